@@ -1,0 +1,84 @@
+"""JSON values that keep their digits, and the one way to read and write them."""
+
+import json
+from dataclasses import dataclass
+from decimal import Decimal
+from json.encoder import encode_basestring_ascii
+from typing import Any, TypeAlias
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    """A JSON number as it was written: `0.10` and 39-digit ids survive, as no float would."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def exact(self) -> Decimal:
+        """Raises `ArithmeticError` for an exponent beyond what `Decimal` can hold."""
+        return Decimal(self.text)
+
+
+@dataclass(frozen=True, slots=True)
+class Raw:
+    """Checked JSON text that `dump` copies through untouched."""
+
+    data: bytes
+
+
+Value: TypeAlias = "dict[str, Value] | list[Value] | str | Number | bool | None"
+
+
+def load(data: bytes | str) -> Value:
+    """Read JSON that was checked on its way in."""
+    value: Value = json.loads(data, parse_int=Number, parse_float=Number)
+    return value
+
+
+def dump(value: Any) -> bytes:
+    """Write a `Value` compactly. It may hold `Raw` parts, tuples and Python's own numbers."""
+    parts: list[bytes] = []
+    _write(value, parts)
+    return b"".join(parts)
+
+
+def _write(value: Any, parts: list[bytes]) -> None:
+    if isinstance(value, str):
+        # Escaping to ASCII is what lets a lone surrogate through.
+        parts.append(encode_basestring_ascii(value).encode())
+    elif isinstance(value, Number):
+        parts.append(value.text.encode())
+    elif isinstance(value, Raw):
+        parts.append(value.data)
+    elif isinstance(value, dict):
+        parts.append(b"{")
+        for position, (key, item) in enumerate(value.items()):
+            parts.append(b"%s%s:" % (b"," * bool(position), encode_basestring_ascii(key).encode()))
+            _write(item, parts)
+        parts.append(b"}")
+    elif isinstance(value, list | tuple):
+        parts.append(b"[")
+        for position, item in enumerate(value):
+            parts.append(b"," * bool(position))
+            _write(item, parts)
+        parts.append(b"]")
+    else:
+        parts.append(json.dumps(value, allow_nan=False).encode())
+
+
+def same_meaning(first: Value, second: Value) -> bool:
+    """Key order and spelling do not matter: `1` equals `1.0`, but not `true` or `"1"`."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(
+            same_meaning(item, second[key]) for key, item in first.items()
+        )
+    if isinstance(first, list) and isinstance(second, list):
+        return len(first) == len(second) and all(map(same_meaning, first, second))
+    if isinstance(first, Number) and isinstance(second, Number) and first != second:
+        try:
+            return first.exact() == second.exact()
+        except ArithmeticError:
+            return False
+    return first == second
