@@ -1,0 +1,93 @@
+"""What changed between two states: `diff`, and `masked_diff` for people who may not reveal."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from checkpoints.reading import pointers
+from checkpoints.reading.alignment import common_ends, pairs, sketch
+from checkpoints.reading.masking import masked_pair
+from checkpoints.reading.values import Value
+
+Path = tuple[str | int, ...]
+
+# Characters that one diff may spend on aligning lists. Past it, a list is replaced whole.
+_BUDGET = 80_000_000
+_COST_OF_AN_ITEM = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """As in JSON Patch, a list position counts the changes before this one as made.
+
+    `before` is None for an addition, and `after` for a removal.
+    """
+
+    op: Literal["add", "remove", "replace"]
+    path: Path
+    before: Value
+    after: Value
+
+    @property
+    def pointer(self) -> str:
+        return pointers.join(self.path)
+
+
+def diff(before: Value, after: Value) -> list[Change]:
+    """Changes that, applied in order to `before`, give `after`. Key order is not a change."""
+    differ = _Differ()
+    differ.compare(before, after, ())
+    return differ.changes
+
+
+def masked_diff(before: Value, after: Value) -> list[Change]:
+    """Paths and values are masked. A hidden value that changed is a change, however it looks."""
+    return diff(*masked_pair(before, after))
+
+
+class _Differ:
+    def __init__(self) -> None:
+        self.changes: list[Change] = []
+        self.budget = _BUDGET
+
+    def compare(self, before: Value, after: Value, path: Path) -> None:
+        if isinstance(before, dict) and isinstance(after, dict):
+            self._objects(before, after, path)
+        elif isinstance(before, list) and isinstance(after, list):
+            self._lists(before, after, path)
+        elif before != after:
+            self.changes.append(Change("replace", path, before, after))
+
+    def _objects(self, before: dict[str, Value], after: dict[str, Value], path: Path) -> None:
+        for key, item in after.items():
+            if key in before:
+                self.compare(before[key], item, (*path, key))
+            else:
+                self.changes.append(Change("add", (*path, key), None, item))
+        for key, item in before.items():
+            if key not in after:
+                self.changes.append(Change("remove", (*path, key), item, None))
+
+    def _lists(self, before: list[Value], after: list[Value], path: Path) -> None:
+        head, tail = common_ends(before, after)
+        old, new = before[head : len(before) - tail], after[head : len(after) - tail]
+        if not old and not new:
+            return
+        cost = (len(old) + len(new)) * _COST_OF_AN_ITEM
+        if cost > self.budget:
+            self.changes.append(Change("replace", path, before, after))
+            return
+        paired: list[tuple[int, int]] = []
+        if old and new:
+            first, second = list(map(sketch, old)), list(map(sketch, new))
+            cost += sum(map(len, first)) + sum(map(len, second))
+            paired = list(pairs(first, second))
+        self.budget -= cost
+        i = j = 0
+        for next_i, next_j in [*paired, (len(old), len(new))]:
+            for item in old[i:next_i]:
+                self.changes.append(Change("remove", (*path, head + j), item, None))
+            for at in range(j, next_j):
+                self.changes.append(Change("add", (*path, head + at), None, new[at]))
+            if next_i < len(old) and old[next_i] != new[next_j]:
+                self.compare(old[next_i], new[next_j], (*path, head + next_j))
+            i, j = next_i + 1, next_j + 1

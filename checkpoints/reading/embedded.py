@@ -1,0 +1,39 @@
+"""JSON inside strings, as tool arguments and results usually are."""
+
+import json
+
+from checkpoints.reading.values import Number, Value
+
+_DEEPEST = 40
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(constant)
+
+
+_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=_refuse)
+
+
+def unfold(value: Value) -> Value:
+    """The object or list that a string spells out. Anything else comes back as it is."""
+    if not isinstance(value, str) or not value[:40].lstrip().startswith(("{", "[")):
+        return value
+    try:
+        inner: Value = _DECODER.decode(value)
+    except (ValueError, RecursionError):
+        return value
+    if value.count("{") + value.count("[") > _DEEPEST and _too_deep(inner):
+        return value
+    return inner
+
+
+def _too_deep(value: Value) -> bool:
+    level = [value]
+    for _ in range(_DEEPEST):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+    return bool(level)

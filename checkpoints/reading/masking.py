@@ -1,0 +1,297 @@
+"""Card numbers, IBANs and secrets, hidden from people who may not reveal them.
+
+- `mask(value)` and `mask_text(text)` mask one thing.
+- `Masker(params, summary, ...)` masks several, so that a secret found in one is hidden in all.
+- `masked_pair(before, after)` masks two states that are to be compared.
+- `keep_masked(original, edited)` puts back what an editor saw masked and left alone.
+- `holds_card_data(data)` flags raw JSON.
+
+Mask first, then present: the presenters show whatever they are given.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+from checkpoints.reading import pointers
+from checkpoints.reading.cards import Span, card_spans, holds_card_data, iban_spans
+from checkpoints.reading.credentials import HIDDEN, is_secret_name, secret_spans
+from checkpoints.reading.embedded import unfold
+from checkpoints.reading.pretty import one_line_json
+from checkpoints.reading.values import Number, Value, dump
+
+__all__ = ["Masker", "holds_card_data", "keep_masked", "mask", "mask_text", "masked_pair"]
+
+_DOT = "•"
+_DEEPEST_UNFOLDING = 210
+# A shorter secret, such as a PIN, is hidden elsewhere only as a whole value or a whole word.
+_DISTINCTIVE = 6
+_SHORT_WORD = re.compile(r"(?<!\w)(?<![0-9][.,:-])\w{3,5}+(?!\w|[.,:-][0-9])")
+_FEW_SECRETS = 200
+
+
+class _Masked(str):
+    """Masked text that still differs from the same text masked from another original."""
+
+    origin: int
+
+    def __eq__(self, other: object) -> bool:
+        return str.__eq__(self, other) is True and (
+            not isinstance(other, _Masked) or self.origin == other.origin
+        )
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+class Masker:
+    """Learns the secrets in `documents`, then hides them in whatever it is given."""
+
+    def __init__(self, *documents: Value) -> None:
+        self._secrets: set[str] = set()
+        self._shapes: dict[str, list[Span]] = {}
+        self._unfolded: dict[str, Value] = {}
+        self._texts: dict[str, str] = {}
+        self._keys: dict[str, str] = {}
+        self._key_uses: Counter[str] = Counter()
+        for document in documents:
+            self._learn(document, False, 0)
+
+    def mask(self, value: Value) -> Value:
+        return self._mask(value, False, 0)
+
+    def mask_text(self, text: str) -> str:
+        return str(self.mask(text))
+
+    def _learn(self, value: Value, secret: bool, depth: int) -> None:
+        if isinstance(value, dict):
+            for key, item in value.items():
+                self._learn(item, _hides(key, item, secret), depth + 1)
+        elif isinstance(value, list):
+            for item in value:
+                self._learn(item, secret, depth + 1)
+        elif secret and isinstance(value, str | Number):
+            text = str(value)
+            self._remember(text)
+            if text.lower().startswith(("bearer ", "basic ", "token ")):
+                self._remember(text.partition(" ")[2])
+        elif isinstance(value, str) and value not in self._shapes:
+            self._shapes[value] = list(secret_spans(value))
+            for start, end, _ in self._shapes[value]:
+                # In prose and source code, a plain word after "password =" is rarely the password.
+                if not value[start:end].replace("_", "").replace(".", "").isalpha():
+                    self._remember(value[start:end])
+            if depth < _DEEPEST_UNFOLDING and (inner := unfold(value)) is not value:
+                self._unfolded[value] = inner
+                self._learn(inner, False, depth + 1)
+
+    def _remember(self, secret: str) -> None:
+        if len(secret.strip()) >= 3:
+            # Also as it is spelled inside JSON that is itself inside text.
+            self._secrets.update((secret, dump(secret)[1:-1].decode()))
+
+    def _mask(self, value: Value, secret: bool, depth: int) -> Value:
+        if isinstance(value, dict):
+            return {
+                self._key(key): self._mask(item, _hides(key, item, secret), depth + 1)
+                for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return [self._mask(item, secret, depth + 1) for item in value]
+        if value is None or isinstance(value, bool) or value == "":
+            return value
+        if secret:
+            return self._standing_for(value, HIDDEN)
+        if isinstance(value, Number):
+            # An amount that happens to equal a CVV is still the amount being approved.
+            shown = self._text(value.text) if len(value.text) >= _DISTINCTIVE else value.text
+            return value if shown == value.text else self._standing_for(value, shown)
+        shown = self._string(value, depth)
+        return self._standing_for(value, shown) if _DOT in shown else value
+
+    def _standing_for(self, original: Value, shown: str) -> str:
+        return shown
+
+    def _string(self, text: str, depth: int) -> str:
+        inner = self._unfolded.get(text) if text in self._shapes else unfold(text)
+        if isinstance(inner, dict | list) and depth < _DEEPEST_UNFOLDING:
+            masked = self._mask(inner, False, depth + 1)
+            if masked != inner:
+                return one_line_json(masked)
+        return self._text(text)
+
+    def _key(self, key: str) -> str:
+        """One name for a key in every document, numbered if another key is masked the same."""
+        if key not in self._keys:
+            base = shown = self._text(key)
+            if _DOT in base:
+                while self._key_uses[shown]:
+                    self._key_uses[base] += 1
+                    shown = f"{base} ({self._key_uses[base]})"
+                self._key_uses[shown] = 1
+            self._keys[key] = shown
+        return self._keys[key]
+
+    def _text(self, text: str) -> str:
+        if text not in self._texts:
+            spans = [*(self._shapes[text] if text in self._shapes else secret_spans(text))]
+            if self._secrets:
+                spans += self._known_spans(text)
+            if len(text) >= 13:
+                spans += [*iban_spans(text), *card_spans(text)]
+            self._texts[text] = _cover(text, spans) if spans else text
+        return self._texts[text]
+
+    @cached_property
+    def _lengths_by_opening(self) -> dict[str, set[int]]:
+        lengths: dict[str, set[int]] = {}
+        for secret in self._secrets:
+            if len(secret) >= _DISTINCTIVE:
+                lengths.setdefault(secret[:_DISTINCTIVE], set()).add(len(secret))
+        return lengths
+
+    @cached_property
+    def _has_short_secrets(self) -> bool:
+        return any(len(secret) < _DISTINCTIVE for secret in self._secrets)
+
+    def _known_spans(self, text: str) -> Iterator[Span]:
+        if text in self._secrets:
+            yield 0, len(text), HIDDEN
+            return
+        if self._has_short_secrets:
+            for word in _SHORT_WORD.finditer(text):
+                if word[0] in self._secrets:
+                    yield word.start(), word.end(), HIDDEN
+        openings = self._lengths_by_opening
+        if len(openings) <= _FEW_SECRETS and not any(map(text.__contains__, openings)):
+            return
+        # Looking up each position keeps the work linear, however many secrets there are.
+        covered, misses = 0, 0
+        for start in range(len(text) - _DISTINCTIVE + 1):
+            if start < covered:
+                continue
+            for length in openings.get(text[start : start + _DISTINCTIVE], ()):
+                if text[start : start + length] in self._secrets:
+                    covered = max(covered, start + length)
+                    yield start, start + length, HIDDEN
+                elif (misses := misses + 1 + length // 200) > 10_000 + 4 * len(text):
+                    # Only text built to be slow gets here, and hiding it is the safe way out.
+                    yield start, len(text), HIDDEN
+                    return
+
+
+class _PairMasker(Masker):
+    def _standing_for(self, original: Value, shown: str) -> str:
+        masked = _Masked(shown)
+        masked.origin = hash(original)
+        return masked
+
+
+def _hides(key: str, item: Value, inside_secret: bool) -> bool:
+    """An object under `authorization` is a record of a payment, not a header."""
+    if isinstance(item, dict) and key.lower().endswith("authorization"):
+        return inside_secret
+    return inside_secret or is_secret_name(key)
+
+
+def _cover(text: str, spans: list[Span]) -> str:
+    parts, done = [], 0
+    for start, end, shown in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if start >= done:
+            parts += [text[done:start], shown]
+        elif end > done:
+            parts[-1] = shown
+        done = max(done, end)
+    return "".join(parts) + text[done:]
+
+
+def mask(value: Value) -> Value:
+    return Masker(value).mask(value)
+
+
+def mask_text(text: str) -> str:
+    return Masker(text).mask_text(text)
+
+
+def masked_pair(before: Value, after: Value) -> tuple[Value, Value]:
+    """Both masked, such that two hidden values that look alike still compare as different."""
+    masker = _PairMasker(before, after)
+    return masker.mask(before), masker.mask(after)
+
+
+def keep_masked(original: Value, edited: Value) -> Value:
+    """`edited` began as `mask(original)`: whatever was left as shown gets its original back.
+
+    Raises `ValueError`, naming the place, where it cannot be told what a mask stands for.
+    """
+    return _restore(original, mask(original), edited, ())
+
+
+def _restore(original: Value, shown: Value, edited: Value, path: tuple[str | int, ...]) -> Value:
+    if edited == shown:
+        return original
+    if isinstance(edited, dict):
+        known = {}
+        if isinstance(original, dict) and isinstance(shown, dict):
+            known = {name: (key, shown[name]) for key, name in zip(original, shown, strict=True)}
+        restored = {}
+        for name, item in edited.items():
+            if name in known and isinstance(original, dict):
+                key, seen = known[name]
+                restored[key] = _restore(original[key], seen, item, (*path, name))
+            else:
+                _refuse_masks(name, (*path, name))
+                restored[name] = _restore(None, None, item, (*path, name))
+        return restored
+    if isinstance(edited, list):
+        if isinstance(original, list) and isinstance(shown, list):
+            return _restore_items(original, shown, edited, path)
+        return _restore_items([], [], edited, path)
+    if isinstance(edited, str):
+        _refuse_masks(edited, path)
+    return edited
+
+
+def _restore_items(
+    original: list[Value], shown: list[Value], edited: list[Value], path: tuple[str | int, ...]
+) -> list[Value]:
+    """Items may have moved, and a wrong guess would pay the wrong card, so none is made."""
+    originals: dict[bytes, dict[bytes, Value]] = {}
+    for item, seen in zip(original, shown, strict=True):
+        originals.setdefault(dump(seen), {})[dump(item)] = item
+    looks = [dump(item) for item in edited]
+    left_alone = set(looks)
+    in_place = len(edited) == len(shown) and all(
+        look == dump(seen) or look not in originals for look, seen in zip(looks, shown, strict=True)
+    )
+    changed = [at for at, seen in enumerate(shown) if dump(seen) not in left_alone]
+    changed_masks = Counter(_masks(shown[at]) for at in changed)
+    restored = []
+    for at, (item, look) in enumerate(zip(edited, looks, strict=True)):
+        alike = originals.get(look, {})
+        if len(alike) == 1:
+            restored.append(next(iter(alike.values())))
+        elif in_place and (alike or changed_masks[_masks(shown[at])] <= 1):
+            restored.append(_restore(original[at], shown[at], item, (*path, at)))
+        else:
+            restored.append(_restore(None, None, item, (*path, at)))
+    return restored
+
+
+def _masks(value: Value) -> frozenset[str]:
+    if isinstance(value, dict):
+        return _masks([*value, *value.values()])
+    if isinstance(value, list):
+        return frozenset().union(*map(_masks, value))
+    return frozenset([value] if isinstance(value, str) and _DOT in value else [])
+
+
+def _refuse_masks(text: str, path: tuple[str | int, ...]) -> None:
+    if _DOT * 2 in text:
+        raise ValueError(
+            f"{pointers.join(path) or 'The value'} was changed or moved but still holds mask "
+            f"characters ({_DOT * 4}). Leave it exactly as shown, or type the whole value."
+        )

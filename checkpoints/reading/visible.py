@@ -1,0 +1,48 @@
+"""Text that shows all it holds: `visible` for pages, `csv_cell` for spreadsheets."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+_UNSEEN = re.compile(
+    r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5"
+    r"\u180b-\u180f\u200b-\u200f\u2028-\u202e\u2060-\u206f\u2800\u3164\ud800-\udfff"
+    r"\ufdd0-\ufdef\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\ufffe\uffff"
+    r"\U00013430-\U0001343f\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+_JOINERS = "\u200c\u200d"
+_EMOJI_STYLES = "\ufe0e\ufe0f"
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
+
+
+def visible(text: str) -> str:
+    """Control, invisible and direction-changing characters become marks such as `⟨U+202E⟩`.
+
+    Line breaks, tabs, emoji and joined scripts stay. The result always encodes to UTF-8.
+    """
+    return replace_unseen(text, lambda char: f"⟨U+{ord(char):04X}⟩")
+
+
+def replace_unseen(text: str, mark: Callable[[str], str]) -> str:
+    return _UNSEEN.sub(
+        lambda found: found[0] if _shapes_its_neighbour(text, found.start()) else mark(found[0]),
+        text,
+    )
+
+
+def _shapes_its_neighbour(text: str, at: int) -> bool:
+    """Emoji, Persian and Indic writing need these characters; in Latin text they only hide."""
+    char, before, after = text[at], text[at - 1 : at], text[at + 1 : at + 2]
+    if not before or char not in _JOINERS + _EMOJI_STYLES:
+        return False
+    kind = unicodedata.category(before)
+    if char in _EMOJI_STYLES:
+        return after == "\u20e3" or (not before.isascii() and (kind[0] in "SP" or before == "ℹ"))
+    return before >= "\u0600" and after >= "\u0600" and kind[0] in "LMS"
+
+
+def csv_cell(text: str) -> str:
+    """Visible text that a spreadsheet will not run as a formula. The csv module quotes it."""
+    cell = visible(text)
+    formula = cell.lstrip().startswith(tuple("=+-@＝＋－＠")) or cell.startswith(tuple("\t\r\n"))
+    return "'" + cell if formula and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
