@@ -1,0 +1,3 @@
+from waypost.celery import app as celery_app
+
+__all__ = ["celery_app"]

@@ -1,0 +1,34 @@
+"""Who an entry says did something."""
+
+from dataclasses import dataclass
+from typing import Protocol
+from uuid import UUID
+
+from audit.models import Stream
+
+
+@dataclass(frozen=True)
+class Identity:
+    kind: str
+    id: UUID | None
+    name: str
+
+    @property
+    def identity(self) -> "Identity":
+        return self
+
+    def own_stream(self) -> Stream | None:
+        return None
+
+
+class Actor(Protocol):
+    @property
+    def identity(self) -> Identity: ...
+
+    def own_stream(self) -> Stream | None:
+        """Where to log what concerns nothing but the actor. None means the installation's."""
+
+
+SYSTEM = Identity("system", None, "Waypost")
+COMMAND_LINE = Identity("system", None, "the command line")
+NOBODY = Identity("nobody", None, "someone unknown")

@@ -1,0 +1,41 @@
+"""Check a stream's hash chain."""
+
+import hashlib
+import hmac
+from collections.abc import Iterator
+
+from audit.encryption import Damaged
+from audit.models import Entry, Stream
+
+_BATCH = 1000
+
+
+def entries_of(stream: Stream) -> Iterator[Entry]:
+    """Every entry in order, a batch in memory at a time."""
+    after = -1
+    while batch := list(stream.entries.filter(seq__gt=after).order_by("seq")[:_BATCH]):
+        yield from batch
+        after = batch[-1].seq
+
+
+def chain_faults(stream: Stream) -> Iterator[str]:
+    """Say in words each way in which the chain is not as it was written."""
+    length, last_hash = 0, b""
+    for entry in entries_of(stream):
+        name = f"entry {entry.seq} ({entry.event})"
+        if entry.seq != length + 1:
+            yield f"entries {length + 1} to {entry.seq - 1} are missing"
+        elif entry.previous_hash != last_hash:
+            yield f"{name} does not follow from the entry before it"
+        length, last_hash = entry.seq, entry.hash()
+        try:
+            if not hmac.compare_digest(entry.mac, stream.log.mac(last_hash)):
+                yield f"{name} was changed, or was not written by Waypost"
+            elif hashlib.sha256(entry.salted_content()).digest() != entry.commitment:
+                yield f"the content of {name} was changed"
+        except Damaged as damage:
+            yield f"{name} cannot be checked: {damage}"
+    if length != stream.length:
+        yield f"the chain has {length} entries, but {stream.length} were written"
+    elif last_hash != stream.last_hash:
+        yield "the chain does not end in the entry that was written last"

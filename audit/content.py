@@ -1,0 +1,55 @@
+"""Model attributes that are kept encrypted under a stream's data key."""
+
+from typing import Any, Protocol
+from uuid import UUID
+
+from audit.encryption import decrypt, encrypt
+from audit.models import Stream
+
+
+class HasContent(Protocol):
+    @property
+    def id(self) -> UUID: ...
+
+    @property
+    def stream(self) -> Stream: ...
+
+
+class _Encrypted:
+    """Stands in front of the binary column `encrypted_<name>`, which is empty for no content."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.kind = owner.__name__.lower()
+        self.name = name
+        self.column = f"encrypted_{name}"
+
+    def _place(self, row: HasContent) -> str:
+        return f"{self.kind} {row.id} {self.name}"
+
+    def read(self, row: HasContent) -> bytes:
+        blob = getattr(row, self.column)
+        return decrypt(row.stream.key, blob, place=self._place(row)) if blob else b""
+
+    def write(self, row: HasContent, plain: bytes) -> None:
+        blob = encrypt(row.stream.key, plain, place=self._place(row)) if plain else b""
+        setattr(row, self.column, blob)
+
+
+class EncryptedBytes(_Encrypted):
+    def __get__(self, row: Any, owner: type) -> bytes:
+        return self if row is None else self.read(row)  # type: ignore[return-value]
+
+    def __set__(self, row: HasContent, plain: bytes) -> None:
+        self.write(row, plain)
+
+
+class EncryptedText(_Encrypted):
+    """Takes any Python string, since an agent's error text may hold NUL or half an emoji."""
+
+    def __get__(self, row: Any, owner: type) -> str:
+        if row is None:
+            return self  # type: ignore[return-value]
+        return self.read(row).decode(errors="surrogatepass")
+
+    def __set__(self, row: HasContent, text: str) -> None:
+        self.write(row, text.encode(errors="surrogatepass"))

@@ -1,0 +1,67 @@
+"""Everything that differs between PostgreSQL and SQLite."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+
+_TABLE = "audit_entry"
+_MESSAGE = "Log entries can only be appended"
+
+_INSTALL = {
+    "postgresql": [
+        f"""CREATE OR REPLACE FUNCTION {_TABLE}_refuse() RETURNS trigger LANGUAGE plpgsql AS $$
+            BEGIN RAISE integrity_constraint_violation USING MESSAGE = '{_MESSAGE}'; END $$""",
+        f"""CREATE TRIGGER {_TABLE}_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {_TABLE}
+            FOR EACH STATEMENT EXECUTE FUNCTION {_TABLE}_refuse()""",
+    ],
+    "sqlite": [
+        f"""CREATE TRIGGER {_TABLE}_no_{verb} BEFORE {verb} ON {_TABLE}
+            BEGIN SELECT RAISE(ABORT, '{_MESSAGE}'); END"""
+        for verb in ("update", "delete")
+    ],
+}
+_DROP = {
+    "postgresql": [f"DROP TRIGGER IF EXISTS {_TABLE}_append_only ON {_TABLE}"],
+    "sqlite": [f"DROP TRIGGER IF EXISTS {_TABLE}_no_{verb}" for verb in ("update", "delete")],
+}
+
+
+def install_triggers(**signal: Any) -> None:
+    if _TABLE in connection.introspection.table_names():
+        with transaction.atomic():
+            drop_triggers()
+            _execute(_INSTALL[connection.vendor])
+
+
+def drop_triggers() -> None:
+    _execute(_DROP[connection.vendor])
+
+
+def _execute(statements: list[str]) -> None:
+    with connection.cursor() as cursor:
+        for statement in statements:
+            cursor.execute(statement)
+
+
+def store_uncompressed(editor: BaseDatabaseSchemaEditor, table: str, column: str) -> None:
+    """Stop PostgreSQL from spending time on compressing ciphertext."""
+    if editor.connection.vendor == "postgresql":
+        editor.execute(f"ALTER TABLE {table} ALTER COLUMN {column} SET STORAGE EXTERNAL")
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Read one consistent moment of the database, without holding up any writer."""
+    if connection.in_atomic_block:
+        yield
+        return
+    # Django's own transactions on SQLite take the write lock.
+    begin = {"postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", "sqlite": "BEGIN"}
+    _execute([begin[connection.vendor]])
+    try:
+        yield
+    finally:
+        _execute(["ROLLBACK"])

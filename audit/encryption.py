@@ -1,0 +1,40 @@
+"""AES-GCM blobs, bound to the place where they are stored.
+
+A blob is a format byte, a 12-byte nonce, then the ciphertext and its tag.
+"""
+
+import secrets
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from django.conf import settings
+
+FORMAT = b"\x01"
+_HEADER_BYTES = 13
+
+
+class Damaged(Exception):
+    """Stored content is not what was written there."""
+
+
+def encrypt(key: bytes, plain: bytes, *, place: str) -> bytes:
+    nonce = secrets.token_bytes(_HEADER_BYTES - len(FORMAT))
+    return FORMAT + nonce + AESGCM(key).encrypt(nonce, plain, FORMAT + place.encode())
+
+
+def decrypt(key: bytes, blob: bytes | memoryview, *, place: str) -> bytes:
+    view = memoryview(blob)
+    try:
+        return AESGCM(key).decrypt(
+            view[1:_HEADER_BYTES], view[_HEADER_BYTES:], bytes(view[:1]) + place.encode()
+        )
+    except (InvalidTag, ValueError):
+        raise Damaged(f"{place} does not decrypt") from None
+
+
+def new_wrapped_key(*, place: str) -> bytes:
+    return encrypt(settings.MASTER_KEY, secrets.token_bytes(32), place=place)
+
+
+def unwrap_key(wrapped: bytes | memoryview, *, place: str) -> bytes:
+    return decrypt(settings.MASTER_KEY, wrapped, place=place)

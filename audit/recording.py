@@ -1,0 +1,81 @@
+"""Open logs and streams, and append entries to them."""
+
+import hashlib
+import json
+import secrets
+from typing import Any
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from audit.actors import Actor
+from audit.encryption import encrypt, new_wrapped_key
+from audit.models import SALT_BYTES, Entry, Log, Stream
+
+INSTALLATION = UUID(int=0)
+
+
+def open_log(**fields: UUID) -> Log:
+    log = Log(**fields)
+    log.wrapped_mac_key = new_wrapped_key(place=log.key_place)
+    log.save(force_insert=True)
+    return log
+
+
+def open_stream(log_id: UUID, kind: str, **fields: UUID) -> Stream:
+    stream = Stream(log_id=log_id, kind=kind, **fields)
+    stream.wrapped_key = new_wrapped_key(place=stream.key_place)
+    stream.save(force_insert=True)
+    return stream
+
+
+def installation_stream() -> Stream:
+    """The stream for what belongs to no tenant. Its `key` unwraps only under the right master."""
+    try:
+        return Stream.objects.get(id=INSTALLATION)
+    except Stream.DoesNotExist:
+        try:
+            with transaction.atomic():
+                return open_stream(open_log(id=INSTALLATION).id, "installation", id=INSTALLATION)
+        except IntegrityError:
+            return Stream.objects.get(id=INSTALLATION)
+
+
+@transaction.atomic(savepoint=False)
+def record(
+    stream: Stream,
+    event: str,
+    *,
+    actor: Actor,
+    subject: UUID | None = None,
+    content: dict[str, Any] | None = None,
+) -> Entry:
+    """Append an entry, in the caller's transaction. The stream stays locked until that ends."""
+    streams = Stream.objects.filter(id=stream.id)
+    stream = streams.select_related("log").select_for_update(of=["self"], no_key=True).get()
+    salted = secrets.token_bytes(SALT_BYTES) + _encode(content or {})
+    identity = actor.identity
+    entry = Entry(
+        log=stream.log,
+        stream=stream,
+        seq=stream.length + 1,
+        event=str(event),
+        at=timezone.now(),
+        actor_kind=identity.kind,
+        actor_id=identity.id,
+        actor_name=identity.name,
+        subject_id=subject,
+        commitment=hashlib.sha256(salted).digest(),
+        previous_hash=stream.last_hash,
+    )
+    entry.encrypted_content = encrypt(stream.key, salted, place=entry.place)
+    entry_hash = entry.hash()
+    entry.mac = stream.log.mac(entry_hash)
+    entry.save(force_insert=True)
+    streams.update(length=entry.seq, last_hash=entry_hash)
+    return entry
+
+
+def _encode(content: dict[str, Any]) -> bytes:
+    return json.dumps(content, separators=(",", ":"), default=str).encode()

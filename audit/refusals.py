@@ -1,0 +1,93 @@
+"""The ways in which Waypost says no. Each has a stable code, and goes on the record."""
+
+from typing import Any
+
+from django.db import transaction
+
+from audit.actors import Actor
+from audit.models import Stream
+from audit.recording import installation_stream, record
+
+REFUSED = "request.refused"
+
+
+class Refusal(Exception):
+    """`detail` says what to do; `extra` goes to the caller; only `code` and `detail` are logged.
+
+    `stream` is where the entry belongs, the actor's own if None. With `keep_changes`, what the
+    service wrote before refusing commits together with that entry.
+    """
+
+    status = 409
+
+    def __init__(
+        self,
+        code: str,
+        detail: str,
+        *,
+        stream: Stream | None = None,
+        keep_changes: bool = False,
+        **extra: Any,
+    ) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+        self.stream = stream
+        self.keep_changes = keep_changes
+        self.extra = extra
+        self.recorded = False
+
+    def record(self, actor: Actor, *, attempted: str) -> None:
+        """Log this refusal, unless that was done already."""
+        if self.recorded:
+            return
+        with transaction.atomic():
+            # A stream that the refused call opened was rolled back with it.
+            stream = self.stream and Stream.objects.filter(id=self.stream.id).first()
+            record(
+                stream or actor.own_stream() or installation_stream(),
+                REFUSED,
+                actor=actor,
+                content={"code": self.code, "detail": self.detail, "attempted": attempted},
+            )
+        self.recorded = True
+
+
+class Invalid(Refusal):
+    status = 400
+
+    def __init__(self, errors: dict[str, list[str]]) -> None:
+        detail = " ".join(f"{field}: {' '.join(said)}" for field, said in errors.items())
+        super().__init__("invalid", detail, errors=errors)
+        self.errors = errors
+
+    @classmethod
+    def field(cls, name: str, message: str) -> "Invalid":
+        return cls({name: [message]})
+
+
+class Unauthenticated(Refusal):
+    status = 401
+
+    def __init__(self, detail: str, *, stream: Stream | None = None) -> None:
+        super().__init__("unauthenticated", detail, stream=stream)
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class NotFound(Refusal):
+    """One answer for "missing" and "not yours"."""
+
+    status = 404
+
+    def __init__(self, what: str) -> None:
+        super().__init__("not_found", f"There is no such {what}, or it is not yours to see.")
+
+
+class TooLarge(Refusal):
+    status = 413
+
+    def __init__(self, what: str, limit: int) -> None:
+        super().__init__("too_large", f"{what} is over the limit of {limit:,} bytes.", limit=limit)

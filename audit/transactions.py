@@ -1,0 +1,48 @@
+"""The wrapper that makes a function a service: one transaction, and refusals on the record."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import wraps
+from typing import ParamSpec, TypeVar, cast
+
+from django.db import transaction
+
+from audit.actors import SYSTEM, Actor
+from audit.refusals import Refusal
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_in_service = ContextVar("in_service", default=False)
+
+
+def service(function: Callable[P, T]) -> Callable[P, T]:
+    """Only the outermost call acts, so a service must not catch another one's refusal.
+
+    The refusal is logged after the rollback and on the same connection: a second connection
+    would deadlock SQLite.
+    """
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        if _in_service.get():
+            return function(*args, **kwargs)
+        actor = cast(Actor, kwargs.get("actor", SYSTEM))
+        token = _in_service.set(True)
+        try:
+            with transaction.atomic():
+                try:
+                    return function(*args, **kwargs)
+                except Refusal as refusal:
+                    if not refusal.keep_changes:
+                        raise
+                    refusal.record(actor, attempted=function.__name__)
+                    kept = refusal
+            raise kept
+        except Refusal as refusal:
+            refusal.record(actor, attempted=function.__name__)
+            raise
+        finally:
+            _in_service.reset(token)
+
+    return call

@@ -1,0 +1,95 @@
+"""Who may do what. Every check of a role or a tool goes through here."""
+
+from enum import Enum
+from typing import TypeAlias
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from audit.models import Stream
+from audit.refusals import Forbidden, NotFound
+from tenants.models import AgentKey, Person, Role, Tenant, Tool
+
+Caller: TypeAlias = Person | AgentKey
+
+
+class Right(Enum):
+    """Something that a caller may do: in words, the roles that may, and an agent's tool for it."""
+
+    READ = "read runs", (Role.REVIEWER, Role.AUDITOR), Tool.RESTORE
+    READ_PLAN = "read a plan", (Role.REVIEWER, Role.AUDITOR), Tool.PLAN
+    READ_LOG = "read the log", (Role.REVIEWER, Role.AUDITOR), None
+    REVEAL = "reveal masked values", (Role.REVEAL,), None
+
+    SAVE = "save or finish", (), Tool.SAVE
+    RESUME = "resume or restore", (), Tool.RESTORE
+    CLAIM = "claim actions", (), Tool.CLAIM
+    PLAN = "update a plan", (), Tool.PLAN
+    REPORT = "record an action's result", (Role.REVIEWER,), Tool.CLAIM
+    ASK = "ask for or withdraw a review", (Role.REVIEWER,), Tool.REQUEST_REVIEW
+    FORK = "fork a run", (Role.REVIEWER,), Tool.FORK
+    RETRY = "retry a run", (Role.REVIEWER,), Tool.RETRY
+
+    DECIDE = "decide on what is in the queue", (Role.REVIEWER,), None
+    STOP = "stop or roll back runs", (Role.REVIEWER,), None
+    SUSPEND = "suspend an agent", (Role.REVIEWER, Role.ADMIN), None
+
+    READ_POLICY = "read the policy", (Role.REVIEWER, Role.AUDITOR, Role.ADMIN), None
+    APPROVE_CHANGE = "approve a change of policy or settings", (Role.REVIEWER, Role.ADMIN), None
+    ADMINISTER = "change the policy, people, agents or settings", (Role.ADMIN,), None
+
+    def __init__(self, words: str, roles: tuple[Role, ...], tool: Tool | None) -> None:
+        self.words = words
+        self.roles = roles
+        self.tool = tool
+
+    @property
+    def why_not(self) -> str:
+        """What to tell a person who lacks it."""
+        if not self.roles:
+            return f"Only an agent can {self.words}."
+        return f"It takes the {' or '.join(self.roles)} role to {self.words}. An admin can give it."
+
+
+def may(actor: Caller, right: Right, tenant_id: UUID) -> bool:
+    if isinstance(actor, AgentKey):
+        return actor.agent.tenant_id == tenant_id and right.tool in actor.agent.role.tools
+    return not actor.roles.get(tenant_id, set()).isdisjoint(right.roles)
+
+
+def require(actor: Caller, right: Right, tenant_id: UUID, *, stream: Stream | None = None) -> None:
+    """Refuse unless the actor has the right. `stream` is where a refusal is logged."""
+    if isinstance(actor, Person):
+        if not may(actor, right, tenant_id):
+            raise Forbidden("forbidden", right.why_not, stream=stream)
+    elif right.tool is None:
+        raise Forbidden("forbidden", f"Only a person can {right.words}.", stream=stream)
+    # What a suspended agent has already done to the world must still reach the record.
+    elif actor.agent.suspended_at and right is not Right.REPORT:
+        detail = "This agent is suspended. A reviewer or an admin can lift that."
+        raise Forbidden("agent_suspended", detail, stream=stream)
+    elif not may(actor, right, tenant_id):
+        detail = f"This agent needs the tool {right.tool} to {right.words}. An admin can assign it."
+        raise Forbidden("tool_not_assigned", detail, stream=stream, tool=right.tool)
+
+
+def tenant_ids_with(person: Person, right: Right) -> list[UUID]:
+    return [tenant_id for tenant_id in person.roles if may(person, right, tenant_id)]
+
+
+def tenants_of(actor: Caller) -> QuerySet[Tenant]:
+    ids = [actor.agent.tenant_id] if isinstance(actor, AgentKey) else list(actor.roles)
+    return Tenant.objects.filter(id__in=ids).order_by("name")
+
+
+def find_tenant(actor: Caller, slug: str) -> Tenant:
+    for tenant in tenants_of(actor):
+        if tenant.slug == slug.strip().lower():
+            return tenant
+    raise NotFound("tenant")
+
+
+def people_with(tenant: Tenant, role: Role) -> QuerySet[Person]:
+    return Person.objects.filter(
+        is_active=True, tenantgrant__content_object=tenant, tenantgrant__permission__codename=role
+    ).order_by("username")

@@ -1,0 +1,15 @@
+from django.db import models
+
+
+class Event(models.TextChoices):
+    """Each event with its sentence, which follows the actor's name and draws on the content."""
+
+    TENANT_CREATED = "tenant.created", "created the tenant {slug}"
+    SETTINGS_CHANGED = "tenant.settings_changed", "changed {setting} from {before} to {after}"
+    PERSON_CREATED = "person.created", "created the account {username}"
+    ROLES_GRANTED = "person.roles_granted", "gave {username} the roles {roles}"
+    OPERATOR_NAMED = "person.made_operator", "made {username} an operator"
+    AGENT_CREATED = "agent.created", "created the agent {agent} with the role {role}"
+    AGENT_SUSPENDED = "agent.suspended", "suspended the agent {agent}"
+    AGENT_REINSTATED = "agent.reinstated", "lifted the suspension of the agent {agent}"
+    KEY_CREATED = "key.created", "made a key ending {ending} for the agent {agent}"

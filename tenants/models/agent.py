@@ -1,0 +1,64 @@
+import uuid
+
+from django.db import models
+
+from audit.actors import Identity
+from audit.models import Stream
+from tenants.models.tenant import Tenant
+
+
+class Tool(models.TextChoices):
+    """What an agent may be assigned. Each stands for the tools that only work together."""
+
+    SAVE = "checkpoint_save", "Save checkpoints and finish runs"
+    RESTORE = "checkpoint_restore", "Resume, restore and read"
+    FORK = "checkpoint_fork", "Fork runs"
+    REQUEST_REVIEW = "request_review", "Ask for a review"
+    CLAIM = "claim_action", "Claim actions and report their results"
+    PLAN = "plan_status", "Read and update the plan"
+    RETRY = "retry_job", "Retry failed runs"
+
+
+class AgentRole(models.Model):
+    """A named set of tools."""
+
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="agent_roles")
+    name = models.CharField(max_length=255)
+    tools = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="agent_role_name")]
+
+
+class Agent(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="agents")
+    name = models.CharField(max_length=255)
+    role = models.ForeignKey(AgentRole, models.PROTECT, related_name="agents")
+    stream = models.OneToOneField(Stream, models.PROTECT, related_name="agent")
+    suspended_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="agent_name")]
+
+
+class AgentKey(models.Model):
+    """An agent's credential. In a request it stands for the agent, within the key's `user_id`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="keys")
+    hashed = models.CharField(max_length=64, unique=True)
+    ending = models.CharField(max_length=4)
+    user_id = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    @property
+    def identity(self) -> Identity:
+        return Identity("agent", self.agent_id, self.agent.name)
+
+    def stream_in(self, tenant: Tenant) -> Stream:
+        return self.agent.stream
+
+    def own_stream(self) -> Stream:
+        return self.agent.stream

@@ -1,0 +1,67 @@
+import uuid
+from functools import cached_property
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.db.models.functions import Lower
+from guardian.models import UserObjectPermissionBase
+
+from audit.actors import Identity
+from audit.models import Stream
+from tenants.models.tenant import Role, Tenant
+
+
+class Person(AbstractUser):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    is_operator = models.BooleanField(default=False)
+    time_zone = models.CharField(max_length=64, default="UTC")
+
+    # The tenant whose pages this request is for, if any.
+    acting_in: Tenant | None = None
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            # Guardian lets a superuser past every check.
+            models.CheckConstraint(condition=models.Q(is_superuser=False), name="no_superusers"),
+            models.UniqueConstraint(Lower("username"), name="username_in_any_case"),
+        ]
+
+    @property
+    def identity(self) -> Identity:
+        return Identity("person", self.id, self.username)
+
+    @cached_property
+    def roles(self) -> dict[uuid.UUID, set[Role]]:
+        """The roles held in each tenant, read once for a request."""
+        roles: dict[uuid.UUID, set[Role]] = {}
+        grants = TenantGrant.objects.filter(user=self, user__is_active=True)
+        for tenant_id, codename in grants.values_list("content_object", "permission__codename"):
+            roles.setdefault(tenant_id, set()).add(Role(codename))
+        return roles
+
+    def stream_in(self, tenant: Tenant) -> Stream:
+        return Stream.objects.get(membership__person=self, membership__tenant=tenant)
+
+    def own_stream(self) -> Stream | None:
+        if self.acting_in:
+            return self.stream_in(self.acting_in)
+        streams = Stream.objects.filter(membership__person=self, membership__tenant__in=self.roles)
+        return streams.order_by("membership__id").first()
+
+
+class Membership(models.Model):
+    """A person's stream in a tenant's log. It outlives their roles there."""
+
+    person = models.ForeignKey(Person, models.PROTECT, related_name="memberships")
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="memberships")
+    stream = models.OneToOneField(Stream, models.PROTECT, related_name="membership")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "tenant"], name="one_membership")]
+
+
+class TenantGrant(UserObjectPermissionBase):
+    """Guardian's table of roles, with a real foreign key so that lists can join on it."""
+
+    content_object = models.ForeignKey(Tenant, models.CASCADE, related_name="grants")

@@ -1,0 +1,60 @@
+from collections.abc import Collection
+from zoneinfo import available_timezones
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from guardian.shortcuts import assign_perm
+
+from audit.actors import Actor
+from audit.recording import installation_stream, open_stream, record
+from audit.refusals import Invalid
+from audit.transactions import service
+from tenants.events import Event
+from tenants.models import Membership, Person, Role, Tenant
+
+
+@service
+def create_person(
+    username: str, password: str, *, actor: Actor, email: str = "", time_zone: str = "UTC"
+) -> Person:
+    person = Person(username=username.strip(), email=email.strip(), time_zone=time_zone)
+    if Person.objects.filter(username__iexact=person.username).exists():
+        raise Invalid.field("username", f"Someone is called {person.username} already.")
+    if time_zone != "UTC" and time_zone not in available_timezones():
+        raise Invalid.field("time_zone", "Name a time zone such as Europe/Berlin.")
+    try:
+        validate_password(password, person)
+    except ValidationError as error:
+        raise Invalid({"password": error.messages}) from None
+    person.set_password(password)
+    try:
+        person.clean_fields()
+    except ValidationError as error:
+        raise Invalid(error.message_dict) from None
+    person.save()
+    _record_for_installation(Event.PERSON_CREATED, person, actor)
+    return person
+
+
+@service
+def grant_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Actor) -> None:
+    membership = person.memberships.filter(tenant=tenant).first() or Membership.objects.create(
+        person=person, tenant=tenant, stream=open_stream(tenant.log_id, "person")
+    )
+    for role in roles:
+        assign_perm(role.value, person, tenant)
+    vars(person).pop("roles", None)
+    content = {"username": person.username, "roles": sorted(roles)}
+    record(membership.stream, Event.ROLES_GRANTED, actor=actor, subject=person.id, content=content)
+
+
+@service
+def make_operator(person: Person, *, actor: Actor) -> None:
+    person.is_operator = True
+    person.save(update_fields=["is_operator"])
+    _record_for_installation(Event.OPERATOR_NAMED, person, actor)
+
+
+def _record_for_installation(event: Event, person: Person, actor: Actor) -> None:
+    content = {"username": person.username}
+    record(installation_stream(), event, actor=actor, subject=person.id, content=content)

@@ -1,0 +1,53 @@
+"""Limits on the text that callers send, the same through every door."""
+
+import re
+
+from django.conf import settings
+
+from audit.refusals import Invalid
+
+# A database column can hold neither.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def reference(field: str, text: str) -> str:
+    """Something that identifies, and so is kept exactly as sent."""
+    if not text.strip():
+        raise Invalid.field(field, "This must not be empty.")
+    return storable(field, _within(field, text, settings.MAX_REFERENCE_LENGTH))
+
+
+def label(field: str, text: str) -> str:
+    return storable(field, _within(field, text.strip(), settings.MAX_LABEL_LENGTH))
+
+
+def summary(field: str, text: str, *, required: bool = False) -> str:
+    return _content(field, text, settings.MAX_LABEL_LENGTH, required)
+
+
+def prose(field: str, text: str, *, required: bool = False) -> str:
+    """A reason, a note, a question or an answer."""
+    return _content(field, text.replace("\r\n", "\n"), settings.MAX_PROSE_LENGTH, required)
+
+
+def storable(field: str, text: str) -> str:
+    if found := _UNSTORABLE.search(text):
+        name = "NUL" if found[0] == "\x00" else "half of a surrogate pair"
+        raise Invalid.field(
+            field,
+            f"Character {found.start() + 1} is U+{ord(found[0]):04X} ({name}), "
+            "which this field cannot hold.",
+        )
+    return text
+
+
+def _content(field: str, text: str, limit: int, required: bool) -> str:
+    if required and not text.strip():
+        raise Invalid.field(field, "This is required.")
+    return _within(field, text.strip(), limit)
+
+
+def _within(field: str, text: str, limit: int) -> str:
+    if len(text) > limit:
+        raise Invalid.field(field, f"This has {len(text):,} characters; the limit is {limit:,}.")
+    return text
