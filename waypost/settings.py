@@ -4,12 +4,10 @@ import hmac
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import django_stubs_ext
 import environ
 
 from waypost.master_key import load_master_key
 
-django_stubs_ext.monkeypatch()
 env = environ.Env()
 
 PACKAGE_DIR = Path(__file__).resolve().parent
