@@ -1,0 +1,222 @@
+"""What the server's answers become. Ids are text, and times are aware datetimes."""
+
+import dataclasses
+import types
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, Self
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """Fields that a newer server adds are kept in `extra`. Fields it leaves out are None."""
+
+    extra: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    @classmethod
+    def parse(cls, document: Mapping[str, Any]) -> Self:
+        extra = dict(document)
+        known = {
+            each.name: _convert(each.type, extra.pop(each.name, None))
+            for each in dataclasses.fields(cls)
+            if each.name != "extra"
+        }
+        return cls(**known, extra=extra)
+
+
+def _convert(kind: Any, value: Any) -> Any:
+    if typing.get_origin(kind) is list:
+        return [_convert(typing.get_args(kind)[0], item) for item in value or []]
+    if value is None:
+        return None
+    if isinstance(kind, types.UnionType):
+        return _convert(typing.get_args(kind)[0], value)
+    if kind is datetime:
+        return datetime.fromisoformat(value)
+    if isinstance(kind, type) and issubclass(kind, Result):
+        return kind.parse(value)
+    return value
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanItem(Result):
+    step: str
+    status: str = "pending"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress(Result):
+    done: int
+    total: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(Result):
+    plan: list[PlanItem]
+    progress: Progress | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckpointInfo(Result):
+    """A checkpoint without its state."""
+
+    checkpoint_id: str
+    run_id: str
+    run: str
+    seq: int
+    label: str
+    created_at: datetime
+    sha256: str
+    size: int
+    url: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkpoint(CheckpointInfo):
+    tags: dict[str, Any]
+    plan: list[PlanItem]
+    restored_from: str | None
+    state: Any = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change(Result):
+    op: str
+    path: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diff(Result):
+    changes: list[Change]
+    total: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunInfo(Result):
+    run_id: str
+    name: str
+    user_id: str
+    agent: str
+    status: str
+    ready: bool
+    quiet: bool
+    head_id: str | None
+    plan: list[PlanItem]
+    progress: Progress | None
+    error: str | None
+    retries: int
+    forked_from: str | None
+    customer: str | None
+    case: str | None
+    created_at: datetime
+    updated_at: datetime
+    url: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Action(Result):
+    """One attempt in a run's ledger."""
+
+    action_id: str
+    run_id: str
+    key: str
+    name: str
+    attempt: int
+    status: str
+    params: Any = field(repr=False)
+    summary: str | None
+    result: Any = field(repr=False)
+    error: str | None
+    idempotency_key: str | None
+    policy_version: int | None
+    rule: str | None
+    approvals_needed: int
+    review_id: str | None
+    claimed_at: datetime
+    approved_at: datetime | None
+    released_at: datetime | None
+    reported_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewedAction(Result):
+    action_id: str
+    key: str
+    name: str
+    params: Any = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision(Result):
+    decision: str
+    by: str
+    at: datetime
+    reason: str | None
+    answer: str | None
+    params: Any = field(repr=False)
+    digest: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review(Result):
+    review_id: str
+    run_id: str
+    kind: str
+    status: str
+    key: str | None
+    summary: str
+    question: str | None
+    answer: str | None
+    action: ReviewedAction | None
+    digest: str
+    approvals_needed: int
+    decisions: list[Decision]
+    rule: str | None
+    policy_version: int | None
+    asked_by: str
+    assignee: str | None
+    escalated: bool
+    created_at: datetime
+    due_at: datetime
+    url: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resumed(Result):
+    """`lease` is None if the run has ended, or if it waits for the `reviews`."""
+
+    run: RunInfo
+    lease: str | None = field(repr=False)
+    checkpoint: Checkpoint | None
+    actions: list[Action]
+    reviews: list[Review]
+    retry_after: float | None
+
+    @property
+    def waiting(self) -> bool:
+        return bool(self.reviews)
+
+    @property
+    def state(self) -> Any:
+        """The head's state, or None in a new run."""
+        if self.waiting:
+            # None would read as "start afresh", which is just what the review must prevent.
+            raise LookupError(f"The run waits for a person, at {self.reviews[0].url}")
+        return self.checkpoint.state if self.checkpoint else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim(Result):
+    """On "go", act with `params` and `idempotency_key`. On "done", use `result`."""
+
+    status: Literal["go", "waiting", "done"]
+    action_id: str
+    params: Any = field(repr=False)
+    idempotency_key: str | None
+    result: Any = field(repr=False)
+    review: Review | None
+    retry_after: float | None

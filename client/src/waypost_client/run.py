@@ -1,0 +1,286 @@
+"""The `run` that an agent's function is given: its steps, actions, questions and plan."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NoReturn, TypeAlias
+
+from waypost_client import errors, values
+from waypost_client.errors import ActionFailed, NotJSON
+from waypost_client.memory import Memory, Section, standing_failures
+from waypost_client.outcomes import describe, storable
+from waypost_client.plans import PlanSteps, plan_items, ticked_off
+from waypost_client.results import Claim, Resumed, RunInfo
+from waypost_client.routes import Routes, Tags
+from waypost_client.runtime import blocking
+from waypost_client.unwinding import Unwind, Waiting, past_recall, unwinding
+
+logger = logging.getLogger("waypost_client")
+
+StepTags: TypeAlias = Tags | Callable[[Any], Tags] | None
+ActionFunction: TypeAlias = Callable[[Any, str], Any]
+
+LONGEST_LABEL = 500
+
+
+class AsyncRun:
+    """A run under a lease. `input` is what it was started with, and `info` its record."""
+
+    def __init__(self, routes: Routes, resumed: Resumed, lease: str) -> None:
+        self.info: RunInfo = resumed.run
+        self.input: Any = values.round_trip(resumed.state["input"])
+        # Kept, so that a function that swallows it can neither go on nor finish the run.
+        self.unwound: Unwind | None = None
+        self._routes = routes
+        self._runtime = routes.connection.runtime
+        self._lease = lease
+        self._memory = Memory(resumed.state)
+        self._standing_failures = standing_failures(resumed.actions)
+        self._action_counts: Counter[str] = Counter()
+        self._questions = 0
+        self._plan: list[dict[str, str]] | None = None
+        self._saved_plan = plan_items(resumed.run.plan)
+        self._passed: list[tuple[str, str]] = []
+        self._busy = False
+
+    async def step(
+        self,
+        label: str,
+        function: Callable[..., Any],
+        /,
+        *args: Any,
+        tags: StepTags = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Call `function(*args, **kwargs)` and save its result, unless that is saved already.
+
+        The result is returned as JSON gives it back, so a replay sees what the first run saw.
+        """
+        with self._turn():
+            self._runtime.check(function)
+            slot = self._memory.visit("steps", label)
+            if slot in self._memory.saved("steps"):
+                self._passed.append((label, "done"))
+            else:
+                returned = await self._runtime.resolve(function(*args, **kwargs))
+                result = values.round_trip(returned, f"In step {label!r}, result")
+                await self._remember("steps", slot, result, label, _tags_for(result, tags))
+            return values.round_trip(self._memory.saved("steps")[slot])
+
+    async def act(
+        self,
+        name: str,
+        function: ActionFunction,
+        params: Mapping[str, Any] | None = None,
+        *,
+        summary: str | None = None,
+        label: str | None = None,
+        key: str | None = None,
+        tags: StepTags = None,
+    ) -> Any:
+        """Call `function(params, idempotency_key)` once Waypost allows it, and never again.
+
+        The function gets the approved parameters, which a reviewer may have edited. Reviewers
+        see `summary`; `label` names the checkpoint that follows.
+        """
+        with self._turn():
+            self._runtime.check(function)
+            label = label or summary or name
+            if key is None:
+                self._action_counts[name] += 1
+                key = f"{name}:{self._action_counts[name]}"
+            slot = self._memory.visit("actions", key)
+            requested = values.round_trip({} if params is None else params, "params")
+            record = {"name": name, "requested": requested}
+
+            if saved := self._replayed_action(key, slot, record):
+                self._passed.append((label, "failed" if "error" in saved else "done"))
+                if "error" in saved:
+                    raise ActionFailed(saved["error"])
+                return values.round_trip(saved["result"])
+
+            try:
+                claim = await self._claim(name, requested, key, summary)
+                with past_recall():
+                    result = claim.result
+                    if claim.status == "go":
+                        result = await self._perform(name, function, claim)
+                    record["result"] = result
+                    await self._remember("actions", slot, record, label, _tags_for(result, tags))
+            except ActionFailed as failure:
+                record |= {"error": _failure_text(failure), "run_retries": self.info.retries}
+                await self._remember("actions", slot, record, label, status="failed")
+                raise
+            except BaseException as error:
+                # Cancelled, as by a timeout around this call: the claim may have been granted.
+                if not isinstance(error, Exception | Unwind):
+                    self.unwound = Waiting(f"The action {name} was cut short.", error=error)
+                raise
+            return values.round_trip(result)
+
+    async def ask(self, question: str, *, summary: str | None = None) -> str | None:
+        """Wait for an officer's answer. It is None if they approved without giving one."""
+        with self._turn():
+            question = question.strip()
+            self._questions += 1
+            slot = self._memory.visit("answers", question)
+            if slot in self._memory.saved("answers"):
+                self._passed.append((question, "done"))
+            else:
+                answer = await self._answer(question, summary or question[:LONGEST_LABEL])
+                await self._remember("answers", slot, answer, question)
+            saved: str | None = self._memory.saved("answers")[slot]
+            return saved
+
+    async def plan(self, steps: PlanSteps) -> None:
+        """Set the plan. An item is marked done when a step with its text as label is saved."""
+        with self._turn():
+            items = plan_items(steps)
+            plan = ticked_off(items, self._passed)
+            if plan != self._saved_plan and not self._memory.replaying:
+                with unwinding():
+                    await self._routes.update_plan(self.info.run_id, plan, lease=self._lease)
+                self._saved_plan = plan
+            self._plan = items
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Calls are matched to what was saved by their order, so they must not overlap."""
+        if self.unwound:
+            raise self.unwound
+        if self._busy:
+            raise RuntimeError(
+                "A run takes one step, action or question at a time. Do not call one from "
+                "inside another, and do parallel work inside a single step."
+            )
+        self._busy = True
+        try:
+            yield
+        except Unwind as unwind:
+            self.unwound = unwind
+            raise
+        finally:
+            self._busy = False
+
+    def _replayed_action(
+        self, key: str, slot: str, record: dict[str, Any]
+    ) -> dict[str, Any] | None:
+        """The action's result or error, if it is settled without asking the server."""
+        failures = self._standing_failures.get(key)
+        standing = {"error": failures.popleft()} if failures else None
+        saved: dict[str, Any] = self._memory.saved("actions").get(slot, {})
+        if values.dump({field: saved.get(field) for field in record}) != values.dump(record):
+            return standing
+        retried_since = "error" in saved and saved["run_retries"] < self.info.retries
+        return standing if retried_since else saved
+
+    async def _claim(self, name: str, params: Any, key: str, summary: str | None) -> Claim:
+        with unwinding():
+            claim = await self._routes.claim(
+                self.info.run_id, name, params, key=key, lease=self._lease, summary=summary
+            )
+        if claim.status not in ("go", "done"):
+            raise Waiting(f"The action {name} needs approval.", claim.review)
+        return claim
+
+    async def _perform(self, name: str, function: ActionFunction, claim: Claim) -> Any:
+        try:
+            returned = await self._runtime.resolve(
+                function(claim.params, claim.idempotency_key or "")
+            )
+        except ActionFailed as failure:
+            with unwinding():
+                await self._routes.report(claim.action_id, error=_failure_text(failure))
+            raise
+        except Exception as error:
+            await self._leave_unknown(name, error)
+        with unwinding():
+            try:
+                result = values.round_trip(returned, f"In action {name!r}, result")
+                await self._routes.report(claim.action_id, result)
+            except (NotJSON, errors.Invalid, errors.TooLarge):
+                # The result cannot be kept, but that the action happened must be.
+                await self._routes.report(claim.action_id)
+                raise
+        return result
+
+    async def _leave_unknown(self, name: str, error: Exception) -> NoReturn:
+        logger.error("The outcome of %s in %s is unknown.", name, self.info.url, exc_info=error)
+        note = {"unknown_outcome": {"action": name, "error": describe(error)}}
+        await self._save(self._memory.state | note, f"Outcome unknown: {name}")
+        # An action counts as unknown, and reaches the queue, once its lease has ended. The save
+        # has just shown that the lease is ours, so this resume takes the run from nobody.
+        with unwinding():
+            await self._routes.resume(self.info.user_id, self.info.name)
+        raise Waiting(f"A person must record whether {name} happened.", error=error)
+
+    async def _answer(self, question: str, summary: str) -> str | None:
+        key, wording = f"question:{self._questions}", 1
+        while True:
+            with unwinding():
+                review = await self._routes.request_review(
+                    self.info.run_id,
+                    summary,
+                    question=question,
+                    key=f"{key}.{wording}",
+                    lease=self._lease,
+                )
+            if review.status != "approved":
+                raise Waiting("A question needs an answer.", review)
+            if review.question == question:
+                return review.answer
+            wording += 1  # that answer was to another question, asked at the same point
+
+    async def _remember(
+        self,
+        section: Section,
+        slot: str,
+        value: Any,
+        label: str,
+        tags: Tags | None = None,
+        status: str = "done",
+    ) -> None:
+        state = self._memory.state_with(section, slot, value)
+        passed = [*self._passed, (label, status)]
+        plan = None if self._plan is None else ticked_off(self._plan, passed)
+        prefix = "Failed: " if status == "failed" else "Answered: " if section == "answers" else ""
+        await self._save(state, prefix + label, tags, plan)
+        self._memory.state, self._passed = state, passed
+        self._saved_plan = plan or self._saved_plan
+
+    async def _save(
+        self, state: Any, label: str, tags: Tags | None = None, plan: PlanSteps | None = None
+    ) -> None:
+        with unwinding():
+            await self._routes.save(
+                self.info.user_id,
+                state,
+                " ".join(label.split())[:LONGEST_LABEL],
+                run=self.info.name,
+                lease=self._lease,
+                tags=tags,
+                plan=plan,
+            )
+
+
+class Run:
+    """A run under a lease. `input` is what it was started with, and `info` its record."""
+
+    def __init__(self, core: AsyncRun) -> None:
+        self._core = core
+        self.info: RunInfo = core.info
+        self.input: Any = core.input
+
+    step = blocking(AsyncRun.step)
+    act = blocking(AsyncRun.act)
+    ask = blocking(AsyncRun.ask)
+    plan = blocking(AsyncRun.plan)
+
+
+def _tags_for(result: Any, tags: StepTags) -> Tags | None:
+    return tags(values.round_trip(result)) if callable(tags) else tags
+
+
+def _failure_text(failure: ActionFailed) -> str:
+    return storable(str(failure)).strip() or "The action failed."

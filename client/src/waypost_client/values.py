@@ -1,0 +1,128 @@
+"""Python values to JSON and back, without losing a digit."""
+
+import json
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from json.encoder import encode_basestring
+from typing import Any, Self
+
+from waypost_client.errors import NotJSON
+
+
+class SpelledFloat(float):
+    """A float that remembers how it was written, so that 1840.50 is saved again as 1840.50."""
+
+    text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+class _Unwritable(Exception):
+    """Gathers its path on the way out, so that writing a good value tracks none."""
+
+    def __init__(self, fault: str) -> None:
+        self.fault = fault
+        self.path = ""
+
+
+def load(data: bytes) -> Any:
+    return json.loads(data, parse_int=_read_integer, parse_float=_read_fraction)
+
+
+def dump(value: Any, name: str = "value") -> bytes:
+    """Raises `NotJSON`, which calls the value `name` and gives the path to the fault."""
+    parts: list[str] = []
+    try:
+        _write(value, parts)
+    except _Unwritable as error:
+        raise NotJSON(f"{name}{error.path} {error.fault}.") from None
+    except RecursionError:
+        raise NotJSON(f"{name} contains itself, or is nested too deeply.") from None
+    # UTF-8 has no lone surrogates, and Python's escape for one is also JSON's.
+    return "".join(parts).encode("utf-8", "backslashreplace")
+
+
+def dump_fields(fields: Mapping[str, Any]) -> bytes:
+    """Write a request body, so that a fault's path starts at the argument that holds it."""
+    members = (dump(name) + b":" + dump(value, name) for name, value in fields.items())
+    return b"{" + b",".join(members) + b"}"
+
+
+def round_trip(value: Any, name: str = "value") -> Any:
+    """A copy of the value as it will be once saved and restored."""
+    return load(dump(value, name))
+
+
+def _read_integer(text: str) -> int:
+    # int() refuses text of more than a few thousand digits, which Decimal takes.
+    return int(text) if len(text) < 600 else int(Decimal(text))
+
+
+def _read_fraction(text: str) -> float | Decimal:
+    number = float(text)
+    if repr(number) == text:
+        return number
+    try:
+        exact = Decimal(text)
+    except ArithmeticError:  # an exponent beyond even Decimal's range
+        return SpelledFloat(text)
+    return SpelledFloat(text) if exact == Decimal(repr(number)) else exact
+
+
+def _write(value: Any, parts: list[str]) -> None:
+    if isinstance(value, str):
+        parts.append(encode_basestring(value))
+    elif value is None or isinstance(value, bool):
+        parts.append(json.dumps(value))
+    elif isinstance(value, int | float | Decimal):
+        parts.append(_spell(value))
+    elif isinstance(value, Mapping):
+        parts.append("{")
+        for position, (key, item) in enumerate(value.items()):
+            parts.append(f"{',' if position else ''}{encode_basestring(_key_text(key, value))}:")
+            _write_member(key, item, parts)
+        parts.append("}")
+    elif isinstance(value, list | tuple):
+        parts.append("[")
+        for position, item in enumerate(value):
+            parts.append("," if position else "")
+            _write_member(position, item, parts)
+        parts.append("]")
+    else:
+        raise _Unwritable(f"is of type {type(value).__name__}, which JSON cannot hold")
+
+
+def _write_member(key: object, item: Any, parts: list[str]) -> None:
+    try:
+        _write(item, parts)
+    except _Unwritable as error:
+        error.path = f"[{key!r}]{error.path}"
+        raise
+
+
+def _spell(number: int | float | Decimal) -> str:
+    if isinstance(number, SpelledFloat):
+        return number.text
+    if isinstance(number, float) and math.isfinite(number):
+        return float.__repr__(number)  # a subclass, such as NumPy's, may print its type
+    exact = Decimal(number)
+    if not exact.is_finite():
+        raise _Unwritable(f"is {exact}, and JSON has no NaN or Infinity")
+    return str(exact)
+
+
+def _key_text(key: object, mapping: Mapping[Any, Any]) -> str:
+    if isinstance(key, str):
+        return key
+    if type(key) is not int:
+        raise _Unwritable(f"has a key of type {type(key).__name__}, and JSON keys are text")
+    if str(key) in mapping:
+        raise _Unwritable(f"has both {key} and '{key}' as keys, which are one key in JSON")
+    return str(key)
