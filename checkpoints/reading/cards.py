@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
 
-from stdnum import iban, luhn
+from stdnum import iban, luhn, numdb
 
 Span = tuple[int, int, str]
 """Start, end, and what to show in its place."""
@@ -27,7 +28,7 @@ _ESCAPE = re.compile(r"\\(?<!\\\\)\\*+u([0-9a-fA-F]{4})")
 _CONTEXT = 40
 
 # Begins at the check digits, since a pattern that begins with a letter stops at every word.
-_IBAN_START = re.compile(r"[0-9](?<=[A-Za-z]{2}[0-9])(?<![A-Za-z0-9]{3}[0-9])[0-9]")
+_IBAN_START = re.compile(r"[0-9](?<=[A-Za-z]{2}[0-9])[0-9]")
 _IBAN_GROUP = re.compile(rf"{_GAP}?([A-Za-z0-9]{{1,30}}+)(?![A-Za-z0-9])")
 
 # Raw JSON is first reduced to its shape: 0 for a digit, a space for any byte that can be part
@@ -104,10 +105,17 @@ def holds_card_data(data: bytes) -> bool:
     return False
 
 
+@cache
+def _issues_ibans(country: str) -> bool:
+    return bool(numdb.get("iban").info(country)[0][1])
+
+
 def iban_spans(text: str) -> Iterator[Span]:
     for found in _IBAN_START.finditer(text):
         start, end = found.start() - 2, found.end()
         number = text[start:end].upper()
+        if not _issues_ibans(number[:2]):
+            continue
         while len(number) < 34 and (group := _IBAN_GROUP.match(text, end)):
             number, end = number + group[1].upper(), group.end()
             if len(number) >= 15 and iban.is_valid(number, check_country=False):

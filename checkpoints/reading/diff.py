@@ -6,9 +6,8 @@ from typing import Literal
 from checkpoints.reading import pointers
 from checkpoints.reading.alignment import common_ends, pairs, sketch
 from checkpoints.reading.masking import masked_pair
+from checkpoints.reading.places import Path
 from checkpoints.reading.values import Value
-
-Path = tuple[str | int, ...]
 
 # Characters that one diff may spend on aligning lists. Past it, a list is replaced whole.
 _BUDGET = 80_000_000

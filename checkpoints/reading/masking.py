@@ -6,7 +6,7 @@
 - `keep_masked(original, edited)` puts back what an editor saw masked and left alone.
 - `holds_card_data(data)` flags raw JSON.
 
-Mask first, then present: the presenters show whatever they are given.
+`compare` and `document` mask by themselves, unless they are told to reveal.
 """
 
 import re
@@ -69,7 +69,9 @@ class Masker:
     def _learn(self, value: Value, secret: bool, depth: int) -> None:
         if isinstance(value, dict):
             for key, item in value.items():
-                self._learn(item, _hides(key, item, secret), depth + 1)
+                # Inside a secret object, a plain word ("type": "string") is hidden only there.
+                inherited = secret and not (isinstance(item, str) and item.isalpha())
+                self._learn(item, inherited or _names_a_secret(key, value), depth + 1)
         elif isinstance(value, list):
             for item in value:
                 self._learn(item, secret, depth + 1)
@@ -96,7 +98,7 @@ class Masker:
     def _mask(self, value: Value, secret: bool, depth: int) -> Value:
         if isinstance(value, dict):
             return {
-                self._key(key): self._mask(item, _hides(key, item, secret), depth + 1)
+                self._key(key): self._mask(item, secret or _names_a_secret(key, value), depth + 1)
                 for key, item in value.items()
             }
         if isinstance(value, list):
@@ -190,11 +192,12 @@ class _PairMasker(Masker):
         return masked
 
 
-def _hides(key: str, item: Value, inside_secret: bool) -> bool:
-    """An object under `authorization` is a record of a payment, not a header."""
-    if isinstance(item, dict) and key.lower().endswith("authorization"):
-        return inside_secret
-    return inside_secret or is_secret_name(key)
+def _names_a_secret(key: str, parent: dict[str, Value]) -> bool:
+    if not is_secret_name(key):
+        return False
+    is_payment_record = isinstance(parent[key], dict) and key.lower().endswith("authorization")
+    is_model_output = key == "token" and "logprob" in parent
+    return not (is_payment_record or is_model_output)
 
 
 def _cover(text: str, spans: list[Span]) -> str:

@@ -1,0 +1,94 @@
+"""Two states compared once, for `words.in_words`, `words.one_line` and `side_by_side`.
+
+    comparison = compare(before, after)      # masked, unless reveal=True
+    in_words(comparison), one_line(comparison), side_by_side(comparison)
+
+For a run's first checkpoint, compare with `{}`.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from checkpoints.reading.diff import Change, diff
+from checkpoints.reading.embedded import unfold
+from checkpoints.reading.masking import masked_pair
+from checkpoints.reading.places import Path
+from checkpoints.reading.values import Value
+
+_MOST_UNFOLDED = 200
+_MOST_SPREAD = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One changed field, or all the items that were added to and removed from one list."""
+
+    path: Path
+    changes: list[Change]
+
+    @property
+    def is_list(self) -> bool:
+        return self.changes[0].path != self.path
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    before: Value
+    after: Value
+    differences: list[Difference]
+    """Its length is the "6 changes" that a page reports."""
+
+    def path_before(self, path: Path) -> Path:
+        """Where the value now at `path` used to be, before items came and went ahead of it."""
+        earlier = list(path)
+        for difference in self.differences:
+            depth = len(difference.path)
+            if depth < len(path) and path[:depth] == difference.path and difference.is_list:
+                earlier[depth] = int(path[depth]) + sum(
+                    1 if change.op == "remove" else -1
+                    for change in difference.changes
+                    if int(change.path[-1]) <= int(path[depth])
+                )
+        return tuple(earlier)
+
+
+def compare(before: Value, after: Value, *, reveal: bool = False) -> Comparison:
+    if not reveal:
+        before, after = masked_pair(before, after)
+    differences: list[Difference] = []
+    lists: dict[Path, Difference] = {}
+    for found in diff(before, after):
+        for change in _finer(found) if len(differences) < _MOST_UNFOLDED else [found]:
+            parent = change.path[:-1]
+            if change.op == "replace" or isinstance(change.path[-1], str):
+                differences.append(Difference(change.path, [change]))
+            elif parent in lists:
+                lists[parent].changes.append(change)
+            else:
+                lists[parent] = Difference(parent, [change])
+                differences.append(lists[parent])
+    return Comparison(before, after, differences)
+
+
+def _finer(change: Change) -> Iterator[Change]:
+    """Look inside JSON in strings, and inside a new object that only groups other things."""
+    inner: list[Change] = []
+    if isinstance(change.before, str) and isinstance(change.after, str):
+        old, new = unfold(change.before), unfold(change.after)
+        # Once unfolded, two masks that look alike could no longer be told apart.
+        if isinstance(old, dict | list) and type(old) is type(new) and "•" not in change.after:
+            inner = diff(old, new)
+    elif change.op == "add" and isinstance(change.path[-1], str) and _only_groups(change.after):
+        inner = diff({}, change.after)
+    for one in inner:
+        yield Change(one.op, change.path + one.path, one.before, one.after)
+    if not inner:
+        yield change
+
+
+def _only_groups(value: Value) -> bool:
+    return (
+        isinstance(value, dict)
+        and len(value) <= _MOST_SPREAD
+        and all(" " in key or isinstance(item, dict) for key, item in value.items())
+    )
