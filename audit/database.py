@@ -1,5 +1,6 @@
 """Everything that differs between PostgreSQL and SQLite."""
 
+import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -50,6 +51,21 @@ def store_uncompressed(editor: BaseDatabaseSchemaEditor, table: str, column: str
     """Stop PostgreSQL from spending time on compressing ciphertext."""
     if editor.connection.vendor == "postgresql":
         editor.execute(f"ALTER TABLE {table} ALTER COLUMN {column} SET STORAGE EXTERNAL")
+
+
+@contextmanager
+def migration_lock() -> Iterator[None]:
+    """Let one process at a time change the schema. The lock ends with its holder."""
+    if connection.vendor == "sqlite":
+        with open(f"{connection.settings_dict['NAME']}.lock", "a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+        return
+    _execute(["SELECT pg_advisory_lock(hashtext('waypost migrations'))"])
+    try:
+        yield
+    finally:
+        _execute(["SELECT pg_advisory_unlock(hashtext('waypost migrations'))"])
 
 
 @contextmanager

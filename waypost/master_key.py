@@ -1,6 +1,7 @@
 """Find the master key, or make one on the first start."""
 
 import base64
+import hmac
 import os
 import secrets
 import tempfile
@@ -18,12 +19,17 @@ def load_master_key(text: str, file: str, data_dir: Path) -> bytes:
     if text:
         return _decode(text, "WAYPOST_MASTER_KEY")
     path = Path(file) if file else data_dir / "master.key"
-    if not file and not path.exists():
-        _generate(path)
     try:
+        if not file and not path.exists():
+            _generate(path)
         return _decode(path.read_text("utf-8-sig"), f"The master key in {path}")
     except (OSError, UnicodeError) as error:
         raise ImproperlyConfigured(f"The master key in {path} cannot be read: {error}") from None
+
+
+def fingerprint(key: bytes) -> str:
+    """Names an installation, and tells nothing of its key."""
+    return hmac.new(key, b"fingerprint", "sha256").hexdigest()[:12]
 
 
 def _decode(text: str, source: str) -> bytes:

@@ -2,51 +2,50 @@
 
 import hmac
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import environ
+from django.http.request import split_domain_port
 
-from waypost.master_key import load_master_key
-
-env = environ.Env()
+from waypost import environment as env
+from waypost.master_key import fingerprint, load_master_key
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
 ASSETS_DIR = PACKAGE_DIR.parent if (PACKAGE_DIR.parent / "manage.py").exists() else PACKAGE_DIR
 
-DATA_DIR = Path(env.str("WAYPOST_DATA_DIR", "") or "waypost-data").expanduser().resolve()
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+DATA_DIR = env.folder("WAYPOST_DATA_DIR", "waypost-data")
 DEMO = (DATA_DIR / "demo-marker").exists()
 
 MASTER_KEY = load_master_key(
-    env.str("WAYPOST_MASTER_KEY", ""), env.str("WAYPOST_MASTER_KEY_FILE", ""), DATA_DIR
+    env.text("WAYPOST_MASTER_KEY"), env.text("WAYPOST_MASTER_KEY_FILE"), DATA_DIR
 )
 SECRET_KEY = hmac.new(MASTER_KEY, b"django secret key", "sha256").hexdigest()
 
 DEBUG = False
-WAYPOST_URL = (env.str("WAYPOST_URL", "") or "http://127.0.0.1:8000").strip().rstrip("/")
+WAYPOST_URL = env.origin("WAYPOST_URL", "http://127.0.0.1:8000")
 _url = urlsplit(WAYPOST_URL)
-ALLOWED_HOSTS = [_url.hostname or "", "localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS = [split_domain_port(_url.netloc)[0], "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [f"{_url.scheme}://{_url.netloc}"]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
 
 # Limits
 
 MIB = 1024 * 1024
-MAX_STATE_BYTES = env.int("WAYPOST_MAX_STATE_BYTES", 16 * MIB)
-MAX_DEPTH = env.int("WAYPOST_MAX_DEPTH", 200)
-MAX_DOCUMENT_BYTES = env.int("WAYPOST_MAX_DOCUMENT_BYTES", MIB)
-MAX_LABEL_LENGTH = env.int("WAYPOST_MAX_LABEL_LENGTH", 500)
-MAX_PROSE_LENGTH = env.int("WAYPOST_MAX_PROSE_LENGTH", 10_000)
-MAX_REFERENCE_LENGTH = env.int("WAYPOST_MAX_REFERENCE_LENGTH", 255)
-MAX_TAGS = env.int("WAYPOST_MAX_TAGS", 50)
-MAX_REQUESTS_PER_MINUTE = env.int("WAYPOST_MAX_REQUESTS_PER_MINUTE", 30_000)
-MAX_BULK_RUNS = env.int("WAYPOST_MAX_BULK_RUNS", 10_000)
+MAX_STATE_BYTES = env.number("WAYPOST_MAX_STATE_BYTES", 16 * MIB)
+MAX_DEPTH = env.number("WAYPOST_MAX_DEPTH", 200)
+MAX_DOCUMENT_BYTES = env.number("WAYPOST_MAX_DOCUMENT_BYTES", MIB)
+MAX_LABEL_LENGTH = env.number("WAYPOST_MAX_LABEL_LENGTH", 500)
+MAX_PROSE_LENGTH = env.number("WAYPOST_MAX_PROSE_LENGTH", 10_000)
+MAX_REFERENCE_LENGTH = env.number("WAYPOST_MAX_REFERENCE_LENGTH", 255)
+MAX_TAGS = env.number("WAYPOST_MAX_TAGS", 50)
+MAX_REQUESTS_PER_MINUTE = env.number("WAYPOST_MAX_REQUESTS_PER_MINUTE", 30_000)
+MAX_BULK_RUNS = env.number("WAYPOST_MAX_BULK_RUNS", 10_000)
 # The largest request is a state with a plan, tags and references around it.
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_STATE_BYTES + 2 * MAX_DOCUMENT_BYTES
 
-QUIET_AFTER_SECONDS = env.int("WAYPOST_QUIET_AFTER_SECONDS", 15 * 60)
-JOB_STALE_AFTER_SECONDS = env.int("WAYPOST_JOB_STALE_AFTER_SECONDS", 15)
+QUIET_AFTER_SECONDS = env.number("WAYPOST_QUIET_AFTER_SECONDS", 15 * 60)
+JOB_STALE_AFTER_SECONDS = env.number("WAYPOST_JOB_STALE_AFTER_SECONDS", 15)
 
 # Django
 
@@ -72,6 +71,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "waypost.health.probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -84,6 +84,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "tenants.pages.middleware.PageMiddleware",
 ]
 
 ROOT_URLCONF = "waypost.urls"
@@ -102,6 +103,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "tenants.pages.shell.shell",
             ],
         },
     }
@@ -135,11 +137,7 @@ LOGGING = {
 
 # Database, broker and cache
 
-_database = (
-    env.db_url("DATABASE_URL")
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "waypost.sqlite3"}
-)
+_database = env.database("DATABASE_URL", embedded=DATA_DIR / "waypost.sqlite3")
 _database_options = (
     {
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
@@ -158,12 +156,23 @@ DATABASES = {
     }
 }
 
-CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or f"sqla+sqlite:///{DATA_DIR}/broker.sqlite3"
+_redis = env.url("CELERY_BROKER_URL", ("redis", "rediss"), "redis://redis.example.com:6379/0")
+_redis_timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2}
+# Installations that share a Redis must not take each other's jobs.
+_redis_prefix = f"waypost-{fingerprint(MASTER_KEY)}"
+
+CELERY_BROKER_URL = _redis or f"sqla+sqlite:///{quote(str(DATA_DIR))}/broker.sqlite3"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 # A request must not wait for a broker that is down: beat sends the job again.
 CELERY_TASK_PUBLISH_RETRY = False
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "max_retries": 0,
+    "global_keyprefix": f"{_redis_prefix}:",
+    **_redis_timeouts,
+}
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULE = {
@@ -172,13 +181,19 @@ CELERY_BEAT_SCHEDULE = {
         "checkpoints.tasks.send_stale_jobs": 5,
         "checkpoints.tasks.watch_deadlines": 10,
         "checkpoints.tasks.forget_old_answers": 3600,
+        **({} if _redis else {"waypost.tasks.prune_broker": 60}),
     }.items()
 }
 
 CACHES = {
     "default": (
-        {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": CELERY_BROKER_URL}
-        if CELERY_BROKER_URL.startswith(("redis://", "rediss://"))
+        {
+            "BACKEND": "django.core.cache.backends.redis.RedisCache",
+            "LOCATION": _redis,
+            "KEY_PREFIX": _redis_prefix,
+            "OPTIONS": _redis_timeouts,
+        }
+        if _redis
         else {
             "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
             "LOCATION": DATA_DIR / "cache",
@@ -190,10 +205,11 @@ CACHES = {
 
 # Mail
 
-SENDS_MAIL = bool(env.str("WAYPOST_SMTP_URL", ""))
+_smtp = env.url("WAYPOST_SMTP_URL", ("smtp", "smtp+tls", "smtp+ssl"), "smtp+tls://example.com:587")
+SENDS_MAIL = bool(_smtp)
 if SENDS_MAIL:
-    vars().update(env.email_url("WAYPOST_SMTP_URL"))
-DEFAULT_FROM_EMAIL = env.str("WAYPOST_MAIL_FROM", f"waypost@{_url.hostname}")
+    vars().update(environ.Env.email_url_config(_smtp))
+DEFAULT_FROM_EMAIL = env.text("WAYPOST_MAIL_FROM", f"waypost@{_url.hostname}")
 EMAIL_TIMEOUT = 10
 
 # Sign-in
@@ -209,6 +225,18 @@ AUTH_PASSWORD_VALIDATORS = [
 ANONYMOUS_USER_NAME = None
 LOGIN_URL = "/accounts/login/"
 LOGIN_REDIRECT_URL = "/"
+LOGOUT_REDIRECT_URL = LOGIN_URL
+CSRF_FAILURE_VIEW = "tenants.pages.errors.csrf_failure"
+LOCKOUT_MINUTES = 15
+ACCOUNT_ADAPTER = "tenants.pages.sign_in.AccountAdapter"
+ACCOUNT_FORMS = {
+    "login": "tenants.pages.sign_in.SignInForm",
+    "change_password": "tenants.pages.sign_in.ChangePasswordForm",
+}
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = False
+# The limits by address are wide, because a whole office may arrive through one proxy.
+ACCOUNT_RATE_LIMITS = {"login": "300/m/ip", "login_failed": f"60/m/ip,5/{LOCKOUT_MINUTES}m/key"}
 
 # API
 

@@ -1,0 +1,60 @@
+"""Read the variables that an operator can get wrong, and say which one it was."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+
+def text(name: str, default: str = "") -> str:
+    """An empty variable counts as unset, as a blank line in a deployment template leaves it."""
+    return os.environ.get(name, "").strip() or default
+
+
+def number(name: str, default: int) -> int:
+    with suppress(ValueError):
+        if (value := int(text(name, str(default)))) > 0:
+            return value
+    raise ImproperlyConfigured(f"{name} must be a whole number above 0, such as {default}.")
+
+
+def folder(name: str, default: str) -> Path:
+    path = Path(text(name, default)).expanduser().resolve()
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"{name}: {path} cannot be made: {error.strerror}.") from None
+    return path
+
+
+def url(name: str, schemes: tuple[str, ...], example: str) -> str:
+    """Empty if unset. The message leaves the value out, since it may hold a password."""
+    value = text(name)
+    with suppress(ValueError):
+        parts = urlsplit(value)
+        # Reading the port is what checks it.
+        if not value or (parts.scheme in schemes and "://" in value and parts.port != 0):
+            return value
+    raise ImproperlyConfigured(f"{name} must be an address such as {example}")
+
+
+def origin(name: str, default: str) -> str:
+    example = "https://waypost.example.com"
+    parts = urlsplit(url(name, ("http", "https"), example) or default)
+    if not parts.hostname or parts.path.strip("/") or parts.query or parts.username:
+        raise ImproperlyConfigured(f"{name} must be an address with no path, such as {example}")
+    return f"{parts.scheme}://{parts.netloc.lower()}"
+
+
+def database(name: str, embedded: Path) -> dict[str, Any]:
+    example = "postgres://waypost:PASSWORD@db.example.com/waypost"
+    if value := url(name, ("postgres", "postgresql", "sqlite"), example):
+        config: dict[str, Any] = environ.Env.db_url_config(value)
+        if not config["NAME"] or config["NAME"] == ":memory:":
+            raise ImproperlyConfigured(f"{name} must name a database, as in {example}")
+        return config
+    return {"ENGINE": "django.db.backends.sqlite3", "NAME": embedded}

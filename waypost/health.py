@@ -1,0 +1,44 @@
+"""`/healthz` and `/readyz`.
+
+This is the outermost middleware and not a view, because a load balancer has no sign-in and calls
+a node by an address that `ALLOWED_HOSTS` does not know.
+"""
+
+from collections.abc import Callable
+
+from django.db import Error
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.cache import add_never_cache_headers
+
+from audit.models import Log
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def probes(get_response: Handler) -> Handler:
+    def answer(request: HttpRequest) -> HttpResponse:
+        probe = _PROBES.get(request.path_info.removesuffix("/"))
+        if probe is None:
+            return get_response(request)
+        response = probe()
+        add_never_cache_headers(response)
+        return response
+
+    return answer
+
+
+def _alive() -> HttpResponse:
+    return JsonResponse({"status": "ok"})
+
+
+def _ready() -> HttpResponse:
+    """The broker is left out: without it jobs wait, and taking every node away would not help."""
+    try:
+        Log.objects.exists()
+    except Error:
+        answer = {"status": "unavailable", "detail": "The database does not answer."}
+        return JsonResponse(answer, status=503, headers={"Retry-After": "1"})
+    return _alive()
+
+
+_PROBES = {"/healthz": _alive, "/readyz": _ready}

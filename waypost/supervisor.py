@@ -1,0 +1,112 @@
+"""Keep child processes running, and leave none behind, however the supervisor itself ends."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Self
+
+TICK_SECONDS = 0.05
+FIRST_DELAY_SECONDS = 0.25
+LONGEST_DELAY_SECONDS = 30
+# A child that lived this long was healthy, so its next restart is quick again.
+STEADY_SECONDS = 30
+GRACE_SECONDS = 8
+
+# Leads a child's process group and waits on a pipe from the supervisor. The kernel closes that
+# pipe even after a SIGKILL, and the guard then takes the whole group with it.
+GUARD = ["/bin/sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"]
+
+
+class Child:
+    def __init__(self, name: str, command: Sequence[str], environment: Mapping[str, str]) -> None:
+        self.name = name
+        self._command = command
+        self._environment = environment
+        self._delay = FIRST_DELAY_SECONDS
+        self._restart_at: float | None = None
+        self._start()
+
+    def _start(self) -> None:
+        self._guard = subprocess.Popen(GUARD, stdin=subprocess.PIPE, process_group=0)  # noqa: S603
+        self._process = subprocess.Popen(  # noqa: S603
+            self._command,
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            process_group=self._guard.pid,
+        )
+        self._started_at = time.monotonic()
+        self._restart_at = None
+
+    def keep_alive(self) -> None:
+        now = time.monotonic()
+        if self._restart_at is not None:
+            if now >= self._restart_at:
+                self._start()
+        elif (code := self._process.poll()) is not None:
+            self.kill()
+            if now - self._started_at >= STEADY_SECONDS:
+                self._delay = FIRST_DELAY_SECONDS
+            ending = f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
+            print(f"The {self.name} {ending}. Restarting in {self._delay:g} s.", file=sys.stderr)
+            self._restart_at = now + self._delay
+            self._delay = min(2 * self._delay, LONGEST_DELAY_SECONDS)
+
+    @property
+    def running(self) -> bool:
+        return self._process.poll() is None
+
+    def terminate(self) -> None:
+        self._process.terminate()
+
+    def kill(self) -> None:
+        """End the child and all that it started."""
+        # Until the guard is reaped, no other process can be given the group's id.
+        if self._guard.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._guard.pid, signal.SIGKILL)
+            self._guard.communicate()
+        self._process.wait()
+
+
+class Supervisor:
+    """Leaving the `with` block stops every child. A second signal cuts their grace short."""
+
+    def __init__(self) -> None:
+        self._children: list[Child] = []
+        self._signals = 0
+
+    def __enter__(self) -> Self:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._count_signal)
+        return self
+
+    def _count_signal(self, *signal_and_frame: object) -> None:
+        self._signals += 1
+
+    def start(self, name: str, command: Sequence[str], environment: Mapping[str, str]) -> None:
+        self._children.append(Child(name, command, environment))
+
+    def watch(self, until: Callable[[], bool] = lambda: False) -> bool:
+        """Restart children that die. True once `until` holds, False once told to stop."""
+        while not self._signals:
+            if until():
+                return True
+            for child in self._children:
+                child.keep_alive()
+            time.sleep(TICK_SECONDS)
+        return False
+
+    def __exit__(self, *exception: object) -> None:
+        for child in self._children:
+            child.terminate()
+        deadline = time.monotonic() + GRACE_SECONDS
+        while any(child.running for child in self._children):
+            if self._signals > 1 or time.monotonic() > deadline:
+                break
+            time.sleep(TICK_SECONDS)
+        for child in self._children:
+            child.kill()

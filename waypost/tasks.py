@@ -1,0 +1,10 @@
+from typing import Any
+
+from waypost.celery import app
+
+
+@app.task
+def prune_broker() -> None:
+    with app.connection_for_write() as connection:
+        channel: Any = connection.default_channel
+        channel.prune()
