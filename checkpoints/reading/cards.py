@@ -106,18 +106,18 @@ def holds_card_data(data: bytes) -> bool:
 
 
 @cache
-def _issues_ibans(country: str) -> bool:
-    return bool(numdb.get("iban").info(country)[0][1])
+def _iban_length(country: str) -> int:
+    """From the registry's layout, such as `8!n10!n`. Too short for any IBAN if there is none."""
+    layout = numdb.get("iban").info(country)[0][1].get("bban", "")
+    return 4 + sum(map(int, _GROUP.findall(layout)))
 
 
 def iban_spans(text: str) -> Iterator[Span]:
     for found in _IBAN_START.finditer(text):
         start, end = found.start() - 2, found.end()
         number = text[start:end].upper()
-        if not _issues_ibans(number[:2]):
-            continue
-        while len(number) < 34 and (group := _IBAN_GROUP.match(text, end)):
+        length = _iban_length(number[:2])
+        while len(number) < length and (group := _IBAN_GROUP.match(text, end)):
             number, end = number + group[1].upper(), group.end()
-            if len(number) >= 15 and iban.is_valid(number, check_country=False):
-                yield start, end, f"{number[:2]}•• •••• •••• {number[-4:]}"
-                break
+        if len(number) == length > 4 and iban.is_valid(number, check_country=False):
+            yield start, end, f"{number[:2]}•• •••• •••• {number[-4:]}"

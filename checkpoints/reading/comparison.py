@@ -6,8 +6,11 @@
 For a run's first checkpoint, compare with `{}`.
 """
 
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from checkpoints.reading.diff import Change, diff
 from checkpoints.reading.embedded import unfold
@@ -31,24 +34,28 @@ class Difference:
         return self.changes[0].path != self.path
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Comparison:
     before: Value
     after: Value
     differences: list[Difference]
     """Its length is the "6 changes" that a page reports."""
 
+    @cached_property
+    def _positions(self) -> dict[tuple[Path, str], list[int]]:
+        positions = defaultdict(list)
+        for difference in self.differences:
+            for change in difference.changes if difference.is_list else ():
+                positions[difference.path, str(change.op)].append(int(change.path[-1]))
+        return positions
+
     def path_before(self, path: Path) -> Path:
         """Where the value now at `path` used to be, before items came and went ahead of it."""
         earlier = list(path)
-        for difference in self.differences:
-            depth = len(difference.path)
-            if depth < len(path) and path[:depth] == difference.path and difference.is_list:
-                earlier[depth] = int(path[depth]) + sum(
-                    1 if change.op == "remove" else -1
-                    for change in difference.changes
-                    if int(change.path[-1]) <= int(path[depth])
-                )
+        for depth, key in enumerate(path):
+            if isinstance(key, int):
+                removed, added = (self._positions[path[:depth], op] for op in ("remove", "add"))
+                earlier[depth] = key + bisect_right(removed, key) - bisect_right(added, key)
         return tuple(earlier)
 
 

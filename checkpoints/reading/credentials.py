@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from checkpoints.reading.cards import Span
 
-HIDDEN = "••••••••"
+DOT = "•"
+HIDDEN = DOT * 8
 
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
 _SECRET_NAME = re.compile(
@@ -52,7 +53,16 @@ _SHAPES_IN_LOWER_CASE = [
         *(name + _NAMED for name in _NAMES.split()),
     )
 ]
-_CLUE = re.compile(r"[-_:=]|eyj|akia|aiza|bearer|cv")
+# Most strings are short, and for those one search for any opening is quicker than all the above.
+_SHORT = 300
+_OPENING = re.compile(
+    "|".join(
+        {
+            re.split(r"[(\[\\]", pattern.pattern)[0].lower()
+            for pattern in _SHAPES + _SHAPES_IN_LOWER_CASE
+        }
+    )
+)
 
 
 def is_secret_name(key: str) -> bool:
@@ -68,7 +78,7 @@ def _ends_in_secret_name(key: str) -> bool:
 def secret_spans(text: str) -> Iterator[Span]:
     # The dotted capital I is the one letter whose lower case is longer, which would shift spans.
     lower = text.replace("İ", "i").lower()
-    if len(text) < 7 or not _CLUE.search(lower):
+    if len(text) < _SHORT and not _OPENING.search(lower):
         return
     for patterns, searched in ((_SHAPES, text), (_SHAPES_IN_LOWER_CASE, lower)):
         for pattern in patterns:

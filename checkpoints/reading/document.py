@@ -103,7 +103,7 @@ class _Writer:
                 break
             # One long field must leave room for those after it.
             room = until - self.spent - (offset + len(page) - position) * _MARKUP_OF_A_LINK
-            share = self.spent + room * 2 // (min(max(large, 1), 3) + 1)
+            share = self.spent + room * 9 // (5 * min(max(large, 1), 3) + 5)
             large -= isinstance(item, dict | list)
             name = f"{position + 1:,}" if is_list else humanise(key)
             raw = cut(str(key), 80)

@@ -14,16 +14,15 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from checkpoints.reading import pointers
 from checkpoints.reading.cards import Span, card_spans, holds_card_data, iban_spans
-from checkpoints.reading.credentials import HIDDEN, is_secret_name, secret_spans
+from checkpoints.reading.credentials import DOT, HIDDEN, is_secret_name, secret_spans
+from checkpoints.reading.edits import restore
 from checkpoints.reading.embedded import unfold
 from checkpoints.reading.pretty import one_line_json
 from checkpoints.reading.values import Number, Value, dump
 
 __all__ = ["Masker", "holds_card_data", "keep_masked", "mask", "mask_text", "masked_pair"]
 
-_DOT = "•"
 _DEEPEST_UNFOLDING = 210
 # A shorter secret, such as a PIN, is hidden elsewhere only as a whole value or a whole word.
 _DISTINCTIVE = 6
@@ -55,6 +54,7 @@ class Masker:
         self._shapes: dict[str, list[Span]] = {}
         self._unfolded: dict[str, Value] = {}
         self._texts: dict[str, str] = {}
+        self._strings: dict[str, str] = {}
         self._keys: dict[str, str] = {}
         self._key_uses: Counter[str] = Counter()
         for document in documents:
@@ -107,12 +107,15 @@ class Masker:
             return value
         if secret:
             return self._standing_for(value, HIDDEN)
-        if isinstance(value, Number):
+        if not isinstance(value, str):
             # An amount that happens to equal a CVV is still the amount being approved.
-            shown = self._text(value.text) if len(value.text) >= _DISTINCTIVE else value.text
-            return value if shown == value.text else self._standing_for(value, shown)
-        shown = self._string(value, depth)
-        return self._standing_for(value, shown) if _DOT in shown else value
+            digits = str(value)
+            shown = self._text(digits) if len(digits) >= _DISTINCTIVE else digits
+            return value if shown == digits else self._standing_for(value, shown)
+        if value not in self._strings:
+            self._strings[value] = self._string(value, depth)
+        shown = self._strings[value]
+        return self._standing_for(value, shown) if DOT in shown else value
 
     def _standing_for(self, original: Value, shown: str) -> str:
         return shown
@@ -129,7 +132,7 @@ class Masker:
         """One name for a key in every document, numbered if another key is masked the same."""
         if key not in self._keys:
             base = shown = self._text(key)
-            if _DOT in base:
+            if DOT in base:
                 while self._key_uses[shown]:
                     self._key_uses[base] += 1
                     shown = f"{base} ({self._key_uses[base]})"
@@ -230,71 +233,4 @@ def keep_masked(original: Value, edited: Value) -> Value:
 
     Raises `ValueError`, naming the place, where it cannot be told what a mask stands for.
     """
-    return _restore(original, mask(original), edited, ())
-
-
-def _restore(original: Value, shown: Value, edited: Value, path: tuple[str | int, ...]) -> Value:
-    if edited == shown:
-        return original
-    if isinstance(edited, dict):
-        known = {}
-        if isinstance(original, dict) and isinstance(shown, dict):
-            known = {name: (key, shown[name]) for key, name in zip(original, shown, strict=True)}
-        restored = {}
-        for name, item in edited.items():
-            if name in known and isinstance(original, dict):
-                key, seen = known[name]
-                restored[key] = _restore(original[key], seen, item, (*path, name))
-            else:
-                _refuse_masks(name, (*path, name))
-                restored[name] = _restore(None, None, item, (*path, name))
-        return restored
-    if isinstance(edited, list):
-        if isinstance(original, list) and isinstance(shown, list):
-            return _restore_items(original, shown, edited, path)
-        return _restore_items([], [], edited, path)
-    if isinstance(edited, str):
-        _refuse_masks(edited, path)
-    return edited
-
-
-def _restore_items(
-    original: list[Value], shown: list[Value], edited: list[Value], path: tuple[str | int, ...]
-) -> list[Value]:
-    """Items may have moved, and a wrong guess would pay the wrong card, so none is made."""
-    originals: dict[bytes, dict[bytes, Value]] = {}
-    for item, seen in zip(original, shown, strict=True):
-        originals.setdefault(dump(seen), {})[dump(item)] = item
-    looks = [dump(item) for item in edited]
-    left_alone = set(looks)
-    in_place = len(edited) == len(shown) and all(
-        look == dump(seen) or look not in originals for look, seen in zip(looks, shown, strict=True)
-    )
-    changed = [at for at, seen in enumerate(shown) if dump(seen) not in left_alone]
-    changed_masks = Counter(_masks(shown[at]) for at in changed)
-    restored = []
-    for at, (item, look) in enumerate(zip(edited, looks, strict=True)):
-        alike = originals.get(look, {})
-        if len(alike) == 1:
-            restored.append(next(iter(alike.values())))
-        elif in_place and (alike or changed_masks[_masks(shown[at])] <= 1):
-            restored.append(_restore(original[at], shown[at], item, (*path, at)))
-        else:
-            restored.append(_restore(None, None, item, (*path, at)))
-    return restored
-
-
-def _masks(value: Value) -> frozenset[str]:
-    if isinstance(value, dict):
-        return _masks([*value, *value.values()])
-    if isinstance(value, list):
-        return frozenset().union(*map(_masks, value))
-    return frozenset([value] if isinstance(value, str) and _DOT in value else [])
-
-
-def _refuse_masks(text: str, path: tuple[str | int, ...]) -> None:
-    if _DOT * 2 in text:
-        raise ValueError(
-            f"{pointers.join(path) or 'The value'} was changed or moved but still holds mask "
-            f"characters ({_DOT * 4}). Leave it exactly as shown, or type the whole value."
-        )
+    return restore(original, mask(original), edited, ())

@@ -1,0 +1,58 @@
+import pytest
+from hypothesis import given
+
+from checkpoints.reading.pretty import pretty
+from checkpoints.reading.values import load
+from checkpoints.reading.visible import csv_cell, visible
+from tests.reading.samples import nested, outside, seeded, values
+
+
+@pytest.mark.parametrize("char", "\0\x1b\r\x85\xad\u200b\u200d\u202e\u2066\ud83d\ufe0f\U000e0041")
+def test_an_unseen_character_becomes_a_mark(char):
+    assert visible(f"a{char}b") == f"a⟨U+{ord(char):04X}⟩b"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a\tb\r\nc\n", "👩\u200d💻 ❤\ufe0f\u200d🔥 1\ufe0f\u20e3", "می\u200cروم", "שלום 日本語 é"],
+)
+def test_ordinary_writing_stays(text):
+    assert visible(text) == text
+
+
+def test_a_run_of_joiners_cannot_hide_behind_an_emoji():
+    assert visible("❤\ufe0f\ufe0f\ufe0f") == "❤\ufe0f⟨U+FE0F⟩⟨U+FE0F⟩"
+
+
+@pytest.mark.parametrize("text", ["=cmd()", "+1", "-1+1", "@SUM(A1)", " =1", "\t1", "\n=1", "＝1"])
+def test_a_formula_becomes_text_in_a_spreadsheet(text):
+    assert csv_cell(text) == "'" + text
+
+
+@pytest.mark.parametrize("text", ["", "-12.50", "a=b", "C-20418"])
+def test_other_cells_stay(text):
+    assert csv_cell(text) == text
+
+
+def test_pretty_json_keeps_digits_and_letters_and_escapes_the_unseen():
+    shown = pretty(load(r'{"a": [0.10, {}], "é": "\u202e"}'))
+
+    assert shown == '{\n  "a": [\n    0.10,\n    {}\n  ],\n  "é": "\\u202e"\n}'
+
+
+def test_pretty_json_stops_at_its_limit():
+    assert pretty(["abcdef"] * 1000, limit=8) == '[\n  "abc…'
+
+
+@seeded
+@given(values)
+def test_pretty_json_reads_back(value):
+    assert load(pretty(value).encode()) == value
+
+
+def test_every_valid_document_and_the_deepest_reads_back():
+    documents = [load(file.read_bytes()) for file in outside("json-valid").glob("y_*")]
+
+    assert len(documents) == 95
+    for value in [*documents, nested("a", 200)]:
+        assert load(pretty(value).encode()) == value
