@@ -1,3 +1,11 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import include, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+urlpatterns = [
+    path("", include("tenants.pages.urls")),
+]
+
+handler400 = "tenants.pages.errors.bad_request"
+handler403 = "tenants.pages.errors.forbidden"
+handler404 = "tenants.pages.errors.not_found"
+handler429 = "tenants.pages.errors.too_many_requests"
+handler500 = "tenants.pages.errors.server_error"

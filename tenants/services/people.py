@@ -1,4 +1,5 @@
 from collections.abc import Collection
+from functools import cache
 from zoneinfo import available_timezones
 
 from django.contrib.auth.password_validation import validate_password
@@ -20,8 +21,7 @@ def create_person(
     person = Person(username=username.strip(), email=email.strip(), time_zone=time_zone)
     if Person.objects.filter(username__iexact=person.username).exists():
         raise Invalid.field("username", f"Someone is called {person.username} already.")
-    if time_zone != "UTC" and time_zone not in available_timezones():
-        raise Invalid.field("time_zone", "Name a time zone such as Europe/Berlin.")
+    known_time_zone(time_zone)
     try:
         validate_password(password, person)
     except ValidationError as error:
@@ -53,6 +53,17 @@ def make_operator(person: Person, *, actor: Actor) -> None:
     person.is_operator = True
     person.save(update_fields=["is_operator"])
     _record_for_installation(Event.OPERATOR_NAMED, person, actor)
+
+
+@cache
+def time_zones() -> list[str]:
+    return ["UTC", *sorted(zone for zone in available_timezones() if "/" in zone)]
+
+
+def known_time_zone(name: str) -> str:
+    if name not in time_zones():
+        raise Invalid.field("time_zone", "Name a time zone such as Europe/Berlin.")
+    return name
 
 
 def _record_for_installation(event: Event, person: Person, actor: Actor) -> None:

@@ -1,0 +1,57 @@
+"""Who is asking for a page, and in which tenant."""
+
+from typing import cast
+from uuid import UUID
+
+from django.http import HttpRequest
+
+from audit.refusals import Forbidden, NotFound
+from tenants.access import Right, require, tenants_of
+from tenants.models import Person, Tenant
+
+_SESSION_KEY = "tenant"
+
+
+def signed_in(request: HttpRequest) -> Person:
+    """The person behind a page. The middleware has sent everyone else to sign in."""
+    return cast(Person, request.user)
+
+
+def current_tenant(request: HttpRequest, right: Right) -> Tenant:
+    """The tenant that a list or a form is for, in which the person must have the right."""
+    person = signed_in(request)
+    if person.acting_in is None:
+        raise Forbidden("forbidden", "You hold no role in any tenant. An admin can give you one.")
+    require(person, right, person.acting_in.id)
+    return person.acting_in
+
+
+def own_tenants(request: HttpRequest) -> list[Tenant]:
+    """Read once for a request."""
+    if "own_tenants" not in vars(request):
+        vars(request)["own_tenants"] = list(tenants_of(signed_in(request)))
+    return cast(list[Tenant], vars(request)["own_tenants"])
+
+
+def choose_tenant(request: HttpRequest) -> None:
+    """Act in the tenant that the address names, else the one last used, else the first."""
+    tenants = {tenant.slug: tenant for tenant in own_tenants(request)}
+    first = next(iter(tenants.values()), None)
+    signed_in(request).acting_in = tenants.get(request.session.get(_SESSION_KEY, ""), first)
+    if slug := request.GET.get("tenant", "").strip().lower():
+        if slug not in tenants:
+            raise NotFound("tenant")
+        switch_to(request, tenants[slug].id)
+
+
+def switch_to(request: HttpRequest, tenant_id: UUID) -> Tenant:
+    """For an object's page, so that a pasted link opens in the tenant that it belongs to."""
+    for tenant in own_tenants(request):
+        if tenant.id == tenant_id:
+            person = signed_in(request)
+            # A tab that refreshes itself must not pull the person's other tabs along.
+            if tenant != person.acting_in and "HX-Request" not in request.headers:
+                request.session[_SESSION_KEY] = tenant.slug
+            person.acting_in = tenant
+            return tenant
+    raise NotFound("tenant")

@@ -1,0 +1,84 @@
+"""Error pages. Each says what happened and who can help."""
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+
+from audit.actors import NOBODY
+from audit.refusals import Forbidden, Refusal
+from tenants.models import Person
+
+_TITLES = {
+    400: "This request could not be read",
+    403: "You may not do this",
+    404: "Not found",
+    410: "This was erased",
+    413: "This is too large",
+    429: "Too many attempts",
+}
+
+
+def record_refusal(request: HttpRequest, refusal: Refusal) -> None:
+    """Names the page and not its address, which may hold a customer's reference."""
+    actor = request.user if isinstance(request.user, Person) else NOBODY
+    page = request.resolver_match.view_name if request.resolver_match else "page"
+    refusal.record(actor, attempted=f"{request.method} {page}")
+
+
+def refusal_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    record_refusal(request, refusal)
+    return _page(request, refusal.status, refusal.detail)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    detail = (
+        "It is malformed or too large, or it came by a host name that this server does not "
+        "answer to. Whoever runs Waypost sets that name in WAYPOST_URL."
+    )
+    return _bare_page(400, _TITLES[400], detail)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    detail = "Your roles do not allow it. An admin can change them."
+    return refusal_page(request, Forbidden("forbidden", detail))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    detail = "There is no page at this address. If you pasted it, check that it is complete."
+    return _page(request, 404, detail)
+
+
+def too_many_requests(request: HttpRequest) -> HttpResponse:
+    return _page(request, 429, "Wait a minute, then go back and try again.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    detail = (
+        "The fault is in Waypost, not in what you did. If you were making a change, check whether "
+        "it took effect before you repeat it. Whoever runs Waypost finds the cause in its output."
+    )
+    return _bare_page(500, "Something went wrong", detail)
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    detail = (
+        "Nothing was changed. The form is older than your sign-in, came from another site, or "
+        "your browser blocks cookies. Go back, copy what you typed, reload the page and send it "
+        "again."
+    )
+    if request.user.is_authenticated:
+        record_refusal(request, Forbidden("csrf_failed", "A form came without a valid token."))
+    return _page(request, 403, detail, title="This form has expired")
+
+
+def _page(request: HttpRequest, status: int, detail: str, title: str = "") -> HttpResponse:
+    title = title or _TITLES.get(status, "This cannot be done now")
+    context = {"status": status, "title": title, "detail": detail}
+    return render(request, "errors/error.html", context, status=status)
+
+
+def _bare_page(status: int, title: str, detail: str) -> HttpResponse:
+    """Touches neither the session nor the database, either of which may be the trouble."""
+    context = {"status": status, "title": title, "detail": detail, "demo": settings.DEMO}
+    return HttpResponse(render_to_string("errors/error.html", context), status=status)

@@ -1,0 +1,95 @@
+import json
+import shlex
+
+from allauth.account.adapter import get_adapter
+from django import forms
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from tenants.pages.current import choose_tenant
+from tenants.pages.forms import PageForm
+from tenants.pages.profile import TimeZoneField
+from tenants.pages.sign_in import password_rules
+from tenants.services.first_run import FirstRun, require_live_link, set_up
+
+
+class FirstRunForm(PageForm):
+    name = forms.CharField(
+        label="Organisation",
+        widget=forms.TextInput({"autofocus": True, "autocomplete": "organization"}),
+        help_text="It becomes the first tenant: a unit walled off from any others.",
+    )
+    username = forms.CharField(
+        widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none"}),
+        help_text="The log names you by it.",
+    )
+    password = forms.CharField(
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}, render_value=True),
+        help_text=password_rules(),
+    )
+    time_zone = TimeZoneField()
+    agent = forms.CharField(
+        label="First agent", initial="first-agent", help_text="You get its key on the next page."
+    )
+    alone = forms.BooleanField(
+        label="I am trying Waypost alone: turn four eyes off",
+        required=False,
+        help_text="With four eyes on, what you ask for needs another person's approval.",
+    )
+
+
+@login_not_required
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def first_run(request: HttpRequest, token: str) -> HttpResponse:
+    require_live_link(token)
+    form = FirstRunForm(request.POST or None)
+    if form.is_valid():
+        typed = form.cleaned_data
+        with form.showing_refusals(request):
+            made = set_up(
+                token,
+                organisation=typed["name"],
+                username=typed["username"],
+                password=typed["password"],
+                time_zone=typed["time_zone"],
+                four_eyes=not typed["alone"],
+                agent_name=typed["agent"],
+            )
+            return _welcome(request, made)
+    return render(request, "first_run/form.html", {"form": form}, status=form.status)
+
+
+def _welcome(request: HttpRequest, made: FirstRun) -> HttpResponse:
+    """The answer to the POST itself, since a redirect would mean storing the key somewhere."""
+    get_adapter(request).login(request, made.person)
+    choose_tenant(request)
+    context = {"made": made, "curl": _curl(made.key), "python": _python(made.key)}
+    with timezone.override(made.person.time_zone):
+        return render(request, "first_run/done.html", context)
+
+
+def _curl(key: str) -> str:
+    body = {"user_id": "u-1", "state": {"step": 1}, "label": "First save"}
+    lines = [
+        ["curl", f"{settings.WAYPOST_URL}/api/v1/checkpoints"],
+        ["-H", f"Authorization: Bearer {key}"],
+        ["-H", "Content-Type: application/json"],
+        ["-d", json.dumps(body)],
+    ]
+    return " \\\n  ".join(map(shlex.join, lines))
+
+
+def _python(key: str) -> str:
+    return (
+        "from waypost_client import Waypost\n\n"
+        f"waypost = Waypost({json.dumps(settings.WAYPOST_URL)}, {json.dumps(key)})\n"
+        'waypost.save("u-1", {"step": 1}, label="First save")\n'
+        'print(waypost.restore("u-1"))'
+    )

@@ -1,0 +1,52 @@
+from collections.abc import Callable
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.cache import add_never_cache_headers
+from django_htmx.http import HttpResponseClientRefresh
+
+from audit.refusals import Refusal
+from tenants.pages.current import choose_tenant, signed_in
+from tenants.pages.errors import refusal_page
+
+
+def is_page(request: HttpRequest) -> bool:
+    return not request.path_info.startswith("/api/")
+
+
+class PageMiddleware:
+    """Gives a page its tenant and time zone, and shows refusals. It leaves the API alone."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        if not is_page(request):
+            return self.get_response(request)
+        if not request.user.is_authenticated:
+            return self._for_a_stranger(request)
+        with timezone.override(signed_in(request).time_zone):
+            response = self._for_a_person(request)
+        add_never_cache_headers(response)
+        return response
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if isinstance(exception, Refusal) and is_page(request):
+            return refusal_page(request, exception)
+        return None
+
+    def _for_a_person(self, request: HttpRequest) -> HttpResponse:
+        try:
+            choose_tenant(request)
+        except Refusal as refusal:
+            return refusal_page(request, refusal)
+        return self.get_response(request)
+
+    def _for_a_stranger(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        sent_to_sign_in = response.get("Location", "").startswith(str(settings.LOGIN_URL))
+        if sent_to_sign_in and "HX-Request" in request.headers:
+            # htmx would put the sign-in form in the middle of the page that outlived its session.
+            return HttpResponseClientRefresh()
+        return response

@@ -1,0 +1,49 @@
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+
+from tenants.pages.current import own_tenants, signed_in
+from tenants.pages.forms import PageForm
+from tenants.services.accounts import update_profile
+from tenants.services.people import time_zones
+
+
+class TimeZoneField(forms.CharField):
+    def __init__(self) -> None:
+        choices = [(zone, zone.replace("_", " ")) for zone in time_zones()]
+        super().__init__(
+            initial="UTC",
+            widget=forms.Select(choices=choices),
+            help_text="Pages show times in this zone. The record keeps UTC.",
+        )
+
+
+class ProfileForm(PageForm):
+    time_zone = TimeZoneField()
+    email = forms.CharField(
+        required=False,
+        widget=forms.EmailInput({"autocomplete": "email"}),
+        help_text="Where mail about reviews goes. Leave it empty to get none.",
+    )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def profile(request: HttpRequest) -> HttpResponse:
+    person = signed_in(request)
+    form = ProfileForm(
+        request.POST or None, initial={"time_zone": person.time_zone, "email": person.email}
+    )
+    if form.is_valid():
+        with form.showing_refusals(request):
+            update_profile(actor=person, **form.cleaned_data)
+            messages.success(request, "Your profile is saved.")
+            return redirect("profile")
+    context = {
+        "form": form,
+        "sends_mail": settings.SENDS_MAIL,
+        "held": [(tenant, sorted(person.roles[tenant.id])) for tenant in own_tenants(request)],
+    }
+    return render(request, "account/profile.html", context, status=form.status)

@@ -1,0 +1,27 @@
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from tenants.access import Right, may
+from tenants.models import Person
+from tenants.pages.current import own_tenants
+from tenants.pages.middleware import is_page
+
+
+def shell(request: HttpRequest) -> dict[str, Any]:
+    """What the header needs, and what the person may do in the tenant that the page is for."""
+    if not is_page(request) or not isinstance(person := request.user, Person):
+        return {"demo": settings.DEMO}
+    tenant, tenants = person.acting_in, own_tenants(request)
+    rights = {right for right in Right if tenant and may(person, right, tenant.id)}
+    return {
+        "demo": settings.DEMO,
+        "person": person,
+        "tenant": tenant,
+        "tenants": tenants,
+        "tenant_query": f"?tenant={tenant.slug}" if tenant and len(tenants) > 1 else "",
+        "roles": sorted(person.roles[tenant.id]) if tenant else [],
+        "may": {right.name: right in rights for right in Right},
+        "why_not": {right.name: "" if right in rights else right.why_not for right in Right},
+    }

@@ -1,0 +1,99 @@
+"""Sign-in, lockout and passwords are django-allauth's. This puts each step on the record."""
+
+from typing import Any
+
+from allauth.account import forms
+from allauth.account.adapter import DefaultAccountAdapter
+from django.conf import settings
+from django.contrib.auth.password_validation import password_validators_help_texts
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest
+from django.urls import reverse
+
+from tenants.models import Person
+from tenants.pages.current import signed_in
+from tenants.services import accounts
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    error_messages = {
+        **DefaultAccountAdapter.error_messages,
+        "username_password_mismatch": "The username or the password is wrong.",
+        "too_many_login_attempts": (
+            f"Sign-in is locked after too many wrong passwords. Wait {settings.LOCKOUT_MINUTES} "
+            "minutes and try again."
+        ),
+        "enter_current_password": "This is not your current password.",
+    }
+
+    def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        try:
+            super().pre_authenticate(request, **credentials)
+        except ValidationError:
+            self._record_failure(request, credentials["username"], locked_out=True)
+            raise
+
+    def authenticate(self, request: HttpRequest, **credentials: Any) -> Person | None:
+        person = super().authenticate(request, **credentials)
+        if person and person.is_active:
+            return person
+        self._record_failure(request, credentials["username"], locked_out=False)
+        return None
+
+    def login(self, request: HttpRequest, user: Person) -> None:
+        # Recorded first: if the log cannot be written, nobody gets in.
+        accounts.record_sign_in(actor=user, address=self.get_client_ip(request))
+        super().login(request, user)
+
+    def logout(self, request: HttpRequest) -> None:
+        person = Person.objects.get(id=signed_in(request).id)
+        super().logout(request)
+        accounts.record_sign_out(actor=person)
+
+    def set_password(self, user: Person, password: str) -> None:
+        accounts.change_password(password, actor=user)
+
+    def get_password_change_redirect_url(self, request: HttpRequest) -> str:
+        return reverse("profile")
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
+        """allauth's key includes the Host header, which would give each port five more guesses."""
+        return str(credentials["username"]).lower()
+
+    def _record_failure(self, request: HttpRequest, username: str, *, locked_out: bool) -> None:
+        address = self.get_client_ip(request)
+        accounts.record_failed_sign_in(username, address=address, locked_out=locked_out)
+
+
+class SignInForm(forms.LoginForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Scripts written for Django's own sign-in call the field `username`.
+        if "username" in self.data and "login" not in self.data:
+            self.data: dict[str, str] = {
+                **dict(self.data.items()),
+                "login": self.data["username"],
+            }
+        self.fields["login"].widget.attrs.update(autofocus=True, autocapitalize="none")
+        _drop_hints(self)
+
+
+class ChangePasswordForm(forms.ChangePasswordForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        _drop_hints(self)
+        self.fields["oldpassword"].label = "Current password"
+        self.fields["password1"].label = "New password"
+        self.fields["password1"].help_text = password_rules()
+        self.fields["password2"].label = "New password again"
+
+
+def password_rules() -> str:
+    return " ".join(password_validators_help_texts())
+
+
+def _drop_hints(form: forms.LoginForm | forms.ChangePasswordForm) -> None:
+    """allauth repeats each label as a placeholder, and offers a reset by mail that we lack."""
+    for field in form.fields.values():
+        field.widget.attrs.pop("placeholder", None)
+        field.help_text = ""

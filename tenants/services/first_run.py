@@ -1,0 +1,77 @@
+"""Set up an empty installation: its first tenant, person and agent."""
+
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils.crypto import constant_time_compare, salted_hmac
+from django.utils.text import slugify
+
+from audit.actors import Identity
+from audit.models import Stream
+from audit.recording import installation_stream
+from audit.refusals import Refusal
+from audit.transactions import service
+from tenants.models import Agent, Person, Role
+from tenants.services.agents import create_agent, create_key
+from tenants.services.people import create_person, grant_roles, make_operator
+from tenants.services.tenants import create_tenant
+
+FIRST_RUN = Identity("system", None, "the first-run page")
+
+
+class DeadLink(Refusal):
+    status = 404
+
+    def __init__(self) -> None:
+        super().__init__(
+            "not_found",
+            "This set-up link was used already, or is not the one that the server printed. "
+            "If Waypost is set up, sign in.",
+        )
+
+
+@dataclass(frozen=True)
+class FirstRun:
+    person: Person
+    agent: Agent
+    key: str
+
+
+def first_run_link() -> str | None:
+    if Person.objects.exists():
+        return None
+    return settings.WAYPOST_URL + reverse("first_run", args=[_token()])
+
+
+def require_live_link(token: str) -> None:
+    if not constant_time_compare(token, _token()) or Person.objects.exists():
+        raise DeadLink
+
+
+@service
+def set_up(
+    token: str,
+    *,
+    organisation: str,
+    username: str,
+    password: str,
+    time_zone: str,
+    four_eyes: bool,
+    agent_name: str,
+) -> FirstRun:
+    # Of two submits at once, the second waits here and then finds the first one's person.
+    Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
+    require_live_link(token)
+    person = create_person(username, password, actor=FIRST_RUN, time_zone=time_zone)
+    slug = slugify(organisation)[:50].strip("-_") or "main"
+    tenant = create_tenant(slug, actor=FIRST_RUN, name=organisation, four_eyes=four_eyes)
+    grant_roles(person, tenant, list(Role), actor=FIRST_RUN)
+    make_operator(person, actor=FIRST_RUN)
+    agent = create_agent(tenant, agent_name, actor=person)
+    return FirstRun(person, agent, create_key(agent, actor=person))
+
+
+def _token() -> str:
+    """Derived from the master key, so that every node and every restart prints the same link."""
+    return salted_hmac("first-run link", "", algorithm="sha256").hexdigest()[:40]
