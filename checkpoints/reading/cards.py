@@ -11,7 +11,11 @@ Span = tuple[int, int, str]
 """Start, end, and what to show in its place."""
 
 _GAP = r"[ .\-\xa0\xad\u2000-\u200d\u2010-\u2015\u202f\u2060\u2212\u3000]"
-_RUN = re.compile(rf"[0-9](?:{_GAP}{{0,3}}+[0-9]){{12,}}+")
+# From where a card could begin, which spares timestamps and fractions a closer look.
+_RUN = re.compile(
+    r"[2-689](?<![0-9]{2})(?!(?<=[0-9]\.[0-9])[0-9]{4})[0-9]{3}"
+    rf"(?:{_GAP}{{0,3}}+[0-9]++)*+"
+)
 _GROUP = re.compile(r"[0-9]+")
 _ISSUED = re.compile(
     r"4(?:\d{12}|\d{15}|\d{18})"  # Visa
@@ -61,6 +65,8 @@ def card_spans(text: str) -> Iterator[Span]:
 
 def _plain_card_spans(text: str) -> Iterator[Span]:
     for run in _RUN.finditer(text):
+        if run.end() - run.start() < 13:
+            continue
         recent: list[re.Match[str]] = []
         for last in _GROUP.finditer(text, *run.span()):
             recent = [*recent[-4:], last]
