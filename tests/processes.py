@@ -100,6 +100,7 @@ class Server:
         self.process = None
         self.environment = {
             **{k: v for k, v in os.environ.items() if not k.startswith(("WAYPOST_", "DJANGO_"))},
+            "PYTHONDONTWRITEBYTECODE": "",
             "PYTHONPATH": str(ROOT),
             "WAYPOST_DATA_DIR": str(self.data_dir),
             "WAYPOST_URL": self.url,

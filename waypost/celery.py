@@ -1,13 +1,17 @@
 import os
+import warnings
 from typing import Any
 
 from celery import Celery, signals
+from celery.exceptions import SecurityWarning
 from kombu.transport import TRANSPORT_ALIASES
 
 from waypost import startup
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "waypost.settings")
 TRANSPORT_ALIASES["sqla"] = "waypost.broker:Transport"
+# Its advice to root is an option that `waypost up` does not have.
+warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
 
 app = Celery("waypost")
 app.config_from_object("django.conf:settings", namespace="CELERY")

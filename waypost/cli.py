@@ -9,25 +9,32 @@ from django.core.management import execute_from_command_line, get_commands, load
 import waypost
 from waypost import startup
 
-HELP = {"help", "--help", "-h"}
-NEED_NO_INSTALLATION = {"check", "makemigrations", "spectacular"}
+OWN_APPS = {"audit", "checkpoints", "records", "tenants", "waypost"}
+NEED_NO_INSTALLATION = {"check", "help", "makemigrations", "spectacular"}
 MIGRATE_BY_THEMSELVES = {"migrate", "showmigrations", "sqlmigrate"}
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "waypost.settings"
-    argv = ["waypost", *(sys.argv[1:] or ["help"])]
-    name = argv[1]
+    arguments = sys.argv[1:]
+    if arguments in ([], ["--help"], ["-h"]):
+        arguments = ["help"]
+    name, argv = arguments[0], ["waypost", *arguments]
+
     if name in {"version", "--version"}:
         print(waypost.__version__)
     elif name == "up":
         # Its options decide the settings, so it must run before Django reads them.
         load_command_class("waypost", "up").run_from_argv(argv)
-    elif name in HELP | NEED_NO_INSTALLATION or argv[-1] in HELP - {"help"}:
+    elif name in NEED_NO_INSTALLATION or not {"--help", "-h"}.isdisjoint(arguments):
         # Reading the settings makes a data folder and a master key, which nobody asked for here.
-        with TemporaryDirectory() as os.environ["WAYPOST_DATA_DIR"]:
+        with TemporaryDirectory() as scratch:
+            os.environ["WAYPOST_DATA_DIR"] = scratch
             startup.load_settings()
-            execute_from_command_line(argv)
+            if arguments == ["help"]:
+                _list_commands()
+            else:
+                execute_from_command_line(argv)
     else:
         startup.load_settings()
         if name in MIGRATE_BY_THEMSELVES:
@@ -35,3 +42,11 @@ def main() -> None:
         elif name in get_commands():
             startup.open_database()
         execute_from_command_line(argv)
+
+
+def _list_commands() -> None:
+    print("Usage: waypost COMMAND [--help]\n")
+    for name, app in sorted(get_commands().items()):
+        if app in OWN_APPS:
+            print(f"  {name:16}{load_command_class(app, name).help}")
+    print("\nDjango's commands work too: `waypost help --commands` lists them.")
