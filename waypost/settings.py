@@ -109,6 +109,9 @@ TEMPLATES = [
     }
 ]
 
+# A message may quote a customer's reference, which must not travel in a cookie.
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 # Serving straight from the installed packages spares the operator a collectstatic step.
