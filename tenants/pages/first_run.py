@@ -11,17 +11,20 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
+from audit.actors import Identity
 from tenants.pages.current import choose_tenant
 from tenants.pages.forms import PageForm
 from tenants.pages.profile import TimeZoneField
 from tenants.pages.sign_in import password_rules
 from tenants.services.first_run import FirstRun, require_live_link, set_up
 
+FIRST_RUN_PAGE = Identity("system", None, "the first-run page")
+
 
 class FirstRunForm(PageForm):
     name = forms.CharField(
         label="Organisation",
-        widget=forms.TextInput({"autofocus": True, "autocomplete": "organization"}),
+        widget=forms.TextInput({"autocomplete": "organization"}),
         help_text="It becomes the first tenant: a unit walled off from any others.",
     )
     username = forms.CharField(
@@ -40,7 +43,7 @@ class FirstRunForm(PageForm):
     alone = forms.BooleanField(
         label="I am trying Waypost alone: turn four eyes off",
         required=False,
-        help_text="With four eyes on, what you ask for needs another person's approval.",
+        help_text="With four eyes on, what you ask for needs another person’s approval.",
     )
 
 
@@ -55,6 +58,7 @@ def first_run(request: HttpRequest, token: str) -> HttpResponse:
         with form.showing_refusals(request):
             made = set_up(
                 token,
+                actor=FIRST_RUN_PAGE,
                 organisation=typed["name"],
                 username=typed["username"],
                 password=typed["password"],
@@ -89,7 +93,8 @@ def _curl(key: str) -> str:
 def _python(key: str) -> str:
     return (
         "from waypost_client import Waypost\n\n"
-        f"waypost = Waypost({json.dumps(settings.WAYPOST_URL)}, {json.dumps(key)})\n"
+        f"key = {json.dumps(key)}\n"
+        f"waypost = Waypost({json.dumps(settings.WAYPOST_URL)}, key)\n"
         'waypost.save("u-1", {"step": 1}, label="First save")\n'
-        'print(waypost.restore("u-1"))'
+        'print(waypost.restore("u-1").checkpoint.state)'
     )

@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.urls import reverse
 
+from audit.refusals import Forbidden
 from tenants.models import Person
 from tenants.pages.current import signed_in
 from tenants.services import accounts
@@ -46,7 +47,7 @@ class AccountAdapter(DefaultAccountAdapter):
         super().login(request, user)
 
     def logout(self, request: HttpRequest) -> None:
-        person = Person.objects.get(id=signed_in(request).id)
+        person = signed_in(request)
         super().logout(request)
         accounts.record_sign_out(actor=person)
 
@@ -86,6 +87,14 @@ class ChangePasswordForm(forms.ChangePasswordForm):
         self.fields["password1"].label = "New password"
         self.fields["password1"].help_text = password_rules()
         self.fields["password2"].label = "New password again"
+
+    def clean_oldpassword(self) -> str:
+        try:
+            return super().clean_oldpassword()
+        except ValidationError:
+            refusal = Forbidden("wrong_password", "The current password was wrong.")
+            refusal.record(self.user, attempted="change_password")
+            raise
 
 
 def password_rules() -> str:

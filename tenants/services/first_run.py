@@ -7,17 +7,15 @@ from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.text import slugify
 
-from audit.actors import Identity
+from audit.actors import Actor
 from audit.models import Stream
 from audit.recording import installation_stream
-from audit.refusals import Refusal
+from audit.refusals import Invalid, Refusal
 from audit.transactions import service
-from tenants.models import Agent, Person, Role
+from tenants.models import Agent, Person, Role, Tenant
 from tenants.services.agents import create_agent, create_key
 from tenants.services.people import create_person, grant_roles, make_operator
 from tenants.services.tenants import create_tenant
-
-FIRST_RUN = Identity("system", None, "the first-run page")
 
 
 class DeadLink(Refusal):
@@ -53,6 +51,7 @@ def require_live_link(token: str) -> None:
 def set_up(
     token: str,
     *,
+    actor: Actor,
     organisation: str,
     username: str,
     password: str,
@@ -63,11 +62,17 @@ def set_up(
     # Of two submits at once, the second waits here and then finds the first one's person.
     Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
     require_live_link(token)
-    person = create_person(username, password, actor=FIRST_RUN, time_zone=time_zone)
+    person = create_person(username, password, actor=actor, time_zone=time_zone)
     slug = slugify(organisation)[:50].strip("-_") or "main"
-    tenant = create_tenant(slug, actor=FIRST_RUN, name=organisation, four_eyes=four_eyes)
-    grant_roles(person, tenant, list(Role), actor=FIRST_RUN)
-    make_operator(person, actor=FIRST_RUN)
+    if Tenant.objects.filter(slug=slug).exists():
+        raise Invalid.field(
+            "name",
+            f"The tenant {slug} exists already. Choose another name, or add people to it with "
+            "the command waypost create_user.",
+        )
+    tenant = create_tenant(slug, actor=actor, name=organisation, four_eyes=four_eyes)
+    grant_roles(person, tenant, list(Role), actor=actor)
+    make_operator(person, actor=actor)
     agent = create_agent(tenant, agent_name, actor=person)
     return FirstRun(person, agent, create_key(agent, actor=person))
 

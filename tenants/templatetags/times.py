@@ -41,14 +41,16 @@ def exact_moment(at: datetime | None) -> str:
 def when(at: datetime | None) -> str:
     """The shortest form that cannot be mistaken today."""
     today = timezone.localdate()
-    if at is None or timezone.localdate(at) == today:
+    if not at or timezone.localdate(at) == today:
         return clock(at)
     return _time(at, "j M, H:i T") if timezone.localdate(at).year == today.year else moment(at)
 
 
 @register.filter
-def duration(length: timedelta | float) -> str:
+def duration(length: timedelta | float | None) -> str:
     """In the largest unit that fits and the one below it: "17 min 6 s"."""
+    if not isinstance(length, timedelta | int | float):
+        return ""
     seconds = int(length.total_seconds() if isinstance(length, timedelta) else length)
     for place, (unit, size) in enumerate(_UNITS[:-1]):
         if seconds >= size:
@@ -75,8 +77,8 @@ def urgency(deadline: datetime) -> str:
 
 
 @register.filter
-def ago(at: datetime) -> str:
-    return _element(at, f"{_roughly(timezone.now() - at)} ago")
+def ago(at: datetime | None) -> str:
+    return _element(at, f"{_roughly(timezone.now() - at)} ago") if at else ""
 
 
 @register.simple_tag
