@@ -96,5 +96,5 @@ def _python(key: str) -> str:
         f"key = {json.dumps(key)}\n"
         f"waypost = Waypost({json.dumps(settings.WAYPOST_URL)}, key)\n"
         'waypost.save("u-1", {"step": 1}, label="First save")\n'
-        'print(waypost.restore("u-1").checkpoint.state)'
+        'print(waypost.restore("u-1").state)'
     )
