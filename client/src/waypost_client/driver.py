@@ -154,31 +154,31 @@ class Driver(Routes, ABC, Generic[RunT]):
                 raise
             raised = group
         try:
-            return await self._conclude(run.info, resumed.lease, result, run.unwound or raised)
+            return await self._conclude(run, resumed.lease, result, run.unwound or raised)
         except TAKEN_AWAY as refusal:
             return _as_it_stands(await self.run(run.info.run_id), refusal.detail)
 
     async def _conclude(
-        self, info: RunInfo, lease: str, result: Any, raised: BaseException | None
+        self, run: AsyncRun, lease: str, result: Any, raised: BaseException | None
     ) -> Outcome:
+        run_id = run.info.run_id
         match raised:
             case None:
-                return Outcome(
-                    "finished", await self.finish(info.run_id, lease=lease), result=result
-                )
+                return Outcome("finished", await self.finish(run_id, lease=lease), result=result)
             case Waiting():
-                info = await self.run(info.run_id)
+                info = await self.run(run_id)
                 return Outcome("waiting", info, str(raised), raised.review, error=raised.error)
             case Interrupted():
                 raise raised.error
             case errors.Unavailable():
                 raise raised
             case errors.DryRun():
-                info = await self.finish(info.run_id, lease=lease)
+                info = await self.finish(run_id, lease=lease)
                 return Outcome("finished", info, raised.detail, error=raised)
         error = raised.error if isinstance(raised, Broken) else raised
-        logger.error("The run %s failed.", info.url, exc_info=error)
-        info = await self.finish(info.run_id, "failed", error=describe(error), lease=lease)
+        logger.error("The run %s failed.", run.info.url, exc_info=error)
+        await run.prepare_retry()
+        info = await self.finish(run_id, "failed", error=describe(error), lease=lease)
         return Outcome("failed", info, describe(error), error=error)
 
 

@@ -156,6 +156,14 @@ class ReviewClosed(Conflict, code="review_closed"):
     """The review is no longer pending."""
 
 
+class ReviewPending(Conflict, code="review_pending"):
+    """A run cannot be forked while it waits for a resume review."""
+
+
+class RunExists(Conflict, code="run_exists"):
+    """The user already has a run with the fork's name."""
+
+
 class ActionConflict(Conflict):
     """The ledger of actions does not allow the claim or the report."""
 

@@ -45,6 +45,16 @@ class Memory:
     def state_with(self, section: Section, slot: str, value: Any) -> dict[str, Any]:
         return self.state | {section: self.saved(section) | {slot: value}}
 
+    def state_for_retry(self) -> dict[str, Any] | None:
+        """The state with every failed action marked to be tried again, if that is a change."""
+        actions = self.saved("actions")
+        marked = {
+            slot: record | {"try_again": True}
+            for slot, record in actions.items()
+            if "error" in record and not record.get("try_again")
+        }
+        return self.state | {"actions": actions | marked} if marked else None
+
     @property
     def replaying(self) -> bool:
         """Whether the function has yet to reach something that it saved before."""

@@ -34,6 +34,6 @@ def describe(error: BaseException) -> str:
 
 
 def storable(message: str) -> str:
-    """An error's text in a form that the server always takes, since it must not be lost."""
+    """Text in a form that the server always takes, for a record that must not be lost."""
     text = message.encode("utf-8", "backslashreplace").decode().replace("\0", "\\0")
     return text[:LONGEST_ERROR]

@@ -109,7 +109,7 @@ class AsyncRun:
                     record["result"] = result
                     await self._remember("actions", slot, record, label, _tags_for(result, tags))
             except ActionFailed as failure:
-                record |= {"error": _failure_text(failure), "run_retries": self.info.retries}
+                record["error"] = _failure_text(failure)
                 await self._remember("actions", slot, record, label, status="failed")
                 raise
             except BaseException as error:
@@ -144,6 +144,17 @@ class AsyncRun:
                 self._saved_plan = plan
             self._plan = items
 
+    async def prepare_retry(self) -> None:
+        """For the driver, before it fails the run: a retry must not just replay failed actions."""
+        if state := self._memory.state_for_retry():
+            await self._routes.save(
+                self.info.user_id,
+                state,
+                "Failed actions marked for a retry",
+                run=self.info.name,
+                lease=self._lease,
+            )
+
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """Calls are matched to what was saved by their order, so they must not overlap."""
@@ -172,8 +183,7 @@ class AsyncRun:
         saved: dict[str, Any] = self._memory.saved("actions").get(slot, {})
         if values.dump({field: saved.get(field) for field in record}) != values.dump(record):
             return standing
-        retried_since = "error" in saved and saved["run_retries"] < self.info.retries
-        return standing if retried_since else saved
+        return standing if saved.get("try_again") else saved
 
     async def _claim(self, name: str, params: Any, key: str, summary: str | None) -> Claim:
         with unwinding():
@@ -228,7 +238,7 @@ class AsyncRun:
                 )
             if review.status != "approved":
                 raise Waiting("A question needs an answer.", review)
-            if review.question == question:
+            if (review.question or "").split() == question.split():
                 return review.answer
             wording += 1  # that answer was to another question, asked at the same point
 
@@ -256,7 +266,7 @@ class AsyncRun:
             await self._routes.save(
                 self.info.user_id,
                 state,
-                " ".join(label.split())[:LONGEST_LABEL],
+                storable(" ".join(label.split()))[:LONGEST_LABEL],
                 run=self.info.name,
                 lease=self._lease,
                 tags=tags,
