@@ -3,28 +3,32 @@
 Kombu would hand every transport option to SQLAlchemy, so the settings cannot say any of this.
 """
 
+from typing import Any
 from urllib.parse import unquote
 
 from kombu.transport import sqlalchemy as stock
+from kombu.transport.sqlalchemy.models import metadata
 from sqlalchemy import URL, Engine, NullPool, create_engine, insert
 
 QUEUE = "celery"
 LOCK_WAIT_SECONDS = 2
+POLL_SECONDS = 0.2
 
 
 class Channel(stock.Channel):
     def _engine_from_config(self) -> Engine:
-        path = unquote(self.connection.client.hostname.removeprefix("sqlite:///"))
+        transport: Any = self.connection
+        path = unquote(transport.client.hostname.removeprefix("sqlite:///"))
         engine = create_engine(
             URL.create("sqlite", database=path),
-            # A worker forks, and an SQLite connection must not be used on both sides of a fork.
+            # A worker may fork, and an SQLite connection must not be used on both sides of a fork.
             poolclass=NullPool,
             connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False},
         )
         # Kombu looks first and creates after, which fails when two processes start together.
         with engine.begin() as database:
             database.exec_driver_sql("BEGIN IMMEDIATE")
-            stock.metadata.create_all(database)
+            metadata.create_all(database)
             database.execute(insert(self.queue_cls).values(name=QUEUE).prefix_with("OR IGNORE"))
         return engine
 
@@ -39,4 +43,8 @@ class Channel(stock.Channel):
 
 class Transport(stock.Transport):
     Channel = Channel
-    polling_interval = 0.2
+    polling_interval = POLL_SECONDS
+
+    def drain_events(self, connection: Any, timeout: float | None = None, **options: Any) -> None:
+        """Come back after one poll: only between calls does a worker notice that it should stop."""
+        super().drain_events(connection, timeout and min(timeout, POLL_SECONDS))

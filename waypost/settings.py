@@ -2,6 +2,7 @@
 
 import hmac
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 import environ
@@ -150,7 +151,7 @@ _database_options = (
     if _database["ENGINE"].endswith("sqlite3")
     else {"server_side_binding": True, "connect_timeout": 5}
 )
-DATABASES = {
+DATABASES: dict[str, dict[str, Any]] = {
     "default": {
         **_database,
         "OPTIONS": {**_database_options, **_database.get("OPTIONS", {})},
@@ -204,7 +205,11 @@ CACHES = {
             # At the default of 300, a flood of wrong names would evict real lockouts.
             "OPTIONS": {"MAX_ENTRIES": 100_000},
         }
-    )
+    ),
+    "counters": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    },
 }
 
 # Mail
@@ -246,5 +251,17 @@ ACCOUNT_RATE_LIMITS = {"login": "300/m/ip", "login_failed": f"60/m/ip,5/{LOCKOUT
 
 REST_FRAMEWORK = {
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Waypost",
+    "DESCRIPTION": "Checkpoints, actions and reviews for AI agents in regulated work.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "PATH_CONVERTER_OVERRIDES": {"id": {"type": "string", "format": "uuid"}},
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "POSTPROCESSING_HOOKS": ["checkpoints.api.schema.add_components"],
 }

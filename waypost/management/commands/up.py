@@ -125,7 +125,8 @@ def _children(address: Address) -> dict[str, list[str]]:
             "--log-level=error",
             "waypost.wsgi:application",
         ),
-        "worker": [*celery, "worker", "--concurrency=2", "--without-heartbeat"],
+        # On the embedded broker, Celery's default pool of processes takes seconds to stop.
+        "worker": [*celery, "worker", "--pool=threads", "--concurrency=4", "--without-heartbeat"],
         "scheduler": [*celery, "beat", f"--schedule={settings.DATA_DIR / 'beat-schedule'}"],
     }
 
