@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import threading
 
 import pytest
+from django.db import connections
 from playwright.sync_api import expect
 
 from tests.processes import PASSWORD
@@ -16,8 +18,10 @@ expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 def pytest_configure():
     # Playwright's sync API leaves an event loop marked as running in the main thread, and Django
-    # would take that for async code and refuse every query.
+    # would take that for async code: it would refuse every query, and lose sight of the thread's
+    # open connection.
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+    connections._connections = threading.local()
 
 
 @pytest.fixture(scope="session")
