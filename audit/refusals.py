@@ -35,12 +35,14 @@ class Refusal(Exception):
         self.stream = stream
         self.keep_changes = keep_changes
         self.extra = extra
+        self.attempted = ""
         self.recorded = False
 
-    def record(self, actor: Actor, *, attempted: str) -> None:
+    def record(self, actor: Actor, *, attempted: str = "") -> None:
         """Log this refusal, unless that was done already."""
         if self.recorded:
             return
+        attempted = self.attempted or attempted
         with transaction.atomic():
             # A stream that the refused call opened was rolled back with it.
             stream = self.stream and Stream.objects.filter(id=self.stream.id).first()

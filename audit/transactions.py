@@ -23,24 +23,31 @@ def service(function: Callable[P, T]) -> Callable[P, T]:
     would deadlock SQLite.
     """
 
+    def attempt(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return function(*args, **kwargs)
+        except Refusal as refusal:
+            refusal.attempted = refusal.attempted or function.__name__
+            raise
+
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         if _in_service.get():
-            return function(*args, **kwargs)
+            return attempt(*args, **kwargs)
         actor = cast(Actor, kwargs.get("actor", SYSTEM))
         token = _in_service.set(True)
         try:
             with transaction.atomic():
                 try:
-                    return function(*args, **kwargs)
+                    return attempt(*args, **kwargs)
                 except Refusal as refusal:
                     if not refusal.keep_changes:
                         raise
-                    refusal.record(actor, attempted=function.__name__)
+                    refusal.record(actor)
                     kept = refusal
             raise kept
         except Refusal as refusal:
-            refusal.record(actor, attempted=function.__name__)
+            refusal.record(actor)
             raise
         finally:
             _in_service.reset(token)

@@ -35,6 +35,7 @@ class Right(Enum):
     SUSPEND = "suspend an agent", (Role.REVIEWER, Role.ADMIN), None
 
     READ_POLICY = "read the policy", (Role.REVIEWER, Role.AUDITOR, Role.ADMIN), None
+    READ_JOBS = "read jobs", (Role.REVIEWER, Role.AUDITOR, Role.ADMIN), None
     APPROVE_CHANGE = "approve a change of policy or settings", (Role.REVIEWER, Role.ADMIN), None
     ADMINISTER = "change the policy, people, agents or settings", (Role.ADMIN,), None
 
@@ -71,6 +72,21 @@ def require(actor: Caller, right: Right, tenant_id: UUID, *, stream: Stream | No
     elif not may(actor, right, tenant_id):
         detail = f"This agent needs the tool {right.tool} to {right.words}. An admin can assign it."
         raise Forbidden("tool_not_assigned", detail, stream=stream, tool=right.tool)
+
+
+def require_somewhere(actor: Caller, right: Right) -> None:
+    """For a list, which spans the tenants where the actor has the right."""
+    if isinstance(actor, AgentKey):
+        require(actor, right, actor.agent.tenant_id)
+    elif not tenant_ids_with(actor, right):
+        raise Forbidden("forbidden", right.why_not)
+
+
+def require_agent(actor: Caller, right: Right) -> AgentKey:
+    """For what only an agent does, where no run says yet which tenant is meant."""
+    require_somewhere(actor, right)
+    assert isinstance(actor, AgentKey)
+    return actor
 
 
 def tenant_ids_with(person: Person, right: Right) -> list[UUID]:

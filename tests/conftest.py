@@ -1,1 +1,87 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from audit.actors import COMMAND_LINE
+from audit.database import drop_triggers
+from tenants.services.tenants import create_tenant
+from tests import cast
+
 pytest_plugins = ["tests.processes", "tests.browser", "tests.skips"]
+
+
+@pytest.fixture
+def transactional_db(transactional_db):
+    """For tests with threads or a live server. Django empties the tables afterwards."""
+    yield
+    drop_triggers()
+
+
+@pytest.fixture
+def tenant(db):
+    return create_tenant("retail", name="Retail banking", actor=COMMAND_LINE)
+
+
+@pytest.fixture
+def other_tenant(db):
+    return create_tenant("wealth", name="Wealth management", actor=COMMAND_LINE)
+
+
+@pytest.fixture
+def agent(tenant):
+    return cast.Agent.create(tenant, "fraud-triage")
+
+
+@pytest.fixture
+def other_agent(tenant):
+    return cast.Agent.create(tenant, "dispute-resolver")
+
+
+@pytest.fixture
+def run(agent):
+    """A run of `agent` with one checkpoint and a lease."""
+    return agent.start()
+
+
+@pytest.fixture
+def reviewer(tenant):
+    return cast.Person(tenant, "reviewer-1", "reviewer")
+
+
+@pytest.fixture
+def colleague(tenant):
+    return cast.Person(tenant, "reviewer-2", "reviewer")
+
+
+@pytest.fixture
+def auditor(tenant):
+    return cast.Person(tenant, "auditor-1", "auditor")
+
+
+@pytest.fixture
+def admin(tenant):
+    return cast.Person(tenant, "admin-1", "admin")
+
+
+@pytest.fixture
+def outsider(other_tenant):
+    """Holds every role, in another tenant."""
+    return cast.Person(other_tenant, "outsider-1", "reviewer", "auditor", "admin", "reveal")
+
+
+@pytest.fixture
+def set_policy(admin, reviewer):
+    def set_policy(*rules):
+        reviewer.approve_job(admin.propose(*rules).expect(202)).expect(200)
+        cast.do_jobs()
+
+    return set_policy
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    """The folder of real agent runs and public test vectors."""
+    if not os.environ.get("WAYPOST_TEST_DATA"):
+        pytest.skip("WAYPOST_TEST_DATA does not name a folder of outside data")
+    return Path(os.environ["WAYPOST_TEST_DATA"])

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 urlpatterns = [
+    path("", include("checkpoints.api.urls")),
     path("", include("tenants.pages.urls")),
 ]
 

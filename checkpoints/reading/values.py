@@ -2,9 +2,11 @@
 
 import json
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from decimal import Decimal
 from json.encoder import encode_basestring_ascii
 from typing import Any, TypeAlias
+from uuid import UUID
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +40,7 @@ def load(data: bytes | str) -> Value:
 
 
 def dump(value: Any) -> bytes:
-    """Write a `Value` compactly. It may hold `Raw` parts, tuples and Python's own numbers."""
+    """Write a `Value` compactly. It may hold `Raw` parts, tuples, ids, times and any number."""
     parts: list[bytes] = []
     _write(value, parts)
     return b"".join(parts)
@@ -65,7 +67,13 @@ def _write(value: Any, parts: list[bytes]) -> None:
             _write(item, parts)
         parts.append(b"]")
     else:
-        parts.append(json.dumps(value, allow_nan=False).encode())
+        parts.append(json.dumps(value, allow_nan=False, default=_as_text).encode())
+
+
+def _as_text(value: UUID | datetime) -> str:
+    if isinstance(value, UUID):
+        return str(value)
+    return value.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def same_meaning(first: Value, second: Value) -> bool:

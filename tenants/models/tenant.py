@@ -25,4 +25,4 @@ class Tenant(models.Model):
 
     class Meta:
         default_permissions = ()
-        permissions = Role.choices
+        permissions = tuple(Role.choices)

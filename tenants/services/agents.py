@@ -71,9 +71,12 @@ def _hashed(secret: str) -> str:
 
 
 @service
-def set_suspended(agent: Agent, suspended: bool, *, actor: Caller, reason: str) -> Agent:
+def set_suspended(
+    tenant: Tenant, name: str, suspended: bool, *, actor: Caller, reason: str
+) -> Agent:
     """Every request reads the agent afresh, so a suspension holds at once on every node."""
-    require(actor, Right.SUSPEND, agent.tenant_id)
+    require(actor, Right.SUSPEND, tenant.id)
+    agent = find_agent(tenant, name)
     content = {"agent": agent.name, "reason": text.prose("reason", reason, required=True)}
     agent = Agent.objects.select_for_update(no_key=True).get(id=agent.id)
     if suspended != bool(agent.suspended_at):

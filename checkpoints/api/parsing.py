@@ -1,0 +1,113 @@
+"""Split a request body into its fields, keeping each one's exact bytes."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from django.conf import settings
+
+from audit.refusals import Invalid
+from checkpoints.reading import pointers
+
+_SPACE = re.compile(r"[ \t\r\n]*")
+_MOST_FIELDS = 100
+
+
+class _NotANumber(Exception):
+    pass
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise _NotANumber(name)
+
+
+# Checks JSON and builds as little as it can. An object becomes a tuple of pairs, so that a
+# repeated key hides nothing from the depth check.
+_checker = json.JSONDecoder(
+    parse_int=len, parse_float=len, parse_constant=_refuse_constant, object_pairs_hook=tuple
+)
+_locator = json.JSONDecoder(
+    parse_int=len, parse_float=len, parse_constant=_NotANumber, object_pairs_hook=tuple
+)
+
+
+def split_body(body: bytes) -> dict[str, bytes]:
+    """An empty body has no fields."""
+    try:
+        return dict(_fields(body.decode("utf-8-sig")))
+    except UnicodeDecodeError as error:
+        raise Invalid.field("body", f"It must be UTF-8, and byte {error.start} is not.") from None
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise Invalid.field("body", f"It is not valid JSON at {where}: {error.msg}.") from None
+
+
+def _fields(text: str) -> Iterator[tuple[str, bytes]]:
+    at = _skip(text, 0)
+    if at == len(text):
+        return
+    at = _expect("{", text, at, "Expecting an object")
+    names: set[str] = set()
+    while not text.startswith("}", at):
+        if names:
+            at = _expect(",", text, at, "Expecting ',' or '}'")
+        if not text.startswith('"', at):
+            raise json.JSONDecodeError("Expecting a name in double quotes", text, at)
+        name, at = _checker.raw_decode(text, at)
+        if name in names:
+            raise Invalid.field(name[:100], "This field is given twice.")
+        if len(names) == _MOST_FIELDS:
+            raise Invalid.field("body", f"It has more than {_MOST_FIELDS} fields.")
+        names.add(name)
+        start = _expect(":", text, _skip(text, at), "Expecting ':'")
+        end = _end_of_value(name[:100], text, start)
+        yield name, text[start:end].encode()
+        at = _skip(text, end)
+    if _skip(text, at + 1) != len(text):
+        raise json.JSONDecodeError("Extra data", text, at + 1)
+
+
+def _skip(text: str, at: int) -> int:
+    space = _SPACE.match(text, at)
+    assert space is not None
+    return space.end()
+
+
+def _expect(character: str, text: str, at: int, otherwise: str) -> int:
+    if not text.startswith(character, at):
+        raise json.JSONDecodeError(otherwise, text, at)
+    return _skip(text, at + 1)
+
+
+def _end_of_value(name: str, text: str, start: int) -> int:
+    too_deep = Invalid.field(name, f"It is nested more than {settings.MAX_DEPTH} levels deep.")
+    try:
+        try:
+            value, end = _checker.raw_decode(text, start)
+        except _NotANumber as constant:
+            path = _path_to_constant(_locator.raw_decode(text, start)[0]) or []
+            where = pointers.join([name, *path])[:500]
+            message = f"{where} is {constant}, and JSON has no NaN or Infinity. Send null or text."
+            raise Invalid.field(name, message) from None
+    except RecursionError:
+        raise too_deep from None
+    level = [value]
+    for _ in range(settings.MAX_DEPTH + 1):
+        containers = [item for item in level if isinstance(item, list | tuple)]
+        if not containers:
+            return end
+        level = []
+        for container in containers:
+            level += container if isinstance(container, list) else [pair[1] for pair in container]
+    raise too_deep
+
+
+def _path_to_constant(value: Any) -> list[str | int] | None:
+    if isinstance(value, _NotANumber):
+        return []
+    if isinstance(value, list | tuple):
+        for step, item in enumerate(value) if isinstance(value, list) else value:
+            if (rest := _path_to_constant(item)) is not None:
+                return [step, *rest]
+    return None

@@ -1,0 +1,275 @@
+"""Turn rows into answers. An agent gets content as it was sent, and a person gets it masked."""
+
+from functools import singledispatch
+from typing import Any
+
+from django.conf import settings
+
+from audit.models import Entry
+from checkpoints.api import shapes
+from checkpoints.models import Action, Checkpoint, Job, JobItem, Policy, Review, Run
+from checkpoints.queries.finding import actions_for, find_review, find_run, reviews_for
+from checkpoints.reading.masking import Masker
+from checkpoints.reading.tags import plan_steps, steps_behind
+from checkpoints.reading.values import Raw, load
+from checkpoints.services.claims import Claim
+from checkpoints.services.resuming import Resumption
+from checkpoints.storage.states import read_state
+from tenants.access import Caller, Right, may
+from tenants.models import Agent, AgentKey
+
+
+class _Lens:
+    """Shows the content of one answer. A secret in any of `documents` is hidden in all of it."""
+
+    def __init__(self, actor: Caller, *documents: bytes) -> None:
+        self._masker = None
+        if not isinstance(actor, AgentKey):
+            self._values = {raw: load(raw) for raw in documents if raw}
+            self._masker = Masker(*self._values.values())
+
+    def json(self, raw: bytes) -> Any:
+        if not raw:
+            return None
+        return self._masker.mask(self._values[raw]) if self._masker else Raw(raw)
+
+    def text(self, text: str) -> str:
+        return self._masker.mask_text(text) if self._masker else text
+
+
+@singledispatch
+def present(subject: object, actor: Caller) -> object:
+    """What is not a row is in its final shape already."""
+    return subject
+
+
+@present.register
+def saved(checkpoint: Checkpoint, actor: Caller) -> shapes.SavedData:
+    return _describe(checkpoint, actor, b"")[0]
+
+
+def with_state(checkpoint: Checkpoint, actor: Caller) -> shapes.CheckpointData:
+    state = read_state(checkpoint)
+    described, lens = _describe(checkpoint, actor, state)
+    return {**described, "state": lens.json(state)}
+
+
+def _describe(
+    checkpoint: Checkpoint, actor: Caller, state: bytes
+) -> tuple[shapes.SavedData, _Lens]:
+    run, tags, plan = checkpoint.run, (checkpoint.tags or "{}").encode(), checkpoint.plan
+    lens = _Lens(actor, state, tags, plan)
+    sees_hash = isinstance(actor, AgentKey) or may(actor, Right.REVEAL, run.tenant_id)
+    return {
+        "checkpoint_id": checkpoint.id,
+        "run_id": run.id,
+        "run": lens.text(run.name),
+        "user_id": lens.text(run.user_id),
+        "seq": checkpoint.seq,
+        "label": lens.text(checkpoint.label) or None,
+        "created_at": checkpoint.created_at,
+        "sha256": checkpoint.sha256 if sees_hash else None,
+        "size": checkpoint.size,
+        "url": _url(checkpoint),
+        "tags": lens.json(tags),
+        "plan": lens.json(plan),
+        "restored_from": checkpoint.restored_from_id,
+        "superseded": checkpoint.superseded_by_id is not None,
+    }, lens
+
+
+def plan_of(run: Run, actor: Caller) -> shapes.PlanData:
+    locked_out = isinstance(actor, AgentKey) and run.status == Run.Status.STOPPED
+    plan = b"" if locked_out else run.plan
+    steps = plan_steps(plan)
+    return {
+        "plan": _Lens(actor, plan).json(plan),
+        "progress": {"done": steps_behind(steps), "total": len(steps)} if steps else None,
+    }
+
+
+@present.register
+def run_data(run: Run, actor: Caller) -> shapes.RunData:
+    if not hasattr(run, "ready"):
+        run = find_run(actor, run.id)
+    lens = _Lens(actor)
+    return {
+        "run_id": run.id,
+        "name": lens.text(run.name),
+        "user_id": lens.text(run.user_id),
+        "agent": run.agent.name,
+        "status": run.shown_status,
+        "ready": run.ready,
+        "quiet": run.quiet,
+        "head_id": run.head_id,
+        **plan_of(run, actor),
+        "error": lens.text(run.error) or None,
+        "retries": run.agent_retries,
+        "forked_from": run.forked_from_id,
+        "customer": lens.text(run.customer) or None,
+        "case": lens.text(run.case) or None,
+        "created_at": run.created_at,
+        "updated_at": run.last_call_at,
+        "url": _url(run),
+    }
+
+
+@present.register
+def action_data(action: Action, actor: Caller) -> shapes.ActionData:
+    params, result = action.params, action.result
+    lens = _Lens(actor, params, result)
+    return {
+        "action_id": action.id,
+        "run_id": action.run_id,
+        "key": lens.text(action.key),
+        "name": lens.text(action.name),
+        "attempt": action.attempt,
+        "status": action.shown_status,
+        "params": lens.json(params),
+        "summary": lens.text(action.summary),
+        "result": lens.json(result),
+        "error": lens.text(action.error) or None,
+        "idempotency_key": action.idempotency_key,
+        "policy_version": action.policy_version,
+        "rule": action.rule or None,
+        "approvals_needed": action.approvals_needed,
+        "review_id": action.review.id if hasattr(action, "review") else None,
+        "claimed_at": action.claimed_at,
+        "approved_at": action.approved_at,
+        "released_at": action.released_at,
+        "reported_at": action.reported_at,
+        "disputed": action.disputed_at is not None,
+    }
+
+
+@present.register
+def review_data(review: Review, actor: Caller) -> shapes.ReviewData:
+    action, decisions = review.action, list(review.decisions.all())
+    params = [action.params, action.claimed_params] if action else []
+    lens = _Lens(actor, *params, *(decision.params for decision in decisions))
+    return {
+        "review_id": review.id,
+        "run_id": review.run_id,
+        "kind": review.kind,
+        "status": review.status,
+        "key": lens.text(review.key) or None,
+        "summary": lens.text(review.summary),
+        "question": lens.text(review.question) or None,
+        "answer": (lens.text(decisions[-1].answer) or None) if decisions else None,
+        "action": {
+            "action_id": action.id,
+            "key": lens.text(action.key),
+            "name": lens.text(action.name),
+            "params": lens.json(params[0]),
+        }
+        if action
+        else None,
+        "checkpoint_id": review.checkpoint_id,
+        "rule": (action.rule or None) if action else None,
+        "policy_version": action.policy_version if action else None,
+        "digest": review.digest,
+        "approvals_needed": review.approvals_needed,
+        "decisions": [
+            {
+                "decision": decision.kind,
+                "by": decision.person.username,
+                "at": decision.created_at,
+                "reason": lens.text(decision.reason),
+                "answer": lens.text(decision.answer) or None,
+                "params": lens.json(decision.params),
+                "digest": decision.digest,
+            }
+            for decision in decisions
+        ],
+        "asked_by": review.asked_by.username if review.asked_by else review.run.agent.name,
+        "assignee": review.assignee.username if review.assignee else None,
+        "escalated": review.escalated_at is not None,
+        "created_at": review.created_at,
+        "due_at": review.due_at,
+        "url": _url(review),
+    }
+
+
+@present.register
+def resumed(resumption: Resumption, actor: Caller) -> shapes.ResumedData | shapes.ResumeWaitingData:
+    run, head = resumption.run, resumption.head
+    if resumption.waiting:
+        pending = reviews_for(actor).filter(run=run, status=Review.Status.PENDING)
+        reviews = [review_data(each, actor) for each in pending.order_by("-kind", "created_at")]
+        return {"run": run_data(run, actor), "reviews": reviews}
+    ledger = actions_for(actor).filter(run=run).order_by("position")
+    return {
+        "run": run_data(run, actor),
+        "lease": resumption.lease,
+        "checkpoint": with_state(head, actor) if head else None,
+        "actions": [action_data(action, actor) for action in ledger],
+    }
+
+
+@present.register
+def claimed(claim: Claim, actor: Caller) -> shapes.ClaimData:
+    action = claim.action
+    data: shapes.ClaimData = {"status": claim.status, "action_id": action.id}
+    if claim.status == "go":
+        return {**data, "params": Raw(action.params), "idempotency_key": action.idempotency_key}
+    if claim.status == "done":
+        return {**data, "result": Raw(action.result)}
+    return {**data, "review": review_data(find_review(actor, action.review.id), actor)}
+
+
+@present.register
+def job_data(job: Job, actor: Caller) -> shapes.JobData:
+    return {
+        "job_id": job.id,
+        "kind": job.kind,
+        "status": job.status,
+        "run_id": job.run_id,
+        "asked_by": job.asked_by.username,
+        "approved_by": job.approved_by.username if job.approved_by else None,
+        "progress": {"done": job.steps_done, "total": job.steps},
+        "error": job.error or None,
+        "created_at": job.created_at,
+        "url": _url(job),
+    }
+
+
+@present.register
+def job_item_data(item: JobItem, actor: Caller) -> shapes.JobItemData:
+    return {
+        "run_id": item.run_id,
+        "target_id": item.target_id,
+        "stay_done": item.acknowledged,
+        "outcome": item.outcome,
+    }
+
+
+@present.register
+def event_data(entry: Entry, actor: Caller) -> shapes.EventData:
+    return {
+        "seq": entry.seq,
+        "event": entry.event,
+        "at": entry.at,
+        "actor": entry.actor_name,
+        "actor_kind": entry.actor_kind,
+        "subject_id": entry.subject_id,
+    }
+
+
+@present.register
+def policy_data(policy: Policy, actor: Caller) -> shapes.PolicyData:
+    return {
+        "version": policy.version,
+        "rules": Raw(policy.rules.encode()),
+        "proposed_by": policy.proposed_by.username if policy.version else None,
+        "approved_by": policy.approved_by.username if policy.approved_by else None,
+        "created_at": policy.created_at,
+    }
+
+
+@present.register
+def agent_data(agent: Agent, actor: Caller) -> shapes.AgentData:
+    return {"name": agent.name, "suspended": agent.suspended_at is not None}
+
+
+def _url(row: Run | Checkpoint | Review | Job) -> str:
+    return settings.WAYPOST_URL + row.get_absolute_url()

@@ -1,0 +1,74 @@
+"""Turn whatever went wrong into an RFC 9457 problem document."""
+
+import logging
+from http import HTTPStatus
+from typing import Any, NotRequired, TypedDict
+
+from django.core.exceptions import SuspiciousOperation
+from django.db import InterfaceError, OperationalError
+from django.http import HttpResponse, UnreadablePostError
+from rest_framework.exceptions import MethodNotAllowed
+
+from audit.actors import NOBODY, Actor
+from audit.encryption import Damaged
+from audit.refusals import Invalid, Refusal
+from checkpoints.reading.values import dump
+from tenants.counting import count_this_minute
+
+logger = logging.getLogger(__name__)
+
+# Anyone who can reach the port can be refused, and must not be able to fill the log that way.
+_STRANGERS_LOGGED_A_MINUTE = 60
+
+
+class Problem(TypedDict):
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+    errors: NotRequired[dict[str, list[str]]]
+
+
+class HttpRefusal(Refusal):
+    """A refusal of the request's form, before any service has seen it."""
+
+    def __init__(self, status: HTTPStatus, code: str, detail: str, **extra: Any) -> None:
+        super().__init__(code, detail, **extra)
+        self.status = status.value
+
+
+def answer_problem(error: Exception, actor: Actor | None, attempted: str) -> HttpResponse:
+    if isinstance(error, MethodNotAllowed):
+        detail = "This route does not take that method. The Allow header lists those it does."
+        error = HttpRefusal(HTTPStatus.METHOD_NOT_ALLOWED, "method_not_allowed", detail)
+    elif isinstance(error, SuspiciousOperation | UnreadablePostError):
+        error = Invalid.field("request", "It could not be read whole, or has too many parts.")
+    if isinstance(error, Refusal):
+        try:
+            if actor or count_this_minute("strangers") <= _STRANGERS_LOGGED_A_MINUTE:
+                error.record(actor or NOBODY, attempted=attempted)
+            return _problem(error.status, error.code, error.detail, **error.extra)
+        except (OperationalError, InterfaceError) as outage:
+            error = outage
+    if isinstance(error, OperationalError | InterfaceError):
+        logger.warning("The database is not available: %s", error)
+        return _problem(503, "unavailable", "The database is not available. Try again shortly.")
+    logger.error("%s failed", attempted, exc_info=error)
+    if isinstance(error, Damaged):
+        detail = "Stored content failed its integrity check. Ask an operator to run verify_log."
+        return _problem(500, "integrity_error", detail)
+    return _problem(500, "server_error", "Something went wrong in Waypost. Tell its operator.")
+
+
+def _problem(status: int, code: str, detail: str, **extra: Any) -> HttpResponse:
+    title = HTTPStatus(status).phrase
+    problem = Problem(type="about:blank", title=title, status=status, code=code, detail=detail)
+    response = HttpResponse(
+        dump({**problem, **extra}), status=status, content_type="application/problem+json"
+    )
+    if status == HTTPStatus.UNAUTHORIZED:
+        response["WWW-Authenticate"] = "Bearer"
+    if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
+        response["Retry-After"] = extra.get("retry_after", 2)
+    return response

@@ -1,0 +1,79 @@
+from typing import Any
+from uuid import UUID
+
+from checkpoints.api import shapes
+from checkpoints.api.answers import Answer, answer_claim
+from checkpoints.api.endpoint import Endpoint, route
+from checkpoints.api.fields import Flag, Json, Text, shape
+from checkpoints.api.paging import list_filters, paged
+from checkpoints.api.views.runs import REASON
+from checkpoints.queries.finding import actions_for, find_action, find_run
+from checkpoints.services import viewing
+from checkpoints.services.claims import claim_action
+from checkpoints.services.results import dismiss_dispute, report_result
+
+THE_ACTION = {200: shapes.ActionData}
+
+
+class Actions(Endpoint):
+    @route(
+        body=shape(
+            "NewClaim",
+            "key",
+            "name",
+            lease=Text(help_text="Required: the lease that resuming gave"),
+            key=Text(),
+            name=Text(),
+            params=Json(),
+            summary=Text(),
+        ),
+        answers=dict.fromkeys((200, 201, 202), shapes.ClaimData),
+    )
+    def post(self, run_id: UUID, **body: Any) -> Answer:
+        """Claim an action
+
+        201 is go, said once. 202 is waiting: send the same claim again later. 200 is done before.
+        """
+        return answer_claim(claim_action(find_run(self.actor, run_id), actor=self.actor, **body))
+
+    @route(filters=list_filters("ActionFilters"), answers={200: list[shapes.ActionData]})
+    def get(self, run_id: UUID, **paging: Any) -> Answer:
+        """List a run's ledger, oldest first"""
+        run = find_run(self.actor, run_id)
+        viewing.view_content(run, actor=self.actor)
+        ledger = actions_for(self.actor).filter(run=run)
+        return Answer(paged(self.request, ledger, "position", **paging))
+
+
+class Action(Endpoint):
+    @route(answers=THE_ACTION)
+    def get(self, action_id: UUID) -> Answer:
+        """Read one attempt at an action"""
+        action = find_action(self.actor, action_id)
+        viewing.view_action(action, actor=self.actor)
+        return Answer(action)
+
+
+class Result(Endpoint):
+    @route(
+        body=shape(
+            "Result",
+            "ok",
+            ok=Flag(),
+            result=Json(),
+            error=Text(),
+            reason=Text(help_text="How a reviewer knows what happened"),
+        ),
+        answers=THE_ACTION,
+    )
+    def post(self, action_id: UUID, **body: Any) -> Answer:
+        """Record what came of an action"""
+        return Answer(report_result(find_action(self.actor, action_id), actor=self.actor, **body))
+
+
+class DisputeDismissal(Endpoint):
+    @route(body=REASON, answers=THE_ACTION)
+    def post(self, action_id: UUID, reason: str) -> Answer:
+        """Take an action with two differing results out of the queue"""
+        action = find_action(self.actor, action_id)
+        return Answer(dismiss_dispute(action, actor=self.actor, reason=reason))

@@ -1,0 +1,100 @@
+from typing import Any
+from uuid import UUID
+
+from checkpoints import models
+from checkpoints.api import shapes
+from checkpoints.api.answers import Answer
+from checkpoints.api.endpoint import Endpoint, route
+from checkpoints.api.fields import Choice, Id, Json, Text, shape
+from checkpoints.api.paging import DEFAULT_LIMIT, list_filters, paged
+from checkpoints.queries.finding import find_review, find_run, reviews_for
+from checkpoints.services import viewing
+from checkpoints.services.decisions import decide
+from checkpoints.services.reviews import ask_to_resume, assign_review, withdraw_review
+from tenants.access import Right, require_somewhere
+
+THE_REVIEW = {200: shapes.ReviewData}
+
+
+class ResumeReviews(Endpoint):
+    @route(
+        body=shape("Ask", "summary", summary=Text(), question=Text(), key=Text(), lease=Text()),
+        answers=dict.fromkeys((200, 201), shapes.ReviewData),
+    )
+    def post(self, run_id: UUID, **body: Any) -> Answer:
+        """Ask a person whether the run may go on
+
+        200 gives a review that was asked for before.
+        """
+        review, is_new = ask_to_resume(find_run(self.actor, run_id), actor=self.actor, **body)
+        return Answer(review, 201 if is_new else 200)
+
+
+class Reviews(Endpoint):
+    @route(
+        filters=list_filters(
+            "ReviewFilters",
+            status=Choice(models.Review.Status.values),
+            kind=Choice(models.Review.Kind.values),
+            run_id=Id(),
+        ),
+        answers={200: list[shapes.ReviewData]},
+    )
+    def get(self, limit: int = DEFAULT_LIMIT, cursor: str = "", **filters: Any) -> Answer:
+        """List reviews, newest first"""
+        require_somewhere(self.actor, Right.READ)
+        reviews = reviews_for(self.actor).filter(**filters)
+        page = paged(self.request, reviews, "-created_at", limit, cursor)
+        is_poll = filters.get("status") == models.Review.Status.PENDING
+        if page.rows or not is_poll:
+            viewing.log_listing(page.rows, "a list of reviews", actor=self.actor)
+        return Answer(page)
+
+
+class Review(Endpoint):
+    @route(answers=THE_REVIEW)
+    def get(self, review_id: UUID) -> Answer:
+        """Read a review"""
+        review = find_review(self.actor, review_id)
+        viewing.view_review(review, actor=self.actor)
+        return Answer(review)
+
+
+class Decisions(Endpoint):
+    @route(
+        body=shape(
+            "Decide",
+            "digest",
+            "decision",
+            digest=Text(help_text="The digest of the review as you saw it"),
+            decision=Choice(models.Decision.Kind.values),
+            reason=Text(),
+            params=Json(help_text="For an edit"),
+            answer=Text(help_text="For a response"),
+        ),
+        answers={201: shapes.ReviewData},
+    )
+    def post(self, review_id: UUID, **body: Any) -> Answer:
+        """Approve, edit, reject or respond"""
+        return Answer(decide(find_review(self.actor, review_id), actor=self.actor, **body), 201)
+
+
+class Withdrawal(Endpoint):
+    @route(answers=THE_REVIEW)
+    def post(self, review_id: UUID) -> Answer:
+        """Withdraw a review that you asked for"""
+        return Answer(withdraw_review(find_review(self.actor, review_id), actor=self.actor))
+
+
+class Assignment(Endpoint):
+    @route(answers=THE_REVIEW)
+    def post(self, review_id: UUID) -> Answer:
+        """Take a review, from a colleague too"""
+        review = find_review(self.actor, review_id)
+        return Answer(assign_review(review, actor=self.actor, take=True))
+
+    @route(answers=THE_REVIEW)
+    def delete(self, review_id: UUID) -> Answer:
+        """Put your review back in the queue"""
+        review = find_review(self.actor, review_id)
+        return Answer(assign_review(review, actor=self.actor, take=False))

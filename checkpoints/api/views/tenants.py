@@ -1,0 +1,83 @@
+from typing import Any
+
+from checkpoints.api import shapes
+from checkpoints.api.answers import Answer
+from checkpoints.api.endpoint import Endpoint, route
+from checkpoints.api.fields import Flag, Json, Text, shape
+from checkpoints.api.paging import list_filters, paged
+from checkpoints.api.views.runs import REASON
+from checkpoints.services import policy, viewing
+from tenants.access import find_tenant
+from tenants.services.agents import set_suspended
+
+_RULES_HELP = '[{"name", "action", "approvals", "deadline_minutes"?, "when"?}]'
+
+
+class Policy(Endpoint):
+    @route(answers={200: shapes.PolicyData})
+    def get(self, slug: str) -> Answer:
+        """Read the policy in force"""
+        return Answer(viewing.view_policy(find_tenant(self.actor, slug), actor=self.actor))
+
+    @route(
+        body=shape("Proposal", "rules", rules=Json(help_text=_RULES_HELP), reason=Text()),
+        answers={202: shapes.JobData},
+    )
+    def put(self, slug: str, **body: Any) -> Answer:
+        """Propose a new version of the policy"""
+        tenant = find_tenant(self.actor, slug)
+        return Answer(policy.propose_policy(tenant, actor=self.actor, **body), 202)
+
+
+class PolicyVersions(Endpoint):
+    @route(filters=list_filters("PolicyFilters"), answers={200: list[shapes.PolicyData]})
+    def get(self, slug: str, **paging: Any) -> Answer:
+        """List every version of the policy, newest first"""
+        tenant = find_tenant(self.actor, slug)
+        viewing.view_policy(tenant, actor=self.actor)
+        versions = tenant.policies.select_related("proposed_by", "approved_by")
+        return Answer(paged(self.request, versions, "-version", **paging))
+
+
+class PolicyPreviews(Endpoint):
+    @route(
+        body=shape("Draft", "rules", rules=Json(help_text=_RULES_HELP)),
+        answers={200: shapes.PolicyEffectData},
+    )
+    def post(self, slug: str, rules: bytes) -> Answer:
+        """Count what a draft would have changed in the last 30 days"""
+        effect = policy.preview_policy(find_tenant(self.actor, slug), actor=self.actor, rules=rules)
+        counts = shapes.PolicyEffectData(
+            days=policy.PREVIEW_DAYS,
+            actions=effect.total,
+            stricter=effect.stricter,
+            looser=effect.looser,
+            freed=effect.freed,
+            unclear=effect.unclear,
+            by_rule=dict(effect.by_rule),
+        )
+        return Answer(counts)
+
+
+class FourEyes(Endpoint):
+    @route(body=shape("FourEyes", "on", on=Flag(), reason=Text()), answers={202: shapes.JobData})
+    def put(self, slug: str, **body: Any) -> Answer:
+        """Propose to turn four eyes on or off"""
+        tenant = find_tenant(self.actor, slug)
+        return Answer(policy.propose_four_eyes(tenant, actor=self.actor, **body), 202)
+
+
+class Suspension(Endpoint):
+    @route(body=REASON, answers={200: shapes.AgentData})
+    def post(self, slug: str, name: str, reason: str) -> Answer:
+        """Suspend an agent at once"""
+        tenant = find_tenant(self.actor, slug)
+        return Answer(set_suspended(tenant, name, True, actor=self.actor, reason=reason))
+
+
+class Reinstatement(Endpoint):
+    @route(body=REASON, answers={200: shapes.AgentData})
+    def post(self, slug: str, name: str, reason: str) -> Answer:
+        """Lift an agent's suspension"""
+        tenant = find_tenant(self.actor, slug)
+        return Answer(set_suspended(tenant, name, False, actor=self.actor, reason=reason))

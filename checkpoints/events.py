@@ -1,0 +1,60 @@
+from django.db import models
+
+
+class Event(models.TextChoices):
+    """Each event with its sentence, which follows the actor's name and draws on the content."""
+
+    RUN_STARTED = "run.started", "started the run"
+    RUN_RESUMED = "run.resumed", "resumed the run at checkpoint {seq}"
+    RUN_FINISHED = "run.finished", "finished the run"
+    RUN_FAILED = "run.failed", "reported that the run failed"
+    RUN_RETRIED = "run.retried", "retried the run from checkpoint {seq}"
+    RUN_STOPPED = "run.stopped", "stopped the run at checkpoint {seq}"
+    RUN_WOKEN = "run.woken", "marked the run ready for a worker"
+    RUN_FORKED = "run.forked", "forked the run at checkpoint {seq}"
+    FAILURE_DISMISSED = "run.failure_dismissed", "left the run failed"
+    ROLLBACK_ASKED = "run.rollback_asked", "asked for a rollback to checkpoint {seq}"
+
+    CHECKPOINT_SAVED = "checkpoint.saved", "saved checkpoint {seq}"
+    CHECKPOINT_RESTORED = "checkpoint.restored", "restored checkpoint {source_seq} as {seq}"
+    ROLLED_BACK = "run.rolled_back", "rolled back to checkpoint {source_seq}, as checkpoint {seq}"
+
+    ACTION_CLAIMED = "action.claimed", "claimed the action {name}"
+    ACTION_RELEASED = "action.released", "picked up the action {name}"
+    ACTION_DONE = "action.done", "recorded that the action {name} was done"
+    ACTION_FAILED = "action.failed", "recorded that the action {name} did not happen"
+    ACTION_VOIDED = "action.voided", "voided the unused approval of the action {name}: {why}"
+    ACTION_REPLAYED = "action.replayed", "got the recorded result of the action {name}"
+    ACTION_DRY_RUN = "action.dry_run", "would have done the action {name}, were this not a fork"
+    ACTION_DISPUTED = "action.disputed", "reported a different result for the action {name}"
+    DISPUTE_DISMISSED = "action.dispute_dismissed", "looked into the two results of {name}"
+
+    REVIEW_ASKED = "review.asked", "asked for a review of {about}"
+    REVIEW_APPROVED = "review.approved", "approved {about}"
+    REVIEW_EDITED = "review.edited", "approved {about} with changed parameters"
+    REVIEW_REJECTED = "review.rejected", "rejected {about}"
+    REVIEW_ANSWERED = "review.answered", "answered the agent's question"
+    REVIEW_WITHDRAWN = "review.withdrawn", "withdrew the review of {about}"
+    REVIEW_VOIDED = "review.voided", "voided the review of {about}: {why}"
+    REVIEW_TAKEN = "review.taken", "took the review of {about}"
+    REVIEW_RETURNED = "review.returned", "put the review of {about} back in the queue"
+    REVIEW_ESCALATED = "review.escalated", "escalated the overdue review of {about}"
+
+    POLICY_CHANGED = "policy.changed", "put version {version} of the policy in force"
+
+    JOB_ASKED = "job.asked", "asked for the job “{job}”"
+    JOB_APPROVED = "job.approved", "approved the job “{job}”"
+    JOB_CANCELLED = "job.cancelled", "cancelled the job “{job}”"
+    JOB_DONE = "job.done", "completed the job “{job}”"
+    JOB_FAILED = "job.failed", "could not complete the job “{job}”"
+
+    RUN_READ = "run.read", "opened the run"
+    CHECKPOINT_READ = "checkpoint.read", "read checkpoint {seq}"
+    CHECKPOINTS_COMPARED = "checkpoint.compared", "compared checkpoints {base_seq} and {seq}"
+    ACTION_READ = "action.read", "opened the action {name}"
+    REVIEW_READ = "review.read", "opened the review of {about}"
+    JOB_READ = "job.read", "opened the job “{job}”"
+    POLICY_READ = "policy.read", "read the policy"
+    CONTENT_REVEALED = "content.revealed", "saw {what} without masking"
+    LISTED = "list.read", "looked at {what}"
+    REQUEST_REPEATED = "request.repeated", "repeated a request, and got the first answer again"

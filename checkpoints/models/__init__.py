@@ -1,0 +1,21 @@
+from checkpoints.models.action import Action
+from checkpoints.models.answer import RememberedAnswer
+from checkpoints.models.checkpoint import Checkpoint
+from checkpoints.models.job import Job, JobItem, Rollback
+from checkpoints.models.policy import Policy
+from checkpoints.models.review import Decision, Review
+from checkpoints.models.run import Run, RunTag
+
+__all__ = [
+    "Action",
+    "Checkpoint",
+    "Decision",
+    "Job",
+    "JobItem",
+    "Policy",
+    "RememberedAnswer",
+    "Review",
+    "Rollback",
+    "Run",
+    "RunTag",
+]

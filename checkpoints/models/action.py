@@ -1,0 +1,140 @@
+import uuid
+from typing import Self
+
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from audit.content import EncryptedBytes, EncryptedText
+from audit.models import Stream
+from checkpoints.models.run import Run, patience, visible_runs
+from tenants.access import Caller
+from tenants.models import Person
+
+
+class ActionQuerySet(models.QuerySet["Action"]):
+    def visible_to(self, actor: Caller) -> Self:
+        return self.filter(visible_runs(actor, "run__"))
+
+    def needing_a_person(self) -> Self:
+        """Unknown outcomes, actions that stand still, and results that contradict the record."""
+        long_ago = timezone.now() - patience()
+        lease_ended = Q(run__lease=None) | ~Q(lease=F("run__lease"))
+        return self.filter(
+            Q(lease_ended | Q(released_at__lte=long_ago), status=Action.Status.RELEASED)
+            | Q(status=Action.Status.APPROVED, approved_at__lte=long_ago)
+            | Q(disputed_at__isnull=False)
+        )
+
+
+class Action(models.Model):
+    """One attempt at something that the agent does to the world: a line of the run's ledger."""
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        APPROVED = "approved"
+        RELEASED = "released"
+        DONE = "done"
+        FAILED = "failed"
+        REJECTED = "rejected"
+        VOID = "void"
+        DRY_RUN = "dry_run"
+
+    class Ground(models.TextChoices):
+        """Why the attempt needs the approvals that it does."""
+
+        RULE = "rule", "A rule matched"
+        NO_RULE = "no_rule", "No rule covers this action"
+        UNCLEAR = "unclear", "A rule could not be evaluated on these parameters"
+        REJECTED_BEFORE = "rejected_before", "An action of this name was rejected in this run"
+        CHANGED = "changed", "The agent changed what it had asked for"
+        DISPUTED = "disputed", "The result of the attempt before is disputed"
+
+    IN_PROGRESS = "in_progress"
+    OUTCOME_UNKNOWN = "outcome_unknown"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="actions", db_index=False)
+    position = models.PositiveIntegerField()
+    key = models.TextField()
+    attempt = models.PositiveIntegerField()
+    name = models.TextField()
+    status = models.CharField(max_length=20, choices=Status)
+
+    policy_version = models.PositiveIntegerField()
+    rule = models.TextField(blank=True)
+    ground = models.CharField(max_length=20, choices=Ground)
+    approvals_needed = models.PositiveSmallIntegerField()
+
+    claimed_at = models.DateTimeField(default=timezone.now)
+    approved_at = models.DateTimeField(null=True)
+    released_at = models.DateTimeField(null=True)
+    # The run's head and lease at the moment of "go".
+    released_at_seq = models.PositiveIntegerField(null=True)
+    lease = models.UUIDField(null=True)
+    reported_at = models.DateTimeField(null=True)
+    reported_by = models.ForeignKey(
+        Person, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    # Set while a second, different result awaits a person.
+    disputed_at = models.DateTimeField(null=True)
+
+    encrypted_claimed_params = models.BinaryField()
+    encrypted_edited_params = models.BinaryField(default=b"")
+    encrypted_summary = models.BinaryField(default=b"")
+    encrypted_result = models.BinaryField(default=b"")
+    encrypted_error = models.BinaryField(default=b"")
+    encrypted_other_report = models.BinaryField(default=b"")
+
+    claimed_params = EncryptedBytes()
+    edited_params = EncryptedBytes()
+    summary = EncryptedText()
+    result = EncryptedBytes()
+    error = EncryptedText()
+    other_report = EncryptedBytes()
+
+    objects = ActionQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["run", "position"], name="action_position"),
+            models.UniqueConstraint(fields=["run", "key", "attempt"], name="action_attempt"),
+        ]
+        indexes = [
+            models.Index(fields=["status"], name="action_by_status"),
+            models.Index(fields=["claimed_at"], name="action_by_age"),
+            models.Index(
+                fields=["disputed_at"], condition=Q(disputed_at__isnull=False), name="disputed"
+            ),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"/actions/{self.id}/"
+
+    @property
+    def stream(self) -> Stream:
+        return self.run.stream
+
+    @property
+    def params(self) -> bytes:
+        """What is, or would be, released."""
+        return self.edited_params or self.claimed_params
+
+    @property
+    def idempotency_key(self) -> uuid.UUID:
+        return uuid.uuid5(self.run_id, self.key)
+
+    @property
+    def shown_status(self) -> str:
+        if self.status != self.Status.RELEASED:
+            return self.status
+        return self.IN_PROGRESS if self.lease == self.run.lease else self.OUTCOME_UNKNOWN
+
+    @property
+    def awaits_outcome(self) -> bool:
+        """Whether a person may say what happened: its worker is gone, or has long been silent."""
+        return self.shown_status == self.OUTCOME_UNKNOWN or (
+            self.status == self.Status.RELEASED
+            and self.released_at is not None
+            and self.released_at + patience() <= timezone.now()
+        )

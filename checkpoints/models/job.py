@@ -1,0 +1,145 @@
+import uuid
+from datetime import datetime, timedelta
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from audit.content import EncryptedBytes, EncryptedText
+from audit.models import Stream
+from checkpoints.models.checkpoint import Checkpoint
+from checkpoints.models.run import Run, visible_runs
+from tenants.access import Caller, Right, tenant_ids_with
+from tenants.models import Person, Tenant
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def visible_to(self, actor: Caller) -> Self:
+        if not isinstance(actor, Person):
+            return self.none()
+        return self.filter(
+            Q(kind__in=Job.ADMINISTRATIVE, tenant__in=tenant_ids_with(actor, Right.READ_JOBS))
+            | Q(run=None, tenant__in=tenant_ids_with(actor, Right.READ))
+            | visible_runs(actor, "run__")
+        )
+
+
+class Job(models.Model):
+    """Background work. This row is the truth, and Celery carries only its id."""
+
+    class Kind(models.TextChoices):
+        ROLLBACK = "rollback", "Roll back a run"
+        BULK_STOP = "bulk_stop", "Stop many runs"
+        BULK_ROLLBACK = "bulk_rollback", "Roll back many runs"
+        POLICY = "policy", "Change the policy"
+        FOUR_EYES = "four_eyes", "Change the four-eyes setting"
+
+    class Status(models.TextChoices):
+        AWAITING_APPROVAL = "awaiting_approval", "Needs a second person"
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    # These touch no run, so admins see and approve them too.
+    ADMINISTRATIVE = (Kind.POLICY, Kind.FOUR_EYES)
+    ACTIVE = (Status.QUEUED, Status.RUNNING)
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="jobs")
+    run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="jobs")
+    kind = models.CharField(max_length=20, choices=Kind)
+    task = models.CharField(max_length=100)
+    status = models.CharField(max_length=20, choices=Status, db_index=True)
+    asked_by = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    approved_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    resumes_approved = models.BooleanField(default=False)
+    steps = models.PositiveIntegerField(default=1)
+    steps_done = models.PositiveIntegerField(default=0)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    approved_at = models.DateTimeField(null=True)
+    # When it was last sent to a worker or moved by one.
+    touched_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True)
+
+    encrypted_request = models.BinaryField(default=b"")
+    encrypted_reason = models.BinaryField(default=b"")
+    encrypted_error = models.BinaryField(default=b"")
+
+    request = EncryptedBytes()
+    reason = EncryptedText()
+    error = EncryptedText()
+
+    objects = JobQuerySet.as_manager()
+
+    def get_absolute_url(self) -> str:
+        return f"/jobs/{self.id}/"
+
+    @property
+    def stream(self) -> Stream:
+        return self.run.stream if self.run else self.tenant.stream
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in self.ACTIVE
+
+    @property
+    def right_to_approve(self) -> Right:
+        return Right.APPROVE_CHANGE if self.kind in self.ADMINISTRATIVE else Right.STOP
+
+    @property
+    def due_at(self) -> datetime:
+        return self.created_at + timedelta(days=1)
+
+
+class JobItem(models.Model):
+    """One run of a bulk job: what the preview promised for it, then what happened."""
+
+    class Outcome(models.TextChoices):
+        PENDING = "pending", "Not reached"
+        STOPPED = "stopped", "Stopped"
+        ROLLED_BACK = "rolled_back", "Rolled back; its resume awaits a person"
+        RESUMED = "resumed", "Rolled back; its resume was approved"
+        ACTED_SINCE = "acted_since", "Not rolled back: it picked up an action after the preview"
+        MOVED_SINCE = "moved_since", "Left alone: someone rolled it back after the preview"
+        FINISHED = "finished", "Left alone: it had finished"
+        DAMAGED = "damaged", "Not rolled back: its stored state is damaged"
+
+    job = models.ForeignKey(Job, models.PROTECT, related_name="items", db_index=False)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="job_items")
+    # None means that the run is only to be stopped.
+    target = models.ForeignKey(Checkpoint, models.PROTECT, null=True, related_name="+")
+    acknowledged = models.JSONField(default=list)
+    outcome = models.CharField(max_length=20, choices=Outcome, default=Outcome.PENDING)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "run"], name="job_item")]
+
+
+class RollbackQuerySet(models.QuerySet["Rollback"]):
+    def unfinished(self) -> Self:
+        return self.filter(result=None, job__status__in=Job.ACTIVE)
+
+
+class Rollback(models.Model):
+    """A person's rollback of one run. `result` is the checkpoint that its job appended."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="rollbacks")
+    job = models.ForeignKey(Job, models.PROTECT, related_name="rollbacks")
+    asked_by = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    target = models.ForeignKey(Checkpoint, models.PROTECT, related_name="+")
+    result = models.OneToOneField(Checkpoint, models.PROTECT, null=True, related_name="rollback")
+    created_at = models.DateTimeField(default=timezone.now)
+    encrypted_reason = models.BinaryField()
+
+    reason = EncryptedText()
+
+    objects = RollbackQuerySet.as_manager()
+
+    @property
+    def stream(self) -> Stream:
+        return self.run.stream

@@ -1,0 +1,134 @@
+import uuid
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from audit.content import EncryptedBytes, EncryptedText
+from audit.models import Stream
+from checkpoints.models.action import Action
+from checkpoints.models.checkpoint import Checkpoint
+from checkpoints.models.run import Run, visible_runs
+from tenants.access import Caller
+from tenants.models import Person
+
+
+class ReviewQuerySet(models.QuerySet["Review"]):
+    def visible_to(self, actor: Caller) -> Self:
+        return self.filter(visible_runs(actor, "run__"))
+
+    def pending(self) -> Self:
+        return self.filter(status=Review.Status.PENDING)
+
+    def standing_rejections(self) -> Self:
+        return self.filter(status=Review.Status.REJECTED, lifted=False)
+
+
+class Review(models.Model):
+    class Kind(models.TextChoices):
+        RESUME = "resume"
+        ACTION = "action"
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        VOID = "void"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="reviews")
+    kind = models.CharField(max_length=20, choices=Kind)
+    status = models.CharField(max_length=20, choices=Status, default=Status.PENDING)
+    key = models.TextField(blank=True)
+    # None if the run's agent asked.
+    asked_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+
+    action = models.OneToOneField(Action, models.PROTECT, null=True, related_name="review")
+    rollback = models.OneToOneField("Rollback", models.PROTECT, null=True, related_name="review")
+    # A rollback's target, or else the head when the review was asked for.
+    checkpoint = models.ForeignKey(Checkpoint, models.PROTECT, null=True, related_name="+")
+    digest = models.CharField(max_length=64)
+    approvals_needed = models.PositiveSmallIntegerField(default=1)
+
+    assignee = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField()
+    escalated_at = models.DateTimeField(null=True)
+    mail_due = models.BooleanField(default=True)
+    closed_at = models.DateTimeField(null=True)
+    closed_at_seq = models.PositiveIntegerField(null=True)
+    # A person rolled the run back to before this was decided, so the agent must ask again.
+    lifted = models.BooleanField(default=False)
+
+    encrypted_salt = models.BinaryField()
+    encrypted_summary = models.BinaryField(default=b"")
+    encrypted_question = models.BinaryField(default=b"")
+
+    salt = EncryptedBytes()
+    summary = EncryptedText()
+    question = EncryptedText()
+
+    objects = ReviewQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(status="pending"), name="review_pending"),
+            models.Index(fields=["created_at"], name="review_by_age"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"/reviews/{self.id}/"
+
+    @property
+    def stream(self) -> Stream:
+        return self.run.stream
+
+    @property
+    def approvals(self) -> list["Decision"]:
+        """Those that count: an edit changes the digest, and so starts the count again."""
+        return [
+            decision
+            for decision in self.decisions.all()
+            if decision.digest == self.digest and decision.kind != Decision.Kind.REJECT
+        ]
+
+    @property
+    def involved(self) -> set[uuid.UUID | None]:
+        """The people whom four eyes keep from giving the next approval."""
+        return {self.asked_by_id, *(approval.person_id for approval in self.approvals)}
+
+
+class Decision(models.Model):
+    class Kind(models.TextChoices):
+        APPROVE = "approve"
+        EDIT = "edit"
+        REJECT = "reject"
+        RESPOND = "respond"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    review = models.ForeignKey(Review, models.PROTECT, related_name="decisions", db_index=False)
+    position = models.PositiveIntegerField()
+    person = models.ForeignKey(Person, models.PROTECT, related_name="decisions")
+    kind = models.CharField(max_length=20, choices=Kind)
+    # What was decided on. For an edit, that is the review with the new parameters.
+    digest = models.CharField(max_length=64)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    encrypted_reason = models.BinaryField(default=b"")
+    encrypted_answer = models.BinaryField(default=b"")
+    encrypted_params = models.BinaryField(default=b"")
+
+    reason = EncryptedText()
+    answer = EncryptedText()
+    params = EncryptedBytes()
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [
+            models.UniqueConstraint(fields=["review", "position"], name="decision_position")
+        ]
+
+    @property
+    def stream(self) -> Stream:
+        return self.review.stream

@@ -1,0 +1,170 @@
+import uuid
+from datetime import datetime, timedelta
+from typing import Self
+
+from django.apps import apps
+from django.conf import settings
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from audit.content import EncryptedBytes, EncryptedText
+from audit.models import Stream
+from tenants.access import Caller, Right, tenant_ids_with
+from tenants.models import Agent, AgentKey, Tenant
+
+DEFAULT_RUN = "default"
+
+
+def patience() -> timedelta:
+    """How long a run or an action may stand still before a person is told."""
+    return timedelta(seconds=settings.QUIET_AFTER_SECONDS)
+
+
+def visible_runs(actor: Caller, through: str = "") -> Q:
+    """The one rule for who sees a run. `through` is the path to the run, such as `run__`."""
+    conditions: dict[str, object]
+    if isinstance(actor, AgentKey):
+        conditions = {"agent": actor.agent_id}
+        if actor.user_id:
+            conditions["user_id"] = actor.user_id
+    else:
+        conditions = {"tenant__in": tenant_ids_with(actor, Right.READ)}
+    return Q(**{through + name: value for name, value in conditions.items()})
+
+
+def _has(model: str, **conditions: object) -> Exists:
+    rows = apps.get_model("checkpoints", model).objects
+    return Exists(rows.filter(run=OuterRef("pk"), **conditions))
+
+
+def is_waiting() -> Q:
+    return Q(_has("Review", status="pending"), status=Run.Status.RUNNING)
+
+
+def is_ready() -> Q:
+    resume_pending = _has("Review", status="pending", kind="resume")
+    return Q(~resume_pending, status=Run.Status.RUNNING, woken=True)
+
+
+def is_quiet() -> Q:
+    return Q(
+        ~_has("Review", status="pending"),
+        ~_has("Action", status__in=["approved", "released"]),
+        status=Run.Status.RUNNING,
+        expects_finish=True,
+        woken=False,
+        last_call_at__lte=timezone.now() - patience(),
+    )
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def visible_to(self, actor: Caller) -> Self:
+        return self.filter(visible_runs(actor))
+
+    def with_standing(self) -> Self:
+        """Add `waiting`, `ready` and `quiet`, which follow from the run's reviews and actions."""
+        return self.annotate(waiting=is_waiting(), ready=is_ready(), quiet=is_quiet())
+
+    def failed_unseen(self) -> Self:
+        return self.filter(status=Run.Status.FAILED, failure_dismissed=False)
+
+
+class Run(models.Model):
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        STOPPED = "stopped"
+        FAILED = "failed"
+        FINISHED = "finished"
+
+    WAITING = "waiting"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="runs", db_index=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs", db_index=False)
+    user_id = models.TextField()
+    name = models.TextField()
+    stream = models.OneToOneField(Stream, models.PROTECT, related_name="run")
+    forked_from = models.ForeignKey("Checkpoint", models.PROTECT, null=True, related_name="forks")
+    # The run at the root of a fork's family, which is restricted, held and erased together.
+    origin = models.ForeignKey("self", models.PROTECT, null=True, related_name="descendants")
+
+    status = models.CharField(max_length=20, choices=Status, default=Status.RUNNING)
+    lease = models.UUIDField(null=True)
+    woken = models.BooleanField(default=False)
+    resume_required = models.BooleanField(default=False)
+    expects_finish = models.BooleanField(default=False)
+    agent_retries = models.PositiveSmallIntegerField(default=0)
+    failure_dismissed = models.BooleanField(default=False)
+
+    # Unindexed, so that PostgreSQL can update the row in place on every save.
+    head = models.ForeignKey(
+        "Checkpoint", models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    head_seq = models.PositiveIntegerField(default=0)
+    # The first values of these two tags, which every list shows.
+    customer = models.TextField(blank=True)
+    case = models.TextField(blank=True)
+    holds_card_data = models.BooleanField(default=False)
+    encrypted_plan = models.BinaryField(default=b"")
+    encrypted_error = models.BinaryField(default=b"")
+
+    created_at = models.DateTimeField(default=timezone.now)
+    last_call_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True)
+
+    plan = EncryptedBytes()
+    error = EncryptedText()
+
+    # Set by `with_standing`.
+    waiting: bool
+    ready: bool
+    quiet: bool
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "user_id", "name"], name="run_name"),
+        ]
+        indexes = [
+            models.Index(fields=["tenant", "created_at"], name="run_by_age"),
+            models.Index(fields=["tenant", "status"], name="run_by_status"),
+            models.Index(fields=["tenant", "user_id"], name="run_by_user"),
+            models.Index(fields=["agent"], condition=Q(woken=True), name="run_woken"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"/runs/{self.id}/"
+
+    @property
+    def shown_status(self) -> str:
+        """The status as pages and the API give it. Needs `with_standing`."""
+        return self.WAITING if self.waiting else self.status
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status in (self.Status.FINISHED, self.Status.FAILED)
+
+    @property
+    def quiet_at(self) -> datetime:
+        return self.last_call_at + patience()
+
+    def change(self, **fields: object) -> None:
+        """Write just these fields. The caller holds the run's lock."""
+        for name, value in fields.items():
+            setattr(self, name, value)
+        self.save(update_fields=list(fields))
+
+
+class RunTag(models.Model):
+    """A tag value that a run has carried, kept beside the checkpoints for searching."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="tags", db_index=False)
+    name = models.TextField()
+    value = models.TextField()
+    first_seq = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "name", "value"], name="run_tag")]
+        indexes = [models.Index(fields=["name", "value"], name="tag_by_value")]

@@ -1,0 +1,70 @@
+"""Find one thing by its id, among what the actor may see."""
+
+from typing import TypeVar
+from uuid import UUID
+
+from django.db.models import Model, QuerySet
+
+from audit.refusals import NotFound
+from checkpoints.models import Action, Checkpoint, Job, Policy, Review, Run
+from tenants.access import Caller
+from tenants.models import Tenant
+
+Row = TypeVar("Row", bound=Model)
+
+_RUN = ("run__agent", "run__stream", "run__tenant")
+
+
+def runs_for(actor: Caller) -> QuerySet[Run]:
+    runs = Run.objects.visible_to(actor).with_standing()
+    return runs.select_related("agent", "stream", "tenant")
+
+
+def checkpoints_for(actor: Caller) -> QuerySet[Checkpoint]:
+    return Checkpoint.objects.visible_to(actor).select_related(*_RUN)
+
+
+def actions_for(actor: Caller) -> QuerySet[Action]:
+    return Action.objects.visible_to(actor).select_related(*_RUN, "review", "reported_by")
+
+
+def reviews_for(actor: Caller) -> QuerySet[Review]:
+    reviews = Review.objects.visible_to(actor).prefetch_related("decisions__person")
+    return reviews.select_related(*_RUN, "action__run__stream", "asked_by", "assignee")
+
+
+def jobs_for(actor: Caller) -> QuerySet[Job]:
+    jobs = Job.objects.visible_to(actor)
+    return jobs.select_related("tenant__stream", "run__stream", "asked_by", "approved_by")
+
+
+def find_run(actor: Caller, run_id: UUID) -> Run:
+    return _one(runs_for(actor), run_id)
+
+
+def find_checkpoint(actor: Caller, checkpoint_id: UUID) -> Checkpoint:
+    return _one(checkpoints_for(actor), checkpoint_id)
+
+
+def find_action(actor: Caller, action_id: UUID) -> Action:
+    return _one(actions_for(actor), action_id)
+
+
+def find_review(actor: Caller, review_id: UUID) -> Review:
+    return _one(reviews_for(actor), review_id)
+
+
+def find_job(actor: Caller, job_id: UUID) -> Job:
+    return _one(jobs_for(actor), job_id)
+
+
+def current_policy(tenant: Tenant) -> Policy:
+    """Before the first version, an unsaved version 0 with no rules: everything needs a person."""
+    latest = tenant.policies.order_by("-version").first()
+    return latest or Policy(tenant=tenant, version=0, rules="[]", created_at=tenant.created_at)
+
+
+def _one(rows: QuerySet[Row], row_id: UUID) -> Row:
+    for row in rows.filter(pk=row_id):
+        return row
+    raise NotFound(rows.model.__name__.lower())

@@ -1,0 +1,48 @@
+from audit.recording import record
+from audit.refusals import Invalid, Refusal
+from audit.transactions import service
+from checkpoints.events import Event
+from checkpoints.models import Checkpoint, Run
+from checkpoints.models.run import DEFAULT_RUN
+from checkpoints.services.guards import lock_for, refuse_if_stopped, refuse_if_superseded, start
+from checkpoints.services.resuming import awaits_resume_review
+from checkpoints.services.saving import append_copy, index_tags
+from tenants import text
+from tenants.access import Caller, Right
+from tenants.models import AgentKey
+
+
+@service
+def fork_run(checkpoint: Checkpoint, *, actor: Caller, run: str) -> Run:
+    """Start the run named `run` from a copy of the checkpoint. It will never touch the world."""
+    source = lock_for(checkpoint.run, actor, Right.FORK)
+    checkpoint = source.checkpoints.get(id=checkpoint.id)
+    if text.reference("run", run) == DEFAULT_RUN:
+        raise Invalid.field("run", f"A fork cannot be called {DEFAULT_RUN}.")
+    if isinstance(actor, AgentKey):
+        refuse_if_stopped(source)
+        if awaits_resume_review(source):
+            detail = "This run waits for a resume review. Fork it once that is decided."
+            raise Refusal("review_pending", detail, stream=source.stream)
+        refuse_if_superseded(checkpoint)
+
+    fork = start(
+        source.agent,
+        source.user_id,
+        run,
+        actor=actor,
+        forked_from=checkpoint,
+        origin_id=source.origin_id or source.id,
+        expects_finish=source.expects_finish,
+        woken=True,
+    )
+    if fork is None:
+        detail = "This user has a run of that name already. Choose another."
+        raise Refusal("run_exists", detail, stream=source.stream)
+    subjects = {name: [value] for name in ("customer", "case") if (value := getattr(source, name))}
+    fork.change(**index_tags(fork, subjects, 1))
+    label = f"Forked from checkpoint {checkpoint.seq}"
+    append_copy(fork, checkpoint, actor=actor, kind=Checkpoint.Kind.FORKED, label=label)
+    content = {"seq": checkpoint.seq}
+    record(source.stream, Event.RUN_FORKED, actor=actor, subject=fork.id, content=content)
+    return fork

@@ -1,0 +1,106 @@
+"""Lock a run, and refuse what its status or its lease does not allow."""
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+
+from audit.recording import open_stream, record
+from audit.refusals import Forbidden, Refusal
+from checkpoints.events import Event
+from checkpoints.models import Checkpoint, Run
+from checkpoints.models.run import DEFAULT_RUN
+from tenants import text
+from tenants.access import Caller, Right, require
+from tenants.models import Agent, AgentKey
+
+
+def _locking() -> QuerySet[Run]:
+    runs = Run.objects.select_related("agent", "stream", "tenant")
+    return runs.select_for_update(of=["self"], no_key=True)
+
+
+def lock(run: Run) -> Run:
+    """The run as it is now. Every change to a run, its actions or its reviews starts here."""
+    return _locking().get(id=run.id)
+
+
+def lock_for(run: Run, actor: Caller, right: Right) -> Run:
+    require(actor, right, run.tenant_id, stream=run.stream)
+    return lock(run)
+
+
+def lock_named(key: AgentKey, user_id: str, name: str) -> Run | None:
+    text.reference("user_id", user_id)
+    text.reference("run", name)
+    if key.user_id and key.user_id != user_id:
+        raise Forbidden("forbidden", "This key is pinned to another user_id.")
+    return next(iter(_locking().filter(agent=key.agent, user_id=user_id, name=name)), None)
+
+
+def lock_or_start(key: AgentKey, user_id: str, name: str) -> Run:
+    return (
+        lock_named(key, user_id, name)
+        or start(key.agent, user_id, name, actor=key)
+        or _locking().get(agent=key.agent, user_id=user_id, name=name)
+    )
+
+
+def start(agent: Agent, user_id: str, name: str, *, actor: Caller, **fields: object) -> Run | None:
+    """None if the name is taken, perhaps by a call that is racing this one."""
+    try:
+        with transaction.atomic():
+            stream = open_stream(agent.tenant.log_id, "run")
+            run = Run.objects.create(
+                tenant=agent.tenant,
+                agent=agent,
+                user_id=user_id,
+                name=name,
+                stream=stream,
+                **fields,
+            )
+    except IntegrityError:
+        return None
+    content = {"agent": agent.name, "user_id": user_id, "run": name}
+    record(stream, Event.RUN_STARTED, actor=actor, subject=run.id, content=content)
+    return run
+
+
+def refuse_if_stopped(run: Run) -> None:
+    if run.status == Run.Status.STOPPED:
+        detail = "A person stopped this run. It goes on once a reviewer approves a resume."
+        raise Refusal("run_stopped", detail, stream=run.stream)
+
+
+def require_running(run: Run) -> None:
+    refuse_if_stopped(run)
+    if run.has_ended:
+        advice = "Retry it" if run.status == Run.Status.FAILED else "Fork it"
+        detail = f"This run has {run.status}. {advice}, or use another run name."
+        raise Refusal("run_finished", detail, stream=run.stream)
+
+
+def require_driving(run: Run, lease: str | None) -> None:
+    """The run is running, and the caller is not a worker that it has left behind."""
+    require_running(run)
+    if lease is not None and (run.lease is None or lease != str(run.lease)):
+        detail = "This lease has ended. Stop working on the run, or resume it to get a new lease."
+        raise Refusal("lease_lost", detail, stream=run.stream)
+    if run.resume_required:
+        detail = "This run was stopped and may have been rolled back. Resume it to get its state."
+        raise Refusal("resume_required", detail, stream=run.stream)
+
+
+def require_name(run: Run) -> None:
+    if run.name == DEFAULT_RUN:
+        detail = "The default run never finishes and takes no actions. Give the run a name."
+        raise Refusal("name_required", detail, stream=run.stream)
+
+
+def refuse_if_superseded(checkpoint: Checkpoint) -> None:
+    if rollback := checkpoint.superseded_by:
+        raise Refusal(
+            "rolled_back",
+            "A person rolled the run back past this checkpoint. Resume from the head.",
+            stream=checkpoint.run.stream,
+            head_id=str(checkpoint.run.head_id),
+            reason=rollback.reason,
+        )

@@ -1,0 +1,60 @@
+"""Make a request safe to repeat."""
+
+import hashlib
+import hmac
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, TypeAlias, TypeVar
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+
+from audit.refusals import Refusal
+from audit.transactions import service
+from checkpoints.models import RememberedAnswer
+from tenants import text
+from tenants.access import Caller
+
+REMEMBERED_FOR = timedelta(hours=24)
+
+Memo: TypeAlias = dict[str, Any]
+T = TypeVar("T")
+
+
+class KeyReused(Refusal):
+    status = 422
+
+
+@service
+def answer_once(
+    *,
+    actor: Caller,
+    path: str,
+    key: str,
+    body: bytes,
+    perform: Callable[[], tuple[T, Memo | None]],
+    recall: Callable[[Memo], T],
+) -> T:
+    """`perform` gives an answer and the ids to `recall` it by; None if it is not to be remembered.
+
+    The key's row is locked first, so that a repeat which overtakes the original waits for it.
+    """
+    text.reference("Idempotency-Key", key)
+    scope = UUID(bytes=hashlib.sha256(f"{actor.id}\n{path}\n{key}".encode()).digest()[:16])
+    body_mac = hmac.digest(settings.SECRET_KEY.encode(), body, "sha256")
+    answers = RememberedAnswer.objects
+    answers.bulk_create([RememberedAnswer(scope=scope)], ignore_conflicts=True)
+    remembered = answers.select_for_update().get(scope=scope)
+    if remembered.memo and remembered.created_at > timezone.now() - REMEMBERED_FOR:
+        if remembered.body_mac != body_mac:
+            detail = "This Idempotency-Key was used with another body. Use a new one."
+            raise KeyReused("idempotency_key_reused", detail)
+        return recall(remembered.memo)
+    answer, memo = perform()
+    answers.filter(scope=scope).update(memo=memo, body_mac=body_mac, created_at=timezone.now())
+    return answer
+
+
+def forget_old_answers() -> None:
+    RememberedAnswer.objects.filter(created_at__lt=timezone.now() - REMEMBERED_FOR).delete()

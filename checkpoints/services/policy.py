@@ -1,0 +1,147 @@
+"""Apply a tenant's policy, and change it or the four-eyes setting with a second person."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
+
+from audit.recording import record
+from audit.transactions import service
+from checkpoints.events import Event
+from checkpoints.models import Action, Job, Policy
+from checkpoints.queries.finding import current_policy
+from checkpoints.reading.rules import judge, load_rules
+from checkpoints.reading.values import dump, load
+from checkpoints.services.jobs import end_job, lock_job, start_job
+from checkpoints.services.rules import checked_rules
+from tenants import text
+from tenants.access import Caller, Right, require
+from tenants.models import Person, Tenant
+from tenants.services.tenants import set_four_eyes
+
+PREVIEW_DAYS = 30
+
+
+def apply_policy(action: Action, *, at_least: int = 0) -> int:
+    """Note on the action what the policy asks of it. Returns the minutes that a review may take.
+
+    If the policy asks for less than `at_least`, the stricter rule that was noted before stands.
+    """
+    policy = current_policy(action.run.tenant)
+    verdict = judge(load_rules(policy.rules), action.name, load(action.params))
+    if verdict.approvals >= at_least:
+        action.approvals_needed, action.policy_version = verdict.approvals, policy.version
+        action.rule = verdict.rule.name if verdict.rule else ""
+        if verdict.unclear:
+            action.ground = Action.Ground.UNCLEAR
+        else:
+            action.ground = Action.Ground.RULE if verdict.rule else Action.Ground.NO_RULE
+    return verdict.deadline_minutes
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A draft against the policy in force, on recent actions. Counts only: admins read no runs."""
+
+    # How many actions, by the approvals needed now and under the draft.
+    moves: Counter[tuple[int, int]]
+    # How many actions each of the draft's rules would have decided; "" stands for no rule.
+    by_rule: Counter[str]
+    unclear: int
+
+    @property
+    def total(self) -> int:
+        return self.moves.total()
+
+    @property
+    def stricter(self) -> int:
+        return sum(count for (now, draft), count in self.moves.items() if draft > now)
+
+    @property
+    def looser(self) -> int:
+        return sum(count for (now, draft), count in self.moves.items() if draft < now)
+
+    @property
+    def freed(self) -> int:
+        """Those that need a person now, and would not."""
+        return sum(count for (now, draft), count in self.moves.items() if now and not draft)
+
+
+def preview_policy(tenant: Tenant, *, actor: Caller, rules: bytes) -> Effect:
+    """Not one transaction, since judging a month of actions must not hold up their agents."""
+    require(actor, Right.APPROVE_CHANGE, tenant.id)
+    in_force, draft = load_rules(current_policy(tenant).rules), load_rules(checked_rules(rules))
+    recent = Action.objects.filter(
+        run__tenant=tenant, claimed_at__gte=timezone.now() - timedelta(days=PREVIEW_DAYS)
+    ).exclude(status=Action.Status.DRY_RUN)
+    moves: Counter[tuple[int, int]] = Counter()
+    by_rule: Counter[str] = Counter()
+    unclear = 0
+    for action in recent.select_related("run__stream").defer("encrypted_result").iterator(200):
+        params = load(action.params)
+        verdict = judge(draft, action.name, params)
+        moves[judge(in_force, action.name, params).approvals, verdict.approvals] += 1
+        by_rule[verdict.rule.name if verdict.rule else ""] += 1
+        unclear += verdict.unclear
+    content = {"what": "the effect of a draft policy"}
+    record(actor.stream_in(tenant), Event.LISTED, actor=actor, content=content)
+    return Effect(moves, by_rule, unclear)
+
+
+@service
+def propose_policy(tenant: Tenant, *, actor: Caller, rules: bytes, reason: str = "") -> Job:
+    require(actor, Right.ADMINISTER, tenant.id)
+    return _propose(tenant, Job.Kind.POLICY, checked_rules(rules), actor, reason)
+
+
+@service
+def propose_four_eyes(tenant: Tenant, *, actor: Caller, on: bool, reason: str = "") -> Job:
+    require(actor, Right.ADMINISTER, tenant.id)
+    return _propose(tenant, Job.Kind.FOUR_EYES, dump(on), actor, reason)
+
+
+def _propose(tenant: Tenant, kind: Job.Kind, request: bytes, actor: Caller, reason: str) -> Job:
+    """A proposal replaces the one before, so that no stale draft can undo a newer one."""
+    assert isinstance(actor, Person)
+    tenant = _lock_tenant(tenant)
+    waiting = tenant.jobs.filter(kind=kind, status=Job.Status.AWAITING_APPROVAL)
+    for earlier in waiting.select_for_update(no_key=True):
+        end_job(earlier, Job.Status.CANCELLED, actor=actor, error="A newer proposal replaced it.")
+    job = Job(tenant=tenant, kind=kind, task="checkpoints.tasks.change_tenant", asked_by=actor)
+    job.request, job.reason = request, text.prose("reason", reason)
+    return start_job(job, awaits_approval=tenant.four_eyes)
+
+
+@service
+def do_change_job(job: Job) -> None:
+    """Put approved changes in force in the order asked, however their messages arrive."""
+    tenant = _lock_tenant(job.tenant)
+    due = tenant.jobs.filter(kind=job.kind, status__in=Job.ACTIVE, created_at__lte=job.created_at)
+    for change in [lock_job(each) for each in due.order_by("created_at")]:
+        if not change.is_active:
+            continue
+        if change.kind == Job.Kind.POLICY:
+            _add_version(tenant, change)
+        else:
+            set_four_eyes(tenant, load(change.request) is True, actor=change.asked_by)
+        end_job(change, Job.Status.DONE)
+
+
+def _add_version(tenant: Tenant, job: Job) -> None:
+    before = current_policy(tenant)
+    policy = Policy.objects.create(
+        tenant=tenant,
+        version=before.version + 1,
+        rules=job.request.decode(),
+        proposed_by=job.asked_by,
+        approved_by=job.approved_by,
+    )
+    content = {"version": policy.version, "rules": policy.rules, "job": job.id}
+    record(
+        tenant.stream, Event.POLICY_CHANGED, actor=job.asked_by, subject=policy.id, content=content
+    )
+
+
+def _lock_tenant(tenant: Tenant) -> Tenant:
+    return Tenant.objects.select_for_update(no_key=True).get(id=tenant.id)

@@ -1,0 +1,122 @@
+"""Hand a run to a worker: from its head, or from an earlier checkpoint."""
+
+import uuid
+from dataclasses import dataclass
+
+from django.db.models import Q
+from django.utils import timezone
+
+from audit.recording import record
+from audit.refusals import NotFound, Refusal
+from audit.transactions import service
+from checkpoints.events import Event
+from checkpoints.models import Checkpoint, Review, Run
+from checkpoints.models.run import DEFAULT_RUN, is_quiet, is_ready
+from checkpoints.services import documents
+from checkpoints.services.guards import (
+    lock_for,
+    lock_named,
+    lock_or_start,
+    refuse_if_stopped,
+    refuse_if_superseded,
+    require_driving,
+    require_running,
+)
+from checkpoints.services.reviews import void_what_is_open
+from checkpoints.services.saving import append, append_copy
+from tenants import text
+from tenants.access import Caller, Right, require_agent
+
+
+@dataclass(frozen=True)
+class Resumption:
+    """`lease` is None for a run that has ended, and while it is `waiting` for a resume review."""
+
+    run: Run
+    head: Checkpoint | None = None
+    lease: uuid.UUID | None = None
+    waiting: bool = False
+
+
+@service
+def resume_run(
+    *,
+    actor: Caller,
+    user_id: str,
+    run: str = DEFAULT_RUN,
+    input: bytes | None = None,  # noqa: A002 - the API's name
+    tags: bytes = b"{}",
+    label: str = "Input received",
+    if_ready: bool = False,
+    if_quiet: bool = False,
+) -> Resumption:
+    key = require_agent(actor, Right.RESUME)
+    label, checked_tags = text.label("label", label), documents.tags(tags)
+    if if_ready or if_quiet:
+        wanted = (is_ready() if if_ready else Q()) | (is_quiet() if if_quiet else Q())
+        locked = lock_named(key, user_id, run)
+        if locked is None or not Run.objects.filter(wanted, id=locked.id).exists():
+            detail = "This run is not waiting for a worker. Another one may have taken it."
+            raise Refusal("not_ready", detail, stream=locked.stream if locked else None)
+    else:
+        locked = lock_or_start(key, user_id, run)
+    if awaits_resume_review(locked):
+        return Resumption(locked, waiting=True)
+    refuse_if_stopped(locked)
+    if input is not None and not locked.head_id and not locked.has_ended:
+        state = documents.state("input", input)
+        kind = Checkpoint.Kind.INPUT
+        append(locked, state, actor=actor, kind=kind, label=label, tags=checked_tags)
+        locked.change(expects_finish=run != DEFAULT_RUN)
+    return _hand_over(locked, actor)
+
+
+@service
+def restore_checkpoint(checkpoint: Checkpoint, *, actor: Caller, user_id: str) -> Resumption:
+    if checkpoint.run.user_id != user_id:
+        raise NotFound("checkpoint")
+    run = lock_for(checkpoint.run, actor, Right.RESUME)
+    if awaits_resume_review(run):
+        return Resumption(run, waiting=True)
+    refuse_if_stopped(run)
+    checkpoint = run.checkpoints.get(id=checkpoint.id)
+    refuse_if_superseded(checkpoint)
+    if run.checkpoints.get(seq=run.head_seq).sha256 != checkpoint.sha256:
+        require_running(run)
+        void_what_is_open(run, actor=actor, why="the agent went back to an earlier state")
+        label = f"State of checkpoint {checkpoint.seq} restored by the agent"
+        append_copy(run, checkpoint, actor=actor, kind=Checkpoint.Kind.RESTORED, label=label)
+    return _hand_over(run, actor)
+
+
+@service
+def repeat_resumption(run: Run, *, actor: Caller, seq: int, lease: str | None) -> Resumption:
+    """Answer a repeated request. A new lease here would take the run from a later worker."""
+    run = lock_for(run, actor, Right.RESUME)
+    refuse_if_stopped(run)
+    if lease:
+        require_driving(run, lease)
+    return Resumption(run, run.checkpoints.filter(seq=seq).first(), run.lease if lease else None)
+
+
+def awaits_resume_review(run: Run) -> bool:
+    return run.reviews.pending().filter(kind=Review.Kind.RESUME).exists()
+
+
+def _hand_over(run: Run, actor: Caller) -> Resumption:
+    head = run.checkpoints.filter(seq=run.head_seq).first()
+    if run.has_ended:
+        record(run.stream, Event.RUN_READ, actor=actor, subject=run.id)
+        return Resumption(run, head)
+    now = timezone.now()
+    content = {
+        "seq": run.head_seq,
+        # The worker before neither finished nor had anything to wait for.
+        "interrupted": run.lease is not None
+        and not run.woken
+        and not run.reviews.pending().exists(),
+        "silent_seconds": round((now - run.last_call_at).total_seconds()),
+    }
+    run.change(lease=uuid.uuid4(), woken=False, resume_required=False, last_call_at=now)
+    record(run.stream, Event.RUN_RESUMED, actor=actor, subject=run.id, content=content)
+    return Resumption(run, head, run.lease)

@@ -1,0 +1,109 @@
+"""A person's rollback: a stop, a job that appends the target's state, and a resume review."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from audit.recording import record
+from audit.refusals import NotFound, Refusal
+from audit.transactions import service
+from checkpoints.events import Event
+from checkpoints.models import Action, Checkpoint, Job, Review, Rollback, Run
+from checkpoints.reading.masking import mask_text
+from checkpoints.services.guards import lock, lock_for
+from checkpoints.services.jobs import end_job, lock_job, start_job
+from checkpoints.services.reviews import open_review
+from checkpoints.services.saving import append_copy
+from checkpoints.services.stopping import halt
+from tenants import text
+from tenants.access import Caller, Right
+from tenants.models import Person
+
+
+@service
+def request_rollback(
+    run: Run, *, actor: Caller, checkpoint_id: UUID, reason: str, acknowledge: Collection[UUID] = ()
+) -> Job:
+    run = lock_for(run, actor, Right.STOP)
+    assert isinstance(actor, Person)
+    reason = text.prose("reason", reason, required=True)
+    target = run.checkpoints.filter(id=checkpoint_id).first()
+    if target is None:
+        raise NotFound("checkpoint in this run")
+    if missing := [action for action in picked_up_since(target) if action.id not in acknowledge]:
+        raise Refusal(
+            "actions_not_acknowledged",
+            "A rollback restores the agent's memory, not the world. "
+            "Acknowledge each action that stays done.",
+            stream=run.stream,
+            actions=[
+                {
+                    "action_id": str(action.id),
+                    "key": mask_text(action.key),
+                    "name": mask_text(action.name),
+                    "status": action.shown_status,
+                }
+                for action in missing
+            ],
+        )
+    _cancel_earlier(run, actor)
+    job = Job(tenant=run.tenant, run=run, kind=Job.Kind.ROLLBACK, asked_by=actor)
+    job.task, job.reason = "checkpoints.tasks.roll_back", reason
+    begin_rollback(target, start_job(job, awaits_approval=False))
+    return job
+
+
+def picked_up_since(target: Checkpoint) -> QuerySet[Action]:
+    """The actions that a rollback to `target` will not undo."""
+    return target.run.actions.filter(released_at_seq__gte=target.seq).order_by("position")
+
+
+def begin_rollback(target: Checkpoint, job: Job) -> Rollback:
+    """Stop the target's locked run, and ask for the review that can end that stop."""
+    run, person, reason = target.run, job.asked_by, job.reason
+    halt(run, actor=person, reason=reason, for_rollback=True)
+    rollback = Rollback(run=run, job=job, asked_by=person, target=target)
+    rollback.reason = reason
+    rollback.save(force_insert=True)
+    acknowledged = list(picked_up_since(target).values_list("id", flat=True))
+    content = {"seq": target.seq, "reason": reason, "job": job.id, "acknowledged": acknowledged}
+    record(run.stream, Event.ROLLBACK_ASKED, actor=person, subject=rollback.id, content=content)
+    review = Review(run=run, kind=Review.Kind.RESUME, rollback=rollback)
+    review.summary = f"Resume after the rollback to checkpoint {target.seq}"
+    open_review(review, actor=person)
+    return rollback
+
+
+@service
+def do_rollback_job(job: Job) -> None:
+    assert job.run is not None
+    run = lock(job.run)
+    job = lock_job(job)
+    if job.is_active:
+        complete_rollback(run.rollbacks.get(job=job))
+        end_job(job, Job.Status.DONE)
+
+
+def complete_rollback(rollback: Rollback) -> None:
+    """Append the target's state to the locked run. The steps in between stay, superseded."""
+    run = rollback.run
+    target = run.checkpoints.get(id=rollback.target_id)
+    run.checkpoints.filter(seq__gt=target.seq, superseded_by=None).update(superseded_by=rollback)
+    rejections_and_answers = Q(kind=Review.Kind.ACTION, status=Review.Status.REJECTED) | Q(
+        kind=Review.Kind.RESUME, status=Review.Status.APPROVED, asked_by=None
+    )
+    run.reviews.filter(rejections_and_answers, closed_at_seq__gte=target.seq).update(lifted=True)
+    rollback.result = append_copy(
+        run,
+        target,
+        actor=rollback.asked_by,
+        kind=Checkpoint.Kind.ROLLED_BACK,
+        label=f"State of checkpoint {target.seq} restored",
+    )
+    rollback.save(update_fields=["result"])
+
+
+def _cancel_earlier(run: Run, person: Person) -> None:
+    for earlier in run.rollbacks.unfinished():
+        end_job(lock_job(earlier.job), Job.Status.CANCELLED, actor=person)

@@ -1,0 +1,152 @@
+"""Append checkpoints."""
+
+from django.utils import timezone
+
+from audit.actors import Actor
+from audit.recording import record
+from audit.transactions import service
+from checkpoints.events import Event
+from checkpoints.models import Checkpoint, Run, RunTag
+from checkpoints.models.run import DEFAULT_RUN
+from checkpoints.reading.masking import holds_card_data, mask_text
+from checkpoints.reading.tags import tag_values
+from checkpoints.services import documents
+from checkpoints.services.guards import lock_for, lock_or_start, require_driving
+from checkpoints.storage.states import read_state, store_state
+from tenants import text
+from tenants.access import Caller, Right, require_agent
+from tenants.models import AgentKey
+
+_EVENTS = {
+    Checkpoint.Kind.RESTORED: Event.CHECKPOINT_RESTORED,
+    Checkpoint.Kind.ROLLED_BACK: Event.ROLLED_BACK,
+}
+
+
+@service
+def save_checkpoint(
+    *,
+    actor: Caller,
+    user_id: str,
+    state: bytes,
+    run: str = DEFAULT_RUN,
+    label: str = "",
+    lease: str | None = None,
+    tags: bytes = b"{}",
+    plan: bytes | None = None,
+) -> Checkpoint:
+    key = require_agent(actor, Right.SAVE)
+    state, label = documents.state("state", state), text.label("label", label)
+    checked_tags, plan = documents.tags(tags), b"" if plan is None else documents.plan(plan)
+    locked = lock_or_start(key, user_id, run)
+    require_driving(locked, lease)
+    kind = Checkpoint.Kind.SAVED
+    return append(locked, state, actor=key, kind=kind, label=label, tags=checked_tags, plan=plan)
+
+
+@service
+def update_plan(
+    run: Run, *, actor: Caller, plan: bytes, lease: str | None = None, label: str = "Plan updated"
+) -> Checkpoint:
+    """Append the head's state again, with a new plan."""
+    run = lock_for(run, actor, Right.PLAN)
+    require_driving(run, lease)
+    return append(
+        run,
+        read_state(run.head) if run.head else b"null",
+        actor=actor,
+        kind=Checkpoint.Kind.PLANNED,
+        label=text.label("label", label),
+        plan=documents.plan(plan),
+    )
+
+
+def append_copy(
+    run: Run, source: Checkpoint, *, actor: Actor, kind: Checkpoint.Kind, label: str
+) -> Checkpoint:
+    """Append an earlier checkpoint's state, with its tags and the plan as it then stood."""
+    earlier = source.run.checkpoints.filter(seq__lte=source.seq).exclude(encrypted_plan=b"")
+    planned = earlier.order_by("-seq").first()
+    no_plan = b"[]" if run.plan else b""
+    return append(
+        run,
+        read_state(source),
+        actor=actor,
+        kind=kind,
+        label=label,
+        tags=source.tags,
+        plan=planned.plan if planned else no_plan,
+        source=source,
+    )
+
+
+def append(
+    run: Run,
+    state: bytes,
+    *,
+    actor: Actor,
+    kind: Checkpoint.Kind,
+    label: str,
+    tags: str = "",
+    plan: bytes = b"",
+    source: Checkpoint | None = None,
+) -> Checkpoint:
+    """Make the locked run's next head."""
+    checkpoint = Checkpoint(
+        run=run,
+        seq=run.head_seq + 1,
+        kind=kind,
+        label=mask_text(label),
+        tags=tags,
+        size=len(state),
+        restored_from=source,
+    )
+    checkpoint.sha256 = documents.sha256(state)
+    checkpoint.plan = plan
+    store_state(checkpoint, state)
+    content = logged_facts(checkpoint) | ({"source_seq": source.seq} if source else {})
+    event = _EVENTS.get(kind, Event.CHECKPOINT_SAVED)
+    entry = record(run.stream, event, actor=actor, subject=checkpoint.id, content=content)
+    checkpoint.entry_id, checkpoint.created_at = entry.id, entry.at
+    checkpoint.save(force_insert=True)
+
+    changes: dict[str, object] = {"head": checkpoint, "head_seq": checkpoint.seq}
+    if isinstance(actor, AgentKey):
+        changes["last_call_at"] = timezone.now()
+    if plan:
+        run.plan = plan
+        changes["encrypted_plan"] = run.encrypted_plan
+    if not run.holds_card_data and holds_card_data(state):
+        changes["holds_card_data"] = True
+    run.change(**changes, **index_tags(run, tag_values(tags), checkpoint.seq))
+    return checkpoint
+
+
+def logged_facts(checkpoint: Checkpoint) -> dict[str, object]:
+    """What a checkpoint's entry binds, and so what verification compares."""
+    plan = checkpoint.plan
+    return {
+        "seq": checkpoint.seq,
+        "label": checkpoint.label,
+        "tags": checkpoint.tags,
+        "size": checkpoint.size,
+        "sha256": checkpoint.sha256,
+        "plan_sha256": documents.sha256(plan) if plan else None,
+    }
+
+
+def index_tags(run: Run, tags: dict[str, list[str]], seq: int) -> dict[str, str]:
+    """Make tags searchable. Returns the run's own columns that they fill for the first time."""
+    RunTag.objects.bulk_create(
+        [
+            RunTag(run=run, name=name, value=value, first_seq=seq)
+            for name, values in tags.items()
+            for value in values
+        ],
+        ignore_conflicts=True,
+    )
+    return {
+        name: tags[name][0]
+        for name in ("customer", "case")
+        if tags.get(name) and not getattr(run, name)
+    }

@@ -1,0 +1,75 @@
+"""Write and read a checkpoint's exact bytes: a delta, encrypted under the run's data key."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from uuid import UUID
+
+from cachetools import LRUCache
+
+from audit.encryption import Damaged, decrypt, encrypt
+from checkpoints.models import Checkpoint, Run
+from checkpoints.storage import deltas
+
+_CACHE_BYTES = 64 * 1024 * 1024
+_CACHE_ENTRY_OVERHEAD = 300
+
+# Recent heads, so that the next save need not decode its base. Reads never use this: they must
+# show what the database holds. A checkpoint's id is random and its state fixed, so no entry here
+# can be out of date.
+_heads: LRUCache[UUID, bytes] = LRUCache(
+    _CACHE_BYTES, getsizeof=lambda state: len(state) + _CACHE_ENTRY_OVERHEAD
+)
+_heads_lock = threading.Lock()
+
+
+def store_state(checkpoint: Checkpoint, state: bytes) -> None:
+    """Fill in the state of a checkpoint that is about to follow its run's head."""
+    run = checkpoint.run
+    with _heads_lock:
+        head = _heads.pop(run.head_id, None) if run.head_id else None
+        if len(state) < _CACHE_BYTES // 2:
+            _heads[checkpoint.id] = state
+    base_seq = deltas.base_seq(checkpoint.seq)
+    if base_seq is None:
+        base = b""
+    elif base_seq == run.head_seq and head is not None:
+        base = head
+    else:
+        base = _read(run, base_seq)
+    place = _place(run, checkpoint.id, checkpoint.seq)
+    checkpoint.encrypted_state = encrypt(run.stream.key, deltas.compress(state, base), place=place)
+
+
+def read_state(checkpoint: Checkpoint) -> bytes:
+    """Raises `Damaged` if this state, or one that it builds on, is not what was stored."""
+    return _read(checkpoint.run, checkpoint.seq)
+
+
+def read_states(run: Run, seqs: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+    """Several states of a run in rising order, with one query and each delta decoded once."""
+    wanted = set(seqs)
+    needed = sorted({link for seq in wanted for link in deltas.chain(seq)})
+    rows = run.checkpoints.filter(seq__in=needed).values_list("seq", "id", "encrypted_state")
+    stored = {seq: (checkpoint_id, blob) for seq, checkpoint_id, blob in rows}
+    last_use = {deltas.base_seq(seq): seq for seq in needed}
+    bases: dict[int | None, bytes] = {None: b""}
+    for seq in needed:
+        if seq not in stored:
+            raise Damaged(f"checkpoint {seq} of run {run.id} is missing")
+        checkpoint_id, blob = stored.pop(seq)
+        base_seq = deltas.base_seq(seq)
+        base = bases.pop(base_seq) if last_use[base_seq] == seq else bases[base_seq]
+        delta = decrypt(run.stream.key, blob, place=_place(run, checkpoint_id, seq))
+        state = deltas.decompress(delta, base)
+        if seq in last_use:
+            bases[seq] = state
+        if seq in wanted:
+            yield seq, state
+
+
+def _read(run: Run, seq: int) -> bytes:
+    return dict(read_states(run, [seq]))[seq]
+
+
+def _place(run: Run, checkpoint_id: UUID, seq: int) -> str:
+    return f"checkpoint {checkpoint_id} (number {seq} of run {run.id}) state"
