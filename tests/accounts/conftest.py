@@ -5,7 +5,6 @@ from django.test import Client
 from audit.actors import COMMAND_LINE
 from tenants.models import Role
 from tenants.services.people import create_person, grant_roles
-from tenants.services.tenants import create_tenant
 from tests.processes import PASSWORD
 
 
@@ -13,16 +12,6 @@ from tests.processes import PASSWORD
 def _no_lockouts_left_behind():
     yield
     cache.clear()
-
-
-@pytest.fixture
-def cards(db):
-    return create_tenant("cards", name="Cards", actor=COMMAND_LINE)
-
-
-@pytest.fixture
-def loans(db):
-    return create_tenant("loans", name="Loans", actor=COMMAND_LINE)
 
 
 @pytest.fixture
@@ -37,9 +26,9 @@ def make_person(db):
 
 
 @pytest.fixture
-def officer(make_person, cards, loans):
-    """A reviewer in Cards and an admin in Loans."""
-    return make_person("officer-1", {cards: Role.REVIEWER, loans: Role.ADMIN})
+def officer(make_person, tenant, other_tenant):
+    """A reviewer in one tenant and an admin in the other."""
+    return make_person("officer-1", {tenant: Role.REVIEWER, other_tenant: Role.ADMIN})
 
 
 @pytest.fixture

@@ -1,6 +1,9 @@
 import html
+import json
 import re
 import shlex
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -26,6 +29,10 @@ TYPED = {
 
 def shown(answer, name):
     return html.unescape(re.search(f'<pre [^>]*id="{name}">(.*?)</pre>', answer.text, re.S)[1])
+
+
+def run_example(command):
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def test_the_first_person_ends_signed_in_with_every_role_and_an_agents_key(client):
@@ -102,11 +109,11 @@ def test_any_organisation_gets_a_slug(client, name, slug):
     assert Tenant.objects.values_list("name", "slug").get() == (name, slug)
 
 
-def test_a_tenant_made_on_the_command_line_does_not_block_the_link(client, cards):
-    answer = client.post(first_run_link(), {**TYPED, "name": "Cards"})
+def test_a_tenant_made_on_the_command_line_does_not_block_the_link(client, tenant):
+    answer = client.post(first_run_link(), {**TYPED, "name": "Retail"})
 
     assert answer.status_code == 400
-    assert "The tenant cards exists already. Choose another name" in answer.text
+    assert "The tenant retail exists already. Choose another name" in answer.text
     assert client.post(first_run_link(), TYPED).status_code == 200
 
 
@@ -120,7 +127,7 @@ def test_the_examples_quote_the_address(client, settings):
     assert f"Authorization: Bearer {shown(answer, 'key')}" in shlex.split(shown(answer, "curl"))
 
 
-def test_of_several_submits_at_once_exactly_one_sets_up(server):
+def test_of_several_submits_at_once_one_sets_up_and_gets_examples_that_work(server):
     link, together = printed_link(server), Barrier(4)
 
     def submit(number):
@@ -134,3 +141,6 @@ def test_of_several_submits_at_once_exactly_one_sets_up(server):
         answers = sorted(pool.map(submit, range(4)), key=lambda answer: answer.status_code)
 
     assert [answer.status_code for answer in answers] == [200, 404, 404, 404]
+    saved = run_example(["sh", "-c", shown(answers[0], "curl")])
+    assert json.loads(saved)["label"] == "First save"
+    assert run_example([sys.executable, "-c", shown(answers[0], "python")]) == "{'step': 1}\n"

@@ -12,14 +12,14 @@ def change_password(client, current, new):
     return client.post("/accounts/password/", typed, follow=True)
 
 
-def test_a_saved_profile_changes_the_zone_of_pages_and_is_logged(desk, officer, loans):
+def test_a_saved_profile_changes_the_zone_of_pages_and_is_logged(desk, officer, other_tenant):
     typed = {"time_zone": "Asia/Kolkata", "email": " officer-1@example.com "}
 
     page = desk.post("/accounts/profile/", typed, follow=True).text
 
     assert "Your profile is saved." in page
     assert "Times are in Asia/Kolkata (IST, UTC+5:30)." in page
-    changes = officer.stream_in(loans).entries.filter(event="person.profile_changed")
+    changes = officer.stream_in(other_tenant).entries.filter(event="person.profile_changed")
     assert [entry.content for entry in changes.order_by("seq")] == [
         {"setting": "time zone", "before": "Europe/Berlin", "after": "Asia/Kolkata"},
         {"setting": "email", "before": "none", "after": "officer-1@example.com"},
@@ -44,24 +44,24 @@ def test_a_bad_profile_saves_nothing_and_keeps_the_text(desk, officer, time_zone
     assert (officer.time_zone, officer.email) == ("Europe/Berlin", "")
 
 
-def test_a_new_password_is_logged_and_signs_other_browsers_out(desk, officer, cards, loans):
+def test_a_new_password_is_logged_and_signs_other_browsers_out(desk, officer, tenant, other_tenant):
     elsewhere = Client()
     sign_in(elsewhere, "officer-1", PASSWORD)
 
     assert "Your password is changed." in change_password(desk, PASSWORD, NEW_PASSWORD).text
 
-    for tenant in (cards, loans):
-        assert last_entry(officer.stream_in(tenant)).event == "person.password_changed"
+    for each in (tenant, other_tenant):
+        assert last_entry(officer.stream_in(each)).event == "person.password_changed"
     assert is_signed_in(desk)
     assert not is_signed_in(elsewhere)
     assert sign_in(elsewhere, "officer-1", PASSWORD).status_code == 200
     assert sign_in(elsewhere, "officer-1", NEW_PASSWORD).status_code == 302
 
 
-def test_a_new_password_takes_the_current_one(desk, officer, cards):
+def test_a_new_password_takes_the_current_one(desk, officer, tenant):
     assert "not your current password" in change_password(desk, "guess", NEW_PASSWORD).text
 
-    assert last_entry(officer.stream_in(cards)).content["code"] == "wrong_password"
+    assert last_entry(officer.stream_in(tenant)).content["code"] == "wrong_password"
     officer.refresh_from_db()
     assert officer.check_password(PASSWORD)
 

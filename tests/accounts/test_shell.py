@@ -21,21 +21,21 @@ def sections(answer):
 
 
 def test_the_address_names_the_tenant_and_the_session_remembers_it(desk):
-    assert tenant_of(desk.get("/policy/")) == "cards"
-    assert tenant_of(desk.get("/policy/?tenant=%20Loans")) == "loans"
-    assert tenant_of(desk.get("/policy/")) == "loans"
-    assert tenant_of(desk.get("/policy/?tenant=cards")) == "cards"
-    assert tenant_of(desk.get("/policy/")) == "cards"
+    assert tenant_of(desk.get("/policy/")) == "retail"
+    assert tenant_of(desk.get("/policy/?tenant=%20Wealth")) == "wealth"
+    assert tenant_of(desk.get("/policy/")) == "wealth"
+    assert tenant_of(desk.get("/policy/?tenant=retail")) == "retail"
+    assert tenant_of(desk.get("/policy/")) == "retail"
 
 
 def test_a_refresh_in_one_tab_does_not_switch_the_others(desk):
-    assert tenant_of(desk.get("/policy/?tenant=loans", HTTP_HX_REQUEST="true")) == "loans"
-    assert tenant_of(desk.get("/policy/")) == "cards"
+    assert tenant_of(desk.get("/policy/?tenant=wealth", HTTP_HX_REQUEST="true")) == "wealth"
+    assert tenant_of(desk.get("/policy/")) == "retail"
 
 
-def test_an_objects_page_switches_to_its_tenant(desk, loans):
-    assert tenant_of(desk.get(f"/things/{loans.id}/")) == "loans"
-    assert tenant_of(desk.get("/policy/")) == "loans"
+def test_an_objects_page_switches_to_its_tenant(desk, other_tenant):
+    assert tenant_of(desk.get(f"/things/{other_tenant.id}/")) == "wealth"
+    assert tenant_of(desk.get("/policy/")) == "wealth"
 
 
 def test_another_tenant_is_as_absent_as_one_that_does_not_exist(desk):
@@ -48,15 +48,15 @@ def test_another_tenant_is_as_absent_as_one_that_does_not_exist(desk):
         assert "Other Bank" not in answer.text
 
 
-def test_a_tenant_in_which_the_role_was_lost_is_forgotten(desk, officer, loans):
-    desk.get("/policy/?tenant=loans")
-    loans.grants.filter(user=officer).delete()
+def test_a_tenant_in_which_the_role_was_lost_is_forgotten(desk, officer, other_tenant):
+    desk.get("/policy/?tenant=wealth")
+    other_tenant.grants.filter(user=officer).delete()
 
-    assert tenant_of(desk.get("/policy/")) == "cards"
+    assert tenant_of(desk.get("/policy/")) == "retail"
 
 
 def test_navigation_and_buttons_follow_the_role_in_the_current_tenant(desk):
-    as_reviewer, as_admin = desk.get("/policy/"), desk.get("/policy/?tenant=loans")
+    as_reviewer, as_admin = desk.get("/policy/"), desk.get("/policy/?tenant=wealth")
 
     assert sections(as_reviewer) == ["Queue", "Runs", "Log", "Policy"]
     assert 'id="queue-count">8<' in as_reviewer.text
@@ -70,12 +70,12 @@ def test_navigation_and_buttons_follow_the_role_in_the_current_tenant(desk):
     assert "It takes the reviewer role" in as_admin.context["why_not"]["STOP"]
 
 
-def test_a_refused_page_says_why_and_is_logged_without_its_address(desk, officer, loans):
-    answer = desk.get("/runs/?tenant=loans&q=C-20418")
+def test_a_refused_page_says_why_and_is_logged_without_its_address(desk, officer, other_tenant):
+    answer = desk.get("/runs/?tenant=wealth&q=C-20418")
 
     assert answer.status_code == 403
     assert "An admin can give it." in answer.text
-    entry = last_entry(officer.stream_in(loans))
+    entry = last_entry(officer.stream_in(other_tenant))
     assert (entry.event, entry.content["attempted"]) == ("request.refused", "GET runs")
     assert b"C-20418" not in entry.salted_content()
 
@@ -97,13 +97,13 @@ def test_a_person_without_roles_is_told_who_can_help(client, make_person):
         ("other field", 400, "Target step: There is none."),
     ],
 )
-def test_a_refused_form_keeps_what_was_typed(desk, officer, cards, kind, status, said):
+def test_a_refused_form_keeps_what_was_typed(desk, officer, tenant, kind, status, said):
     answer = desk.post(f"/refuse/{kind}/", {"reason": "<b>My reason</b>"})
 
     assert answer.status_code == status
     assert said in answer.text
     assert 'value="&lt;b&gt;My reason&lt;/b&gt;"' in answer.text
-    assert officer.stream_in(cards).entries.filter(event="request.refused").count() == 1
+    assert officer.stream_in(tenant).entries.filter(event="request.refused").count() == 1
 
 
 def test_a_form_about_something_unseen_is_not_shown_again(desk):

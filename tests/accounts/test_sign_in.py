@@ -32,13 +32,13 @@ def test_signing_in_leads_back_only_to_our_own_pages(client, officer, wanted, re
     assert client.post("/accounts/login/", typed).url == reached
 
 
-def test_signing_in_and_out_is_logged_in_each_tenant(client, officer, cards, loans):
+def test_signing_in_and_out_is_logged_in_each_tenant(client, officer, tenant, other_tenant):
     sign_in(client, "officer-1", PASSWORD)
     client.post("/accounts/logout/")
 
     assert not is_signed_in(client)
-    for tenant in (cards, loans):
-        _, came, left = officer.stream_in(tenant).entries.order_by("seq")
+    for each in (tenant, other_tenant):
+        _, came, left = officer.stream_in(each).entries.order_by("seq")
         assert (came.event, came.content) == ("person.signed_in", {"address": "127.0.0.1"})
         assert (left.event, left.actor_id) == ("person.signed_out", officer.id)
 
@@ -58,13 +58,15 @@ def test_a_link_cannot_sign_anyone_out(desk):
     assert is_signed_in(desk)
 
 
-def test_a_wrong_password_keeps_the_name_and_is_not_laid_at_its_owners_door(client, officer, loans):
+def test_a_wrong_password_keeps_the_name_and_is_not_laid_at_its_owners_door(
+    client, officer, other_tenant
+):
     page = sign_in(client, "Officer-1", "not the password").text
 
     assert WRONG in page
     assert 'value="Officer-1"' in page
     assert "not the password" not in page
-    entry = last_entry(officer.stream_in(loans))
+    entry = last_entry(officer.stream_in(other_tenant))
     assert (entry.event, entry.actor_kind) == ("person.sign_in_failed", "nobody")
 
 
@@ -91,13 +93,13 @@ def test_a_deactivated_person_cannot_sign_in(client, officer):
     assert not is_signed_in(client)
 
 
-def test_five_wrong_passwords_lock_the_name_for_fifteen_minutes(client, officer, cards):
+def test_five_wrong_passwords_lock_the_name_for_fifteen_minutes(client, officer, tenant):
     for typed in ("officer-1", "OFFICER-1", " officer-1", "Officer-1", "officer-1 "):
         assert WRONG in sign_in(client, typed, "wrong").text
 
     assert LOCKED in sign_in(client, "officer-1", PASSWORD).text
     assert not is_signed_in(client)
-    assert last_entry(officer.stream_in(cards)).event == "person.locked_out"
+    assert last_entry(officer.stream_in(tenant)).event == "person.locked_out"
 
     with time_machine.travel(timezone.now() + timedelta(minutes=16)):
         sign_in(client, "officer-1", PASSWORD)
