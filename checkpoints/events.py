@@ -13,6 +13,8 @@ class Event(models.TextChoices):
     RUN_WOKEN = "run.woken", "marked the run ready for a worker"
     RUN_FORKED = "run.forked", "forked the run at checkpoint {seq}"
     FAILURE_DISMISSED = "run.failure_dismissed", "left the run failed"
+    RUN_RESTRICTED = "run.restricted", "restricted the run, and gave access to {people}"
+    ACCESS_GRANTED = "run.access_granted", "gave {people} access to the restricted run"
     ROLLBACK_ASKED = "run.rollback_asked", "asked for a rollback to checkpoint {seq}"
 
     CHECKPOINT_SAVED = "checkpoint.saved", "saved checkpoint {seq}"

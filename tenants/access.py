@@ -32,6 +32,8 @@ class Right(Enum):
 
     DECIDE = "decide on what is in the queue", (Role.REVIEWER,), None
     STOP = "stop or roll back runs", (Role.REVIEWER,), None
+    ANNOTATE = "add a note, a customer or a case", (Role.REVIEWER,), None
+    RESTRICT = "restrict a run or grant access to one", (Role.REVIEWER,), None
     SUSPEND = "suspend an agent", (Role.REVIEWER, Role.ADMIN), None
 
     READ_POLICY = "read the policy", (Role.REVIEWER, Role.AUDITOR, Role.ADMIN), None

@@ -1,7 +1,12 @@
-from django.urls import include, path
+from django.urls import include, path, register_converter
+
+from tenants.converters import AnyCaseId
+
+register_converter(AnyCaseId, "id")
 
 urlpatterns = [
     path("", include("checkpoints.api.urls")),
+    path("", include("checkpoints.pages.urls")),
     path("", include("tenants.pages.urls")),
 ]
 

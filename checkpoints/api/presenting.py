@@ -106,6 +106,8 @@ def run_data(run: Run, actor: Caller) -> shapes.RunData:
         "error": lens.text(run.error) or None,
         "retries": run.agent_retries,
         "forked_from": run.forked_from_id,
+        "restricted": run.restricted,
+        "holds_card_data": run.holds_card_data,
         "customer": lens.text(run.customer) or None,
         "case": lens.text(run.case) or None,
         "created_at": run.created_at,

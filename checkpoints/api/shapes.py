@@ -60,6 +60,8 @@ class RunData(PlanData):
     error: str | None
     retries: int
     forked_from: UUID | None
+    restricted: bool
+    holds_card_data: bool
     customer: str | None
     case: str | None
     created_at: datetime

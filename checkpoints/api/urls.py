@@ -1,7 +1,6 @@
 from typing import Any, NoReturn
 
-from django.urls import URLPattern, path, re_path, register_converter
-from django.urls.converters import UUIDConverter
+from django.urls import URLPattern, path, re_path
 from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiYamlRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
@@ -27,6 +26,7 @@ ROUTES: dict[str, type[Endpoint]] = {
     "runs/<id:run_id>/retries": runs.Retries,
     "runs/<id:run_id>/wake": runs.Wake,
     "runs/<id:run_id>/dismissal": runs.FailureDismissal,
+    "runs/<id:run_id>/grants": runs.Grants,
     "runs/<id:run_id>/stop": runs.Stop,
     "runs/<id:run_id>/rollbacks": runs.Rollbacks,
     "actions/<id:action_id>": actions.Action,
@@ -53,18 +53,11 @@ ROUTES: dict[str, type[Endpoint]] = {
 }
 
 
-class AnyCaseId(UUIDConverter):
-    regex = UUIDConverter.regex.replace("a-f", "a-fA-F")
-
-
 class NoSuchRoute(Endpoint):
     schema = None
 
     def check_permissions(self, request: Any) -> NoReturn:
         raise NotFound("route or id")
-
-
-register_converter(AnyCaseId, "id")
 
 
 def _paths(views: dict[str, Any], ending: str) -> list[URLPattern]:

@@ -4,7 +4,7 @@ from checkpoints.models.checkpoint import Checkpoint
 from checkpoints.models.job import Job, JobItem, Rollback
 from checkpoints.models.policy import Policy
 from checkpoints.models.review import Decision, Review
-from checkpoints.models.run import Run, RunTag
+from checkpoints.models.run import Run, RunGrant, RunTag
 
 __all__ = [
     "Action",
@@ -17,5 +17,6 @@ __all__ = [
     "Review",
     "Rollback",
     "Run",
+    "RunGrant",
     "RunTag",
 ]

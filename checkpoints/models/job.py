@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 from typing import Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from audit.content import EncryptedBytes, EncryptedText
@@ -18,9 +18,11 @@ class JobQuerySet(models.QuerySet["Job"]):
     def visible_to(self, actor: Caller) -> Self:
         if not isinstance(actor, Person):
             return self.none()
+        # Even the size of a bulk job would give a restricted run away.
+        hidden = JobItem.objects.filter(~visible_runs(actor, "run__"), job=OuterRef("pk"))
         return self.filter(
             Q(kind__in=Job.ADMINISTRATIVE, tenant__in=tenant_ids_with(actor, Right.READ_JOBS))
-            | Q(run=None, tenant__in=tenant_ids_with(actor, Right.READ))
+            | Q(~Exists(hidden), run=None, tenant__in=tenant_ids_with(actor, Right.READ))
             | visible_runs(actor, "run__")
         )
 

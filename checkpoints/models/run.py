@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
+from guardian.models import UserObjectPermissionBase
 
 from audit.content import EncryptedBytes, EncryptedText
 from audit.models import Stream
@@ -14,6 +15,7 @@ from tenants.access import Caller, Right, tenant_ids_with
 from tenants.models import Agent, AgentKey, Tenant
 
 DEFAULT_RUN = "default"
+SEE_RESTRICTED = "see_restricted"
 
 
 def patience() -> timedelta:
@@ -23,14 +25,17 @@ def patience() -> timedelta:
 
 def visible_runs(actor: Caller, through: str = "") -> Q:
     """The one rule for who sees a run. `through` is the path to the run, such as `run__`."""
-    conditions: dict[str, object]
+
+    def where(**conditions: object) -> Q:
+        return Q(**{through + name: value for name, value in conditions.items()})
+
     if isinstance(actor, AgentKey):
-        conditions = {"agent": actor.agent_id}
-        if actor.user_id:
-            conditions["user_id"] = actor.user_id
-    else:
-        conditions = {"tenant__in": tenant_ids_with(actor, Right.READ)}
-    return Q(**{through + name: value for name, value in conditions.items()})
+        return where(agent=actor.agent_id) & (
+            where(user_id=actor.user_id) if actor.user_id else Q()
+        )
+    granted = RunGrant.objects.filter(user=actor).values("content_object")
+    in_tenant = where(tenant__in=tenant_ids_with(actor, Right.READ))
+    return in_tenant & (where(restricted=False) | where(id__in=granted))
 
 
 def _has(model: str, **conditions: object) -> Exists:
@@ -89,6 +94,9 @@ class Run(models.Model):
     # The run at the root of a fork's family, which is restricted, held and erased together.
     origin = models.ForeignKey("self", models.PROTECT, null=True, related_name="descendants")
 
+    # Invisible to people without a `RunGrant`.
+    restricted = models.BooleanField(default=False)
+
     status = models.CharField(max_length=20, choices=Status, default=Status.RUNNING)
     lease = models.UUIDField(null=True)
     woken = models.BooleanField(default=False)
@@ -124,6 +132,8 @@ class Run(models.Model):
     objects = RunQuerySet.as_manager()
 
     class Meta:
+        default_permissions = ()
+        permissions = [(SEE_RESTRICTED, "Can see this restricted run")]
         constraints = [
             models.UniqueConstraint(fields=["agent", "user_id", "name"], name="run_name"),
         ]
@@ -150,11 +160,22 @@ class Run(models.Model):
     def quiet_at(self) -> datetime:
         return self.last_call_at + patience()
 
+    def family(self) -> RunQuerySet:
+        """This run, the run it stems from, and all their forks."""
+        root = self.origin_id or self.id
+        return Run.objects.filter(Q(id=root) | Q(origin=root))
+
     def change(self, **fields: object) -> None:
         """Write just these fields. The caller holds the run's lock."""
         for name, value in fields.items():
             setattr(self, name, value)
         self.save(update_fields=list(fields))
+
+
+class RunGrant(UserObjectPermissionBase):
+    """Guardian's table of who may see a restricted run."""
+
+    content_object = models.ForeignKey(Run, models.CASCADE, related_name="grants")
 
 
 class RunTag(models.Model):

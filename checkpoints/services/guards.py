@@ -1,16 +1,19 @@
 """Lock a run, and refuse what its status or its lease does not allow."""
 
+from collections.abc import Collection
+
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
+from guardian.shortcuts import assign_perm
 
 from audit.recording import open_stream, record
 from audit.refusals import Forbidden, Refusal
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run
-from checkpoints.models.run import DEFAULT_RUN
+from checkpoints.models.run import DEFAULT_RUN, SEE_RESTRICTED
 from tenants import text
 from tenants.access import Caller, Right, require
-from tenants.models import Agent, AgentKey
+from tenants.models import Agent, AgentKey, Person
 
 
 def _locking() -> QuerySet[Run]:
@@ -21,6 +24,14 @@ def _locking() -> QuerySet[Run]:
 def lock(run: Run) -> Run:
     """The run as it is now. Every change to a run, its actions or its reviews starts here."""
     return _locking().get(id=run.id)
+
+
+def lock_family(run: Run) -> list[Run]:
+    """A run and its forks. The second query finds any that was made while the first waited."""
+    locked: list[Run] = []
+    while len(family := list(_locking().filter(id__in=run.family()).order_by("id"))) > len(locked):
+        locked = family
+    return locked
 
 
 def lock_for(run: Run, actor: Caller, right: Right) -> Run:
@@ -61,7 +72,23 @@ def start(agent: Agent, user_id: str, name: str, *, actor: Caller, **fields: obj
         return None
     content = {"agent": agent.name, "user_id": user_id, "run": name}
     record(stream, Event.RUN_STARTED, actor=actor, subject=run.id, content=content)
+    if run.forked_from:
+        people = Person.objects.filter(rungrant__content_object=run.forked_from.run)
+    else:
+        people = agent.restricts_to.all()
+    if people:
+        admit(run, people, actor=actor)
     return run
+
+
+def admit(run: Run, people: Collection[Person], *, actor: Caller) -> None:
+    """Restrict a locked run, if it is not yet, and let these people see it."""
+    event = Event.ACCESS_GRANTED if run.restricted else Event.RUN_RESTRICTED
+    run.change(restricted=True)
+    for person in people:
+        assign_perm(SEE_RESTRICTED, person, run)
+    content = {"people": sorted(person.username for person in people)}
+    record(run.stream, event, actor=actor, subject=run.id, content=content)
 
 
 def refuse_if_stopped(run: Run) -> None:

@@ -73,7 +73,9 @@ def preview_policy(tenant: Tenant, *, actor: Caller, rules: bytes) -> Effect:
     require(actor, Right.APPROVE_CHANGE, tenant.id)
     in_force, draft = load_rules(current_policy(tenant).rules), load_rules(checked_rules(rules))
     recent = Action.objects.filter(
-        run__tenant=tenant, claimed_at__gte=timezone.now() - timedelta(days=PREVIEW_DAYS)
+        run__tenant=tenant,
+        run__restricted=False,
+        claimed_at__gte=timezone.now() - timedelta(days=PREVIEW_DAYS),
     ).exclude(status=Action.Status.DRY_RUN)
     moves: Counter[tuple[int, int]] = Counter()
     by_rule: Counter[str] = Counter()

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from audit.models import Entry
 from audit.recording import record
 from audit.transactions import service
 from checkpoints.events import Event
@@ -86,11 +87,11 @@ def view_policy(tenant: Tenant, *, actor: Caller) -> Policy:
 
 
 @service
-def reveal(run: Run, what: str, *, actor: Caller, subject: UUID, reason: str) -> None:
+def reveal(run: Run, what: str, *, actor: Caller, subject: UUID, reason: str) -> Entry:
     """Let a person see `what`, such as "checkpoint 3", without masking."""
     require(actor, Right.REVEAL, run.tenant_id, stream=run.stream)
     content = {"what": what, "reason": text.prose("reason", reason, required=True)}
-    record(run.stream, Event.CONTENT_REVEALED, actor=actor, subject=subject, content=content)
+    return record(run.stream, Event.CONTENT_REVEALED, actor=actor, subject=subject, content=content)
 
 
 @service

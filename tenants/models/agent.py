@@ -4,6 +4,7 @@ from django.db import models
 
 from audit.actors import Identity
 from audit.models import Stream
+from tenants.models.person import Person
 from tenants.models.tenant import Tenant
 
 
@@ -36,6 +37,8 @@ class Agent(models.Model):
     name = models.CharField(max_length=255)
     role = models.ForeignKey(AgentRole, models.PROTECT, related_name="agents")
     stream = models.OneToOneField(Stream, models.PROTECT, related_name="agent")
+    # If it names anyone, each new run of the agent is restricted to them.
+    restricts_to = models.ManyToManyField(Person, related_name="+")
     suspended_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -59,8 +59,7 @@ class JobItems(Endpoint):
         """List what a bulk job will do, or did, to each run"""
         job = find_job(self.actor, job_id)
         viewing.view_job(job, actor=self.actor)
-        items = job.items.filter(run__in=models.Run.objects.visible_to(self.actor))
-        return Answer(paged(self.request, items, "id", **paging))
+        return Answer(paged(self.request, job.items.all(), "id", **paging))
 
 
 class Approval(Endpoint):

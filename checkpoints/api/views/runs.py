@@ -13,6 +13,7 @@ from checkpoints.api.views.checkpoints import RESUMED
 from checkpoints.queries.filters import STATUSES, filter_runs
 from checkpoints.queries.finding import find_run, runs_for
 from checkpoints.services import finishing, viewing
+from checkpoints.services.restricting import restrict_run
 from checkpoints.services.resuming import resume_run
 from checkpoints.services.rollback import request_rollback
 from checkpoints.services.saving import update_plan
@@ -145,6 +146,13 @@ class FailureDismissal(Endpoint):
         """Take a failed run out of the queue"""
         run = find_run(self.actor, run_id)
         return Answer(finishing.dismiss_failure(run, actor=self.actor, reason=reason))
+
+
+class Grants(Endpoint):
+    @route(body=shape("Grant", "people", people=ListField(child=Text())), answers=THE_RUN)
+    def post(self, run_id: UUID, people: list[str]) -> Answer:
+        """Restrict a run to yourself and these usernames, or let more people see it"""
+        return Answer(restrict_run(find_run(self.actor, run_id), people, actor=self.actor))
 
 
 class Stop(Endpoint):

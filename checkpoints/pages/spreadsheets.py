@@ -1,0 +1,23 @@
+import csv
+from collections.abc import Iterable, Sequence
+
+from django.http import HttpResponse
+from django.utils import timezone
+
+from checkpoints.reading.masking import mask_text
+from checkpoints.reading.visible import csv_cell
+
+MOST_ROWS = 50_000
+
+
+def csv_response(
+    name: str, header: Sequence[str], rows: Iterable[Sequence[object]]
+) -> HttpResponse:
+    """A masked download in which no cell can run as a formula. The BOM tells Excel it is UTF-8."""
+    response = HttpResponse("\ufeff", content_type="text/csv; charset=utf-8")
+    response["Content-Disposition"] = f'attachment; filename="{name}-{timezone.localdate()}.csv"'
+    writer = csv.writer(response)
+    writer.writerow(header)
+    for row in rows:
+        writer.writerow(["" if cell is None else csv_cell(mask_text(str(cell))) for cell in row])
+    return response
