@@ -72,9 +72,10 @@ def standing_failures(ledger: list[Action]) -> dict[str, deque[str]]:
     rollback or a retry could then pay twice, so such a failure is replayed as a failure.
     """
     released = [index for index, each in enumerate(ledger) if each.status in MAY_HAVE_HAPPENED]
-    released_keys = {ledger[index].key for index in released}
+    tried_since = ledger[max(released, default=0) :]
+    moved_on = {ledger[index].key for index in released} | {each.key for each in tried_since}
     failures: dict[str, deque[str]] = defaultdict(deque)
-    for attempt in ledger[: max(released, default=0)]:
-        if attempt.status == "failed" and attempt.key not in released_keys:
+    for attempt in ledger:
+        if attempt.status == "failed" and attempt.key not in moved_on:
             failures[attempt.key].append(attempt.error or "")
     return failures

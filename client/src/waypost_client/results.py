@@ -65,19 +65,21 @@ class CheckpointInfo(Result):
     checkpoint_id: str
     run_id: str
     run: str
+    user_id: str
     seq: int
-    label: str
+    label: str | None
     created_at: datetime
     sha256: str
     size: int
+    tags: dict[str, Any]
+    plan: list[PlanItem]
+    restored_from: str | None
+    superseded: bool
     url: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Checkpoint(CheckpointInfo):
-    tags: dict[str, Any]
-    plan: list[PlanItem]
-    restored_from: str | None
     state: Any = field(repr=False)
 
 
@@ -140,6 +142,7 @@ class Action(Result):
     approved_at: datetime | None
     released_at: datetime | None
     reported_at: datetime | None
+    disputed: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,6 +175,7 @@ class Review(Result):
     question: str | None
     answer: str | None
     action: ReviewedAction | None
+    checkpoint_id: str | None
     digest: str
     approvals_needed: int
     decisions: list[Decision]
