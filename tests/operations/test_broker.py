@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.processes import ROOT, free_port
+from tests.processes import ROOT
 
 SEND = """
 import sys
@@ -78,12 +78,14 @@ def test_pruning_removes_delivered_messages_only_whatever_the_folder_is_called(u
     assert messages(folder / "broker.sqlite3") == [(True,)]
 
 
-@pytest.mark.parametrize("fault", ["refuses", "never answers"])
-def test_sending_a_job_gives_up_on_a_redis_that_is_down(shared_server, fault):
+def test_sending_a_job_tries_a_silent_redis_once_and_gives_up(shared_server):
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        port = free_port() if fault == "refuses" else silent.getsockname()[1]
-        command = ["shell", "--no-imports", "--command", SEND_A_JOB]
+        url = f"redis://127.0.0.1:{silent.getsockname()[1]}"
 
-        done = shared_server.run(*command, CELERY_BROKER_URL=f"redis://127.0.0.1:{port}")
+        done = shared_server.run("shell", "--no-imports", "-c", SEND_A_JOB, CELERY_BROKER_URL=url)
 
-    assert done.stdout == "gave up\n"
+        assert done.stdout == "gave up\n"
+        silent.setblocking(False)
+        silent.accept()[0].close()
+        with pytest.raises(BlockingIOError):
+            silent.accept()
