@@ -1,0 +1,37 @@
+"""Long content comes in parts. Each has an address: htmx swaps it in, a browser opens it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from django.http import HttpRequest
+
+from audit.refusals import Invalid, NotFound
+
+
+class Part(NamedTuple):
+    pointer: str
+    offset: int
+
+
+def wanted_part(request: HttpRequest) -> Part:
+    return Part(request.GET.get("at", ""), whole_number(request, "from") or 0)
+
+
+def whole_number(request: HttpRequest, name: str) -> int | None:
+    typed = request.GET.get(name, "").strip()
+    if typed and not (typed.isdecimal() and len(typed) <= 9):
+        raise Invalid.field(name, "Use a whole number, such as 12.")
+    return int(typed) if typed else None
+
+
+def is_swap(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers
+
+
+@contextmanager
+def finding_the_part() -> Iterator[None]:
+    try:
+        yield
+    except LookupError:
+        raise NotFound("part") from None
