@@ -7,9 +7,9 @@ from django.conf import settings
 
 from audit.models import Entry
 from checkpoints.api import shapes
-from checkpoints.models import Action, Checkpoint, Job, JobItem, Policy, Review, Run
+from checkpoints.models import Action, Checkpoint, Job, JobItem, Note, Policy, Review, Run
 from checkpoints.queries.finding import actions_for, find_review, find_run, reviews_for
-from checkpoints.reading.masking import Masker
+from checkpoints.reading.masking import Masker, mask_text
 from checkpoints.reading.tags import plan_steps, steps_behind
 from checkpoints.reading.values import Raw, load
 from checkpoints.services.claims import Claim
@@ -242,6 +242,18 @@ def job_item_data(item: JobItem, actor: Caller) -> shapes.JobItemData:
         "target_id": item.target_id,
         "stay_done": item.acknowledged,
         "outcome": item.outcome,
+    }
+
+
+@present.register
+def note_data(note: Note, actor: Caller) -> shapes.NoteData:
+    return {
+        "note_id": note.id,
+        "run_id": note.run_id,
+        "checkpoint_id": note.checkpoint_id,
+        "text": mask_text(note.text),
+        "by": note.person.username,
+        "created_at": note.created_at,
     }
 
 

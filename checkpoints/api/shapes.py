@@ -209,3 +209,12 @@ class PolicyEffectData(TypedDict):
 class AgentData(TypedDict):
     name: str
     suspended: bool
+
+
+class NoteData(TypedDict):
+    note_id: UUID
+    run_id: UUID
+    checkpoint_id: UUID | None
+    text: str
+    by: str
+    created_at: datetime

@@ -6,7 +6,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from audit.refusals import NotFound
 from checkpoints.api.endpoint import Endpoint
-from checkpoints.api.views import actions, checkpoints, jobs, reviews, runs, tenants
+from checkpoints.api.views import actions, checkpoints, jobs, notes, reviews, runs, tenants
 
 ROUTES: dict[str, type[Endpoint]] = {
     "checkpoints": checkpoints.Checkpoints,
@@ -27,6 +27,8 @@ ROUTES: dict[str, type[Endpoint]] = {
     "runs/<id:run_id>/wake": runs.Wake,
     "runs/<id:run_id>/dismissal": runs.FailureDismissal,
     "runs/<id:run_id>/grants": runs.Grants,
+    "runs/<id:run_id>/notes": notes.Notes,
+    "runs/<id:run_id>/references": notes.References,
     "runs/<id:run_id>/stop": runs.Stop,
     "runs/<id:run_id>/rollbacks": runs.Rollbacks,
     "actions/<id:action_id>": actions.Action,

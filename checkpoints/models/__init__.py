@@ -2,9 +2,11 @@ from checkpoints.models.action import Action
 from checkpoints.models.answer import RememberedAnswer
 from checkpoints.models.checkpoint import Checkpoint
 from checkpoints.models.job import Job, JobItem, Rollback
+from checkpoints.models.note import Note
 from checkpoints.models.policy import Policy
 from checkpoints.models.review import Decision, Review
 from checkpoints.models.run import Run, RunGrant, RunTag
+from checkpoints.models.term import SearchTerm
 
 __all__ = [
     "Action",
@@ -12,6 +14,7 @@ __all__ = [
     "Decision",
     "Job",
     "JobItem",
+    "Note",
     "Policy",
     "RememberedAnswer",
     "Review",
@@ -19,4 +22,5 @@ __all__ = [
     "Run",
     "RunGrant",
     "RunTag",
+    "SearchTerm",
 ]

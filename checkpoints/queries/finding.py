@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Model, QuerySet
 
 from audit.refusals import NotFound
-from checkpoints.models import Action, Checkpoint, Job, Policy, Review, Run
+from checkpoints.models import Action, Checkpoint, Job, Note, Policy, Review, Run
 from tenants.access import Caller
 from tenants.models import Tenant
 
@@ -56,6 +56,10 @@ def find_review(actor: Caller, review_id: UUID) -> Review:
 
 def find_job(actor: Caller, job_id: UUID) -> Job:
     return _one(jobs_for(actor), job_id)
+
+
+def find_note(actor: Caller, note_id: UUID) -> Note:
+    return _one(Note.objects.filter(run__in=Run.objects.visible_to(actor)), note_id)
 
 
 def current_policy(tenant: Tenant) -> Policy:

@@ -11,6 +11,7 @@ from audit.refusals import Forbidden, Refusal
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run
 from checkpoints.models.run import DEFAULT_RUN, SEE_RESTRICTED
+from checkpoints.services.indexing import index_references
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Agent, AgentKey, Person
@@ -70,6 +71,7 @@ def start(agent: Agent, user_id: str, name: str, *, actor: Caller, **fields: obj
             )
     except IntegrityError:
         return None
+    index_references(run, user_id, name)
     content = {"agent": agent.name, "user_id": user_id, "run": name}
     record(stream, Event.RUN_STARTED, actor=actor, subject=run.id, content=content)
     if run.forked_from:

@@ -12,6 +12,7 @@ from checkpoints.reading.masking import holds_card_data, mask_text
 from checkpoints.reading.tags import tag_values
 from checkpoints.services import documents
 from checkpoints.services.guards import lock_for, lock_or_start, require_driving
+from checkpoints.services.indexing import index_label, index_references
 from checkpoints.storage.states import read_state, store_state
 from tenants import text
 from tenants.access import Caller, Right, require_agent
@@ -109,6 +110,7 @@ def append(
     entry = record(run.stream, event, actor=actor, subject=checkpoint.id, content=content)
     checkpoint.entry_id, checkpoint.created_at = entry.id, entry.at
     checkpoint.save(force_insert=True)
+    index_label(run, checkpoint.label)
 
     changes: dict[str, object] = {"head": checkpoint, "head_seq": checkpoint.seq}
     if isinstance(actor, AgentKey):
@@ -145,6 +147,8 @@ def index_tags(run: Run, tags: dict[str, list[str]], seq: int) -> dict[str, str]
         ],
         ignore_conflicts=True,
     )
+    subjects = {*tags.get("customer", ()), *tags.get("case", ())}
+    index_references(run, *subjects - {run.customer, run.case})
     return {
         name: tags[name][0]
         for name in ("customer", "case")

@@ -9,7 +9,7 @@ from audit.models import Entry
 from audit.recording import record
 from audit.transactions import service
 from checkpoints.events import Event
-from checkpoints.models import Action, Checkpoint, Job, Policy, Review, Run
+from checkpoints.models import Action, Checkpoint, Job, Note, Policy, Review, Run
 from checkpoints.queries.filters import filter_runs
 from checkpoints.queries.finding import checkpoints_for, current_policy
 from checkpoints.reading.masking import mask_text
@@ -128,7 +128,7 @@ def readable_checkpoints(
     return checkpoints if label is None else checkpoints.filter(label=mask_text(label.strip()))
 
 
-def log_repeat(row: Run | Checkpoint | Action | Review | Job, *, actor: Caller) -> None:
+def log_repeat(row: Run | Checkpoint | Action | Review | Job | Note, *, actor: Caller) -> None:
     record(row.stream, Event.REQUEST_REPEATED, actor=actor, subject=row.id)
 
 

@@ -1,0 +1,17 @@
+"""Make a run findable from the search box."""
+
+from checkpoints.models import Run, SearchTerm
+from checkpoints.reading.terms import label_terms, reference_terms
+
+
+def index_references(run: Run, *references: str) -> None:
+    _add(run, set().union(*map(reference_terms, references)))
+
+
+def index_label(run: Run, label: str) -> None:
+    _add(run, label_terms(label))
+
+
+def _add(run: Run, terms: set[bytes]) -> None:
+    rows = [SearchTerm(run_id=run.id, term=term) for term in terms]
+    SearchTerm.objects.bulk_create(rows, ignore_conflicts=True)
