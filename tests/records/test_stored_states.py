@@ -1,0 +1,19 @@
+import pytest
+from django.core.management import CommandError, call_command
+
+from checkpoints.models import Checkpoint
+
+
+def test_two_swapped_states_are_both_named(agent, run, capsys):
+    saved = [agent.save(run, {"step": step}).checkpoint_id for step in (2, 3)]
+    call_command("verify_log")
+    rows = Checkpoint.objects.filter(id__in=saved).values_list("id", "encrypted_state")
+    (first, first_state), (second, second_state) = rows
+    Checkpoint.objects.filter(id=first).update(encrypted_state=second_state)
+    Checkpoint.objects.filter(id=second).update(encrypted_state=first_state)
+
+    with pytest.raises(CommandError):
+        call_command("verify_log", tenant="retail")
+
+    printed = capsys.readouterr().out
+    assert all(checkpoint_id in printed for checkpoint_id in saved)
