@@ -5,19 +5,26 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('tenants', '0001_initial'),
+        ("tenants", "0001_initial"),
     ]
 
     operations = [
         migrations.AlterModelOptions(
-            name='tenant',
-            options={'default_permissions': (), 'permissions': (('reviewer', 'Reviewer'), ('auditor', 'Auditor'), ('admin', 'Admin'), ('reveal', 'Reveal'))},
+            name="tenant",
+            options={
+                "default_permissions": (),
+                "permissions": (
+                    ("reviewer", "Reviewer"),
+                    ("auditor", "Auditor"),
+                    ("admin", "Admin"),
+                    ("reveal", "Reveal"),
+                ),
+            },
         ),
         migrations.AddField(
-            model_name='agent',
-            name='restricts_to',
-            field=models.ManyToManyField(related_name='+', to=settings.AUTH_USER_MODEL),
+            model_name="agent",
+            name="restricts_to",
+            field=models.ManyToManyField(related_name="+", to=settings.AUTH_USER_MODEL),
         ),
     ]

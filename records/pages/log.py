@@ -1,0 +1,122 @@
+"""The Log page: who saw or did what."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from audit.models import Entry
+from audit.refusals import Invalid
+from checkpoints.models import Run
+from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
+from checkpoints.queries.finding import find_run
+from checkpoints.services.viewing import log_listing, view_run
+from records.queries.log import filter_entries, visible_entries
+from records.reading.sentences import remark, sentence
+from tenants.access import Right
+from tenants.models import Person, Tenant
+from tenants.pages.current import current_tenant, signed_in, switch_to
+
+PAGE_SIZE = 100
+KINDS = {
+    "": "All",
+    "changes": "Changes",
+    "reviews": "Reviews",
+    "reads": "Reads",
+    "refusals": "Refusals",
+    "access": "Sign-in and access",
+}
+_COLUMNS = ("Time (UTC)", "Who", "Kind of actor", "What", "Remark", "Event", "Run", "Run id")
+
+
+def _day(label: str) -> forms.DateField:
+    return forms.DateField(
+        label=label,
+        required=False,
+        input_formats=["%Y-%m-%d"],
+        widget=forms.DateInput({"type": "date"}),
+        validators=[MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(9000, 1, 1))],
+        error_messages={"invalid": "Write the day as year-month-day, such as 2026-03-10."},
+    )
+
+
+class LogFilters(forms.Form):
+    kind = forms.ChoiceField(choices=KINDS.items(), required=False, widget=forms.HiddenInput)
+    who = forms.TypedChoiceField(coerce=UUID, empty_value=None, required=False)
+    since = _day("From")
+    until = _day("To")
+    before = forms.IntegerField(required=False, min_value=1, widget=forms.HiddenInput)
+
+    def __init__(self, request: HttpRequest, tenant: Tenant) -> None:
+        super().__init__(request.GET)
+        people = Person.objects.filter(memberships__tenant=tenant).order_by("username")
+        self.fields["who"].choices = [  # type: ignore[attr-defined]
+            ("", "Anyone"),
+            ("People", list(people.values_list("id", "username"))),
+            ("Agents", list(tenant.agents.order_by("name").values_list("id", "name"))),
+        ]
+
+
+@require_safe
+def log_page(request: HttpRequest) -> HttpResponse:
+    person, run = signed_in(request), _named_run(request)
+    tenant = current_tenant(request, Right.READ_LOG)
+    form = LogFilters(request, tenant)
+    context: dict[str, Any] = {"form": form, "kinds": KINDS, "run": run}
+    if not form.is_valid():
+        return render(request, "log/log.html", context, status=400)
+
+    before = form.cleaned_data.pop("before")
+    entries = filter_entries(visible_entries(person, tenant), run=run, **form.cleaned_data)
+    entries = entries.select_related("stream__run").order_by("-id")
+    if request.GET.get("format") == "csv":
+        response = csv_response("log", _COLUMNS, _rows(entries))
+        _log_reading(person, run, "the log, as CSV")
+        return response
+    found = list((entries.filter(id__lt=before) if before else entries)[: PAGE_SIZE + 1])
+    context["lines"] = [(each, sentence(each), remark(each)) for each in found[:PAGE_SIZE]]
+    context["older_than"] = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
+    _log_reading(person, run, "the log")
+    return render(request, "log/log.html", context)
+
+
+def _named_run(request: HttpRequest) -> Run | None:
+    if not (typed := request.GET.get("run", "").strip()):
+        return None
+    try:
+        run = find_run(signed_in(request), UUID(typed))
+    except ValueError:
+        raise Invalid.field("run", "Give a run's id, or open the log from the run.") from None
+    switch_to(request, run.tenant_id)
+    return run
+
+
+def _log_reading(person: Person, run: Run | None, what: str) -> None:
+    if run:
+        view_run(run, actor=person, right=Right.READ_LOG)
+    else:
+        log_listing([], what, actor=person)
+
+
+def _rows(entries: QuerySet[Entry]) -> Iterator[tuple[object, ...]]:
+    if entries[MOST_ROWS:].exists():
+        raise Invalid.field("filters", f"A CSV holds {MOST_ROWS:,} entries. Choose fewer days.")
+    for entry in entries.iterator():
+        run = getattr(entry.stream, "run", None)
+        yield (
+            f"{entry.at:%Y-%m-%d %H:%M:%S.%f}",
+            entry.actor_name,
+            entry.actor_kind,
+            sentence(entry),
+            remark(entry),
+            entry.event,
+            run and run.name,
+            run and run.id,
+        )

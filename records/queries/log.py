@@ -1,0 +1,51 @@
+"""A tenant's entries, as far as one person may see them."""
+
+from datetime import date, datetime, time, timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from audit.models import Entry
+from checkpoints.models import Job, Run
+from checkpoints.models.run import visible_runs
+from records.reading.sentences import kind_of, templates
+from tenants.models import Person, Tenant
+
+
+def visible_entries(person: Person, tenant: Tenant) -> QuerySet[Entry]:
+    """Without a grant, neither a restricted run's entries nor those of a job that names it."""
+    hidden_runs = tenant.runs.filter(~visible_runs(person), restricted=True)
+    hidden_jobs = tenant.jobs.filter(run=None).exclude(id__in=Job.objects.visible_to(person))
+    return (
+        Entry.objects.filter(log=tenant.log_id)
+        .exclude(stream__in=hidden_runs.values("stream"))
+        .exclude(subject_id__in=hidden_jobs.values("id"))
+    )
+
+
+def filter_entries(
+    entries: QuerySet[Entry],
+    *,
+    run: Run | None = None,
+    kind: str = "",
+    who: UUID | None = None,
+    since: date | None = None,
+    until: date | None = None,
+) -> QuerySet[Entry]:
+    """Both days are included, and are those of the reader's time zone."""
+    if run:
+        entries = entries.filter(stream=run.stream_id)
+    if kind:
+        entries = entries.filter(event__in=[name for name in templates() if kind_of(name) == kind])
+    if who:
+        entries = entries.filter(actor_id=who)
+    if since:
+        entries = entries.filter(at__gte=_start_of(since))
+    if until:
+        entries = entries.filter(at__lt=_start_of(until) + timedelta(days=1))
+    return entries
+
+
+def _start_of(day: date) -> datetime:
+    return timezone.make_aware(datetime.combine(day, time.min))
