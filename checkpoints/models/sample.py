@@ -1,0 +1,67 @@
+import uuid
+
+from django.db import models
+from django.utils import timezone
+
+from audit.content import EncryptedText
+from audit.models import Stream
+from checkpoints.models.run import Run
+from tenants.models import Agent, Person, Tenant
+
+
+class Sample(models.Model):
+    """Runs drawn at random for a quality check, with all that it takes to draw them again."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="samples")
+    drawn_by = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    # The days, in `time_zone`, on which the population's runs started.
+    first_day = models.DateField()
+    last_day = models.DateField()
+    time_zone = models.CharField(max_length=64)
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
+
+    seed = models.CharField(max_length=32)
+    # One run id a line, sorted.
+    population = models.TextField()
+
+    def get_absolute_url(self) -> str:
+        return f"/oversight/samples/{self.id}/"
+
+
+class SampledRun(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    sample = models.ForeignKey(Sample, models.PROTECT, related_name="drawn", db_index=False)
+    position = models.PositiveIntegerField()
+    run = models.ForeignKey(Run, models.PROTECT, related_name="samplings")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["sample", "position"], name="sampled_position")
+        ]
+
+
+class QualityMark(models.Model):
+    """A reviewer's pass or fail. A correction is a further mark, and the last one counts."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    sampled = models.ForeignKey(SampledRun, models.PROTECT, related_name="marks", db_index=False)
+    position = models.PositiveIntegerField()
+    person = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
+    passed = models.BooleanField()
+    created_at = models.DateTimeField(default=timezone.now)
+    encrypted_reason = models.BinaryField()
+
+    reason = EncryptedText()
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [
+            models.UniqueConstraint(fields=["sampled", "position"], name="mark_position")
+        ]
+
+    @property
+    def stream(self) -> Stream:
+        return self.sampled.run.stream
