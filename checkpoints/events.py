@@ -46,6 +46,9 @@ class Event(models.TextChoices):
 
     POLICY_CHANGED = "policy.changed", "put version {version} of the policy in force"
 
+    SAMPLE_DRAWN = "sample.drawn", "drew a quality sample of {size} from {population} runs"
+    QUALITY_MARKED = "run.quality_marked", "marked the run “{mark}” in a quality check"
+
     JOB_ASKED = "job.asked", "asked for the job “{job}”"
     JOB_APPROVED = "job.approved", "approved the job “{job}”"
     JOB_CANCELLED = "job.cancelled", "cancelled the job “{job}”"

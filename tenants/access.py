@@ -34,6 +34,7 @@ class Right(Enum):
     STOP = "stop or roll back runs", (Role.REVIEWER,), None
     ANNOTATE = "add a note, a customer or a case", (Role.REVIEWER,), None
     RESTRICT = "restrict a run or grant access to one", (Role.REVIEWER,), None
+    CHECK_QUALITY = "draw a quality sample or mark its runs", (Role.REVIEWER,), None
     SUSPEND = "suspend an agent", (Role.REVIEWER, Role.ADMIN), None
 
     READ_POLICY = "read the policy", (Role.REVIEWER, Role.AUDITOR, Role.ADMIN), None

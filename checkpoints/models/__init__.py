@@ -6,6 +6,7 @@ from checkpoints.models.note import Note
 from checkpoints.models.policy import Policy
 from checkpoints.models.review import Decision, Review
 from checkpoints.models.run import Run, RunGrant, RunTag
+from checkpoints.models.sample import QualityMark, Sample, SampledRun
 from checkpoints.models.term import SearchTerm
 
 __all__ = [
@@ -16,11 +17,14 @@ __all__ = [
     "JobItem",
     "Note",
     "Policy",
+    "QualityMark",
     "RememberedAnswer",
     "Review",
     "Rollback",
     "Run",
     "RunGrant",
     "RunTag",
+    "Sample",
+    "SampledRun",
     "SearchTerm",
 ]

@@ -57,6 +57,7 @@ class Job(models.Model):
     status = models.CharField(max_length=20, choices=Status, db_index=True)
     asked_by = models.ForeignKey(Person, models.PROTECT, related_name="+")
     approved_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    cancelled_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
     resumes_approved = models.BooleanField(default=False)
     steps = models.PositiveIntegerField(default=1)
     steps_done = models.PositiveIntegerField(default=0)

@@ -16,6 +16,7 @@ class Policy(models.Model):
     rules = models.TextField()
     proposed_by = models.ForeignKey(Person, models.PROTECT, related_name="+")
     approved_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    job = models.OneToOneField("Job", models.PROTECT, null=True, related_name="policy")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -75,6 +75,7 @@ class Review(models.Model):
         indexes = [
             models.Index(fields=["due_at"], condition=Q(status="pending"), name="review_pending"),
             models.Index(fields=["created_at"], name="review_by_age"),
+            models.Index(fields=["closed_at"], name="review_by_closing"),
         ]
 
     def get_absolute_url(self) -> str:
@@ -128,6 +129,7 @@ class Decision(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["review", "position"], name="decision_position")
         ]
+        indexes = [models.Index(fields=["created_at"], name="decision_by_age")]
 
     @property
     def stream(self) -> Stream:

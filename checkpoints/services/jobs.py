@@ -18,6 +18,7 @@ from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Job
 from checkpoints.services import documents
+from tenants import text
 from tenants.access import Caller, require
 from tenants.models import Person
 
@@ -62,7 +63,7 @@ def require_second_person(job: Job, person: Person) -> None:
 
 
 @service
-def cancel_job(job: Job, *, actor: Caller) -> Job:
+def cancel_job(job: Job, *, actor: Caller, reason: str = "") -> Job:
     """Decline a job, or end it early. What it has done stays done."""
     require(actor, job.right_to_approve, job.tenant_id, stream=job.stream)
     job = lock_job(job)
@@ -71,7 +72,7 @@ def cancel_job(job: Job, *, actor: Caller) -> Job:
         raise Refusal("not_cancellable", detail, stream=job.stream)
     if job.ended_at:
         raise Refusal("job_closed", f"This job is {job.status} already.", stream=job.stream)
-    end_job(job, Job.Status.CANCELLED, actor=actor)
+    end_job(job, Job.Status.CANCELLED, actor=actor, error=text.prose("reason", reason))
     return job
 
 
@@ -84,6 +85,8 @@ def end_job(job: Job, status: Job.Status, *, actor: Actor = SYSTEM, error: str =
     job.status, job.ended_at, job.error = status, timezone.now(), error
     if status == Job.Status.DONE:
         job.steps_done = job.steps
+    elif status == Job.Status.CANCELLED and isinstance(actor, Person):
+        job.cancelled_by = actor
     job.save()
     log_job(job, Event(f"job.{status}"), actor=actor, error=error)
 

@@ -7,6 +7,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from audit.recording import record
+from audit.refusals import Refusal
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Action, Job, Policy
@@ -92,9 +93,25 @@ def preview_policy(tenant: Tenant, *, actor: Caller, rules: bytes) -> Effect:
 
 
 @service
-def propose_policy(tenant: Tenant, *, actor: Caller, rules: bytes, reason: str = "") -> Job:
+def propose_policy(
+    tenant: Tenant, *, actor: Caller, rules: bytes, reason: str = "", based_on: int | None = None
+) -> Job:
+    """`based_on` is the version that the admin means to replace."""
     require(actor, Right.ADMINISTER, tenant.id)
-    return _propose(tenant, Job.Kind.POLICY, checked_rules(rules), actor, reason)
+    job = _propose(tenant, Job.Kind.POLICY, checked_rules(rules), actor, reason)
+    # Only now is the tenant locked, with no earlier proposal left that could still be approved.
+    if based_on is not None:
+        _refuse_if_overtaken(job, based_on)
+    return job
+
+
+def _refuse_if_overtaken(job: Job, based_on: int) -> None:
+    if (version := current_policy(job.tenant).version) != based_on:
+        detail = f"Version {version} is in force now. Compare your draft with it first."
+        raise Refusal("policy_changed", detail, version=version)
+    if job.tenant.jobs.filter(kind=job.kind, status__in=Job.ACTIVE).exclude(id=job.id).exists():
+        detail = "Another change is coming into force. Compare your draft with it in a moment."
+        raise Refusal("policy_changed", detail, version=version)
 
 
 @service
@@ -138,6 +155,7 @@ def _add_version(tenant: Tenant, job: Job) -> None:
         rules=job.request.decode(),
         proposed_by=job.asked_by,
         approved_by=job.approved_by,
+        job=job,
     )
     content = {"version": policy.version, "rules": policy.rules, "job": job.id}
     record(

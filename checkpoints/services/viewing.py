@@ -73,9 +73,9 @@ def view_review(review: Review, *, actor: Caller) -> None:
 
 
 @service
-def view_job(job: Job, *, actor: Caller) -> None:
-    """Looking at a job that is under way is a poll."""
-    if not job.is_active:
+def view_job(job: Job, *, actor: Caller, in_full: bool = False) -> None:
+    """Looking at a job that is under way is a poll, unless it is shown `in_full`."""
+    if in_full or not job.is_active:
         log_job(job, Event.JOB_READ, actor=actor)
 
 

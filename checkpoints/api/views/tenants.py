@@ -1,5 +1,7 @@
 from typing import Any
 
+from rest_framework.serializers import IntegerField
+
 from checkpoints.api import shapes
 from checkpoints.api.answers import Answer
 from checkpoints.api.endpoint import Endpoint, route
@@ -20,7 +22,13 @@ class Policy(Endpoint):
         return Answer(viewing.view_policy(find_tenant(self.actor, slug), actor=self.actor))
 
     @route(
-        body=shape("Proposal", "rules", rules=Json(help_text=_RULES_HELP), reason=Text()),
+        body=shape(
+            "Proposal",
+            "rules",
+            rules=Json(help_text=_RULES_HELP),
+            reason=Text(),
+            based_on=IntegerField(min_value=0, help_text="Refused unless this version is in force"),
+        ),
         answers={202: shapes.JobData},
     )
     def put(self, slug: str, **body: Any) -> Answer:
