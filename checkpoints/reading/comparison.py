@@ -14,7 +14,7 @@ from functools import cached_property
 
 from checkpoints.reading.diff import Change, diff
 from checkpoints.reading.embedded import unfold
-from checkpoints.reading.masking import masked_pair
+from checkpoints.reading.masking import lazily_masked_pair
 from checkpoints.reading.places import Path
 from checkpoints.reading.values import Value
 
@@ -59,9 +59,12 @@ class Comparison:
         return tuple(earlier)
 
 
-def compare(before: Value, after: Value, *, reveal: bool = False) -> Comparison:
+def compare(
+    before: Value, after: Value, *, reveal: bool = False, beside: Value = None
+) -> Comparison:
+    """`beside` is whatever else the page shows, whose secrets must be hidden here too."""
     if not reveal:
-        before, after = masked_pair(before, after)
+        before, after = lazily_masked_pair(before, after, beside)
     differences: list[Difference] = []
     lists: dict[Path, Difference] = {}
     for found in diff(before, after):

@@ -55,14 +55,10 @@ _SHAPES_IN_LOWER_CASE = [
 ]
 # Most strings are short, and for those one search for any opening is quicker than all the above.
 _SHORT = 300
-_OPENING = re.compile(
-    "|".join(
-        {
-            re.split(r"[(\[\\]", pattern.pattern)[0].lower()
-            for pattern in _SHAPES + _SHAPES_IN_LOWER_CASE
-        }
-    )
-)
+_OPENINGS = {
+    re.split(r"[(\[\\]", pattern.pattern)[0].lower() for pattern in _SHAPES + _SHAPES_IN_LOWER_CASE
+}
+_OPENING = re.compile("|".join(_OPENINGS))
 
 
 def is_secret_name(key: str) -> bool:
@@ -75,9 +71,24 @@ def _ends_in_secret_name(key: str) -> bool:
     return bool(_SECRET_NAME.search(name)) and not _HARMLESS_NAME.search(name)
 
 
-def secret_spans(text: str) -> Iterator[Span]:
+def worth_searching(texts: list[str]) -> set[str]:
+    """Those in which `secret_spans` could find something. Quick for very many short texts."""
+    short = [text for text in texts if len(text) < _SHORT]
+    together = _lower("\n".join(short))
+    found = {text for text in texts if len(text) >= _SHORT}
+    if openings := [opening for opening in _OPENINGS if opening in together]:
+        search = re.compile("|".join(openings)).search
+        found.update(text for text in short if search(_lower(text)))
+    return found
+
+
+def _lower(text: str) -> str:
     # The dotted capital I is the one letter whose lower case is longer, which would shift spans.
-    lower = text.replace("İ", "i").lower()
+    return text.replace("İ", "i").lower()
+
+
+def secret_spans(text: str) -> Iterator[Span]:
+    lower = _lower(text)
     if len(text) < _SHORT and not _OPENING.search(lower):
         return
     for patterns, searched in ((_SHAPES, text), (_SHAPES_IN_LOWER_CASE, lower)):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from checkpoints.reading import pointers
 from checkpoints.reading.alignment import common_ends, pairs, sketch
+from checkpoints.reading.lazy import unmasked
 from checkpoints.reading.masking import masked_pair
 from checkpoints.reading.places import Path
 from checkpoints.reading.values import Value
@@ -67,8 +68,10 @@ class _Differ:
                 self.changes.append(Change("remove", (*path, key), item, None))
 
     def _lists(self, before: list[Value], after: list[Value], path: Path) -> None:
-        head, tail = common_ends(before, after)
-        old, new = before[head : len(before) - tail], after[head : len(after) - tail]
+        # Aligned as saved, so that only the items that changed have to be masked.
+        old, new = unmasked(before), unmasked(after)
+        head, tail = common_ends(old, new)
+        old, new = old[head : len(old) - tail], new[head : len(new) - tail]
         if not old and not new:
             return
         cost = (len(old) + len(new)) * _COST_OF_AN_ITEM
@@ -83,10 +86,10 @@ class _Differ:
         self.budget -= cost
         i = j = 0
         for next_i, next_j in [*paired, (len(old), len(new))]:
-            for item in old[i:next_i]:
+            for item in before[head + i : head + next_i]:
                 self.changes.append(Change("remove", (*path, head + j), item, None))
             for at in range(j, next_j):
-                self.changes.append(Change("add", (*path, head + at), None, new[at]))
+                self.changes.append(Change("add", (*path, head + at), None, after[head + at]))
             if next_i < len(old) and old[next_i] != new[next_j]:
-                self.compare(old[next_i], new[next_j], (*path, head + next_j))
+                self.compare(before[head + next_i], after[head + next_j], (*path, head + next_j))
             i, j = next_i + 1, next_j + 1

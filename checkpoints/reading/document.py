@@ -9,7 +9,7 @@ from itertools import islice
 from urllib.parse import quote
 
 from checkpoints.reading.embedded import unfold
-from checkpoints.reading.masking import mask
+from checkpoints.reading.masking import Masker
 from checkpoints.reading.messages import Message, Piece, read_conversation
 from checkpoints.reading.nodes import (
     Call,
@@ -38,11 +38,12 @@ _LEVELS = 4
 _ENTRIES, _ENTRIES_ALONE = 50, 200
 _CHARACTERS, _CHARACTERS_ALONE, _CHARACTERS_IN_A_CELL = 1200, 10_000, 120
 _MOST_COLUMNS = 12
+_MOST_MESSAGES = 400
 
 
 def document(state: Value, pointer: str = "", offset: int = 0, *, reveal: bool = False) -> Node:
     """Masked unless `reveal`. Raises `LookupError` if nothing is at `pointer`."""
-    value = unfold(find(state if reveal else mask(state), pointer))
+    value = unfold(find(state if reveal else Masker(state).lazily(state), pointer))
     offset = min(max(offset, 0), 10**9)
     writer = _Writer()
     if value and isinstance(value, dict | list):
@@ -89,13 +90,17 @@ class _Writer:
     ) -> Node:
         self._spend()
         if isinstance(value, list):
-            if messages := read_conversation(value):
-                return self._conversation(messages, pointer, offset, until)
-            if keys := _column_keys(value):
+            if messages := _messages_for_a_page(value, offset):
+                return self._conversation(messages, len(value), pointer, offset, until)
+            sample = value[:_ENTRIES_ALONE] + value[max(offset, _ENTRIES_ALONE) : offset + most]
+            if keys := _column_keys(sample):
                 return self._table(value, keys, pointer, offset, most, until)
         is_list = isinstance(value, list)
-        entries = value.items() if isinstance(value, dict) else enumerate(value)
-        page: list[tuple[str | int, Value]] = list(islice(entries, offset, offset + most))
+        page: list[tuple[str | int, Value]] = (
+            [(key, value[key]) for key in islice(value, offset, offset + most)]
+            if isinstance(value, dict)
+            else list(enumerate(value[offset : offset + most], offset))
+        )
         large = sum(isinstance(item, dict | list) for _, item in page)
         fields: list[Field] = []
         for position, (key, item) in enumerate(page, offset):
@@ -143,18 +148,18 @@ class _Writer:
         return Table(columns, tuple(records), len(items), more)
 
     def _conversation(
-        self, messages: list[Message], pointer: str, offset: int, until: int
+        self, messages: list[Message], total: int, pointer: str, offset: int, until: int
     ) -> Conversation:
         turns: list[Turn] = []
-        for at, message in enumerate(messages[offset:], offset):
+        for at, message in enumerate(messages[offset : offset + _MOST_MESSAGES], offset):
             loose = [result.content for result in message.results if not result.paired]
             if message.results and not (loose or message.content or message.calls):
                 continue
             if turns and self.spent >= until:
-                more = self._more(pointer, at, len(messages), "message")
-                return Conversation(tuple(turns), len(messages), more)
+                return Conversation(tuple(turns), total, self._more(pointer, at, total, "message"))
             turns.append(self._turn(message, [*loose, *message.content], pointer, at, until))
-        return Conversation(tuple(turns), len(messages), None)
+        more = self._more(pointer, offset + _MOST_MESSAGES, total, "message")
+        return Conversation(tuple(turns), total, more)
 
     def _turn(
         self, message: Message, pieces: list[Piece], pointer: str, at: int, until: int
@@ -203,14 +208,23 @@ class _Writer:
             self.spent += _MARKUP_OF_A_LINK + 2 * len(quote(link, safe=""))
 
 
+def _messages_for_a_page(items: list[Value], offset: int) -> list[Message] | None:
+    """Reads on to the end only if a call on the page has no result close by."""
+    messages = read_conversation(items[: offset + 2 * _MOST_MESSAGES]) or []
+    page = messages[offset : offset + _MOST_MESSAGES]
+    if len(messages) < len(items) and not all(call.result for one in page for call in one.calls):
+        return read_conversation(items)
+    return messages
+
+
 def _column_keys(items: list[Value]) -> list[str]:
     """The keys of a list of records that mostly share them, and otherwise none."""
-    keys: dict[str, Value] = {}
+    keys: dict[str, None] = {}
     filled = 0
     for item in items:
         if not isinstance(item, dict):
             return []
-        keys.update(item)
+        keys.update(dict.fromkeys(item))
         filled += len(item)
         if len(keys) > _MOST_COLUMNS:
             return []

@@ -11,17 +11,34 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from heapq import merge
+from itertools import chain, filterfalse
 
 from checkpoints.reading.cards import Span, card_spans, holds_card_data, iban_spans
-from checkpoints.reading.credentials import DOT, HIDDEN, is_secret_name, secret_spans
+from checkpoints.reading.credentials import (
+    DOT,
+    HIDDEN,
+    is_secret_name,
+    secret_spans,
+    worth_searching,
+)
 from checkpoints.reading.edits import restore
 from checkpoints.reading.embedded import unfold
+from checkpoints.reading.lazy import LazyDict, LazyList
 from checkpoints.reading.pretty import one_line_json
 from checkpoints.reading.values import Number, Value, dump
 
-__all__ = ["Masker", "holds_card_data", "keep_masked", "mask", "mask_text", "masked_pair"]
+__all__ = [
+    "Masker",
+    "holds_card_data",
+    "keep_masked",
+    "lazily_masked_pair",
+    "mask",
+    "mask_text",
+    "masked_pair",
+]
 
 _DEEPEST_UNFOLDING = 210
 # A shorter secret, such as a PIN, is hidden elsewhere only as a whole value or a whole word.
@@ -57,8 +74,7 @@ class Masker:
         self._strings: dict[str, str] = {}
         self._keys: dict[str, str] = {}
         self._key_uses: Counter[str] = Counter()
-        for document in documents:
-            self._learn(document, False, 0)
+        self._learn(list(documents))
 
     def mask(self, value: Value) -> Value:
         return self._mask(value, False, 0)
@@ -66,34 +82,72 @@ class Masker:
     def mask_text(self, text: str) -> str:
         return str(self.mask(text))
 
-    def _learn(self, value: Value, secret: bool, depth: int) -> None:
+    def lazily(self, value: Value) -> Value:
+        """As `mask`, for showing a part of something large: only what is read gets masked."""
+        return self._lazily(value, False, 0)
+
+    def _learn(self, level: list[Value]) -> None:
+        """A level of nesting at a time, which leaves the loops over a million values to C."""
+        depth = 0
+        while level:
+            objects = [value for value in level if isinstance(value, dict)]
+            lists = [value for value in level if isinstance(value, list)]
+            texts = [value for value in level if isinstance(value, str)]
+            if names := set(filter(is_secret_name, set(chain.from_iterable(objects)))):
+                for parent in filterfalse(names.isdisjoint, objects):
+                    for key in names.intersection(parent):
+                        if _names_a_secret(key, parent):
+                            self._learn_secret(parent[key])
+            for text in worth_searching(texts):
+                self._learn_shapes(text)
+            level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]
+            if depth < _DEEPEST_UNFOLDING:
+                for text in [text for text in texts if "{" in text or "[" in text]:
+                    if text not in self._unfolded and (inner := unfold(text)) is not text:
+                        self._unfolded[text] = inner
+                        level.append(inner)
+            depth += 1
+
+    def _learn_secret(self, value: Value) -> None:
         if isinstance(value, dict):
-            for key, item in value.items():
+            for item in value.values():
                 # Inside a secret object, a plain word ("type": "string") is hidden only there.
-                inherited = secret and not (isinstance(item, str) and item.isalpha())
-                self._learn(item, inherited or _names_a_secret(key, value), depth + 1)
+                if not (isinstance(item, str) and item.isalpha()):
+                    self._learn_secret(item)
         elif isinstance(value, list):
             for item in value:
-                self._learn(item, secret, depth + 1)
-        elif secret and isinstance(value, str | Number):
+                self._learn_secret(item)
+        elif isinstance(value, str | Number):
             text = str(value)
             self._remember(text)
             if text.lower().startswith(("bearer ", "basic ", "token ")):
                 self._remember(text.partition(" ")[2])
-        elif isinstance(value, str) and value not in self._shapes:
-            self._shapes[value] = list(secret_spans(value))
-            for start, end, _ in self._shapes[value]:
+
+    def _learn_shapes(self, text: str) -> None:
+        if text not in self._shapes:
+            self._shapes[text] = list(secret_spans(text))
+            for start, end, _ in self._shapes[text]:
                 # In prose and source code, a plain word after "password =" is rarely the password.
-                if not value[start:end].replace("_", "").replace(".", "").isalpha():
-                    self._remember(value[start:end])
-            if depth < _DEEPEST_UNFOLDING and (inner := unfold(value)) is not value:
-                self._unfolded[value] = inner
-                self._learn(inner, False, depth + 1)
+                if not text[start:end].replace("_", "").replace(".", "").isalpha():
+                    self._remember(text[start:end])
 
     def _remember(self, secret: str) -> None:
         if len(secret.strip()) >= 3:
             # Also as it is spelled inside JSON that is itself inside text.
             self._secrets.update((secret, dump(secret)[1:-1].decode()))
+
+    def _lazily(self, value: Value, secret: bool, depth: int) -> Value:
+        if isinstance(value, dict):
+            return LazyDict(
+                value,
+                {self._key(key): key for key in value},
+                lambda key: self._lazily(
+                    value[key], secret or _names_a_secret(key, value), depth + 1
+                ),
+            )
+        if isinstance(value, list):
+            return LazyList(value, lambda item: self._lazily(item, secret, depth + 1))
+        return self._mask(value, secret, depth)
 
     def _mask(self, value: Value, secret: bool, depth: int) -> Value:
         if isinstance(value, dict):
@@ -121,7 +175,7 @@ class Masker:
         return shown
 
     def _string(self, text: str, depth: int) -> str:
-        inner = self._unfolded.get(text) if text in self._shapes else unfold(text)
+        inner = self._unfolded.get(text) or unfold(text)
         if isinstance(inner, dict | list) and depth < _DEEPEST_UNFOLDING:
             masked = self._mask(inner, False, depth + 1)
             if masked != inner:
@@ -159,23 +213,25 @@ class Masker:
         return lengths
 
     @cached_property
-    def _has_short_secrets(self) -> bool:
-        return any(len(secret) < _DISTINCTIVE for secret in self._secrets)
+    def _short_secrets(self) -> list[str]:
+        return [secret for secret in self._secrets if len(secret) < _DISTINCTIVE]
 
     def _known_spans(self, text: str) -> Iterator[Span]:
         if text in self._secrets:
             yield 0, len(text), HIDDEN
             return
-        if self._has_short_secrets:
+        short = self._short_secrets
+        if len(short) > _FEW_SECRETS or any(map(text.__contains__, short)):
             for word in _SHORT_WORD.finditer(text):
                 if word[0] in self._secrets:
                     yield word.start(), word.end(), HIDDEN
         openings = self._lengths_by_opening
-        if len(openings) <= _FEW_SECRETS and not any(map(text.__contains__, openings)):
-            return
         # Looking up each position keeps the work linear, however many secrets there are.
+        starts: Iterable[int] = range(len(text) - _DISTINCTIVE + 1)
+        if len(openings) <= _FEW_SECRETS:
+            starts = merge(*(_places_of(opening, text) for opening in openings if opening in text))
         covered, misses = 0, 0
-        for start in range(len(text) - _DISTINCTIVE + 1):
+        for start in starts:
             if start < covered:
                 continue
             for length in openings.get(text[start : start + _DISTINCTIVE], ()):
@@ -203,6 +259,12 @@ def _names_a_secret(key: str, parent: dict[str, Value]) -> bool:
     return not (is_payment_record or is_model_output)
 
 
+def _places_of(opening: str, text: str) -> Iterator[int]:
+    at = -1
+    while (at := text.find(opening, at + 1)) >= 0:
+        yield at
+
+
 def _cover(text: str, spans: list[Span]) -> str:
     parts, done = [], 0
     for start, end, shown in sorted(spans, key=lambda span: (span[0], -span[1])):
@@ -226,6 +288,12 @@ def masked_pair(before: Value, after: Value) -> tuple[Value, Value]:
     """Both masked, such that two hidden values that look alike still compare as different."""
     masker = _PairMasker(before, after)
     return masker.mask(before), masker.mask(after)
+
+
+def lazily_masked_pair(before: Value, after: Value, *beside: Value) -> tuple[Value, Value]:
+    """As `masked_pair`, for showing a part. Secrets found in `beside` are hidden too."""
+    masker = _PairMasker(before, after, *beside)
+    return masker.lazily(before), masker.lazily(after)
 
 
 def keep_masked(original: Value, edited: Value) -> Value:

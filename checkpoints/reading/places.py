@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from checkpoints.reading import pointers
+from checkpoints.reading.credentials import DOT
 from checkpoints.reading.embedded import unfold
 from checkpoints.reading.values import Value
 
@@ -33,7 +34,10 @@ def step(pointer: str, key: str | int, position: int) -> str:
 
 
 def _fits_an_address(key: str | int) -> bool:
-    return isinstance(key, int) or (len(key) <= _LONGEST_KEY and key.isprintable())
+    if isinstance(key, int):
+        return True
+    # Keys that are masked alike are numbered as they are met, which differs from page to page.
+    return len(key) <= _LONGEST_KEY and key.isprintable() and DOT not in key
 
 
 def follow(value: Value, path: Iterable[str | int]) -> tuple[Value, str]:

@@ -6,7 +6,7 @@ from checkpoints.reading.nodes import Call, Folded
 from checkpoints.reading.places import More
 from checkpoints.reading.values import load
 from tests.reading import samples
-from tests.reading.samples import CARD, HUGE, SHOWN, all_text, everything, outside, values
+from tests.reading.samples import CARD, HUGE, all_text, everything, outside, values
 
 
 def openai_call(call_id="c", arguments='{"city": "Oslo"}'):
@@ -100,7 +100,7 @@ def test_a_pointer_goes_through_json_in_a_string_and_past_a_masked_key():
 
     (folded,) = (node for node in everything(document(state)) if isinstance(node, Folded))
 
-    assert folded.pointer == f"/{SHOWN}/a/b/c"
+    assert folded.pointer == "/~n0/a/b/c"
     assert "found" in all_text(document(state, folded.pointer))
     assert CARD in all_text(document(state, reveal=True))
 

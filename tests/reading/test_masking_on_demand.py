@@ -1,0 +1,65 @@
+import copy
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from checkpoints.reading import masking
+from checkpoints.reading.comparison import compare
+from checkpoints.reading.document import document
+from checkpoints.reading.masking import Masker, mask
+from checkpoints.reading.side_by_side import side_by_side
+from checkpoints.reading.values import Number, dump
+from tests.reading.samples import CARD, all_text, seeded
+
+words = st.sampled_from(["password", "a", CARD, "sun-shine", '{"token": "moon-beam"}', "moon-beam"])
+risky = st.recursive(
+    words | st.just(Number(CARD)),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(words, inner, max_size=3),
+    max_leaves=12,
+)
+
+
+@seeded
+@given(risky)
+def test_masking_on_demand_shows_what_masking_it_whole_does(state):
+    assert dump(Masker(state).lazily(state)) == dump(mask(state))
+
+
+def test_no_way_of_copying_gets_past_the_mask():
+    state = {"card": CARD, "cards": [CARD]}
+    shown = Masker(state).lazily(state)
+    cards = shown["cards"]
+
+    copies = [dict(shown), shown.copy(), shown | {}, cards * 2, [*reversed(cards)], cards[:]]
+
+    assert CARD not in repr([shown, copies, copy.copy(cards), json.dumps(shown)])
+
+
+def test_a_secret_named_far_below_the_page_is_hidden_on_it():
+    rows = [{"n": f"row {n}", "note": "plain"} for n in range(3000)]
+    after = [{"n": "new", "note": "try sun-shine"}, *rows, {"args": '{"password": "sun-shine"}'}]
+
+    shown = all_text((document(after), side_by_side(compare(rows, after))))
+
+    assert "try ••••••••" in shown
+    assert "sun-shine" not in shown
+
+
+def test_only_what_is_shown_gets_masked(monkeypatch):
+    searched = []
+    monkeypatch.setattr(masking, "card_spans", lambda text: searched.append(text) or [])
+    rows = [{"reference": f"payment number {n}"} for n in range(20_000)]
+
+    document({"rows": rows})
+    side_by_side(compare(rows, [{"reference": "first"}, *rows, {"reference": "last"}]))
+
+    assert 0 < len(searched) < 500
+
+
+def test_a_result_far_from_its_call_still_stands_with_it():
+    call = {"role": "assistant", "tool_calls": [{"id": "1", "name": "look", "args": {}}]}
+    chat = [{"role": "user", "content": "Hello"}] * 2000
+    result = {"role": "tool", "tool_call_id": "1", "content": "Found"}
+
+    assert document([call, *chat, result]).turns[0].calls[0].result.text == "Found"
