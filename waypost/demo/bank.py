@@ -1,0 +1,102 @@
+"""The made-up bank: its tenants, people and agents, and what those people do."""
+
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from audit.actors import COMMAND_LINE
+from checkpoints.models import Job, Run
+from checkpoints.queries.bulk import Selection
+from checkpoints.reading.values import dump
+from checkpoints.services.bulk import request_bulk
+from checkpoints.services.decisions import decide
+from checkpoints.services.jobs import approve_job
+from checkpoints.services.policy import propose_policy
+from checkpoints.services.rollback import request_rollback
+from tenants.models import AgentKey, Person, Role, Tenant
+from tenants.services.agents import authenticate_key, create_agent, create_key
+from tenants.services.people import create_person, grant_roles
+from tenants.services.tenants import create_tenant
+from waypost.demo import PASSWORD, PEOPLE
+from waypost.demo.cases import SCRIPTS, loan
+from waypost.demo.clock import Clock
+from waypost.demo.driving import NO_MISHAP, Mishap, Worker
+from waypost.demo.scripts import Case, Record
+
+
+class Bank:
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self.retail = create_tenant("retail", name="Retail banking", actor=COMMAND_LINE)
+        self.lending = create_tenant("lending", name="Retail lending", actor=COMMAND_LINE)
+        self.people = {username: self._enrol(username) for username in PEOPLE}
+        self.first, self.second = self.people["reviewer-1"], self.people["reviewer-2"]
+        self.admin = self.people["admin-1"]
+        self.keys = {agent: self._deploy(agent) for agent in SCRIPTS}
+
+    def _enrol(self, username: str) -> Person:
+        person = create_person(username, PASSWORD, actor=COMMAND_LINE, time_zone="Europe/Berlin")
+        roles = [Role(name) for name in PEOPLE[username][0]]
+        for tenant in (self.retail, self.lending):
+            grant_roles(person, tenant, roles, actor=COMMAND_LINE)
+        return person
+
+    def _deploy(self, name: str) -> AgentKey:
+        tenant = self.lending if name == loan.SCRIPT.agent else self.retail
+        agent = create_agent(tenant, name, actor=self.admin)
+        return authenticate_key(create_key(agent, actor=self.admin))
+
+    def worker(self, agent: str, mishap: Mishap = NO_MISHAP) -> Worker:
+        return Worker(SCRIPTS[agent], self.keys[agent], self.clock.pause, mishap)
+
+    def start(self, case: Case, mishap: Mishap = NO_MISHAP) -> Run:
+        return self.worker(case.script.agent, mishap).start(case)
+
+    def carry_on(self, run: Run, mishap: Mishap = NO_MISHAP) -> None:
+        self.clock.pause()
+        self.worker(run.agent.name, mishap).carry_on(run)
+
+    def decide(
+        self,
+        run: Run,
+        person: Person,
+        decision: str = "approve",
+        reason: str = "",
+        *,
+        answer: str = "",
+        params: bytes | None = None,
+    ) -> None:
+        review = run.reviews.pending().get()
+        decide(
+            review,
+            actor=person,
+            decision=decision,
+            digest=review.digest,
+            reason=reason,
+            answer=answer,
+            params=params,
+        )
+
+    def roll_back(self, run: Run, person: Person, *, to: int, reason: str) -> None:
+        target = run.checkpoints.get(seq=to)
+        self._do(request_rollback(run, actor=person, checkpoint_id=target.id, reason=reason))
+
+    def propose(self, tenant: Tenant, rules: list[Record], reason: str) -> Job:
+        return propose_policy(tenant, actor=self.admin, rules=dump(rules), reason=reason)
+
+    def ask_for_many(self, selection: Selection, *, roll_back: bool, reason: str) -> Job:
+        return request_bulk(
+            self.keys[str(selection.agent)].agent.tenant,
+            selection,
+            actor=self.second,
+            roll_back=roll_back,
+            previewed_at=timezone.now(),
+            reason=reason,
+        )
+
+    def approve(self, job: Job, *, resume: bool = False) -> None:
+        self._do(approve_job(job, actor=self.first, resume=resume))
+
+    def _do(self, job: Job) -> None:
+        """No Celery worker lives in the past, so its task is called here."""
+        self.clock.pause()
+        import_string(job.task)(str(job.id))

@@ -1,0 +1,120 @@
+"""Cases that are open when the demo starts: one of each thing that can need a person."""
+
+from collections.abc import Iterator
+
+from checkpoints.queries.bulk import Selection
+from checkpoints.services.annotating import add_note
+from checkpoints.services.deadlines import escalate_overdue
+from checkpoints.services.restricting import restrict_run
+from checkpoints.services.reviews import ask_to_resume, assign_review
+from checkpoints.services.stopping import stop_run
+from waypost.demo import policies
+from waypost.demo.bank import Bank
+from waypost.demo.cases import aml, card_fraud, complaint, dispute, loan
+from waypost.demo.clock import Story, minutes
+from waypost.demo.driving import NO_MISHAP, Mishap
+from waypost.demo.scripts import Case
+
+
+def stories(bank: Bank) -> Iterator[tuple[float, Story]]:
+    """Each story, with how many minutes ago it starts."""
+    outage = Mishap(before="terms checked", error="The document store answered 503 three times.")
+    yield 420, _restricted(bank)
+    yield 330, _stopped(bank)
+    yield 300, _left(bank, loan.hardship(7240, 33418, 2, unclear_income=True))
+    yield 253, _overdue(bank)
+    yield 210, _left(bank, loan.hardship(7243, 35077, 6))
+    yield 190, _proposals(bank)
+    yield 140, _left(bank, complaint.about_fees(5538, 11562, "7730"), outage)
+    yield 110, _rolled_back(bank)
+    yield 95, _question(bank)
+    yield 79, _half_approved(bank)
+    yield 55, _left(bank, card_fraud.alert(88197, 29064, "1932.10", "3058"), Mishap("drafted"))
+    yield 34, _unknown_outcome(bank)
+    yield 26, _assigned(bank)
+    yield 22, _reference_story(bank)
+    yield 9, _ready(bank)
+    yield 2, _left(bank, dispute.claim(40171, 26653, "129.00", "7402"), Mishap("assessed"))
+
+
+def _left(bank: Bank, case: Case, mishap: Mishap = NO_MISHAP) -> Story:
+    """The run goes as far as it can, and nobody has looked at it yet."""
+    bank.start(case, mishap)
+    yield from ()
+
+
+def _reference_story(bank: Bank) -> Story:
+    run = bank.start(card_fraud.alert(88213, 20418, "2840.50", "4417"), Mishap("card handled"))
+    yield minutes(3.3)
+    bank.carry_on(run)
+
+
+def _restricted(bank: Bank) -> Story:
+    run = bank.start(aml.alert(12077, 31206))
+    yield minutes(3)
+    restrict_run(run, [bank.second.username], actor=bank.first)
+    add_note(run, actor=bank.first, text="Do not contact the customer about these deposits.")
+
+
+def _stopped(bank: Bank) -> Story:
+    run = bank.start(dispute.claim(40139, 12745, "1350.00", "2871"))
+    yield minutes(24)
+    stop_run(run, actor=bank.second, reason="The customer's lawyer has written. Legal takes over.")
+
+
+def _overdue(bank: Bank) -> Story:
+    bank.start(dispute.claim(40152, 19077, "640.00", "9052"))
+    yield minutes(240.1)
+    escalate_overdue()
+
+
+def _proposals(bank: Bank) -> Story:
+    rules = policies.retail(free_refunds_up_to=750)
+    bank.propose(bank.retail, rules, "Refunds of up to 750.00 EUR should not wait for a reviewer.")
+    yield minutes(40)
+    reason = "The hardship criteria are under review. Hold the open requests."
+    bank.ask_for_many(Selection(agent=loan.SCRIPT.agent), roll_back=False, reason=reason)
+
+
+def _rolled_back(bank: Bank) -> Story:
+    outdated = Mishap(version=card_fraud.OUTDATED_RULE_SET)
+    run = bank.start(card_fraud.alert(88176, 24590, "2215.75", "8845"), outdated)
+    yield minutes(41)
+    reason = "One node still ran rule set 41. Apply rule set 42."
+    bank.roll_back(run, bank.second, to=2, reason=reason)
+
+
+def _question(bank: Bank) -> Story:
+    run = bank.start(dispute.claim(40158, 28311, "236.40", "5119"), Mishap("assessed"))
+    ask_to_resume(
+        run,
+        actor=bank.keys[run.agent.name],
+        summary="Say whether the merchant's reply can be relied on",
+        question="The reply came from an address that is not on file. Is it the merchant's?",
+    )
+    yield from ()
+
+
+def _half_approved(bank: Bank) -> Story:
+    run = bank.start(dispute.claim(40160, 8862, "6480.00", "1176"))
+    yield minutes(52)
+    bank.decide(run, bank.second, reason="Both charges settled, and there was one delivery.")
+
+
+def _unknown_outcome(bank: Bank) -> Story:
+    run = bank.start(dispute.claim(40147, 17731, "189.90", "6624"), Mishap(during="issue_refund"))
+    yield minutes(2)
+    bank.carry_on(run)
+
+
+def _assigned(bank: Bank) -> Story:
+    run = bank.start(card_fraud.alert(88209, 32187, "1104.25", "2093"))
+    yield minutes(15)
+    assign_review(run.reviews.get(), actor=bank.second, take=True)
+
+
+def _ready(bank: Bank) -> Story:
+    """Approved a moment ago: the live agent's first work."""
+    run = bank.start(card_fraud.alert(88220, 15029, "1560.00", "7951"))
+    yield minutes(6)
+    bank.decide(run, bank.first)
