@@ -1,0 +1,31 @@
+import re
+
+from django.core.management import call_command
+from django.urls import get_resolver
+
+
+def test_the_schema_is_valid_and_describes_every_route(client, db, tmp_path):
+    call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema")
+
+    described = client.get("/api/v1/schema").json()["paths"]
+
+    routes = [str(each.pattern) for app in get_resolver().url_patterns for each in app.url_patterns]
+    served = {
+        "/" + re.sub(r"<\w+:(\w+)>", r"{\1}", route).rstrip("/")
+        for route in routes
+        if route.startswith("api/")
+    }
+    assert set(described) == served - {"/api/v1/schema", "/api/v1/docs"}
+
+
+def test_its_page_loads_nothing_from_another_host(shared_server, page):
+    asked, errors = [], []
+    page.on("request", lambda request: asked.append(request.url))
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+
+    page.goto(f"{shared_server.url}/api/v1/docs")
+    page.get_by_text("Save a checkpoint").click()
+    page.get_by_text("Idempotency-Key").first.wait_for()
+
+    assert [url for url in asked if not url.startswith((shared_server.url, "data:"))] == []
+    assert errors == []
