@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("checkpoints.pages.urls")),
     path("", include("records.pages.urls")),
     path("", include("tenants.pages.urls")),
+    path("", include("checkpoints.api.routing")),
 ]
 
 handler400 = "tenants.pages.errors.bad_request"

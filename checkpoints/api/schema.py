@@ -56,6 +56,10 @@ def _schema_of(answer: Any) -> dict[str, Any]:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
+def without_trailing_slashes(endpoints: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    return [endpoint for endpoint in endpoints if not endpoint[0].endswith("/")]
+
+
 def add_components(result: dict[str, Any], **context: Any) -> dict[str, Any]:
     for name, answer in _components.items():
         result["components"]["schemas"][name] = resolve_type_hint(answer)

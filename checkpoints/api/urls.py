@@ -1,11 +1,5 @@
-from typing import Any, NoReturn
-
-from django.urls import URLPattern, path, re_path
-from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiYamlRenderer2
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
-
-from audit.refusals import NotFound
 from checkpoints.api.endpoint import Endpoint
+from checkpoints.api.routing import api_paths
 from checkpoints.api.views import actions, checkpoints, jobs, notes, reviews, runs, tenants
 
 ROUTES: dict[str, type[Endpoint]] = {
@@ -54,30 +48,4 @@ ROUTES: dict[str, type[Endpoint]] = {
     "tenants/<str:slug>/agents/<path:name>/reinstatement": tenants.Reinstatement,
 }
 
-
-class NoSuchRoute(Endpoint):
-    schema = None
-
-    def check_permissions(self, request: Any) -> NoReturn:
-        raise NotFound("route or id")
-
-
-def _paths(views: dict[str, Any], ending: str) -> list[URLPattern]:
-    return [path(f"api/v1/{route}{ending}", view) for route, view in views.items()]
-
-
-_views = {route: endpoint.as_view() for route, endpoint in ROUTES.items()}
-_views |= {
-    "schema": SpectacularAPIView.as_view(
-        patterns=_paths(_views, ""), renderer_classes=[OpenApiJsonRenderer, OpenApiYamlRenderer2]
-    ),
-    "docs": SpectacularSwaggerSplitView.as_view(
-        url="/api/v1/schema", template_name="api_docs.html"
-    ),
-}
-
-urlpatterns = [
-    *_paths(_views, ""),
-    *_paths(_views, "/"),
-    re_path(r"^api/", NoSuchRoute.as_view()),
-]
+urlpatterns = api_paths(ROUTES)

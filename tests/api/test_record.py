@@ -17,7 +17,7 @@ def test_a_runs_entries_tell_who_changed_read_and_was_refused(agent, reviewer, a
 
     entries = auditor.get(f"runs/{run.run_id}/events").results
 
-    assert [(entry.event, entry.actor.name) for entry in entries] == [
+    assert [(entry.event, entry.actor) for entry in entries] == [
         ("run.started", "fraud-triage"),
         ("checkpoint.saved", "fraud-triage"),
         ("run.resumed", "fraud-triage"),
