@@ -1,0 +1,77 @@
+"""Who may call each route under /api/v1."""
+
+from tests.access.doors import (
+    ADMIN,
+    AGENT,
+    EVERYONE,
+    OTHER_AGENT,
+    OUTSIDER,
+    READERS,
+    REVEALER,
+    REVIEWERS,
+    STAFF,
+    Door,
+)
+
+REASON = {"reason": "Checked"}
+READ = {"GET": Door(READERS | AGENT)}
+LIST = Door(READERS | AGENT | OTHER_AGENT | OUTSIDER)
+BULK = {"operation": "stop", "agent": "fraud-triage"}
+FAILED = {"run_id": "failed_run_id"}
+
+API = {
+    "schema": {"GET": Door(EVERYONE)},
+    "docs": {"GET": Door(EVERYONE)},
+    "checkpoints": {"GET": LIST, "POST": Door(AGENT | OTHER_AGENT, {"user_id": 1, "state": 1})},
+    "checkpoints/{checkpoint_id}": READ,
+    "checkpoints/{checkpoint_id}/state": {"GET": Door(REVEALER | AGENT)},
+    "checkpoints/{checkpoint_id}/diff": READ,
+    "checkpoints/{checkpoint_id}/restore": {"POST": Door(AGENT, {"user_id": "u-17"})},
+    "checkpoints/{checkpoint_id}/forks": {"POST": Door(REVIEWERS | AGENT, {"run": "fork"})},
+    "runs": {"GET": LIST},
+    "runs/resume": {"POST": Door(AGENT | OTHER_AGENT, {"user_id": "u-17"})},
+    "runs/{run_id}": READ,
+    "runs/{run_id}/actions": {
+        **READ,
+        "POST": Door(AGENT, {"lease": "{lease}", "key": "sms", "name": "sms"}),
+    },
+    "runs/{run_id}/events": {"GET": Door(READERS)},
+    "runs/{run_id}/reviews": {"POST": Door(REVIEWERS | AGENT, {"summary": "Go on?"})},
+    "runs/{run_id}/finish": {"POST": Door(AGENT, {"outcome": "finished"})},
+    "runs/{run_id}/plan": {**READ, "POST": Door(AGENT, {"plan": []})},
+    "runs/{run_id}/retries": {"POST": Door(REVIEWERS | AGENT, at=FAILED)},
+    "runs/{run_id}/wake": {"POST": Door(REVIEWERS)},
+    "runs/{run_id}/dismissal": {"POST": Door(REVIEWERS, REASON, at=FAILED)},
+    "runs/{run_id}/grants": {"POST": Door(REVIEWERS, {"people": ["reviewer-2"]})},
+    "runs/{run_id}/notes": {"GET": Door(READERS), "POST": Door(REVIEWERS, {"text": "Seen"})},
+    "runs/{run_id}/references": {"POST": Door(REVIEWERS, {"case": "FR-2"})},
+    "runs/{run_id}/stop": {"POST": Door(REVIEWERS, REASON)},
+    "runs/{run_id}/rollbacks": {
+        "POST": Door(REVIEWERS, {"checkpoint_id": "{first_checkpoint_id}", **REASON})
+    },
+    "actions/{action_id}": READ,
+    "actions/{action_id}/result": {"POST": Door(REVIEWERS | AGENT, {"ok": True, **REASON})},
+    "actions/{action_id}/dismissal": {"POST": Door(REVIEWERS, REASON)},
+    "reviews": {"GET": LIST},
+    "reviews/{review_id}": READ,
+    "reviews/{review_id}/decisions": {
+        "POST": Door(REVIEWERS, {"digest": "{digest}", "decision": "approve"})
+    },
+    "reviews/{review_id}/withdrawal": {"POST": Door(AGENT)},
+    "reviews/{review_id}/assignment": {"POST": Door(REVIEWERS), "DELETE": Door(REVIEWERS)},
+    "jobs": {"GET": Door(STAFF | OUTSIDER)},
+    "jobs/{job_id}": {"GET": Door(READERS)},
+    "jobs/{job_id}/items": {"GET": Door(READERS)},
+    "jobs/{job_id}/approval": {"POST": Door(REVIEWERS)},
+    "jobs/{job_id}/cancellation": {"POST": Door(REVIEWERS | ADMIN, at={"job_id": "policy_job_id"})},
+    "tenants/{slug}/policy": {"GET": Door(STAFF), "PUT": Door(ADMIN, {"rules": []})},
+    "tenants/{slug}/policy/versions": {"GET": Door(STAFF)},
+    "tenants/{slug}/policy/previews": {"POST": Door(REVIEWERS | ADMIN, {"rules": []})},
+    "tenants/{slug}/four-eyes": {"PUT": Door(ADMIN, {"on": False, **REASON})},
+    "tenants/{slug}/bulk-previews": {"POST": Door(REVIEWERS, BULK)},
+    "tenants/{slug}/bulk-jobs": {
+        "POST": Door(REVIEWERS, {**BULK, "previewed_at": "{now}", **REASON})
+    },
+    "tenants/{slug}/agents/{name}/suspension": {"POST": Door(REVIEWERS | ADMIN, REASON)},
+    "tenants/{slug}/agents/{name}/reinstatement": {"POST": Door(REVIEWERS | ADMIN, REASON)},
+}

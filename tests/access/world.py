@@ -1,0 +1,70 @@
+"""One of everything, in the tenant `retail`, and one caller of each kind."""
+
+from django.test import Client
+from django.utils import timezone
+
+from tests import cast
+
+# In the run's references and content. Only those who may read the run may ever get it.
+MARKER = "zebra4417"
+
+
+def make_callers(tenant, other_tenant):
+    operator = cast.Person(other_tenant, "operator-1")
+    operator.row.is_operator = True
+    operator.row.save()
+    return {
+        "reviewer": cast.Person(tenant, "reviewer-1", "reviewer"),
+        "revealer": cast.Person(tenant, "revealer-1", "reviewer", "reveal"),
+        "auditor": cast.Person(tenant, "auditor-1", "auditor"),
+        "admin": cast.Person(tenant, "admin-1", "admin"),
+        "operator": operator,
+        "outsider": cast.Person(
+            other_tenant, "outsider-1", "reviewer", "auditor", "admin", "reveal"
+        ),
+        "agent": cast.Agent.create(tenant, "fraud-triage"),
+        "other_agent": cast.Agent.create(tenant, "dispute-resolver"),
+        "nobody": cast.Caller(Client()),
+    }
+
+
+def make_world(tenant, callers):
+    """The values that the tables' paths and bodies name."""
+    agent = callers["agent"]
+    # These ask for things, so that four eyes stand in no caller's way.
+    colleague = cast.Person(tenant, "reviewer-2", "reviewer")
+    other_admin = cast.Person(tenant, "admin-2", "admin")
+
+    def start(name):
+        tags = {"customer": f"C-{MARKER}", "case": f"FR-{MARKER}"}
+        return agent.start(f"{name}-{MARKER}", input={"note": MARKER}, tags=tags)
+
+    run, failed, crashed = start("alert"), start("failed"), start("crashed")
+    saved = agent.save(run, {"note": MARKER, "step": 2}, label=MARKER).expect(201)
+    waiting = agent.claim(run, "refund", summary=MARKER, to=MARKER).expect(202)
+    agent.finish(failed, "failed", error=MARKER).expect(200)
+    colleague.approve(agent.claim(crashed, "pay", to=MARKER).review).expect(201)
+    unknown = agent.claim(crashed, "pay", to=MARKER).expect(201)
+    agent.resume(crashed).expect(200)
+    bulk = colleague.post(
+        "tenants/retail/bulk-jobs",
+        operation="stop",
+        agent="fraud-triage",
+        previewed_at=timezone.now().isoformat(),
+        reason=MARKER,
+    ).expect(202)
+    return {
+        "slug": tenant.slug,
+        "name": "fraud-triage",
+        "now": timezone.now().isoformat(),
+        "run_id": run.run_id,
+        "lease": run.lease,
+        "failed_run_id": failed.run_id,
+        "first_checkpoint_id": run.head_id,
+        "checkpoint_id": saved.checkpoint_id,
+        "review_id": waiting.review.review_id,
+        "digest": waiting.review.digest,
+        "action_id": unknown.action_id,
+        "job_id": bulk.job_id,
+        "policy_job_id": other_admin.propose().expect(202).job_id,
+    }
