@@ -17,7 +17,7 @@ from tenants.services.agents import authenticate_key, create_agent, create_key
 from tenants.services.people import create_person, grant_roles
 from tenants.services.tenants import create_tenant
 from waypost.demo import PASSWORD, PEOPLE
-from waypost.demo.cases import SCRIPTS, loan
+from waypost.demo.cases import LENDING, SCRIPTS
 from waypost.demo.clock import Clock
 from waypost.demo.driving import NO_MISHAP, Mishap, Worker
 from waypost.demo.scripts import Case, Record
@@ -41,7 +41,7 @@ class Bank:
         return person
 
     def _deploy(self, name: str) -> AgentKey:
-        tenant = self.lending if name == loan.SCRIPT.agent else self.retail
+        tenant = self.lending if SCRIPTS[name] in LENDING else self.retail
         agent = create_agent(tenant, name, actor=self.admin)
         return authenticate_key(create_key(agent, actor=self.admin))
 

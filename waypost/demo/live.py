@@ -12,6 +12,7 @@ from django.utils import timezone
 from audit.refusals import Refusal
 from checkpoints.models import Review, Run
 from checkpoints.models.run import is_ready
+from tenants.access import Right, may
 from tenants.models import AgentKey
 from waypost.demo import made_up
 from waypost.demo.cases import SCRIPTS, card_fraud
@@ -51,7 +52,8 @@ def _keys() -> list[AgentKey]:
     """One for each demo agent that may work. They are read afresh, as for a request."""
     keys = AgentKey.objects.filter(agent__name__in=SCRIPTS, agent__suspended_at=None, user_id="")
     newest_first = keys.select_related("agent__role", "agent__tenant").order_by("-created_at")
-    return list({key.agent_id: key for key in newest_first}.values())
+    able = [key for key in newest_first if may(key, Right.RESUME, key.agent.tenant_id)]
+    return list({key.agent_id: key for key in able}.values())
 
 
 def _bring_an_alert_if_due(worker: Worker, runs: QuerySet[Run]) -> None:

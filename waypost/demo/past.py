@@ -19,12 +19,11 @@ from waypost.demo.clock import Story, minutes
 from waypost.demo.driving import Mishap
 from waypost.demo.scripts import Case
 
-REFERENCE_RUN = "alert-61507"
 _ROUTINE_CASES = 36
 _REJECTIONS = {
     "block_card": "The customer confirmed these payments by phone.",
     "issue_refund": "The merchant has refunded this already.",
-    "send_letter": "These fees were returned last week. The letter would promise them again.",
+    "send_letter": "These fees were returned this morning. The letter would promise them again.",
     "defer_instalments": "This loan was deferred in the spring. Refer it to debt advice.",
 }
 

@@ -1,13 +1,18 @@
 """Cases that are open when the demo starts: one of each thing that can need a person."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
+from audit.refusals import Refusal
 from checkpoints.queries.bulk import Selection
 from checkpoints.services.annotating import add_note
 from checkpoints.services.deadlines import escalate_overdue
 from checkpoints.services.restricting import restrict_run
-from checkpoints.services.reviews import ask_to_resume, assign_review
+from checkpoints.services.results import report_result
+from checkpoints.services.reviews import assign_review
 from checkpoints.services.stopping import stop_run
+from tenants.services.agents import set_suspended
 from waypost.demo import policies
 from waypost.demo.bank import Bank
 from waypost.demo.cases import aml, card_fraud, complaint, dispute, loan
@@ -20,14 +25,16 @@ def stories(bank: Bank) -> Iterator[tuple[float, Story]]:
     """Each story, with how many minutes ago it starts."""
     outage = Mishap(before="terms checked", error="The document store answered 503 three times.")
     yield 420, _restricted(bank)
+    yield 380, _suspended(bank)
     yield 330, _stopped(bank)
     yield 300, _left(bank, loan.hardship(7240, 33418, 2, unclear_income=True))
     yield 253, _overdue(bank)
     yield 210, _left(bank, loan.hardship(7243, 35077, 6))
     yield 190, _proposals(bank)
-    yield 140, _left(bank, complaint.about_fees(5538, 11562, "7730"), outage)
+    yield 170, _two_results(bank)
+    yield 140, _left(bank, complaint.about_fees(5538, 10836, "6215"), outage)
     yield 110, _rolled_back(bank)
-    yield 95, _question(bank)
+    yield 95, _left(bank, dispute.claim(40158, 28311, "236.40", "5119", odd_reply=True))
     yield 79, _half_approved(bank)
     yield 55, _left(bank, card_fraud.alert(88197, 29064, "1932.10", "3058"), Mishap("drafted"))
     yield 34, _unknown_outcome(bank)
@@ -84,15 +91,27 @@ def _rolled_back(bank: Bank) -> Story:
     bank.roll_back(run, bank.second, to=2, reason=reason)
 
 
-def _question(bank: Bank) -> Story:
-    run = bank.start(dispute.claim(40158, 28311, "236.40", "5119"), Mishap("assessed"))
-    ask_to_resume(
-        run,
-        actor=bank.keys[run.agent.name],
-        summary="Say whether the merchant's reply can be relied on",
-        question="The reply came from an address that is not on file. Is it the merchant's?",
-    )
-    yield from ()
+def _two_results(bank: Bank) -> Story:
+    """A reviewer records the outcome, and then a stalled worker reports another."""
+    run = bank.start(dispute.claim(40131, 13590, "58.20", "4706"), Mishap(during="issue_refund"))
+    yield minutes(20)
+    refund, reason = run.actions.get(), "The payments screen shows it as submitted."
+    report_result(refund, actor=bank.second, ok=True, reason=reason)
+    bank.carry_on(run)
+    yield minutes(11)
+    with suppress(Refusal):
+        error = "The card network returned the refund: account closed."
+        report_result(refund, actor=bank.keys[run.agent.name], ok=False, error=error)
+
+
+def _suspended(bank: Bank) -> Story:
+    """It stays ready, with its approval not picked up, until someone lifts the suspension."""
+    run = bank.start(replace(loan.hardship(7231, 36820, 4), script=loan.PILOT))
+    yield minutes(17)
+    reason = "The pilot is paused until its first cases have been checked."
+    set_suspended(bank.lending, loan.PILOT.agent, True, actor=bank.admin, reason=reason)
+    yield minutes(8)
+    bank.decide(run, bank.first, reason="Checked against the payslip.")
 
 
 def _half_approved(bank: Bank) -> Story:

@@ -2,6 +2,6 @@
 
 from waypost.demo.cases import aml, card_fraud, complaint, dispute, loan
 
-SCRIPTS = {
-    module.SCRIPT.agent: module.SCRIPT for module in (card_fraud, dispute, aml, complaint, loan)
-}
+RETAIL = (card_fraud.SCRIPT, dispute.SCRIPT, aml.SCRIPT, complaint.SCRIPT)
+LENDING = (loan.SCRIPT, loan.PILOT)
+SCRIPTS = {script.agent: script for script in (*RETAIL, *LENDING)}

@@ -30,8 +30,8 @@ def _with_tool_call(work: Work, saying: str, tool: str, arguments: Record, found
 
 def _look_up_fees(work: Work) -> Saved:
     fees = [
-        {"date": made_up.day(days), "fee": "Returned payment", "amount_eur": made_up.euros(12)}
-        for days in (6, 5)
+        {"date": made_up.day(1), "fee": f"Returned payment: {to}", "amount_eur": made_up.euros(12)}
+        for to in ("gym", "insurance")
     ]
     saying = "I am sorry about this. I will look at the fees on your account."
     arguments = {"account": work.state["account"], "days": 30}

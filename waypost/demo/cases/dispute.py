@@ -7,12 +7,13 @@ from waypost.demo.scripts import Case, Saved, Script, Step, Work
 FAULTY_VERSION = "2.4"
 
 
-def claim(number: int, customer: int, amount: str, ending: str) -> Case:
+def claim(number: int, customer: int, amount: str, ending: str, *, odd_reply: bool = False) -> Case:
     disputed = {
         "reason": "Charged twice for one order",
         "merchant": ("Furniture store", "Hotel", "Car rental", "Bicycle shop")[number % 4],
         "amount_eur": made_up.euros(amount),
         "card": made_up.card(ending),
+        "merchant_address_on_file": not odd_reply,
     }
     return Case(SCRIPT, f"dispute-{number}", f"DS-{number}", customer, {"dispute": disputed})
 
@@ -33,6 +34,12 @@ def _gather(work: Work) -> Saved:
 
 
 def _assess(work: Work) -> Saved:
+    checked = {}
+    if not work.state["dispute"]["merchant_address_on_file"]:
+        checked["officer_on_reply"] = work.ask(
+            "Say whether the merchant's reply can be relied on",
+            "The reply came from an address that is not on file. Is it the merchant's?",
+        )
     faulty = work.version == FAULTY_VERSION
     decision = "refund both charges" if faulty else "refund one charge"
     refund = made_up.euros(work.state["dispute"]["amount_eur"], "2" if faulty else "1")
@@ -40,7 +47,7 @@ def _assess(work: Work) -> Saved:
     tags = {"rule": "Duplicate processing", "model": "dispute-model-2", "version": work.version}
     return Saved(
         "Dispute assessed",
-        {"decision": decision, "refund_eur": refund, "reasoning": reasoning},
+        {"decision": decision, "refund_eur": refund, "reasoning": reasoning, **checked},
         {**tags, "decision": decision},
     )
 

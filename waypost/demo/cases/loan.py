@@ -1,5 +1,7 @@
 """Service a loan: a customer in hardship asks to defer instalments."""
 
+from dataclasses import replace
+
 from waypost.demo import made_up
 from waypost.demo.scripts import Case, Saved, Script, Step, Work
 
@@ -76,3 +78,4 @@ SCRIPT = Script(
         Step("Defer the instalments", "closed", _defer),
     ],
 )
+PILOT = replace(SCRIPT, agent="loan-servicer-pilot", version="3.1")
