@@ -1,6 +1,6 @@
 import logging
 from collections.abc import Sequence
-from smtplib import SMTPRecipientsRefused
+from smtplib import SMTPDataError, SMTPRecipientsRefused
 
 from django.core.mail import EmailMessage, get_connection
 
@@ -20,6 +20,11 @@ def send_to_each(mails: Sequence[tuple[Person, str, str]]) -> bool:
                     EmailMessage(subject, body, to=[person.email], connection=connection).send()
                 except SMTPRecipientsRefused:
                     logger.warning("The mail server refused the address of %s", person.username)
+                except SMTPDataError as error:
+                    # Trying again after a final refusal would mail everyone else again and again.
+                    if error.smtp_code < 500:
+                        raise
+                    logger.warning("The mail to %s was refused: %s", person.username, error)
     except OSError as error:
         logger.warning("Mail could not be sent, and will be tried again: %s", error)
         return False

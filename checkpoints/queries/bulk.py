@@ -7,9 +7,9 @@ from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from checkpoints.models import Action, Checkpoint, Run
+from checkpoints.models import Action, Checkpoint, Run, RunTag
 from checkpoints.reading.tags import tag_values
 
 
@@ -41,6 +41,17 @@ class Intended:
     stay_done: list[Action] = field(default_factory=list)
 
 
+def tagged_by(runs: QuerySet[Run], tags: set[tuple[str, str]], as_of: datetime) -> QuerySet[Run]:
+    """Leave out the runs that first carried one of `tags` after `as_of`."""
+    came_later = Checkpoint.objects.filter(
+        run=OuterRef("run"), seq=OuterRef("first_seq"), created_at__gt=as_of
+    )
+    for name, value in tags:
+        carried = RunTag.objects.filter(run=OuterRef("pk"), name=name, value=value)
+        runs = runs.exclude(Exists(carried.filter(Exists(came_later))))
+    return runs
+
+
 def intended_rollbacks(
     runs: QuerySet[Run], tags: set[tuple[str, str]], as_of: datetime
 ) -> Iterator[Intended]:
@@ -54,8 +65,8 @@ def intended_rollbacks(
         run_id: list(group)
         for run_id, group in groupby(picked_up.order_by("run", "position"), attrgetter("run_id"))
     }
-    steps = Checkpoint.objects.filter(run__in=runs, superseded_by=None).order_by("run", "seq")
-    in_order = steps.only("run", "seq", "label", "tags").iterator()
+    steps = Checkpoint.objects.filter(run__in=runs, superseded_by=None, created_at__lte=as_of)
+    in_order = steps.order_by("run", "seq").only("run", "seq", "label", "tags").iterator()
     for run_id, checkpoints in groupby(in_order, attrgetter("run_id")):
         carried, target = _before_carrying(checkpoints, tags)
         if not carried or run_id not in by_id:

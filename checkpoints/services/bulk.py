@@ -12,7 +12,7 @@ from audit.encryption import Damaged
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.models import Job, JobItem, Run
-from checkpoints.queries.bulk import Intended, Selection, intended_rollbacks
+from checkpoints.queries.bulk import Intended, Selection, intended_rollbacks, tagged_by
 from checkpoints.queries.filters import filter_runs
 from checkpoints.reading.values import dump
 from checkpoints.services.decisions import decide
@@ -93,6 +93,7 @@ def _intend(
         raise Invalid.field("filters", "Give at least one filter.")
     visible = Run.objects.visible_to(actor).filter(tenant=tenant, created_at__lte=as_of)
     runs = filter_runs(visible, **cast(dict[str, Any], selection.filters))
+    runs = tagged_by(runs, selection.tags, as_of)
     runs = runs.select_related("agent", "stream").order_by("created_at")
     if not roll_back:
         runs = runs.exclude(status=Run.Status.FINISHED)
@@ -142,7 +143,9 @@ def _stop(run: Run, job: Job, outcome: JobItem.Outcome) -> JobItem.Outcome:
 
 def _roll_back(run: Run, job: Job, item: JobItem) -> JobItem.Outcome:
     target = run.checkpoints.get(id=str(item.target_id))
-    if target.superseded_by_id or run.rollbacks.unfinished().exists():
+    as_far_back = run.rollbacks.filter(target__seq__lte=target.seq)
+    done_since = as_far_back.filter(result__created_at__gte=job.created_at)
+    if target.superseded_by_id or done_since.exists() or run.rollbacks.unfinished().exists():
         return Outcome.MOVED_SINCE
     if any(str(action.id) not in item.acknowledged for action in picked_up_since(target)):
         return _stop(run, job, Outcome.ACTED_SINCE)

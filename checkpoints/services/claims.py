@@ -15,7 +15,7 @@ from checkpoints.reading.values import load, same_meaning
 from checkpoints.services import documents
 from checkpoints.services.guards import lock_for, refuse_if_stopped, require_driving, require_name
 from checkpoints.services.policy import apply_policy
-from checkpoints.services.reviews import log_action, open_review, void_approval, void_review
+from checkpoints.services.reviews import log_action, open_review, void_attempt
 from tenants import text
 from tenants.access import Caller, Right
 
@@ -70,10 +70,8 @@ def repeat_claim(action: Action, *, actor: Caller, was_go: bool) -> Claim:
 
 
 def _answer(asked: Action, last: Action | None, actor: Caller) -> Claim:
-    if last is None or last.status == Status.VOID:
+    if last is None or last.status in (Status.VOID, Status.FAILED):
         return _attempt(asked, last, actor)
-    if last.status == Status.FAILED:
-        return _attempt(asked, last, actor, Action.Ground.DISPUTED if last.disputed_at else None)
     if last.status == Status.REJECTED:
         _refuse_if_still_rejected(last)
         return _attempt(asked, last, actor)
@@ -81,12 +79,8 @@ def _answer(asked: Action, last: Action | None, actor: Caller) -> Claim:
         return _answer_from_ledger(asked, last, actor)
 
     if not _matches(asked, last):
-        why = "the agent changed the action"
-        if last.status == Status.WAITING:
-            void_review(asked.run.reviews.get(action=last), actor=actor, why=why)
-            asked.run.change(woken=False)
-        else:
-            void_approval(last, actor=actor, why=why)
+        void_attempt(last, actor=actor, why="the agent changed the action")
+        asked.run.change(woken=False)
         return _attempt(asked, last, actor, Action.Ground.CHANGED)
     return _release(last, actor) if last.status == Status.APPROVED else Claim("waiting", last)
 
@@ -127,6 +121,8 @@ def _attempt(
 ) -> Claim:
     """Put a new attempt before the policy. Where there is `doubt`, no rule can free it."""
     run = action.run
+    if last and run.actions.filter(key=action.key, disputed_at__isnull=False).exists():
+        doubt = Action.Ground.DISPUTED
     if run.reviews.standing_rejections().filter(action__name=action.name).exists():
         doubt = Action.Ground.REJECTED_BEFORE
     deadline_minutes = apply_policy(action)

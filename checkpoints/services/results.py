@@ -10,7 +10,7 @@ from checkpoints.reading.masking import holds_card_data
 from checkpoints.reading.values import Raw, dump, load, same_meaning
 from checkpoints.services import documents
 from checkpoints.services.guards import lock_for
-from checkpoints.services.reviews import log_action
+from checkpoints.services.reviews import log_action, void_attempt
 from tenants import text
 from tenants.access import Caller, Right
 from tenants.models import Person
@@ -39,7 +39,7 @@ def report_result(
         detail = "This attempt was never released, so it can have no result."
         raise Refusal("not_released", detail, stream=run.stream)
     if action.reported_at:
-        return _report_again(action, actor, dump(_report(ok, result, error)))
+        return _report_again(action, actor, ok, result, error)
 
     person = actor if isinstance(actor, Person) else None
     if person and not action.awaits_outcome:
@@ -79,7 +79,8 @@ def _report(ok: bool, result: bytes, error: str) -> dict[str, object]:
     return {"ok": True, "result": Raw(result)} if ok else {"ok": False, "error": error}
 
 
-def _report_again(action: Action, actor: Caller, report: bytes) -> Action:
+def _report_again(action: Action, actor: Caller, ok: bool, result: bytes, error: str) -> Action:
+    report = dump(_report(ok, result, error))
     recorded = dump(_report(action.status == Action.Status.DONE, action.result, action.error))
     if same_meaning(load(report), load(recorded)):
         log_action(action, Event.REQUEST_REPEATED, actor=actor)
@@ -87,6 +88,8 @@ def _report_again(action: Action, actor: Caller, report: bytes) -> Action:
     action.other_report, action.disputed_at = report, timezone.now()
     action.save(update_fields=["encrypted_other_report", "disputed_at"])
     log_action(action, Event.ACTION_DISPUTED, actor=actor, report=report.decode())
+    if ok:
+        _call_off_next_attempt(action, actor)
     raise Refusal(
         "result_differs",
         "Another result is on the record for this attempt. A reviewer will see both.",
@@ -94,3 +97,11 @@ def _report_again(action: Action, actor: Caller, report: bytes) -> Action:
         keep_changes=True,
         action_id=str(action.id),
     )
+
+
+def _call_off_next_attempt(action: Action, actor: Caller) -> None:
+    """Whoever approves another attempt believes that this one did not happen."""
+    unreleased = (Action.Status.WAITING, Action.Status.APPROVED)
+    for attempt in action.run.actions.filter(key=action.key, status__in=unreleased):
+        void_attempt(attempt, actor=actor, why="an earlier attempt may have happened after all")
+        action.run.change(woken=True)

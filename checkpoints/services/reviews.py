@@ -161,6 +161,14 @@ def void_what_is_open(run: Run, *, actor: Actor, why: str) -> None:
         void_approval(action, actor=actor, why=why)
 
 
+def void_attempt(action: Action, *, actor: Actor, why: str) -> None:
+    """Void an attempt that is waiting or approved, in a locked run."""
+    if action.status == Action.Status.WAITING:
+        void_review(action.run.reviews.get(action=action), actor=actor, why=why)
+    else:
+        void_approval(action, actor=actor, why=why)
+
+
 def void_review(review: Review, *, actor: Actor, why: str) -> None:
     close_review(review, Review.Status.VOID)
     log_review(review, Event.REVIEW_VOIDED, actor=actor, why=why)
