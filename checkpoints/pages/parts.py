@@ -7,6 +7,13 @@ from typing import NamedTuple
 from django.http import HttpRequest
 
 from audit.refusals import Invalid, NotFound
+from checkpoints.reading.embedded import unfold
+from checkpoints.reading.phrases import humanise
+from checkpoints.reading.places import find
+from checkpoints.reading.pointers import split
+from checkpoints.reading.values import Value
+
+_LONGEST_TRAIL = 8
 
 
 class Part(NamedTuple):
@@ -35,3 +42,19 @@ def finding_the_part() -> Iterator[None]:
         yield
     except LookupError:
         raise NotFound("part") from None
+
+
+def trail(shown: Value, pointer: str) -> list[tuple[str, str]]:
+    """The name and pointer of each place on the way to a part that is known to be there."""
+    places, reached = [], ""
+    for part in pointer.split("/")[1:]:
+        parent = unfold(shown)
+        shown, reached = find(parent, f"/{part}"), f"{reached}/{part}"
+        if isinstance(parent, list):
+            name = humanise(int(part))
+        elif isinstance(parent, dict) and part.startswith("~n"):
+            name = humanise(list(parent)[int(part[2:])])
+        else:
+            name = humanise(split(f"/{part}")[0])
+        places.append((name, reached))
+    return places[-_LONGEST_TRAIL:]

@@ -1,8 +1,22 @@
 from django.urls import path
 
-from checkpoints.pages import revealing
+from checkpoints.pages import checkpoint, choosing, compare, downloads, fork, revealing, rollback
 
 urlpatterns = [
     path("runs/<id:run_id>/reveal/", revealing.reveal_page, name="reveal"),
     path("runs/<id:run_id>/mask/", revealing.mask_again, name="mask_again"),
+    path("checkpoints/<id:checkpoint_id>/", checkpoint.checkpoint_page, name="checkpoint"),
+    path(
+        "checkpoints/<id:checkpoint_id>/download/", downloads.download_state, name="download_state"
+    ),
+    path("checkpoints/<id:checkpoint_id>/compare/", compare.compare_page, name="compare"),
+    path(
+        "checkpoints/<id:checkpoint_id>/compare/download/",
+        downloads.download_both,
+        name="download_both",
+    ),
+    path("checkpoints/<id:checkpoint_id>/fork/", fork.fork_page, name="fork"),
+    path("runs/<id:run_id>/steps/", choosing.steps_page, name="steps"),
+    path("runs/<id:run_id>/rollback/", rollback.rollback_page, name="rollback"),
+    path("rollbacks/<id:job_id>/", rollback.progress_page, name="rollback_progress"),
 ]

@@ -8,13 +8,13 @@ For a run's first checkpoint, compare with `{}`.
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from checkpoints.reading.diff import Change, diff
 from checkpoints.reading.embedded import unfold
-from checkpoints.reading.masking import lazily_masked_pair
+from checkpoints.reading.masking import PairMasker
 from checkpoints.reading.places import Path
 from checkpoints.reading.values import Value
 
@@ -40,6 +40,8 @@ class Comparison:
     after: Value
     differences: list[Difference]
     """Its length is the "6 changes" that a page reports."""
+    mask_text: Callable[[str], str]
+    """For a text beside the comparison, such as a label, which may repeat a secret."""
 
     @cached_property
     def _positions(self) -> dict[tuple[Path, str], list[int]]:
@@ -63,8 +65,9 @@ def compare(
     before: Value, after: Value, *, reveal: bool = False, beside: Value = None
 ) -> Comparison:
     """`beside` is whatever else the page shows, whose secrets must be hidden here too."""
-    if not reveal:
-        before, after = lazily_masked_pair(before, after, beside)
+    masker = None if reveal else PairMasker(before, after, beside)
+    if masker:
+        before, after = masker.lazily(before), masker.lazily(after)
     differences: list[Difference] = []
     lists: dict[Path, Difference] = {}
     for found in diff(before, after):
@@ -77,7 +80,7 @@ def compare(
             else:
                 lists[parent] = Difference(parent, [change])
                 differences.append(lists[parent])
-    return Comparison(before, after, differences)
+    return Comparison(before, after, differences, masker.mask_text if masker else str)
 
 
 def _finer(change: Change) -> Iterator[Change]:

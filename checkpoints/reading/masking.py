@@ -32,9 +32,9 @@ from checkpoints.reading.values import Number, Value, dump
 
 __all__ = [
     "Masker",
+    "PairMasker",
     "holds_card_data",
     "keep_masked",
-    "lazily_masked_pair",
     "mask",
     "mask_text",
     "masked_pair",
@@ -244,7 +244,9 @@ class Masker:
                     return
 
 
-class _PairMasker(Masker):
+class PairMasker(Masker):
+    """Two hidden values that look alike still compare as different."""
+
     def _standing_for(self, original: Value, shown: str) -> str:
         masked = _Masked(shown)
         masked.origin = hash(original)
@@ -286,14 +288,8 @@ def mask_text(text: str) -> str:
 
 def masked_pair(before: Value, after: Value) -> tuple[Value, Value]:
     """Both masked, such that two hidden values that look alike still compare as different."""
-    masker = _PairMasker(before, after)
+    masker = PairMasker(before, after)
     return masker.mask(before), masker.mask(after)
-
-
-def lazily_masked_pair(before: Value, after: Value, *beside: Value) -> tuple[Value, Value]:
-    """As `masked_pair`, for showing a part. Secrets found in `beside` are hidden too."""
-    masker = _PairMasker(before, after, *beside)
-    return masker.lazily(before), masker.lazily(after)
 
 
 def keep_masked(original: Value, edited: Value) -> Value:

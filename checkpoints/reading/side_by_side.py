@@ -69,7 +69,9 @@ class Unchanged:
     name: str
     summary: str
     pointer: str
-    """For `document`, in either state."""
+    """For `document`, in the later state."""
+    is_whole: bool
+    """Whether the summary leaves nothing to open."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -241,6 +243,10 @@ def _text_lines(before: str, after: str, was: str, now: str) -> Iterator[Line]:
     yield line()
 
 
+def _is_whole(value: Value) -> bool:
+    return not (value and isinstance(value, dict | list)) and gist(value, 80) == plain(value)
+
+
 def _unchanged(comparison: Comparison) -> tuple[tuple[Unchanged, ...], int]:
     """The fields that are the same, at the top and beside the changed ones one level down."""
     touched = {difference.path[:2] for difference in comparison.differences}
@@ -253,7 +259,9 @@ def _unchanged(comparison: Comparison) -> tuple[tuple[Unchanged, ...], int]:
             elif key not in opened and (key,) not in touched:
                 same.append(((key,), item))
     named = (
-        Unchanged(place_name(path), gist(item, 80), follow(comparison.after, path)[1])
+        Unchanged(
+            place_name(path), gist(item, 80), follow(comparison.after, path)[1], _is_whole(item)
+        )
         for path, item in same[:_MOST_UNCHANGED]
     )
     return tuple(named), len(same)

@@ -1,13 +1,18 @@
 """Error pages. Each says what happened and who can help."""
 
+import logging
+
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from audit.actors import NOBODY
+from audit.encryption import Damaged
 from audit.refusals import Forbidden, Refusal
 from tenants.models import Person
+
+logger = logging.getLogger(__name__)
 
 _TITLES = {
     400: "This request could not be read",
@@ -29,6 +34,16 @@ def record_refusal(request: HttpRequest, refusal: Refusal) -> None:
 def refusal_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     record_refusal(request, refusal)
     return _page(request, refusal.status, refusal.detail)
+
+
+def damage_page(request: HttpRequest, damage: Damaged) -> HttpResponse:
+    logger.error("Stored content failed its integrity check: %s", damage)
+    detail = (
+        "What is stored is not what was saved, so Waypost will not show it. It was damaged or "
+        "altered afterwards. Send this page's address to whoever runs Waypost, and ask them to "
+        "run verify_log, which names everything that is affected."
+    )
+    return _page(request, 500, detail, title="This record failed its integrity check")
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -6,9 +6,10 @@ from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 
+from audit.encryption import Damaged
 from audit.refusals import Refusal
 from tenants.pages.current import choose_tenant, signed_in
-from tenants.pages.errors import refusal_page
+from tenants.pages.errors import damage_page, refusal_page
 
 
 def is_page(request: HttpRequest) -> bool:
@@ -34,6 +35,8 @@ class PageMiddleware:
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, Refusal) and is_page(request):
             return refusal_page(request, exception)
+        if isinstance(exception, Damaged) and is_page(request):
+            return damage_page(request, exception)
         return None
 
     def _for_a_person(self, request: HttpRequest) -> HttpResponse:

@@ -7,6 +7,7 @@ from tests.access.doors import (
     PEOPLE,
     READERS,
     REVEALER,
+    REVIEWERS,
     Door,
 )
 
@@ -21,5 +22,22 @@ PAGES = {
     "first-run/{token}/": {"GET": Door(NO_ONE, at={"token": "slug"})},
     "runs/{run_id}/reveal/": {"GET": Door(REVEALER), "POST": Door(REVEALER, {"reason": "Asked"})},
     "runs/{run_id}/mask/": {"POST": Door(READERS)},
+    "checkpoints/{checkpoint_id}/": {
+        "GET": Door(READERS),
+        "POST": Door(REVIEWERS, {"text": "Seen"}),
+    },
+    "checkpoints/{checkpoint_id}/download/": {"GET": Door(READERS)},
+    "checkpoints/{checkpoint_id}/compare/": {"GET": Door(READERS)},
+    "checkpoints/{checkpoint_id}/compare/download/": {"GET": Door(READERS)},
+    "checkpoints/{checkpoint_id}/fork/": {
+        "GET": Door(READERS),
+        "POST": Door(REVIEWERS, {"run": "what-if"}),
+    },
+    "runs/{run_id}/steps/": {"GET": Door(READERS)},
+    "runs/{run_id}/rollback/": {
+        "GET": Door(READERS, {"to": "{first_checkpoint_id}"}),
+        "POST": Door(REVIEWERS, {"to": "{first_checkpoint_id}", "reason": "Again"}),
+    },
+    "rollbacks/{job_id}/": {"GET": Door(READERS, at={"job_id": "rollback_job_id"})},
     "log/": {"GET": Door(READERS | OUTSIDER)},
 }

@@ -66,5 +66,6 @@ def make_world(tenant, callers):
         "digest": waiting.review.digest,
         "action_id": unknown.action_id,
         "job_id": bulk.job_id,
+        "rollback_job_id": colleague.roll_back(start("back"), 1, reason=MARKER).expect(202).job_id,
         "policy_job_id": other_admin.propose().expect(202).job_id,
     }

@@ -1,0 +1,166 @@
+"""The Checkpoint page: what did the agent know here?"""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+
+from audit.encryption import Damaged
+from checkpoints.models import Checkpoint, Note
+from checkpoints.pages.choosing import Picker, compare_url, rollback_url
+from checkpoints.pages.parts import finding_the_part, is_swap, trail, wanted_part
+from checkpoints.pages.revealing import is_revealed
+from checkpoints.queries.finding import checkpoints_for, find_checkpoint
+from checkpoints.queries.states import readable_state
+from checkpoints.queries.steps import plan_at, steps_around
+from checkpoints.reading.comparison import compare
+from checkpoints.reading.document import document
+from checkpoints.reading.masking import Masker
+from checkpoints.reading.phrases import cut, humanise
+from checkpoints.reading.places import find
+from checkpoints.reading.raw import raw_json
+from checkpoints.reading.tags import PlanStep, tag_values
+from checkpoints.reading.values import Value
+from checkpoints.reading.words import Words, in_words
+from checkpoints.services.annotating import add_note
+from checkpoints.services.viewing import view_checkpoint, view_comparison
+from tenants.access import Right, require
+from tenants.pages.current import signed_in, switch_to
+from tenants.pages.forms import PageForm
+
+# Past this, the changes are a click away, so that the page need not read a second large state.
+_COMPARED_UP_TO_BYTES = 1024 * 1024
+_MOST_PLAN_STEPS, _MOST_NOTES = 40, 10
+_NOTE_CHARACTERS = 2000
+
+
+class NoteForm(PageForm):
+    text = forms.CharField(label="Add a note", widget=forms.Textarea(attrs={"rows": 2}))
+
+
+@dataclass(frozen=True)
+class Step:
+    """All that one checkpoint's page shows, so that a secret in any of it is hidden in all."""
+
+    state: Value
+    beside: Value
+    tags: dict[str, list[str]]
+    plan: list[PlanStep]
+    notes: list[Note]
+    masker: Masker | None
+
+    def show(self, value: Value) -> Value:
+        return self.masker.lazily(value) if self.masker else value
+
+    def text(self, text: str, limit: int = 500) -> str:
+        return cut(str(self.show(text)), limit)
+
+
+def read_step(checkpoint: Checkpoint, *, revealed: bool) -> Step:
+    state, tags, plan = readable_state(checkpoint), tag_values(checkpoint.tags), plan_at(checkpoint)
+    notes = checkpoint.run.notes.filter(checkpoint=checkpoint).select_related("person")
+    newest = list(notes.order_by("-position")[: _MOST_NOTES + 1])
+    beside: Value = [
+        {name: [*values] for name, values in tags.items()},
+        *(item.step for item in plan),
+        *(note.text for note in newest),
+    ]
+    return Step(state, beside, tags, plan, newest, None if revealed else Masker(state, beside))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    checkpoint = find_checkpoint(person, checkpoint_id)
+    run, address = checkpoint.run, checkpoint.get_absolute_url()
+    switch_to(request, run.tenant_id)
+    form = NoteForm(request.POST if request.method == "POST" else None)
+    if form.is_bound:
+        require(person, Right.ANNOTATE, run.tenant_id, stream=run.stream)
+    if form.is_valid():
+        with form.showing_refusals(request):
+            text = form.cleaned_data["text"]
+            add_note(run, actor=person, text=text, checkpoint_id=checkpoint.id)
+            messages.success(request, "Your note is on the record.")
+            return redirect(address)
+
+    view_checkpoint(checkpoint, actor=person)
+    part, is_raw = wanted_part(request), request.GET.get("view") == "raw"
+    revealed = is_revealed(request, run, f"checkpoint {checkpoint.seq}", checkpoint.id)
+    step = read_step(checkpoint, revealed=revealed)
+    shown = step.show(step.state)
+    with finding_the_part():
+        node = (
+            raw_json(find(shown, part.pointer), part.offset, part.pointer)
+            if is_raw
+            else document(shown, *part, reveal=True)
+        )
+    context: dict[str, Any] = {"node": node, "more_url": address + "?view=raw" * is_raw}
+    if is_swap(request):
+        return render(request, "states/node.html", context)
+
+    around = steps_around(checkpoint)
+    earlier = next((one for one in around if one.seq < checkpoint.seq), None)
+    is_whole = not (part.pointer or part.offset)
+    context |= _beside(step) | {
+        "run": run,
+        "checkpoint": checkpoint,
+        "label": step.text(checkpoint.label),
+        "form": form,
+        "revealed": revealed,
+        "is_raw": is_raw,
+        "part": part,
+        "trail": trail(shown, part.pointer),
+        "picker": Picker("open", run, around, checkpoint, mask=step.text),
+        "earlier": earlier,
+        "later": next((one for one in reversed(around) if one.seq > checkpoint.seq), None),
+        "source": _source(request, checkpoint),
+        "words": _changes(request, earlier, checkpoint, step) if is_whole and not is_raw else None,
+        "compare_url": compare_url(earlier, checkpoint),
+        "rollback_url": rollback_url(checkpoint),
+    }
+    return render(request, "states/checkpoint.html", context, status=form.status)
+
+
+def _beside(step: Step) -> dict[str, object]:
+    tags = step.show({name: [*values] for name, values in step.tags.items()})
+    assert isinstance(tags, dict)
+    return {
+        "tags": [
+            (humanise(name), [cut(str(one), 255) for one in values])
+            for name, values in tags.items()
+            if isinstance(values, list)
+        ],
+        "plan": [(step.text(item.step, 200), item.status) for item in step.plan[:_MOST_PLAN_STEPS]],
+        "plan_rest": max(len(step.plan) - _MOST_PLAN_STEPS, 0),
+        "notes": [
+            (note, step.text(note.text, _NOTE_CHARACTERS), len(note.text) > _NOTE_CHARACTERS)
+            for note in reversed(step.notes[:_MOST_NOTES])
+        ],
+        "has_older_notes": len(step.notes) > _MOST_NOTES,
+    }
+
+
+def _source(request: HttpRequest, checkpoint: Checkpoint) -> Checkpoint | None:
+    """The checkpoint whose state this one holds a copy of."""
+    is_fork = checkpoint.kind == Checkpoint.Kind.FORKED
+    source_id = checkpoint.run.forked_from_id if is_fork else checkpoint.restored_from_id
+    return checkpoints_for(signed_in(request)).filter(id=source_id).first() if source_id else None
+
+
+def _changes(
+    request: HttpRequest, earlier: Checkpoint | None, checkpoint: Checkpoint, step: Step
+) -> Words | None:
+    if earlier is None or max(earlier.size, checkpoint.size) > _COMPARED_UP_TO_BYTES:
+        return None
+    view_comparison(earlier, checkpoint, actor=signed_in(request))
+    try:
+        before = readable_state(earlier)
+    except Damaged:
+        return None  # This state is whole, and the comparison's own page says what is not.
+    return in_words(compare(before, step.state, reveal=not step.masker, beside=step.beside))

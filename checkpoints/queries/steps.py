@@ -1,0 +1,46 @@
+"""A checkpoint's place among the others: its neighbours, its plan, and the run's branches."""
+
+from checkpoints.models import Checkpoint, Run
+from checkpoints.reading.masking import mask_text
+from checkpoints.reading.tags import PlanStep, plan_steps
+from tenants.access import Caller
+
+MOST_BRANCHES = 20
+
+
+def steps_before(checkpoint: Checkpoint, most: int) -> list[Checkpoint]:
+    """The nearest first."""
+    return list(checkpoint.run.checkpoints.filter(seq__lt=checkpoint.seq).order_by("-seq")[:most])
+
+
+def steps_after(checkpoint: Checkpoint, most: int) -> list[Checkpoint]:
+    """The nearest first."""
+    return list(checkpoint.run.checkpoints.filter(seq__gt=checkpoint.seq).order_by("seq")[:most])
+
+
+def steps_around(checkpoint: Checkpoint, reach: int = 3) -> list[Checkpoint]:
+    """The newest first."""
+    return [*reversed(steps_after(checkpoint, reach)), checkpoint, *steps_before(checkpoint, reach)]
+
+
+def search_steps(run: Run, words: str, below: int | None, most: int) -> list[Checkpoint]:
+    """The newest steps whose label holds each of the words."""
+    steps = run.checkpoints.filter(seq__lt=below) if below else run.checkpoints.all()
+    for word in mask_text(words).split():
+        steps = steps.filter(label__icontains=word)
+    return list(steps.order_by("-seq")[:most])
+
+
+def plan_at(checkpoint: Checkpoint) -> list[PlanStep]:
+    """The plan as it stood at this step, which an earlier one may have saved."""
+    earlier = checkpoint.run.checkpoints.filter(seq__lte=checkpoint.seq)
+    planned = earlier.exclude(encrypted_plan=b"").order_by("-seq").first()
+    return plan_steps(planned.plan) if planned else []
+
+
+def other_branches(run: Run, actor: Caller) -> list[Run]:
+    """The run that this one stems from, then the newest forks."""
+    family = run.family().visible_to(actor).exclude(id=run.id)
+    root = family.filter(origin=None)
+    forks = family.exclude(origin=None).order_by("-created_at")[:MOST_BRANCHES]
+    return [*root, *forks]
