@@ -10,6 +10,7 @@ class Event(models.TextChoices):
     RUN_FAILED = "run.failed", "reported that the run failed"
     RUN_RETRIED = "run.retried", "retried the run from checkpoint {seq}"
     RUN_STOPPED = "run.stopped", "stopped the run at checkpoint {seq}"
+    RUN_PAUSED = "run.paused", "paused at {node} for input, with no review: {prompt}"
     RUN_WOKEN = "run.woken", "marked the run ready for a worker"
     RUN_FORKED = "run.forked", "forked the run at checkpoint {seq}"
     FAILURE_DISMISSED = "run.failure_dismissed", "left the run failed"
@@ -21,6 +22,8 @@ class Event(models.TextChoices):
 
     CHECKPOINT_SAVED = "checkpoint.saved", "saved checkpoint {seq}"
     CHECKPOINT_RESTORED = "checkpoint.restored", "restored checkpoint {source_seq} as {seq}"
+    WRITES_SAVED = "checkpoint.writes_saved", "saved part of a step"
+    CHECKPOINTS_HIDDEN = "checkpoint.hidden", "hid {count} of its checkpoints from itself"
     ROLLED_BACK = "run.rolled_back", "rolled back to checkpoint {source_seq}, as checkpoint {seq}"
 
     ACTION_CLAIMED = "action.claimed", "claimed the action {name}"
@@ -57,6 +60,7 @@ class Event(models.TextChoices):
 
     RUN_READ = "run.read", "opened the run"
     CHECKPOINT_READ = "checkpoint.read", "read checkpoint {seq}"
+    CHECKPOINTS_READ = "checkpoints.read", "read checkpoints {seqs}"
     CHECKPOINTS_COMPARED = "checkpoint.compared", "compared checkpoints {base_seq} and {seq}"
     ACTION_READ = "action.read", "opened the action {name}"
     REVIEW_READ = "review.read", "opened the review of {about}"

@@ -9,9 +9,10 @@ from audit.models import Entry
 from checkpoints.api import shapes
 from checkpoints.models import Action, Checkpoint, Job, JobItem, Note, Policy, Review, Run
 from checkpoints.queries.finding import actions_for, find_review, find_run, reviews_for
+from checkpoints.queries.states import readable_state
 from checkpoints.reading.masking import Masker, mask_text
 from checkpoints.reading.tags import plan_steps, steps_behind
-from checkpoints.reading.values import Raw, load
+from checkpoints.reading.values import Raw, dump, load
 from checkpoints.services.claims import Claim
 from checkpoints.services.resuming import Resumption
 from checkpoints.storage.states import read_state
@@ -49,7 +50,8 @@ def saved(checkpoint: Checkpoint, actor: Caller) -> shapes.SavedData:
 
 
 def with_state(checkpoint: Checkpoint, actor: Caller) -> shapes.CheckpointData:
-    state = read_state(checkpoint)
+    derived = checkpoint.framework and not isinstance(actor, AgentKey)
+    state = dump(readable_state(checkpoint)) if derived else read_state(checkpoint)
     described, lens = _describe(checkpoint, actor, state)
     return {**described, "state": lens.json(state)}
 

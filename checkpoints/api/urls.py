@@ -1,6 +1,15 @@
 from checkpoints.api.endpoint import Endpoint
 from checkpoints.api.routing import api_paths
-from checkpoints.api.views import actions, checkpoints, jobs, notes, reviews, runs, tenants
+from checkpoints.api.views import (
+    actions,
+    checkpoints,
+    jobs,
+    langgraph,
+    notes,
+    reviews,
+    runs,
+    tenants,
+)
 
 ROUTES: dict[str, type[Endpoint]] = {
     "checkpoints": checkpoints.Checkpoints,
@@ -33,6 +42,9 @@ ROUTES: dict[str, type[Endpoint]] = {
     "reviews/<id:review_id>/decisions": reviews.Decisions,
     "reviews/<id:review_id>/withdrawal": reviews.Withdrawal,
     "reviews/<id:review_id>/assignment": reviews.Assignment,
+    "langgraph/steps": langgraph.Steps,
+    "langgraph/histories": langgraph.Histories,
+    "langgraph/deletions": langgraph.Deletions,
     "jobs": jobs.Jobs,
     "jobs/<id:job_id>": jobs.Job,
     "jobs/<id:job_id>/items": jobs.JobItems,

@@ -8,6 +8,7 @@ from checkpoints.models.review import Decision, Review
 from checkpoints.models.run import Run, RunGrant, RunTag
 from checkpoints.models.sample import QualityMark, Sample, SampledRun
 from checkpoints.models.term import SearchTerm
+from checkpoints.models.writes import TaskWrites
 
 __all__ = [
     "Action",
@@ -27,4 +28,5 @@ __all__ = [
     "Sample",
     "SampledRun",
     "SearchTerm",
+    "TaskWrites",
 ]

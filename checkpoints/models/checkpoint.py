@@ -1,18 +1,31 @@
 import uuid
-from typing import Self
+from typing import Self, TypedDict
 
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
 from audit.content import EncryptedBytes, EncryptedText
 from audit.models import Stream
 from checkpoints.models.run import Run, visible_runs
 from tenants.access import Caller
+from tenants.models import AgentKey
+
+
+class Lineage(TypedDict, total=False):
+    """The columns that place a checkpoint in a framework's thread."""
+
+    framework: str
+    namespace: str
+    framework_id: str
+    framework_parent_id: str
+    invocation: str
 
 
 class CheckpointQuerySet(models.QuerySet["Checkpoint"]):
     def visible_to(self, actor: Caller) -> Self:
-        return self.filter(visible_runs(actor, "run__"))
+        not_hidden = Q(hidden_by=None) if isinstance(actor, AgentKey) else Q()
+        return self.filter(visible_runs(actor, "run__"), not_hidden)
 
 
 class WithoutStates(models.Manager["Checkpoint"]):
@@ -31,6 +44,9 @@ class Checkpoint(models.Model):
         ROLLED_BACK = "rolled_back"
         FORKED = "forked"
 
+    class Framework(models.TextChoices):
+        LANGGRAPH = "langgraph"
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     run = models.ForeignKey(Run, models.PROTECT, related_name="checkpoints", db_index=False)
     seq = models.PositiveIntegerField()
@@ -48,6 +64,18 @@ class Checkpoint(models.Model):
     superseded_by = models.ForeignKey(
         "Rollback", models.PROTECT, null=True, related_name="superseded", db_index=False
     )
+
+    # Whose serializer wrote the state. This and the next four are empty for plain JSON.
+    framework = models.CharField(max_length=20, choices=Framework, blank=True)
+    # Empty for the root graph, to which a run's head always belongs.
+    namespace = models.TextField(blank=True)
+    framework_id = models.TextField(blank=True)
+    framework_parent_id = models.TextField(blank=True)
+    # The framework's id for the call of the graph that saved it.
+    invocation = models.TextField(blank=True)
+    # The entry that logged its deletion by the framework, after which only people see it.
+    hidden_by = models.BigIntegerField(null=True)
+
     encrypted_sha256 = models.BinaryField()
     encrypted_plan = models.BinaryField(default=b"")
     encrypted_state = models.BinaryField()
@@ -60,6 +88,23 @@ class Checkpoint(models.Model):
     class Meta:
         base_manager_name = "objects"
         constraints = [models.UniqueConstraint(fields=["run", "seq"], name="checkpoint_position")]
+        indexes = [
+            models.Index(
+                fields=["run", "framework_id"],
+                condition=Q(framework_id__gt=""),
+                name="checkpoint_by_framework_id",
+            ),
+            models.Index(
+                fields=["run", "namespace", "seq"],
+                condition=Q(namespace__gt=""),
+                name="checkpoint_by_namespace",
+            ),
+            models.Index(
+                fields=["invocation"],
+                condition=Q(invocation__gt=""),
+                name="checkpoint_by_invocation",
+            ),
+        ]
 
     def get_absolute_url(self) -> str:
         return f"/checkpoints/{self.id}/"

@@ -109,6 +109,7 @@ class Run(models.Model):
     head = models.ForeignKey(
         "Checkpoint", models.PROTECT, null=True, related_name="+", db_index=False
     )
+    # The newest checkpoint's. It is past the head's while a framework is inside a subgraph.
     head_seq = models.PositiveIntegerField(default=0)
     # The first values of these two tags, which every list shows.
     customer = models.TextField(blank=True)

@@ -4,7 +4,13 @@ from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run
 from checkpoints.models.run import DEFAULT_RUN
-from checkpoints.services.guards import lock_for, refuse_if_stopped, refuse_if_superseded, start
+from checkpoints.services.guards import (
+    lock_for,
+    refuse_if_stopped,
+    refuse_if_superseded,
+    require_root,
+    start,
+)
 from checkpoints.services.resuming import awaits_resume_review
 from checkpoints.services.saving import append_copy, index_tags
 from tenants import text
@@ -17,6 +23,7 @@ def fork_run(checkpoint: Checkpoint, *, actor: Caller, run: str) -> Run:
     """Start the run named `run` from a copy of the checkpoint. It will never touch the world."""
     source = lock_for(checkpoint.run, actor, Right.FORK)
     checkpoint = source.checkpoints.get(id=checkpoint.id)
+    require_root(checkpoint)
     if text.reference("run", run) == DEFAULT_RUN:
         raise Invalid.field("run", f"A fork cannot be called {DEFAULT_RUN}.")
     if isinstance(actor, AgentKey):

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from guardian.shortcuts import assign_perm
 
 from audit.recording import open_stream, record
-from audit.refusals import Forbidden, Refusal
+from audit.refusals import Forbidden, Invalid, Refusal
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run
 from checkpoints.models.run import DEFAULT_RUN, SEE_RESTRICTED
@@ -122,6 +122,16 @@ def require_name(run: Run) -> None:
     if run.name == DEFAULT_RUN:
         detail = "The default run never finishes and takes no actions. Give the run a name."
         raise Refusal("name_required", detail, stream=run.stream)
+
+
+def require_root(checkpoint: Checkpoint) -> None:
+    """A subgraph cannot run without the graph around it."""
+    if checkpoint.namespace:
+        around = checkpoint.run.checkpoints.filter(namespace="", seq__lt=checkpoint.seq)
+        before = around.order_by("-seq").first()
+        advice = f", such as checkpoint {before.seq}" if before else ""
+        message = f"This step is inside a subgraph. Choose one of the main graph{advice}."
+        raise Invalid.field("checkpoint_id", message)
 
 
 def refuse_if_superseded(checkpoint: Checkpoint) -> None:

@@ -20,6 +20,7 @@ from checkpoints.services.guards import (
     refuse_if_stopped,
     refuse_if_superseded,
     require_driving,
+    require_root,
     require_running,
 )
 from checkpoints.services.reviews import void_what_is_open
@@ -81,7 +82,9 @@ def restore_checkpoint(checkpoint: Checkpoint, *, actor: Caller, user_id: str) -
     refuse_if_stopped(run)
     checkpoint = run.checkpoints.get(id=checkpoint.id)
     refuse_if_superseded(checkpoint)
-    if run.checkpoints.get(seq=run.head_seq).sha256 != checkpoint.sha256:
+    require_root(checkpoint)
+    head = _head_of(run)
+    if head is None or head.sha256 != checkpoint.sha256:
         require_running(run)
         void_what_is_open(run, actor=actor, why="the agent went back to an earlier state")
         label = f"State of checkpoint {checkpoint.seq} restored by the agent"
@@ -96,23 +99,30 @@ def repeat_resumption(run: Run, *, actor: Caller, seq: int, lease: str | None) -
     refuse_if_stopped(run)
     if lease:
         require_driving(run, lease)
-    return Resumption(run, run.checkpoints.filter(seq=seq).first(), run.lease if lease else None)
+    head = run.checkpoints.filter(seq__lte=seq, namespace="", hidden_by=None).order_by("-seq")
+    return Resumption(run, head.first(), run.lease if lease else None)
 
 
 def awaits_resume_review(run: Run) -> bool:
     return run.reviews.pending().filter(kind=Review.Kind.RESUME).exists()
 
 
+def _head_of(run: Run) -> Checkpoint | None:
+    return run.checkpoints.filter(id=run.head_id, hidden_by=None).first() if run.head_id else None
+
+
 def _hand_over(run: Run, actor: Caller) -> Resumption:
-    head = run.checkpoints.filter(seq=run.head_seq).first()
+    head = _head_of(run)
     if run.has_ended:
         record(run.stream, Event.RUN_READ, actor=actor, subject=run.id)
         return Resumption(run, head)
     now = timezone.now()
     content = {
         "seq": run.head_seq,
-        # The worker before neither finished nor had anything to wait for.
+        # The worker before neither finished nor had anything to wait for. A framework's thread
+        # looks the same between any two messages.
         "interrupted": run.lease is not None
+        and not (run.head and run.head.framework)
         and not run.woken
         and not run.reviews.pending().exists(),
         "silent_seconds": round((now - run.last_call_at).total_seconds()),

@@ -11,7 +11,7 @@ from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Action, Checkpoint, Job, Review, Rollback, Run
 from checkpoints.reading.masking import mask_text
-from checkpoints.services.guards import lock, lock_for
+from checkpoints.services.guards import lock, lock_for, require_root
 from checkpoints.services.jobs import end_job, lock_job, start_job
 from checkpoints.services.reviews import open_review
 from checkpoints.services.saving import append_copy
@@ -31,6 +31,7 @@ def request_rollback(
     target = run.checkpoints.filter(id=checkpoint_id).first()
     if target is None:
         raise NotFound("checkpoint in this run")
+    require_root(target)
     if missing := [action for action in picked_up_since(target) if action.id not in acknowledge]:
         raise Refusal(
             "actions_not_acknowledged",

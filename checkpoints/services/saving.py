@@ -1,5 +1,10 @@
 """Append checkpoints."""
 
+import secrets
+import time
+from collections.abc import Mapping
+from uuid import UUID
+
 from django.utils import timezone
 
 from audit.actors import Actor
@@ -7,6 +12,7 @@ from audit.recording import record
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run, RunTag
+from checkpoints.models.checkpoint import Lineage
 from checkpoints.models.run import DEFAULT_RUN
 from checkpoints.reading.masking import holds_card_data, mask_text
 from checkpoints.reading.tags import tag_values
@@ -18,6 +24,7 @@ from tenants import text
 from tenants.access import Caller, Right, require_agent
 from tenants.models import AgentKey
 
+_GREGORIAN_TICKS_TO_1970 = 0x01B21DD213814000
 _EVENTS = {
     Checkpoint.Kind.RESTORED: Event.CHECKPOINT_RESTORED,
     Checkpoint.Kind.ROLLED_BACK: Event.ROLLED_BACK,
@@ -59,6 +66,8 @@ def update_plan(
         kind=Checkpoint.Kind.PLANNED,
         label=text.label("label", label),
         plan=documents.plan(plan),
+        # With no id of its own, so that the framework goes on from where it was.
+        lineage=_lineage_of_copy(run.head, framework_id="") if run.head else None,
     )
 
 
@@ -78,7 +87,26 @@ def append_copy(
         tags=source.tags,
         plan=planned.plan if planned else no_plan,
         source=source,
+        lineage=_lineage_of_copy(source, framework_id=_new_framework_id()),
     )
+
+
+def _lineage_of_copy(source: Checkpoint, framework_id: str) -> Lineage | None:
+    """A copy is its source's sibling. Under a new id it has no writes, so its step runs again."""
+    if not source.framework:
+        return None
+    return Lineage(
+        framework=source.framework,
+        framework_id=framework_id,
+        framework_parent_id=source.framework_parent_id,
+    )
+
+
+def _new_framework_id() -> str:
+    """A version 6 UUID, which sorts by time among LangGraph's own."""
+    ticks = time.time_ns() // 100 + _GREGORIAN_TICKS_TO_1970
+    high = (ticks >> 12) << 16 | 0x6000 | ticks & 0xFFF
+    return str(UUID(int=high << 64 | 1 << 63 | secrets.randbits(62)))
 
 
 def append(
@@ -91,8 +119,10 @@ def append(
     tags: str = "",
     plan: bytes = b"",
     source: Checkpoint | None = None,
+    lineage: Lineage | None = None,
+    facts: Mapping[str, object] | None = None,
 ) -> Checkpoint:
-    """Make the locked run's next head."""
+    """Make the locked run's next checkpoint. Its entry binds `facts` as well."""
     checkpoint = Checkpoint(
         run=run,
         seq=run.head_seq + 1,
@@ -101,18 +131,22 @@ def append(
         tags=tags,
         size=len(state),
         restored_from=source,
+        **(lineage or {}),
     )
     checkpoint.sha256 = documents.sha256(state)
     checkpoint.plan = plan
     store_state(checkpoint, state)
     content = logged_facts(checkpoint) | ({"source_seq": source.seq} if source else {})
+    content |= facts or {}
     event = _EVENTS.get(kind, Event.CHECKPOINT_SAVED)
     entry = record(run.stream, event, actor=actor, subject=checkpoint.id, content=content)
     checkpoint.entry_id, checkpoint.created_at = entry.id, entry.at
     checkpoint.save(force_insert=True)
     index_label(run, checkpoint.label)
 
-    changes: dict[str, object] = {"head": checkpoint, "head_seq": checkpoint.seq}
+    changes: dict[str, object] = {"head_seq": checkpoint.seq}
+    if not checkpoint.namespace:
+        changes["head"] = checkpoint
     if isinstance(actor, AgentKey):
         changes["last_call_at"] = timezone.now()
     if plan:
@@ -127,7 +161,9 @@ def append(
 def logged_facts(checkpoint: Checkpoint) -> dict[str, object]:
     """What a checkpoint's entry binds, and so what verification compares."""
     plan = checkpoint.plan
+    lineage = {name: getattr(checkpoint, name) for name in Lineage.__annotations__}
     return {
+        **{name: value for name, value in lineage.items() if value},
         "seq": checkpoint.seq,
         "label": checkpoint.label,
         "tags": checkpoint.tags,

@@ -16,8 +16,8 @@ _CACHE_ENTRY_OVERHEAD = 300
 # Recent heads, so that the next save need not decode its base. Reads never use this: they must
 # show what the database holds. A checkpoint's id is random and its state fixed, so no entry here
 # can be out of date.
-_heads: LRUCache[UUID, bytes] = LRUCache(
-    _CACHE_BYTES, getsizeof=lambda state: len(state) + _CACHE_ENTRY_OVERHEAD
+_heads: LRUCache[UUID, tuple[int, bytes]] = LRUCache(
+    _CACHE_BYTES, getsizeof=lambda head: len(head[1]) + _CACHE_ENTRY_OVERHEAD
 )
 _heads_lock = threading.Lock()
 
@@ -27,13 +27,13 @@ def store_state(checkpoint: Checkpoint, state: bytes) -> None:
     run = checkpoint.run
     with _heads_lock:
         head = _heads.pop(run.head_id, None) if run.head_id else None
-        if len(state) < _CACHE_BYTES // 2:
-            _heads[checkpoint.id] = state
+        if len(state) < _CACHE_BYTES // 2 and not checkpoint.namespace:
+            _heads[checkpoint.id] = checkpoint.seq, state
     base_seq = deltas.base_seq(checkpoint.seq)
     if base_seq is None:
         base = b""
-    elif base_seq == run.head_seq and head is not None:
-        base = head
+    elif head is not None and head[0] == base_seq:
+        base = head[1]
     else:
         base = _read(run, base_seq)
     place = _place(run, checkpoint.id, checkpoint.seq)

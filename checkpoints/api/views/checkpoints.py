@@ -10,8 +10,9 @@ from checkpoints.api.fields import Id, Json, Text, UserId, shape
 from checkpoints.api.paging import list_filters, paged
 from checkpoints.api.presenting import with_state
 from checkpoints.queries.finding import find_checkpoint
+from checkpoints.queries.states import previous_of, readable_state
 from checkpoints.reading.diff import diff, masked_diff
-from checkpoints.reading.values import Raw, load
+from checkpoints.reading.values import Raw
 from checkpoints.services import viewing
 from checkpoints.services.forks import fork_run
 from checkpoints.services.resuming import restore_checkpoint
@@ -109,12 +110,12 @@ class Diff(Endpoint):
         with an empty object.
         """
         checkpoint = find_checkpoint(self.actor, checkpoint_id)
-        before = checkpoint.run.checkpoints.filter(seq=checkpoint.seq - 1).first()
+        before = previous_of(checkpoint)
         if base:
             before = find_checkpoint(self.actor, base)
         viewing.view_comparison(before or checkpoint, checkpoint, actor=self.actor)
         differ = masked_diff if isinstance(self.actor, Person) else diff
-        changes = differ(load(read_state(before)) if before else {}, load(read_state(checkpoint)))
+        changes = differ(readable_state(before) if before else {}, readable_state(checkpoint))
         shown: list[shapes.ChangeData] = [
             {
                 "op": change.op,

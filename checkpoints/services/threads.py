@@ -1,0 +1,274 @@
+"""What LangGraph's saver does with a thread: save a step, read, and delete, which only hides."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from audit.recording import record
+from audit.refusals import Invalid
+from audit.transactions import service
+from checkpoints.events import Event
+from checkpoints.models import Checkpoint, Run, TaskWrites
+from checkpoints.models.checkpoint import Lineage
+from checkpoints.queries.finding import checkpoints_for
+from checkpoints.queries.threads import channel_histories, current, with_ids
+from checkpoints.reading.graphs import GraphState, History, Write, pauses, read_task
+from checkpoints.reading.masking import Masker, holds_card_data
+from checkpoints.reading.packed import unpack
+from checkpoints.reading.pretty import one_line_json
+from checkpoints.reading.values import Value, dump
+from checkpoints.services import documents, viewing
+from checkpoints.services.guards import (
+    lock,
+    lock_named,
+    lock_or_start,
+    refuse_if_stopped,
+    refuse_if_superseded,
+    require_driving,
+)
+from checkpoints.services.saving import append
+from checkpoints.storage.states import read_state
+from checkpoints.storage.writes import store_writes, writes_digest
+from tenants import text
+from tenants.access import Caller, Right, require_agent
+from tenants.models import AgentKey
+
+MOST_TASKS = 1000
+# It is indexed, and PostgreSQL refuses an index entry of about 2,700 bytes.
+LONGEST_NAMESPACE_BYTES = 2000
+
+
+@dataclass(frozen=True)
+class Step:
+    run: Run
+    checkpoint: Checkpoint | None
+
+
+@dataclass(frozen=True)
+class _Task:
+    row: TaskWrites
+    content: bytes
+    writes: list[Write]
+
+
+@service
+def save_step(
+    *,
+    actor: Caller,
+    user_id: str,
+    run: str,
+    lease: str | None = None,
+    namespace: str = "",
+    writes: bytes = b"[]",
+    state: bytes | None = None,
+    framework_id: str = "",
+    parent_id: str = "",
+    invocation: str = "",
+    label: str = "",
+    tags: bytes = b"{}",
+) -> Step:
+    """Save a checkpoint, tasks' writes or both, under one entry. Repeating a call is harmless."""
+    key = require_agent(actor, Right.SAVE)
+    if len(text.storable("namespace", namespace).encode()) > LONGEST_NAMESPACE_BYTES:
+        raise Invalid.field("namespace", f"The limit is {LONGEST_NAMESPACE_BYTES:,} bytes.")
+    tasks = _read_tasks(documents.state("writes", writes), namespace)
+    if state is None and not tasks:
+        raise Invalid.field("state", "Send a state, writes or both.")
+    if state is not None:
+        state, label = documents.state("state", state), text.label("label", label)
+        checked_tags = documents.tags(tags)
+        lineage = Lineage(
+            framework=Checkpoint.Framework.LANGGRAPH,
+            namespace=namespace,
+            framework_id=text.reference("framework_id", framework_id),
+            framework_parent_id=parent_id and text.reference("parent_id", parent_id),
+            invocation=invocation and text.reference("invocation", invocation),
+        )
+    locked = lock_or_start(key, user_id, run)
+    require_driving(locked, lease)
+    known = _still_standing(locked, namespace, {framework_id, parent_id, *_ids_of(tasks)})
+    facts = {"writes": [writes_digest(task.row, task.content) for task in tasks]} if tasks else {}
+
+    checkpoint = None
+    if state is None:
+        entry_id = record(locked.stream, Event.WRITES_SAVED, actor=key, content=facts).id
+        locked.change(last_call_at=timezone.now())
+        base = read_state(locked.checkpoints.get(seq=locked.head_seq)) if locked.head_seq else b""
+    elif (same := known.get(framework_id)) and same.sha256 == documents.sha256(state):
+        viewing.log_repeat(same, actor=key)
+        return Step(locked, same)
+    else:
+        checkpoint = append(
+            locked,
+            state,
+            actor=key,
+            kind=Checkpoint.Kind.SAVED,
+            label=label,
+            tags=checked_tags,
+            lineage=lineage,
+            facts=facts,
+        )
+        entry_id, base = checkpoint.entry_id, state
+    _store(locked, tasks, entry_id, base)
+    # What is new in a state is in the writes that made it, and those are far quicker to decode.
+    _flag_card_data(locked, tasks, None if parent_id in _ids_of(tasks) else state)
+    if not namespace:
+        _log_pauses(locked, tasks, key)
+    return Step(locked, checkpoint)
+
+
+def _read_tasks(raw: bytes, namespace: str) -> list[_Task]:
+    tasks = []
+    try:
+        items = json.loads(raw)
+        if not isinstance(items, list) or len(items) > MOST_TASKS:
+            raise ValueError
+        for position, item in enumerate(items):
+            if not isinstance(item, dict) or not isinstance(item.get("framework_id"), str):
+                raise ValueError
+            started_from = text.reference("writes", item.pop("framework_id"))
+            row = TaskWrites(namespace=namespace, framework_id=started_from, position=position)
+            content = json.dumps(item, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+            encoded = content.encode(errors="backslashreplace")
+            tasks.append(_Task(row, encoded, read_task(encoded)))
+    except ValueError:
+        form = '{"framework_id", "task_id", "task_path", "values": [[index, channel, value]]}'
+        raise Invalid.field("writes", f"Send a list of up to {MOST_TASKS:,} of {form}.") from None
+    return tasks
+
+
+def _ids_of(tasks: list[_Task]) -> set[str]:
+    return {task.row.framework_id for task in tasks}
+
+
+def _still_standing(run: Run, namespace: str, ids: set[str]) -> dict[str, Checkpoint]:
+    """The checkpoints with these ids. Nothing may build on one that a person superseded."""
+    rows = with_ids(run, ids).filter(namespace=namespace).order_by("seq")
+    newest = {row.framework_id: row for row in rows}
+    for row in newest.values():
+        refuse_if_superseded(row)
+    return {name: row for name, row in newest.items() if row.hidden_by is None}
+
+
+def _store(run: Run, tasks: list[_Task], entry_id: int, base: bytes) -> None:
+    for task in tasks:
+        task.row.run, task.row.entry_id, task.row.base_seq = run, entry_id, run.head_seq or None
+        store_writes(task.row, task.content, base)
+    TaskWrites.objects.bulk_create([task.row for task in tasks])
+
+
+def _flag_card_data(run: Run, tasks: list[_Task], state: bytes | None) -> None:
+    """Decoded, since a number that was serialized as one shows no digits in the stored bytes."""
+    if not run.holds_card_data:
+        values = [unpack(write.packed) for task in tasks for write in task.writes]
+        if holds_card_data(dump([values, GraphState(state).view() if state else None])):
+            run.change(holds_card_data=True)
+
+
+def _log_pauses(run: Run, tasks: list[_Task], actor: Caller) -> None:
+    """A subgraph's interrupt is written again by each graph around it, so only the root's count."""
+    for node, value in pauses(write for task in tasks for write in task.writes):
+        masked: Value = Masker(value).mask(value)
+        prompt = masked if isinstance(masked, str) else one_line_json(masked)
+        limit = settings.MAX_LABEL_LENGTH
+        content = {"seq": run.head_seq, "node": node[:limit], "prompt": prompt[:limit]}
+        record(run.stream, Event.RUN_PAUSED, actor=actor, subject=run.id, content=content)
+
+
+@service
+def find_steps(
+    *,
+    actor: Caller,
+    user_id: str | None = None,
+    run: str | None = None,
+    namespace: str | None = None,
+    framework_id: str | None = None,
+    before: str | None = None,
+) -> QuerySet[Checkpoint]:
+    """The agent's own checkpoints, as its framework may see them. This takes no lease."""
+    key = require_agent(actor, Right.RESUME)
+    readable = viewing.readable_checkpoints(key, user_id, run, None, None)
+    given = {"namespace": namespace, "framework_id": framework_id, "framework_id__lt": before}
+    filters: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if namespace:
+        filters["namespace__gt"] = ""  # the condition of its index
+    found = current(readable.filter(run__agent=key.agent, **filters))
+    if framework_id and run and (asked := found.first()):
+        refuse_if_superseded(asked)
+    return found.filter(superseded_by=None)
+
+
+@service
+def view_steps(checkpoints: Sequence[Checkpoint], *, actor: Caller) -> None:
+    """One entry in each run's stream, however many of its checkpoints are read."""
+    if not checkpoints:
+        viewing.log_listing([], "a list of checkpoints", actor=actor)
+    stream_of = attrgetter("run.stream_id")
+    for _, group in groupby(sorted(checkpoints, key=stream_of), stream_of):
+        first, *others = group
+        if others:
+            viewing.require_readable(first.run, actor)
+            content = {"seqs": [each.seq for each in (first, *others)]}
+            record(first.stream, Event.CHECKPOINTS_READ, actor=actor, content=content)
+        else:
+            viewing.view_checkpoint(first, actor=actor)
+
+
+@service
+def read_histories(
+    *, actor: Caller, channels: Collection[str], namespace: str = "", **thread: str
+) -> dict[str, History]:
+    """What the delta channels of a checkpoint are rebuilt from; by default, of the newest."""
+    checkpoint = find_steps(actor=actor, namespace=namespace, **thread).order_by("-seq").first()
+    view_steps([checkpoint] if checkpoint else [], actor=actor)
+    if checkpoint is None:
+        return {channel: History() for channel in channels}
+    return channel_histories(checkpoint, channels)
+
+
+@service
+def hide_thread(*, actor: Caller, user_id: str, run: str, keep_latest: bool = False) -> int:
+    """Hide all of a thread's checkpoints, or all but the newest of each namespace."""
+    key = require_agent(actor, Right.SAVE)
+    locked = lock_named(key, user_id, run)
+    if locked is None:
+        return 0
+    doomed = locked.checkpoints.all()
+    if keep_latest:
+        standing = current(locked.checkpoints.filter(superseded_by=None))
+        newest = standing.values("namespace").annotate(last=Max("seq")).values_list("last")
+        doomed = doomed.exclude(seq__in=newest)
+    return _hide(locked, doomed, key)
+
+
+@service
+def hide_invocations(*, actor: Caller, invocations: Collection[str], user_id: str | None) -> int:
+    """Hide what these calls of a graph saved, in whichever of the agent's threads."""
+    key = require_agent(actor, Right.SAVE)
+    for invocation in invocations:
+        text.reference("invocations", invocation)
+    found = checkpoints_for(key).filter(invocation__gt="", invocation__in=invocations)
+    runs = Run.objects.filter(agent=key.agent, id__in=found.values("run"))
+    if user_id is not None:
+        runs = runs.filter(user_id=text.reference("user_id", user_id))
+    locked = [lock(run) for run in runs.order_by("id")]
+    return sum(
+        _hide(run, run.checkpoints.filter(invocation__in=invocations), key) for run in locked
+    )
+
+
+def _hide(run: Run, checkpoints: QuerySet[Checkpoint], actor: AgentKey) -> int:
+    refuse_if_stopped(run)
+    doomed = checkpoints.filter(hidden_by=None).exclude(framework="")
+    if seqs := list(doomed.order_by("seq").values_list("seq", flat=True)):
+        content = {"count": len(seqs), "seqs": seqs}
+        entry = record(run.stream, Event.CHECKPOINTS_HIDDEN, actor=actor, content=content)
+        doomed.update(hidden_by=entry.id)
+    return len(seqs)
