@@ -18,6 +18,7 @@ READ = {"GET": Door(READERS | AGENT)}
 LIST = Door(READERS | AGENT | OTHER_AGENT | OUTSIDER)
 BULK = {"operation": "stop", "agent": "fraud-triage"}
 FAILED = {"run_id": "failed_run_id"}
+THREAD = {"user_id": "u-17", "run": "thread"}
 
 API = {
     "schema": {"GET": Door(EVERYONE)},
@@ -59,6 +60,12 @@ API = {
     },
     "reviews/{review_id}/withdrawal": {"POST": Door(AGENT)},
     "reviews/{review_id}/assignment": {"POST": Door(REVIEWERS), "DELETE": Door(REVIEWERS)},
+    "langgraph/steps": {
+        "GET": Door(AGENT | OTHER_AGENT),
+        "POST": Door(AGENT | OTHER_AGENT, {**THREAD, "state": {}, "framework_id": "1"}),
+    },
+    "langgraph/histories": {"POST": Door(AGENT | OTHER_AGENT, {**THREAD, "channels": []})},
+    "langgraph/deletions": {"POST": Door(AGENT | OTHER_AGENT, THREAD)},
     "jobs": {"GET": Door(STAFF | OUTSIDER)},
     "jobs/{job_id}": {"GET": Door(READERS)},
     "jobs/{job_id}/items": {"GET": Door(READERS)},
