@@ -1,0 +1,186 @@
+"""What the review and action pages say about the record. All text here is masked already."""
+
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.urls import reverse
+
+from audit.models import Entry
+from checkpoints.events import Event
+from checkpoints.models import Action, Decision, Review
+from checkpoints.queries.review import Step, rule_of, tags_used
+from checkpoints.reading.comparison import compare
+from checkpoints.reading.document import document
+from checkpoints.reading.lens import Lens
+from checkpoints.reading.phrases import cut, gist, place_name
+from checkpoints.reading.pointers import resolve, split
+from checkpoints.reading.rules import Condition
+from checkpoints.reading.values import Value, load
+from checkpoints.reading.words import Words, in_words
+
+_MOST_TAGS = 12
+_LONGEST_EARLIER_REASON = 300
+_COMPARISONS = {
+    "<": "below",
+    "<=": "at most",
+    ">": "above",
+    ">=": "at least",
+    "==": "equal to",
+    "!=": "other than",
+}
+_LOOKS = {
+    Decision.Kind.APPROVE: ("Approved", "check-circle", "success"),
+    Decision.Kind.EDIT: ("Edited and approved", "edit", "success"),
+    Decision.Kind.REJECT: ("Rejected", "x-circle", "danger"),
+    Decision.Kind.RESPOND: ("Answered", "message", "success"),
+}
+_EARLIER = {
+    Event.REVIEW_APPROVED: ("Approved {about}", "check-circle", "success"),
+    Event.REVIEW_EDITED: ("Edited and approved {about}", "edit", "success"),
+    Event.REVIEW_REJECTED: ("Rejected {about}", "x-circle", "danger"),
+    Event.REVIEW_ANSWERED: ("Answered a question", "message", "success"),
+    Event.ROLLBACK_ASKED: ("Rolled back to checkpoint {seq}", "undo", ""),
+    Event.RUN_STOPPED: ("Stopped the run at checkpoint {seq}", "stop", "danger"),
+}
+
+
+class Point(NamedTuple):
+    """Something that a person did."""
+
+    words: str
+    icon: str
+    tone: str
+    who: str
+    at: datetime
+    reason: str = ""
+    answer: str = ""
+    changes: Words | None = None
+    # An approval of parameters that were edited afterwards.
+    is_outdated: bool = False
+
+
+class Finding(NamedTuple):
+    """A rule's condition beside the parameter that it looks at. `found` is empty if missing."""
+
+    name: str
+    found: str
+    comparison: str
+    limit: str
+    holds: bool | None
+
+
+def action_documents(action: Action) -> list[Value]:
+    """All of an action's content, for a `Lens`."""
+    stored = {action.claimed_params, action.edited_params, action.result, action.other_report}
+    return [load(raw) for raw in stored if raw]
+
+
+def review_lens(review: Review, step: Step | None, *, revealed: bool = False) -> Lens:
+    return Lens(
+        *(action_documents(review.action) if review.action else ()),
+        *(load(decision.params) for decision in review.decisions.all() if decision.params),
+        *((step.state, step.base_state) if step else ()),
+        review.summary,
+        review.question,
+        revealed=revealed,
+    )
+
+
+def stored_action(action: Action, lens: Lens) -> dict[str, Any]:
+    params = load(action.params)
+    return {
+        "name": lens.text(action.name),
+        "params": document(lens.value(params), reveal=True) if params != {} else None,
+        "more_url": reverse("action_part", args=[action.id, "parameters"]),
+        "summary": lens.text(action.summary),
+        "has_masks": Lens(params).value(params) != params or "•" in lens.text(action.summary),
+    }
+
+
+def grounds(action: Action, lens: Lens) -> dict[str, Any]:
+    rule, params = rule_of(action), load(action.params)
+    if rule is None:
+        return {}
+    masked = lens.value(params)
+    return {
+        "rule": rule,
+        "deadline": timedelta(minutes=rule.deadline_minutes),
+        "findings": [_finding(condition, params, masked, lens) for condition in rule.when],
+    }
+
+
+def _finding(condition: Condition, params: Value, masked: Value, lens: Lens) -> Finding:
+    try:
+        found = gist(resolve(masked, condition.field), 60)
+    except LookupError:
+        found = ""
+    name = place_name(tuple(map(lens.text, split(condition.field)))) if condition.field else "It"
+    limit = gist(lens.value(condition.value), 60)
+    return Finding(name, found, _COMPARISONS[condition.op], limit, condition.holds(params))
+
+
+def data_used(review: Review, step: Step, lens: Lens, *, revealed: bool) -> dict[str, Any]:
+    sources, rules = (tags_used(review, step.checkpoint, name) for name in ("source", "rule"))
+    facts: dict[str, Any] = {
+        "label": lens.text(step.checkpoint.label),
+        "sources": [
+            (lens.text(use.value), lens.text(use.checkpoint.label), use.checkpoint)
+            for use in sources[-_MOST_TAGS:]
+        ],
+        "rules": [lens.text(use.value) for use in rules[-_MOST_TAGS:]],
+        "has_more": max(len(sources), len(rules)) > _MOST_TAGS,
+    }
+    if step.is_readable:
+        state = lens.value(step.state)
+        facts["document"] = document(state, reveal=True)
+        facts["has_masks"] = state != step.state
+        facts["changes"] = changes(step.base_state, step.state, lens, revealed=revealed)
+    return facts
+
+
+def changes(before: Value, after: Value, lens: Lens, *, revealed: bool) -> Words:
+    """`compare` masks a pair so that a hidden value is seen to change; the lens knows more."""
+    comparison = compare(before, after, reveal=revealed)
+    if not revealed and (comparison.before, comparison.after) != (
+        shown := (lens.value(before), lens.value(after))
+    ):
+        comparison = compare(*shown, reveal=True)
+    return in_words(comparison)
+
+
+def decisions_of(review: Review, lens: Lens, *, revealed: bool) -> list[Point]:
+    points, params = [], review.action.claimed_params if review.action else b""
+    for decision in review.decisions.all():
+        edits = None
+        if decision.params:
+            edits = changes(load(params), load(decision.params), lens, revealed=revealed)
+            params = decision.params
+        points.append(
+            Point(
+                *_LOOKS[Decision.Kind(decision.kind)],
+                decision.person.username,
+                decision.created_at,
+                lens.text(decision.reason),
+                lens.text(decision.answer),
+                edits,
+                is_outdated=decision.digest != review.digest,
+            )
+        )
+    return points
+
+
+def earlier_point(entry: Entry, lens: Lens) -> Point:
+    words, icon, tone = _EARLIER[Event(entry.event)]
+    reason, answer = (
+        cut(lens.text(entry.content.get(name, "")), _LONGEST_EARLIER_REASON)
+        for name in ("reason", "answer")
+    )
+    words = lens.text(words.format_map(entry.content))
+    return Point(words, icon, tone, entry.actor_name, entry.at, reason, answer)
+
+
+def voiding_point(entry: Entry, lens: Lens) -> Point:
+    if entry.event == Event.REVIEW_WITHDRAWN:
+        return Point("Withdrawn", "undo", "", entry.actor_name, entry.at)
+    words = f"Void, since {lens.text(entry.content['why'])}"
+    return Point(words, "x-circle", "", entry.actor_name, entry.at)

@@ -1,0 +1,106 @@
+"""What surrounds a review or an action: the data used, the rule, and what people did before."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from audit.encryption import Damaged
+from audit.models import Entry
+from checkpoints.events import Event
+from checkpoints.models import Action, Checkpoint, Review
+from checkpoints.queries.states import readable_state
+from checkpoints.reading.rules import Rule, load_rules
+from checkpoints.reading.tags import tag_values
+from checkpoints.reading.values import Value
+
+# A larger state would hold the page up, so it is left to the checkpoint's own page.
+LARGEST_STATE_SHOWN = 1024 * 1024
+_TAGGED_STEPS = 200
+_EARLIER_DECISIONS = 6
+_DECISIONS = (
+    Event.REVIEW_APPROVED,
+    Event.REVIEW_EDITED,
+    Event.REVIEW_REJECTED,
+    Event.REVIEW_ANSWERED,
+    Event.ROLLBACK_ASKED,
+    Event.RUN_STOPPED,
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    """The checkpoint that a review is about, and the one that it followed or now replaces."""
+
+    checkpoint: Checkpoint
+    base: Checkpoint | None
+    state: Value = None
+    base_state: Value = None
+    too_large: bool = False
+    damaged: bool = False
+
+    @property
+    def is_readable(self) -> bool:
+        return not (self.too_large or self.damaged)
+
+
+class Use(NamedTuple):
+    """A tag's value, and the last checkpoint that carried it."""
+
+    value: str
+    checkpoint: Checkpoint
+
+
+def step_of(review: Review) -> Step | None:
+    checkpoints = review.run.checkpoints
+    checkpoint = checkpoints.filter(id=review.checkpoint_id).first()
+    if checkpoint is None:
+        return None
+    base_seq = checkpoint.seq - 1
+    if rollback := review.rollback:
+        base_seq = rollback.result.seq - 1 if rollback.result else review.run.head_seq
+    base = checkpoints.filter(seq=base_seq).first()
+    if max(checkpoint.size, base.size if base else 0) > LARGEST_STATE_SHOWN:
+        return Step(checkpoint, base, too_large=True)
+    try:
+        states = readable_state(checkpoint), readable_state(base) if base else {}
+    except Damaged:
+        return Step(checkpoint, base, damaged=True)
+    return Step(checkpoint, base, *states)
+
+
+def tags_used(review: Review, checkpoint: Checkpoint, name: str) -> list[Use]:
+    """A tag's values up to the checkpoint, without those of steps rolled back by then."""
+    standing = Q(superseded_by=None) | Q(superseded_by__created_at__gt=review.created_at)
+    tagged = review.run.checkpoints.filter(
+        standing | Q(id=checkpoint.id), seq__lte=checkpoint.seq, tags__contains=f'"{name}":'
+    )
+    uses = {
+        value: Use(value, step)
+        for step in list(tagged.order_by("-seq")[:_TAGGED_STEPS])[::-1]
+        for value in tag_values(step.tags).get(name, ())
+    }
+    return list(uses.values())
+
+
+def rule_of(action: Action) -> Rule | None:
+    """The rule as it stood in the version of the policy that was applied."""
+    policy = action.run.tenant.policies.filter(version=action.policy_version).first()
+    rules = load_rules(policy.rules) if policy else []
+    return next((rule for rule in rules if rule.name == action.rule), None)
+
+
+def earlier_decisions(review: Review) -> list[Entry]:
+    """The last few, oldest first. A rollback's own stop is not a second decision."""
+    entries = review.stream.entries.filter(event__in=_DECISIONS).exclude(subject_id=review.id)
+    if review.closed_at:
+        entries = entries.filter(at__lt=review.closed_at)
+    latest = entries.order_by("-seq")[: 2 * _EARLIER_DECISIONS]
+    own = [entry for entry in latest if not entry.content.get("for_rollback")]
+    return own[:_EARLIER_DECISIONS][::-1]
+
+
+def last_entry(subject: Review | Action, *events: Event) -> Entry | None:
+    """For what only the log holds, such as who voided a review, and why."""
+    entries = subject.stream.entries.filter(subject_id=subject.id, event__in=events)
+    return entries.order_by("-seq").first()
