@@ -1,0 +1,107 @@
+import html
+import re
+
+import pytest
+
+from tests.cast import rule
+from tests.pages.desk import CARD, let_pass, queue_rows, words
+
+
+@pytest.fixture
+def released(agent, run, reviewer):
+    reviewer.approve(agent.claim(run, "refund", amount=189.9).review, reason="Receipt seen")
+    return agent.claim(run, "refund", amount=189.9).expect(201)
+
+
+def page_of(claim):
+    return f"/actions/{claim.action_id}/"
+
+
+def test_asked_approved_picked_up_and_done_are_separate_facts(agent, run, released, auditor):
+    assert "Done Not yet" in words(auditor.client.get(page_of(released)))
+    agent.report(released, result={"paid_to": CARD, "reference": "RF-1"})
+
+    page = words(auditor.client.get(page_of(released)))
+
+    assert re.search(
+        "Asked .* by fraud-triage Approved .* by reviewer-1 Picked up .* Done .* RF-1", page
+    )
+    assert "Receipt seen" in page
+    assert CARD not in page
+    assert auditor.events(run)[-1] == "action.read"
+
+
+@pytest.mark.parametrize(("do", "next_claim"), [("happened", "done"), ("did_not", "waiting")])
+def test_a_person_records_an_unknown_outcome(
+    agent, run, released, reviewer, auditor, do, next_claim
+):
+    agent.resume(run)
+    (page,) = queue_rows(reviewer).values()
+    form = {"do": do, "reason": "Looked in the ledger"}
+    assert auditor.client.post(page, form).status_code == 403
+    assert "Say where you looked" in words(reviewer.client.post(page, {"do": do}))
+
+    shown = words(reviewer.client.post(page, form, follow=True))
+
+    assert "Reported by reviewer-1" in shown
+    assert "Looked in the ledger" in shown
+    assert not queue_rows(reviewer)
+    assert agent.claim(run, "refund", amount=189.9).status == next_claim
+
+
+def test_an_action_in_progress_takes_no_outcome_until_it_is_stuck(released, reviewer, time_machine):
+    form = {"do": "did_not", "reason": "Not in the ledger"}
+    refused = words(reviewer.client.post(page_of(released), form))
+    assert "The agent is working on this action" in refused
+    assert "Not in the ledger" in refused
+
+    let_pass(time_machine, minutes=16)
+
+    assert "Did it happen?" in words(reviewer.client.get(page_of(released)))
+    assert reviewer.client.post(page_of(released), form).status_code == 302
+
+
+def test_two_results_stand_side_by_side_and_can_be_dismissed(agent, released, reviewer):
+    agent.report(released, result={"reference": "RF-1"})
+    agent.report(released, ok=False, error="The bank timed out")
+    (page,) = queue_rows(reviewer).values()
+    both = "First: It happened .*RF-1 Second: It did not happen .*The bank timed out"
+    assert re.search(both, words(reviewer.client.get(page)))
+
+    form = {"do": "dismiss", "reason": "Paid once"}
+    shown = words(reviewer.client.post(page, form, follow=True))
+
+    assert re.search(both + ".*Paid once", shown)
+    assert not queue_rows(reviewer)
+
+
+def test_an_approval_that_no_worker_picks_up_can_be_offered_again(
+    agent, run, reviewer, time_machine
+):
+    reviewer.approve(agent.claim(run, "refund").review)
+    agent.resume(run)
+    let_pass(time_machine, minutes=16)
+    (page,) = queue_rows(reviewer).values()
+    assert "Mark the run ready" in words(reviewer.client.get(page))
+
+    reviewer.client.post(page, {"do": "wake"})
+
+    assert agent.run(run).ready
+
+
+def test_long_content_comes_in_parts(agent, run, reviewer, outsider, set_policy):
+    set_policy(rule("pay", 0))
+    lines = {f"k{at}": [f"{CARD} words {at} " * 4] * 20 for at in range(250)}
+    claim = agent.claim(run, "pay", **lines)
+    agent.report(claim, result=lines)
+    agent.report(claim, result=[lines])
+
+    page = reviewer.client.get(page_of(claim))
+    more = html.unescape(re.findall(r'class="more" href="([^"]+parameters[^"]+)"', page.text)[-1])
+    rest = reviewer.client.get(more)
+
+    assert len(page.content) < 300_000
+    assert "Part of the parameters" in words(rest)
+    assert CARD not in rest.text
+    assert outsider.client.get(more).status_code == 404
+    assert reviewer.client.get(page_of(claim) + "parameters/?at=/none").status_code == 404
