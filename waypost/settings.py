@@ -107,6 +107,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "tenants.pages.shell.shell",
+                "checkpoints.pages.queue_filters.queue_count",
             ],
         },
     }

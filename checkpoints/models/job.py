@@ -48,6 +48,7 @@ class Job(models.Model):
     # These touch no run, so admins see and approve them too.
     ADMINISTRATIVE = (Kind.POLICY, Kind.FOUR_EYES)
     ACTIVE = (Status.QUEUED, Status.RUNNING)
+    TIME_TO_APPROVE = timedelta(days=1)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="jobs")
@@ -95,7 +96,7 @@ class Job(models.Model):
 
     @property
     def due_at(self) -> datetime:
-        return self.created_at + timedelta(days=1)
+        return self.created_at + self.TIME_TO_APPROVE
 
 
 class JobItem(models.Model):

@@ -7,7 +7,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
 from audit.refusals import Invalid, NotFound
@@ -57,17 +56,21 @@ def action_page(request: HttpRequest, action_id: UUID) -> HttpResponse:
 
 
 @require_safe
-def action_part(request: HttpRequest, action_id: UUID, part: str) -> HttpResponse:
+def action_part(request: HttpRequest, action_id: UUID) -> HttpResponse:
     """The rest of long parameters or of a long result."""
     action = find_action(signed_in(request), action_id)
     switch_to(request, action.run.tenant_id)
     parts = {"parameters": load(action.params), **_results(action)}
-    if part not in parts:
+    if (part := request.GET.get("of", "parameters")) not in parts:
         raise NotFound("part")
     context, lens = _opened(request, action)
     with finding_the_part():
         node = document(lens.value(parts[part]), *wanted_part(request), reveal=True)
-    context |= {"node": node, "more_url": request.path, "part": part.replace("-", " ")}
+    context |= {
+        "node": node,
+        "more_url": facts.part_url(action, part),
+        "part": part.replace("-", " "),
+    }
     template = "states/node.html" if is_swap(request) else "desk/action_part.html"
     return render(request, template, context)
 
@@ -120,7 +123,7 @@ def _shown(request: HttpRequest, action: Action) -> dict[str, Any]:
         part.replace("-", "_"): {
             "happened": happened[part],
             "document": document(lens.value(value), reveal=True) if value is not None else None,
-            "more_url": reverse("action_part", args=[action.id, part]),
+            "more_url": facts.part_url(action, part),
             "has_masks": lens.value(value) != value,
         }
         for part, value in _results(action).items()

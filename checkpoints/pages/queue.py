@@ -100,7 +100,9 @@ def queue_csv(request: HttpRequest) -> HttpResponse:
             for item, subject in batch:
                 row = describe(subject)
                 run = row.run
-                about = [run.customer, run.case, run.user_id, run.name, run.agent.name] if run else []
+                about = (
+                    [run.customer, run.case, run.user_id, run.name, run.agent.name] if run else []
+                )
                 yield [
                     *(row.title, row.name, row.status.words, *(about or [""] * 5)),
                     *(row.rule, row.rule_note, row.assignee, f"{item.due:%Y-%m-%d %H:%M:%S}"),

@@ -110,7 +110,9 @@ def _shown(request: HttpRequest, review: Review) -> dict[str, Any]:
         "decisions": facts.decisions_of(review, lens, revealed=revealed),
         "earlier": [facts.earlier_point(entry, lens) for entry in earlier_decisions(review)],
         "rollback_under_way": run.rollbacks.unfinished().select_related("job").first(),
-        "saved_since": 0 if review.rollback else run.head_seq - (step.checkpoint.seq if step else 0),
+        "saved_since": 0
+        if review.rollback
+        else run.head_seq - (step.checkpoint.seq if step else 0),
     }
     if action:
         context |= {"stored": facts.stored_action(action, lens), **facts.grounds(action, lens)}

@@ -86,12 +86,16 @@ def review_lens(review: Review, step: Step | None, *, revealed: bool = False) ->
     )
 
 
+def part_url(action: Action, part: str) -> str:
+    return f"{reverse('action_part', args=[action.id])}?of={part}"
+
+
 def stored_action(action: Action, lens: Lens) -> dict[str, Any]:
     params = load(action.params)
     return {
         "name": lens.text(action.name),
         "params": document(lens.value(params), reveal=True) if params != {} else None,
-        "more_url": reverse("action_part", args=[action.id, "parameters"]),
+        "more_url": part_url(action, "parameters"),
         "summary": lens.text(action.summary),
         "has_masks": Lens(params).value(params) != params or "•" in lens.text(action.summary),
     }

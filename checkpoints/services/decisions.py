@@ -52,9 +52,7 @@ def decide(
     answer = text.prose("answer", answer, required=kind == Decision.Kind.RESPOND)
 
     require_pending(review)
-    if digest != review.digest:
-        detail = "This review changed after you opened it. Look at it again, then decide."
-        raise Refusal("review_changed", detail, stream=review.stream)
+    require_as_seen(review, digest)
     if kind != Decision.Kind.REJECT:
         require_other_eyes(review, actor, editing=kind == Decision.Kind.EDIT)
     require_rollback_done(review)
@@ -64,6 +62,12 @@ def decide(
     _add_decision(review, kind, actor, reason=reason, answer=answer, params=edited)
     _settle(review, kind, actor, reason)
     return review
+
+
+def require_as_seen(review: Review, digest: str) -> None:
+    if digest != review.digest:
+        detail = "This review changed after you opened it. Look at it again, then decide."
+        raise Refusal("review_changed", detail, stream=review.stream)
 
 
 def require_other_eyes(review: Review, person: Person, *, editing: bool = False) -> None:

@@ -104,4 +104,4 @@ def test_long_content_comes_in_parts(agent, run, reviewer, outsider, set_policy)
     assert "Part of the parameters" in words(rest)
     assert CARD not in rest.text
     assert outsider.client.get(more).status_code == 404
-    assert reviewer.client.get(page_of(claim) + "parameters/?at=/none").status_code == 404
+    assert reviewer.client.get(page_of(claim) + "content/?at=/none").status_code == 404

@@ -151,7 +151,9 @@ def test_a_long_queue_is_paged_and_costs_no_more_queries(agent, run, reviewer):
         action.policy_version, action.approvals_needed, action.claimed_params = 0, 1, b"{}"
         actions.append(action)
         reviews.append(
-            Review(id=uuid.uuid4(), run=model.run, kind="action", action=action, due_at=model.due_at)
+            Review(
+                id=uuid.uuid4(), run=model.run, kind="action", action=action, due_at=model.due_at
+            )
         )
     Action.objects.bulk_create(actions)
     Review.objects.bulk_create(reviews)
