@@ -13,6 +13,7 @@ from audit.refusals import Invalid, NotFound
 from checkpoints.events import Event
 from checkpoints.models import Action
 from checkpoints.pages import review_facts as facts
+from checkpoints.pages.deciding import posted_decision
 from checkpoints.pages.parts import finding_the_part, is_swap, wanted_part
 from checkpoints.pages.queue_filters import chosen_queue, place_in, query_of
 from checkpoints.pages.queue_rows import headline
@@ -45,7 +46,7 @@ def action_page(request: HttpRequest, action_id: UUID) -> HttpResponse:
     person = signed_in(request)
     action = find_action(person, action_id)
     queue = chosen_queue(request, switch_to(request, action.run.tenant_id))
-    form = OutcomeForm(request.POST if request.method == "POST" else None)
+    form = OutcomeForm(posted_decision(request, action.run))
     if form.is_valid():
         with form.showing_refusals(request):
             messages.success(request, _carry_out(action, person, **form.cleaned_data))

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from audit.refusals import Refusal
-from checkpoints.models import Review
+from checkpoints.models import Review, Run
 from checkpoints.pages.queue_filters import onward_from, query_of
 from checkpoints.queries.queue import REVIEW_KINDS, Queue
 from checkpoints.reading.lens import Lens
@@ -17,6 +17,7 @@ from checkpoints.services import decisions
 from checkpoints.services.reviews import refuse_if_assigned_elsewhere, require_pending
 from tenants.access import Right, require
 from tenants.models import Person
+from tenants.pages.current import signed_in
 
 _LOOK_AHEAD = 100
 
@@ -55,6 +56,14 @@ def _refusal_of(*guards: Callable[[], None]) -> str:
     except Refusal as refusal:
         return refusal.detail
     return ""
+
+
+def posted_decision(request: HttpRequest, run: Run) -> QueryDict | None:
+    """What a form sent, if one did. Someone who may not decide gets no form back."""
+    if request.method != "POST":
+        return None
+    require(signed_in(request), Right.DECIDE, run.tenant_id, stream=run.stream)
+    return request.POST
 
 
 def next_address(request: HttpRequest, queue: Queue, review: Review) -> str:

@@ -13,7 +13,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from checkpoints.events import Event
 from checkpoints.models import Decision, Review
 from checkpoints.pages import review_facts as facts
-from checkpoints.pages.deciding import Obstacles, move_on, next_address
+from checkpoints.pages.deciding import Obstacles, move_on, next_address, posted_decision
 from checkpoints.pages.parts import is_swap
 from checkpoints.pages.queue_filters import chosen_queue, place_in, query_of
 from checkpoints.pages.queue_rows import headline, review_status
@@ -52,7 +52,7 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         # The page polls only while a rollback keeps it from being decided.
         waits = review.run.rollbacks.unfinished().exists()
         return HttpResponse(status=204) if waits else HttpResponseClientRefresh()
-    form = DecisionForm(request.POST if request.method == "POST" else None)
+    form = DecisionForm(posted_decision(request, review.run))
     if form.is_valid():
         with form.showing_refusals(request):
             if response := _carry_out(request, review, queue, **form.cleaned_data):

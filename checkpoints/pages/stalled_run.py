@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from checkpoints.models import Run
+from checkpoints.pages.deciding import posted_decision
 from checkpoints.pages.queue_filters import chosen_queue, place_in, query_of
 from checkpoints.pages.queue_rows import describe
 from checkpoints.queries.finding import find_run
@@ -34,7 +35,7 @@ def stalled_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     person = signed_in(request)
     run = find_run(person, run_id)
     queue = chosen_queue(request, switch_to(request, run.tenant_id))
-    form = StalledRunForm(request.POST if request.method == "POST" else None)
+    form = StalledRunForm(posted_decision(request, run))
     if form.is_valid():
         with form.showing_refusals(request):
             messages.success(request, _carry_out(run, person, **form.cleaned_data))

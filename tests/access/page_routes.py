@@ -20,6 +20,25 @@ PAGES = {
     "accounts/password/": {"GET": Door(PEOPLE), "POST": Door(PEOPLE)},
     "accounts/profile/": {"GET": Door(PEOPLE), "POST": Door(PEOPLE, {"time_zone": "UTC"})},
     "first-run/{token}/": {"GET": Door(NO_ONE, at={"token": "slug"})},
+    "": {"GET": Door(PEOPLE)},
+    "queue.csv": {"GET": Door(READERS | OUTSIDER)},
+    "queue/runs/{run_id}/": {
+        "GET": Door(READERS),
+        "POST": Door(REVIEWERS, {"do": "retry"}, at={"run_id": "failed_run_id"}),
+    },
+    "reviews/{review_id}/": {
+        "GET": Door(READERS),
+        "POST": Door(REVIEWERS, {"do": "approve", "digest": "{digest}"}),
+    },
+    "reviews/{review_id}/edit/": {
+        "GET": Door(REVIEWERS),
+        "POST": Door(REVIEWERS, {"digest": "an older one", "reason": "Corrected"}),
+    },
+    "actions/{action_id}/": {
+        "GET": Door(READERS),
+        "POST": Door(REVIEWERS, {"do": "happened", "reason": "Seen"}),
+    },
+    "actions/{action_id}/content/": {"GET": Door(READERS)},
     "runs/{run_id}/reveal/": {"GET": Door(REVEALER), "POST": Door(REVEALER, {"reason": "Asked"})},
     "runs/{run_id}/mask/": {"POST": Door(READERS)},
     "checkpoints/{checkpoint_id}/": {
