@@ -2,12 +2,15 @@
 
 import hashlib
 import hmac
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from audit.encryption import Damaged
 from audit.models import Entry, Stream
 
-_BATCH = 1000
+# Whatever destroys a stream's data key must log this in the stream first.
+ERASED = "stream.erased"
+
+_BATCH = 200
 
 
 def entries_of(stream: Stream) -> Iterator[Entry]:
@@ -15,15 +18,34 @@ def entries_of(stream: Stream) -> Iterator[Entry]:
     after = -1
     while batch := list(stream.entries.filter(seq__gt=after).order_by("seq")[:_BATCH]):
         yield from batch
+        if len(batch) < _BATCH:
+            return
         after = batch[-1].seq
 
 
-def chain_faults(stream: Stream) -> Iterator[str]:
-    """Say in words each way in which the chain is not as it was written."""
+def is_erased(stream: Stream) -> bool:
+    """Then only the chain is left to check. A missing key without that entry is damage."""
+    return not stream.wrapped_key and stream.entries.filter(event=ERASED).exists()
+
+
+def chain_faults(
+    stream: Stream, on_sound: Callable[[Entry], object] = lambda entry: None
+) -> Iterator[str]:
+    """Say in words each way in which the chain is not as it was written.
+
+    `on_sound` gets each entry that Waypost wrote and whose content can be read.
+    """
+    try:
+        readable = not is_erased(stream) and bool(stream.key)
+    except Damaged:
+        readable = False
+        yield "its data key is missing or damaged, and no erasure is on the record"
     length, last_hash = 0, b""
     for entry in entries_of(stream):
         name = f"entry {entry.seq} ({entry.event})"
-        if entry.seq != length + 1:
+        if entry.seq == length + 2:
+            yield f"entry {length + 1} is missing"
+        elif entry.seq > length + 2:
             yield f"entries {length + 1} to {entry.seq - 1} are missing"
         elif entry.previous_hash != last_hash:
             yield f"{name} does not follow from the entry before it"
@@ -31,8 +53,10 @@ def chain_faults(stream: Stream) -> Iterator[str]:
         try:
             if not hmac.compare_digest(entry.mac, stream.log.mac(last_hash)):
                 yield f"{name} was changed, or was not written by Waypost"
-            elif hashlib.sha256(entry.salted_content()).digest() != entry.commitment:
+            elif readable and hashlib.sha256(entry.salted_content()).digest() != entry.commitment:
                 yield f"the content of {name} was changed"
+            elif readable:
+                on_sound(entry)
         except Damaged as damage:
             yield f"{name} cannot be checked: {damage}"
     if length != stream.length:

@@ -9,15 +9,19 @@ from typing import Any
 from django.db import models
 
 from audit.encryption import decrypt, unwrap_key
+from audit.notes import VerifierKey
 
 SALT_BYTES = 16
 
 
 class Log(models.Model):
-    """All the streams of one tenant, or of the installation, under one HMAC key."""
+    """All the streams of one tenant, or of the installation, under one pair of keys."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     wrapped_mac_key = models.BinaryField()
+    wrapped_signing_key = models.BinaryField(default=b"")
+    # Why the last attempt to seal failed. Empty if it did not.
+    sealing_trouble = models.TextField(blank=True, default="")
 
     @property
     def key_place(self) -> str:
@@ -30,16 +34,44 @@ class Log(models.Model):
     def mac(self, message: bytes) -> bytes:
         return hmac.digest(self.mac_key, message, "sha256")
 
+    @property
+    def signing_key_place(self) -> str:
+        return f"log {self.id} signing key"
+
+    @cached_property
+    def signing_key(self) -> bytes:
+        return unwrap_key(self.wrapped_signing_key, place=self.signing_key_place)
+
+    @property
+    def key_name(self) -> str:
+        return f"waypost/{self.id}"
+
+    @cached_property
+    def verifier_key(self) -> VerifierKey:
+        return VerifierKey.of(self.key_name, self.signing_key)
+
 
 class Stream(models.Model):
     """A hash chain of entries, with the data key for its owner's content."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    log = models.ForeignKey(Log, models.PROTECT, related_name="streams")
+    log = models.ForeignKey(Log, models.PROTECT, related_name="streams", db_index=False)
     kind = models.CharField(max_length=20)
     wrapped_key = models.BinaryField()
     length = models.PositiveIntegerField(default=0)
     last_hash = models.BinaryField(default=b"")
+    # No entry of this stream with a lower id is missing from the tree. None if none is at all.
+    unsealed_from = models.BigIntegerField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["log", "id"], name="stream_by_log"),
+            models.Index(
+                fields=["log", "unsealed_from"],
+                condition=models.Q(unsealed_from__isnull=False),
+                name="stream_unsealed",
+            ),
+        ]
 
     @property
     def key_place(self) -> str:
@@ -102,3 +134,48 @@ class Entry(models.Model):
     def content(self) -> dict[str, Any]:
         content: dict[str, Any] = json.loads(self.salted_content()[SALT_BYTES:])
         return content
+
+
+class Origin(models.Model):
+    """One Merkle tree of a log. Only recovery from an older backup starts another."""
+
+    log = models.ForeignKey(Log, models.PROTECT, related_name="origins", db_index=False)
+    number = models.PositiveIntegerField()
+    size = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["log", "number"], name="origin_number")]
+
+    @property
+    def name(self) -> str:
+        return self.log.key_name + (f"/{self.number}" if self.number > 1 else "")
+
+
+class Leaf(models.Model):
+    """An entry's place in a tree. It says which entry that was, should the entry be removed."""
+
+    entry = models.OneToOneField(
+        Entry, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="leaf"
+    )
+    origin = models.ForeignKey(Origin, models.PROTECT, related_name="leaves", db_index=False)
+    index = models.BigIntegerField()
+    stream_id = models.UUIDField()
+    seq = models.PositiveIntegerField()
+    # The roots of the complete subtrees that end here, from the leaf's own hash upwards.
+    hashes = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["origin", "index"], name="leaf_index")]
+
+
+class Seal(models.Model):
+    """A copy of a file in the seals folder. The file is the witness."""
+
+    origin = models.ForeignKey(Origin, models.PROTECT, related_name="seals", db_index=False)
+    number = models.PositiveIntegerField()
+    size = models.BigIntegerField()
+    at = models.DateTimeField()
+    note = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["origin", "number"], name="seal_number")]

@@ -19,7 +19,9 @@ INSTALLATION = UUID(int=0)
 def open_log(**fields: UUID) -> Log:
     log = Log(**fields)
     log.wrapped_mac_key = new_wrapped_key(place=log.key_place)
+    log.wrapped_signing_key = new_wrapped_key(place=log.signing_key_place)
     log.save(force_insert=True)
+    log.origins.create(number=1)
     return log
 
 
@@ -73,7 +75,8 @@ def record(
     entry_hash = entry.hash()
     entry.mac = stream.log.mac(entry_hash)
     entry.save(force_insert=True)
-    streams.update(length=entry.seq, last_hash=entry_hash)
+    unsealed_from = stream.unsealed_from or entry.id
+    streams.update(length=entry.seq, last_hash=entry_hash, unsealed_from=unsealed_from)
     return entry
 
 

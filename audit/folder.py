@@ -1,0 +1,73 @@
+"""The seals folder. Files are made once, and never changed, renamed or removed.
+
+LOG/ORIGIN/THOUSAND/NUMBER.seal keeps every folder short, so the newest seal is quick to find.
+"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from django.conf import settings
+
+from audit.models import Log, Origin
+
+# Room for many witnesses' signatures.
+_LONGEST_SEAL = 100_000
+
+
+def origin_numbers(log: Log) -> list[int]:
+    return [number for number, _ in _numbered(settings.SEALS_DIR / str(log.id))]
+
+
+def path_of(origin: Origin, number: int) -> Path:
+    return _folder_of(origin) / f"{number // 1000:06}" / f"{number:09}.seal"
+
+
+def seals_of(origin: Origin, *, newest_first: bool = False) -> Iterator[tuple[int, str]]:
+    """Each number with its note, which is empty if a crash came before it was written."""
+    for _, thousand in _numbered(_folder_of(origin), reverse=newest_first):
+        for number, _ in _numbered(thousand, ".seal", reverse=newest_first):
+            yield number, read(origin, number)
+
+
+def newest(origin: Origin) -> tuple[int, str] | None:
+    return next((seal for seal in seals_of(origin, newest_first=True) if seal[1]), None)
+
+
+def last_number(origin: Origin) -> int:
+    return next((number for number, _ in seals_of(origin, newest_first=True)), 0)
+
+
+def read(origin: Origin, number: int) -> str:
+    """Empty if there is no such file."""
+    try:
+        with path_of(origin, number).open("rb") as file:
+            return file.read(_LONGEST_SEAL).decode(errors="replace")
+    except FileNotFoundError:
+        return ""
+
+
+def write(origin: Origin, number: int, note: str) -> None:
+    path = path_of(origin, number)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        file.write(note.encode())
+        file.flush()
+        os.fsync(file.fileno())
+    # A power cut must not lose the name of a seal that the database goes on to list.
+    for parent in path.parents[:4]:
+        descriptor = os.open(parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _folder_of(origin: Origin) -> Path:
+    return settings.SEALS_DIR / str(origin.log_id) / str(origin.number)
+
+
+def _numbered(folder: Path, suffix: str = "", *, reverse: bool = False) -> list[tuple[int, Path]]:
+    paths = folder.iterdir() if folder.is_dir() else ()
+    found = [(path.stem, path) for path in paths if path.suffix == suffix]
+    return sorted(((int(stem), path) for stem, path in found if stem.isdecimal()), reverse=reverse)

@@ -1,0 +1,86 @@
+"""Seals, keys and proofs as text, in the C2SP formats signed-note, tlog-checkpoint and tlog-proof.
+
+Nothing here needs a database or the master key.
+"""
+
+import hashlib
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Self
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+_ED25519 = b"\x01"
+_HASH = r"[A-Za-z0-9+/]{43}="
+_BODY = re.compile(rf"(\S+)\n([1-9][0-9]{{0,18}})\n({_HASH})\ntime (\S+)\n")
+
+
+class BadSeal(ValueError):
+    """Its message goes on from "The seal"."""
+
+
+def base64(data: bytes) -> str:
+    return b64encode(data).decode()
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What a seal says: at this time, the tree of this origin had this size and this root."""
+
+    origin: str
+    size: int
+    root: bytes
+    at: datetime
+
+    def __str__(self) -> str:
+        at = self.at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        return f"{self.origin}\n{self.size}\n{base64(self.root)}\ntime {at}\n"
+
+
+@dataclass(frozen=True)
+class VerifierKey:
+    name: str
+    public: bytes
+
+    @classmethod
+    def of(cls, name: str, seed: bytes) -> Self:
+        return cls(name, Ed25519PrivateKey.from_private_bytes(seed).public_key().public_bytes_raw())
+
+    @property
+    def id(self) -> bytes:
+        return hashlib.sha256(f"{self.name}\n".encode() + _ED25519 + self.public).digest()[:4]
+
+    def __str__(self) -> str:
+        return f"{self.name}+{self.id.hex()}+{base64(_ED25519 + self.public)}"
+
+    def open(self, note: str) -> Statement:
+        """What the note says, if this key signed it. Others' signatures are passed over."""
+        text, _, signatures = note.rpartition("\n\n")
+        text += "\n"
+        if not any(self._signed(text, line) for line in signatures.split("\n")):
+            raise BadSeal("does not bear a valid signature of this log's key")
+        if not (said := _BODY.fullmatch(text)):
+            raise BadSeal("is signed, but is no seal")
+        return Statement(said[1], int(said[2]), b64decode(said[3]), datetime.fromisoformat(said[4]))
+
+    def _signed(self, text: str, line: str) -> bool:
+        start, _, encoded = line.rpartition(" ")
+        try:
+            signature = b64decode(encoded, validate=True)
+            Ed25519PublicKey.from_public_bytes(self.public).verify(signature[4:], text.encode())
+        except (InvalidSignature, ValueError):
+            return False
+        return (start, signature[:4]) == (f"— {self.name}", self.id)
+
+
+def sign(statement: Statement, name: str, seed: bytes) -> str:
+    signature = Ed25519PrivateKey.from_private_bytes(seed).sign(str(statement).encode())
+    return f"{statement}\n— {name} {base64(VerifierKey.of(name, seed).id + signature)}\n"
+
+
+def proof_text(index: int, proof: Sequence[bytes], seal: str) -> str:
+    return "\n".join(["c2sp.org/tlog-proof@v1", f"index {index}", *map(base64, proof), "", seal])

@@ -1,0 +1,178 @@
+"""Check a log's trees against its entries, and against the seals in the folder.
+
+Leaves and seals never change, and each is written after what it describes. So reading seals
+before the tree, and the tree before its entries, is safe while the log grows.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import groupby
+from uuid import UUID
+
+from django.db.models import F, Q
+
+from audit import folder, merkle
+from audit.encryption import Damaged
+from audit.findings import Finding
+from audit.models import Entry, Log, Origin
+from audit.notes import BadSeal, Statement
+from audit.sealing import ORIGIN_STARTED
+from audit.trees import not_in_tree
+
+_BATCH = 1000
+
+Advance = Callable[[int], object]
+
+
+def seal_findings(log: Log, advance: Advance) -> Iterator[Finding]:
+    """`advance` is told of each batch of leaves."""
+    try:
+        numbers = folder.origin_numbers(log)
+        origins = {origin.number: origin for origin in log.origins.all()}
+        lost = _admitted_losses(log)
+        for number in sorted({*numbers, *origins}):
+            origin = origins.get(number) or Origin(log=log, number=number)
+            yield from _copies(origin)
+            yield from _Walk(origin, advance).findings(lost.get(origin.name))
+    except Damaged as damage:
+        yield Finding(f"the seals cannot be checked: {damage}")
+    except OSError as error:
+        yield Finding(f"the seals folder cannot be read ({error.strerror})")
+    yield from _passed_over(log)
+
+
+def _admitted_losses(log: Log) -> dict[str, range]:
+    """For each origin that a recovery ended, the leaves that it said were sealed but not kept."""
+    lost = {}
+    firsts = log.entries.filter(leaf__origin__log=log, leaf__index=0, event=ORIGIN_STARTED)
+    for entry in firsts.order_by("id"):
+        # If it is forged or unreadable, the check of its chain says so.
+        with suppress(Damaged):
+            for ended in entry.content["ended"]:
+                lost[ended["origin"]] = range(ended["kept"], ended["sealed"])
+    return lost
+
+
+def _copies(origin: Origin) -> Iterator[Finding]:
+    """The folder must hold each seal that the database lists."""
+    after, first, count = 0, 0, 0
+    while origin.pk and (
+        seals := list(origin.seals.filter(number__gt=after).order_by("number")[:_BATCH])
+    ):
+        for seal in seals:
+            # A witness may have added its signature to the file.
+            if not folder.read(origin, seal.number).startswith(seal.note):
+                first, count = first or seal.number, count + 1
+        after = seals[-1].number
+    if count:
+        more = f", and so are {count - 1:,} later ones" if count > 1 else ""
+        yield Finding(f"seal {first} of {origin.name} is missing or different in the folder{more}")
+
+
+class _Walk:
+    """Builds one tree again, leaf by leaf, and stops at each seal to compare."""
+
+    def __init__(self, origin: Origin, advance: Advance) -> None:
+        self.origin = origin
+        self.advance = advance
+        self.tree = merkle.Frontier()
+        self.nodes_differ = False
+
+    def findings(self, lost: range | None) -> Iterator[Finding]:
+        name, agreed, contradicted = self.origin.name, 0, False
+        for seal in self._seals():
+            if isinstance(seal, Finding):
+                yield seal
+                continue
+            number, said = seal
+            yield from self._grow_to(said.size)
+            if contradicted or (lost and self.tree.size == lost.start < said.size <= lost.stop):
+                continue
+            told = f"seal {number} of {name}, made at {said.at:%Y-%m-%d %H:%M:%S} UTC,"
+            if self.tree.size < said.size:
+                contradicted = True
+                yield Finding(
+                    f"{told} covers {said.size:,} entries, but the tree ends after "
+                    f"{self.tree.size:,}: entries were removed, or the database is an older copy"
+                )
+            elif (self.tree.size, self.tree.root) != (said.size, said.root):
+                contradicted = True
+                yield Finding(
+                    f"{told} does not match the tree: history was rewritten between "
+                    f"leaves {agreed:,} and {said.size - 1:,}, or the database is an older copy"
+                )
+            agreed = said.size
+        if self.origin.pk:
+            self.origin.refresh_from_db(fields=["size"])
+            yield from self._grow_to(self.origin.size)
+            if self.tree.size < self.origin.size:
+                yield Finding(f"leaf {self.tree.size:,} of the tree {name} is missing")
+
+    def _seals(self) -> Iterator[tuple[int, Statement] | Finding]:
+        name, before = self.origin.name, 0
+        for number, note in folder.seals_of(self.origin):
+            if number != before + 1:
+                which = _span("seal", "seals", before + 1, number - 1)
+                yield Finding(f"the folder lacks {which} of {name}")
+            before = number
+            if not note:
+                continue
+            try:
+                said = self.origin.log.verifier_key.open(note)
+            except BadSeal as problem:
+                yield Finding(f"seal {number} of {name} {problem}")
+                continue
+            if said.origin == name:
+                yield number, said
+            else:
+                yield Finding(f"seal {number} of {name} belongs to another origin")
+
+    def _grow_to(self, size: int) -> Iterator[Finding]:
+        """Stops early at a missing leaf."""
+        while self.origin.pk and (start := self.tree.size) < size:
+            wanted = self.origin.leaves.filter(index__gte=start, index__lt=min(size, start + _BATCH))
+            leaves = list(wanted.order_by("index"))
+            entries = (
+                Entry.objects.annotate(stream_log=F("stream__log"))
+                .defer("encrypted_content")
+                .in_bulk([leaf.entry_id for leaf in leaves])
+            )
+            removed: list[tuple[UUID, int]] = []
+            for leaf in leaves:
+                if leaf.index != self.tree.size:
+                    break
+                own = bytes(leaf.hashes[: merkle.HASH_BYTES])
+                if b"".join(self.tree.add(own)) != leaf.hashes and not self.nodes_differ:
+                    self.nodes_differ = True
+                    yield Finding(f"the tree {self.origin.name} was changed at leaf {leaf.index:,}")
+                entry = entries.get(leaf.entry_id)
+                if entry is None or entry.stream_log != self.origin.log_id:
+                    removed.append((leaf.stream_id, leaf.seq))
+                elif merkle.leaf_hash(entry.canonical()) != own:
+                    text = f"entry {leaf.seq} is not the one that was sealed as leaf {leaf.index:,}"
+                    yield Finding(text, leaf.stream_id)
+            yield from _removals(removed)
+            if self.tree.size == start:
+                return
+            self.advance(self.tree.size - start)
+
+
+def _removals(removed: list[tuple[UUID, int]]) -> Iterator[Finding]:
+    """One finding for each unbroken stretch of a stream."""
+    numbered = enumerate(sorted(removed))
+    for (stream_id, _), stretch in groupby(numbered, lambda row: (row[1][0], row[1][1] - row[0])):
+        seqs = [seq for _, (_, seq) in stretch]
+        which = _span("entry", "entries", seqs[0], seqs[-1])
+        yield Finding(f"{which} had been sealed, and can no longer be found", stream_id)
+
+
+def _passed_over(log: Log) -> Iterator[Finding]:
+    """Entries that are in no tree, and that no sealing would come to."""
+    unmarked = Q(stream__unsealed_from=None) | Q(stream__unsealed_from__gt=F("id"))
+    entries = not_in_tree(log.entries.filter(unmarked)).order_by("id")
+    for stream_id, seq in entries.values_list("stream", "seq")[:_BATCH]:
+        yield Finding(f"entry {seq} is in no seal: it was inserted, or its leaf removed", stream_id)
+
+
+def _span(one: str, many: str, first: int, last: int) -> str:
+    return f"{one} {first}" if first == last else f"{many} {first} to {last}"

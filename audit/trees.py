@@ -1,0 +1,137 @@
+"""Keep a log's Merkle tree in the database, and prove things from it.
+
+A cursor such as `id > last` would skip a transaction that commits late. So new entries are those
+without a leaf, and each stream's `unsealed_from`, which commits with its entry, says how far back
+to look for them.
+"""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import Exists, Max, Min, OuterRef, QuerySet
+
+from audit import merkle, notes
+from audit.encryption import Damaged
+from audit.models import Entry, Leaf, Log, Origin, Seal, Stream
+
+_BATCH = 1000
+
+
+def current_origin(log: Log) -> Origin:
+    if origin := log.origins.order_by("-number").first():
+        return origin
+    raise Damaged(f"log {log.id} has no tree")
+
+
+def lock_origin(log: Log) -> Origin:
+    """Whoever extends, seals or ends a tree takes turns here. Writers of entries never wait."""
+    Log.objects.select_for_update(no_key=True).get(id=log.id)
+    return current_origin(log)
+
+
+def not_in_tree(entries: QuerySet[Entry]) -> QuerySet[Entry]:
+    return entries.filter(~Exists(Leaf.objects.filter(entry=OuterRef("id"))))
+
+
+def extend_tree(log: Log) -> None:
+    """Add every entry that had committed when this was called, each stream's in their order."""
+    last = log.entries.aggregate(id=Max("id"))["id"]
+    first = _look_from(log)
+    while last and first:
+        with transaction.atomic(durable=True):
+            origin = lock_origin(log)
+            new = not_in_tree(log.entries.filter(id__range=(first, last)))
+            entries = list(new.defer("encrypted_content").order_by("id")[:_BATCH])
+            add_leaves(origin, entries)
+        first = entries[-1].id + 1 if len(entries) == _BATCH else None
+    _move_marks(log)
+
+
+def add_leaves(origin: Origin, entries: Sequence[Entry]) -> None:
+    """The caller holds `lock_origin`."""
+    if not entries:
+        return
+    tree = merkle.Frontier(origin.size, roots(origin, merkle.subtrees(range(origin.size))))
+    Leaf.objects.bulk_create(
+        Leaf(
+            entry_id=entry.id,
+            origin=origin,
+            index=tree.size,
+            stream_id=entry.stream_id,
+            seq=entry.seq,
+            hashes=b"".join(tree.add(merkle.leaf_hash(entry.canonical()))),
+        )
+        for entry in entries
+    )
+    origin.size = tree.size
+    origin.save(update_fields=["size"])
+
+
+def _look_from(log: Log) -> int | None:
+    first: int | None = _marked(log).aggregate(id=Min("unsealed_from"))["id"]
+    return first
+
+
+def _marked(log: Log) -> QuerySet[Stream]:
+    return log.streams.filter(unsealed_from__isnull=False)
+
+
+def _move_marks(log: Log) -> None:
+    """A stream that is being written to keeps its mark, which only makes the next look longer."""
+    marked = list(_marked(log).order_by("unsealed_from").values_list("id", "unsealed_from"))
+    if not marked:
+        return
+    lowest = min(mark or 0 for _, mark in marked)
+    for start in range(0, len(marked), _BATCH):
+        with transaction.atomic():
+            batch = Stream.objects.filter(id__in=dict(marked[start : start + _BATCH]))
+            idle = batch.select_for_update(skip_locked=True, no_key=True)
+            locked = set(idle.values_list("id", flat=True))
+            waiting = not_in_tree(log.entries.filter(id__gte=lowest))
+            firsts = dict(waiting.values_list("stream").annotate(Min("id")))
+            Stream.objects.filter(id__in=locked - firsts.keys()).update(unsealed_from=None)
+            for stream_id in locked & firsts.keys():
+                Stream.objects.filter(id=stream_id).update(unsealed_from=firsts[stream_id])
+
+
+def roots(origin: Origin, spans: Sequence[range]) -> list[bytes]:
+    """The root of each span of leaves, with one query."""
+    parts = [merkle.subtrees(span) for span in spans]
+    ends = {subtree[-1] for subtrees in parts for subtree in subtrees}
+    stored = dict(origin.leaves.filter(index__in=ends).values_list("index", "hashes"))
+    if missing := ends - stored.keys():
+        raise Damaged(f"leaf {min(missing)} of the tree {origin.name} is missing")
+
+    def root_of(subtree: range) -> bytes:
+        start = (len(subtree).bit_length() - 1) * merkle.HASH_BYTES
+        return bytes(stored[subtree[-1]][start : start + merkle.HASH_BYTES])
+
+    return [merkle.join([root_of(subtree) for subtree in subtrees]) for subtrees in parts]
+
+
+def inclusion_proof(origin: Origin, index: int, size: int) -> list[bytes]:
+    return roots(origin, merkle.inclusion_spans(index, size))
+
+
+def consistency_proof(origin: Origin, old_size: int, size: int) -> list[bytes]:
+    return roots(origin, merkle.consistency_spans(old_size, size))
+
+
+def last_seal(origin: Origin) -> Seal | None:
+    return origin.seals.order_by("-number").first()
+
+
+def tlog_proof(entry: Entry, seal: Seal | None = None) -> str | None:
+    """The C2SP proof that an entry was sealed, or None if it has not been yet.
+
+    It is made against `seal` if that is of the entry's tree, else against that tree's last one.
+    """
+    leaf = Leaf.objects.select_related("origin").filter(entry=entry.id).first()
+    if leaf is None:
+        return None
+    if seal is None or seal.origin_id != leaf.origin_id:
+        seal = last_seal(leaf.origin)
+    if seal is None or leaf.index >= seal.size:
+        return None
+    proof = inclusion_proof(leaf.origin, leaf.index, seal.size)
+    return notes.proof_text(leaf.index, proof, seal.note)
