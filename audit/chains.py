@@ -2,7 +2,7 @@
 
 import hashlib
 import hmac
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from audit.encryption import Damaged
 from audit.models import Entry, Stream
@@ -28,13 +28,13 @@ def is_erased(stream: Stream) -> bool:
     return not stream.wrapped_key and stream.entries.filter(event=ERASED).exists()
 
 
-def chain_faults(
-    stream: Stream, on_sound: Callable[[Entry], object] = lambda entry: None
-) -> Iterator[str]:
-    """Say in words each way in which the chain is not as it was written.
+def chain_faults(stream: Stream) -> Iterator[str]:
+    """Say in words each way in which the chain is not as it was written."""
+    return (met for met in walk_chain(stream) if isinstance(met, str))
 
-    `on_sound` gets each entry that Waypost wrote and whose content can be read.
-    """
+
+def walk_chain(stream: Stream) -> Iterator[Entry | str]:
+    """Each entry that Waypost wrote and whose content can be read, and each fault in words."""
     try:
         readable = not is_erased(stream) and bool(stream.key)
     except Damaged:
@@ -56,7 +56,7 @@ def chain_faults(
             elif readable and hashlib.sha256(entry.salted_content()).digest() != entry.commitment:
                 yield f"the content of {name} was changed"
             elif readable:
-                on_sound(entry)
+                yield entry
         except Damaged as damage:
             yield f"{name} cannot be checked: {damage}"
     if length != stream.length:

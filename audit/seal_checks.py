@@ -130,7 +130,9 @@ class _Walk:
     def _grow_to(self, size: int) -> Iterator[Finding]:
         """Stops early at a missing leaf."""
         while self.origin.pk and (start := self.tree.size) < size:
-            wanted = self.origin.leaves.filter(index__gte=start, index__lt=min(size, start + _BATCH))
+            wanted = self.origin.leaves.filter(
+                index__gte=start, index__lt=min(size, start + _BATCH)
+            )
             leaves = list(wanted.order_by("index"))
             entries = (
                 Entry.objects.annotate(stream_log=F("stream__log"))

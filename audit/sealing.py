@@ -45,7 +45,9 @@ def _sign(origin: Origin) -> Seal | None:
     """Seal a tree that grew. One that did not gets a seal each hour, to show that it is watched."""
     _refuse_contradiction(origin)
     last, now = trees.last_seal(origin), timezone.now()
-    if not origin.size or (last and last.size == origin.size and abs(now - last.at) < _IDLE_INTERVAL):
+    if not origin.size or (
+        last and last.size == origin.size and abs(now - last.at) < _IDLE_INTERVAL
+    ):
         return last
     [root] = trees.roots(origin, [range(origin.size)])
     statement = notes.Statement(origin.name, origin.size, root, now)

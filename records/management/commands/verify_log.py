@@ -1,18 +1,19 @@
-import hashlib
 from argparse import ArgumentParser
-from collections.abc import Iterator
 from typing import Any
 
 from django.core.management import CommandError
+from django.template.defaultfilters import pluralize
+from tqdm import tqdm
 
-from audit.chains import chain_faults
-from audit.database import snapshot
-from audit.encryption import Damaged
-from audit.models import Stream
-from checkpoints.models import Run
-from checkpoints.storage.states import read_state
+from audit.actors import COMMAND_LINE
+from audit.findings import Finding
+from audit.models import Log
+from audit.recording import INSTALLATION
+from records.management.logs import chosen_log
+from records.models import Verification
+from records.queries.integrity import newest_seal, owner_of
+from records.services.verifying import verify
 from tenants.management.refusing import RefusingCommand
-from tenants.models import Tenant
 
 
 class Command(RefusingCommand):
@@ -21,32 +22,50 @@ class Command(RefusingCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--tenant", metavar="SLUG", help="check only this tenant's log")
 
-    def handle(self, *, tenant: str | None, **options: Any) -> str:
-        streams = Stream.objects.select_related("log")
-        if tenant is not None:
-            found = Tenant.objects.filter(slug=tenant.strip().lower()).first()
-            if found is None:
-                raise CommandError(f"There is no tenant {tenant!r}.")
-            streams = streams.filter(log=found.log_id)
-        damaged = False
-        for stream_id in streams.values_list("id", flat=True):
-            with snapshot():
-                for fault in _faults(streams.get(id=stream_id)):
-                    damaged = True
-                    self.stdout.write(fault)
-        if damaged:
-            raise CommandError("The record is damaged.")
-        return "The record is whole."
+    def handle(self, *, tenant: str | None, **options: Any) -> None:
+        logs = Log.objects.order_by("tenant__slug") if tenant is None else [chosen_log(tenant)]
+        if damaged := [_name(log) for log in logs if not self._is_whole(log)]:
+            raise CommandError(f"The record is damaged in: {', '.join(damaged)}.")
+
+    def _is_whole(self, log: Log) -> bool:
+        name = _name(log)
+        shape = "{desc}: {percentage:3.0f}% |{bar}| {remaining} left"
+        with tqdm(desc=name, bar_format=shape, total=1, leave=False, disable=None) as bar:
+
+            def show_progress(verification: Verification) -> None:
+                bar.total = max(verification.steps, verification.steps_done)
+                bar.update(verification.steps_done - bar.n)
+
+            def show_finding(finding: Finding) -> None:
+                where = f"{owner_of(finding.stream_id)}: " if finding.stream_id else ""
+                bar.clear()
+                self.stdout.write(f"{name}: {where}{finding.text}")
+
+            result = verify(
+                Verification(log=log),
+                actor=COMMAND_LINE,
+                on_finding=show_finding,
+                on_progress=show_progress,
+            )
+        if count := result.damage_count:
+            self.stdout.write(f"{name}: DAMAGED, with {count:,} finding{pluralize(count)}.")
+            return False
+        self.stdout.write(f"{name}: whole. {_how_far_sealed(log)}")
+        if (recoveries := log.origins.count() - 1) > 0:
+            self.stdout.write(
+                f"{name}: recovered from a backup {recoveries} time{pluralize(recoveries)}. "
+                "The entries log.origin_started say what was lost."
+            )
+        return True
 
 
-def _faults(stream: Stream) -> Iterator[str]:
-    for fault in chain_faults(stream):
-        yield f"{stream.kind} stream {stream.id}: {fault}"
-    for run in Run.objects.filter(stream=stream):
-        for checkpoint in run.checkpoints.order_by("seq"):
-            name = f"run {run.id}: checkpoint {checkpoint.seq} ({checkpoint.id})"
-            try:
-                if hashlib.sha256(read_state(checkpoint)).hexdigest() != checkpoint.sha256:
-                    yield f"{name} does not hold the state that was saved"
-            except Damaged as damage:
-                yield f"{name} cannot be read: {damage}"
+def _name(log: Log) -> str:
+    if log.id == INSTALLATION:
+        return "the installation"
+    return log.tenant.slug if hasattr(log, "tenant") else f"log {log.id}"
+
+
+def _how_far_sealed(log: Log) -> str:
+    if seal := newest_seal(log):
+        return f"Last sealed at {seal.at:%Y-%m-%d %H:%M:%S} UTC, with a tree of size {seal.size:,}."
+    return "Nothing is sealed yet."

@@ -1,0 +1,23 @@
+"""A row's columns as an entry binds them, and as verification reads them again."""
+
+import hashlib
+from datetime import date
+from uuid import UUID
+
+_DIGEST = "_sha256"
+
+
+def columns(row: object, *names: str) -> dict[str, object]:
+    """By custom, an entry holds these under `row` for the row that is its subject."""
+    return {name: column(row, name) for name in names}
+
+
+def column(row: object, name: str) -> object:
+    """`params_sha256` stands for the hash of the bytes in `params`."""
+    if name.endswith(_DIGEST):
+        return hashlib.sha256(getattr(row, name.removesuffix(_DIGEST))).hexdigest()
+    return as_logged(getattr(row, name))
+
+
+def as_logged(value: object) -> object:
+    return str(value) if isinstance(value, UUID | date) else value

@@ -1,0 +1,5 @@
+"""What verification compares with the log. Importing a module here puts its tables in force."""
+
+from records.checks import access, control, gate, runs
+
+__all__ = ["access", "control", "gate", "runs"]

@@ -1,0 +1,48 @@
+"""Policies and jobs."""
+
+from django.db.models import F
+
+from audit.models import Entry
+from checkpoints.events import Event
+from checkpoints.models import Job, Policy
+from records.checks.tables import About, Expected, Facts, Table, logged, replays
+
+POLICIES = Table("policy", Policy.objects.all(), stream=F("tenant__stream"))
+_JOBS = Job.objects.select_related("run__stream", "tenant__stream")
+# A worker takes a job up without an entry.
+_STATUS = {"status": lambda job: Job.Status.QUEUED if job.is_active else job.status}
+RUN_JOBS = Table("job", _JOBS, derived=_STATUS)
+TENANT_JOBS = Table("job", _JOBS.filter(run=None), stream=F("tenant__stream"), derived=_STATUS)
+
+
+@replays(Event.POLICY_CHANGED)
+def _policy_changed(expected: Expected, entry: Entry) -> None:
+    facts = logged(entry, "version", "rules")
+    expected.row(POLICIES, entry.subject_id).update(facts, job_id=entry.content["job"])
+
+
+def _job(expected: Expected, entry: Entry) -> Facts:
+    return expected.row(RUN_JOBS if entry.stream.kind == "run" else TENANT_JOBS, entry.subject_id)
+
+
+@replays(Event.JOB_ASKED)
+def _asked(expected: Expected, entry: Entry) -> None:
+    job = _job(expected, entry)
+    job.update(logged(entry, "request_sha256", "reason"), asked_by_id=entry.actor_id)
+    job.update(approved_by_id=None, approved_at=None, resumes_approved=False)
+    job.update(cancelled_by_id=None, ended_at=None, error="")
+
+
+@replays(Event.JOB_APPROVED)
+def _approved(expected: Expected, entry: Entry) -> None:
+    _job(expected, entry).update(
+        logged(entry, "resumes_approved"),
+        status=Job.Status.QUEUED,
+        approved_by_id=entry.actor_id,
+        approved_at=About(entry),
+    )
+
+
+@replays(Event.JOB_DONE, Event.JOB_FAILED, Event.JOB_CANCELLED)
+def _ended(expected: Expected, entry: Entry) -> None:
+    _job(expected, entry).update(logged(entry, "error"))

@@ -1,0 +1,127 @@
+"""Actions, reviews and decisions: what was asked, who approved it, and what came of it."""
+
+import hashlib
+
+from django.db.models import F
+
+from audit.models import Entry
+from checkpoints.events import Event
+from checkpoints.models import Action, Decision, Review, Run
+from records.checks.runs import RUNS
+from records.checks.tables import About, Expected, Facts, Table, logged, replays
+
+_NOTHING = hashlib.sha256().hexdigest()
+
+ACTIONS = Table("action", Action.objects.select_related("run__stream"))
+REVIEWS = Table("review", Review.objects.select_related("run__stream"))
+DECISIONS = Table(
+    "decision",
+    Decision.objects.select_related("review__run__stream"),
+    stream=F("review__run__stream"),
+)
+
+
+@replays(Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN)
+def _claimed(expected: Expected, entry: Entry) -> None:
+    action = expected.row(ACTIONS, entry.subject_id)
+    action.update(logged(entry, "key", "name", "attempt", "summary"))
+    action.update(logged(entry, "policy_version", "rule", "approvals_needed"), error="")
+    action.update(claimed_params_sha256=entry.content["params_sha256"])
+    for name in ("edited_params", "result", "other_report"):
+        action[f"{name}_sha256"] = _NOTHING
+    action.update(approved_at=None, released_at=None, released_at_seq=None)
+    action.update(reported_at=None, reported_by_id=None, disputed_at=None)
+
+
+@replays(Event.ACTION_RELEASED)
+def _released(expected: Expected, entry: Entry) -> None:
+    expected.row(ACTIONS, entry.subject_id).update(logged(entry), status=Action.Status.RELEASED)
+
+
+@replays(Event.ACTION_DONE, Event.ACTION_FAILED)
+def _reported(expected: Expected, entry: Entry) -> None:
+    expected.row(ACTIONS, entry.subject_id).update(logged(entry, "result_sha256", "error"))
+
+
+@replays(Event.ACTION_DISPUTED)
+def _disputed(expected: Expected, entry: Entry) -> None:
+    expected.row(ACTIONS, entry.subject_id).update(
+        other_report_sha256=hashlib.sha256(entry.content["report"].encode()).hexdigest(),
+        disputed_at=About(entry),
+    )
+
+
+@replays(Event.DISPUTE_DISMISSED)
+def _dispute_dismissed(expected: Expected, entry: Entry) -> None:
+    expected.row(ACTIONS, entry.subject_id).update(disputed_at=None)
+
+
+@replays(Event.ACTION_VOIDED)
+def _approval_voided(expected: Expected, entry: Entry) -> None:
+    action = expected.row(ACTIONS, entry.subject_id)
+    action.update(status=Action.Status.VOID)
+    expected.row(REVIEWS, action["_review"]).update(status=Review.Status.VOID)
+
+
+@replays(Event.REVIEW_ASKED)
+def _asked(expected: Expected, entry: Entry) -> None:
+    review = expected.row(REVIEWS, entry.subject_id)
+    review.update(logged(entry, "digest", "summary", "question"), status=Review.Status.PENDING)
+    review.update(closed_at=None, closed_at_seq=None, escalated_at=None, lifted=False)
+    review.update(_approvals=0)
+    if review["action_id"]:
+        expected.row(ACTIONS, review["action_id"]).update(_review=entry.subject_id)
+
+
+@replays(Event.REVIEW_APPROVED, Event.REVIEW_EDITED, Event.REVIEW_REJECTED, Event.REVIEW_ANSWERED)
+def _decided(expected: Expected, entry: Entry) -> None:
+    content, review = entry.content, expected.row(REVIEWS, entry.subject_id)
+    expected.row(DECISIONS, content["decision"]).update(
+        content["decision_row"],
+        **{name: content[name] for name in ("digest", "reason", "answer")},
+        params_sha256=content["params_sha256"] or _NOTHING,
+        review_id=entry.subject_id,
+        person_id=entry.actor_id,
+    )
+    review.update(logged(entry, "digest", "approvals_needed"))
+    if entry.event == Event.REVIEW_REJECTED:
+        _close(expected, review, Review.Status.REJECTED, entry)
+        return
+    if entry.event == Event.REVIEW_EDITED:
+        review["_approvals"] = 0
+        action = expected.row(ACTIONS, review["action_id"])
+        action.update(content["action_row"], edited_params_sha256=content["params_sha256"])
+    review["_approvals"] += 1
+    if review["_approvals"] >= review["approvals_needed"]:
+        _close(expected, review, Review.Status.APPROVED, entry)
+        if review["kind"] == Review.Kind.RESUME:
+            expected.only(RUNS).update(status=Run.Status.RUNNING)
+
+
+@replays(Event.REVIEW_WITHDRAWN, Event.REVIEW_VOIDED)
+def _voided(expected: Expected, entry: Entry) -> None:
+    _close(expected, expected.row(REVIEWS, entry.subject_id), Review.Status.VOID, entry)
+
+
+def _close(expected: Expected, review: Facts, status: Review.Status, entry: Entry) -> None:
+    head_seq = expected.only(RUNS)["head_seq"]
+    review.update(status=status, closed_at=About(entry), closed_at_seq=head_seq)
+    if review["action_id"]:
+        approved_at = About(entry) if status == Review.Status.APPROVED else None
+        expected.row(ACTIONS, review["action_id"]).update(status=status, approved_at=approved_at)
+
+
+@replays(Event.REVIEW_ESCALATED)
+def _escalated(expected: Expected, entry: Entry) -> None:
+    expected.row(REVIEWS, entry.subject_id).update(escalated_at=About(entry))
+
+
+@replays(Event.ROLLED_BACK)
+def _lifted(expected: Expected, entry: Entry) -> None:
+    for review in expected.rows(REVIEWS):
+        if review["kind"] == Review.Kind.ACTION:
+            binds = review["status"] == Review.Status.REJECTED
+        else:
+            binds = review["status"] == Review.Status.APPROVED and not review["asked_by_id"]
+        if binds and review["closed_at_seq"] >= entry.content["source_seq"]:
+            review["lifted"] = True

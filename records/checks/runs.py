@@ -1,0 +1,144 @@
+"""Runs, with their checkpoints, tags, notes, rollbacks and restrictions."""
+
+from django.db.models import F, Prefetch
+
+from audit.columns import column
+from audit.models import Entry
+from checkpoints.events import Event
+from checkpoints.models import Checkpoint, Note, Rollback, Run
+from checkpoints.reading.tags import tag_values
+from records.checks.tables import About, Expected, Facts, Table, logged, replays
+
+_APPENDED = (Event.CHECKPOINT_SAVED, Event.CHECKPOINT_RESTORED, Event.ROLLED_BACK)
+_SUPERSEDED = Checkpoint.objects.exclude(superseded_by=None).only("run", "seq", "superseded_by")
+
+
+def _plan_hash(row: Run | Checkpoint) -> object:
+    return column(row, "plan_sha256") if row.plan else None
+
+
+RUNS = Table(
+    "run",
+    Run.objects.select_related("stream").prefetch_related(
+        "tags", "grants", Prefetch("checkpoints", _SUPERSEDED, "superseded")
+    ),
+    stream=F("stream"),
+    derived={
+        "tags": lambda run: {(tag.name, tag.value): tag.first_seq for tag in run.tags.all()},
+        "grants": lambda run: {str(grant.user_id) for grant in run.grants.all()},
+        "superseded_steps": lambda run: {
+            step.seq: str(step.superseded_by_id) for step in run.superseded
+        },
+        "plan_sha256": _plan_hash,
+    },
+)
+CHECKPOINTS = Table(
+    "checkpoint",
+    Checkpoint.objects.prefetch_related("run__stream"),
+    derived={"plan_sha256": _plan_hash},
+    settled_by=_APPENDED,
+)
+NOTES = Table(
+    "note",
+    Note.objects.select_related("run__stream").annotate(step=F("checkpoint__seq")),
+)
+ROLLBACKS = Table("rollback", Rollback.objects.select_related("run__stream"))
+
+
+@replays(Event.RUN_STARTED)
+def _started(expected: Expected, entry: Entry) -> None:
+    run = expected.row(RUNS, entry.subject_id)
+    run.update(logged(entry, "user_id"), name=entry.content["run"], status=Run.Status.RUNNING)
+    run.update(head_id=None, head_seq=0, plan_sha256=None, superseded_steps={})
+    run.update(error="", ended_at=None, failure_dismissed=False, agent_retries=0)
+    run.update(customer="", case="", tags={}, restricted=False, grants=set())
+    inherited = entry.content.get("inherits", {})
+    _tag(run, {name: [value] for name, value in inherited.items() if value}, 1)
+
+
+@replays(*_APPENDED)
+def _appended(expected: Expected, entry: Entry) -> None:
+    facts = logged(entry, "seq", "kind", "label", "tags", "size", "sha256", "plan_sha256")
+    facts.update(restored_from_id=entry.content["restored_from"])
+    expected.row(CHECKPOINTS, entry.subject_id).update(
+        facts, entry_id=entry.id, created_at=entry.at
+    )
+    if run := expected.only(RUNS):
+        run.update(head_id=entry.subject_id, head_seq=facts["seq"])
+        run["plan_sha256"] = facts["plan_sha256"] or run["plan_sha256"]
+        _tag(run, tag_values(facts["tags"]), facts["seq"])
+
+
+@replays(Event.REFERENCE_ADDED)
+def _reference_added(expected: Expected, entry: Entry) -> None:
+    run = expected.only(RUNS)
+    _tag(run, {entry.content["name"]: [entry.content["value"]]}, run["head_seq"])
+
+
+def _tag(run: Facts, tags: dict[str, list[str]], seq: int) -> None:
+    for name, values in tags.items():
+        for value in values:
+            run["tags"].setdefault((name, value), seq)
+            if name in ("customer", "case"):
+                run[name] = run[name] or value
+
+
+@replays(Event.RUN_FINISHED, Event.RUN_FAILED)
+def _ended(expected: Expected, entry: Entry) -> None:
+    status = Run.Status.FAILED if entry.event == Event.RUN_FAILED else Run.Status.FINISHED
+    expected.only(RUNS).update(
+        logged(entry, "error"), status=status, ended_at=About(entry), failure_dismissed=False
+    )
+
+
+@replays(Event.RUN_STOPPED)
+def _stopped(expected: Expected, entry: Entry) -> None:
+    expected.only(RUNS).update(status=Run.Status.STOPPED, error="", ended_at=None)
+
+
+@replays(Event.RUN_RETRIED)
+def _retried(expected: Expected, entry: Entry) -> None:
+    run = expected.only(RUNS)
+    run.update(status=Run.Status.RUNNING, error="", ended_at=None)
+    run["agent_retries"] += entry.actor_kind == "agent"
+
+
+@replays(Event.FAILURE_DISMISSED)
+def _failure_dismissed(expected: Expected, entry: Entry) -> None:
+    expected.only(RUNS).update(failure_dismissed=True)
+
+
+@replays(Event.RUN_RESTRICTED, Event.ACCESS_GRANTED)
+def _admitted(expected: Expected, entry: Entry) -> None:
+    run = expected.only(RUNS)
+    run.update(restricted=True, grants={*run["grants"], *entry.content["person_ids"]})
+
+
+@replays(Event.NOTE_ADDED)
+def _note_added(expected: Expected, entry: Entry) -> None:
+    expected.row(NOTES, entry.subject_id).update(
+        logged(entry, "text"),
+        step=entry.content["seq"],
+        position=len(expected.tables[NOTES]),
+        person_id=entry.actor_id,
+        created_at=entry.at,
+    )
+
+
+@replays(Event.ROLLBACK_ASKED)
+def _rollback_asked(expected: Expected, entry: Entry) -> None:
+    expected.row(ROLLBACKS, entry.subject_id).update(
+        logged(entry, "reason"),
+        job_id=entry.content["job"],
+        asked_by_id=entry.actor_id,
+        result_id=None,
+    )
+
+
+@replays(Event.ROLLED_BACK)
+def _rolled_back(expected: Expected, entry: Entry) -> None:
+    """It completes the rollback asked for last, since asking cancels an unfinished one."""
+    *_, (rollback_id, rollback) = expected.tables[ROLLBACKS].items()
+    rollback.update(result_id=entry.subject_id)
+    for seq in range(entry.content["source_seq"] + 1, entry.content["seq"]):
+        expected.only(RUNS)["superseded_steps"].setdefault(seq, rollback_id)

@@ -1,0 +1,168 @@
+"""Compare working tables with what the log says they must hold.
+
+To check a table, declare a `Table`, and for each event that makes or changes its rows a function
+under `@replays` that notes the columns in `Expected`. Only noted columns are compared. A row that
+no entry made, and an entry whose row is gone, are both found without more.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+from uuid import UUID
+
+from django.db.models import F, QuerySet
+from django.db.models.expressions import Combinable
+
+from audit.columns import as_logged, column
+from audit.encryption import Damaged
+from audit.findings import Finding
+from audit.models import Entry
+
+Facts: TypeAlias = dict[str, Any]
+Replay: TypeAlias = Callable[["Expected", Entry], None]
+
+TABLES: list["Table"] = []
+REPLAYS: dict[str, list[Replay]] = defaultdict(list)
+
+_ROWS_AT_ONCE = 500
+
+
+@dataclass(eq=False)
+class Table:
+    noun: str
+    rows: QuerySet[Any]
+    # The way from a row to the id of the stream that logs it.
+    stream: Combinable = field(default_factory=lambda: F("run__stream"))
+    key: str = "id"
+    # How to read a fact that is not an attribute of the row.
+    derived: Mapping[str, Callable[[Any], object]] = field(default_factory=dict)
+    # For rows that are too many to keep in mind: the events whose subjects they are. Nothing may
+    # change such a row later, so it is compared and forgotten soon after its entry.
+    settled_by: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        TABLES.append(self)
+
+    def in_streams(self, stream_ids: Iterable[UUID]) -> QuerySet[Any]:
+        return self.rows.annotate(logged_in=self.stream).filter(logged_in__in=stream_ids)
+
+
+def replays(*events: str) -> Callable[[Replay], Replay]:
+    def register(replay: Replay) -> Replay:
+        for event in events:
+            REPLAYS[event].append(replay)
+        return replay
+
+    return register
+
+
+def logged(entry: Entry, *names: str) -> Facts:
+    """These fields of the content, and the columns that the entry holds under `row`."""
+    return {name: entry.content[name] for name in names} | entry.content.get("row", {})
+
+
+class About:
+    """Equals a time that was taken just before or after the entry's."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.at = entry.at
+
+    def matches(self, stored: Any) -> bool:
+        # Between the two, the service may have waited for a lock.
+        return stored is not None and abs((stored - self.at).total_seconds()) < 60
+
+
+class Expected:
+    """The rows that one stream's entries have made so far."""
+
+    def __init__(self) -> None:
+        self.tables: dict[Table, dict[str, Facts]] = defaultdict(dict)
+
+    def row(self, table: Table, key: object) -> Facts:
+        return self.tables[table].setdefault(str(key), {})
+
+    def rows(self, table: Table) -> Iterable[Facts]:
+        return self.tables[table].values()
+
+    def only(self, table: Table) -> Facts:
+        """The row that owns the stream. If its first entry is gone, the chain says so."""
+        return next(iter(self.rows(table)), {})
+
+
+class Comparison:
+    """For some streams, within one snapshot: give `replay` their entries, then ask `findings`."""
+
+    def __init__(self, stream_ids: Iterable[UUID]) -> None:
+        self._expected = {stream_id: Expected() for stream_id in stream_ids}
+        self._matched: Counter[Table] = Counter()
+
+    def replay(self, entry: Entry) -> Iterator[Finding]:
+        expected = self._expected[entry.stream_id]
+        for replay in REPLAYS.get(entry.event, ()):
+            try:
+                replay(expected, entry)
+            except (KeyError, TypeError, ValueError):
+                text = f"entry {entry.seq} ({entry.event}) does not fit the entries before it"
+                yield Finding(text, entry.stream_id)
+        for table, rows in expected.tables.items():
+            if table.settled_by and len(rows) >= _ROWS_AT_ONCE:
+                found = table.rows.annotate(logged_in=table.stream).filter(id__in=list(rows))
+                yield from self._compare(table, found, [entry.stream_id])
+
+    def findings(self) -> Iterator[Finding]:
+        for table in TABLES:
+            rows = table.in_streams(self._expected)
+            yield from self._compare(table, rows, self._expected)
+            if table.settled_by and rows.count() != self._matched[table]:
+                entries = Entry.objects.filter(
+                    stream__in=self._expected, event__in=table.settled_by
+                )
+                subjects = entries.values_list("subject_id", "stream")
+                for key, stream_id in rows.values_list("id", "logged_in").difference(subjects):
+                    yield _without_entry(table, key, stream_id)
+
+    def _compare(
+        self, table: Table, rows: QuerySet[Any], stream_ids: Iterable[UUID]
+    ) -> Iterator[Finding]:
+        wanted = {
+            (stream_id, key): facts
+            for stream_id in stream_ids
+            for key, facts in self._expected[stream_id].tables[table].items()
+        }
+        for row in rows.iterator(100):
+            key = str(getattr(row, table.key))
+            if (facts := wanted.pop((row.logged_in, key), None)) is not None:
+                self._matched[table] += 1
+                if names := [name for name in facts if not _agrees(table, row, name, facts[name])]:
+                    said = ", ".join(map(_in_words, names))
+                    yield Finding(
+                        f"{table.noun} {key} differs from the log in: {said}", row.logged_in
+                    )
+            elif not table.settled_by:
+                yield _without_entry(table, key, row.logged_in)
+        for stream_id, key in wanted:
+            yield Finding(f"{table.noun} {key} is in the log, but its row is gone", stream_id)
+        for stream_id in stream_ids:
+            self._expected[stream_id].tables[table].clear()
+
+
+def _agrees(table: Table, row: Any, name: str, fact: object) -> bool:
+    """A fact whose name starts with an underscore is a replay's note to itself."""
+    if name.startswith("_"):
+        return True
+    if isinstance(fact, About):
+        return fact.matches(getattr(row, name))
+    try:
+        stored = table.derived[name](row) if name in table.derived else column(row, name)
+    except Damaged:
+        return False
+    return as_logged(stored) == as_logged(fact)
+
+
+def _without_entry(table: Table, key: object, stream_id: UUID) -> Finding:
+    return Finding(f"{table.noun} {key} has no entry in the log", stream_id)
+
+
+def _in_words(name: str) -> str:
+    return name.removesuffix("_sha256").removesuffix("_id").replace("_", " ") or name

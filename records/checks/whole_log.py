@@ -1,0 +1,66 @@
+"""Check all of one log, a few streams at a time, each few in a snapshot of their own.
+
+A change and its entry commit together, so a snapshot always shows both or neither.
+"""
+
+from collections.abc import Iterator
+from uuid import UUID
+
+from audit.chains import is_erased, walk_chain
+from audit.database import snapshot
+from audit.findings import Finding
+from audit.models import Entry, Log, Stream
+from audit.seal_checks import Advance, seal_findings
+from checkpoints.models import Run
+from records.checks.states import state_findings
+from records.checks.tables import Comparison
+
+_STREAMS_AT_ONCE = 200
+_ENTRIES_AT_ONCE = 10_000
+
+
+def steps_in(log: Log) -> int:
+    """Each entry is met twice: in its chain, and as a leaf."""
+    return log.entries.count() + sum(log.origins.values_list("size", flat=True))
+
+
+def log_findings(log: Log, advance: Advance) -> Iterator[Finding]:
+    """`advance` is told of steps done, and never inside a snapshot, so it may write."""
+    for stream_ids, entries in _batches(log):
+        with snapshot():
+            yield from _stream_findings(log, stream_ids)
+        advance(entries)
+    yield from seal_findings(log, advance)
+    strays = Run.objects.filter(tenant__log=log).exclude(stream__log=log)
+    for run_id, stream_id in strays.values_list("id", "stream").iterator():
+        yield Finding(f"run {run_id} has no entry in this log", stream_id)
+
+
+def _batches(log: Log) -> Iterator[tuple[list[UUID], int]]:
+    streams = log.streams.order_by("id").values_list("id", "length")
+    page = list(streams[:_STREAMS_AT_ONCE])
+    while page:
+        stream_ids, entries = [], 0
+        for stream_id, length in page:
+            stream_ids.append(stream_id)
+            entries += length
+            if entries > _ENTRIES_AT_ONCE:
+                break
+        yield stream_ids, entries
+        page = list(streams.filter(id__gt=stream_ids[-1])[:_STREAMS_AT_ONCE])
+
+
+def _stream_findings(log: Log, stream_ids: list[UUID]) -> Iterator[Finding]:
+    streams: list[Stream] = list(log.streams.filter(id__in=stream_ids).order_by("id"))
+    # An erased stream's rows cannot be compared with entries that nobody can read any more.
+    with_content = [stream.id for stream in streams if not is_erased(stream)]
+    comparison = Comparison(with_content)
+    for stream in streams:
+        for met in walk_chain(stream):
+            if isinstance(met, Entry):
+                yield from comparison.replay(met)
+            else:
+                yield Finding(met, stream.id)
+    yield from comparison.findings()
+    for run in Run.objects.filter(stream__in=with_content).select_related("stream"):
+        yield from state_findings(run)

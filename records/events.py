@@ -1,0 +1,15 @@
+from django.db import models
+
+from audit import chains, sealing
+
+
+class Event(models.TextChoices):
+    """Each event with its sentence, which follows the actor's name and draws on the content."""
+
+    VERIFICATION_ASKED = "log.verification_asked", "asked for the record to be verified"
+    VERIFIED = "log.verified", "verified the record, and found it whole"
+    DAMAGE_FOUND = "log.damage_found", "verified the record, and found damage"
+    ORIGIN_STARTED = sealing.ORIGIN_STARTED, "started the origin {origin} after a recovery"
+    SEALS_READ = "seals.read", "read {what}"
+    FEED_READ = "feed.read", "read the feed up to {cursor}"
+    ERASED = chains.ERASED, "erased the content of this record"

@@ -1,0 +1,3 @@
+from records.models.verification import Verification
+
+__all__ = ["Verification"]

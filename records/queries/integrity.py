@@ -1,0 +1,79 @@
+"""Whether a log is sealed and whole, as far as one person may be told."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Subquery
+
+from audit.models import Log, Seal, Stream
+from audit.trees import last_seal
+from checkpoints.models import Run
+from records.models import Verification
+from records.queries.log import hidden_jobs
+from tenants.access import Right, may
+from tenants.models import Person, Tenant
+
+
+@dataclass(frozen=True)
+class Damage:
+    text: str
+    run: Run | None
+
+
+@dataclass(frozen=True)
+class Result:
+    verification: Verification
+    damage: list[Damage]
+    # There is more, which this person may not see, or which was too much to keep.
+    is_partial: bool
+
+
+def newest_seal(log: Log) -> Seal | None:
+    return next(filter(None, map(last_seal, log.origins.order_by("-number"))), None)
+
+
+def alarms(tenant: Tenant) -> tuple[bool, str]:
+    """Whether the last verification found damage, and why sealing fails if it does. One query."""
+    last = Verification.objects.filter(log=tenant.log_id).ended().values("damage_count")[:1]
+    log = Log.objects.filter(id=tenant.log_id).annotate(damage_count=Subquery(last))
+    damage_count, trouble = log.values_list("damage_count", "sealing_trouble").get()
+    return bool(damage_count), trouble
+
+
+def last_result(person: Person, tenant: Tenant) -> Result | None:
+    """Damage in a run is named only to those who see the run.
+
+    A run that is gone may have been restricted, so it is named to nobody. Nor is a job that is
+    hidden because of a restricted run.
+    """
+    verification = Verification.objects.filter(log=tenant.log_id).ended().first()
+    if verification is None:
+        return None
+    damage = []
+    if verification.damage:
+        ids = {stream_id for _, stream_id in verification.damage if stream_id}
+        seen = Run.objects.visible_to(person).filter(tenant=tenant, stream__in=ids)
+        runs = {str(run.stream_id): run for run in seen}
+        others = Stream.objects.filter(log=tenant.log_id, id__in=ids, run=None).exclude(kind="run")
+        readable = {None, *runs}
+        if may(person, Right.READ_LOG, tenant.id):
+            readable |= {str(stream_id) for stream_id in others.values_list("id", flat=True)}
+        hidden = [
+            str(job_id) for job_id in hidden_jobs(person, tenant).values_list("id", flat=True)
+        ]
+        damage = [
+            Damage(text, runs.get(stream_id))
+            for text, stream_id in verification.damage
+            if stream_id in readable and not any(job_id in text for job_id in hidden)
+        ]
+    return Result(verification, damage, len(damage) < verification.damage_count)
+
+
+def owner_of(stream_id: UUID) -> str:
+    """For the command line. A run goes by its id, since its name may say whom it concerns."""
+    streams = Stream.objects.filter(id=stream_id)
+    owners = streams.values_list("run", "agent__name", "membership__person__username", "tenant")
+    run, agent, person, tenant = owners.first() or (None,) * 4
+    named = {f"run {run}": run, f"agent {agent}": agent, f"person {person}": person}
+    named["the tenant's own stream"] = tenant
+    return next((name for name, owner in named.items() if owner), f"stream {stream_id}")
