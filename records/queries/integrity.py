@@ -1,16 +1,17 @@
 """Whether a log is sealed and whole, as far as one person may be told."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from uuid import UUID
 
 from django.db.models import Subquery
+from django.utils import timezone
 
 from audit.models import Log, Seal, Stream
 from audit.trees import last_seal
 from checkpoints.models import Run
 from records.models import Verification
 from records.queries.log import hidden_jobs
-from tenants.access import Right, may
 from tenants.models import Person, Tenant
 
 
@@ -21,11 +22,22 @@ class Damage:
 
 
 @dataclass(frozen=True)
-class Result:
-    verification: Verification
+class Standing:
+    seal: Seal | None
+    sealing_trouble: str
+    under_way: Verification | None
+    last: Verification | None
     damage: list[Damage]
-    # There is more, which this person may not see, or which was too much to keep.
-    is_partial: bool
+
+    @property
+    def is_partial(self) -> bool:
+        """There is more damage, which this person may not see or which was too much to keep."""
+        return self.last is not None and len(self.damage) < self.last.damage_count
+
+    @property
+    def seal_is_overdue(self) -> bool:
+        """Even an idle log is sealed each hour."""
+        return self.seal is not None and timezone.now() - self.seal.at > timedelta(hours=2)
 
 
 def newest_seal(log: Log) -> Seal | None:
@@ -40,33 +52,32 @@ def alarms(tenant: Tenant) -> tuple[bool, str]:
     return bool(damage_count), trouble
 
 
-def last_result(person: Person, tenant: Tenant) -> Result | None:
+def standing(person: Person, tenant: Tenant) -> Standing:
+    log = Log.objects.get(id=tenant.log_id)
+    # In this order, one that ends meanwhile is not missed by both.
+    under_way = log.verifications.filter(ended_at=None).first()
+    last = Verification.objects.filter(log=log).ended().first()
+    damage = _damage_for(person, tenant, last.damage) if last and last.damage else []
+    return Standing(newest_seal(log), log.sealing_trouble, under_way, last, damage)
+
+
+def _damage_for(person: Person, tenant: Tenant, found: list[list[str]]) -> list[Damage]:
     """Damage in a run is named only to those who see the run.
 
     A run that is gone may have been restricted, so it is named to nobody. Nor is a job that is
     hidden because of a restricted run.
     """
-    verification = Verification.objects.filter(log=tenant.log_id).ended().first()
-    if verification is None:
-        return None
-    damage = []
-    if verification.damage:
-        ids = {stream_id for _, stream_id in verification.damage if stream_id}
-        seen = Run.objects.visible_to(person).filter(tenant=tenant, stream__in=ids)
-        runs = {str(run.stream_id): run for run in seen}
-        others = Stream.objects.filter(log=tenant.log_id, id__in=ids, run=None).exclude(kind="run")
-        readable = {None, *runs}
-        if may(person, Right.READ_LOG, tenant.id):
-            readable |= {str(stream_id) for stream_id in others.values_list("id", flat=True)}
-        hidden = [
-            str(job_id) for job_id in hidden_jobs(person, tenant).values_list("id", flat=True)
-        ]
-        damage = [
-            Damage(text, runs.get(stream_id))
-            for text, stream_id in verification.damage
-            if stream_id in readable and not any(job_id in text for job_id in hidden)
-        ]
-    return Result(verification, damage, len(damage) < verification.damage_count)
+    ids = {stream_id for _, stream_id in found if stream_id}
+    seen = Run.objects.visible_to(person).filter(tenant=tenant, stream__in=ids)
+    runs = {str(run.stream_id): run for run in seen}
+    others = Stream.objects.filter(log=tenant.log_id, id__in=ids, run=None).exclude(kind="run")
+    readable = {None, *runs, *map(str, others.values_list("id", flat=True))}
+    hidden = list(map(str, hidden_jobs(person, tenant).values_list("id", flat=True)))
+    return [
+        Damage(text, runs.get(stream_id))
+        for text, stream_id in found
+        if stream_id in readable and not any(job_id in text for job_id in hidden)
+    ]
 
 
 def owner_of(stream_id: UUID) -> str:

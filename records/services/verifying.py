@@ -19,8 +19,9 @@ from audit.transactions import service
 from records.checks.whole_log import log_findings, steps_in
 from records.events import Event
 from records.models import Verification
+from records.queries.integrity import Standing, standing
 from tenants.access import Caller, Right, require
-from tenants.models import Tenant
+from tenants.models import Person, Tenant
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +41,18 @@ def ask_to_verify(tenant: Tenant, *, actor: Caller) -> Verification:
         task = "records.tasks.verify_logs"
         transaction.on_commit(lambda: current_app.send_task(task), robust=True)
     return verification
+
+
+@service
+def view_standing(tenant: Tenant, *, actor: Caller) -> Standing:
+    """Looking while a verification is under way is a poll."""
+    require(actor, Right.READ_INTEGRITY, tenant.id)
+    assert isinstance(actor, Person)
+    found = standing(actor, tenant)
+    if not found.under_way:
+        content = {"what": "the last seal and verification"}
+        record(actor.stream_in(tenant), Event.SEALS_READ, actor=actor, content=content)
+    return found
 
 
 def verify_what_is_due() -> None:

@@ -1,0 +1,169 @@
+"""Seals, proofs, the feed and verification."""
+
+from datetime import datetime
+from typing import Any, TypedDict
+from uuid import UUID
+
+from rest_framework.request import Request
+from rest_framework.serializers import IntegerField
+
+from audit import notes
+from audit.models import Seal
+from checkpoints.api.answers import Answer
+from checkpoints.api.endpoint import Endpoint, route
+from checkpoints.api.fields import Text, shape
+from checkpoints.api.paging import list_filters, paged
+from checkpoints.api.presenting import present
+from checkpoints.reading.values import Raw
+from records.queries.integrity import Standing
+from records.services import feed, proving, verifying
+from tenants.access import Caller, find_tenant
+
+JSON_LINES = "application/jsonl"
+
+
+class SealData(TypedDict):
+    origin: str
+    origin_number: int
+    number: int
+    size: int
+    sealed_at: datetime
+    note: str
+
+
+class ConsistencyProofData(TypedDict):
+    hashes: list[str]
+    seal: SealData
+
+
+class InclusionProofData(ConsistencyProofData):
+    tlog_proof: str
+
+
+class DamageData(TypedDict):
+    text: str
+    run_id: UUID | None
+
+
+class VerificationData(TypedDict):
+    verified_at: datetime | None
+    whole: bool | None
+    damage: list[DamageData]
+    under_way: bool
+    sealed_at: datetime | None
+    sealing_trouble: str | None
+
+
+@present.register
+def _seal(seal: Seal, actor: Caller) -> SealData:
+    return {
+        "origin": seal.origin.name,
+        "origin_number": seal.origin.number,
+        "number": seal.number,
+        "size": seal.size,
+        "sealed_at": seal.at,
+        "note": seal.note,
+    }
+
+
+@present.register
+def _standing(standing: Standing, actor: Caller) -> VerificationData:
+    last = standing.last
+    return {
+        "verified_at": last.ended_at if last else None,
+        "whole": not last.damage_count if last else None,
+        "damage": [
+            {"text": each.text, "run_id": each.run.id if each.run else None}
+            for each in standing.damage
+        ],
+        "under_way": standing.under_way is not None,
+        "sealed_at": standing.seal.at if standing.seal else None,
+        "sealing_trouble": standing.sealing_trouble or None,
+    }
+
+
+def _number(least: int, help_text: str, most: int = 2**62) -> IntegerField:
+    return IntegerField(min_value=least, max_value=most, help_text=help_text)
+
+
+def _which_seal() -> dict[str, IntegerField]:
+    return {
+        "size": _number(1, "The size of a seal. By default, the newest seal's"),
+        "origin": _number(1, "An `origin_number`. By default, the newest", 2**30),
+    }
+
+
+class Seals(Endpoint):
+    @route(filters=list_filters("SealFilters"), answers={200: list[SealData]})
+    def get(self, slug: str, **paging: Any) -> Answer:
+        """List the log's seals, newest first"""
+        seals = proving.view_seals(find_tenant(self.actor, slug), actor=self.actor)
+        return Answer(paged(self.request, seals, "-id", **paging))
+
+
+class InclusionProof(Endpoint):
+    @route(
+        filters=shape("Inclusion", "index", index=_number(0, "From the feed"), **_which_seal()),
+        answers={200: InclusionProofData},
+    )
+    def get(self, slug: str, index: int, **which: int) -> Answer:
+        """Prove that a seal covers an entry"""
+        tenant = find_tenant(self.actor, slug)
+        seal, proof = proving.prove_inclusion(tenant, actor=self.actor, index=index, **which)
+        text = notes.proof_text(index, proof, seal.note)
+        return Answer(InclusionProofData(**_proof(seal, proof, self.actor), tlog_proof=text))
+
+
+class ConsistencyProof(Endpoint):
+    @route(
+        filters=shape(
+            "Consistency", "old_size", old_size=_number(1, "The older seal's"), **_which_seal()
+        ),
+        answers={200: ConsistencyProofData},
+    )
+    def get(self, slug: str, **which: int) -> Answer:
+        """Prove that the log has only grown since an older seal"""
+        tenant = find_tenant(self.actor, slug)
+        seal, proof = proving.prove_consistency(tenant, actor=self.actor, **which)
+        return Answer(_proof(seal, proof, self.actor))
+
+
+def _proof(seal: Seal, proof: list[bytes], actor: Caller) -> ConsistencyProofData:
+    return {"hashes": [notes.base64(each) for each in proof], "seal": _seal(seal, actor)}
+
+
+class Feed(Endpoint):
+    @route(
+        filters=shape(
+            "FeedFilters",
+            cursor=Text(help_text="That of the last line read"),
+            limit=_number(1, "Lines at most", feed.MOST_LINES),
+        ),
+        answers={(200, JSON_LINES): Any},
+    )
+    def get(self, slug: str, **paging: Any) -> Answer:
+        """Read sealed entries as JSON Lines, without their content
+
+        The answer is empty when there is nothing new.
+        """
+        batch = feed.read_feed(find_tenant(self.actor, slug), actor=self.actor, **paging)
+        return Answer(Raw("".join(batch.lines).encode()))
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **path: Any) -> Any:
+        if response.status_code == 200:
+            response["Content-Type"] = JSON_LINES
+        return super().finalize_response(request, response, *args, **path)
+
+
+class Verification(Endpoint):
+    @route(answers={200: VerificationData})
+    def get(self, slug: str) -> Answer:
+        """Read the result of the last verification"""
+        return Answer(verifying.view_standing(find_tenant(self.actor, slug), actor=self.actor))
+
+    @route(answers={202: VerificationData})
+    def post(self, slug: str) -> Answer:
+        """Have the record verified now"""
+        tenant = find_tenant(self.actor, slug)
+        verifying.ask_to_verify(tenant, actor=self.actor)
+        return Answer(verifying.view_standing(tenant, actor=self.actor), 202)

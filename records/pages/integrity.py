@@ -1,0 +1,35 @@
+"""Is the record whole? The answer on a page of its own, since admins may not read the log."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
+
+from records.queries.integrity import alarms
+from records.services.verifying import ask_to_verify, view_standing
+from tenants.access import Right, may
+from tenants.models import Person
+from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.middleware import is_page
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def integrity_page(request: HttpRequest) -> HttpResponse:
+    person, tenant = signed_in(request), current_tenant(request, Right.READ_INTEGRITY)
+    if request.method == "POST":
+        ask_to_verify(tenant, actor=person)
+        return redirect(f"{reverse('integrity')}?tenant={tenant.slug}")
+    context = {"standing": view_standing(tenant, actor=person)}
+    return render(request, "log/integrity.html", context)
+
+
+def banner(request: HttpRequest) -> dict[str, Any]:
+    """For every page. The template calls `alarms`, so a part of a page costs no query."""
+    if not is_page(request) or not isinstance(person := request.user, Person):
+        return {}
+    tenant = person.acting_in
+    if tenant is None or not may(person, Right.SEE_ALARMS, tenant.id):
+        return {}
+    return {"record_alarms": lambda: alarms(tenant)}
