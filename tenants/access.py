@@ -39,6 +39,8 @@ class Right(Enum):
 
     READ_POLICY = "read the policy", (Role.REVIEWER, Role.AUDITOR, Role.ADMIN), None
     READ_JOBS = "read jobs", (Role.REVIEWER, Role.AUDITOR, Role.ADMIN), None
+    READ_INTEGRITY = "verify the record", (Role.REVIEWER, Role.AUDITOR, Role.ADMIN), None
+    SEE_ALARMS = "be warned of a damaged record", (Role.AUDITOR, Role.ADMIN), None
     APPROVE_CHANGE = "approve a change of policy or settings", (Role.REVIEWER, Role.ADMIN), None
     ADMINISTER = "change the policy, people, agents or settings", (Role.ADMIN,), None
 

@@ -16,6 +16,7 @@ PACKAGE_DIR = Path(__file__).resolve().parent
 ASSETS_DIR = PACKAGE_DIR.parent if (PACKAGE_DIR.parent / "manage.py").exists() else PACKAGE_DIR
 
 DATA_DIR = env.folder("WAYPOST_DATA_DIR", "waypost-data")
+SEALS_DIR = Path(env.text("WAYPOST_SEALS_DIR", str(DATA_DIR / "seals"))).expanduser().resolve()
 DEMO = (DATA_DIR / "demo-marker").exists()
 
 MASTER_KEY = load_master_key(
@@ -49,6 +50,7 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 
 QUIET_AFTER_SECONDS = env.number("WAYPOST_QUIET_AFTER_SECONDS", 15 * 60)
 JOB_STALE_AFTER_SECONDS = env.number("WAYPOST_JOB_STALE_AFTER_SECONDS", 15)
+SEAL_EVERY_SECONDS = env.number("WAYPOST_SEAL_EVERY_SECONDS", 60)
 
 # Django
 
@@ -107,6 +109,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "tenants.pages.shell.shell",
+                "records.pages.integrity.banner",
                 "checkpoints.pages.queue_filters.queue_count",
             ],
         },
@@ -189,6 +192,8 @@ CELERY_BEAT_SCHEDULE = {
         "checkpoints.tasks.send_stale_jobs": 5,
         "checkpoints.tasks.watch_deadlines": 10,
         "checkpoints.tasks.forget_old_answers": 3600,
+        "records.tasks.seal_logs": SEAL_EVERY_SECONDS,
+        "records.tasks.verify_logs": 60,
         **({} if _redis else {"waypost.tasks.prune_broker": 60}),
     }.items()
 }

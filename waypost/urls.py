@@ -7,6 +7,7 @@ register_converter(AnyCaseId, "id")
 urlpatterns = [
     path("", include("checkpoints.api.urls")),
     path("", include("checkpoints.pages.urls")),
+    path("", include("records.api.urls")),
     path("", include("records.pages.urls")),
     path("", include("tenants.pages.urls")),
     path("", include("checkpoints.api.routing")),

@@ -65,7 +65,7 @@ class Endpoint(APIView):
 
 
 def route(
-    *, body: Shape = NOTHING, filters: Shape = NOTHING, answers: dict[int, Any]
+    *, body: Shape = NOTHING, filters: Shape = NOTHING, answers: dict[Any, Any]
 ) -> Callable[[Callable[..., Answer]], Callable[..., HttpResponse]]:
     """The handler gets the path's parts, the filters and the body's fields as keywords."""
 

@@ -95,7 +95,7 @@ def read_body(expected: Shape, sent: dict[str, bytes]) -> dict[str, Any]:
 
 def read_filters(expected: Shape, query: QueryDict) -> dict[str, Any]:
     """An unknown or empty filter is refused, since ignoring it would widen the list."""
-    if not query:
+    if not query and not any(field.required for field in expected._declared_fields.values()):
         return {}
     serializer = expected(data=query.dict())
     _refuse_unknown(query, serializer.fields, "filter")

@@ -20,12 +20,17 @@ _IDEMPOTENCY_KEY = OpenApiParameter(
 
 
 def describe(
-    handler: Callable[..., Any], body: Shape, filters: Shape, answers: dict[int, Any]
+    handler: Callable[..., Any], body: Shape, filters: Shape, answers: dict[Any, Any]
 ) -> Callable[[Any], Any]:
-    """`answers` maps a status to a `TypedDict`, a `list` of one for a page, or `Any`."""
+    """`answers` maps a status to a `TypedDict`, a `list` of one for a page, or `Any`.
+
+    For what is not JSON, the key is the status and the media type.
+    """
     responses: dict[Any, OpenApiResponse] = {
-        status: OpenApiResponse(_schema_of(answer), HTTPStatus(status).phrase)
-        for status, answer in answers.items()
+        key: OpenApiResponse(
+            _schema_of(answer), HTTPStatus(key[0] if isinstance(key, tuple) else key).phrase
+        )
+        for key, answer in answers.items()
     }
     for failure in ("4XX", "5XX"):
         problem = OpenApiResponse(_schema_of(Problem), "A problem, named by its `code`")

@@ -1,3 +1,4 @@
+import json
 import uuid
 from datetime import datetime, timedelta
 from typing import Self
@@ -97,6 +98,19 @@ class Job(models.Model):
     @property
     def due_at(self) -> datetime:
         return self.created_at + self.TIME_TO_APPROVE
+
+    @property
+    def item_plan(self) -> bytes:
+        """What was asked for each run. The log binds its hash, as it does the outcomes'."""
+        return self._items_as_json("run", "target", "acknowledged")
+
+    @property
+    def item_outcomes(self) -> bytes:
+        return self._items_as_json("run", "outcome")
+
+    def _items_as_json(self, *names: str) -> bytes:
+        rows = list(self.items.order_by("run_id").values_list(*names))
+        return json.dumps(rows, default=str).encode()
 
 
 class JobItem(models.Model):

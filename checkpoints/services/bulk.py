@@ -67,9 +67,7 @@ def request_bulk(
     job = Job(tenant=tenant, kind=kind, asked_by=actor, steps=len(intended))
     job.task, job.reason = "checkpoints.tasks.work_through_runs", reason
     job.request = dump({name: str(value) for name, value in selection.filters.items()})
-    # Even alone, the person approves as a separate step, which is where resumes are approved.
-    start_job(job, awaits_approval=True)
-    JobItem.objects.bulk_create(
+    items = (
         JobItem(
             job=job,
             run=each.run,
@@ -78,7 +76,8 @@ def request_bulk(
         )
         for each in intended
     )
-    return job
+    # Even alone, the person approves as a separate step, which is where resumes are approved.
+    return start_job(job, awaits_approval=True, items=items)
 
 
 def _intend(

@@ -5,6 +5,7 @@ from typing import Literal
 
 from django.utils import timezone
 
+from audit.columns import columns
 from audit.recording import record
 from audit.refusals import Forbidden, Invalid, Refusal
 from audit.transactions import service
@@ -144,7 +145,8 @@ def _release(action: Action, actor: Caller) -> Claim:
     action.released_at, action.released_at_seq = timezone.now(), action.run.head_seq
     action.save(update_fields=["status", "lease", "released_at", "released_at_seq"])
     params_sha256 = documents.sha256(action.params)
-    log_action(action, Event.ACTION_RELEASED, actor=actor, params_sha256=params_sha256)
+    row = columns(action, "released_at", "released_at_seq")
+    log_action(action, Event.ACTION_RELEASED, actor=actor, params_sha256=params_sha256, row=row)
     return Claim("go", action)
 
 
@@ -187,6 +189,7 @@ def _add_to_ledger(
         policy_version=action.policy_version,
         rule=action.rule,
         approvals_needed=action.approvals_needed,
+        row=columns(action, "status", "position", "ground", "claimed_at"),
     )
     return action
 

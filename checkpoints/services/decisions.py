@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from audit.columns import columns
 from audit.refusals import Forbidden, Invalid, Refusal
 from audit.transactions import service
 from checkpoints.events import Event
@@ -29,6 +30,8 @@ _EVENTS: dict[str, Event] = {
     Decision.Kind.REJECT: Event.REVIEW_REJECTED,
     Decision.Kind.RESPOND: Event.REVIEW_ANSWERED,
 }
+# What the policy says afresh after an edit.
+_VERDICT = ("policy_version", "rule", "ground", "approvals_needed")
 
 
 @service
@@ -140,6 +143,9 @@ def _add_decision(
         answer=answer,
         params_sha256=documents.sha256(params) if params else None,
         approvals_needed=review.approvals_needed,
+        row=columns(review, "due_at"),
+        decision_row=columns(made, "position", "kind", "created_at"),
+        action_row=columns(review.action, *_VERDICT) if params else {},
     )
 
 

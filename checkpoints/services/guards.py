@@ -6,6 +6,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from guardian.shortcuts import assign_perm
 
+from audit.columns import columns
 from audit.recording import open_stream, record
 from audit.refusals import Forbidden, Invalid, Refusal
 from checkpoints.events import Event
@@ -61,7 +62,9 @@ def start(agent: Agent, user_id: str, name: str, *, actor: Caller, **fields: obj
     try:
         with transaction.atomic():
             stream = open_stream(agent.tenant.log_id, "run")
+            # The log can then name a run whose rows were all removed.
             run = Run.objects.create(
+                id=stream.id,
                 tenant=agent.tenant,
                 agent=agent,
                 user_id=user_id,
@@ -72,7 +75,12 @@ def start(agent: Agent, user_id: str, name: str, *, actor: Caller, **fields: obj
     except IntegrityError:
         return None
     index_references(run, user_id, name)
-    content = {"agent": agent.name, "user_id": user_id, "run": name}
+    content: dict[str, object] = {"agent": agent.name, "user_id": user_id, "run": name}
+    content["row"] = columns(
+        run, "tenant_id", "agent_id", "forked_from_id", "origin_id", "created_at"
+    )
+    if run.forked_from:
+        content["inherits"] = columns(run.forked_from.run, "customer", "case")
     record(stream, Event.RUN_STARTED, actor=actor, subject=run.id, content=content)
     if run.forked_from:
         people = Person.objects.filter(rungrant__content_object=run.forked_from.run)
@@ -89,7 +97,10 @@ def admit(run: Run, people: Collection[Person], *, actor: Caller) -> None:
     run.change(restricted=True)
     for person in people:
         assign_perm(SEE_RESTRICTED, person, run)
-    content = {"people": sorted(person.username for person in people)}
+    content = {
+        "people": sorted(person.username for person in people),
+        "person_ids": [person.id for person in people],
+    }
     record(run.stream, event, actor=actor, subject=run.id, content=content)
 
 

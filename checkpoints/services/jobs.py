@@ -1,7 +1,7 @@
 """The life of a job. Celery may lose or repeat a message, so the row decides everything."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from uuid import UUID
 
@@ -11,12 +11,13 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 
 from audit.actors import SYSTEM, Actor
+from audit.columns import columns
 from audit.encryption import Damaged
 from audit.recording import record
 from audit.refusals import Forbidden, Invalid, Refusal
 from audit.transactions import service
 from checkpoints.events import Event
-from checkpoints.models import Job
+from checkpoints.models import Job, JobItem
 from checkpoints.services import documents
 from tenants import text
 from tenants.access import Caller, require
@@ -25,12 +26,14 @@ from tenants.models import Person
 logger = logging.getLogger(__name__)
 
 
-def start_job(job: Job, *, awaits_approval: bool) -> Job:
+def start_job(job: Job, *, awaits_approval: bool, items: Iterable[JobItem] = ()) -> Job:
     """Save a drafted job, and send it to a worker unless it awaits a second person."""
     job.status = Job.Status.AWAITING_APPROVAL if awaits_approval else Job.Status.QUEUED
     job.save(force_insert=True)
+    JobItem.objects.bulk_create(items)
+    row = columns(job, "tenant_id", "kind", "task", "status", "created_at", "item_plan_sha256")
     content = {"request_sha256": documents.sha256(job.request), "reason": job.reason}
-    log_job(job, Event.JOB_ASKED, actor=job.asked_by, **content)
+    log_job(job, Event.JOB_ASKED, actor=job.asked_by, row=row, **content)
     if not awaits_approval:
         send(job)
     return job
@@ -88,7 +91,8 @@ def end_job(job: Job, status: Job.Status, *, actor: Actor = SYSTEM, error: str =
     elif status == Job.Status.CANCELLED and isinstance(actor, Person):
         job.cancelled_by = actor
     job.save()
-    log_job(job, Event(f"job.{status}"), actor=actor, error=error)
+    row = columns(job, "status", "ended_at", "cancelled_by_id", "item_outcomes_sha256")
+    log_job(job, Event(f"job.{status}"), actor=actor, error=error, row=row)
 
 
 def log_job(job: Job, event: Event, *, actor: Actor, **content: object) -> None:

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from audit.columns import columns
 from audit.recording import record
 from audit.refusals import Refusal
 from audit.transactions import service
@@ -158,6 +159,7 @@ def _add_version(tenant: Tenant, job: Job) -> None:
         job=job,
     )
     content = {"version": policy.version, "rules": policy.rules, "job": job.id}
+    content["row"] = columns(policy, "proposed_by_id", "approved_by_id", "created_at")
     record(
         tenant.stream, Event.POLICY_CHANGED, actor=job.asked_by, subject=policy.id, content=content
     )

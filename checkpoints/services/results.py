@@ -2,6 +2,7 @@
 
 from django.utils import timezone
 
+from audit.columns import columns
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.events import Event
@@ -57,7 +58,8 @@ def report_result(
     action.save()
     event = Event.ACTION_DONE if ok else Event.ACTION_FAILED
     content = {"result_sha256": documents.sha256(action.result), "error": error, "reason": reason}
-    log_action(action, event, actor=actor, **content)
+    row = columns(action, "status", "reported_at", "reported_by_id")
+    log_action(action, event, actor=actor, row=row, **content)
     return action
 
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from audit.actors import Actor
+from audit.columns import columns
 from audit.recording import record
 from audit.refusals import Forbidden, Invalid, Refusal
 from audit.transactions import service
@@ -117,7 +118,9 @@ def open_review(
     renew_digest(review)
     review.save(force_insert=True)
     words = {"summary": review.summary, "question": review.question}
-    log_review(review, Event.REVIEW_ASKED, actor=actor, **words)
+    row = columns(review, "kind", "key", "asked_by_id", "approvals_needed", "created_at", "due_at")
+    row |= columns(review, "action_id", "rollback_id", "checkpoint_id")
+    log_review(review, Event.REVIEW_ASKED, actor=actor, row=row, **words)
     return review
 
 

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from audit.columns import columns
 from audit.recording import record
 from audit.refusals import NotFound, Refusal
 from audit.transactions import service
@@ -69,6 +70,7 @@ def begin_rollback(target: Checkpoint, job: Job) -> Rollback:
     rollback.save(force_insert=True)
     acknowledged = list(picked_up_since(target).values_list("id", flat=True))
     content = {"seq": target.seq, "reason": reason, "job": job.id, "acknowledged": acknowledged}
+    content["row"] = columns(rollback, "target_id", "created_at")
     record(run.stream, Event.ROLLBACK_ASKED, actor=person, subject=rollback.id, content=content)
     review = Review(run=run, kind=Review.Kind.RESUME, rollback=rollback)
     review.summary = f"Resume after the rollback to checkpoint {target.seq}"

@@ -165,6 +165,8 @@ def logged_facts(checkpoint: Checkpoint) -> dict[str, object]:
     return {
         **{name: value for name, value in lineage.items() if value},
         "seq": checkpoint.seq,
+        "kind": checkpoint.kind,
+        "restored_from": checkpoint.restored_from_id,
         "label": checkpoint.label,
         "tags": checkpoint.tags,
         "size": checkpoint.size,

@@ -6,11 +6,13 @@ from audit.columns import column
 from audit.models import Entry
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Note, Rollback, Run
+from checkpoints.models.checkpoint import Lineage
 from checkpoints.reading.tags import tag_values
 from records.checks.tables import About, Expected, Facts, Table, logged, replays
 
 _APPENDED = (Event.CHECKPOINT_SAVED, Event.CHECKPOINT_RESTORED, Event.ROLLED_BACK)
 _SUPERSEDED = Checkpoint.objects.exclude(superseded_by=None).only("run", "seq", "superseded_by")
+_HIDDEN = Checkpoint.objects.exclude(hidden_by=None).only("run", "seq", "hidden_by")
 
 
 def _plan_hash(row: Run | Checkpoint) -> object:
@@ -20,7 +22,10 @@ def _plan_hash(row: Run | Checkpoint) -> object:
 RUNS = Table(
     "run",
     Run.objects.select_related("stream").prefetch_related(
-        "tags", "grants", Prefetch("checkpoints", _SUPERSEDED, "superseded")
+        "tags",
+        "grants",
+        Prefetch("checkpoints", _SUPERSEDED, "superseded"),
+        Prefetch("checkpoints", _HIDDEN, "hidden"),
     ),
     stream=F("stream"),
     derived={
@@ -29,6 +34,7 @@ RUNS = Table(
         "superseded_steps": lambda run: {
             step.seq: str(step.superseded_by_id) for step in run.superseded
         },
+        "hidden_steps": lambda run: {step.seq: step.hidden_by for step in run.hidden},
         "plan_sha256": _plan_hash,
     },
 )
@@ -49,7 +55,7 @@ ROLLBACKS = Table("rollback", Rollback.objects.select_related("run__stream"))
 def _started(expected: Expected, entry: Entry) -> None:
     run = expected.row(RUNS, entry.subject_id)
     run.update(logged(entry, "user_id"), name=entry.content["run"], status=Run.Status.RUNNING)
-    run.update(head_id=None, head_seq=0, plan_sha256=None, superseded_steps={})
+    run.update(head_id=None, head_seq=0, plan_sha256=None, superseded_steps={}, hidden_steps={})
     run.update(error="", ended_at=None, failure_dismissed=False, agent_retries=0)
     run.update(customer="", case="", tags={}, restricted=False, grants=set())
     inherited = entry.content.get("inherits", {})
@@ -59,12 +65,14 @@ def _started(expected: Expected, entry: Entry) -> None:
 @replays(*_APPENDED)
 def _appended(expected: Expected, entry: Entry) -> None:
     facts = logged(entry, "seq", "kind", "label", "tags", "size", "sha256", "plan_sha256")
+    facts.update({name: entry.content.get(name, "") for name in Lineage.__annotations__})
     facts.update(restored_from_id=entry.content["restored_from"])
     expected.row(CHECKPOINTS, entry.subject_id).update(
         facts, entry_id=entry.id, created_at=entry.at
     )
     if run := expected.only(RUNS):
-        run.update(head_id=entry.subject_id, head_seq=facts["seq"])
+        run["head_seq"] = facts["seq"]
+        run["head_id"] = run["head_id"] if facts["namespace"] else entry.subject_id
         run["plan_sha256"] = facts["plan_sha256"] or run["plan_sha256"]
         _tag(run, tag_values(facts["tags"]), facts["seq"])
 

@@ -1,20 +1,26 @@
-"""Decode every stored state, and compare it with the hash that its entry binds."""
+"""Decode every stored state and task output, and compare it with the hash that its entry binds."""
 
 import hashlib
 from collections.abc import Iterator
+from itertools import islice
 
 from audit.encryption import Damaged
 from audit.findings import Finding
-from checkpoints.models import Checkpoint, Run
+from checkpoints.models import Checkpoint, Run, TaskWrites
 from checkpoints.storage.states import read_states
+from checkpoints.storage.writes import read_writes, writes_digest
 
 _STATES_AT_ONCE = 256
+_WRITES_AT_ONCE = 50
 _BYTES_AT_ONCE = 32 * 1024 * 1024
 
 
 def state_findings(run: Run) -> Iterator[Finding]:
     for window in _windows(run):
         yield from _check(run, window)
+    rows = run.task_writes.order_by("entry_id").iterator(_WRITES_AT_ONCE)
+    while batch := list(islice(rows, _WRITES_AT_ONCE)):
+        yield from _check_writes(run, batch)
 
 
 def _windows(run: Run) -> Iterator[dict[int, Checkpoint]]:
@@ -43,6 +49,18 @@ def _check(run: Run, window: dict[int, Checkpoint]) -> Iterator[Finding]:
                 yield _finding(checkpoint, f"cannot be read: {damage}")
             else:
                 yield from _check(run, {seq: checkpoint})
+
+
+def _check_writes(run: Run, rows: list[TaskWrites]) -> Iterator[Finding]:
+    entries = run.stream.entries.in_bulk({row.entry_id for row in rows})
+    try:
+        for row, content in read_writes(run, rows):
+            entry = entries.get(row.entry_id)
+            bound = entry.content.get("writes", []) if entry else []
+            if bound[row.position : row.position + 1] != [writes_digest(row, content)]:
+                yield Finding(f"task output {row.id} is not the one that was saved", run.stream_id)
+    except Damaged as damage:
+        yield Finding(f"a task's output cannot be read: {damage}", run.stream_id)
 
 
 def _finding(checkpoint: Checkpoint, problem: str) -> Finding:

@@ -18,6 +18,7 @@ from checkpoints.models import Run
 from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
 from checkpoints.queries.finding import find_run
 from checkpoints.services.viewing import log_listing, view_run
+from records.queries.integrity import standing
 from records.queries.log import filter_entries, visible_entries
 from records.reading.sentences import remark, sentence
 from tenants.access import Right
@@ -70,6 +71,7 @@ def log_page(request: HttpRequest) -> HttpResponse:
     tenant = current_tenant(request, Right.READ_LOG)
     form = LogFilters(request, tenant)
     context: dict[str, Any] = {"form": form, "kinds": KINDS, "run": run}
+    context["standing"] = None if run else standing(person, tenant)
     if not form.is_valid():
         return render(request, "log/log.html", context, status=400)
 

@@ -16,12 +16,15 @@ from tenants.models import Person, Tenant
 def visible_entries(person: Person, tenant: Tenant) -> QuerySet[Entry]:
     """Without a grant, neither a restricted run's entries nor those of a job that names it."""
     hidden_runs = tenant.runs.filter(~visible_runs(person), restricted=True)
-    hidden_jobs = tenant.jobs.filter(run=None).exclude(id__in=Job.objects.visible_to(person))
     return (
         Entry.objects.filter(log=tenant.log_id)
         .exclude(stream__in=hidden_runs.values("stream"))
-        .exclude(subject_id__in=hidden_jobs.values("id"))
+        .exclude(subject_id__in=hidden_jobs(person, tenant).values("id"))
     )
+
+
+def hidden_jobs(person: Person, tenant: Tenant) -> QuerySet[Job]:
+    return tenant.jobs.filter(run=None).exclude(id__in=Job.objects.visible_to(person))
 
 
 def filter_entries(

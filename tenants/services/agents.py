@@ -5,6 +5,7 @@ from collections.abc import Collection
 from django.utils import timezone
 
 from audit.actors import Actor
+from audit.columns import columns
 from audit.recording import open_stream, record
 from audit.refusals import Invalid, NotFound, Unauthenticated
 from audit.transactions import service
@@ -53,6 +54,7 @@ def create_key(agent: Agent, *, actor: Actor, user_id: str | None = None) -> str
         user_id="" if user_id is None else text.reference("user_id", user_id),
     )
     content = {"agent": agent.name, "ending": key.ending, "pinned": bool(key.user_id)}
+    content["row"] = columns(key, "hashed")
     record(agent.stream, Event.KEY_CREATED, actor=actor, subject=key.id, content=content)
     return secret
 
