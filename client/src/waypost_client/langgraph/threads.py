@@ -1,0 +1,290 @@
+"""The saver's rules, written once for both runtimes."""
+
+import threading
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    WRITES_IDX_MAP,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+    DeltaChannelHistory,
+    get_checkpoint_metadata,
+)
+from langgraph.checkpoint.serde.base import SerializerProtocol
+
+from waypost_client import errors
+from waypost_client.connection import document, given
+from waypost_client.langgraph import invocations, states
+from waypost_client.langgraph.invocations import Caller, Invocation, Parcel, Recent, Thread
+from waypost_client.langgraph.states import Place
+from waypost_client.routes import Routes
+from waypost_client.runtime import AsyncRuntime
+
+STEPS = "/langgraph/steps"
+DELETIONS = "/langgraph/deletions"
+_PAGE_SIZE = 50
+_INVOCATIONS_AT_ONCE = 1000
+
+
+@dataclass
+class Memory:
+    user_id: str | None
+    invocations: Recent[Invocation] = field(default_factory=Recent)
+    # Only of checkpoints that Waypost has.
+    places: Recent[Place] = field(default_factory=Recent)
+
+
+class Threads:
+    def __init__(self, routes: Routes, serde: SerializerProtocol, memory: Memory) -> None:
+        self.routes = routes
+        self.connection = routes.connection
+        self.runtime = routes.connection.runtime
+        self.serde = serde
+        self.memory = memory
+
+    def thread_named(self, thread_id: object) -> Thread:
+        return Thread(self.memory.user_id or str(thread_id), str(thread_id))
+
+    def thread_of(self, config: RunnableConfig) -> Thread:
+        settings = config["configurable"]
+        thread = self.thread_named(settings["thread_id"])
+        return thread._replace(user_id=settings.get(invocations.USER_ID, thread.user_id))
+
+    def invocation_of(self, config: RunnableConfig) -> Invocation | None:
+        # A graph's `control` is the one object that all its nodes and subgraphs share.
+        control = getattr(config["configurable"].get(invocations.RUNTIME), "control", None)
+        return self.memory.invocations.get((self.thread_of(config), control))
+
+    async def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        await self._notice(config)
+        settings = config["configurable"]
+        found = await self.read(
+            self.thread_of(config), settings.get("checkpoint_ns", ""), settings.get("checkpoint_id")
+        )
+        if found and (invocation := self.invocation_of(config)):
+            invocation.has_delta_channels |= states.DELTA_COUNTERS in found.metadata
+        return found
+
+    async def read(
+        self, thread: Thread, namespace: str = "", checkpoint_id: str | None = None
+    ) -> CheckpointTuple | None:
+        query = _filters(thread, namespace, checkpoint_id)
+        page = document(await self.connection.get(STEPS, **query, limit=1))
+        return self._unpack(page["results"][0]) if page["results"] else None
+
+    async def history(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,  # noqa: A002 - LangGraph's word
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[CheckpointTuple]:
+        settings = config.get("configurable", {}) if config else {}
+        thread = None
+        if config and "thread_id" in settings:
+            thread = self.thread_of(config)
+            self._note_caller(config)
+        query = {"user_id": self.memory.user_id}
+        query |= _filters(thread, settings.get("checkpoint_ns"), settings.get("checkpoint_id"))
+        query["before"] = (before["configurable"].get("checkpoint_id") or None) if before else None
+        if limit is not None and limit <= 0:
+            return
+        size = min(limit, _PAGE_SIZE) if limit and not filter else _PAGE_SIZE
+        count = 0
+        async for step in self.connection.each(STEPS, page_size=size, **query):
+            # Metadata is content, which the server keeps encrypted and does not search.
+            metadata = states.unpack(self.serde, step["state"]["metadata"]) if filter else {}
+            if all(metadata.get(key) == value for key, value in (filter or {}).items()):
+                yield self._unpack(step)
+                if (count := count + 1) == limit:
+                    return
+
+    async def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        namespace = config["configurable"].get("checkpoint_ns", "")
+        invocation = self.invocation_of(config)
+        try:
+            if invocation:
+                invocation.has_delta_channels |= states.DELTA_COUNTERS in metadata
+            with invocation.carrying(namespace) if invocation else nullcontext([]) as tasks:
+                await self.save(config, checkpoint, metadata, tasks)
+        except Exception as error:
+            if invocation:
+                invocation.failure = error
+            raise
+        return states.address(config["configurable"]["thread_id"], namespace, checkpoint["id"])
+
+    async def save(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        tasks: Sequence[dict[str, Any]],
+    ) -> None:
+        settings, thread = config["configurable"], self.thread_of(config)
+        namespace, parent_id = settings.get("checkpoint_ns", ""), settings.get("checkpoint_id")
+        metadata = get_checkpoint_metadata(config, metadata)
+        parent = await self.place_of(thread, namespace, parent_id) if parent_id else None
+        place = Place.after(parent, checkpoint, metadata)
+        known: dict[str, Any] = {**metadata, **settings}
+        tags = {name: str(known.get(name) or "") for name in ("customer", "case")}
+        await self._send(
+            config,
+            framework_id=checkpoint["id"],
+            parent_id=parent_id,
+            invocation=str(metadata.get("run_id") or ""),
+            label=states.label_for(namespace, metadata.get("source"), parent, place),
+            tags={name: value for name, value in tags.items() if value.strip()},
+            writes=tasks,
+            state=states.pack_state(self.serde, checkpoint, metadata, place),
+        )
+        self.memory.places.put((thread, namespace, checkpoint["id"]), place)
+
+    async def put_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        """Returns once Waypost has the writes, whichever request took them there."""
+        settings, invocation = config["configurable"], self.invocation_of(config)
+        task = states.pack_task(self.serde, settings["checkpoint_id"], writes, task_id, task_path)
+        parcel = Parcel(settings.get("checkpoint_ns", ""), task)
+        ends_step = any(channel in WRITES_IDX_MAP for channel, _ in writes)
+        if not invocation or invocation.has_delta_channels or ends_step or not parcel.is_small:
+            await self._send(config, writes=[task])
+            return
+        invocation.leave(parcel)
+        await self.runtime.sleep(invocations.GLANCE_SECONDS)
+        while not parcel.saved:
+            if parcel.taken:
+                await self.runtime.sleep(invocations.GLANCE_SECONDS)
+                continue
+            with invocation.carrying(parcel.namespace) as tasks:
+                if tasks:
+                    await self._send(config, writes=tasks)
+
+    async def get_delta_channel_history(
+        self, *, config: RunnableConfig, channels: Sequence[str]
+    ) -> Mapping[str, DeltaChannelHistory]:
+        if not channels:
+            return {}
+        settings, thread = config["configurable"], self.thread_of(config)
+        body = given(
+            user_id=thread.user_id,
+            run=thread.name,
+            namespace=settings.get("checkpoint_ns"),
+            framework_id=settings.get("checkpoint_id") or None,
+            channels=list(channels),
+        )
+        answer = await self.connection.post("/langgraph/histories", body, keyed=False)
+        histories = {}
+        for each in document(answer)["channels"]:
+            history = DeltaChannelHistory(writes=states.unpack_writes(self.serde, each["writes"]))
+            if each["seed"] is not None:
+                history["seed"] = states.unpack(self.serde, each["seed"])
+            histories[each["channel"]] = history
+        return histories
+
+    async def delete_thread(self, thread_id: str) -> None:
+        await self.prune([thread_id], strategy="delete")
+
+    async def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        if strategy not in ("keep_latest", "delete"):
+            raise ValueError(f"The strategy is keep_latest or delete, not {strategy!r}.")
+        for user_id, name in map(self.thread_named, listed(thread_ids)):
+            body = {"user_id": user_id, "run": name, "keep_latest": strategy == "keep_latest"}
+            await self.connection.post(DELETIONS, body, keyed=False)
+
+    async def delete_for_runs(self, run_ids: Sequence[str]) -> None:
+        ids = listed(run_ids)
+        for start in range(0, len(ids), _INVOCATIONS_AT_ONCE):
+            batch = ids[start : start + _INVOCATIONS_AT_ONCE]
+            body = given(user_id=self.memory.user_id, invocations=batch)
+            await self.connection.post(DELETIONS, body, keyed=False)
+
+    async def place_of(self, thread: Thread, namespace: str, checkpoint_id: str) -> Place | None:
+        key = thread, namespace, checkpoint_id
+        if self.memory.places.get(key) is None:
+            await self.read(*key)
+        return self.memory.places.get(key)
+
+    async def _notice(self, config: RunnableConfig) -> None:
+        """A graph begins to run with a read. That is a resume, and it alone takes the lease."""
+        settings = config["configurable"]
+        control = getattr(settings.get(invocations.RUNTIME), "control", None)
+        if control is None or invocations.TASK_ID in settings:
+            self._note_caller(config)
+            return
+        if (begun := self.invocation_of(config)) and begun.reads_again:
+            begun.reads_again = False
+            return
+        thread = self.thread_of(config)
+        resumed = await self.routes.resume(*thread, if_ready=settings.get(invocations.IF_READY))
+        if resumed.run.status == "failed":
+            await self.routes.retry(resumed.run.run_id)
+            resumed = await self.routes.resume(*thread)
+        if resumed.lease is None and not resumed.waiting:
+            raise errors.RunFinished(f"The run {thread.name!r} has ended. Use another thread_id.")
+        invocation = Invocation(
+            resumed.run.run_id,
+            resumed.lease,
+            loop_thread=threading.get_ident() if isinstance(self.runtime, AsyncRuntime) else None,
+            reads_again=bool(settings.get("checkpoint_id")),
+        )
+        self.memory.invocations.put((thread, control), invocation)
+
+    def _note_caller(self, config: RunnableConfig) -> None:
+        namespace = config["configurable"].get("checkpoint_ns")
+        if namespace and (invocation := self.invocation_of(config)):
+            metadata = config.get("metadata", {})
+            caller = Caller(metadata.get("langgraph_path"), metadata.get("lc_tool_call_id"))
+            invocation.callers[namespace] = caller
+
+    async def _send(self, config: RunnableConfig, **fields: Any) -> None:
+        user_id, name = self.thread_of(config)
+        namespace = config["configurable"].get("checkpoint_ns")
+
+        async def send(lease: str | None) -> None:
+            body = given(user_id=user_id, run=name, namespace=namespace, lease=lease, **fields)
+            await self.connection.post(STEPS, body, keyed=False)
+
+        invocation = self.invocation_of(config)
+        await (invocation.under_lease(self.runtime, send) if invocation else send(None))
+
+    def _unpack(self, step: dict[str, Any]) -> CheckpointTuple:
+        saved, place = states.unpack_step(self.serde, step)
+        thread = Thread(step["user_id"], step["run"])
+        self.memory.places.put((thread, step["namespace"], step["framework_id"]), place)
+        return saved
+
+
+def listed(ids: Sequence[str]) -> list[str]:
+    if isinstance(ids, str):
+        raise TypeError("Give a list of ids, not one id.")
+    return [str(each) for each in ids]
+
+
+def _filters(
+    thread: Thread | None, namespace: str | None, checkpoint_id: str | None
+) -> dict[str, Any]:
+    return given(
+        user_id=thread.user_id if thread else None,
+        run=thread.name if thread else None,
+        namespace=namespace or None,
+        root=True if namespace == "" else None,
+        framework_id=checkpoint_id or None,
+    )
