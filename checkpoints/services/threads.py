@@ -43,6 +43,7 @@ from tenants.models import AgentKey
 MOST_TASKS = 1000
 # It is indexed, and PostgreSQL refuses an index entry of about 2,700 bytes.
 LONGEST_NAMESPACE_BYTES = 2000
+_SMALL_WRITES_BYTES = 8192
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def save_step(
     if state is None:
         entry_id = record(locked.stream, Event.WRITES_SAVED, actor=key, content=facts).id
         locked.change(last_call_at=timezone.now())
-        base = read_state(locked.checkpoints.get(seq=locked.head_seq)) if locked.head_seq else b""
+        base = _base_for(locked, writes)
     elif (same := known.get(framework_id)) and same.sha256 == documents.sha256(state):
         viewing.log_repeat(same, actor=key)
         return Step(locked, same)
@@ -157,9 +158,17 @@ def _still_standing(run: Run, namespace: str, ids: set[str]) -> dict[str, Checkp
     return {name: row for name, row in newest.items() if row.hidden_by is None}
 
 
+def _base_for(run: Run, writes: bytes) -> bytes:
+    """Large writes tend to repeat the last state. For small ones, reading it would not pay."""
+    if len(writes) < _SMALL_WRITES_BYTES or not run.head_seq:
+        return b""
+    return read_state(run.checkpoints.get(seq=run.head_seq))
+
+
 def _store(run: Run, tasks: list[_Task], entry_id: int, base: bytes) -> None:
+    base_seq = run.head_seq if base else None
     for task in tasks:
-        task.row.run, task.row.entry_id, task.row.base_seq = run, entry_id, run.head_seq or None
+        task.row.run, task.row.entry_id, task.row.base_seq = run, entry_id, base_seq
         store_writes(task.row, task.content, base)
     TaskWrites.objects.bulk_create([task.row for task in tasks])
 

@@ -37,18 +37,24 @@ class Connection:
     async def get(self, path: str, **query: Any) -> httpx.Response:
         return await self._send(self._request("GET", path, params=given(**query)))
 
-    async def post(self, path: str, body: Mapping[str, Any]) -> httpx.Response:
+    async def post(
+        self, path: str, body: Mapping[str, Any], *, keyed: bool = True
+    ) -> httpx.Response:
+        """A route that is harmless to repeat need not be `keyed`, which saves the server work."""
         request = self._request("POST", path, content=values.dump_fields(body))
         request.headers["Content-Type"] = "application/json"
-        # Every try carries the same key, so a lost answer never doubles a change.
-        request.headers["Idempotency-Key"] = str(uuid.uuid4())
+        if keyed:
+            # Every try carries the same key, so a lost answer never doubles a change.
+            request.headers["Idempotency-Key"] = str(uuid.uuid4())
         return await self._send(request)
 
-    async def each(self, path: str, **query: Any) -> AsyncIterator[dict[str, Any]]:
+    async def each(
+        self, path: str, *, page_size: int = PAGE_SIZE, **query: Any
+    ) -> AsyncIterator[dict[str, Any]]:
         """The items of a list, fetching a page at a time."""
         cursor = None
         while True:
-            page = document(await self.get(path, **query, limit=PAGE_SIZE, cursor=cursor))
+            page = document(await self.get(path, **query, limit=page_size, cursor=cursor))
             for item in page["results"]:
                 yield item
             if not page["next"]:

@@ -16,6 +16,7 @@ from waypost_client.unwinding import Broken, Interrupted, Unwind, Waiting
 logger = logging.getLogger("waypost_client")
 
 RunT = TypeVar("RunT")
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 TAKEN_AWAY = (errors.LeaseLost, errors.ResumeRequired, errors.RunFinished, errors.RunStopped)
 STOP_CHECK_SECONDS = 0.1
@@ -27,40 +28,16 @@ class StopSignal(Protocol):
     def is_set(self) -> bool: ...
 
 
-class Driver(Routes, ABC, Generic[RunT]):
+class Worker(Routes, ABC, Generic[FunctionT]):
     @abstractmethod
-    async def _call(self, function: Callable[[RunT], Any], run: AsyncRun) -> Any:
-        """Call the agent's function with the kind of run that it expects."""
-
-    async def drive(
-        self,
-        function: Callable[[RunT], Any],
-        *,
-        user_id: UserId,
-        run: str,
-        input: Any = None,  # noqa: A002 - the API's word
-        tags: Tags | None = None,
-    ) -> Outcome:
-        """Start the run or resume it, and call `function` until it returns or must wait.
-
-        `input` and `tags` count only when the run is new. If Waypost cannot be reached this
-        raises `Unavailable`, and the run stays as it was last saved.
-        """
-        self.connection.runtime.check(function)
-        if not run or run == "default":
-            raise ValueError("A driven run needs a name of its own, such as the case number.")
-        state = first_state(values.round_trip(input, "input"))
-        try:
-            resumed = await self.resume(user_id, run, input=state, tags=tags)
-        except TAKEN_AWAY as refusal:
-            async for info in self.runs(user_id, run=run):
-                return _as_it_stands(info, refusal.detail)
-            raise
-        return await self._drive(function, resumed)
+    async def _take(
+        self, function: FunctionT, info: RunInfo, quiet: bool, foreign_heads: set[str]
+    ) -> Outcome | None:
+        """Drive a run, unless another worker has it or it is another program's."""
 
     async def work(
         self,
-        function: Callable[[RunT], Any],
+        function: FunctionT,
         *,
         once: bool = False,
         quiet: bool = False,
@@ -105,6 +82,38 @@ class Driver(Routes, ABC, Generic[RunT]):
         while seconds > 0 and not stopped():
             await self.connection.runtime.sleep(min(seconds, STOP_CHECK_SECONDS))
             seconds -= STOP_CHECK_SECONDS
+
+
+class Driver(Worker[Callable[[RunT], Any]], Generic[RunT]):
+    @abstractmethod
+    async def _call(self, function: Callable[[RunT], Any], run: AsyncRun) -> Any:
+        """Call the agent's function with the kind of run that it expects."""
+
+    async def drive(
+        self,
+        function: Callable[[RunT], Any],
+        *,
+        user_id: UserId,
+        run: str,
+        input: Any = None,  # noqa: A002 - the API's word
+        tags: Tags | None = None,
+    ) -> Outcome:
+        """Start the run or resume it, and call `function` until it returns or must wait.
+
+        `input` and `tags` count only when the run is new. If Waypost cannot be reached this
+        raises `Unavailable`, and the run stays as it was last saved.
+        """
+        self.connection.runtime.check(function)
+        if not run or run == "default":
+            raise ValueError("A driven run needs a name of its own, such as the case number.")
+        state = first_state(values.round_trip(input, "input"))
+        try:
+            resumed = await self.resume(user_id, run, input=state, tags=tags)
+        except TAKEN_AWAY as refusal:
+            async for info in self.runs(user_id, run=run):
+                return _as_it_stands(info, refusal.detail)
+            raise
+        return await self._drive(function, resumed)
 
     async def _take(
         self,

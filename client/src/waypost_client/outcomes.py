@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from waypost_client.errors import ActionFailed
 from waypost_client.results import Review, RunInfo
 
 LONGEST_ERROR = 2000
@@ -31,6 +32,10 @@ class Outcome:
 def describe(error: BaseException) -> str:
     name = type(error).__name__
     return storable(f"{name}: {error}" if str(error) else name)
+
+
+def failure_text(failure: ActionFailed) -> str:
+    return storable(str(failure)).strip() or "The action failed."
 
 
 def storable(message: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeAlias
 from waypost_client import errors, values
 from waypost_client.errors import ActionFailed, NotJSON
 from waypost_client.memory import Memory, Section, standing_failures
-from waypost_client.outcomes import describe, storable
+from waypost_client.outcomes import describe, failure_text, storable
 from waypost_client.plans import PlanSteps, plan_items, ticked_off
 from waypost_client.results import Claim, Resumed, RunInfo
 from waypost_client.routes import Routes, Tags
@@ -109,7 +109,7 @@ class AsyncRun:
                     record["result"] = result
                     await self._remember("actions", slot, record, label, _tags_for(result, tags))
             except ActionFailed as failure:
-                record["error"] = _failure_text(failure)
+                record["error"] = failure_text(failure)
                 await self._remember("actions", slot, record, label, status="failed")
                 raise
             except BaseException as error:
@@ -201,7 +201,7 @@ class AsyncRun:
             )
         except ActionFailed as failure:
             with unwinding():
-                await self._routes.report(claim.action_id, error=_failure_text(failure))
+                await self._routes.report(claim.action_id, error=failure_text(failure))
             raise
         except Exception as error:
             await self._leave_unknown(name, error)
@@ -290,7 +290,3 @@ class Run:
 
 def _tags_for(result: Any, tags: StepTags) -> Tags | None:
     return tags(values.round_trip(result)) if callable(tags) else tags
-
-
-def _failure_text(failure: ActionFailed) -> str:
-    return storable(str(failure)).strip() or "The action failed."

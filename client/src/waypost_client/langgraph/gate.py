@@ -172,7 +172,9 @@ class _Gate:
         token = _idempotency_key.set(claim.idempotency_key or "")
         try:
             approved = arguments.approved(claim.params)
-            returned = await task.threads.runtime.resolve(function(*approved.args, **approved.kwargs))
+            returned = await task.threads.runtime.resolve(
+                function(*approved.args, **approved.kwargs)
+            )
         except ActionFailed as failure:
             await routes.report(claim.action_id, error=failure_text(failure))
             raise

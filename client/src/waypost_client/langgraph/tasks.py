@@ -31,7 +31,9 @@ class Task:
         except RuntimeError:
             raise RuntimeError("Call this from a node or a tool of a running graph.") from None
         self._settings, self._metadata = config.get("configurable", {}), config.get("metadata", {})
-        self.threads = threads_behind(self._settings.get("__pregel_checkpointer"), is_async=is_async)
+        self.threads = threads_behind(
+            self._settings.get("__pregel_checkpointer"), is_async=is_async
+        )
         self._thread = self.threads.thread_of(config)
         invocation = self.threads.invocation_of(config)
         if invocation is None:
@@ -58,7 +60,9 @@ class Task:
         attempt = self._settings[RUNTIME].execution_info.node_attempt
         slot = json.dumps([attempt, call])
         with _calls_lock:
-            made = _calls.setdefault(self._settings["__pregel_scratchpad"].get_null_resume, Counter())
+            made = _calls.setdefault(
+                self._settings["__pregel_scratchpad"].get_null_resume, Counter()
+            )
             made[slot] += 1
             return [*call, made[slot]]
 

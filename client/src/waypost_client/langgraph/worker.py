@@ -38,7 +38,9 @@ def work(
     """
     worker = _GraphWorker(graph, options, is_async=False)
     user_id = worker.user_id
-    return complete(worker.work(graph.invoke, once=once, user_id=user_id, interval=interval, stop=stop))
+    return complete(
+        worker.work(graph.invoke, once=once, user_id=user_id, interval=interval, stop=stop)
+    )
 
 
 async def awork(
@@ -52,7 +54,9 @@ async def awork(
     """As `work`, with `ainvoke`."""
     worker = _GraphWorker(graph, options, is_async=True)
     user_id = worker.user_id
-    return await worker.work(graph.ainvoke, once=once, user_id=user_id, interval=interval, stop=stop)
+    return await worker.work(
+        graph.ainvoke, once=once, user_id=user_id, interval=interval, stop=stop
+    )
 
 
 class _GraphWorker(Worker[Callable[..., Any]]):
@@ -100,7 +104,9 @@ class _GraphWorker(Worker[Callable[..., Any]]):
         except (errors.NotReady, errors.RolledBack, errors.Unavailable, *TAKEN_AWAY):
             raise
         except Exception as error:
-            invocation = self._threads.memory.invocations.get((Thread(info.user_id, info.name), control))
+            invocation = self._threads.memory.invocations.get(
+                (Thread(info.user_id, info.name), control)
+            )
             if invocation is None or invocation.lease is None:
                 raise
             # The wake-up is used, so only the queue of failed runs would bring this one back.
