@@ -258,7 +258,9 @@ def hide_thread(*, actor: Caller, user_id: str, run: str, keep_latest: bool = Fa
 
 
 @service
-def hide_invocations(*, actor: Caller, invocations: Collection[str], user_id: str | None) -> int:
+def hide_invocations(
+    *, actor: Caller, invocations: Collection[str], user_id: str | None = None
+) -> int:
     """Hide what these calls of a graph saved, in whichever of the agent's threads."""
     key = require_agent(actor, Right.SAVE)
     for invocation in invocations:

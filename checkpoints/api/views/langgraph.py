@@ -180,7 +180,7 @@ class Deletions(Endpoint):
         People still see them, and the record stays until retention ends.
         """
         if "invocations" in body and not body.keys() & {"run", "keep_latest"}:
-            count = threads.hide_invocations(actor=self.actor, **{"user_id": None, **body})
+            count = threads.hide_invocations(actor=self.actor, **body)
         elif {"user_id", "run"} <= body.keys() and "invocations" not in body:
             count = threads.hide_thread(actor=self.actor, **body)
         else:

@@ -47,8 +47,8 @@ async def copy_thread(
         saved = await source.aget_tuple(config) if is_async else source.get_tuple(config)
         if saved is None:
             raise LookupError(f"The thread {source_id!r} changed while it was being copied.")
-        parent_id = saved.parent_config and saved.parent_config["configurable"]["checkpoint_id"]
-        target = states.address(target_id, namespace, parent_id or None)
+        parent = saved.parent_config["configurable"] if saved.parent_config else {}
+        target = states.address(target_id, namespace, parent.get("checkpoint_id"))
         await threads.save(target, saved.checkpoint, saved.metadata, _tasks(threads, saved))
     return len(missing)
 

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -114,16 +113,16 @@ class Threads:
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
         namespace = config["configurable"].get("checkpoint_ns", "")
-        invocation = self.invocation_of(config)
-        try:
-            if invocation:
-                invocation.has_delta_channels |= states.DELTA_COUNTERS in metadata
-            with invocation.carrying(namespace) if invocation else nullcontext([]) as tasks:
-                await self.save(config, checkpoint, metadata, tasks)
-        except Exception as error:
-            if invocation:
+        if (invocation := self.invocation_of(config)) is None:
+            await self.save(config, checkpoint, metadata, [])
+        else:
+            invocation.has_delta_channels |= states.DELTA_COUNTERS in metadata
+            try:
+                with invocation.carrying(namespace) as tasks:
+                    await self.save(config, checkpoint, metadata, tasks)
+            except Exception as error:
                 invocation.failure = error
-            raise
+                raise
         return states.address(config["configurable"]["thread_id"], namespace, checkpoint["id"])
 
     async def save(
