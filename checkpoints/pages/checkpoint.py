@@ -16,7 +16,7 @@ from checkpoints.pages.choosing import Picker, compare_url, rollback_url
 from checkpoints.pages.parts import finding_the_part, is_swap, trail, wanted_part
 from checkpoints.pages.revealing import is_revealed
 from checkpoints.queries.finding import checkpoints_for, find_checkpoint
-from checkpoints.queries.states import readable_state
+from checkpoints.queries.states import previous_of, readable_state
 from checkpoints.queries.steps import plan_at, steps_around
 from checkpoints.reading.comparison import compare
 from checkpoints.reading.document import document
@@ -24,7 +24,7 @@ from checkpoints.reading.masking import Masker
 from checkpoints.reading.phrases import cut, humanise
 from checkpoints.reading.places import find
 from checkpoints.reading.raw import raw_json
-from checkpoints.reading.tags import PlanStep, tag_values
+from checkpoints.reading.tags import PlanStep, plan_steps, tag_values
 from checkpoints.reading.values import Value
 from checkpoints.reading.words import Words, in_words
 from checkpoints.services.annotating import add_note
@@ -62,7 +62,8 @@ class Step:
 
 
 def read_step(checkpoint: Checkpoint, *, revealed: bool) -> Step:
-    state, tags, plan = readable_state(checkpoint), tag_values(checkpoint.tags), plan_at(checkpoint)
+    state, tags = readable_state(checkpoint), tag_values(checkpoint.tags)
+    plan = plan_steps(plan_at(checkpoint))
     notes = checkpoint.run.notes.filter(checkpoint=checkpoint).select_related("person")
     newest = list(notes.order_by("-position")[: _MOST_NOTES + 1])
     beside: Value = [
@@ -105,7 +106,7 @@ def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
         return render(request, "states/node.html", context)
 
     around = steps_around(checkpoint)
-    earlier = next((one for one in around if one.seq < checkpoint.seq), None)
+    base = previous_of(checkpoint)
     is_whole = not (part.pointer or part.offset)
     context |= _beside(step) | {
         "run": run,
@@ -117,11 +118,12 @@ def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
         "part": part,
         "trail": trail(shown, part.pointer),
         "picker": Picker("open", run, around, checkpoint, mask=step.text),
-        "earlier": earlier,
+        "base": base,
+        "earlier": next((one for one in around if one.seq < checkpoint.seq), None),
         "later": next((one for one in reversed(around) if one.seq > checkpoint.seq), None),
         "source": _source(request, checkpoint),
-        "words": _changes(request, earlier, checkpoint, step) if is_whole and not is_raw else None,
-        "compare_url": compare_url(earlier, checkpoint),
+        "words": _changes(request, base, checkpoint, step) if is_whole and not is_raw else None,
+        "compare_url": compare_url(base, checkpoint),
         "rollback_url": rollback_url(checkpoint),
     }
     return render(request, "states/checkpoint.html", context, status=form.status)

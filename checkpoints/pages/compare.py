@@ -12,8 +12,8 @@ from checkpoints.pages.choosing import Picker, compare_url, named_checkpoint
 from checkpoints.pages.parts import finding_the_part, is_swap, wanted_part, whole_number
 from checkpoints.pages.revealing import is_revealed
 from checkpoints.queries.finding import find_checkpoint
-from checkpoints.queries.states import readable_state
-from checkpoints.queries.steps import other_branches, steps_around, steps_before
+from checkpoints.queries.states import previous_of, readable_state
+from checkpoints.queries.steps import other_branches, steps_around
 from checkpoints.reading.comparison import Comparison, compare
 from checkpoints.reading.raw import raw_changes
 from checkpoints.reading.side_by_side import side_by_side
@@ -27,8 +27,7 @@ def open_pair(request: HttpRequest, checkpoint_id: UUID) -> tuple[Checkpoint | N
     """The base is the checkpoint before, unless the address names one. A first one has none."""
     checkpoint = find_checkpoint(signed_in(request), checkpoint_id)
     tenant = switch_to(request, checkpoint.run.tenant_id)
-    base = named_checkpoint(request, "base", tenant.id)
-    base = base or next(iter(steps_before(checkpoint, 1)), None)
+    base = named_checkpoint(request, "base", tenant.id) or previous_of(checkpoint)
     view_comparison(base or checkpoint, checkpoint, actor=signed_in(request))
     return base, checkpoint
 

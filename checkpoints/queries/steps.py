@@ -2,7 +2,6 @@
 
 from checkpoints.models import Checkpoint, Run
 from checkpoints.reading.masking import mask_text
-from checkpoints.reading.tags import PlanStep, plan_steps
 from tenants.access import Caller
 
 MOST_BRANCHES = 20
@@ -31,11 +30,11 @@ def search_steps(run: Run, words: str, below: int | None, most: int) -> list[Che
     return list(steps.order_by("-seq")[:most])
 
 
-def plan_at(checkpoint: Checkpoint) -> list[PlanStep]:
-    """The plan as it stood at this step, which an earlier one may have saved."""
+def plan_at(checkpoint: Checkpoint) -> bytes:
+    """The plan as it stood at this step, which an earlier one may have saved. Empty if none."""
     earlier = checkpoint.run.checkpoints.filter(seq__lte=checkpoint.seq)
     planned = earlier.exclude(encrypted_plan=b"").order_by("-seq").first()
-    return plan_steps(planned.plan) if planned else []
+    return planned.plan if planned else b""
 
 
 def other_branches(run: Run, actor: Caller) -> list[Run]:

@@ -14,6 +14,7 @@ from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run, RunTag
 from checkpoints.models.checkpoint import Lineage
 from checkpoints.models.run import DEFAULT_RUN
+from checkpoints.queries.steps import plan_at
 from checkpoints.reading.masking import holds_card_data, mask_text
 from checkpoints.reading.tags import tag_values
 from checkpoints.services import documents
@@ -75,8 +76,6 @@ def append_copy(
     run: Run, source: Checkpoint, *, actor: Actor, kind: Checkpoint.Kind, label: str
 ) -> Checkpoint:
     """Append an earlier checkpoint's state, with its tags and the plan as it then stood."""
-    earlier = source.run.checkpoints.filter(seq__lte=source.seq).exclude(encrypted_plan=b"")
-    planned = earlier.order_by("-seq").first()
     no_plan = b"[]" if run.plan else b""
     return append(
         run,
@@ -85,7 +84,7 @@ def append_copy(
         kind=kind,
         label=label,
         tags=source.tags,
-        plan=planned.plan if planned else no_plan,
+        plan=plan_at(source) or no_plan,
         source=source,
         lineage=_lineage_of_copy(source, framework_id=_new_framework_id()),
     )

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from checkpoints.models import Checkpoint
 from tests import cast
 from tests.pages.saved import (
     CARD,
@@ -160,3 +161,15 @@ def test_the_queries_do_not_grow_with_the_run(agent, run, reviewer, end):
     pad_with_steps(run, 11, 1000)
 
     assert queries_for(reviewer, address) == few
+
+
+def test_a_subgraphs_step_offers_no_rollback_and_is_passed_over_in_changes(agent, run, reviewer):
+    inner, outer = save(agent, run, {"inner": True}), save(agent, run, {"step": 2})
+    Checkpoint.objects.filter(id=inner).update(namespace="checks:1")
+
+    inside = words_of(opened(reviewer, inner))
+
+    assert "inside a subgraph" in inside
+    assert "Roll back to here" not in inside
+    assert "Since checkpoint 1" in words_of(opened(reviewer, outer))
+    assert "checkpoints 1 and 3" in words_of(reviewer.client.get(f"/checkpoints/{outer}/compare/"))
