@@ -82,6 +82,13 @@ def save_step(
     tasks = _read_tasks(documents.state("writes", writes), namespace)
     if state is None and not tasks:
         raise Invalid.field("state", "Send a state, writes or both.")
+    for field, given in (
+        ("framework_id", framework_id),
+        ("parent_id", parent_id),
+        ("invocation", invocation),
+    ):
+        if given:
+            text.reference(field, given)
     if state is not None:
         state, label = documents.state("state", state), text.label("label", label)
         checked_tags = documents.tags(tags)
@@ -89,8 +96,8 @@ def save_step(
             framework=Checkpoint.Framework.LANGGRAPH,
             namespace=namespace,
             framework_id=text.reference("framework_id", framework_id),
-            framework_parent_id=parent_id and text.reference("parent_id", parent_id),
-            invocation=invocation and text.reference("invocation", invocation),
+            framework_parent_id=parent_id,
+            invocation=invocation,
         )
     locked = lock_or_start(key, user_id, run)
     require_driving(locked, lease)
