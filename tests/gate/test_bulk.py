@@ -1,5 +1,6 @@
 import pytest
 
+from checkpoints.models import Checkpoint
 from checkpoints.services import bulk
 from checkpoints.tasks import work_through_runs
 from tests.cast import do_jobs
@@ -192,3 +193,13 @@ def test_only_reviewers_who_see_every_run_take_part(
     job = ask(reviewer, **BAD)
 
     assert [each.approve_job(job).http for each in (third, admin, colleague)] == [404, 404, 200]
+
+
+def test_a_damaged_run_is_stopped_and_the_job_goes_on(agent, reviewer, colleague):
+    damaged, whole = went_bad(agent, "a"), went_bad(agent, "b")
+    Checkpoint.objects.filter(run=damaged.run_id, seq=2).update(encrypted_state=b"\x01" * 64)
+
+    outcomes = carry_out(colleague, ask(reviewer, **BAD), resume=True)
+
+    assert outcomes == {damaged.run_id: "damaged", whole.run_id: "resumed"}
+    assert agent.resume(damaged).refusal == (409, "run_stopped")

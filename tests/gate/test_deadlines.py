@@ -3,6 +3,7 @@ from email import message_from_bytes, policy
 import pytest
 from aiosmtpd.controller import Controller
 
+from checkpoints.queries.queue import Queue
 from checkpoints.tasks import watch_deadlines
 from tests.processes import free_port
 
@@ -61,6 +62,21 @@ def test_a_missed_deadline_escalates_once_and_never_approves(agent, reviewer, ru
     assert agent.claim(run, "refund", amount=9000).status == "waiting"
     reviewer.client.force_login(reviewer.row)
     assert reviewer.events(run).count("review.escalated") == 1
+
+
+def test_an_overdue_review_goes_to_the_top_of_the_queue(agent, tenant, reviewer, run, later):
+    lost = agent.claim(run, "refund", key="lost", amount=1)
+    agent.resume(run)
+    later(minutes=1)
+    review = agent.claim(run, "refund", amount=9000).review
+
+    def queued():
+        return [str(item.id) for item in Queue(reviewer.row, tenant).items(0, 10)]
+
+    assert queued() == [lost.action_id, review.review_id]
+    later(minutes=60)
+    watch_deadlines()
+    assert queued() == [review.review_id, lost.action_id]
 
 
 def test_an_edit_into_a_stricter_rule_takes_its_deadline(agent, reviewer, run, later):
