@@ -74,6 +74,11 @@ API = {
     "tenants/{slug}/policy": {"GET": Door(STAFF), "PUT": Door(ADMIN, {"rules": []})},
     "tenants/{slug}/policy/versions": {"GET": Door(STAFF)},
     "tenants/{slug}/policy/previews": {"POST": Door(REVIEWERS | ADMIN, {"rules": []})},
+    "tenants/{slug}/seals": {"GET": Door(READERS)},
+    "tenants/{slug}/proofs/inclusion": {"GET": Door(READERS, {"index": 0})},
+    "tenants/{slug}/proofs/consistency": {"GET": Door(READERS, {"old_size": 1})},
+    "tenants/{slug}/feed": {"GET": Door(READERS)},
+    "tenants/{slug}/verification": {"GET": Door(STAFF), "POST": Door(STAFF)},
     "tenants/{slug}/four-eyes": {"PUT": Door(ADMIN, {"on": False, **REASON})},
     "tenants/{slug}/bulk-previews": {"POST": Door(REVIEWERS, BULK)},
     "tenants/{slug}/bulk-jobs": {

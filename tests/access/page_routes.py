@@ -8,6 +8,7 @@ from tests.access.doors import (
     READERS,
     REVEALER,
     REVIEWERS,
+    STAFF,
     Door,
 )
 
@@ -58,5 +59,6 @@ PAGES = {
         "POST": Door(REVIEWERS, {"to": "{first_checkpoint_id}", "reason": "Again"}),
     },
     "rollbacks/{job_id}/": {"GET": Door(READERS, at={"job_id": "rollback_job_id"})},
+    "log/verification/": {"GET": Door(STAFF | OUTSIDER), "POST": Door(STAFF | OUTSIDER)},
     "log/": {"GET": Door(READERS | OUTSIDER)},
 }

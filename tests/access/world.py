@@ -3,6 +3,7 @@
 from django.test import Client
 from django.utils import timezone
 
+from audit.sealing import seal_now
 from tests import cast
 
 # In the run's references and content. Only those who may read the run may ever get it.
@@ -53,6 +54,7 @@ def make_world(tenant, callers):
         previewed_at=timezone.now().isoformat(),
         reason=MARKER,
     ).expect(202)
+    seal_now(tenant.log)
     return {
         "slug": tenant.slug,
         "name": "fraud-triage",
