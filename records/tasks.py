@@ -16,6 +16,8 @@ def seal_logs() -> None:
             seal_now(log)
         except CannotSeal as trouble:
             logger.error("Log %s was not sealed: %s. Run `waypost verify_log`.", log.id, trouble)
+        except Exception:
+            logger.exception("Log %s was not sealed. The other logs go on.", log.id)
 
 
 @shared_task

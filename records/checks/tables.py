@@ -11,8 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 from uuid import UUID
 
-from django.db.models import F, QuerySet
-from django.db.models.expressions import Combinable
+from django.db.models import F, QuerySet, Value
 
 from audit.columns import as_logged, column
 from audit.encryption import Damaged
@@ -33,7 +32,7 @@ class Table:
     noun: str
     rows: QuerySet[Any]
     # The way from a row to the id of the stream that logs it.
-    stream: Combinable = field(default_factory=lambda: F("run__stream"))
+    stream: F | Value = field(default_factory=lambda: F("run__stream"))
     key: str = "id"
     # How to read a fact that is not an attribute of the row.
     derived: Mapping[str, Callable[[Any], object]] = field(default_factory=dict)

@@ -67,7 +67,7 @@ def _damage_for(person: Person, tenant: Tenant, found: list[list[str]]) -> list[
     A run that is gone may have been restricted, so it is named to nobody. Nor is a job that is
     hidden because of a restricted run.
     """
-    ids = {stream_id for _, stream_id in found if stream_id}
+    ids = {UUID(stream_id) for _, stream_id in found if stream_id}
     seen = Run.objects.visible_to(person).filter(tenant=tenant, stream__in=ids)
     runs = {str(run.stream_id): run for run in seen}
     others = Stream.objects.filter(log=tenant.log_id, id__in=ids, run=None).exclude(kind="run")

@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 FINDINGS_KEPT = 100
 _INTERVAL = timedelta(days=1)
 _ABANDONED_AFTER = timedelta(minutes=15)
+# Long verifications must leave the worker room for sealing and for jobs.
+_MOST_AT_ONCE = 2
 
 
 @service
@@ -63,7 +65,10 @@ def verify_what_is_due() -> None:
         Verification.objects.get_or_create(log=log, ended_at=None)
     untaken = Q(touched_at=None) | Q(touched_at__lt=now - _ABANDONED_AFTER)
     due = Verification.objects.filter(untaken, ended_at=None)
+    running = Verification.objects.filter(~untaken, ended_at=None)
     for verification in due.order_by("id"):
+        if running.count() >= _MOST_AT_ONCE:
+            return
         if due.filter(id=verification.id).update(touched_at=timezone.now()):
             verify(verification, actor=SYSTEM)
 
