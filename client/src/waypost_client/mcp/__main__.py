@@ -1,0 +1,3 @@
+from waypost_client.mcp.cli import main
+
+main()

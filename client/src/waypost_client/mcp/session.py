@@ -1,0 +1,99 @@
+"""One MCP session's hold on the runs that it works on.
+
+A session gets a lease only together with the run's state: by restoring, or by starting the run.
+It keeps a lease that has ended, so that Waypost goes on refusing it until it restores again.
+"""
+
+import asyncio
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from waypost_client import errors
+from waypost_client.results import CheckpointInfo, Identity, Resumed
+from waypost_client.routes import Routes
+
+DEFAULT_RUN = "default"
+# No run has this lease. Sending none at all would let a save through.
+NO_LEASE = str(UUID(int=0))
+
+
+@dataclass(frozen=True)
+class Hold:
+    """`lease` is None for an agent that cannot resume, and so can have no successor."""
+
+    run_id: str
+    lease: str | None = field(repr=False)
+
+
+class Session:
+    def __init__(self, waypost: Routes) -> None:
+        self.waypost = waypost
+        # A model's parallel calls would otherwise take each other's leases.
+        self.turn = asyncio.Lock()
+        self.released: set[str] = set()
+        self._holds: dict[tuple[str, str], Hold] = {}
+
+    def held(self, user_id: str, run: str) -> Hold | None:
+        return self._holds.get((user_id, run))
+
+    def keep(self, resumed: Resumed) -> None:
+        """For a resume whose state the model is about to be shown."""
+        run = resumed.run
+        self._holds[run.user_id, run.name] = Hold(run.run_id, resumed.lease or NO_LEASE)
+
+    def let_go(self, user_id: str, run: str) -> None:
+        """For a lease that this session has ended itself."""
+        hold = self._holds[user_id, run]
+        if hold.lease is not None:
+            self._holds[user_id, run] = Hold(hold.run_id, NO_LEASE)
+
+    async def find(self, user_id: str, run: str) -> Hold:
+        """The hold on a run that must exist. Looking for it takes no lease."""
+        if hold := await self._look_up(user_id, run):
+            return hold
+        raise errors.NotFound(f"This user has no run named {run!r}.")
+
+    async def find_or_start(self, user_id: str, run: str) -> Hold:
+        return await self._look_up(user_id, run) or await self._take(user_id, run, None)
+
+    async def lease_to_save(self, user_id: str, run: str) -> str | None:
+        """None for a plain save, which `saved` must follow."""
+        if hold := self.held(user_id, run):
+            return hold.lease
+        if run == DEFAULT_RUN or not _can_resume(await self.waypost.identity()):
+            return None
+        return (await self.find_or_start(user_id, run)).lease
+
+    async def saved(self, checkpoint: CheckpointInfo) -> None:
+        """Take the lease after a plain save, so that the next one can be told from a stale one."""
+        place = checkpoint.user_id, checkpoint.run
+        if self.held(*place):
+            return
+        self._holds[place] = Hold(checkpoint.run_id, NO_LEASE)
+        try:
+            if _can_resume(await self.waypost.identity()):
+                await self._take(*place, checkpoint.checkpoint_id)
+            else:
+                self._holds[place] = Hold(checkpoint.run_id, None)
+        except errors.WaypostError:
+            return  # the save stands, and the next one is told to restore first
+
+    async def _look_up(self, user_id: str, run: str) -> Hold | None:
+        if hold := self.held(user_id, run):
+            return hold
+        agent = (await self.waypost.identity()).agent
+        async for info in self.waypost.runs(user_id, run=run, agent=agent):
+            hold = self._holds[user_id, run] = Hold(info.run_id, NO_LEASE)
+        return hold
+
+    async def _take(self, user_id: str, run: str, known_head: str | None) -> Hold:
+        """The lease counts only if nobody got in between and did what this session has not seen."""
+        resumed = await self.waypost.resume(user_id, run)
+        is_as_known = resumed.run.head_id == known_head and not resumed.actions
+        lease = resumed.lease if is_as_known and resumed.lease else NO_LEASE
+        hold = self._holds[user_id, run] = Hold(resumed.run.run_id, lease)
+        return hold
+
+
+def _can_resume(identity: Identity) -> bool:
+    return "checkpoint_restore" in identity.tools

@@ -1,0 +1,291 @@
+"""The tools. A class's docstring and fields are what the model reads, so they address it."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from waypost_client import errors
+from waypost_client.mcp import answers
+from waypost_client.mcp.answers import Answer
+from waypost_client.mcp.session import DEFAULT_RUN, Session
+
+UserId = Annotated[
+    str,
+    BeforeValidator(lambda sent: str(sent) if type(sent) is int else sent),
+    Field(description="Whom you are working for. Use the same id in every call."),
+]
+RunName = Annotated[str, Field(description="The name of this task, such as its case number.")]
+CheckpointId = Annotated[str, Field(description="From checkpoint_save or checkpoint_list.")]
+
+
+class Tool(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    tool: ClassVar[str]
+    # The tool that an admin assigns, if this one only comes with it.
+    comes_with: ClassVar[str | None] = None
+    read_only: ClassVar[bool] = False
+
+    @abstractmethod
+    async def call(self, session: Session) -> Answer: ...
+
+
+class RunTool(Tool):
+    user_id: UserId
+    run: RunName
+
+
+class Save(RunTool):
+    """Save your progress, so that the task survives a crash or a pause. Call it after each step
+    that you would not want to repeat. A person may read what you save.
+
+    Give `run` for a task that will take actions or be finished. To carry on a run from an earlier
+    conversation, call checkpoint_restore first.
+    """
+
+    tool = "checkpoint_save"
+
+    run: RunName = DEFAULT_RUN
+    state: Any = Field(description="All that you need to carry on, as JSON. It replaces the last.")
+    label: str | None = Field(None, description="What you just did, such as 'Rules applied'.")
+    tags: dict[str, Any] | None = Field(
+        None,
+        description="Text, numbers or lists of them, by name. Useful names: customer, case, "
+        "source (data used), rule (a rule applied), decision.",
+    )
+
+    async def call(self, session: Session) -> Answer:
+        lease = await session.lease_to_save(self.user_id, self.run)
+        saved = await session.waypost.save(
+            self.user_id, self.state, self.label, run=self.run, tags=self.tags, lease=lease
+        )
+        await session.saved(saved)
+        return answers.saved(saved)
+
+
+class Finish(RunTool):
+    """End a named run when its task is over. This withdraws whatever still waits for a person,
+    so do not call it while you are waiting."""
+
+    tool = "finish_run"
+    comes_with = Save.tool
+
+    outcome: Literal["finished", "failed"] = "finished"
+    error: str | None = Field(None, description="What went wrong, if it failed.")
+
+    async def call(self, session: Session) -> Answer:
+        hold = await session.find(self.user_id, self.run)
+        run = await session.waypost.finish(
+            hold.run_id, self.outcome, error=self.error, lease=hold.lease
+        )
+        session.let_go(self.user_id, self.run)
+        return answers.ended(run)
+
+
+class Restore(Tool):
+    """Take over a run and get its saved state, its plan and the actions already taken. Call it
+    when you start or come back to a task, and trust what it returns over what you remember.
+
+    It takes the run away from any other session. With `checkpoint_id` it goes back to that
+    earlier state, which undoes no action.
+    """
+
+    tool = "checkpoint_restore"
+
+    user_id: UserId
+    checkpoint_id: CheckpointId | None = None
+    run: RunName | None = None
+
+    async def call(self, session: Session) -> Answer:
+        run = self.run
+        if self.checkpoint_id is not None and run is not None:
+            if (await session.waypost.checkpoint(self.checkpoint_id)).run != run:
+                raise errors.Invalid("That checkpoint is of another run. Give only one of the two.")
+            run = None
+        resumed = await session.waypost.restore(self.user_id, self.checkpoint_id, run=run)
+        session.keep(resumed)
+        return answers.restored(resumed)
+
+
+class List(Tool):
+    """List a user's checkpoints, newest first and without their states. It changes nothing."""
+
+    tool = "checkpoint_list"
+    comes_with = Restore.tool
+    read_only = True
+
+    user_id: UserId
+    run: RunName | None = None
+    limit: int = Field(20, ge=1, le=200)
+
+    async def call(self, session: Session) -> Answer:
+        found: list[Answer] = []
+        async for checkpoint in session.waypost.checkpoints(self.user_id, run=self.run):
+            if len(found) == self.limit:
+                return {"status": "listed", "checkpoints": found, "more": True}
+            found.append(answers.listed(checkpoint))
+        return {"status": "listed", "checkpoints": found, "more": False}
+
+
+class Fork(Tool):
+    """Copy a checkpoint into a new run, to try something out. The original is left as it is.
+    A fork is never allowed to take an action."""
+
+    tool = "checkpoint_fork"
+
+    checkpoint_id: CheckpointId
+    run: str = Field(description="A name for the new run.")
+
+    async def call(self, session: Session) -> Answer:
+        return answers.forked(await session.waypost.fork(self.checkpoint_id, self.run))
+
+
+class RequestReview(RunTool):
+    """Pause the run until a person lets it go on, or answers your question. Save first.
+    To learn the decision, call it again later with the same `key`.
+
+    An approval here permits no action: use claim_action for that.
+    """
+
+    tool = "request_review"
+
+    run: RunName = DEFAULT_RUN
+    key: str = Field(description="Your name for this request. Use a new one for a new request.")
+    summary: str = Field(description="One sentence for the person: why you are pausing.")
+    question: str | None = Field(None, description="What you want the person to answer.")
+
+    async def call(self, session: Session) -> Answer:
+        hold = await session.find(self.user_id, self.run)
+        review = await session.waypost.request_review(
+            hold.run_id, self.summary, question=self.question, key=self.key, lease=hold.lease
+        )
+        if review.status == "pending":
+            session.let_go(self.user_id, self.run)
+        elif (review.question or "").split() != (self.question or "").split():
+            raise errors.Invalid("This key belongs to another question. Use a new key.")
+        return answers.reviewed(review)
+
+
+class ClaimAction(RunTool):
+    """Ask for permission BEFORE you do anything that changes the world, such as paying, blocking
+    or sending. This tool does not do the action.
+
+    Act only if `status` is "go": then do it once, with the `params` in the answer, and call
+    report_result. On "waiting" a person must decide: do not act, and send the same claim again
+    later. On "done" it has happened already: use the `result`.
+    """
+
+    tool = "claim_action"
+
+    key: str = Field(
+        description="Names this one action, such as 'refund-invoice-1042'. Always use the same key "
+        "for the same action, after a restart too: that is what keeps it from happening twice."
+    )
+    name: str = Field(description="The kind of action, such as the name of the tool that does it.")
+    params: dict[str, Any] = Field({}, description="Exactly what you would do it with.")
+    summary: str | None = Field(None, description="One sentence for the person who decides.")
+
+    async def call(self, session: Session) -> Answer:
+        if self.run == DEFAULT_RUN:
+            raise errors.NameRequired("The default run takes no actions.")
+        hold = await session.find_or_start(self.user_id, self.run)
+        if hold.lease is None:
+            raise errors.ToolNotAssigned("A claim needs the tool checkpoint_restore too.")
+        try:
+            claim = await session.waypost.claim(
+                hold.run_id,
+                self.name,
+                self.params,
+                key=self.key,
+                lease=hold.lease,
+                summary=self.summary,
+            )
+        except errors.ActionInProgress as released:
+            # Its "go" was this session's, even if the answer was lost on the way.
+            session.released.add(str(released.action_id))
+            raise
+        if claim.status == "go":
+            session.released.add(claim.action_id)
+        return answers.claimed(claim)
+
+
+class ReportResult(Tool):
+    """Record what came of an action, straight after you did it. Report `ok: false` only if it
+    certainly did not happen, since it may then be done again. If you cannot tell, as after a
+    timeout, report nothing: a person will check."""
+
+    tool = "report_result"
+    comes_with = ClaimAction.tool
+
+    action_id: str = Field(description="From claim_action.")
+    ok: bool = Field(description="Whether the action happened.")
+    result: Any = Field(None, description="If it did: what the other system answered.")
+    error: str | None = Field(None, description="If it did not: why.")
+
+    async def call(self, session: Session) -> Answer:
+        if self.ok:
+            if self.error:
+                raise errors.Invalid("An action that happened has no error.")
+            return answers.reported(await session.waypost.report(self.action_id, self.result))
+        # A failure frees the key, so a guess by another session would be a second "go".
+        if self.action_id.strip().lower() not in session.released:
+            raise errors.OutcomeUnknown(
+                'Only the session that was told "go" can report that an action did not happen.'
+            )
+        error = self.error or "The action failed."
+        action = await session.waypost.report(self.action_id, self.result, error=error)
+        return answers.reported(action)
+
+
+class PlanStep(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    step: str
+    status: Literal["pending", "active", "done", "failed", "skipped"] = "pending"
+
+
+class PlanStatus(RunTool):
+    """Read a run's plan and progress, or with `plan` replace it. People follow your work by it,
+    so update it as you go."""
+
+    tool = "plan_status"
+
+    run: RunName = DEFAULT_RUN
+    plan: list[PlanStep] | None = Field(None, description="Every step, in order.")
+
+    async def call(self, session: Session) -> Answer:
+        if self.plan is None:
+            hold = await session.find(self.user_id, self.run)
+        else:
+            hold = await session.find_or_start(self.user_id, self.run)
+            steps = [step.model_dump() for step in self.plan]
+            await session.waypost.update_plan(hold.run_id, steps, lease=hold.lease)
+        return answers.planned(await session.waypost.plan(hold.run_id))
+
+
+class Retry(RunTool):
+    """Reopen a run that ended as failed, at its last checkpoint. It works three times for a run."""
+
+    tool = "retry_job"
+
+    async def call(self, session: Session) -> Answer:
+        hold = await session.find(self.user_id, self.run)
+        return answers.retried(await session.waypost.retry(hold.run_id))
+
+
+TOOLS: dict[str, type[Tool]] = {
+    each.tool: each
+    for each in (
+        Save,
+        Finish,
+        Restore,
+        List,
+        Fork,
+        RequestReview,
+        ClaimAction,
+        ReportResult,
+        PlanStatus,
+        Retry,
+    )
+}
