@@ -3,6 +3,7 @@ from checkpoints.api.routing import api_paths
 from checkpoints.api.views import (
     actions,
     checkpoints,
+    identity,
     jobs,
     langgraph,
     notes,
@@ -12,6 +13,7 @@ from checkpoints.api.views import (
 )
 
 ROUTES: dict[str, type[Endpoint]] = {
+    "agent": identity.Identity,
     "checkpoints": checkpoints.Checkpoints,
     "checkpoints/<id:checkpoint_id>": checkpoints.Checkpoint,
     "checkpoints/<id:checkpoint_id>/state": checkpoints.State,

@@ -23,6 +23,7 @@ THREAD = {"user_id": "u-17", "run": "thread"}
 API = {
     "schema": {"GET": Door(EVERYONE)},
     "docs": {"GET": Door(EVERYONE)},
+    "agent": {"GET": Door(AGENT | OTHER_AGENT)},
     "checkpoints": {"GET": LIST, "POST": Door(AGENT | OTHER_AGENT, {"user_id": 1, "state": 1})},
     "checkpoints/{checkpoint_id}": READ,
     "checkpoints/{checkpoint_id}/state": {"GET": Door(REVEALER | AGENT)},

@@ -117,3 +117,5 @@ class Waypost:
     report = blocking(Routes.report)
     actions = blocking_iterator(Routes.actions)
     action = blocking(Routes.action)
+
+    identity = blocking(Routes.identity)

@@ -224,3 +224,14 @@ class Claim(Result):
     result: Any = field(repr=False)
     review: Review | None
     retry_after: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identity(Result):
+    """What a key stands for. `user_id` is None unless the key is pinned to one."""
+
+    agent: str
+    tenant: str
+    tools: list[str]
+    user_id: str | None
+    suspended: bool

@@ -14,6 +14,7 @@ from waypost_client.results import (
     CheckpointInfo,
     Claim,
     Diff,
+    Identity,
     Plan,
     Result,
     Resumed,
@@ -194,6 +195,10 @@ class Routes:
 
     async def action(self, action_id: Id) -> Action:
         return await self._get(Action, f"/actions/{_id(action_id)}")
+
+    async def identity(self) -> Identity:
+        """The key's agent, its tools, and the `user_id` that the key is pinned to."""
+        return await self._get(Identity, "/agent")
 
     async def _get(self, kind: type[R], path: str, **query: Any) -> R:
         return _parse(kind, await self.connection.get(path, **query))
