@@ -57,7 +57,9 @@ def headline(subject: Review | Action, lens: Lens) -> str:
     action = subject if isinstance(subject, Action) else subject.action
     if action and not subject.summary:
         return humanise(lens.text(action.name))
-    return cut(_END_OF_A_SENTENCE.split(lens.text(subject.summary))[0], _LONGEST_HEADLINE)
+    words = cut(_END_OF_A_SENTENCE.split(lens.text(subject.summary))[0], _LONGEST_HEADLINE)
+    # It may name an amount that no longer holds.
+    return f"{words} (since edited)" if action and action.edited_params else words
 
 
 def review_status(review: Review) -> Status:
@@ -83,7 +85,7 @@ def _review(review: Review) -> Row:
     if action:
         by_rule = action.ground in (Action.Ground.RULE, Action.Ground.UNCLEAR)
         rule = lens.text(action.rule) if by_rule else action.get_ground_display()
-        detail = f"with {gist(lens.value(params), 90)}" if params else ""
+        detail = f"· {gist(lens.value(params), 90)}" if params else ""
     elif review.question:
         rule, needs = "The agent asked a question", "1 answer"
         if review.asked_by:

@@ -109,7 +109,7 @@ def _shown(request: HttpRequest, review: Review) -> dict[str, Any]:
         "used": facts.data_used(review, step, lens, revealed=revealed) if step else None,
         "decisions": facts.decisions_of(review, lens, revealed=revealed),
         "earlier": [facts.earlier_point(entry, lens) for entry in earlier_decisions(review)],
-        "rollback_under_way": run.rollbacks.unfinished().select_related("job").first(),
+        "rollback_under_way": run.rollbacks.unfinished().first(),
         "saved_since": 0
         if review.rollback
         else run.head_seq - (step.checkpoint.seq if step else 0),

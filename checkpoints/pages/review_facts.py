@@ -10,6 +10,7 @@ from checkpoints.events import Event
 from checkpoints.models import Action, Decision, Review
 from checkpoints.queries.review import Step, rule_of, tags_used
 from checkpoints.reading.comparison import compare
+from checkpoints.reading.credentials import DOT
 from checkpoints.reading.document import document
 from checkpoints.reading.lens import Lens
 from checkpoints.reading.phrases import cut, gist, place_name
@@ -57,6 +58,7 @@ class Point(NamedTuple):
     changes: Words | None = None
     # An approval of parameters that were edited afterwards.
     is_outdated: bool = False
+    cause: str = ""
 
 
 class Finding(NamedTuple):
@@ -92,12 +94,14 @@ def part_url(action: Action, part: str) -> str:
 
 def stored_action(action: Action, lens: Lens) -> dict[str, Any]:
     params = load(action.params)
+    masked = lens.value(params)
     return {
         "name": lens.text(action.name),
-        "params": document(lens.value(params), reveal=True) if params != {} else None,
+        "params": document(masked, reveal=True) if params != {} else None,
         "more_url": part_url(action, "parameters"),
         "summary": lens.text(action.summary),
-        "has_masks": Lens(params).value(params) != params or "•" in lens.text(action.summary),
+        "has_masks": masked != params or DOT in lens.text(action.summary),
+        "is_edited": bool(action.edited_params),
     }
 
 
@@ -186,5 +190,5 @@ def earlier_point(entry: Entry, lens: Lens) -> Point:
 def voiding_point(entry: Entry, lens: Lens) -> Point:
     if entry.event == Event.REVIEW_WITHDRAWN:
         return Point("Withdrawn", "undo", "", entry.actor_name, entry.at)
-    words = f"Void, since {lens.text(entry.content['why'])}"
-    return Point(words, "x-circle", "", entry.actor_name, entry.at)
+    cause = lens.text(entry.content["why"])
+    return Point("Made void", "x-circle", "", entry.actor_name, entry.at, cause=cause)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeAlias
 from uuid import UUID
 
 from django.db import models
-from django.db.models import Case, Count, F, Q, QuerySet, Value, When
+from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from checkpoints.models import Action, Job, Review, Run
-from checkpoints.models.run import is_quiet
+from checkpoints.models.run import RunQuerySet, is_quiet
 from checkpoints.queries.finding import actions_for, jobs_for, reviews_for, runs_for
 from tenants.models import Person, Tenant
 
@@ -92,9 +92,9 @@ class Queue:
         return {kind: Tally(**rows.aggregate(**counts)) for kind, rows in sources.items()}
 
     def rules(self) -> list[str]:
-        """The rules that a pending review names."""
-        named = self._reviews().filter(action__rule__gt="").values_list("action__rule", flat=True)
-        return sorted(named.distinct())
+        """The rules that pending reviews name."""
+        named = set(self._reviews().values_list("action__rule", flat=True).distinct())
+        return sorted(filter(None, named))
 
     def subjects(self, items: Sequence[Item]) -> dict[UUID, Subject]:
         """What the items stand for. One that the person can no longer see is left out."""
@@ -118,10 +118,9 @@ class Queue:
         )
 
     def _sources(self) -> dict[str, QuerySet[Any]]:
+        """Each kind's rows, with their `rank` and when they are `due`."""
         escalated_first = Case(When(escalated_at=None, then=1), default=0)
         reviews = self._reviews().annotate(due=F("due_at"), rank=escalated_first)
-        if self.agent:
-            reviews = reviews.filter(run__agent__name=self.agent)
         if self.rule:
             reviews = reviews.filter(action__rule=self.rule)
         if self.assignee:
@@ -133,9 +132,6 @@ class Queue:
             Kind.QUESTIONS.value: resumes.exclude(encrypted_question=b""),
         }
         for kind, rows in self._other_sources().items():
-            if self.agent:
-                path = "agent__name" if kind == Kind.RUNS else "run__agent__name"
-                rows = rows.filter(**{path: self.agent})
             if self.rule:
                 rows = rows.filter(rule=self.rule) if kind == Kind.OUTCOMES else rows.none()
             if self.assignee == Assignee.ME:
@@ -143,24 +139,38 @@ class Queue:
             sources[kind.value] = rows.annotate(rank=Value(1))
         return {self.kind: sources[self.kind]} if self.kind else sources
 
+    def _runs(self) -> RunQuerySet:
+        runs = Run.objects.visible_to(self.person).filter(tenant=self.tenant)
+        return runs.filter(agent__name=self.agent) if self.agent else runs
+
+    def _of_a_visible_run(self) -> Exists:
+        """With a join, SQLite would go through all the tenant's runs to find the few open rows."""
+        return Exists(self._runs().filter(id=OuterRef("run")))
+
     def _reviews(self) -> QuerySet[Review]:
-        return Review.objects.visible_to(self.person).pending().filter(run__tenant=self.tenant)
+        return Review.objects.pending().filter(self._of_a_visible_run())
 
     def _other_sources(self) -> dict[Kind, QuerySet[Any]]:
-        actions = Action.objects.visible_to(self.person).filter(run__tenant=self.tenant)
+        # Named apart, each of these is found by its own index.
+        unsettled = Action.objects.filter(
+            status__in=[Action.Status.APPROVED, Action.Status.RELEASED]
+        )
+        disputed = Action.objects.filter(disputed_at__isnull=False)
+        candidates = unsettled.values("id").union(disputed.values("id"), all=True)
+        actions = Action.objects.needing_a_person().filter(
+            self._of_a_visible_run(), id__in=candidates
+        )
         last_moved = Coalesce("disputed_at", "released_at", "approved_at")
-        runs = Run.objects.visible_to(self.person).filter(tenant=self.tenant)
-        jobs = Job.objects.visible_to(self.person).filter(tenant=self.tenant)
+        stalled = self._runs().filter(is_quiet()) | self._runs().failed_unseen()
+        jobs = Job.objects.visible_to(self.person).filter(
+            tenant=self.tenant, status=Job.Status.AWAITING_APPROVAL
+        )
+        if self.agent:
+            jobs = jobs.filter(self._of_a_visible_run())
         return {
-            Kind.OUTCOMES: actions.needing_a_person().annotate(
-                due=last_moved + TIME_FOR_AN_OUTCOME
-            ),
-            Kind.RUNS: (runs.filter(is_quiet()) | runs.failed_unseen()).annotate(
-                due=F("last_call_at") + TIME_FOR_A_RUN
-            ),
-            Kind.JOBS: jobs.filter(status=Job.Status.AWAITING_APPROVAL).annotate(
-                due=F("created_at") + Job.TIME_TO_APPROVE
-            ),
+            Kind.OUTCOMES: actions.annotate(due=last_moved + TIME_FOR_AN_OUTCOME),
+            Kind.RUNS: stalled.annotate(due=F("last_call_at") + TIME_FOR_A_RUN),
+            Kind.JOBS: jobs.annotate(due=F("created_at") + Job.TIME_TO_APPROVE),
         }
 
 

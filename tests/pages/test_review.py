@@ -1,10 +1,12 @@
+import re
+
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from checkpoints.models import Checkpoint
 from tests import cast
 from tests.cast import do_jobs, rule
-from tests.pages.desk import CARD, address, press, read, words
+from tests.pages.desk import CARD, address, press, queue_rows, read, words
 
 
 def test_one_page_says_what_why_and_on_which_data(agent, run, reviewer, set_policy):
@@ -66,7 +68,7 @@ def test_a_decision_on_what_has_changed_is_refused_and_keeps_the_reason(
     agent, run, reviewer, colleague, set_policy
 ):
     set_policy(rule("refund", 2))
-    seen = agent.claim(run, "refund", amount=10).review
+    seen = agent.claim(run, "refund", summary="Refund 10", amount=10).review
     colleague.edit(seen, amount=9000)
 
     answer = press(reviewer, seen, "approve", reason="Small enough")
@@ -74,6 +76,8 @@ def test_a_decision_on_what_has_changed_is_refused_and_keeps_the_reason(
     assert answer.status_code == 409
     for expected in ("changed after you opened it", "Small enough", "Amount: 10 became 9000"):
         assert expected in words(answer)
+    assert "edited the parameters after the agent wrote this" in words(answer)
+    assert list(queue_rows(reviewer)) == ["Refund 10 (since edited)"]
     assert agent.review(seen).status == "pending"
 
 
@@ -155,7 +159,7 @@ def test_a_withdrawn_or_voided_review_says_who_and_why(agent, run, reviewer):
     press(reviewer, asked, "withdraw")
 
     assert "Withdrawn by you" in read(reviewer, asked)
-    assert "Void, since the run was stopped" in read(reviewer, voided)
+    assert re.search("Made void by you .* The run was stopped", read(reviewer, voided))
 
 
 def test_an_auditor_reads_and_an_outsider_finds_nothing(agent, run, auditor, outsider):
