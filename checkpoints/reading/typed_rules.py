@@ -1,0 +1,44 @@
+"""Read the parts of a rule as people type them. A `ValueError` says what to type instead."""
+
+import re
+import unicodedata
+
+from checkpoints.reading import pointers
+from checkpoints.reading.values import Number
+
+_LONGEST_NUMBER = 100
+_SIGNED = re.compile(r"([-+−–]?) ?([0-9.,'’ ]*[0-9])")
+_EITHER_WAY = re.compile(r"([1-9][0-9]{0,2})[.,]([0-9]{3})")
+_UNGROUPED = re.compile(r"(?P<whole>[0-9]*)(?:[.,](?P<fraction>[0-9]+))?")
+# One mark between the groups, which have two digits in India, and another before the fraction.
+_GROUPED = re.compile(
+    r"(?P<whole>[1-9][0-9]{0,2}(?P<mark>[.,'’ ])(?:(?:[0-9]{3}(?P=mark))*|(?:[0-9]{2},)+)[0-9]{3})"
+    r"(?:(?!(?P=mark))[.,](?P<fraction>[0-9]+))?"
+)
+
+
+def typed_number(typed: str) -> Number:
+    text = unicodedata.normalize("NFKC", typed).strip()
+    signed = _SIGNED.fullmatch(text) if len(text) <= _LONGEST_NUMBER else None
+    found = signed and (_UNGROUPED.fullmatch(signed[2]) or _GROUPED.fullmatch(signed[2]))
+    if not signed or not found:
+        raise ValueError("Type a number, such as 500 or 1250.50, without a currency or a unit.")
+    sign = "" if signed[1] in ("", "+") else "-"
+    if either := _EITHER_WAY.fullmatch(signed[2]):
+        whole, rest = sign + either[1], either[2]
+        raise ValueError(
+            f"{text} can be read in two ways. "
+            f"Type {whole}{rest} for the whole number, or {whole}.{rest}0 for the decimal."
+        )
+    whole = re.sub("[^0-9]", "", found["whole"]).lstrip("0") or "0"
+    return Number(sign + whole + (f".{found['fraction']}" if found["fraction"] else ""))
+
+
+def typed_pointer(typed: str) -> str:
+    """`amount`, `payee.country` and `items[0].price` name places, as JSON Pointers do."""
+    if typed.startswith("/") and pointers.is_pointer(typed):
+        return typed
+    keys = [key.strip() for key in re.split("[./]", re.sub(r"\[([0-9]+)\]", r".\1", typed))]
+    if not all(keys):
+        raise ValueError("Name a parameter, such as amount, or payee.country for one in another.")
+    return pointers.join(keys)
