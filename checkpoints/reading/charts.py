@@ -1,0 +1,96 @@
+"""Where the shapes of a chart go. Across is in percent and down in pixels, so text never scales."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_TOP, _BASELINE = 16, 166
+_MOST_LABELS = 6
+_ROW_HEIGHT = 40
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    value: int
+    x: float
+    middle: float
+    width: float
+    y: int
+    height: int
+    labelled: bool
+
+
+@dataclass(frozen=True)
+class ColumnChart:
+    columns: list[Column]
+    # Each value on the axis, with its height.
+    ticks: list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Segment:
+    name: str
+    value: int
+    x: float
+    width: float
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    total: int
+    y: int
+    segments: list[Segment]
+
+
+@dataclass(frozen=True)
+class BarChart:
+    bars: list[Bar]
+    height: int
+
+
+def column_chart(values: Sequence[tuple[str, int]]) -> ColumnChart:
+    highest = max(value for _, value in values)
+    step = _round_step(highest)
+    top = max(math.ceil(highest / step), 1) * step
+
+    def y_of(value: int) -> int:
+        return _BASELINE - math.ceil((_BASELINE - _TOP) * value / top)
+
+    slot, every = 100 / len(values), math.ceil(len(values) / _MOST_LABELS)
+    columns = [
+        Column(
+            label=label,
+            value=value,
+            x=round(slot * (place + 0.15), 2),
+            middle=round(slot * (place + 0.5), 2),
+            width=round(slot * 0.7, 2),
+            y=y_of(value),
+            height=_BASELINE - y_of(value),
+            labelled=place % every == every // 2,
+        )
+        for place, (label, value) in enumerate(values)
+    ]
+    return ColumnChart(columns, [(value, y_of(value)) for value in range(0, top + 1, step)])
+
+
+def bar_chart(rows: Sequence[tuple[str, dict[str, int]]]) -> BarChart:
+    """One stacked bar for each row, all on the scale of the longest."""
+    longest = max((sum(parts.values()) for _, parts in rows), default=0)
+    bars = []
+    for place, (label, parts) in enumerate(rows):
+        segments, total = [], 0
+        for name, value in parts.items():
+            if value:
+                x, width = (round(100 * number / longest, 2) for number in (total, value))
+                segments.append(Segment(name, value, x, width))
+                total += value
+        bars.append(Bar(label, total, place * _ROW_HEIGHT, segments))
+    return BarChart(bars, len(bars) * _ROW_HEIGHT)
+
+
+def _round_step(highest: int) -> int:
+    """The least of 1, 2, 5, 10, 20 and so on that gets there in four steps."""
+    steps = (digit * 10**power for power in range(20) for digit in (1, 2, 5))
+    return int(next(step for step in steps if step * 4 >= highest))
