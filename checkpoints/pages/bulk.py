@@ -150,6 +150,8 @@ def bulk_page(request: HttpRequest) -> HttpResponse:
 def suspend(request: HttpRequest) -> HttpResponse:
     tenant = current_tenant(request, Right.SUSPEND)
     form = SuspendForm(tenant, request.POST)
+    if form.has_error("agent", "invalid_choice"):
+        raise NotFound("agent")
     if form.is_valid():
         with form.showing_refusals(request):
             return _set_suspended(request, tenant, form.cleaned_data["agent"], True, form)
@@ -161,7 +163,7 @@ def lift(request: HttpRequest, agent_id: UUID) -> HttpResponse:
     tenant = current_tenant(request, Right.SUSPEND)
     if not tenant.agents.filter(id=agent_id).exists():
         raise NotFound("agent")
-    form = LiftForm(request.POST, prefix=str(agent_id))
+    form = LiftForm(request.POST, auto_id=f"%s-{agent_id}")
     if form.is_valid():
         with form.showing_refusals(request):
             return _set_suspended(request, tenant, agent_id, False, form)
@@ -196,7 +198,7 @@ def _page(request: HttpRequest, tenant: Tenant, status: int, **context: Any) -> 
     context["suspend"] = context.get("suspend") or SuspendForm(tenant)
     context["suspended"] = []
     for agent, entry in suspensions(tenant):
-        prefix = str(agent.id)
-        form = lifting if lifting and lifting.prefix == prefix else LiftForm(prefix=prefix)
+        ids = f"%s-{agent.id}"
+        form = lifting if lifting and lifting.auto_id == ids else LiftForm(auto_id=ids)
         context["suspended"].append((agent, entry, form))
     return render(request, "bulk/bulk.html", context, status=status)
