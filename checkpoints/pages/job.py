@@ -54,6 +54,8 @@ def job_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
     person = signed_in(request)
     job = find_job(person, job_id)
     switch_to(request, job.tenant_id)
+    if request.method == "POST":
+        require(person, job.right_to_approve, job.tenant_id, stream=job.stream)
     form = AnswerForm(request.POST or None)
     if form.is_valid():
         with form.showing_refusals(request):

@@ -1,6 +1,7 @@
 """Who may open each page, and send each form."""
 
 from tests.access.doors import (
+    ADMIN,
     EVERYONE,
     NO_ONE,
     OUTSIDER,
@@ -61,4 +62,33 @@ PAGES = {
     "rollbacks/{job_id}/": {"GET": Door(READERS, at={"job_id": "rollback_job_id"})},
     "log/verification/": {"GET": Door(STAFF | OUTSIDER), "POST": Door(STAFF | OUTSIDER)},
     "log/": {"GET": Door(READERS | OUTSIDER)},
+    "policy/": {"GET": Door(STAFF | OUTSIDER)},
+    "policy/history/": {"GET": Door(STAFF | OUTSIDER)},
+    "policy/draft/": {
+        "GET": Door(ADMIN | OUTSIDER),
+        "POST": Door(ADMIN | OUTSIDER, {"started_from": 0, "seen": 0}),
+    },
+    "jobs/": {"GET": Door(STAFF | OUTSIDER)},
+    "jobs/new/": {
+        "GET": Door(REVIEWERS | ADMIN | OUTSIDER),
+        "POST": Door(REVIEWERS | OUTSIDER),
+    },
+    "jobs/{job_id}/": {"GET": Door(READERS), "POST": Door(REVIEWERS, {"answer": "approve"})},
+    "jobs/{job_id}/progress/": {"GET": Door(READERS)},
+    "suspensions/": {
+        "POST": Door(REVIEWERS | ADMIN, {"suspend-agent": "{agent_id}", "suspend-reason": "Bug"})
+    },
+    "suspensions/{agent_id}/lift/": {"POST": Door(REVIEWERS | ADMIN, {"reason": "Mended"})},
+    "oversight/": {"GET": Door(READERS | OUTSIDER)},
+    "oversight/samples/": {
+        "GET": Door(READERS | OUTSIDER),
+        "POST": Door(
+            REVIEWERS | OUTSIDER, {"since": "2020-01-01", "until": "2999-01-01", "size": 1}
+        ),
+    },
+    "oversight/samples/{sample_id}/": {
+        "GET": Door(READERS),
+        "POST": Door(REVIEWERS, {"run": "{sampled_id}", "mark": "pass", "reason": "Sound"}),
+    },
+    "oversight/samples/{sample_id}/population/": {"GET": Door(READERS)},
 }

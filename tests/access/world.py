@@ -1,9 +1,12 @@
 """One of everything, in the tenant `retail`, and one caller of each kind."""
 
+from datetime import date
+
 from django.test import Client
 from django.utils import timezone
 
 from audit.sealing import seal_now
+from checkpoints.services.sampling import draw_sample
 from tests import cast
 
 # In the run's references and content. Only those who may read the run may ever get it.
@@ -55,6 +58,10 @@ def make_world(tenant, callers):
         reason=MARKER,
     ).expect(202)
     seal_now(tenant.log)
+    today = timezone.localdate()
+    sample = draw_sample(
+        tenant, actor=colleague.row, first_day=date(2020, 1, 1), last_day=today, size=1
+    )
     return {
         "slug": tenant.slug,
         "name": "fraud-triage",
@@ -67,6 +74,9 @@ def make_world(tenant, callers):
         "review_id": waiting.review.review_id,
         "digest": waiting.review.digest,
         "action_id": unknown.action_id,
+        "sample_id": sample.id,
+        "sampled_id": sample.drawn.get().id,
+        "agent_id": agent.row.id,
         "job_id": bulk.job_id,
         "rollback_job_id": colleague.roll_back(start("back"), 1, reason=MARKER).expect(202).job_id,
         "policy_job_id": other_admin.propose().expect(202).job_id,
