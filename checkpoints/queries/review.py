@@ -51,6 +51,12 @@ class Use(NamedTuple):
     checkpoint: Checkpoint
 
 
+def saved_since(review: Review, shown: Checkpoint | None) -> int:
+    """A review shows the head, which the steps of the subgraph that asked already follow."""
+    later = review.run.checkpoints.filter(seq__gt=shown.seq if shown else 0)
+    return later.filter(Q(namespace="") | Q(created_at__gt=review.created_at)).count()
+
+
 def step_of(review: Review) -> Step | None:
     checkpoints = review.run.checkpoints
     checkpoint = checkpoints.filter(id=review.checkpoint_id).first()
@@ -59,7 +65,7 @@ def step_of(review: Review) -> Step | None:
     base_seq = checkpoint.seq - 1
     if rollback := review.rollback:
         base_seq = rollback.result.seq - 1 if rollback.result else review.run.head_seq
-    base = checkpoints.filter(seq=base_seq).first()
+    base = checkpoints.filter(seq__lte=base_seq, namespace="").order_by("-seq").first()
     if max(checkpoint.size, base.size if base else 0) > LARGEST_STATE_SHOWN:
         return Step(checkpoint, base, too_large=True)
     try:

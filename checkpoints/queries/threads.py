@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, QuerySet
 
 from checkpoints.models import Checkpoint, Run, TaskWrites
-from checkpoints.reading.graphs import GraphState, History, Write, in_effect
+from checkpoints.reading.graphs import GraphState, History, Write, as_it_stalled, in_effect
 from checkpoints.storage.states import read_states
 from checkpoints.storage.writes import read_writes
 
@@ -39,9 +39,8 @@ def unabsorbed(run: Run, checkpoints: Sequence[Checkpoint]) -> dict[UUID, list[W
     parents = set(children.values_list("framework_parent_id", flat=True))
     writes = writes_of(run, checkpoints)
     return {
-        each.id: writes[each.id]
+        each.id: as_it_stalled(writes[each.id]) if each.framework_id in parents else writes[each.id]
         for each in checkpoints
-        if each.framework_id not in parents or any(write.is_special for write in writes[each.id])
     }
 
 

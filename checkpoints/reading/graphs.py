@@ -8,7 +8,7 @@ A state is `{"values": {channel: packed}, "checkpoint": packed, "metadata": pack
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeGuard
 
 from checkpoints.reading.packed import unpack
 from checkpoints.reading.values import Value
@@ -90,9 +90,25 @@ def pauses(writes: Iterable[Write]) -> list[tuple[str, Value]]:
     for write in writes:
         if write.channel == INTERRUPT:
             for value in _interrupt_values(unpack(write.packed)):
-                if not (isinstance(value, dict) and _OUR_INTERRUPT in value):
+                if not _is_ours(value):
                     found.append((write.task, value))
     return found
+
+
+def as_it_stalled(writes: list[Write]) -> list[Write]:
+    """What the writes of a finished step tell beyond the next checkpoint: how it stood when a
+    task paused or failed. A wait for a review is left out, since the review is on the record."""
+    stalled = {write.task_id for write in writes if write.is_special}
+    return [
+        write
+        for write in (writes if stalled else [])
+        if (write.is_special or write.task_id not in stalled)
+        and (write.channel != INTERRUPT or pauses([write]))
+    ]
+
+
+def _is_ours(value: Value) -> TypeGuard[dict[str, Value]]:
+    return isinstance(value, dict) and _OUR_INTERRUPT in value
 
 
 def _interrupt_values(written: Value) -> list[Value]:
@@ -127,7 +143,7 @@ class GraphState:
         for write in pending:
             value = unpack(write.packed)
             if write.channel == INTERRUPT:
-                values = _interrupt_values(value)
+                values = [each[_OUR_INTERRUPT] if _is_ours(each) else each for each in _interrupt_values(value)]
                 value = values[0] if len(values) == 1 else values
             if not write.channel.startswith(_WIRING):
                 _show(tasks.setdefault(write.task, {}), write.channel, value)

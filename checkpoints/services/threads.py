@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from audit.recording import record
@@ -101,7 +101,7 @@ def save_step(
         )
     locked = lock_or_start(key, user_id, run)
     require_driving(locked, lease)
-    known = _still_standing(locked, namespace, {framework_id, parent_id, *_ids_of(tasks)})
+    same = _look_up(locked, namespace, framework_id, {parent_id, *_ids_of(tasks)})
     facts = {"writes": [writes_digest(task.row, task.content) for task in tasks]} if tasks else {}
 
     checkpoint = None
@@ -109,7 +109,7 @@ def save_step(
         entry_id = record(locked.stream, Event.WRITES_SAVED, actor=key, content=facts).id
         locked.change(last_call_at=timezone.now())
         base = _base_for(locked, writes)
-    elif (same := known.get(framework_id)) and same.sha256 == documents.sha256(state):
+    elif same and same.sha256 == documents.sha256(state):
         viewing.log_repeat(same, actor=key)
         return Step(locked, same)
     else:
@@ -156,13 +156,18 @@ def _ids_of(tasks: list[_Task]) -> set[str]:
     return {task.row.framework_id for task in tasks}
 
 
-def _still_standing(run: Run, namespace: str, ids: set[str]) -> dict[str, Checkpoint]:
-    """The checkpoints with these ids. Nothing may build on one that a person superseded."""
-    rows = with_ids(run, ids).filter(namespace=namespace).order_by("seq")
-    newest = {row.framework_id: row for row in rows}
-    for row in newest.values():
-        refuse_if_superseded(row)
-    return {name: row for name, row in newest.items() if row.hidden_by is None}
+def _look_up(run: Run, namespace: str, own_id: str, built_on: set[str]) -> Checkpoint | None:
+    """The checkpoint that has `own_id` already. Refuses whatever a person has superseded.
+
+    For an ordinary step this finds no row, which keeps it cheap.
+    """
+    telling = Q(framework_id=own_id) | Q(superseded_by__isnull=False)
+    rows = with_ids(run, {own_id, *built_on}).filter(telling, namespace=namespace)
+    same = None
+    for seq in rows.order_by("seq").values_list("seq", flat=True):
+        same = run.checkpoints.get(seq=seq)
+        refuse_if_superseded(same)
+    return same if same and same.hidden_by is None else None
 
 
 def _base_for(run: Run, writes: bytes) -> bytes:

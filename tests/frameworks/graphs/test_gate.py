@@ -50,6 +50,7 @@ def test_a_customers_message_does_not_stand_in_for_the_officer(saver, desk, offi
     [review] = desk.pending()
     assert (paid, review.summary, review.url) == ([], "Pay 10.50", waiting.value["url"])
     assert "run.paused" not in desk.events()
+    assert desk.head()["pending_writes"]["pay"]["paused_with"] == "The action pay needs approval."
 
     officers.decide(review, "approve")
 
@@ -143,11 +144,11 @@ def test_parallel_subgraphs_each_get_their_own_answer(saver, desk, officers, pay
 
 def test_a_models_parallel_tool_calls_are_told_apart(saver, desk, officers, paid):
     @gated
-    @tool
-    async def refund(amount: int, runtime: ToolRuntime, config: RunnableConfig) -> str:
+    @tool(response_format="content_and_artifact")
+    async def refund(amount: int, runtime: ToolRuntime, config: RunnableConfig) -> tuple:
         """Refund an amount."""
         paid.append(amount)
-        return f"refunded {amount} for {runtime.tool_call_id}"
+        return f"refunded {amount} for {runtime.tool_call_id}", {"receipt": 7}
 
     calls = [{"name": "refund", "args": {"amount": n}, "id": f"call-{n}"} for n in (1, 2)]
     model = lambda _: {"messages": [AIMessage("", tool_calls=calls)]}  # noqa: E731
@@ -164,7 +165,7 @@ def test_a_models_parallel_tool_calls_are_told_apart(saver, desk, officers, paid
 
     done, refused = asyncio.run(story())
 
-    assert (done.content, paid) == ("refunded 1 for call-1", [1])
+    assert (done.content, done.artifact, paid) == ("refunded 1 for call-1", {"receipt": 7}, [1])
     assert (refused.status, "rejected" in refused.content) == ("error", True)
 
 

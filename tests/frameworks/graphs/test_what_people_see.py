@@ -107,7 +107,8 @@ def test_writes_show_until_a_checkpoint_takes_them_in_and_a_pause_stays(save, sh
     assert shown(first) == {"pending_writes": {"score": {"risk": 7}}}
 
     second = save(2, {"risk": 7})
-    save(3, {"risk": 7}, writes=[task("2", "confirm", __interrupt__=[Interrupt("Was it you?")])])
+    paused = task("2", "confirm", __interrupt__=[Interrupt("Was it you?")])
+    save(3, {"risk": 7, "sure": True}, writes=[paused, task("2", "confirm", sure=True)])
 
     assert shown(first) == {}
     assert shown(second)["pending_writes"] == {"confirm": {"paused_with": "Was it you?"}}

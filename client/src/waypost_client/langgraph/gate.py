@@ -56,7 +56,7 @@ def gated(
         if not callable(target):
             raise TypeError('Write @gated, or name its options: @gated(name="refund").')
         return _Gate(name or target.__name__, summary, key).around(target)
-    gate = _Gate(name or target.name, summary, key, tells_model=True)
+    gate = _Gate(name or target.name, summary, key, tool=target)
     bodies = {part: body for part in ("func", "coroutine") if (body := getattr(target, part, None))}
     if not bodies:
         raise TypeError("Gate a tool made by @tool, or the function that this tool calls.")
@@ -120,7 +120,7 @@ class _Gate:
     name: str
     summary: FromParams
     key: FromParams
-    tells_model: bool = False
+    tool: BaseTool | None = None
 
     def around(self, function: F) -> F:
         body = cast(Callable[..., Any], function)
@@ -139,11 +139,13 @@ class _Gate:
 
     async def _call(self, task: Task, function: Callable[..., Any], arguments: Arguments) -> Any:
         try:
-            return await self._act(task, function, arguments)
+            result = await self._act(task, function, arguments)
         except _FOR_THE_MODEL as refusal:
-            if self.tells_model:
+            if self.tool:
                 raise ToolException(str(refusal)) from refusal
             raise
+        wants_pair = self.tool and self.tool.response_format == "content_and_artifact"
+        return tuple(result) if wants_pair and isinstance(result, list) else result
 
     async def _act(self, task: Task, function: Callable[..., Any], arguments: Arguments) -> Any:
         params, routes, invocation = arguments.params, task.threads.routes, task.invocation

@@ -4,6 +4,7 @@ import threading
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
@@ -138,7 +139,7 @@ class Threads:
         parent = await self.place_of(thread, namespace, parent_id) if parent_id else None
         place = Place.after(parent, checkpoint, metadata)
         known: dict[str, Any] = {**metadata, **settings}
-        tags = {name: str(known.get(name) or "") for name in ("customer", "case")}
+        tags = {name: str(known[name]) for name in ("customer", "case") if isinstance(known.get(name), str | int | UUID)}
         await self._send(
             config,
             framework_id=checkpoint["id"],
