@@ -20,7 +20,7 @@ from checkpoints.pages.queue_rows import headline, review_status
 from checkpoints.pages.revealing import is_revealed
 from checkpoints.queries.finding import find_review
 from checkpoints.queries.queue import Queue
-from checkpoints.queries.review import Step, earlier_decisions, last_entry, step_of
+from checkpoints.queries.review import Step, earlier_decisions, last_entry, saved_since, step_of
 from checkpoints.reading.lens import Lens
 from checkpoints.services import viewing
 from checkpoints.services.decisions import decide
@@ -112,7 +112,7 @@ def _shown(request: HttpRequest, review: Review) -> dict[str, Any]:
         "rollback_under_way": run.rollbacks.unfinished().first(),
         "saved_since": 0
         if review.rollback
-        else run.head_seq - (step.checkpoint.seq if step else 0),
+        else saved_since(review, step.checkpoint if step else None),
     }
     if action:
         context |= {"stored": facts.stored_action(action, lens), **facts.grounds(action, lens)}

@@ -66,7 +66,9 @@ def intended_rollbacks(
         for run_id, group in groupby(picked_up.order_by("run", "position"), attrgetter("run_id"))
     }
     steps = Checkpoint.objects.filter(run__in=runs, superseded_by=None, created_at__lte=as_of)
-    in_order = steps.order_by("run", "seq").only("run", "seq", "label", "tags", "namespace").iterator()
+    in_order = (
+        steps.order_by("run", "seq").only("run", "seq", "label", "tags", "namespace").iterator()
+    )
     for run_id, checkpoints in groupby(in_order, attrgetter("run_id")):
         carried, target = _before_carrying(checkpoints, tags)
         if not carried or run_id not in by_id:

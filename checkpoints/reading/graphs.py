@@ -143,7 +143,10 @@ class GraphState:
         for write in pending:
             value = unpack(write.packed)
             if write.channel == INTERRUPT:
-                values = [each[_OUR_INTERRUPT] if _is_ours(each) else each for each in _interrupt_values(value)]
+                values = [
+                    each[_OUR_INTERRUPT] if _is_ours(each) else each
+                    for each in _interrupt_values(value)
+                ]
                 value = values[0] if len(values) == 1 else values
             if not write.channel.startswith(_WIRING):
                 _show(tasks.setdefault(write.task, {}), write.channel, value)

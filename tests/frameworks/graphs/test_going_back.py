@@ -50,6 +50,23 @@ def test_a_rollback_runs_on_from_that_step_and_does_not_pay_again(
         saver.put(undone.config, undone.checkpoint | {"id": "late"}, undone.metadata, {})
 
 
+def test_the_log_verifies_after_a_rollback_a_fork_and_a_deletion(
+    shared_server, saver, desk, officers, bank
+):
+    graph = chain(saver, **bank.nodes)
+    start(graph)
+    target = desk.checkpoint("pull")
+    officers.decide(officers.roll_back(desk.run, target["seq"]), "approve")
+    desk.waypost.fork(target["checkpoint_id"], "what-if")
+    assert len(work(graph, once=True)) == 2
+    saver.prune(["case"])
+    saver.delete_thread("what-if")
+
+    verified = shared_server.run("verify_log", "--tenant", "graphs", check=False)
+
+    assert verified.returncode == 0, verified.stdout + verified.stderr
+
+
 def test_an_answer_is_not_reused_after_a_rollback(saver, desk, officers):
     graph = chain(saver, pull=says("pull"), ask=lambda _: {"log": [ask("Which account?")]})
     start(graph)

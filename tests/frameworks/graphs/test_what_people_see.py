@@ -114,6 +114,28 @@ def test_writes_show_until_a_checkpoint_takes_them_in_and_a_pause_stays(save, sh
     assert shown(second)["pending_writes"] == {"confirm": {"paused_with": "Was it you?"}}
 
 
+def test_a_subgraphs_earlier_steps_are_no_news_to_its_reviewer(save, agent, reviewer):
+    save(1, {})
+    save(7, {}, namespace="inner:1")
+    review = agent.claim(agent.start("chat"), "refund").expect(202).review
+    page = f"/reviews/{review.review_id}/"
+    assert "saved more since" not in reviewer.client.get(page).text
+
+    save(8, {}, namespace="inner:1")
+
+    assert "saved more since" in reviewer.client.get(page).text
+
+
+def test_a_bulk_rollback_goes_to_a_step_of_the_main_graph(save, reviewer):
+    first = save(1, {})
+    save(7, {}, namespace="inner:1")
+    save(2, {}, tags={"model": "bad"})
+
+    preview = reviewer.post("tenants/retail/bulk-previews", operation="rollback", model="bad")
+
+    assert [row.target_id for row in preview.expect(200).runs] == [first.checkpoint_id]
+
+
 def test_a_class_that_a_state_names_is_only_data(agent, shown, tmp_path):
     command = f"touch {tmp_path / 'ran'}"
     call = msgpack.ExtType(0, msgpack.packb(["os", "system", command]))

@@ -139,7 +139,11 @@ class Threads:
         parent = await self.place_of(thread, namespace, parent_id) if parent_id else None
         place = Place.after(parent, checkpoint, metadata)
         known: dict[str, Any] = {**metadata, **settings}
-        tags = {name: str(known[name]) for name in ("customer", "case") if isinstance(known.get(name), str | int | UUID)}
+        tags = {
+            name: str(known[name])
+            for name in ("customer", "case")
+            if isinstance(known.get(name), str | int | UUID)
+        }
         await self._send(
             config,
             framework_id=checkpoint["id"],
