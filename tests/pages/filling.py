@@ -1,0 +1,45 @@
+"""Read a page and send its forms, as a browser without JavaScript would."""
+
+import csv
+import html
+import io
+import re
+from html.parser import HTMLParser
+
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+
+class _Fields(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.values, self.open = {}, None
+
+    def handle_starttag(self, tag, attributes):
+        said = dict(attributes)
+        if tag == "input" and said.get("type") not in ("checkbox", "radio"):
+            self.values[said["name"]] = said.get("value", "")
+        elif tag == "select":
+            self.open = said["name"]
+        elif tag == "option" and "selected" in said:
+            self.values[self.open] = said["value"]
+
+
+def fields(page):
+    parser = _Fields()
+    parser.feed(page.text)
+    return parser.values
+
+
+def words(page):
+    return " ".join(html.unescape(re.sub("<[^>]+>", " ", page.text)).split())
+
+
+def csv_rows(download):
+    return list(csv.DictReader(io.StringIO(download.content.decode("utf-8-sig"))))
+
+
+def queries_for(person, address):
+    with CaptureQueriesContext(connection) as queries:
+        assert person.client.get(address).status_code == 200
+    return len(queries)
