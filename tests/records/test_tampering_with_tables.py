@@ -1,5 +1,6 @@
 """The log is left alone, and a working table is changed."""
 
+import re
 import uuid
 from datetime import timedelta
 
@@ -78,10 +79,14 @@ def test_a_changed_column_is_named_with_its_row(story, admin, agent, tenant):
         (AgentKey, key, "hashed", {"hashed": "0" * 64}),
     ]
 
-    assert not missed(
-        (f"{row_id} differs from the log in: {name}", edit(model, row_id, **columns))
-        for model, row_id, name, columns in edits
-    )
+    assert damage() == ""
+
+    for model, row_id, _, columns in edits:
+        edit(model, row_id, **columns)()
+
+    found = re.findall(r"(\S+) differs from the log in: (.+)", damage())
+    named = {(row_id, name) for row_id, names in found for name in names.split(", ")}
+    assert named == {(str(row_id), name) for _, row_id, name, _ in edits}
 
 
 def test_changed_access_tags_and_marks_on_steps_are_named(story, tenant, other_tenant, admin):
