@@ -5,6 +5,7 @@ from datetime import date, datetime, time, timedelta
 
 from django.utils import timezone
 
+from audit.columns import columns
 from audit.recording import record
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
@@ -72,6 +73,7 @@ def draw_sample(
         "size": len(drawn),
         "population": len(population),
         "population_sha256": documents.sha256(sample.population.encode()),
+        "row": columns(sample, "first_day", "last_day", "time_zone", "agent_id", "created_at"),
     }
     record(tenant.stream, Event.SAMPLE_DRAWN, actor=actor, subject=sample.id, content=content)
     return sample

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from datetime import timedelta
+from datetime import date, timedelta
 
 from django.apps import apps
 from django.db.models import F
@@ -10,12 +10,13 @@ from guardian.shortcuts import assign_perm, remove_perm
 
 from checkpoints import models
 from checkpoints.models.run import SEE_RESTRICTED
+from checkpoints.services.sampling import draw_sample, mark_run
 from records.checks import tables
 from tenants.models import Agent, AgentKey, Person, Tenant
 from tests.records.story import damage, lost_afterwards
 
 # Whole models that no `Table` stands for, and why that is safe.
-COMPARED_WITH_THEIR_PARENT = {"RunTag", "RunGrant", "JobItem", "AgentRole"}
+COMPARED_WITH_THEIR_PARENT = {"RunTag", "RunGrant", "JobItem", "SampledRun", "AgentRole"}
 SAY_NOTHING_OF_THE_PAST = {"SearchTerm", "RememberedAnswer", "Verification"}
 
 
@@ -137,4 +138,19 @@ def test_a_long_run_is_compared_piece_by_piece(agent, run, monkeypatch):
 
     assert not missed(
         (f"{each} differs", edit(models.Checkpoint, each, label="New")) for each in (first, last)
+    )
+
+
+def test_a_swapped_run_in_a_sample_and_a_changed_mark_are_named(agent, run, reviewer, tenant):
+    other = agent.start("another")
+    days = {"first_day": date(2000, 1, 1), "last_day": date(3000, 1, 1)}
+    sampled = draw_sample(tenant, actor=reviewer.row, size=1, **days).drawn.get()
+    mark = mark_run(sampled, actor=reviewer.row, passed=False, reason="The wrong rule")
+    [not_drawn] = {run.run_id, other.run_id} - {str(sampled.run_id)}
+
+    assert not missed(
+        [
+            ("in: passed", edit(models.QualityMark, mark.id, passed=True)),
+            ("in: runs", edit(models.SampledRun, sampled.id, run_id=not_drawn)),
+        ]
     )
