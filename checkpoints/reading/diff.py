@@ -5,7 +5,7 @@ from typing import Literal
 
 from checkpoints.reading import pointers
 from checkpoints.reading.alignment import common_ends, pairs, sketch
-from checkpoints.reading.lazy import unmasked
+from checkpoints.reading.lazy import unmasked, unmasked_at
 from checkpoints.reading.masking import masked_pair
 from checkpoints.reading.places import Path
 from checkpoints.reading.values import Value
@@ -13,6 +13,7 @@ from checkpoints.reading.values import Value
 # Characters that one diff may spend on aligning lists. Past it, a list is replaced whole.
 _BUDGET = 80_000_000
 _COST_OF_AN_ITEM = 300
+_MANY_FIELDS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,14 +59,16 @@ class _Differ:
             self.changes.append(Change("replace", path, before, after))
 
     def _objects(self, before: dict[str, Value], after: dict[str, Value], path: Path) -> None:
-        for key, item in after.items():
-            if key in before:
-                self.compare(before[key], item, (*path, key))
-            else:
-                self.changes.append(Change("add", (*path, key), None, item))
-        for key, item in before.items():
+        # Skipping reads a value twice, which pays only where most of the values are the same.
+        skips = len(after) > _MANY_FIELDS
+        for key in after:
+            if key not in before:
+                self.changes.append(Change("add", (*path, key), None, after[key]))
+            elif not skips or unmasked_at(before, key) != unmasked_at(after, key):
+                self.compare(before[key], after[key], (*path, key))
+        for key in before:
             if key not in after:
-                self.changes.append(Change("remove", (*path, key), item, None))
+                self.changes.append(Change("remove", (*path, key), before[key], None))
 
     def _lists(self, before: list[Value], after: list[Value], path: Path) -> None:
         # Aligned as saved, so that only the items that changed have to be masked.

@@ -12,17 +12,29 @@ from checkpoints.reading.values import Value
 Shown = TypeVar("Shown")
 
 
+class _Once(dict[Any, Value]):
+    """Masks each entry when it is first asked for."""
+
+    def __init__(self, mask: Callable[[Any], Value]) -> None:
+        self._mask = mask
+
+    def __missing__(self, place: Any) -> Value:
+        shown = self[place] = self._mask(place)
+        return shown
+
+
 class LazyList(list[Any]):
     def __init__(self, original: list[Value], mask: Callable[[Value], Value]) -> None:
         super().__init__([None] * len(original))
-        self._original, self._mask = original, mask
+        self._original = original
+        self._mask = _Once(lambda at: mask(original[at])).__getitem__
 
     def __getitem__(self, at: Any) -> Any:
-        found = self._original[at]
+        found = range(len(self))[at]
         return list(map(self._mask, found)) if isinstance(at, slice) else self._mask(found)
 
     def __iter__(self) -> Iterator[Value]:
-        return map(self._mask, self._original)
+        return map(self._mask, range(len(self)))
 
     def __eq__(self, other: object) -> bool:
         return self._original == other._original if type(other) is LazyList else [*self] == other
@@ -38,7 +50,7 @@ class LazyDict(dict[str, Any]):
         self, original: dict[str, Value], names: dict[str, str], mask: Callable[[str], Value]
     ) -> None:
         super().__init__(dict.fromkeys(names))
-        self._original, self._names, self._mask = original, names, mask
+        self._original, self._names, self._mask = original, names, _Once(mask).__getitem__
 
     def __getitem__(self, key: str) -> Value:
         return self._mask(self._names[key])
@@ -66,3 +78,7 @@ class LazyDict(dict[str, Any]):
 def unmasked(value: Shown) -> Shown:
     """For telling what changed, never for showing."""
     return getattr(value, "_original", value)
+
+
+def unmasked_at(value: dict[str, Value], key: str) -> Value:
+    return value._original[value._names[key]] if isinstance(value, LazyDict) else value[key]

@@ -251,17 +251,15 @@ def _unchanged(comparison: Comparison) -> tuple[tuple[Unchanged, ...], int]:
     """The fields that are the same, at the top and beside the changed ones one level down."""
     touched = {difference.path[:2] for difference in comparison.differences}
     opened = {path[0] for path in touched if len(path) == 2}
-    same: list[tuple[Path, Value]] = []
+    same: list[Path] = []
     if isinstance(comparison.before, dict) and isinstance(comparison.after, dict):
-        for key, item in comparison.after.items():
-            if key in opened and isinstance(item, dict):
-                same += [((key, k), one) for k, one in item.items() if (key, k) not in touched]
+        for key in comparison.after:
+            if key in opened and isinstance(item := comparison.after[key], dict):
+                same += [(key, k) for k in item if (key, k) not in touched]
             elif key not in opened and (key,) not in touched:
-                same.append(((key,), item))
-    named = (
-        Unchanged(
-            place_name(path), gist(item, 80), follow(comparison.after, path)[1], _is_whole(item)
-        )
-        for path, item in same[:_MOST_UNCHANGED]
-    )
+                same.append((key,))
+    named = []
+    for path in same[:_MOST_UNCHANGED]:
+        item, pointer = follow(comparison.after, path)
+        named.append(Unchanged(place_name(path), gist(item, 80), pointer, _is_whole(item)))
     return tuple(named), len(same)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from checkpoints.reading import masking
 from checkpoints.reading.comparison import compare
 from checkpoints.reading.document import document
+from checkpoints.reading.lazy import LazyDict
 from checkpoints.reading.masking import Masker, mask
 from checkpoints.reading.side_by_side import side_by_side
 from checkpoints.reading.values import Number, dump
@@ -63,3 +64,13 @@ def test_a_result_far_from_its_call_still_stands_with_it():
     result = {"role": "tool", "tool_call_id": "1", "content": "Found"}
 
     assert document([call, *chat, result]).turns[0].calls[0].result.text == "Found"
+
+
+def test_a_large_object_is_prepared_once_and_only_where_it_changed(monkeypatch):
+    made = []
+    monkeypatch.setattr(masking, "LazyDict", lambda *given: made.append(1) or LazyDict(*given))
+    before = {"cases": {f"c{n}": {"status": "open"} for n in range(2000)}}
+    after = {"cases": before["cases"] | {f"c{n}": {"status": "shut"} for n in range(10)}}
+
+    assert len(side_by_side(compare(before, after)).rows) == 10
+    assert len(made) < 100
