@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from checkpoints.pages import (
     action,
@@ -63,4 +63,5 @@ urlpatterns = [
         samples.sample_population,
         name="sample_population",
     ),
+    path("", include("checkpoints.pages.run_urls")),
 ]

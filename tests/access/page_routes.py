@@ -43,6 +43,28 @@ PAGES = {
     "actions/{action_id}/content/": {"GET": Door(READERS)},
     "runs/{run_id}/reveal/": {"GET": Door(REVEALER), "POST": Door(REVEALER, {"reason": "Asked"})},
     "runs/{run_id}/mask/": {"POST": Door(READERS)},
+    "runs/": {"GET": Door(READERS | OUTSIDER)},
+    "runs/list/": {
+        "GET": Door(READERS | OUTSIDER),
+        "POST": Door(READERS | OUTSIDER, {"references": "u-17"}),
+    },
+    "runs/{run_id}/": {"GET": Door(READERS)},
+    "runs/{run_id}/pick/": {"GET": Door(READERS)},
+    "runs/{run_id}/case/": {"GET": Door(READERS)},
+    "runs/{run_id}/customer/": {"GET": Door(READERS)},
+    **{
+        f"runs/{{run_id}}/{control}/": {"GET": Door(REVIEWERS), "POST": Door(REVIEWERS, form)}
+        for control, form in {
+            "stop": {"reason": "Hold on"},
+            "resume": {"summary": "Mended"},
+            "retry": {},
+            "leave-failed": {"reason": "Known"},
+            "ready": {},
+            "note": {"text": "Seen"},
+            "references": {"case": "FR-1"},
+            "restrict": {"people": "auditor-1"},
+        }.items()
+    },
     "checkpoints/{checkpoint_id}/": {
         "GET": Door(READERS),
         "POST": Door(REVIEWERS, {"text": "Seen"}),

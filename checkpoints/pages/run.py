@@ -1,0 +1,42 @@
+"""Run: what happened, in what order, and who allowed it?"""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from checkpoints.pages.parts import is_swap
+from checkpoints.pages.revealing import is_revealed
+from checkpoints.pages.run_controls import offers_for
+from checkpoints.pages.timelines import is_whole, timeline_context, timeline_download
+from checkpoints.queries.finding import find_run
+from checkpoints.queries.run_details import branches_of, particulars_of, plan_of
+from checkpoints.queries.summary import summary_of
+from checkpoints.reading.sentences import Wording
+from checkpoints.services.viewing import view_content
+from tenants.pages.current import signed_in, switch_to
+
+
+@require_safe
+def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    run = find_run(person, run_id)
+    switch_to(request, run.tenant_id)
+    view_content(run, actor=person)
+    if request.GET.get("format") == "csv":
+        return timeline_download(request, [run])
+    revealed = is_revealed(request, run, "the run's timeline", run.id)
+    context = {"run": run, **timeline_context(request, [run], [run.id] if revealed else [])}
+    if is_swap(request):
+        return render(request, "timeline/rows.html", context)
+    wording = Wording(reveal=revealed, in_full=is_whole(request))
+    context |= {
+        "revealed": revealed,
+        "summary": summary_of(run, wording),
+        "plan": plan_of(run, wording),
+        "particulars": particulars_of(run, wording),
+        "branches": branches_of(run, person),
+        "offers": offers_for(run, person),
+    }
+    return render(request, "runs/run.html", context)

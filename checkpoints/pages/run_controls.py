@@ -1,0 +1,180 @@
+"""What a person can do to a run. The services hold the rules; `bar` only says so beforehand."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
+
+from checkpoints.models import Run
+from checkpoints.pages import run_forms
+from checkpoints.queries.finding import find_run
+from checkpoints.services.resuming import awaits_resume_review
+from checkpoints.services.viewing import view_run
+from tenants.access import Right, may, require
+from tenants.models import Person
+from tenants.pages.current import signed_in, switch_to
+
+Status = Run.Status
+
+
+def _stop_bar(run: Run) -> str:
+    if run.status == Status.FINISHED:
+        return "The run has finished. It can be rolled back."
+    return "The run is stopped already." if run.status == Status.STOPPED else ""
+
+
+def _resume_bar(run: Run) -> str:
+    if run.status != Status.STOPPED:
+        return "Only a stopped run needs one."
+    return "One is in the queue already." if awaits_resume_review(run) else ""
+
+
+def _retry_bar(run: Run) -> str:
+    return "" if run.status == Status.FAILED else "The run has not failed."
+
+
+def _leave_failed_bar(run: Run) -> str:
+    return _retry_bar(run) or ("It was left failed already." if run.failure_dismissed else "")
+
+
+def _ready_bar(run: Run) -> str:
+    if run.status != Status.RUNNING:
+        return "The run is not running."
+    if awaits_resume_review(run):
+        return "The run waits for a person to approve its resume."
+    return "The run is ready already." if run.ready else ""
+
+
+@dataclass(frozen=True)
+class Control:
+    words: str
+    symbol: str
+    right: Right
+    form: type[run_forms.RunForm]
+    effect: str
+    bar: Callable[[Run], str] = lambda _: ""
+    tone: str = ""
+
+
+CONTROLS = {
+    "stop": Control(
+        "Stop the run",
+        "stop",
+        Right.STOP,
+        run_forms.StopForm,
+        "The agent is locked out of this run at once, until a reviewer approves a resume. Pending "
+        "reviews and approvals that were not picked up become void. What was done stays done. "
+        "A stop binds this one run: to stop the agent, suspend it.",
+        _stop_bar,
+        "danger",
+    ),
+    "resume": Control(
+        "Ask for a resume",
+        "play",
+        Right.ASK,
+        run_forms.ResumeForm,
+        "This puts a review in the queue. The run goes on from its head once that is approved.",
+        _resume_bar,
+    ),
+    "retry": Control(
+        "Retry",
+        "retry",
+        Right.RETRY,
+        run_forms.RetryForm,
+        "A worker takes the run up again at its head. No action that was done is released again.",
+        _retry_bar,
+    ),
+    "leave-failed": Control(
+        "Leave failed",
+        "minus",
+        Right.DECIDE,
+        run_forms.LeaveFailedForm,
+        "The run leaves the queue. It stays failed, and can still be retried.",
+        _leave_failed_bar,
+    ),
+    "ready": Control(
+        "Mark ready",
+        "play",
+        Right.DECIDE,
+        run_forms.ReadyForm,
+        "The next free worker takes the run over at its head. If a worker is still busy with a "
+        "long step, the result of that step is lost.",
+        _ready_bar,
+    ),
+    "note": Control(
+        "Add a note",
+        "message",
+        Right.ANNOTATE,
+        run_forms.NoteForm,
+        "A note goes on the record with your name, and cannot be edited. The agent never sees it.",
+    ),
+    "references": Control(
+        "Add a customer or case",
+        "plus",
+        Right.ANNOTATE,
+        run_forms.ReferencesForm,
+        "The run then shows in that customer's or case's history. What it is filed under now "
+        "stays, and a reference cannot be taken off again.",
+    ),
+    "restrict": Control(
+        "Restrict",
+        "lock",
+        Right.RESTRICT,
+        run_forms.RestrictForm,
+        "Only you and the colleagues whom you name will see this run and its forks. To everyone "
+        "else they vanish from the queue, searches, counts and the log. This cannot be undone.",
+    ),
+}
+_GRANT = replace(
+    CONTROLS["restrict"],
+    words="Grant access",
+    symbol="key",
+    effect="Those whom you name will see this restricted run and its forks. This cannot be undone.",
+)
+
+
+class Offer(NamedTuple):
+    control: Control
+    url: str
+    why_not: str
+
+
+def url_name(name: str) -> str:
+    return f"run_{name.replace('-', '_')}"
+
+
+def offers_for(run: Run, person: Person) -> list[Offer]:
+    return [_offer(name, run, person) for name in CONTROLS]
+
+
+def _offer(name: str, run: Run, person: Person) -> Offer:
+    control = _GRANT if name == "restrict" and run.restricted else CONTROLS[name]
+    allowed = may(person, control.right, run.tenant_id)
+    why_not = control.bar(run) if allowed else control.right.why_not
+    return Offer(control, reverse(url_name(name), args=[run.id]), why_not)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def control_page(request: HttpRequest, run_id: UUID, name: str) -> HttpResponse:
+    person = signed_in(request)
+    run = find_run(person, run_id)
+    switch_to(request, run.tenant_id)
+    offer = _offer(name, run, person)
+    require(person, offer.control.right, run.tenant_id, stream=run.stream)
+    data = request.POST if request.method == "POST" else None
+    form = offer.control.form(
+        data, run=run, person=person, initial={"step": request.GET.get("step")}
+    )
+    if form.is_valid():
+        with form.showing_refusals(request):
+            messages.success(request, form.carry_out())
+            return redirect(run)
+    view_run(run, actor=person)
+    context = {"run": run, "offer": offer, "form": form}
+    return render(request, "runs/control.html", context, status=form.status)

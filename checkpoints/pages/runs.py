@@ -1,0 +1,149 @@
+"""Runs: where is this customer's case?"""
+
+from datetime import datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from audit.refusals import Invalid
+from checkpoints.models import Run
+from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
+from checkpoints.queries import search
+from checkpoints.queries.filters import STATUSES, filter_runs
+from checkpoints.queries.finding import find_run
+from checkpoints.reading.terms import words
+from checkpoints.services.viewing import log_listing
+from tenants.access import Right
+from tenants.models import Person, Tenant
+from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import PageForm
+
+COLUMNS = (
+    *("Run", "Customer", "Case", "User", "Agent", "Status", "Last step", "Checkpoints"),
+    *("Started", "Ended", "Card data", "Restricted", "Fork", "Run id"),
+)
+_FILTERS = ("status", "agent", *search.FILTER_TAGS, "since", "until")
+_MOST_WORDS = 12
+
+
+def _day(label: str) -> forms.DateField:
+    return forms.DateField(
+        label=label,
+        required=False,
+        input_formats=["%Y-%m-%d"],
+        widget=forms.DateInput(attrs={"type": "date"}),
+        error_messages={"invalid": "Write the date as year, month and day: 2026-03-10."},
+    )
+
+
+def _tag(name: str) -> forms.CharField:
+    attrs = {"list": f"{name}-suggestions", "placeholder": "Any", "autocomplete": "off"}
+    return forms.CharField(required=False, max_length=255, widget=forms.TextInput(attrs=attrs))
+
+
+class SearchForm(PageForm):
+    q = forms.CharField(required=False, max_length=2_000)
+    partial = forms.BooleanField(required=False, widget=forms.HiddenInput)
+    before = forms.UUIDField(required=False, widget=forms.HiddenInput)
+    after = forms.UUIDField(required=False, widget=forms.HiddenInput)
+    status = forms.ChoiceField(
+        required=False, choices=[("", "Any"), *((each, each.capitalize()) for each in STATUSES)]
+    )
+    agent = forms.ChoiceField(
+        required=False, error_messages={"invalid_choice": "There is no such agent here."}
+    )
+    rule, model, version = map(_tag, search.FILTER_TAGS)
+    since, until = _day("Active from"), _day("Active until")
+
+    def __init__(self, request: HttpRequest, tenant: Tenant) -> None:
+        super().__init__(request.GET)
+        names = tenant.agents.order_by("name").values_list("name", flat=True)
+        choices = [("", "Any"), *((name, name) for name in names)]
+        self.fields["agent"].choices = choices  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        days = {name: day for name in ("since", "until") if (day := self.cleaned_data.get(name))}
+        for name, day in days.items():
+            if not 1970 <= day.year < 9999:
+                self.add_error(name, "Write the year in full, such as 2026.")
+        if len(days) == 2 and days["since"] > days["until"]:
+            self.add_error("until", "This is before the first day.")
+
+    def filtered(self, runs: QuerySet[Run]) -> QuerySet[Run]:
+        given = {name: self.cleaned_data[name] for name in _FILTERS if self.cleaned_data[name]}
+        for name, days in (("since", 0), ("until", 1)):
+            if name in given:
+                midnight = datetime.combine(given[name] + timedelta(days), time())
+                given[name] = timezone.make_aware(midnight)
+        for name in given.keys() & search.FILTER_TAGS:
+            given[name] = search.as_spelled(runs, name, given[name])
+        return filter_runs(runs, **given)
+
+
+@require_safe
+def runs_page(request: HttpRequest) -> HttpResponse:
+    person, tenant = signed_in(request), current_tenant(request, Right.READ)
+    form, visible = SearchForm(request, tenant), search.listed_runs(person, tenant)
+    context: dict[str, Any] = {
+        "form": form,
+        "filters": [form[name] for name in _FILTERS],
+        "narrowed": any(request.GET.get(name, "").strip() for name in ("q", *_FILTERS)),
+        "suggestions": search.suggestions(Run.objects.visible_to(person).filter(tenant=tenant)),
+    }
+    if form.is_valid():
+        with form.showing_refusals(request):
+            runs, context["exact"] = _found(form, form.filtered(visible))
+            if request.GET.get("format") == "csv":
+                return _download(runs, person)
+            edges = {
+                side: find_run(person, run_id)
+                for side in ("before", "after")
+                if (run_id := form.cleaned_data[side])
+            }
+            context["page"] = page = search.page_of(runs, edges.get("before"), edges.get("after"))
+            log_listing(page.runs, "a list of runs", actor=person)
+    return render(request, "runs/list.html", context, status=form.status)
+
+
+def _found(form: SearchForm, runs: QuerySet[Run]) -> tuple[QuerySet[Run], bool]:
+    """Someone who types FR-1 in full does not want FR-10 to FR-19. Says if that applied."""
+    text = form.cleaned_data["q"]
+    if not text:
+        return runs, False
+    exact = search.exact_matches(runs, text)
+    is_exact = exact.exists()
+    if len(words(text)) > _MOST_WORDS and not is_exact:
+        raise Invalid.field(
+            "q", f"Search for {_MOST_WORDS} words at most, or look this up as a list."
+        )
+    if not is_exact:
+        return search.partial_matches(runs, text), False
+    if form.cleaned_data["partial"]:
+        return exact | search.partial_matches(runs, text[:255]), False
+    return exact, True
+
+
+def _download(runs: QuerySet[Run], person: Person) -> HttpResponse:
+    if runs[MOST_ROWS:].exists():
+        raise Invalid.field("since", f"A download holds {MOST_ROWS:,} runs. Choose fewer days.")
+    rows = list(runs.order_by("-created_at", "-id"))
+    log_listing(rows, "a download of runs", actor=person)
+    return csv_response("runs", COLUMNS, map(cells_of, rows))
+
+
+def cells_of(run: Run) -> list[object]:
+    """In the order of `COLUMNS`, for a run from `search.listed_runs`."""
+    times = (run.created_at, run.ended_at)
+    flags = (run.holds_card_data, run.restricted, run.origin_id)
+    return [
+        *(run.name, run.customer, run.case, run.user_id, run.agent.name, run.shown_status),
+        *(vars(run)["last_step"], run.head_seq),
+        *(at and timezone.localtime(at).isoformat(" ", "seconds") for at in times),
+        *("yes" if flag else "no" for flag in flags),
+        run.id,
+    ]

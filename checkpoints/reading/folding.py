@@ -1,0 +1,43 @@
+"""Which rows of a long timeline are shown at first. Positions count from 1."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+SHORT = 100
+"""A timeline of this many rows is not folded."""
+
+_OPENING = 12
+_CLOSING = 24
+_LANDMARKS = 40
+
+
+class Stretch(NamedTuple):
+    first: int
+    last: int
+
+    @property
+    def positions(self) -> range:
+        return range(self.first, self.last + 1)
+
+
+def at_first(importance: Sequence[int]) -> list[int]:
+    """The start, the end, and the rows between that matter most, the newest first among equals."""
+    total = len(importance)
+    if total <= SHORT:
+        return list(range(1, total + 1))
+    between = range(_OPENING + 1, total - _CLOSING + 1)
+    ranked = sorted((importance[at - 1], at) for at in between if importance[at - 1])
+    landmarks = sorted(at for _, at in ranked[-_LANDMARKS:])
+    return [*range(1, between.start), *landmarks, *range(between.stop, total + 1)]
+
+
+def with_gaps(shown: Iterable[int], within: Stretch) -> Iterator[int | Stretch]:
+    """The shown positions in order, and between them the stretches that are left out."""
+    expected = within.first
+    for position in shown:
+        if position > expected:
+            yield Stretch(expected, position - 1)
+        yield position
+        expected = position + 1
+    if expected <= within.last:
+        yield Stretch(expected, within.last)

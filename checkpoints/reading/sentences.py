@@ -1,0 +1,79 @@
+"""Sentences about a run as plain data, which a page or a report puts into its own markup."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from checkpoints.reading.masking import Masker, mask_text
+from checkpoints.reading.phrases import cut, gist
+from checkpoints.reading.values import Value
+from checkpoints.reading.visible import visible
+
+_LONGEST = 500
+_MOST_LISTED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Words, a value to highlight, a link or a time. Pieces carry their own spaces."""
+
+    text: str = ""
+    style: Literal["plain", "value"] = "plain"
+    url: str = ""
+    at: datetime | None = None
+
+
+Line: TypeAlias = tuple[Piece, ...]
+
+
+def line(*pieces: Piece | str | datetime | None) -> Line:
+    return tuple(_piece(piece) for piece in pieces if piece)
+
+
+def _piece(given: Piece | str | datetime) -> Piece:
+    if isinstance(given, datetime):
+        return Piece(at=given)
+    return Piece(given) if isinstance(given, str) else given
+
+
+def value(text: str) -> Piece:
+    return Piece(text, "value")
+
+
+def joined(words: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    *rest, last = list(words) or [""]
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Turns what an agent or a person wrote into what may be shown."""
+
+    reveal: bool = False
+    in_full: bool = False
+    """Otherwise long texts and long lists are cut short."""
+    masker: Masker | None = None
+
+    def knowing(self, *documents: Value) -> "Wording":
+        """One that also hides these documents' secrets wherever a text repeats them."""
+        return self if self.reveal else Wording(False, self.in_full, Masker(*documents))
+
+    def say(self, text: str) -> str:
+        if not self.reveal:
+            text = mask_text(self.masker.mask_text(text) if self.masker else text)
+        return visible(text) if self.in_full else cut(text, _LONGEST)
+
+    def quote(self, text: str) -> str:
+        return f"“{self.say(text)}”" if text else ""
+
+    def gist(self, document: Value, limit: int) -> str:
+        masker = None if self.reveal else self.masker or Masker(document)
+        shown = masker.mask(document) if masker else document
+        return gist(shown, 10 * limit if self.in_full else limit)
+
+    def listing(self, texts: Sequence[str]) -> str:
+        shown = texts if self.in_full else texts[:_MOST_LISTED]
+        rest = [f"{len(texts) - len(shown):,} more"] * (len(shown) < len(texts))
+        return joined([*map(self.say, shown), *rest])

@@ -1,0 +1,86 @@
+import re
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from audit.models import Entry
+from checkpoints.reading.pasted import read_pasted
+from tests.pages.runs import CARD, in_order, listed, read, sheet, words
+
+
+@pytest.fixture
+def runs(agent, other_agent):
+    tags = {"customer": "C-20418", "case": "FR-1", "model": "m3", "rule": "Spend abroad"}
+    first = agent.start("alert", "u-1", tags=tags, label="Signals pulled", input={"card": CARD})
+    other_agent.finish(other_agent.start("dispute", "u-2", tags={"case": "FR-10"}))
+    return first
+
+
+def test_one_box_finds_by_reference_label_and_id(runs, reviewer):
+    for text in (" c-20418 ", "20418", "FR-1", "U-1", "ale", "pulled sig", runs.url, runs.head_id):
+        assert listed(reviewer, q=text) == ["alert"], text
+    assert listed(reviewer, q="FR-1", partial=1) == ["dispute", "alert"]
+    assert listed(reviewer, q="%") == []
+    logged = [entry.content for entry in Entry.objects.filter(event="list.read").order_by("id")]
+    assert logged[0] == {"what": "a list of runs", "ids": [runs.run_id]}
+
+
+def test_filters_narrow_the_list_and_its_download(runs, reviewer):
+    today = timezone.localdate()
+    assert listed(reviewer, status="finished") == listed(reviewer, agent="dispute-resolver")
+    assert listed(reviewer, rule="spend ABROAD", model="m3", since=today, until=today) == ["alert"]
+    assert listed(reviewer, until="2020-01-01") == listed(reviewer, version="9") == []
+    assert read(reviewer, "/runs/").count("Card data") == 1
+    rows = sheet(reviewer.client.get("/runs/", {"status": "running", "format": "csv"}))
+    assert [(row["Case"], row["Card data"]) for row in rows] == [("FR-1", "yes")]
+    for bad in ({"since": "soon"}, {"until": "9999-12-31"}, {"q": "a\0"}, {"before": "x"}):
+        assert reviewer.client.get("/runs/", bad).status_code == 400
+
+
+def test_pages_miss_no_run_and_take_no_more_queries(agent, run, reviewer):
+    listed(reviewer)
+    with CaptureQueriesContext(connection) as few:
+        listed(reviewer)
+    expected = len(few)
+    for number in range(2, 56):
+        agent.start(f"alert-{number}")
+    with CaptureQueriesContext(connection) as many:
+        first = reviewer.client.get("/runs/").content.decode()
+    assert len(many) == expected
+
+    edge = re.search(r"before=([\w-]+)", first)[1]
+    assert listed(reviewer, before=edge) == [f"alert-{number}" for number in range(5, 0, -1)]
+    assert listed(reviewer, after=run.run_id)[-1] == "alert-2"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "FR-1\r\n\r\n FR-2 \nfr-1\n",
+        '\ufeff"Case no."\n"FR-1"\n="FR-2"',
+        "FR-1\tFR-2",
+        "Cases, “FR-1”; 'FR-2',",
+        "Customer\tCase ID\tNote\nDoe, J\tFR-1\tlate, twice\nRoe\tFR-2\t",
+        'Customer name,Case\n"Doe, J",FR-1\nRoe, FR-2',
+    ],
+)
+def test_a_list_is_read_however_it_was_pasted(text):
+    assert read_pasted(text).references == ["FR-1", "FR-2"]
+
+
+def test_a_pasted_list_names_what_it_did_not_find(runs, reviewer):
+    def paste(text, **more):
+        return reviewer.client.post("/runs/list/", {"references": text, **more})
+
+    text = words(paste("Case\nfr-1\nFR-404\nFR-10"))
+    in_order(text, "1 not found", "FR-404", "2 found", "alert", "dispute")
+    assert "All 2 found" in words(paste("FR-1 FR-10"))
+    rows = sheet(paste("FR-1,=cmd()", format="csv"))
+    assert [(row["Reference"], row["Found"]) for row in rows] == [
+        ("'=cmd()", "no"),
+        ("FR-1", "yes"),
+    ]
+    assert "the limit is 1,000" in words(paste("\n".join(map(str, range(1001)))))
+    assert paste(" \n").status_code == 400
