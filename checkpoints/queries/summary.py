@@ -55,10 +55,10 @@ def _standing(run: Run, wording: Wording) -> list[Line]:
     if run.status == Run.Status.STOPPED:
         stop = run.stream.entries.filter(event=Event.RUN_STOPPED).latest("seq")
         why = wording.quote(stop.content["reason"])
-        lines.append(line(f"{stop.actor_name} stopped this run at ", stop.at, f": {why}"))
+        lines.append(line(f"{stop.actor_name} stopped this run on ", stop.at, f": {why}"))
     elif run.status == Run.Status.FAILED:
         why = f": {wording.quote(run.error)}" if run.error else "."
-        lines.append(line("The agent reported a failure at ", run.ended_at, why))
+        lines.append(line("The agent reported a failure on ", run.ended_at, why))
     pending = run.reviews.pending().select_related("action").order_by("due_at")
     if review := pending.first():
         link = Piece("Open the review", url=review.get_absolute_url())
@@ -72,7 +72,7 @@ def _standing(run: Run, wording: Wording) -> list[Line]:
     if action := (doubtful.exclude(lease=run.lease) if run.lease else doubtful).first():
         what = _named(action, run, wording)
         lines.append(
-            line(f"{what} was picked up at ", action.released_at, "; its outcome is unknown.")
+            line(f"{what} was picked up on ", action.released_at, "; its outcome is unknown.")
         )
     if run.quiet:
         lines.append(line("The agent has been quiet since ", run.last_call_at, "."))
@@ -100,7 +100,7 @@ def _done(action: Action, run: Run, wording: Wording) -> Line:
     said = f"recorded as done by {action.reported_by.username}" if action.reported_by else "done"
     disputed = " A different result was reported too." if action.disputed_at else ""
     what = _named(action, run, wording)
-    return line(f"{what} was {said} at ", action.reported_at, f", {allowed}.{disputed}")
+    return line(f"{what} was {said} on ", action.reported_at, f", {allowed}.{disputed}")
 
 
 def _without_deeds(run: Run, wording: Wording) -> Line:
@@ -114,7 +114,7 @@ def _without_deeds(run: Run, wording: Wording) -> Line:
     steps = count(run.head_seq, "checkpoint")
     if run.status == Run.Status.FINISHED:
         ending = f" after {steps}, with no action recorded as done."
-        return line("The run finished at ", run.ended_at, ending)
+        return line("The run finished on ", run.ended_at, ending)
     return line(f"The run has {steps}, and no action is recorded as done.")
 
 
@@ -170,7 +170,7 @@ def _approvals(run: Run, wording: Wording) -> list[Line]:
         what = "the agent's question" if kind == Decision.Kind.RESPOND else "the resume"
         what = _named(review.action, run, wording) if review.action else what
         void = " That approval became void." if review.status == Review.Status.VOID else ""
-        did = f"{decision.person.username} {DECIDED[kind]} {what} at "
+        did = f"{decision.person.username} {DECIDED[kind]} {what} on "
         lines.append(line(did, decision.created_at, f".{void}"))
     return lines or [line("Nobody has yet." if run.reviews.exists() else "Nobody was asked to.")]
 

@@ -1,11 +1,8 @@
 import re
 
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
-
 from checkpoints.models import Checkpoint
 from tests.cast import Person, do_jobs, rule
-from tests.pages.runs import CARD, in_order, page, read, sheet, words
+from tests.pages.runs import CARD, in_order, page, queries_for, read, sheet, words
 
 
 def test_a_run_tells_its_story_in_order(agent, run, reviewer, colleague, set_policy):
@@ -25,7 +22,7 @@ def test_a_run_tells_its_story_in_order(agent, run, reviewer, colleague, set_pol
 
     in_order(
         read(reviewer, page(run)),
-        *("“Block it” was done at", "after reviewer-1 approved it", "with no approval needed"),
+        *("“Block it” was done on", "after reviewer-1 approved it", "with no approval needed"),
         *("ledger.", "New.", "Only in superseded steps: Old.", "“High spend” asked for a person"),
         *("reviewer-1 approved the resume", "monitor became block at checkpoint 5, after a roll"),
         *("Signals", "Step: 1 became 2", "Draft Superseded"),
@@ -84,21 +81,15 @@ def test_a_damaged_state_does_not_hide_the_timeline(agent, run, reviewer):
 
 
 def test_a_long_run_folds_and_takes_no_more_queries(agent, run, reviewer):
-    def queries():
-        with CaptureQueriesContext(connection) as made:
-            read(reviewer, page(run))
-        return len(made)
-
     for step in range(2, 151):
         agent.save(run, {"step": step}, label=f"Step {step}.")
         if step == 10:
             reviewer.client.post(page(run, "note/"), {"text": "Early"})
-            queries()
-            short = queries()
+            short = queries_for(reviewer, page(run))
         if step == 60:
             reviewer.client.post(page(run, "note/"), {"text": "Halfway"})
 
-    assert queries() == short
+    assert queries_for(reviewer, page(run)) == short
     response = reviewer.client.get(page(run))
     in_order(words(response), "Step 11.", "49 checkpoints folded", "Halfway", "folded", "Step 150.")
     fold = re.search(r'hx-get="([^"]*)"', response.content.decode())[1].replace("&amp;", "&")

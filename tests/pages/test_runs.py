@@ -1,13 +1,11 @@
 import re
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from audit.models import Entry
 from checkpoints.reading.pasted import read_pasted
-from tests.pages.runs import CARD, in_order, listed, read, sheet, words
+from tests.pages.runs import CARD, in_order, listed, queries_for, read, sheet, words
 
 
 @pytest.fixture
@@ -40,15 +38,11 @@ def test_filters_narrow_the_list_and_its_download(runs, reviewer):
 
 
 def test_pages_miss_no_run_and_take_no_more_queries(agent, run, reviewer):
-    listed(reviewer)
-    with CaptureQueriesContext(connection) as few:
-        listed(reviewer)
-    expected = len(few)
+    expected = queries_for(reviewer, "/runs/")
     for number in range(2, 56):
         agent.start(f"alert-{number}")
-    with CaptureQueriesContext(connection) as many:
-        first = reviewer.client.get("/runs/").content.decode()
-    assert len(many) == expected
+    assert queries_for(reviewer, "/runs/") == expected
+    first = reviewer.client.get("/runs/").content.decode()
 
     edge = re.search(r"before=([\w-]+)", first)[1]
     assert listed(reviewer, before=edge) == [f"alert-{number}" for number in range(5, 0, -1)]

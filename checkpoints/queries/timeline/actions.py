@@ -83,7 +83,7 @@ def _reasons(action: Action, review: Review, wording: Wording) -> Iterable[Line]
     decisions = review.decisions.all()
     for decision in decisions:
         if decision.reason or len(decisions) > 1:
-            did = f"{decision.person.username} {DECIDED[Decision.Kind(decision.kind)]} it at "
+            did = f"{decision.person.username} {DECIDED[Decision.Kind(decision.kind)]} it on "
             why = f": {wording.quote(decision.reason)}" if decision.reason else "."
             yield line(did, decision.created_at, why)
 
