@@ -91,10 +91,10 @@ def test_a_long_run_folds_and_takes_no_more_queries(agent, run, reviewer):
 
     assert queries_for(reviewer, page(run)) == short
     response = reviewer.client.get(page(run))
-    in_order(words(response), "Step 11.", "49 checkpoints folded", "Halfway", "folded", "Step 150.")
+    in_order(words(response), "Step 10.", "50 checkpoints folded", "Halfway", "folded", "Step 150.")
     fold = re.search(r'hx-get="([^"]*)"', response.content.decode())[1].replace("&amp;", "&")
     unfolded = words(reviewer.client.get(page(run) + fold, headers={"HX-Request": "true"}))
-    assert re.findall(r"Step (\d+)\.", unfolded) == [str(step) for step in range(12, 61)]
+    assert re.findall(r"Step (\d+)\.", unfolded) == [str(step) for step in range(11, 61)]
     assert len(re.findall(r"Step \d+\.", read(reviewer, page(run), whole=1))) == 149
 
 
