@@ -50,7 +50,7 @@ def queue_page(request: HttpRequest) -> HttpResponse:
     tenant = person.acting_in
     if tenant is None or not may(person, Right.READ, tenant.id):
         if tenant and may(person, Right.READ_POLICY, tenant.id):
-            return redirect("/policy/" + query_of(request, Queue(person, tenant)))
+            return redirect(reverse("policy") + query_of(request, Queue(person, tenant)))
         return render(request, "desk/no_role.html")
 
     queue = chosen_queue(request, tenant)

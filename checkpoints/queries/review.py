@@ -58,10 +58,10 @@ def saved_since(review: Review, shown: Checkpoint | None) -> int:
 
 
 def step_of(review: Review) -> Step | None:
-    checkpoints = review.run.checkpoints
-    checkpoint = checkpoints.filter(id=review.checkpoint_id).first()
-    if checkpoint is None:
+    if review.checkpoint_id is None:
         return None
+    checkpoints = review.run.checkpoints
+    checkpoint = checkpoints.get(id=review.checkpoint_id)
     base_seq = checkpoint.seq - 1
     if rollback := review.rollback:
         base_seq = rollback.result.seq - 1 if rollback.result else review.run.head_seq

@@ -43,8 +43,11 @@ def test_reviews_are_cleared_by_keyboard(desk, agent, run):
 def test_a_refresh_moves_nothing(desk, agent, run, colleague):
     page = desk()
     page.wait_for_load_state()
-    settled, _ = (agent.claim(run, name).review for name in ("block_card", "send_sms"))
+    settled = agent.claim(run, "block_card").review
     refresh(page)
+    expect(page.get_by_role("link", name="Block card")).to_be_visible()
+    agent.claim(run, "send_sms")
+    page.reload()
     watched = page.get_by_role("link", name="Send SMS")
     watched.focus()
     before = watched.bounding_box()
