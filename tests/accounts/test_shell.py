@@ -131,13 +131,14 @@ def test_the_api_pays_no_query_for_the_pages(client, desk, django_assert_num_que
         assert desk.get("/api/ping?tenant=none").status_code == 200
 
 
-def test_the_shell_costs_four_queries_however_many_tenants(
+def test_the_shell_costs_five_queries_however_many_tenants(
     client, make_person, django_assert_num_queries
 ):
     tenants = [create_tenant(f"unit-{number}", actor=COMMAND_LINE) for number in range(5)]
     client.force_login(make_person("auditor-1", dict.fromkeys(tenants, Role.AUDITOR)))
 
-    with django_assert_num_queries(4):
+    # The fifth is for the warning of a damaged record.
+    with django_assert_num_queries(5):
         client.get("/")
 
 
