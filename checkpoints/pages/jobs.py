@@ -1,5 +1,7 @@
 """The Jobs page: background work, and what awaits a second person."""
 
+from collections.abc import Sequence
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -14,7 +16,7 @@ from checkpoints.services.viewing import log_listing
 from tenants.access import Right
 from tenants.pages.current import current_tenant, signed_in
 
-_TABS = {
+_TABS: dict[str, tuple[str, Sequence[str]]] = {
     "": ("All", Job.Status.values),
     "awaiting_approval": ("Need a second person", [Job.Status.AWAITING_APPROVAL]),
     "under_way": ("Under way", Job.ACTIVE),

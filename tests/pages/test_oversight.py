@@ -25,7 +25,7 @@ def draw(reviewer, size):
 
 
 def test_the_figures_count_decisions_and_the_backlog(agent, reviewer, auditor, time_machine):
-    time_machine.move_to(timezone.now().replace(hour=12), tick=False)
+    time_machine.move_to(timezone.now().replace(hour=12) - timedelta(days=1), tick=False)
     opened, unopened, edited, rejected, _ = (ask(agent, n, timedelta(days=2)) for n in "abcde")
     reviewer.review(opened)
     reviewer.approve(opened).expect(201)
