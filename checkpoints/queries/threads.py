@@ -31,17 +31,12 @@ def with_ids(run: Run, ids: Collection[str]) -> QuerySet[Checkpoint]:
     return run.checkpoints.filter(framework_id__gt="", framework_id__in=ids)
 
 
-def unabsorbed(run: Run, checkpoints: Sequence[Checkpoint]) -> dict[UUID, list[Write]]:
+def unabsorbed(checkpoint: Checkpoint) -> list[Write]:
     """The writes that tell more than the next checkpoint: it is missing, or the step stalled."""
-    first = min(checkpoint.seq for checkpoint in checkpoints)
-    ids = [checkpoint.framework_id for checkpoint in checkpoints]
-    children = run.checkpoints.filter(seq__gt=first, framework_parent_id__in=ids)
-    parents = set(children.values_list("framework_parent_id", flat=True))
-    writes = writes_of(run, checkpoints)
-    return {
-        each.id: as_it_stalled(writes[each.id]) if each.framework_id in parents else writes[each.id]
-        for each in checkpoints
-    }
+    writes = writes_of(checkpoint.run, [checkpoint])[checkpoint.id]
+    later = checkpoint.run.checkpoints.filter(seq__gt=checkpoint.seq)
+    has_child = later.filter(framework_parent_id=checkpoint.framework_id).exists()
+    return as_it_stalled(writes) if has_child else writes
 
 
 def writes_of(run: Run, checkpoints: Sequence[Checkpoint]) -> dict[UUID, list[Write]]:

@@ -18,6 +18,7 @@ INTERRUPT = "__interrupt__"
 _OUR_INTERRUPT = "waypost"
 
 _WIRING = ("branch:", "join:", "start:", "__no_writes__", "__error_source_node__")
+_FOR_THE_NEXT_STEP = ("__start__", "__pregel_tasks")
 _NAMES = {
     "__start__": "input",
     "__end__": "output",
@@ -130,15 +131,24 @@ class GraphState:
         counted = _as_dict(self._metadata.get("counters_since_delta_snapshot"))
         return [channel for channel in counted if channel not in self.values]
 
+    def channels(self, histories: dict[str, History]) -> dict[str, Value]:
+        """The values of the agent's own channels."""
+        shown: dict[str, Value] = {}
+        for channel, packed in self.values.items():
+            if channel not in _FOR_THE_NEXT_STEP:
+                _show(shown, channel, unpack(packed))
+        for channel, history in histories.items():
+            if history.seed is not None or history.writes:
+                _show(shown, channel, _replayed(history))
+        return shown
+
     def view(
         self, pending: Iterable[Write] = (), histories: dict[str, History] | None = None
     ) -> Value:
-        shown: dict[str, Value] = {}
-        for channel, packed in self.values.items():
-            _show(shown, channel, unpack(packed))
-        for channel, history in (histories or {}).items():
-            if history.seed is not None or history.writes:
-                _show(shown, channel, _replayed(history))
+        shown = self.channels(histories or {})
+        for channel in _FOR_THE_NEXT_STEP:
+            if channel in self.values:
+                _show(shown, channel, unpack(self.values[channel]))
         tasks: dict[str, dict[str, Value]] = {}
         for write in pending:
             value = unpack(write.packed)

@@ -114,6 +114,19 @@ def test_writes_show_until_a_checkpoint_takes_them_in_and_a_pause_stays(save, sh
     assert shown(second)["pending_writes"] == {"confirm": {"paused_with": "Was it you?"}}
 
 
+def test_the_timeline_shows_a_pause_once_and_a_steps_own_changes(save, shown, agent, reviewer):
+    first = save(1, {"__start__": {"topic": "Lisbon"}})
+    save(2, {"risk": 82})
+    paused = task("2", "confirm", __interrupt__=[Interrupt("Was it you?")])
+    agent.post("langgraph/steps", **THREAD, writes=[paused]).expect(201)
+
+    page = reviewer.client.get(f"/runs/{first.run_id}/").text
+
+    assert "Paused at confirm" in page
+    assert (page.count("Was it you?"), "Risk" in page, "Lisbon" in page) == (1, True, False)
+    assert shown(first) == {"input": {"topic": "Lisbon"}}
+
+
 def test_a_subgraphs_earlier_steps_are_no_news_to_its_reviewer(save, agent, reviewer):
     save(1, {})
     save(7, {}, namespace="inner:1")
