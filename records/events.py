@@ -12,4 +12,8 @@ class Event(models.TextChoices):
     ORIGIN_STARTED = sealing.ORIGIN_STARTED, "started the origin {origin} after a recovery"
     SEALS_READ = "seals.read", "read {what}"
     FEED_READ = "feed.read", "read the feed up to {cursor}"
+    EXPORT_ASKED = "evidence.asked", "asked for an evidence pack, {masking}"
+    EXPORTED = "evidence.exported", "put the run in an evidence pack, {masking}"
+    PACK_DOWNLOADED = "evidence.downloaded", "downloaded an evidence pack, {masking}"
+    PACK_EXPIRED = "evidence.expired", "removed an evidence pack that had expired"
     ERASED = chains.ERASED, "erased the content of this record"

@@ -19,6 +19,7 @@ class Right(Enum):
     READ = "read runs", (Role.REVIEWER, Role.AUDITOR), Tool.RESTORE
     READ_PLAN = "read a plan", (Role.REVIEWER, Role.AUDITOR), Tool.PLAN
     READ_LOG = "read the log", (Role.REVIEWER, Role.AUDITOR), None
+    EXPORT = "export evidence", (Role.REVIEWER, Role.AUDITOR), None
     REVEAL = "reveal masked values", (Role.REVEAL,), None
 
     SAVE = "save or finish", (), Tool.SAVE

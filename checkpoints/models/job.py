@@ -35,6 +35,7 @@ class Job(models.Model):
         ROLLBACK = "rollback", "Roll back a run"
         BULK_STOP = "bulk_stop", "Stop many runs"
         BULK_ROLLBACK = "bulk_rollback", "Roll back many runs"
+        EXPORT = "export", "Export evidence"
         POLICY = "policy", "Change the policy"
         FOUR_EYES = "four_eyes", "Change the four-eyes setting"
 
@@ -121,6 +122,7 @@ class JobItem(models.Model):
         STOPPED = "stopped", "Stopped"
         ROLLED_BACK = "rolled_back", "Rolled back; its resume awaits a person"
         RESUMED = "resumed", "Rolled back; its resume was approved"
+        EXPORTED = "exported", "In the pack"
         ACTED_SINCE = "acted_since", "Not rolled back: it picked up an action after the preview"
         MOVED_SINCE = "moved_since", "Left alone: someone rolled it back after the preview"
         FINISHED = "finished", "Left alone: it had finished"

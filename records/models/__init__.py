@@ -1,3 +1,4 @@
+from records.models.pack import Pack
 from records.models.verification import Verification
 
-__all__ = ["Verification"]
+__all__ = ["Pack", "Verification"]
