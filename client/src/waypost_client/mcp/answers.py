@@ -65,7 +65,7 @@ _ADVICE: dict[type[errors.WaypostError], str] = {
 
 def refused(error: errors.WaypostError) -> Answer:
     advice = next(_ADVICE[kind] for kind in type(error).__mro__ if kind in _ADVICE)
-    facts = {name: error.problem[name] for name in ("reason", "action_id") if name in error.problem}
+    facts = {name: fact for name, fact in error.problem.items() if name in ("reason", "action_id")}
     return {"status": "refused", "code": error.code, "detail": str(error), **facts, "next": advice}
 
 

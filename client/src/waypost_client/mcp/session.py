@@ -43,8 +43,7 @@ class Session:
 
     def let_go(self, user_id: str, run: str) -> None:
         """For a lease that this session has ended itself."""
-        hold = self._holds[user_id, run]
-        if hold.lease is not None:
+        if (hold := self.held(user_id, run)) and hold.lease is not None:
             self._holds[user_id, run] = Hold(hold.run_id, NO_LEASE)
 
     async def find(self, user_id: str, run: str) -> Hold:
@@ -83,7 +82,7 @@ class Session:
             return hold
         agent = (await self.waypost.identity()).agent
         async for info in self.waypost.runs(user_id, run=run, agent=agent):
-            hold = self._holds[user_id, run] = Hold(info.run_id, NO_LEASE)
+            hold = Hold(info.run_id, NO_LEASE)
         return hold
 
     async def _take(self, user_id: str, run: str, known_head: str | None) -> Hold:
