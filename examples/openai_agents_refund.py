@@ -7,7 +7,7 @@ python examples/openai_agents_refund.py   # exits while it waits; run it again o
 import json
 from dataclasses import dataclass, field
 
-from agents import Agent, Runner, RunState, function_tool, set_tracing_disabled
+from agents import Agent, RunContextWrapper, Runner, RunState, function_tool, set_tracing_disabled
 from agents.testing import ModelCall, ModelStep, ScriptedModel, assistant_message, function_call
 from agents.tool_context import ToolContext
 from refund_desk import REFUND, Json, carry_out, main
@@ -58,7 +58,7 @@ async def start(request: str) -> Json:
 
 async def carry_on(saved: Json, outcomes: dict[str, tuple[bool, str]]) -> Json:
     agent, context = make_agent(), Context()
-    state = await RunState.from_json(agent, saved, context_override=context)
+    state = await RunState.from_json(agent, saved, context_override=RunContextWrapper(context))
     # Decisions come from Waypost on every load, so no saved approval has to survive it.
     for call in state.get_interruptions():
         assert call.call_id
