@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 _TABLE = "audit_entry"
 _MESSAGE = "Log entries can only be appended"
+
+# Rewriting a larger file could keep writers waiting past their timeout.
+_LARGEST_TO_REWRITE = 256 * 1024 * 1024
 
 _INSTALL = {
     "postgresql": [
@@ -51,6 +54,23 @@ def store_uncompressed(editor: BaseDatabaseSchemaEditor, table: str, column: str
     """Stop PostgreSQL from spending time on compressing ciphertext."""
     if editor.connection.vendor == "postgresql":
         editor.execute(f"ALTER TABLE {table} ALTER COLUMN {column} SET STORAGE EXTERNAL")
+
+
+def scrub_files() -> None:
+    """Leave nothing that was deleted in SQLite's files. Raises `OperationalError` if it is busy.
+
+    `secure_delete` zeroes what is deleted, but not the copies that it left when it moved rows
+    between pages. Only rewriting the file removes those.
+    """
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        if cursor.fetchall()[0][0] <= _LARGEST_TO_REWRITE:
+            cursor.execute("VACUUM")
+        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if cursor.fetchall()[0][0]:
+            raise OperationalError("A reader still needs the write-ahead log")
 
 
 @contextmanager

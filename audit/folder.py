@@ -48,13 +48,17 @@ def read(origin: Origin, number: int) -> str:
 
 
 def write(origin: Origin, number: int, note: str) -> None:
-    path = path_of(origin, number)
+    write_once(path_of(origin, number), note.encode())
+
+
+def write_once(path: Path, content: bytes) -> None:
+    """`path` is three folders below the seals folder."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb") as file:
-        file.write(note.encode())
+        file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    # A power cut must not lose the name of a seal that the database goes on to list.
+    # A power cut must not lose the name of a file that the database goes on to rely on.
     for parent in path.parents[:4]:
         descriptor = os.open(parent, os.O_RDONLY)
         try:

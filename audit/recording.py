@@ -10,10 +10,15 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from audit.actors import Actor
+from audit.chains import is_erased
 from audit.encryption import encrypt, new_wrapped_key
 from audit.models import SALT_BYTES, Entry, Log, Stream
 
 INSTALLATION = UUID(int=0)
+
+
+class StreamErased(Exception):
+    """The stream was erased after the caller had found it."""
 
 
 def open_log(**fields: UUID) -> Log:
@@ -56,6 +61,8 @@ def record(
     """Append an entry, in the caller's transaction. The stream stays locked until that ends."""
     streams = Stream.objects.filter(id=stream.id)
     stream = streams.select_related("log").select_for_update(of=["self"], no_key=True).get()
+    if is_erased(stream):
+        raise StreamErased(stream.id)
     salted = secrets.token_bytes(SALT_BYTES) + _encode(content or {})
     identity = actor.identity
     entry = Entry(

@@ -38,6 +38,11 @@ class Refusal(Exception):
         self.attempted = ""
         self.recorded = False
 
+    @property
+    def detail_for_any_stream(self) -> str:
+        """Erasure cannot reach an actor's stream, so nothing that was sent may be quoted there."""
+        return self.detail
+
     def record(self, actor: Actor, *, attempted: str = "") -> None:
         """Log this refusal, unless that was done already."""
         if self.recorded:
@@ -45,12 +50,14 @@ class Refusal(Exception):
         attempted = self.attempted or attempted
         with transaction.atomic():
             # A stream that the refused call opened was rolled back with it.
-            stream = self.stream and Stream.objects.filter(id=self.stream.id).first()
+            open_streams = Stream.objects.select_for_update(no_key=True).exclude(wrapped_key=b"")
+            stream = self.stream and open_streams.filter(id=self.stream.id).first()
+            detail = self.detail if stream else self.detail_for_any_stream
             record(
                 stream or actor.own_stream() or installation_stream(),
                 REFUSED,
                 actor=actor,
-                content={"code": self.code, "detail": self.detail, "attempted": attempted},
+                content={"code": self.code, "detail": detail, "attempted": attempted},
             )
         self.recorded = True
 
@@ -62,6 +69,10 @@ class Invalid(Refusal):
         detail = " ".join(f"{field}: {' '.join(said)}" for field, said in errors.items())
         super().__init__("invalid", detail, errors=errors)
         self.errors = errors
+
+    @property
+    def detail_for_any_stream(self) -> str:
+        return "What was sent is not valid."
 
     @classmethod
     def field(cls, name: str, message: str) -> "Invalid":
@@ -86,6 +97,14 @@ class NotFound(Refusal):
 
     def __init__(self, what: str) -> None:
         super().__init__("not_found", f"There is no such {what}, or it is not yours to see.")
+
+
+class Erased(Refusal):
+    status = 410
+
+    def __init__(self) -> None:
+        detail = "This was erased with its run. The log shows when, and it cannot be brought back."
+        super().__init__("erased", detail)
 
 
 class TooLarge(Refusal):

@@ -8,7 +8,8 @@ from typing import ParamSpec, TypeVar, cast
 from django.db import transaction
 
 from audit.actors import SYSTEM, Actor
-from audit.refusals import Refusal
+from audit.recording import StreamErased
+from audit.refusals import Erased, Refusal
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,6 +27,8 @@ def service(function: Callable[P, T]) -> Callable[P, T]:
     def attempt(*args: P.args, **kwargs: P.kwargs) -> T:
         try:
             return function(*args, **kwargs)
+        except StreamErased:
+            raise Erased() from None
         except Refusal as refusal:
             refusal.attempted = refusal.attempted or function.__name__
             raise

@@ -154,7 +154,7 @@ LOGGING = {
 _database = env.database("DATABASE_URL", embedded=DATA_DIR / "waypost.sqlite3")
 _database_options = (
     {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
     }

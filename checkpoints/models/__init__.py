@@ -1,6 +1,7 @@
 from checkpoints.models.action import Action
 from checkpoints.models.answer import RememberedAnswer
 from checkpoints.models.checkpoint import Checkpoint
+from checkpoints.models.hold import Hold
 from checkpoints.models.job import Job, JobItem, Rollback
 from checkpoints.models.note import Note
 from checkpoints.models.policy import Policy
@@ -8,12 +9,15 @@ from checkpoints.models.review import Decision, Review
 from checkpoints.models.run import Run, RunGrant, RunTag
 from checkpoints.models.sample import QualityMark, Sample, SampledRun
 from checkpoints.models.term import SearchTerm
+from checkpoints.models.tombstone import ErasedId, Tombstone
 from checkpoints.models.writes import TaskWrites
 
 __all__ = [
     "Action",
     "Checkpoint",
     "Decision",
+    "ErasedId",
+    "Hold",
     "Job",
     "JobItem",
     "Note",
@@ -29,4 +33,5 @@ __all__ = [
     "SampledRun",
     "SearchTerm",
     "TaskWrites",
+    "Tombstone",
 ]

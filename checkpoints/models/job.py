@@ -10,7 +10,7 @@ from django.utils import timezone
 from audit.content import EncryptedBytes, EncryptedText
 from audit.models import Stream
 from checkpoints.models.checkpoint import Checkpoint
-from checkpoints.models.run import Run, visible_runs
+from checkpoints.models.run import Run, permitted_runs, visible_runs
 from tenants.access import Caller, Right, tenant_ids_with
 from tenants.models import Person, Tenant
 
@@ -20,7 +20,7 @@ class JobQuerySet(models.QuerySet["Job"]):
         if not isinstance(actor, Person):
             return self.none()
         # Even the size of a bulk job would give a restricted run away.
-        hidden = JobItem.objects.filter(~visible_runs(actor, "run__"), job=OuterRef("pk"))
+        hidden = JobItem.objects.filter(~permitted_runs(actor, "run__"), job=OuterRef("pk"))
         return self.filter(
             Q(kind__in=Job.ADMINISTRATIVE, tenant__in=tenant_ids_with(actor, Right.READ_JOBS))
             | Q(~Exists(hidden), run=None, tenant__in=tenant_ids_with(actor, Right.READ))
@@ -38,6 +38,8 @@ class Job(models.Model):
         EXPORT = "export", "Export evidence"
         POLICY = "policy", "Change the policy"
         FOUR_EYES = "four_eyes", "Change the four-eyes setting"
+        ERASURE = "erasure", "Erase runs"
+        RETENTION = "retention", "Change retention"
 
     class Status(models.TextChoices):
         AWAITING_APPROVAL = "awaiting_approval", "Needs a second person"
@@ -48,13 +50,16 @@ class Job(models.Model):
         CANCELLED = "cancelled"
 
     # These touch no run, so admins see and approve them too.
-    ADMINISTRATIVE = (Kind.POLICY, Kind.FOUR_EYES)
+    ADMINISTRATIVE = (Kind.POLICY, Kind.FOUR_EYES, Kind.RETENTION)
     ACTIVE = (Status.QUEUED, Status.RUNNING)
     TIME_TO_APPROVE = timedelta(days=1)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="jobs")
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="jobs")
+    # For a job about many runs whose request names someone. Erasure destroys it with the last of
+    # the job's items, which it could not do in the tenant's stream.
+    own_stream = models.OneToOneField(Stream, models.PROTECT, null=True, related_name="job")
     kind = models.CharField(max_length=20, choices=Kind)
     task = models.CharField(max_length=100)
     status = models.CharField(max_length=20, choices=Status, db_index=True)
@@ -86,7 +91,7 @@ class Job(models.Model):
 
     @property
     def stream(self) -> Stream:
-        return self.run.stream if self.run else self.tenant.stream
+        return self.run.stream if self.run else self.own_stream or self.tenant.stream
 
     @property
     def is_active(self) -> bool:
@@ -94,6 +99,8 @@ class Job(models.Model):
 
     @property
     def right_to_approve(self) -> Right:
+        if self.kind == self.Kind.ERASURE:
+            return Right.ERASE
         return Right.APPROVE_CHANGE if self.kind in self.ADMINISTRATIVE else Right.STOP
 
     @property
@@ -127,11 +134,17 @@ class JobItem(models.Model):
         MOVED_SINCE = "moved_since", "Left alone: someone rolled it back after the preview"
         FINISHED = "finished", "Left alone: it had finished"
         DAMAGED = "damaged", "Not rolled back: its stored state is damaged"
+        ERASED = "erased", "Erased"
+        GONE = "gone", "Left alone: it had been erased"
+        HELD = "held", "Kept: it is on hold"
+        RESTRICTED = "restricted", "Kept: it was restricted after the request"
 
     job = models.ForeignKey(Job, models.PROTECT, related_name="items", db_index=False)
     run = models.ForeignKey(Run, models.PROTECT, related_name="job_items")
-    # None means that the run is only to be stopped.
-    target = models.ForeignKey(Checkpoint, models.PROTECT, null=True, related_name="+")
+    # None means that the run is only to be stopped. The log binds the id, so it outlives erasure.
+    target = models.ForeignKey(
+        Checkpoint, models.DO_NOTHING, null=True, related_name="+", db_constraint=False
+    )
     acknowledged = models.JSONField(default=list)
     outcome = models.CharField(max_length=20, choices=Outcome, default=Outcome.PENDING)
 

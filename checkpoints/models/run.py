@@ -25,6 +25,11 @@ def patience() -> timedelta:
 
 def visible_runs(actor: Caller, through: str = "") -> Q:
     """The one rule for who sees a run. `through` is the path to the run, such as `run__`."""
+    return permitted_runs(actor, through) & ~Q(**{f"{through}status": Run.Status.ERASED})
+
+
+def permitted_runs(actor: Caller, through: str = "") -> Q:
+    """With the erased ones, for what stays of them: entries, receipts and the answer 410."""
 
     def where(**conditions: object) -> Q:
         return Q(**{through + name: value for name, value in conditions.items()})
@@ -81,6 +86,7 @@ class Run(models.Model):
         STOPPED = "stopped"
         FAILED = "failed"
         FINISHED = "finished"
+        ERASED = "erased"
 
     WAITING = "waiting"
 

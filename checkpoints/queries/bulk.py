@@ -1,6 +1,6 @@
 """What a bulk job would do to each run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
@@ -69,8 +69,9 @@ def intended_rollbacks(
     in_order = (
         steps.order_by("run", "seq").only("run", "seq", "label", "tags", "namespace").iterator()
     )
+    pairs = lru_cache(maxsize=256)(_pairs)
     for run_id, checkpoints in groupby(in_order, attrgetter("run_id")):
-        carried, target = _before_carrying(checkpoints, tags)
+        carried, target = _before_carrying(checkpoints, tags, pairs)
         if not carried or run_id not in by_id:
             continue
         stay_done = [
@@ -84,11 +85,13 @@ def intended_rollbacks(
 
 
 def _before_carrying(
-    checkpoints: Iterable[Checkpoint], tags: set[tuple[str, str]]
+    checkpoints: Iterable[Checkpoint],
+    tags: set[tuple[str, str]],
+    pairs: Callable[[str], frozenset[tuple[str, str]]],
 ) -> tuple[bool, Checkpoint | None]:
     before, missing = None, set(tags)
     for checkpoint in checkpoints:
-        missing -= _pairs(checkpoint.tags)
+        missing -= pairs(checkpoint.tags)
         if not missing:
             return True, before
         if not checkpoint.namespace:
@@ -96,6 +99,5 @@ def _before_carrying(
     return False, None
 
 
-@lru_cache(maxsize=256)
 def _pairs(tags: str) -> frozenset[tuple[str, str]]:
     return frozenset((name, value) for name, values in tag_values(tags).items() for value in values)

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from checkpoints.models import Run, RunTag
 from checkpoints.models.run import is_quiet, is_ready, is_waiting
 
-STATUSES = (Run.WAITING, *Run.Status.values)
+STATUSES = (Run.WAITING, *(each for each in Run.Status.values if each != Run.Status.ERASED))
 
 
 def filter_runs(

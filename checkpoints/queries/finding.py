@@ -5,10 +5,11 @@ from uuid import UUID
 
 from django.db.models import Model, QuerySet
 
-from audit.refusals import NotFound
-from checkpoints.models import Action, Checkpoint, Job, Note, Policy, Review, Run
+from audit.refusals import Erased, NotFound
+from checkpoints.models import Action, Checkpoint, ErasedId, Hold, Job, Note, Policy, Review, Run
+from checkpoints.models.run import permitted_runs
 from tenants.access import Caller
-from tenants.models import Tenant
+from tenants.models import AgentKey, Tenant
 
 Row = TypeVar("Row", bound=Model)
 
@@ -35,31 +36,41 @@ def reviews_for(actor: Caller) -> QuerySet[Review]:
 
 def jobs_for(actor: Caller) -> QuerySet[Job]:
     jobs = Job.objects.visible_to(actor)
-    return jobs.select_related("tenant__stream", "run__stream", "asked_by", "approved_by")
+    streams = ("tenant__stream", "run__stream", "own_stream")
+    return jobs.select_related(*streams, "asked_by", "approved_by")
+
+
+def holds_for(actor: Caller) -> QuerySet[Hold]:
+    holds = Hold.objects.visible_to(actor)
+    return holds.select_related("tenant", "run", "stream", "placed_by", "released_by")
 
 
 def find_run(actor: Caller, run_id: UUID) -> Run:
-    return _one(runs_for(actor), run_id)
+    return _one(actor, runs_for(actor), run_id)
 
 
 def find_checkpoint(actor: Caller, checkpoint_id: UUID) -> Checkpoint:
-    return _one(checkpoints_for(actor), checkpoint_id)
+    return _one(actor, checkpoints_for(actor), checkpoint_id)
 
 
 def find_action(actor: Caller, action_id: UUID) -> Action:
-    return _one(actions_for(actor), action_id)
+    return _one(actor, actions_for(actor), action_id)
 
 
 def find_review(actor: Caller, review_id: UUID) -> Review:
-    return _one(reviews_for(actor), review_id)
+    return _one(actor, reviews_for(actor), review_id)
 
 
 def find_job(actor: Caller, job_id: UUID) -> Job:
-    return _one(jobs_for(actor), job_id)
+    return _one(actor, jobs_for(actor), job_id)
 
 
 def find_note(actor: Caller, note_id: UUID) -> Note:
-    return _one(Note.objects.filter(run__in=Run.objects.visible_to(actor)), note_id)
+    return _one(actor, Note.objects.filter(run__in=Run.objects.visible_to(actor)), note_id)
+
+
+def find_hold(actor: Caller, hold_id: UUID) -> Hold:
+    return _one(actor, holds_for(actor), hold_id)
 
 
 def current_policy(tenant: Tenant) -> Policy:
@@ -68,7 +79,20 @@ def current_policy(tenant: Tenant) -> Policy:
     return latest or Policy(tenant=tenant, version=0, rules="[]", created_at=tenant.created_at)
 
 
-def _one(rows: QuerySet[Row], row_id: UUID) -> Row:
+def _one(actor: Caller, rows: QuerySet[Row], row_id: UUID) -> Row:
     for row in rows.filter(pk=row_id):
         return row
-    raise NotFound(rows.model.__name__.lower())
+    kind = rows.model.__name__.lower()
+    raise Erased() if _was_erased(actor, kind, row_id) else NotFound(kind)
+
+
+def _was_erased(actor: Caller, kind: str, row_id: UUID) -> bool:
+    """Only those who could have seen it are told."""
+    erased = ErasedId.objects.filter(id=row_id, kind=kind)
+    if isinstance(actor, AgentKey):
+        if kind in ("job", "hold"):
+            return False
+        if actor.user_id:
+            pinned = erased.values_list("run__tombstone__pinned_keys", flat=True)
+            return any(str(actor.id) in keys for keys in pinned)
+    return erased.filter(permitted_runs(actor, "run__")).exists()

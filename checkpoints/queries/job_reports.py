@@ -52,7 +52,7 @@ def as_intended(job: Job, items: Sequence[JobItem]) -> list[tuple[Intended, JobI
     actions = {str(action.id): action for action in picked_up.only(*columns)}
     rows = []
     for item in items:
-        stay_done = [actions[action_id] for action_id in item.acknowledged]
+        stay_done = [actions[action_id] for action_id in item.acknowledged if action_id in actions]
         for action in stay_done:
             action.run = item.run
         rows.append((Intended(item.run, item.target, stay_done), JobItem.Outcome(item.outcome)))

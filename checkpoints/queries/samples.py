@@ -9,7 +9,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 
 from audit.refusals import NotFound
 from checkpoints.models import QualityMark, Run, Sample, SampledRun
-from checkpoints.models.run import visible_runs
+from checkpoints.models.run import permitted_runs, visible_runs
 from tenants.access import Right, tenant_ids_with
 from tenants.models import Person
 
@@ -41,9 +41,13 @@ def drawn_runs(person: Person, sample: Sample) -> QuerySet[SampledRun]:
     return drawn.select_related("run__agent", "run__stream").prefetch_related("marks__person")
 
 
+def erased_from(person: Person, sample: Sample) -> int:
+    return sample.drawn.filter(permitted_runs(person, "run__"), run__status="erased").count()
+
+
 def population_of(person: Person, sample: Sample) -> list[str]:
     restricted = Run.objects.filter(tenant=sample.tenant_id, restricted=True)
-    hidden = set(map(str, restricted.exclude(visible_runs(person)).values_list("id", flat=True)))
+    hidden = set(map(str, restricted.exclude(permitted_runs(person)).values_list("id", flat=True)))
     return [run_id for run_id in sample.population.split() if run_id not in hidden]
 
 

@@ -16,7 +16,7 @@ from checkpoints.queries.bulk import Intended, Selection, intended_rollbacks, ta
 from checkpoints.queries.filters import filter_runs
 from checkpoints.reading.values import dump
 from checkpoints.services.decisions import decide
-from checkpoints.services.guards import lock
+from checkpoints.services.guards import lock_even_if_erased
 from checkpoints.services.jobs import end_job, lock_job, send, start_job
 from checkpoints.services.rollback import begin_rollback, complete_rollback, picked_up_since
 from checkpoints.services.stopping import halt
@@ -118,12 +118,14 @@ def do_bulk_job(job: Job) -> None:
 @service
 def _do_item(item: JobItem, job: Job, *, damaged: bool = False) -> None:
     """One transaction changes the run and ticks it off, so that no crash does it twice."""
-    run = lock(item.run)
+    run = lock_even_if_erased(item.run)
     job = lock_job(job)
     item = job.items.get(id=item.id)
     if not job.is_active or item.outcome != Outcome.PENDING:
         return
-    if not item.target_id:
+    if run.status == Run.Status.ERASED:
+        item.outcome = Outcome.GONE
+    elif not item.target_id:
         item.outcome = _stop(run, job, Outcome.STOPPED)
     elif damaged:
         item.outcome = _stop(run, job, Outcome.DAMAGED)

@@ -8,7 +8,7 @@ from guardian.shortcuts import assign_perm
 
 from audit.columns import columns
 from audit.recording import open_stream, record
-from audit.refusals import Forbidden, Invalid, Refusal
+from audit.refusals import Erased, Forbidden, Invalid, Refusal
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run
 from checkpoints.models.run import DEFAULT_RUN, SEE_RESTRICTED
@@ -25,6 +25,13 @@ def _locking() -> QuerySet[Run]:
 
 def lock(run: Run) -> Run:
     """The run as it is now. Every change to a run, its actions or its reviews starts here."""
+    run = lock_even_if_erased(run)
+    if run.status == Run.Status.ERASED:
+        raise Erased()
+    return run
+
+
+def lock_even_if_erased(run: Run) -> Run:
     return _locking().get(id=run.id)
 
 

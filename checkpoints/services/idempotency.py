@@ -47,7 +47,8 @@ def answer_once(
     answers.bulk_create([RememberedAnswer(scope=scope)], ignore_conflicts=True)
     remembered = answers.select_for_update().get(scope=scope)
     if remembered.memo and remembered.created_at > timezone.now() - REMEMBERED_FOR:
-        if remembered.body_mac != body_mac:
+        # Erasure blanks it, and `recall` then says so.
+        if remembered.body_mac and remembered.body_mac != body_mac:
             detail = "This Idempotency-Key was used with another body. Use a new one."
             raise KeyReused("idempotency_key_reused", detail)
         return recall(remembered.memo)

@@ -14,7 +14,7 @@ from audit.actors import SYSTEM, Actor
 from audit.columns import columns
 from audit.encryption import Damaged
 from audit.recording import record
-from audit.refusals import Forbidden, Invalid, Refusal
+from audit.refusals import Erased, Forbidden, Invalid, Refusal
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Job, JobItem
@@ -129,6 +129,8 @@ def work_on(job_id: str, work: Callable[[Job], None]) -> None:
         work(job)
     except (OperationalError, InterfaceError):
         logger.warning("Job %s lost the database, and will be sent again", job.id)
+    except Erased:
+        logger.info("Job %s went with its run, which was erased", job.id)
     except Damaged as damage:
         _fail(job, f"Stored content is damaged: {damage}. Ask an operator to run verify_log.")
     except Exception:

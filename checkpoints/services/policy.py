@@ -124,7 +124,7 @@ def propose_four_eyes(tenant: Tenant, *, actor: Caller, on: bool, reason: str = 
 def _propose(tenant: Tenant, kind: Job.Kind, request: bytes, actor: Caller, reason: str) -> Job:
     """A proposal replaces the one before, so that no stale draft can undo a newer one."""
     assert isinstance(actor, Person)
-    tenant = _lock_tenant(tenant)
+    tenant = lock_tenant(tenant)
     waiting = tenant.jobs.filter(kind=kind, status=Job.Status.AWAITING_APPROVAL)
     for earlier in waiting.select_for_update(no_key=True):
         end_job(earlier, Job.Status.CANCELLED, actor=actor, error="A newer proposal replaced it.")
@@ -136,7 +136,7 @@ def _propose(tenant: Tenant, kind: Job.Kind, request: bytes, actor: Caller, reas
 @service
 def do_change_job(job: Job) -> None:
     """Put approved changes in force in the order asked, however their messages arrive."""
-    tenant = _lock_tenant(job.tenant)
+    tenant = lock_tenant(job.tenant)
     due = tenant.jobs.filter(kind=job.kind, status__in=Job.ACTIVE, created_at__lte=job.created_at)
     for change in [lock_job(each) for each in due.order_by("created_at")]:
         if not change.is_active:
@@ -165,5 +165,6 @@ def _add_version(tenant: Tenant, job: Job) -> None:
     )
 
 
-def _lock_tenant(tenant: Tenant) -> Tenant:
+def lock_tenant(tenant: Tenant) -> Tenant:
+    """Before any of its runs or jobs. It holds up no agent."""
     return Tenant.objects.select_for_update(no_key=True).get(id=tenant.id)

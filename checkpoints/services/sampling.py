@@ -10,7 +10,7 @@ from audit.recording import record
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.events import Event
-from checkpoints.models import QualityMark, Sample, SampledRun
+from checkpoints.models import QualityMark, Run, Sample, SampledRun
 from checkpoints.reading.sampling import draw
 from checkpoints.services import documents
 from checkpoints.services.guards import lock_for
@@ -45,7 +45,7 @@ def draw_sample(
     )
     runs = tenant.runs.filter(
         restricted=False, forked_from=None, created_at__gte=start, created_at__lt=end
-    )
+    ).exclude(status=Run.Status.ERASED)
     ids = (runs.filter(agent=agent) if agent else runs).values_list("id", flat=True)
     population = sorted(map(str, ids[: LARGEST_POPULATION + 1]))
     if not population:

@@ -20,6 +20,27 @@ _heads: LRUCache[UUID, tuple[int, bytes]] = LRUCache(
     _CACHE_BYTES, getsizeof=lambda head: len(head[1]) + _CACHE_ENTRY_OVERHEAD
 )
 _heads_lock = threading.Lock()
+# Another process may erase a run, so no state stays here for longer than this.
+_CACHE_SECONDS = 60
+_emptying: threading.Timer | None = None
+
+
+def forget_heads() -> None:
+    global _emptying
+    with _heads_lock:
+        _heads.clear()
+        if _emptying:
+            _emptying.cancel()
+        _emptying = None
+
+
+def _forget_heads_soon() -> None:
+    global _emptying
+    # A forked process has its parent's timer, but not the timer's thread.
+    if not (_emptying and _emptying.is_alive()):
+        _emptying = threading.Timer(_CACHE_SECONDS, forget_heads)
+        _emptying.daemon = True
+        _emptying.start()
 
 
 def store_state(checkpoint: Checkpoint, state: bytes) -> None:
@@ -29,6 +50,7 @@ def store_state(checkpoint: Checkpoint, state: bytes) -> None:
         head = _heads.pop(run.head_id, None) if run.head_id else None
         if len(state) < _CACHE_BYTES // 2 and not checkpoint.namespace:
             _heads[checkpoint.id] = checkpoint.seq, state
+            _forget_heads_soon()
     base_seq = deltas.base_seq(checkpoint.seq)
     if base_seq is None:
         base = b""

@@ -1,18 +1,22 @@
 """Policies and jobs."""
 
 from django.db.models import F
+from django.db.models.functions import Coalesce
 
 from audit.models import Entry
 from checkpoints.events import Event
 from checkpoints.models import Job, Policy
+from records import events
 from records.checks.tables import About, Expected, Facts, Table, logged, replays
 
 POLICIES = Table("policy", Policy.objects.all(), stream=F("tenant__stream"))
-_JOBS = Job.objects.select_related("run__stream", "tenant__stream")
+_JOBS = Job.objects.select_related("run__stream", "own_stream", "tenant__stream")
 # A worker takes a job up without an entry.
 _STATUS = {"status": lambda job: Job.Status.QUEUED if job.is_active else job.status}
 RUN_JOBS = Table("job", _JOBS, derived=_STATUS)
-TENANT_JOBS = Table("job", _JOBS.filter(run=None), stream=F("tenant__stream"), derived=_STATUS)
+TENANT_JOBS = Table(
+    "job", _JOBS.filter(run=None), stream=Coalesce("own_stream", "tenant__stream"), derived=_STATUS
+)
 
 
 @replays(Event.POLICY_CHANGED)
@@ -46,3 +50,8 @@ def _approved(expected: Expected, entry: Entry) -> None:
 @replays(Event.JOB_DONE, Event.JOB_FAILED, Event.JOB_CANCELLED)
 def _ended(expected: Expected, entry: Entry) -> None:
     _job(expected, entry).update(logged(entry, "error"))
+
+
+@replays(events.Event.REQUEST_ERASED)
+def _request_erased(expected: Expected, entry: Entry) -> None:
+    _job(expected, entry).update(logged(entry))

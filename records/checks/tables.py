@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 from uuid import UUID
 
-from django.db.models import F, QuerySet, Value
+from django.db.models import F, Func, QuerySet, Value
 
 from audit.columns import as_logged, column
 from audit.encryption import Damaged
@@ -32,7 +32,7 @@ class Table:
     noun: str
     rows: QuerySet[Any]
     # The way from a row to the id of the stream that logs it.
-    stream: F | Value = field(default_factory=lambda: F("run__stream"))
+    stream: F | Func | Value = field(default_factory=lambda: F("run__stream"))
     key: str = "id"
     # How to read a fact that is not an attribute of the row.
     derived: Mapping[str, Callable[[Any], object]] = field(default_factory=dict)

@@ -1,4 +1,6 @@
+from records.models.erasure import JournalDue, LeftOut
 from records.models.pack import Pack
+from records.models.retention import Retention
 from records.models.verification import Verification
 
-__all__ = ["Pack", "Verification"]
+__all__ = ["JournalDue", "LeftOut", "Pack", "Retention", "Verification"]

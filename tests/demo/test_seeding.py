@@ -5,13 +5,14 @@ from django.utils import timezone
 from audit.chains import chain_faults
 from audit.models import Entry, Stream
 from checkpoints.models import Action, Decision, Job, Review, Run, RunTag
+from checkpoints.queries.filters import STATUSES
 from waypost.demo import made_up, prepare
 
 
 def test_runs_are_in_every_status(bank):
     runs = Run.objects.with_standing()
 
-    assert {run.shown_status for run in runs} == {*Run.Status.values, Run.WAITING}
+    assert {run.shown_status for run in runs} == set(STATUSES)
     assert any(run.ready for run in runs)
     assert any(run.quiet for run in runs)
     assert {run.tenant.slug for run in runs} == {"retail", "lending"}

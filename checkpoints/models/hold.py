@@ -1,0 +1,60 @@
+import uuid
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from audit.content import EncryptedText
+from audit.models import Stream
+from checkpoints.models.run import Run, visible_runs
+from tenants.access import Caller, Right, tenant_ids_with
+from tenants.models import Person, Tenant
+
+
+class HoldQuerySet(models.QuerySet["Hold"]):
+    def visible_to(self, actor: Caller) -> Self:
+        if not isinstance(actor, Person):
+            return self.none()
+        on_a_reference = Q(run=None, tenant__in=tenant_ids_with(actor, Right.READ))
+        return self.filter(on_a_reference | visible_runs(actor, "run__"))
+
+    def in_force(self) -> Self:
+        return self.filter(released_at=None)
+
+
+class Hold(models.Model):
+    """A legal hold on a run with its forks, or on all runs of a case or a customer."""
+
+    class Scope(models.TextChoices):
+        RUN = "run"
+        CASE = "case"
+        CUSTOMER = "customer"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="holds")
+    scope = models.CharField(max_length=20, choices=Scope)
+    run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="holds")
+    reference = models.TextField(blank=True)
+    # The reference as `reading.terms.whole` makes it, which all its spellings share.
+    term = models.BinaryField(default=b"", db_index=True)
+    # The run's, or else one of its own, so that erasure can destroy the reference and the reasons.
+    stream = models.ForeignKey(Stream, models.PROTECT, related_name="holds")
+
+    placed_by = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
+    placed_at = models.DateTimeField(default=timezone.now)
+    released_by = models.ForeignKey(
+        Person, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    released_at = models.DateTimeField(null=True)
+
+    encrypted_reason = models.BinaryField()
+    encrypted_release_reason = models.BinaryField(default=b"")
+
+    reason = EncryptedText()
+    release_reason = EncryptedText()
+
+    objects = HoldQuerySet.as_manager()
+
+    def get_absolute_url(self) -> str:
+        return f"/holds/{self.id}/"

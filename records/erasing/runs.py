@@ -1,0 +1,99 @@
+"""Erase a run and its forks: their keys, their content and their references."""
+
+from collections.abc import Sequence
+
+from django.db.models import Model
+
+from checkpoints import models
+from checkpoints.models import ErasedId, Job, Run, Tombstone
+from checkpoints.storage.states import forget_heads
+from records.erasing.leftovers import erase_released_holds
+from records.erasing.streams import destroy_key, note_for_journal
+from records.models import JournalDue, LeftOut
+from tenants.models import AgentKey
+
+# Each table whose rows go with their run, and its way to the run. A row comes before those that
+# it points at. A test fails on a table that leads to a run and is neither here nor in `KEPT`.
+DESTROYED: dict[type[Model], str] = {
+    LeftOut: "run",
+    models.Hold: "run",
+    models.QualityMark: "sampled__run",
+    models.Note: "run",
+    models.Decision: "review__run",
+    models.Review: "run",
+    models.Action: "run",
+    models.TaskWrites: "run",
+    models.Rollback: "run",
+    models.Checkpoint: "run",
+    models.Job: "run",
+    models.RunTag: "run",
+    models.SearchTerm: "run",
+}
+# These hold nothing but ids, which the log binds or which decide who is told 410.
+KEPT = (models.JobItem, models.SampledRun, models.RunGrant, Tombstone, ErasedId)
+
+# The rows that have an address.
+_ADDRESSED = (models.Checkpoint, models.Action, models.Review, Job, models.Note, models.Hold)
+_BLANK_RUN = {
+    "status": Run.Status.ERASED,
+    # No call can name an empty `user_id`, so the run's name is free again.
+    "user_id": "",
+    "customer": "",
+    "case": "",
+    "encrypted_plan": b"",
+    "encrypted_error": b"",
+    "head": None,
+    "forked_from": None,
+    "lease": None,
+    "woken": False,
+    "holds_card_data": False,
+}
+
+
+def erase_family(family: Sequence[Run], *, cause: Tombstone.Cause, job: Job | None) -> None:
+    """The caller holds the tenant's lock and `lock_family`, and has checked the holds.
+
+    Nothing is final before `records.erasing.finishing.make_final`.
+    """
+    runs = [run for run in family if run.status != Run.Status.ERASED]
+    if not runs:
+        return
+    filed = models.RunTag.objects.filter(run__in=runs, name__in=models.Hold.Scope.values)
+    references = set(filed.values_list("name", "value"))
+    forget_heads()
+    _remember_ids(runs)
+    for run in runs:
+        _bury(run, cause, job)
+    _delete_rows(runs)
+    for scope, reference in references:
+        erase_released_holds(runs[0].tenant, scope, reference)
+
+
+def _remember_ids(runs: list[Run]) -> None:
+    rows = [ErasedId(id=run.id, run=run, kind="run") for run in runs]
+    for model in _ADDRESSED:
+        kind = model.__name__.lower()
+        for row_id, run_id in model._base_manager.filter(run__in=runs).values_list("id", "run"):
+            rows.append(ErasedId(id=row_id, run_id=run_id, kind=kind))
+    ErasedId.objects.bulk_create(rows, batch_size=1000)
+
+
+def _bury(run: Run, cause: Tombstone.Cause, job: Job | None) -> None:
+    entry = destroy_key(run.stream, subject=job.id if job else None)
+    pinned = AgentKey.objects.filter(agent=run.agent_id, user_id=run.user_id)
+    Tombstone.objects.create(
+        run=run,
+        cause=cause,
+        job=job,
+        erased_at=entry.at,
+        pinned_keys=[str(key.id) for key in pinned],
+    )
+    run.change(name=str(run.id), **_BLANK_RUN)
+    note_for_journal(entry.log_id, JournalDue.Kind.RUN, run.id)
+
+
+def _delete_rows(runs: list[Run]) -> None:
+    """Django's own delete would load every row, and refuse those that protect each other."""
+    for model, path in DESTROYED.items():
+        rows = model._base_manager.filter(**{f"{path}__in": runs})
+        rows._raw_delete(rows.db)

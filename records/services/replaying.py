@@ -1,0 +1,64 @@
+"""After a recovery, erase again what the older backup still held."""
+
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from audit.transactions import service
+from checkpoints.models import Run, Tombstone
+from checkpoints.services.guards import lock_family
+from checkpoints.services.jobs import lock_job
+from checkpoints.services.policy import lock_tenant
+from records.erasing import leftovers
+from records.erasing.finishing import make_final
+from records.erasing.journal import journal_files, read_journal
+from records.erasing.runs import erase_family
+from records.models import JournalDue
+from tenants.models import AgentKey, Tenant
+
+Kind = JournalDue.Kind
+
+
+@dataclass
+class Replayed:
+    runs: int = 0
+    # Files that were passed over, each with why. The operator must be told.
+    unreadable: list[str] = field(default_factory=list)
+
+
+def replay_journal() -> Replayed:
+    """Safe to repeat. Call it outside any transaction, once new origins have been started.
+
+    A hold in the backup keeps nothing: it had been released by the time of the erasure.
+    """
+    replayed = Replayed()
+    for tenant in Tenant.objects.select_related("log"):
+        for path in journal_files(tenant.log):
+            try:
+                listed = read_journal(tenant.log, path)
+            except ValueError as trouble:
+                replayed.unreadable.append(str(trouble))
+                continue
+            replayed.runs += sum(_erase_again(tenant, kind, subject) for kind, subject in listed)
+        make_final(tenant)
+    return replayed
+
+
+@service
+def _erase_again(tenant: Tenant, kind: JournalDue.Kind, subject: UUID) -> int:
+    """Returns how many runs that took."""
+    lock_tenant(tenant)
+    if kind == Kind.RUN:
+        for run in tenant.runs.filter(id=subject).exclude(status=Run.Status.ERASED):
+            family = lock_family(run)
+            erase_family(family, cause=Tombstone.Cause.JOURNAL, job=None)
+            return len(family)
+    elif kind == Kind.HOLD:
+        for hold in tenant.holds.filter(id=subject):
+            leftovers.erase_hold(hold)
+    elif kind == Kind.REQUEST:
+        for job in tenant.jobs.filter(id=subject):
+            leftovers.close_and_erase_request(lock_job(job))
+    else:
+        for key in AgentKey.objects.filter(id=subject, agent__tenant=tenant):
+            leftovers.erase_pin(key)
+    return 0
