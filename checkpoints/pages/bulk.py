@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from audit.refusals import NotFound
 from checkpoints.pages.bulk_reports import report_csv
-from checkpoints.pages.days import DaysForm, day_after, start_of
+from checkpoints.pages.days import DaysForm
 from checkpoints.pages.slices import slice_of, wants_csv
 from checkpoints.queries.bulk import Selection
 from checkpoints.queries.job_reports import totals_of_preview
@@ -74,8 +74,7 @@ class SelectionForm(DaysForm):
         typed = self.cleaned_data
         return Selection(
             agent=self.tenant.agents.get(id=typed["agent"]).name if typed["agent"] else None,
-            since=typed["since"] and start_of(typed["since"]),
-            until=typed["until"] and start_of(day_after(typed["until"])),
+            **self.span(),
             **{tag: typed[tag] or None for tag in TAGS},
         )
 

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_safe
 from audit.refusals import Invalid, NotFound
 from checkpoints.models import Run
 from checkpoints.pages.parts import is_swap, whole_number
+from checkpoints.pages.slices import wants_csv
 from checkpoints.pages.timelines import is_whole, timeline_context, timeline_download
 from checkpoints.queries.finding import find_run, runs_for
 from checkpoints.queries.references import filed_under, references_of
@@ -22,7 +23,8 @@ from checkpoints.reading.sentences import Wording
 from checkpoints.services.viewing import view_content, view_run
 from tenants.pages.current import signed_in, switch_to
 
-RUNS_ON_A_PAGE = 12
+# Each run shown is summed up by itself, and its read goes on its own stream.
+RUNS_ON_A_PAGE = 10
 _RUNS_IN_A_REPORT = 200
 
 
@@ -40,7 +42,7 @@ def case_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
     if which > len(references):
         raise NotFound(subject)
 
-    reference, download = references[which - 1], request.GET.get("format") == "csv"
+    reference, download = references[which - 1], wants_csv(request)
     filed = filed_under(runs_for(person).filter(tenant=run.tenant_id), subject, reference)
     size = _RUNS_IN_A_REPORT if download or is_whole(request) else RUNS_ON_A_PAGE
     page = page_of(filed, _edge(request, "before"), _edge(request, "after"), size)

@@ -38,3 +38,9 @@ class DaysForm(PageForm):
         if since and until and since > until:
             self.add_error("until", "This is before the first day.")
         return self.cleaned_data
+
+    def span(self) -> dict[str, Any]:
+        """The first moment and the first one past the end, each only if its day was given."""
+        since, until = self.cleaned_data["since"], self.cleaned_data["until"]
+        days = {"since": since, "until": until and day_after(until)}
+        return {name: start_of(day) for name, day in days.items() if day}

@@ -9,15 +9,17 @@ from django.views.decorators.http import require_http_methods
 
 from checkpoints.pages.runs import COLUMNS, cells_of
 from checkpoints.pages.spreadsheets import csv_response
+from checkpoints.pages.veiling import VeiledForm
 from checkpoints.queries.references import MOST_REFERENCES, Lookup, look_up_pasted
 from checkpoints.queries.search import listed_runs
 from checkpoints.services.viewing import log_listing
 from tenants.access import Right
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
 
 
-class PastedListForm(PageForm):
+class PastedListForm(VeiledForm):
+    veiled_fields = ("references",)
+
     references = forms.CharField(
         required=False,
         strip=False,
@@ -31,7 +33,7 @@ class PastedListForm(PageForm):
 def pasted_list_page(request: HttpRequest) -> HttpResponse:
     """The list is posted, since it is too long for an address."""
     person, tenant = signed_in(request), current_tenant(request, Right.READ)
-    form, lookup = PastedListForm(request.POST or None), None
+    form, lookup = PastedListForm(request.POST or None, tenant), None
     if form.is_valid():
         with form.showing_refusals(request):
             lookup = look_up_pasted(listed_runs(person, tenant), form.cleaned_data["references"])

@@ -15,6 +15,7 @@ from checkpoints.models import Checkpoint, Run
 from checkpoints.pages.choosing import Picker, compare_url, named_checkpoint
 from checkpoints.pages.compare import compare_steps, is_pair_revealed
 from checkpoints.pages.parts import is_swap
+from checkpoints.pages.slices import wants_csv
 from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
 from checkpoints.queries.finding import find_job, find_run
 from checkpoints.queries.states import readable_state
@@ -48,7 +49,7 @@ def rollback_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         return redirect(f"{reverse('steps', args=[run.id])}?for=rollback")
     if target.run_id != run.id:
         raise NotFound("checkpoint in this run")
-    if request.GET.get("format") == "csv":
+    if wants_csv(request):
         return _staying_done_csv(request, target)
 
     ticked = set(request.POST.getlist("acknowledge"))

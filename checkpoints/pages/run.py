@@ -9,6 +9,7 @@ from django.views.decorators.http import require_safe
 from checkpoints.pages.parts import is_swap
 from checkpoints.pages.revealing import is_revealed
 from checkpoints.pages.run_controls import offers_for
+from checkpoints.pages.slices import wants_csv
 from checkpoints.pages.timelines import is_whole, timeline_context, timeline_download
 from checkpoints.queries.finding import find_run
 from checkpoints.queries.run_details import branches_of, particulars_of, plan_of
@@ -24,7 +25,7 @@ def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = find_run(person, run_id)
     switch_to(request, run.tenant_id)
     view_content(run, actor=person)
-    if request.GET.get("format") == "csv":
+    if wants_csv(request):
         return timeline_download(request, [run])
     revealed = is_revealed(request, run, "the run's timeline", run.id)
     context = {"run": run, **timeline_context(request, [run], [run.id] if revealed else [])}

@@ -43,7 +43,7 @@ def _leave_failed_bar(run: Run) -> str:
     return _retry_bar(run) or ("It was left failed already." if run.failure_dismissed else "")
 
 
-def _ready_bar(run: Run) -> str:
+def ready_bar(run: Run) -> str:
     if run.status != Status.RUNNING:
         return "The run is not running."
     if awaits_resume_review(run):
@@ -56,10 +56,18 @@ class Control:
     words: str
     symbol: str
     right: Right
-    form: type[run_forms.RunForm]
-    effect: str
+    form: type[run_forms.RunForm] = run_forms.RunForm
+    effect: str = ""
     bar: Callable[[Run], str] = lambda _: ""
     tone: str = ""
+
+
+# These have no form here. The queue's page of a stalled run decides them, beside the evidence.
+_FOR_A_STALLED_RUN = (
+    Control("Retry", "retry", Right.RETRY, bar=_retry_bar),
+    Control("Leave failed", "minus", Right.DECIDE, bar=_leave_failed_bar),
+    Control("Mark ready", "play", Right.DECIDE, bar=ready_bar),
+)
 
 
 CONTROLS = {
@@ -81,31 +89,6 @@ CONTROLS = {
         run_forms.ResumeForm,
         "This puts a review in the queue. The run goes on from its head once that is approved.",
         _resume_bar,
-    ),
-    "retry": Control(
-        "Retry",
-        "retry",
-        Right.RETRY,
-        run_forms.RetryForm,
-        "A worker takes the run up again at its head. No action that was done is released again.",
-        _retry_bar,
-    ),
-    "leave-failed": Control(
-        "Leave failed",
-        "minus",
-        Right.DECIDE,
-        run_forms.LeaveFailedForm,
-        "The run leaves the queue. It stays failed, and can still be retried.",
-        _leave_failed_bar,
-    ),
-    "ready": Control(
-        "Mark ready",
-        "play",
-        Right.DECIDE,
-        run_forms.ReadyForm,
-        "The next free worker takes the run over at its head. If a worker is still busy with a "
-        "long step, the result of that step is lost.",
-        _ready_bar,
     ),
     "note": Control(
         "Add a note",
@@ -150,14 +133,19 @@ def url_name(name: str) -> str:
 
 
 def offers_for(run: Run, person: Person) -> list[Offer]:
-    return [_offer(name, run, person) for name in CONTROLS]
+    page = reverse("stalled_run", args=[run.id])
+    stalled = [Offer(each, page, _why_not(each, run, person)) for each in _FOR_A_STALLED_RUN]
+    return [*stalled, *(_offer(name, run, person) for name in CONTROLS)]
 
 
 def _offer(name: str, run: Run, person: Person) -> Offer:
     control = _GRANT if name == "restrict" and run.restricted else CONTROLS[name]
+    return Offer(control, reverse(url_name(name), args=[run.id]), _why_not(control, run, person))
+
+
+def _why_not(control: Control, run: Run, person: Person) -> str:
     allowed = may(person, control.right, run.tenant_id)
-    why_not = control.bar(run) if allowed else control.right.why_not
-    return Offer(control, reverse(url_name(name), args=[run.id]), why_not)
+    return control.bar(run) if allowed else control.right.why_not
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

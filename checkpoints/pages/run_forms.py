@@ -7,7 +7,6 @@ from django import forms
 from audit.refusals import Invalid
 from checkpoints.models import Run
 from checkpoints.services.annotating import add_note, add_references
-from checkpoints.services.finishing import dismiss_failure, retry_run, wake_run
 from checkpoints.services.restricting import possible_readers, restrict_run
 from checkpoints.services.reviews import ask_to_resume
 from checkpoints.services.stopping import stop_run
@@ -45,26 +44,6 @@ class ResumeForm(RunForm):
         if not is_new:
             raise Invalid.field("summary", "A resume was asked for already, and is in the queue.")
         return "The resume is in the queue for a reviewer to approve."
-
-
-class RetryForm(RunForm):
-    def carry_out(self) -> str:
-        retry_run(self.run, actor=self.person)
-        return "The run is ready for a worker to try again."
-
-
-class LeaveFailedForm(RunForm):
-    reason = _prose("Reason")
-
-    def carry_out(self) -> str:
-        dismiss_failure(self.run, actor=self.person, **self.cleaned_data)
-        return "The run stays failed, and has left the queue."
-
-
-class ReadyForm(RunForm):
-    def carry_out(self) -> str:
-        wake_run(self.run, actor=self.person)
-        return "The run is ready for a worker."
 
 
 class NoteForm(RunForm):

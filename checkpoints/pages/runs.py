@@ -1,18 +1,20 @@
 """Runs: where is this customer's case?"""
 
-from datetime import datetime, time, timedelta
 from typing import Any
 
 from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from audit.refusals import Invalid
 from checkpoints.models import Run
+from checkpoints.pages.days import DaysForm, day_field
+from checkpoints.pages.slices import wants_csv
 from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
+from checkpoints.pages.veiling import VeiledForm
 from checkpoints.queries import search
 from checkpoints.queries.filters import STATUSES, filter_runs
 from checkpoints.queries.finding import find_run
@@ -21,7 +23,6 @@ from checkpoints.services.viewing import log_listing
 from tenants.access import Right
 from tenants.models import Person, Tenant
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
 
 COLUMNS = (
     *("Run", "Customer", "Case", "User", "Agent", "Status", "Last step", "Checkpoints"),
@@ -31,22 +32,14 @@ _FILTERS = ("status", "agent", *search.FILTER_TAGS, "since", "until")
 _MOST_WORDS = 12
 
 
-def _day(label: str) -> forms.DateField:
-    return forms.DateField(
-        label=label,
-        required=False,
-        input_formats=["%Y-%m-%d"],
-        widget=forms.DateInput(attrs={"type": "date"}),
-        error_messages={"invalid": "Write the date as year, month and day: 2026-03-10."},
-    )
-
-
 def _tag(name: str) -> forms.CharField:
     attrs = {"list": f"{name}-suggestions", "placeholder": "Any", "autocomplete": "off"}
     return forms.CharField(required=False, max_length=255, widget=forms.TextInput(attrs=attrs))
 
 
-class SearchForm(PageForm):
+class SearchForm(VeiledForm, DaysForm):
+    veiled_fields = ("q", *search.FILTER_TAGS)
+
     q = forms.CharField(required=False, max_length=2_000)
     partial = forms.BooleanField(required=False, widget=forms.HiddenInput)
     before = forms.UUIDField(required=False, widget=forms.HiddenInput)
@@ -58,28 +51,17 @@ class SearchForm(PageForm):
         required=False, error_messages={"invalid_choice": "There is no such agent here."}
     )
     rule, model, version = map(_tag, search.FILTER_TAGS)
-    since, until = _day("Active from"), _day("Active until")
+    since, until = day_field("Active from"), day_field("Active until")
 
     def __init__(self, request: HttpRequest, tenant: Tenant) -> None:
-        super().__init__(request.GET)
+        super().__init__(request.GET, tenant)
         names = tenant.agents.order_by("name").values_list("name", flat=True)
         choices = [("", "Any"), *((name, name) for name in names)]
         self.fields["agent"].choices = choices  # type: ignore[attr-defined]
 
-    def clean(self) -> None:
-        days = {name: day for name in ("since", "until") if (day := self.cleaned_data.get(name))}
-        for name, day in days.items():
-            if not 1970 <= day.year < 9999:
-                self.add_error(name, "Write the year in full, such as 2026.")
-        if len(days) == 2 and days["since"] > days["until"]:
-            self.add_error("until", "This is before the first day.")
-
     def filtered(self, runs: QuerySet[Run]) -> QuerySet[Run]:
         given = {name: self.cleaned_data[name] for name in _FILTERS if self.cleaned_data[name]}
-        for name, days in (("since", 0), ("until", 1)):
-            if name in given:
-                midnight = datetime.combine(given[name] + timedelta(days), time())
-                given[name] = timezone.make_aware(midnight)
+        given |= self.span()
         for name in given.keys() & search.FILTER_TAGS:
             given[name] = search.as_spelled(runs, name, given[name])
         return filter_runs(runs, **given)
@@ -89,6 +71,9 @@ class SearchForm(PageForm):
 def runs_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.READ)
     form, visible = SearchForm(request, tenant), search.listed_runs(person, tenant)
+    if form.came_unmasked:
+        # Every link on the page repeats its address.
+        return redirect(f"{request.path}?{form.query()}")
     context: dict[str, Any] = {
         "form": form,
         "filters": [form[name] for name in _FILTERS],
@@ -98,7 +83,7 @@ def runs_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals(request):
             runs, context["exact"] = _found(form, form.filtered(visible))
-            if request.GET.get("format") == "csv":
+            if wants_csv(request):
                 return _download(runs, person)
             edges = {
                 side: find_run(person, run_id)

@@ -6,13 +6,13 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from checkpoints.models import Run
 from checkpoints.pages.deciding import posted_decision
-from checkpoints.pages.queue_filters import chosen_queue, place_in, query_of
+from checkpoints.pages.queue_filters import chosen_queue, place_in
 from checkpoints.pages.queue_rows import describe
+from checkpoints.pages.run_controls import ready_bar
 from checkpoints.queries.finding import find_run
 from checkpoints.services.finishing import dismiss_failure, retry_run, wake_run
 from checkpoints.services.viewing import view_run
@@ -36,10 +36,11 @@ def stalled_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = find_run(person, run_id)
     queue = chosen_queue(request, switch_to(request, run.tenant_id))
     form = StalledRunForm(posted_decision(request, run))
+    place = place_in(request, queue, run.id)
     if form.is_valid():
         with form.showing_refusals(request):
             messages.success(request, _carry_out(run, person, **form.cleaned_data))
-            return redirect(reverse("queue") + query_of(request, queue))
+            return redirect(place.queue_url if place.number else run)
     view_run(run, actor=person)
     has_failed = run.status == Run.Status.FAILED
     context = {
@@ -48,7 +49,8 @@ def stalled_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         "has_failed": has_failed,
         "row": describe(run) if has_failed or run.quiet else None,
         "steps": list(run.checkpoints.order_by("-seq")[:_LAST_STEPS])[::-1],
-        "place": place_in(request, queue, run.id),
+        "is_open": has_failed or not ready_bar(run),
+        "place": place,
     }
     return render(request, "desk/stalled_run.html", context, status=form.status)
 

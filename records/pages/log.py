@@ -1,12 +1,10 @@
 """The Log page: who saw or did what."""
 
 from collections.abc import Iterator
-from datetime import date
 from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -15,6 +13,8 @@ from django.views.decorators.http import require_safe
 from audit.models import Entry
 from audit.refusals import Invalid
 from checkpoints.models import Run
+from checkpoints.pages.days import DaysForm
+from checkpoints.pages.slices import wants_csv
 from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
 from checkpoints.queries.finding import find_run
 from checkpoints.services.viewing import log_listing, view_run
@@ -37,26 +37,14 @@ KINDS = {
 _COLUMNS = ("Time (UTC)", "Who", "Kind of actor", "What", "Remark", "Event", "Run", "Run id")
 
 
-def _day(label: str) -> forms.DateField:
-    return forms.DateField(
-        label=label,
-        required=False,
-        input_formats=["%Y-%m-%d"],
-        widget=forms.DateInput({"type": "date"}),
-        validators=[MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(9000, 1, 1))],
-        error_messages={"invalid": "Write the day as year-month-day, such as 2026-03-10."},
-    )
-
-
-class LogFilters(forms.Form):
+class LogFilters(DaysForm):
     kind = forms.ChoiceField(choices=KINDS.items(), required=False, widget=forms.HiddenInput)
     who = forms.TypedChoiceField(coerce=UUID, empty_value=None, required=False)
-    since = _day("From")
-    until = _day("To")
     before = forms.IntegerField(required=False, min_value=1, widget=forms.HiddenInput)
 
     def __init__(self, request: HttpRequest, tenant: Tenant) -> None:
         super().__init__(request.GET)
+        self.order_fields(["who"])
         people = Person.objects.filter(memberships__tenant=tenant).order_by("username")
         self.fields["who"].choices = [  # type: ignore[attr-defined]
             ("", "Anyone"),
@@ -75,10 +63,12 @@ def log_page(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return render(request, "log/log.html", context, status=400)
 
-    before = form.cleaned_data.pop("before")
-    entries = filter_entries(visible_entries(person, tenant), run=run, **form.cleaned_data)
+    before, kind, who = (form.cleaned_data[name] for name in ("before", "kind", "who"))
+    entries = filter_entries(
+        visible_entries(person, tenant), run=run, kind=kind, who=who, **form.span()
+    )
     entries = entries.select_related("stream__run").order_by("-id")
-    if request.GET.get("format") == "csv":
+    if wants_csv(request):
         response = csv_response("log", _COLUMNS, _rows(entries))
         _log_reading(person, run, "the log, as CSV")
         return response

@@ -1,10 +1,9 @@
 """A tenant's entries, as far as one person may see them."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import datetime
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from audit.models import Entry
 from checkpoints.models import Job, Run
@@ -33,10 +32,9 @@ def filter_entries(
     run: Run | None = None,
     kind: str = "",
     who: UUID | None = None,
-    since: date | None = None,
-    until: date | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
 ) -> QuerySet[Entry]:
-    """Both days are included, and are those of the reader's time zone."""
     if run:
         entries = entries.filter(stream=run.stream_id)
     if kind:
@@ -44,11 +42,7 @@ def filter_entries(
     if who:
         entries = entries.filter(actor_id=who)
     if since:
-        entries = entries.filter(at__gte=_start_of(since))
+        entries = entries.filter(at__gte=since)
     if until:
-        entries = entries.filter(at__lt=_start_of(until) + timedelta(days=1))
+        entries = entries.filter(at__lt=until)
     return entries
-
-
-def _start_of(day: date) -> datetime:
-    return timezone.make_aware(datetime.combine(day, time.min))

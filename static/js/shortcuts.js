@@ -7,6 +7,8 @@ const FIELDS = "input, textarea, select";
 function shortcutKey(event) {
   const modified = event.ctrlKey || event.metaKey || event.altKey;
   if (modified || event.target.closest(FIELDS) || localStorage.getItem(SHORTCUTS_OFF)) return null;
+  // There the arrows scroll a wide table, or select.
+  if (event.key.startsWith("Arrow") && (event.shiftKey || event.target.closest(".scroll"))) return null;
   return event.key.toLowerCase();
 }
 
@@ -17,6 +19,8 @@ document.addEventListener("keydown", (event) => {
     (element) => element.dataset.key === key && !element.hidden,
   );
   if (!target) return;
+  // Leaving would lose a note or a reason that is half written.
+  if (target.href && [...document.querySelectorAll("textarea")].some((each) => each.value)) return;
   event.preventDefault();
   const field = target.querySelector(FIELDS);
   // One stray key must never decide anything, so such a button only takes the focus.

@@ -1,13 +1,4 @@
-// Stepping through checkpoints by key, and what a rollback still needs. Both pages work without.
-
-document.addEventListener("keydown", (event) => {
-  if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  // There the arrows move the caret, or scroll a wide table.
-  if (event.target.closest("input, textarea, select, .scroll")) return;
-  // Leaving would lose a note that is half written.
-  if ([...document.querySelectorAll("textarea")].some((field) => field.value)) return;
-  [...document.querySelectorAll("[data-key]")].find((link) => link.dataset.key === event.key)?.click();
-});
+// What a rollback still needs. The page works without.
 
 function sayWhatIsNeeded(form) {
   const boxes = [...form.querySelectorAll("[name=acknowledge]")];

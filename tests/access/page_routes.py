@@ -57,9 +57,6 @@ PAGES = {
         for control, form in {
             "stop": {"reason": "Hold on"},
             "resume": {"summary": "Mended"},
-            "retry": {},
-            "leave-failed": {"reason": "Known"},
-            "ready": {},
             "note": {"text": "Seen"},
             "references": {"case": "FR-1"},
             "restrict": {"people": "auditor-1"},

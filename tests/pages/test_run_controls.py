@@ -1,4 +1,11 @@
 from tests.pages.runs import CARD, in_order, listed, page, read, words
+from tests.pages.saved import link
+
+
+def follow(person, run, words, **typed):
+    address = link(person.client.get(page(run)), words)
+    assert f'value="{typed["do"]}"' in person.client.get(address).text
+    return person.client.post(address, typed)
 
 
 def use(person, run, control, **fields):
@@ -15,14 +22,14 @@ def test_a_run_is_stopped_and_its_resume_asked_for(run, reviewer):
 
 def test_a_failed_run_is_left_or_retried(agent, run, reviewer):
     agent.finish(run, "failed", error="Ledger down")
-    use(reviewer, run, "leave-failed", reason="Known")
+    follow(reviewer, run, "Leave failed", do="leave", reason="Known")
     in_order(read(reviewer, page(run)), "Ledger down", "Left failed by", "left failed already")
-    use(reviewer, run, "retry")
+    follow(reviewer, run, "Retry", do="retry")
     assert reviewer.run(run).ready
 
 
 def test_a_run_is_marked_ready(run, reviewer):
-    use(reviewer, run, "ready")
+    assert follow(reviewer, run, "Mark ready", do="wake").url == page(run)
     assert reviewer.run(run).ready
 
 

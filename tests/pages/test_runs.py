@@ -5,7 +5,10 @@ from django.utils import timezone
 
 from audit.models import Entry
 from checkpoints.reading.pasted import read_pasted
-from tests.pages.runs import CARD, in_order, listed, queries_for, read, sheet, words
+from tests.pages.filling import fields
+from tests.pages.runs import in_order, listed, queries_for, read, sheet, words
+from tests.pages.saved import link
+from tests.reading.samples import CARD, SAME_LAST_FOUR
 
 
 @pytest.fixture
@@ -78,3 +81,33 @@ def test_a_pasted_list_names_what_it_did_not_find(runs, reviewer):
     ]
     assert "the limit is 1,000" in words(paste("\n".join(map(str, range(1001)))))
     assert paste(" \n").status_code == 400
+
+
+def test_a_card_number_is_searched_for_and_never_shown_back(agent, reviewer):
+    agent.start("theirs", user_id=CARD)
+    agent.start("another", user_id=SAME_LAST_FOUR)
+
+    found = reviewer.client.get("/runs/", {"q": CARD}, follow=True)
+    again = reviewer.client.get("/runs/", fields(found))
+    download = reviewer.client.get("/runs/" + link(found, "Download CSV"))
+
+    for answer in (found, again, download):
+        assert CARD not in answer.text + str(answer.request)
+        assert "theirs" in answer.text
+        assert "another" not in answer.text
+    assert listed(reviewer, **fields(found) | {"q": "another"}) == ["another"]
+    assert reviewer.client.get("/runs/", {"q": "a", "veiled": "AAAA"}).status_code == 400
+
+
+def test_a_pasted_card_number_comes_back_masked_and_can_be_sent_again(agent, reviewer):
+    agent.start("theirs", user_id=CARD)
+    agent.start("another", user_id=SAME_LAST_FOUR)
+
+    found = reviewer.client.post("/runs/list/", {"references": f"{CARD}\r\n{SAME_LAST_FOUR}"})
+    box = re.search(r"<textarea[^>]*>\n(.*)</textarea>", found.text, re.DOTALL)[1]
+    form = fields(found) | {"references": f"FR-9\r\n{box}", "format": "csv"}
+
+    assert CARD not in found.text
+    assert [row["Run"] for row in sheet(reviewer.client.post("/runs/list/", form))] == [
+        *("", "theirs", "another")
+    ]
