@@ -43,6 +43,8 @@ class Right(Enum):
     READ_INTEGRITY = "verify the record", (Role.REVIEWER, Role.AUDITOR, Role.ADMIN), None
     SEE_ALARMS = "be warned of a damaged record", (Role.AUDITOR, Role.ADMIN), None
     APPROVE_CHANGE = "approve a change of policy or settings", (Role.REVIEWER, Role.ADMIN), None
+    REVIEW_ACCESS = "see who has access", (Role.AUDITOR, Role.ADMIN), None
+    MARK_FLAGS = "mark a flag as seen", (Role.AUDITOR,), None
     ADMINISTER = "change the policy, people, agents or settings", (Role.ADMIN,), None
 
     def __init__(self, words: str, roles: tuple[Role, ...], tool: Tool | None) -> None:
@@ -85,6 +87,7 @@ def require_somewhere(actor: Caller, right: Right) -> None:
     if isinstance(actor, AgentKey):
         require(actor, right, actor.agent.tenant_id)
     elif not tenant_ids_with(actor, right):
+        refuse_if_suspended(actor)
         raise Forbidden("forbidden", right.why_not)
 
 
@@ -93,6 +96,26 @@ def require_agent(actor: Caller, right: Right) -> AgentKey:
     require_somewhere(actor, right)
     assert isinstance(actor, AgentKey)
     return actor
+
+
+def require_operator(person: Person) -> None:
+    if not person.is_operator:
+        raise Forbidden("forbidden", "Only an operator can see and manage the list of tenants.")
+
+
+def tenant_suspended(tenant: Tenant, stream: Stream) -> Forbidden:
+    detail = (
+        f"The tenant {tenant.name} is suspended. Nothing in it is lost. "
+        "Whoever operates Waypost can lift the suspension."
+    )
+    return Forbidden("tenant_suspended", detail, stream=stream)
+
+
+def refuse_if_suspended(person: Person, **which: str) -> None:
+    """Roles in a suspended tenant count for nothing. This tells their holder why."""
+    tenants = Tenant.objects.filter(grants__user=person, suspended_at__isnull=False, **which)
+    if tenant := tenants.first():
+        raise tenant_suspended(tenant, person.stream_in(tenant))
 
 
 def tenant_ids_with(person: Person, right: Right) -> list[UUID]:
@@ -108,6 +131,8 @@ def find_tenant(actor: Caller, slug: str) -> Tenant:
     for tenant in tenants_of(actor):
         if tenant.slug == slug.strip().lower():
             return tenant
+    if isinstance(actor, Person) and slug.isprintable():
+        refuse_if_suspended(actor, slug=slug.strip().lower())
     raise NotFound("tenant")
 
 
@@ -115,3 +140,7 @@ def people_with(tenant: Tenant, role: Role) -> QuerySet[Person]:
     return Person.objects.filter(
         is_active=True, tenantgrant__content_object=tenant, tenantgrant__permission__codename=role
     ).order_by("username")
+
+
+def possible_readers(tenant: Tenant) -> QuerySet[Person]:
+    return (people_with(tenant, Role.REVIEWER) | people_with(tenant, Role.AUDITOR)).distinct()

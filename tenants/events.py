@@ -6,8 +6,16 @@ class Event(models.TextChoices):
 
     TENANT_CREATED = "tenant.created", "created the tenant {slug}"
     SETTINGS_CHANGED = "tenant.settings_changed", "changed {setting} from {before} to {after}"
+    TENANT_SUSPENDED = "tenant.suspended", "suspended the tenant {slug}"
+    TENANT_REINSTATED = "tenant.reinstated", "lifted the suspension of the tenant {slug}"
+    ADMIN_INVITED = "tenant.admin_invited", "invited {invitee} to be an admin of {slug}"
+    INVITED = "invitation.made", "invited {invitee} with the roles {roles}"
+    INVITATION_WITHDRAWN = "invitation.withdrawn", "withdrew the invitation of {invitee}"
+    INVITATION_ACCEPTED = "invitation.accepted", "accepted {inviter}’s invitation of {invitee}"
     PERSON_CREATED = "person.created", "created the account {username}"
     ROLES_GRANTED = "person.roles_granted", "gave {username} the roles {roles}"
+    ROLES_CHANGED = "person.roles_changed", "changed {username}’s roles from {before} to {roles}"
+    PERSON_REMOVED = "person.removed", "removed {username}, who held the roles {before}"
     OPERATOR_NAMED = "person.made_operator", "made {username} an operator"
     SIGNED_IN = "person.signed_in", "signed in from {address}"
     SIGNED_OUT = "person.signed_out", "signed out"
@@ -20,3 +28,33 @@ class Event(models.TextChoices):
     AGENT_SUSPENDED = "agent.suspended", "suspended the agent {agent}"
     AGENT_REINSTATED = "agent.reinstated", "lifted the suspension of the agent {agent}"
     KEY_CREATED = "key.created", "made a key ending {ending} for the agent {agent}"
+    KEY_ROTATED = (
+        "key.rotated",
+        "replaced {agent}’s key ending {ending} by one ending {successor}, "
+        "and changed its expiry from {before} to {after}",
+    )
+    KEY_REVOKED = "key.revoked", "revoked {agent}’s key ending {ending}"
+    AGENT_TOOLS_CHANGED = (
+        "agent.tools_changed",
+        "changed {agent}’s role from {role_before} ({before}) to {role} ({tools})",
+    )
+    AGENT_RESTRICTED = (
+        "agent.restricted",
+        "changed who sees {agent}’s new runs from {before} to {after}",
+    )
+    ROLE_CREATED = "agent.role_created", "created the agent role {role} with the tools {after}"
+    ROLE_CHANGED = (
+        "agent.role_changed",
+        "changed the agent role {was_called} ({before}) to {role} ({after})",
+    )
+    ROLE_DELETED = "agent.role_deleted", "deleted the agent role {role} ({before})"
+    NETWORK_CREATED = "network.created", "created the network {name} with the agents {after}"
+    NETWORK_CHANGED = (
+        "network.changed",
+        "changed the network {was_called} ({before}) to {name} ({after})",
+    )
+    NETWORK_DELETED = "network.deleted", "deleted the network {name} ({before})"
+    ACCESS_READ = "access.read", "read {what}"
+    FLAG_RAISED = "access.flagged", "was flagged to the auditors: {what}"
+    FLAG_SEEN = "access.flag_seen", "marked as seen that {who} {what}"
+    ACCESS_SIGNED_OFF = "access.signed_off", "signed off an access review of {count} holders"

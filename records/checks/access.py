@@ -1,4 +1,6 @@
-"""Tenants, people, their roles, agents and keys."""
+"""Tenants, people, their roles, invitations, agents, keys, networks and flags."""
+
+from typing import Any
 
 from django.db.models import F, OuterRef, Subquery, Value
 
@@ -6,16 +8,31 @@ from audit.models import Entry
 from audit.recording import INSTALLATION
 from records.checks.tables import About, Expected, Table, logged, replays
 from tenants.events import Event
-from tenants.models import Agent, AgentKey, Membership, Person, Tenant, TenantGrant
+from tenants.models import (
+    Agent,
+    AgentKey,
+    Flag,
+    Invitation,
+    Membership,
+    Network,
+    Person,
+    Tenant,
+    TenantGrant,
+)
 
 _IN_INSTALLATION = Value(INSTALLATION)
 
 
-def _roles(membership: Membership) -> set[str]:
+def _roles(membership: Membership) -> dict[str, str]:
+    """Each with who granted it."""
     grants = TenantGrant.objects.filter(
         user=membership.person_id, content_object=membership.tenant_id
     )
-    return set(grants.values_list("permission__codename", flat=True))
+    return dict(grants.values_list("permission__codename", "granted_by"))
+
+
+def _ids(related: Any) -> set[str]:
+    return set(map(str, related.values_list("id", flat=True)))
 
 
 PEOPLE = Table("person", Person.objects.all(), stream=_IN_INSTALLATION)
@@ -40,7 +57,16 @@ AGENTS = Table(
     "agent",
     Agent.objects.annotate(tools=F("role__tools"), log_id=F("tenant__log")),
     stream=F("stream"),
+    derived={"readers": lambda agent: _ids(agent.restricts_to)},
 )
+NETWORKS = Table(
+    "network",
+    Network.objects.all(),
+    stream=F("tenant__stream"),
+    derived={"agents": lambda network: _ids(network.agents)},
+)
+INVITATIONS = Table("invitation", Invitation.objects.all(), stream=F("tenant__stream"))
+FLAGS = Table("flag", Flag.objects.all(), stream=F("tenant__stream"))
 KEYS = Table(
     "key",
     AgentKey.objects.all(),
@@ -54,13 +80,22 @@ def _tenant_created(expected: Expected, entry: Entry) -> None:
     if entry.stream_id == INSTALLATION:
         expected.row(KNOWN_TENANTS, entry.subject_id).update(logged(entry, "slug"))
     else:
-        expected.row(TENANTS, entry.subject_id).update(logged(entry, "slug", "four_eyes"))
+        facts = logged(entry, "slug", "name", "four_eyes")
+        expected.row(TENANTS, entry.subject_id).update(facts, suspended_at=None)
+
+
+@replays(Event.TENANT_SUSPENDED, Event.TENANT_REINSTATED)
+def _tenant_suspended(expected: Expected, entry: Entry) -> None:
+    if entry.stream_id != INSTALLATION:
+        expected.only(TENANTS).update(logged(entry))
 
 
 @replays(Event.SETTINGS_CHANGED)
 def _settings_changed(expected: Expected, entry: Entry) -> None:
     if entry.content["setting"] == "four eyes":
         expected.only(TENANTS).update(four_eyes=entry.content["after"])
+    elif entry.content["setting"] == "the name":
+        expected.only(TENANTS).update(name=entry.content["after"])
 
 
 @replays(Event.PERSON_CREATED)
@@ -73,17 +108,36 @@ def _operator_named(expected: Expected, entry: Entry) -> None:
     expected.row(PEOPLE, entry.subject_id).update(is_operator=True)
 
 
-@replays(Event.ROLES_GRANTED)
-def _roles_granted(expected: Expected, entry: Entry) -> None:
+@replays(Event.ROLES_GRANTED, Event.ROLES_CHANGED, Event.PERSON_REMOVED)
+def _roles_set(expected: Expected, entry: Entry) -> None:
     member = expected.row(MEMBERS, entry.subject_id)
-    roles = {*member.get("roles", ()), *entry.content["roles"]}
+    held, giver = member.get("roles", {}), entry.actor_name
+    roles = {role: held.get(role, giver) for role in entry.content["roles"]}
     member.update(logged(entry, "username"), roles=roles, log_id=entry.log_id)
 
 
 @replays(Event.AGENT_CREATED)
 def _agent_created(expected: Expected, entry: Entry) -> None:
     expected.row(AGENTS, entry.subject_id).update(
-        logged(entry, "tools"), name=entry.content["agent"], suspended_at=None, log_id=entry.log_id
+        logged(entry, "tools"),
+        name=entry.content["agent"],
+        suspended_at=None,
+        log_id=entry.log_id,
+        created_by=entry.actor_name,
+        restricts_runs=False,
+        readers=set(),
+    )
+
+
+@replays(Event.AGENT_TOOLS_CHANGED)
+def _tools_changed(expected: Expected, entry: Entry) -> None:
+    expected.row(AGENTS, entry.subject_id).update(logged(entry, "tools"))
+
+
+@replays(Event.AGENT_RESTRICTED)
+def _agent_restricted(expected: Expected, entry: Entry) -> None:
+    expected.row(AGENTS, entry.subject_id).update(
+        logged(entry, "restricts_runs"), readers=set(entry.content["person_ids"])
     )
 
 
@@ -95,4 +149,62 @@ def _suspended(expected: Expected, entry: Entry) -> None:
 
 @replays(Event.KEY_CREATED)
 def _key_created(expected: Expected, entry: Entry) -> None:
-    expected.row(KEYS, entry.subject_id).update(logged(entry, "ending", "pinned"))
+    expected.row(KEYS, entry.subject_id).update(
+        logged(entry, "ending", "pinned"),
+        created_by=entry.actor_name,
+        revoked_at=None,
+        rotated=False,
+    )
+
+
+@replays(Event.KEY_ROTATED, Event.KEY_REVOKED)
+def _key_changed(expected: Expected, entry: Entry) -> None:
+    expected.row(KEYS, entry.subject_id).update(logged(entry))
+
+
+@replays(Event.NETWORK_CREATED, Event.NETWORK_CHANGED)
+def _network_saved(expected: Expected, entry: Entry) -> None:
+    expected.row(NETWORKS, entry.subject_id).update(
+        logged(entry, "name"), agents=set(entry.content["agent_ids"])
+    )
+
+
+@replays(Event.NETWORK_DELETED)
+def _network_deleted(expected: Expected, entry: Entry) -> None:
+    del expected.tables[NETWORKS][str(entry.subject_id)]
+
+
+@replays(Event.INVITED)
+def _invited(expected: Expected, entry: Entry) -> None:
+    expected.row(INVITATIONS, entry.subject_id).update(
+        logged(entry, "invitee", "roles"),
+        invited_by_id=entry.actor_id,
+        accepted_by_id=None,
+        withdrawn_at=None,
+    )
+
+
+@replays(Event.INVITATION_WITHDRAWN)
+def _invitation_withdrawn(expected: Expected, entry: Entry) -> None:
+    expected.row(INVITATIONS, entry.subject_id).update(logged(entry))
+
+
+@replays(Event.INVITATION_ACCEPTED)
+def _invitation_accepted(expected: Expected, entry: Entry) -> None:
+    expected.row(INVITATIONS, entry.subject_id).update(accepted_by_id=entry.actor_id)
+
+
+@replays(Event.FLAG_RAISED)
+def _flag_raised(expected: Expected, entry: Entry) -> None:
+    expected.row(FLAGS, entry.subject_id).update(
+        logged(entry, "what"),
+        raiser_id=entry.actor_id,
+        raiser_name=entry.actor_name,
+        seen_by_id=None,
+        seen_at=None,
+    )
+
+
+@replays(Event.FLAG_SEEN)
+def _flag_seen(expected: Expected, entry: Entry) -> None:
+    expected.row(FLAGS, entry.subject_id).update(logged(entry), seen_by_id=entry.actor_id)

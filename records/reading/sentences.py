@@ -11,7 +11,17 @@ from audit.refusals import REFUSED
 
 _APPS = ("tenants", "checkpoints", "records")
 _READS = ("checkpoint.compared", "content.revealed", "request.repeated")
-_ACCESS = ("person.", "agent.", "key.", "tenant.", "run.restricted", "run.access_granted")
+_ACCESS = (
+    "person.",
+    "agent.",
+    "key.",
+    "tenant.",
+    "invitation.",
+    "network.",
+    "access.",
+    "run.restricted",
+    "run.access_granted",
+)
 
 
 @cache

@@ -1,4 +1,6 @@
-from tenants.models.agent import Agent, AgentKey, AgentRole, Tool
+from tenants.models.agent import Agent, AgentKey, AgentRole, Network, Tool
+from tenants.models.flag import Flag
+from tenants.models.invitation import Invitation
 from tenants.models.person import Membership, Person, TenantGrant
 from tenants.models.tenant import Role, Tenant
 
@@ -6,7 +8,10 @@ __all__ = [
     "Agent",
     "AgentKey",
     "AgentRole",
+    "Flag",
+    "Invitation",
     "Membership",
+    "Network",
     "Person",
     "Role",
     "Tenant",

@@ -1,11 +1,15 @@
 import uuid
+from typing import Self
 
 from django.db import models
+from django.utils import timezone
 
 from audit.actors import Identity
 from audit.models import Stream
 from tenants.models.person import Person
 from tenants.models.tenant import Tenant
+
+ALL_TOOLS = "All tools"
 
 
 class Tool(models.TextChoices):
@@ -37,13 +41,32 @@ class Agent(models.Model):
     name = models.CharField(max_length=255)
     role = models.ForeignKey(AgentRole, models.PROTECT, related_name="agents")
     stream = models.OneToOneField(Stream, models.PROTECT, related_name="agent")
-    # If it names anyone, each new run of the agent is restricted to them.
+    # Each new run is then restricted to `restricts_to`, even once everyone named there has left.
+    restricts_runs = models.BooleanField(default=False)
     restricts_to = models.ManyToManyField(Person, related_name="+")
     suspended_at = models.DateTimeField(null=True)
+    created_by = models.CharField(max_length=255, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="agent_name")]
+
+
+class Network(models.Model):
+    """Agents that may read each other's checkpoints."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="networks")
+    name = models.CharField(max_length=255)
+    agents = models.ManyToManyField(Agent, related_name="networks")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="network_name")]
+
+
+class AgentKeyQuerySet(models.QuerySet["AgentKey"]):
+    def working(self) -> Self:
+        return self.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
 
 
 class AgentKey(models.Model):
@@ -54,7 +77,19 @@ class AgentKey(models.Model):
     hashed = models.CharField(max_length=64, unique=True)
     ending = models.CharField(max_length=4)
     user_id = models.TextField(blank=True)
+    created_by = models.CharField(max_length=255, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+    # Another key has taken its place, and this one runs out at `expires_at`.
+    rotated = models.BooleanField(default=False)
+    last_used_at = models.DateTimeField(null=True)
+
+    objects = AgentKeyQuerySet.as_manager()
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
 
     @property
     def identity(self) -> Identity:

@@ -4,6 +4,7 @@ from functools import cached_property
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.db.models.functions import Lower
+from django.utils import timezone
 from guardian.models import UserObjectPermissionBase
 
 from audit.actors import Identity
@@ -33,12 +34,22 @@ class Person(AbstractUser):
 
     @cached_property
     def roles(self) -> dict[uuid.UUID, set[Role]]:
-        """The roles held in each tenant, read once for a request."""
+        """The roles held in each tenant that is not suspended, read once for a request."""
         roles: dict[uuid.UUID, set[Role]] = {}
-        grants = TenantGrant.objects.filter(user=self, user__is_active=True)
+        grants = TenantGrant.objects.filter(
+            user=self, user__is_active=True, content_object__suspended_at=None
+        )
         for tenant_id, codename in grants.values_list("content_object", "permission__codename"):
             roles.setdefault(tenant_id, set()).add(Role(codename))
         return roles
+
+    def forget_roles(self) -> None:
+        vars(self).pop("roles", None)
+
+    def granted_in(self, tenant: Tenant) -> set[Role]:
+        """The roles as stored now, even in a suspended tenant. No check of a right uses this."""
+        grants = TenantGrant.objects.filter(user=self, content_object=tenant)
+        return set(map(Role, grants.values_list("permission__codename", flat=True)))
 
     def stream_in(self, tenant: Tenant) -> Stream:
         return Stream.objects.get(membership__person=self, membership__tenant=tenant)
@@ -65,3 +76,5 @@ class TenantGrant(UserObjectPermissionBase):
     """Guardian's table of roles, with a real foreign key so that lists can join on it."""
 
     content_object = models.ForeignKey(Tenant, models.CASCADE, related_name="grants")
+    granted_by = models.CharField(max_length=255, blank=True)
+    granted_at = models.DateTimeField(default=timezone.now)

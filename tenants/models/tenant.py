@@ -21,6 +21,7 @@ class Tenant(models.Model):
     four_eyes = models.BooleanField(default=True)
     log = models.OneToOneField(Log, models.PROTECT, related_name="tenant")
     stream = models.OneToOneField(Stream, models.PROTECT, related_name="tenant")
+    suspended_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

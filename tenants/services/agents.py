@@ -1,6 +1,5 @@
-import hashlib
-import secrets
 from collections.abc import Collection
+from datetime import timedelta
 
 from django.utils import timezone
 
@@ -10,31 +9,47 @@ from audit.recording import open_stream, record
 from audit.refusals import Invalid, NotFound, Unauthenticated
 from audit.transactions import service
 from tenants import text
-from tenants.access import Caller, Right, require
+from tenants.access import Caller, Right, require, tenant_suspended
 from tenants.events import Event
 from tenants.models import Agent, AgentKey, AgentRole, Tenant, Tool
+from tenants.models.agent import ALL_TOOLS
+from tenants.tokens import hashed, new_token
 
 KEY_PREFIX = "wp_"
+# A key's last use is written no more often than this.
+LAST_USE_PRECISION = timedelta(minutes=5)
 
 
 @service
 def create_agent(
-    tenant: Tenant, name: str, *, actor: Actor, tools: Collection[Tool] = tuple(Tool)
+    tenant: Tenant,
+    name: str,
+    *,
+    actor: Actor,
+    tools: Collection[Tool] = tuple(Tool),
+    role: AgentRole | None = None,
 ) -> Agent:
+    """Without a `role`, it gets the one that is named after its `tools`."""
     name = text.reference("agent", name.strip())
     if tenant.agents.filter(name=name).exists():
         raise Invalid.field("agent", f"The agent {name} exists already.")
-    assigned = [tool.value for tool in Tool if tool in tools]
-    role_name = "All tools" if len(assigned) == len(Tool) else ", ".join(assigned) or "No tools"
-    role, _ = AgentRole.objects.get_or_create(
-        tenant=tenant, name=role_name, defaults={"tools": assigned}
-    )
+    role = role or role_with(tenant, tools)
     agent = Agent.objects.create(
-        tenant=tenant, name=name, role=role, stream=open_stream(tenant.log_id, "agent")
+        tenant=tenant,
+        name=name,
+        role=role,
+        stream=open_stream(tenant.log_id, "agent"),
+        created_by=actor.identity.name,
     )
     content = {"agent": name, "role": role.name, "tools": role.tools}
     record(agent.stream, Event.AGENT_CREATED, actor=actor, subject=agent.id, content=content)
     return agent
+
+
+def role_with(tenant: Tenant, tools: Collection[Tool]) -> AgentRole:
+    assigned = [tool.value for tool in Tool if tool in tools]
+    name = ALL_TOOLS if len(assigned) == len(Tool) else ", ".join(assigned) or "No tools"
+    return tenant.agent_roles.get_or_create(name=name, defaults={"tools": assigned})[0]
 
 
 def find_agent(tenant: Tenant, name: str) -> Agent:
@@ -44,17 +59,21 @@ def find_agent(tenant: Tenant, name: str) -> Agent:
 
 
 @service
-def create_key(agent: Agent, *, actor: Actor, user_id: str | None = None) -> str:
+def create_key(
+    agent: Agent, *, actor: Actor, user_id: str | None = None, lifetime: timedelta | None = None
+) -> str:
     """Returns the key itself, which is not kept and cannot be shown again."""
-    secret = KEY_PREFIX + secrets.token_hex(24)
+    secret = KEY_PREFIX + new_token()
     key = AgentKey.objects.create(
         agent=agent,
-        hashed=_hashed(secret),
+        hashed=hashed(secret),
         ending=secret[-4:],
         user_id="" if user_id is None else text.reference("user_id", user_id),
+        created_by=actor.identity.name,
+        expires_at=None if lifetime is None else timezone.now() + lifetime,
     )
     content = {"agent": agent.name, "ending": key.ending, "pinned": bool(key.user_id)}
-    content["row"] = columns(key, "hashed")
+    content["row"] = columns(key, "hashed", "expires_at")
     record(agent.stream, Event.KEY_CREATED, actor=actor, subject=key.id, content=content)
     return secret
 
@@ -62,14 +81,19 @@ def create_key(agent: Agent, *, actor: Actor, user_id: str | None = None) -> str
 def authenticate_key(secret: str) -> AgentKey:
     keys = AgentKey.objects.select_related("agent__role", "agent__tenant")
     try:
-        return keys.get(hashed=_hashed(secret))
+        key = keys.get(hashed=hashed(secret))
     except AgentKey.DoesNotExist:
         raise Unauthenticated("This key is not known here. An admin can make a new one.") from None
-
-
-def _hashed(secret: str) -> str:
-    """A key has 192 random bits, so a slow password hash would add nothing."""
-    return hashlib.sha256(secret.encode()).hexdigest()
+    if key.revoked_at or key.has_expired:
+        fate = "was revoked" if key.revoked_at else "has expired"
+        detail = f"The key ending {key.ending} {fate}. An admin can make a new one."
+        raise Unauthenticated(detail, stream=key.agent.stream)
+    if key.agent.tenant.suspended_at:
+        raise tenant_suspended(key.agent.tenant, key.agent.stream)
+    now = timezone.now()
+    if key.last_used_at is None or abs(now - key.last_used_at) >= LAST_USE_PRECISION:
+        AgentKey.objects.filter(id=key.id, last_used_at=key.last_used_at).update(last_used_at=now)
+    return key
 
 
 @service

@@ -4,14 +4,16 @@ from zoneinfo import available_timezones
 
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
-from guardian.shortcuts import assign_perm
 
 from audit.actors import Actor
-from audit.recording import installation_stream, open_stream, record
+from audit.models import Stream
+from audit.recording import installation_stream, record
 from audit.refusals import Invalid
 from audit.transactions import service
 from tenants.events import Event
-from tenants.models import Membership, Person, Role, Tenant
+from tenants.models import Person, Role, Tenant
+from tenants.services.administering import lock_tenant
+from tenants.services.roles import set_roles
 
 
 @service
@@ -19,6 +21,8 @@ def create_person(
     username: str, password: str, *, actor: Actor, email: str = "", time_zone: str = "UTC"
 ) -> Person:
     person = Person(username=username.strip(), email=email.strip(), time_zone=time_zone)
+    # Of two who want one name at once, the second waits here and then finds it taken.
+    Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
     if Person.objects.filter(username__iexact=person.username).exists():
         raise Invalid.field("username", f"Someone is called {person.username} already.")
     known_time_zone(time_zone)
@@ -38,14 +42,9 @@ def create_person(
 
 @service
 def grant_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Actor) -> None:
-    membership = person.memberships.filter(tenant=tenant).first() or Membership.objects.create(
-        person=person, tenant=tenant, stream=open_stream(tenant.log_id, "person")
-    )
-    for role in roles:
-        assign_perm(role.value, person, tenant)
-    vars(person).pop("roles", None)
-    content = {"username": person.username, "roles": sorted(roles)}
-    record(membership.stream, Event.ROLES_GRANTED, actor=actor, subject=person.id, content=content)
+    """Add to the roles that the person holds."""
+    lock_tenant(tenant)
+    set_roles(person, tenant, {*person.granted_in(tenant), *roles}, actor=actor)
 
 
 @service

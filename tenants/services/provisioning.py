@@ -8,6 +8,8 @@ from audit.transactions import service
 from tenants import text
 from tenants.models import Person, Role, Tenant
 from tenants.services.agents import create_agent, create_key
+from tenants.services.flags import flag_reading_roles
+from tenants.services.keys import create_flagged_key
 from tenants.services.people import create_person, grant_roles, make_operator
 
 OPERATOR = "operator"
@@ -39,6 +41,7 @@ def enrol(
             username, password, actor=actor, email=email, time_zone=time_zone.strip()
         )
     if in_tenant := [role for role in Role if role in roles]:
+        flag_reading_roles(person, found, in_tenant, actor=actor)
         grant_roles(person, found, in_tenant, actor=actor)
     if OPERATOR in roles:
         make_operator(person, actor=actor)
@@ -49,10 +52,9 @@ def enrol(
 def issue_key(*, tenant: str, agent: str, user_id: str | None, actor: Actor) -> str:
     """A key for the agent, which is made with all tools if it is new."""
     found = _locked_tenant(tenant)
-    known = found.agents.filter(name=text.storable("agent", agent.strip())).first()
-    return create_key(
-        known or create_agent(found, agent, actor=actor), actor=actor, user_id=user_id
-    )
+    if known := found.agents.filter(name=text.storable("agent", agent.strip())).first():
+        return create_flagged_key(known, actor=actor, user_id=user_id)
+    return create_key(create_agent(found, agent, actor=actor), actor=actor, user_id=user_id)
 
 
 def _locked_tenant(slug: str) -> Tenant:

@@ -1,12 +1,18 @@
 import re
 
+from django.utils import timezone
+
 from audit.actors import Actor
+from audit.columns import columns
+from audit.models import Stream
 from audit.recording import installation_stream, open_log, open_stream, record
 from audit.refusals import Invalid
 from audit.transactions import service
 from tenants import text
+from tenants.access import require_operator
 from tenants.events import Event
-from tenants.models import Tenant
+from tenants.models import Person, Tenant
+from tenants.services.administering import administer, lock_tenant
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,49}")
 
@@ -16,6 +22,8 @@ def create_tenant(slug: str, *, actor: Actor, name: str = "", four_eyes: bool = 
     slug = slug.strip().lower()
     if not _SLUG.fullmatch(slug):
         raise Invalid.field("slug", "Use up to 50 letters, digits and hyphens, as in retail-bank.")
+    # Of two who want one slug at once, the second waits here and then finds it taken.
+    Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
     if Tenant.objects.filter(slug=slug).exists():
         raise Invalid.field("slug", f"The tenant {slug} exists already.")
     name = text.reference("name", name.strip() or slug)
@@ -36,3 +44,35 @@ def set_four_eyes(tenant: Tenant, on: bool, *, actor: Actor) -> None:
     tenant.four_eyes = on
     tenant.save(update_fields=["four_eyes"])
     record(tenant.stream, Event.SETTINGS_CHANGED, actor=actor, content=content)
+
+
+@service
+def rename_tenant(tenant: Tenant, name: str, *, actor: Person) -> None:
+    tenant = administer(tenant, actor)
+    before, tenant.name = tenant.name, text.reference("name", name.strip())
+    if tenant.name != before:
+        tenant.save(update_fields=["name"])
+        content = {"setting": "the name", "before": before, "after": tenant.name}
+        record(tenant.stream, Event.SETTINGS_CHANGED, actor=actor, content=content)
+
+
+@service
+def add_tenant(slug: str, name: str, *, actor: Person) -> Tenant:
+    require_operator(actor)
+    return create_tenant(slug, actor=actor, name=name)
+
+
+@service
+def set_tenant_suspended(tenant: Tenant, suspended: bool, *, actor: Person, reason: str) -> None:
+    """Every request reads its tenant afresh, so a suspension holds at once on every node."""
+    require_operator(actor)
+    reason = text.prose("reason", reason, required=True)
+    tenant = lock_tenant(tenant)
+    if suspended == bool(tenant.suspended_at):
+        return
+    tenant.suspended_at = timezone.now() if suspended else None
+    tenant.save(update_fields=["suspended_at"])
+    content = {"slug": tenant.slug, "reason": reason, "row": columns(tenant, "suspended_at")}
+    event = Event.TENANT_SUSPENDED if suspended else Event.TENANT_REINSTATED
+    for stream in (installation_stream(), tenant.stream):
+        record(stream, event, actor=actor, subject=tenant.id, content=content)

@@ -1,0 +1,32 @@
+"""What every admin's and operator's call starts with: a lock, a right, or a logged read."""
+
+from audit.recording import installation_stream, record
+from audit.transactions import service
+from tenants.access import Right, require, require_operator
+from tenants.events import Event
+from tenants.models import Person, Tenant
+
+
+def lock_tenant(tenant: Tenant) -> Tenant:
+    """Changes of access take turns. This lock comes before any run's or stream's."""
+    return Tenant.objects.select_for_update(no_key=True).get(id=tenant.id)
+
+
+def administer(tenant: Tenant, actor: Person, right: Right = Right.ADMINISTER) -> Tenant:
+    """The roles are read after the lock, since whoever held it may just have taken them away."""
+    tenant = lock_tenant(tenant)
+    actor.forget_roles()
+    require(actor, right, tenant.id)
+    return tenant
+
+
+@service
+def view_access(tenant: Tenant, what: str, *, actor: Person) -> None:
+    require(actor, Right.REVIEW_ACCESS, tenant.id)
+    record(actor.stream_in(tenant), Event.ACCESS_READ, actor=actor, content={"what": what})
+
+
+@service
+def view_as_operator(what: str, *, actor: Person) -> None:
+    require_operator(actor)
+    record(installation_stream(), Event.ACCESS_READ, actor=actor, content={"what": what})

@@ -1,0 +1,77 @@
+"""Tell a tenant's auditors of each change that opens a way to its content."""
+
+from collections.abc import Collection
+from datetime import datetime
+from uuid import UUID
+
+from django.utils import timezone
+
+from audit.actors import Actor
+from audit.columns import columns
+from audit.recording import record
+from audit.refusals import Forbidden, NotFound
+from audit.transactions import service
+from tenants.access import Right
+from tenants.events import Event
+from tenants.models import Flag, Invitation, Person, Role, Tenant
+from tenants.services.administering import administer
+
+READING_ROLES = frozenset({*Right.READ.roles, *Right.REVEAL.roles})
+
+
+@service
+def raise_flag(
+    tenant: Tenant, what: str, *, actor: Actor, invitation: Invitation | None = None
+) -> Flag:
+    """`what` follows the actor's name. Raise it before granting what it is about."""
+    who = actor.identity
+    flag = Flag.objects.create(
+        tenant=tenant, raiser_id=who.id, raiser_name=who.name, what=what, invitation=invitation
+    )
+    content = {"what": what, "row": columns(flag, "invitation_id", "created_at")}
+    record(tenant.stream, Event.FLAG_RAISED, actor=actor, subject=flag.id, content=content)
+    return flag
+
+
+def flag_reading_roles(
+    person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Actor
+) -> None:
+    """Flag those of the roles that read content and that the person does not hold yet."""
+    if gained := sorted(READING_ROLES.intersection(roles) - person.granted_in(tenant)):
+        raise_flag(tenant, f"gave {person.username} {in_words(gained)}", actor=actor)
+
+
+def in_words(roles: Collection[str]) -> str:
+    return f"the role{'s' if len(roles) > 1 else ''} {', '.join(roles)}"
+
+
+def auditors_since(tenant: Tenant) -> dict[UUID, datetime]:
+    grants = tenant.grants.filter(permission__codename=Role.AUDITOR, user__is_active=True)
+    return dict(grants.values_list("user", "granted_at"))
+
+
+def why_not_mark(flag: Flag, person: Person, tenant: Tenant, auditors: dict[UUID, datetime]) -> str:
+    """An admin must not clear a flag alone, or through an auditor made for the purpose."""
+    if person.id not in auditors:
+        return Right.MARK_FLAGS.why_not
+    if tenant.four_eyes and person.id == flag.raiser_id:
+        return "You did this, so another auditor must mark it."
+    earlier = {each for each, since in auditors.items() if since < flag.created_at}
+    if earlier - {flag.raiser_id} and person.id not in earlier:
+        return "It is for someone who was an auditor before this happened."
+    return ""
+
+
+@service
+def mark_seen(tenant: Tenant, flag_id: UUID, *, actor: Person) -> None:
+    tenant = administer(tenant, actor, Right.MARK_FLAGS)
+    if not (flag := tenant.flags.filter(id=flag_id).first()):
+        raise NotFound("flag")
+    if flag.seen_at:
+        return
+    if why_not := why_not_mark(flag, actor, tenant, auditors_since(tenant)):
+        raise Forbidden("four_eyes", why_not)
+    flag.seen_by, flag.seen_at = actor, timezone.now()
+    flag.save(update_fields=["seen_by", "seen_at"])
+    content = {"who": flag.raiser_name, "what": flag.what, "row": columns(flag, "seen_at")}
+    record(tenant.stream, Event.FLAG_SEEN, actor=actor, subject=flag.id, content=content)

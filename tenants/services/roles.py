@@ -1,0 +1,99 @@
+"""Which roles a person holds in a tenant."""
+
+from collections.abc import Collection
+
+from django.utils import timezone
+from guardian.shortcuts import assign_perm, remove_perm
+
+from audit.actors import Actor
+from audit.columns import columns
+from audit.recording import open_stream, record
+from audit.refusals import Forbidden, Invalid, NotFound, Refusal
+from audit.transactions import service
+from tenants.access import people_with
+from tenants.events import Event
+from tenants.models import Invitation, Membership, Person, Role, Tenant
+from tenants.services.administering import administer, lock_tenant
+from tenants.services.flags import flag_reading_roles
+
+
+@service
+def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Actor) -> bool:
+    """Make these the person's roles, and say whether that changed anything.
+
+    It asks for no right, raises no flag and would take the last admin's role: callers see to
+    those.
+    """
+    lock_tenant(tenant)
+    before, after = person.granted_in(tenant), set(roles)
+    if before == after:
+        return False
+    for role in before - after:
+        remove_perm(role.value, person, tenant)
+    for role in after - before:
+        grant = assign_perm(role.value, person, tenant)
+        grant.granted_by = actor.identity.name
+        grant.save(update_fields=["granted_by"])
+    person.forget_roles()
+    event = Event.ROLES_CHANGED if before else Event.ROLES_GRANTED
+    content = {"username": person.username, "before": sorted(before), "roles": sorted(after)}
+    record(
+        membership_of(person, tenant).stream,
+        event if after else Event.PERSON_REMOVED,
+        actor=actor,
+        subject=person.id,
+        content=content,
+    )
+    if Role.ADMIN in before - after:
+        # Whoever made a link knows it, and could come back through it.
+        for invitation in tenant.invitations.open().filter(invited_by=person, as_operator=False):
+            end_invitation(invitation, actor=actor)
+    return True
+
+
+def membership_of(person: Person, tenant: Tenant) -> Membership:
+    return person.memberships.filter(tenant=tenant).first() or Membership.objects.create(
+        person=person, tenant=tenant, stream=open_stream(tenant.log_id, "person")
+    )
+
+
+def is_last_admin(person: Person, tenant: Tenant) -> bool:
+    """Only an answer given under the tenant's lock can be acted on."""
+    return list(people_with(tenant, Role.ADMIN)[:2]) == [person]
+
+
+@service
+def change_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Person) -> None:
+    tenant = administer(tenant, actor)
+    require_changeable(person, tenant, roles, actor=actor)
+    flag_reading_roles(person, tenant, checked_roles(roles), actor=actor)
+    set_roles(person, tenant, roles, actor=actor)
+
+
+def require_changeable(
+    person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Person
+) -> None:
+    if not person.granted_in(tenant):
+        raise NotFound("person")
+    if Role.ADMIN not in roles and is_last_admin(person, tenant):
+        detail = f"{person.username} is the last admin here. Make someone else an admin first."
+        raise Refusal("last_admin", detail)
+    if person == actor:
+        raise Forbidden("own_roles", "Nobody changes their own roles. Ask another admin.")
+
+
+def checked_roles(roles: Collection[Role]) -> list[Role]:
+    if not roles:
+        raise Invalid.field("roles", "Choose at least one role.")
+    if set(roles) == {Role.REVEAL}:
+        raise Invalid.field("roles", "The right to reveal is held beside a role. Choose one too.")
+    return sorted(set(roles))
+
+
+def end_invitation(invitation: Invitation, *, actor: Actor) -> None:
+    """The caller holds the tenant's lock."""
+    invitation.withdrawn_at = timezone.now()
+    invitation.save(update_fields=["withdrawn_at"])
+    content = {"invitee": invitation.invitee, "row": columns(invitation, "withdrawn_at")}
+    event, stream = Event.INVITATION_WITHDRAWN, invitation.tenant.stream
+    record(stream, event, actor=actor, subject=invitation.id, content=content)
