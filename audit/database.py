@@ -1,12 +1,14 @@
 """Everything that differs between PostgreSQL and SQLite."""
 
 import fcntl
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from django.db import OperationalError, connection, transaction
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.utils.text import slugify
 
 _TABLE = "audit_entry"
 _MESSAGE = "Log entries can only be appended"
@@ -74,18 +76,41 @@ def scrub_files() -> None:
 
 
 @contextmanager
-def migration_lock() -> Iterator[None]:
-    """Let one process at a time change the schema. The lock ends with its holder."""
+def process_lock(name: str) -> Iterator[None]:
+    """Let one process at a time do what `name` stands for. The lock ends with its holder."""
     if connection.vendor == "sqlite":
-        with open(f"{connection.settings_dict['NAME']}.lock", "a") as file:
+        with open(f"{connection.settings_dict['NAME']}.{slugify(name)}.lock", "a") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
         return
-    _execute(["SELECT pg_advisory_lock(hashtext('waypost migrations'))"])
+    _execute([f"SELECT pg_advisory_lock(hashtext('waypost {name}'))"])
     try:
         yield
     finally:
-        _execute(["SELECT pg_advisory_unlock(hashtext('waypost migrations'))"])
+        _execute([f"SELECT pg_advisory_unlock(hashtext('waypost {name}'))"])
+
+
+def wait_for_readers(table: str) -> None:
+    """Return once each writing transaction that has read the table so far has ended.
+
+    On SQLite writers take turns, so those had ended before the caller's last write.
+    """
+    if connection.vendor == "sqlite":
+        return
+
+    def readers() -> set[tuple[str]]:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                """SELECT virtualtransaction FROM pg_locks WHERE relation = to_regclass(%s)
+                AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+                AND pid IS DISTINCT FROM pg_backend_pid()""",
+                [table],
+            )
+            return set(cursor.fetchall())
+
+    earlier = readers()
+    while earlier := earlier & readers():
+        time.sleep(0.05)
 
 
 @contextmanager

@@ -7,7 +7,6 @@ import secrets
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from django.conf import settings
 
 FORMAT = b"\x01"
 _HEADER_BYTES = 13
@@ -30,11 +29,3 @@ def decrypt(key: bytes, blob: bytes | memoryview, *, place: str) -> bytes:
         )
     except (InvalidTag, ValueError):
         raise Damaged(f"{place} does not decrypt") from None
-
-
-def new_wrapped_key(*, place: str) -> bytes:
-    return encrypt(settings.MASTER_KEY, secrets.token_bytes(32), place=place)
-
-
-def unwrap_key(wrapped: bytes | memoryview, *, place: str) -> bytes:
-    return decrypt(settings.MASTER_KEY, wrapped, place=place)

@@ -8,7 +8,8 @@ from typing import Any
 
 from django.db import models
 
-from audit.encryption import decrypt, unwrap_key
+from audit.encryption import decrypt
+from audit.installation import unwrap_key
 from audit.notes import VerifierKey
 
 SALT_BYTES = 16

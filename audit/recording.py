@@ -11,7 +11,8 @@ from django.utils import timezone
 
 from audit.actors import Actor
 from audit.chains import is_erased
-from audit.encryption import encrypt, new_wrapped_key
+from audit.encryption import encrypt
+from audit.installation import new_wrapped_key
 from audit.models import SALT_BYTES, Entry, Log, Stream
 
 INSTALLATION = UUID(int=0)
@@ -21,6 +22,7 @@ class StreamErased(Exception):
     """The stream was erased after the caller had found it."""
 
 
+@transaction.atomic(savepoint=False)
 def open_log(**fields: UUID) -> Log:
     log = Log(**fields)
     log.wrapped_mac_key = new_wrapped_key(place=log.key_place)
@@ -30,6 +32,7 @@ def open_log(**fields: UUID) -> Log:
     return log
 
 
+@transaction.atomic(savepoint=False)
 def open_stream(log_id: UUID, kind: str, **fields: UUID) -> Stream:
     stream = Stream(log_id=log_id, kind=kind, **fields)
     stream.wrapped_key = new_wrapped_key(place=stream.key_place)

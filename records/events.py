@@ -1,6 +1,6 @@
 from django.db import models
 
-from audit import chains, sealing
+from audit import chains, rotation, sealing
 
 
 class Event(models.TextChoices):
@@ -10,6 +10,8 @@ class Event(models.TextChoices):
     VERIFIED = "log.verified", "verified the record, and found it whole"
     DAMAGE_FOUND = "log.damage_found", "verified the record, and found damage"
     ORIGIN_STARTED = sealing.ORIGIN_STARTED, "started the origin {origin} after a recovery"
+    ROTATION_STARTED = rotation.ROTATION_STARTED, "began to replace the master key {old} with {new}"
+    ROTATED = rotation.ROTATED, "replaced the master key {old} with {new}"
     SEALS_READ = "seals.read", "read {what}"
     FEED_READ = "feed.read", "read the feed up to {cursor}"
     EXPORT_ASKED = "evidence.asked", "asked for an evidence pack, {masking}"

@@ -1,7 +1,7 @@
 """A real Waypost for tests: `waypost up` on a free port, with a data folder of its own.
 
 With DATABASE_URL set, each server gets a new PostgreSQL database. With CELERY_BROKER_URL set, it
-uses that Redis, where its own master key gives it its own keys.
+uses that Redis, under a prefix of its own.
 """
 
 import fcntl
@@ -25,7 +25,7 @@ import psycopg
 import pytest
 import redis
 
-from waypost.master_key import fingerprint, load_master_key
+from waypost.startup import redis_prefix
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "correct horse battery staple"
@@ -161,13 +161,22 @@ class Server:
             client.close()
         self.kill()
         if self._postgres:
+            self._clear_redis()
             self._administer(f"DROP DATABASE {self._database} WITH (FORCE)")
-        if (broker := os.environ.get("CELERY_BROKER_URL")) and self.data_dir.exists():
-            prefix = fingerprint(load_master_key("", "", self.data_dir))
-            with redis.Redis.from_url(broker) as store:
-                for key in store.scan_iter(f"waypost-{prefix}:*"):
-                    store.delete(key)
         shutil.rmtree(self.data_dir, ignore_errors=True)
+
+    def _clear_redis(self):
+        if not (broker := os.environ.get("CELERY_BROKER_URL")):
+            return
+        url = urlsplit(self._postgres)._replace(path=f"/{self._database}").geturl()
+        with (
+            suppress(psycopg.errors.UndefinedTable),
+            psycopg.connect(url) as database,
+            redis.Redis.from_url(broker) as store,
+        ):
+            for [name] in database.execute("SELECT name FROM audit_installation"):
+                for key in store.scan_iter(f"{redis_prefix(name)}:*"):
+                    store.delete(key)
 
     def _administer(self, statement):
         with psycopg.connect(self._postgres, autocommit=True) as connection:

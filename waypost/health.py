@@ -10,7 +10,7 @@ from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.cache import add_never_cache_headers
 
-from audit.models import Log
+from audit.installation import CannotServe, Installation
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -34,9 +34,12 @@ def _alive() -> HttpResponse:
 def _ready() -> HttpResponse:
     """The broker is left out: without it jobs wait, and taking every node away would not help."""
     try:
-        Log.objects.exists()
-    except Error:
-        answer = {"status": "unavailable", "detail": "The database does not answer."}
+        Installation.current().require_keys()
+    except Error as error:
+        detail = "The database does not answer."
+        if isinstance(error, CannotServe):
+            detail = f"{str(error).capitalize()}."
+        answer = {"status": "unavailable", "detail": detail}
         return JsonResponse(answer, status=503, headers={"Retry-After": "1"})
     return _alive()
 

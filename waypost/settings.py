@@ -1,6 +1,6 @@
 """Every setting, fed by the environment. `docs/configuration.md` lists the variables."""
 
-import hmac
+import secrets
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -9,7 +9,7 @@ import environ
 from django.http.request import split_domain_port
 
 from waypost import environment as env
-from waypost.master_key import fingerprint, load_master_key
+from waypost.master_key import load_master_keys
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
@@ -19,10 +19,12 @@ DATA_DIR = env.folder("WAYPOST_DATA_DIR", "waypost-data")
 SEALS_DIR = Path(env.text("WAYPOST_SEALS_DIR", str(DATA_DIR / "seals"))).expanduser().resolve()
 DEMO = (DATA_DIR / "demo-marker").exists()
 
-MASTER_KEY = load_master_key(
+MASTER_KEYS = load_master_keys(
     env.text("WAYPOST_MASTER_KEY"), env.text("WAYPOST_MASTER_KEY_FILE"), DATA_DIR
 )
-SECRET_KEY = hmac.new(MASTER_KEY, b"django secret key", "sha256").hexdigest()
+# `startup` replaces this and the Redis prefixes with the installation's own. They come from its
+# database, so that all nodes agree on them whichever master keys they hold.
+SECRET_KEY = secrets.token_hex()
 
 DEBUG = False
 WAYPOST_URL = env.origin("WAYPOST_URL", "http://127.0.0.1:8000")
@@ -172,8 +174,7 @@ DATABASES: dict[str, dict[str, Any]] = {
 
 _redis = env.url("CELERY_BROKER_URL", ("redis", "rediss"), "redis://redis.example.com:6379/0")
 _redis_timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2}
-# Installations that share a Redis must not take each other's jobs.
-_redis_prefix = f"waypost-{fingerprint(MASTER_KEY)}"
+_redis_prefix = f"waypost-{secrets.token_hex(6)}"
 
 CELERY_BROKER_URL = _redis or f"sqla+sqlite:///{quote(str(DATA_DIR))}/broker.sqlite3"
 CELERY_TASK_IGNORE_RESULT = True

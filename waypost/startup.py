@@ -1,23 +1,30 @@
 """What every process does first. Whatever an operator must put right ends it with one message."""
 
+import hmac
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
+from uuid import UUID
 
 import django
 from django.conf import settings
+from django.core.cache import caches
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import DatabaseError, connection
+from django.db.backends.signals import connection_created
 from django.db.migrations.executor import MigrationExecutor
 
-from audit.database import migration_lock
+from audit.database import process_lock
 from audit.encryption import Damaged
+
+MIGRATION_LOCK = "migrations"
 
 
 def read_environment() -> None:
     try:
-        settings.MASTER_KEY  # noqa: B018 (the first access runs the settings module)
+        settings.MASTER_KEYS  # noqa: B018 (the first access runs the settings module)
     except ImproperlyConfigured as error:
         sys.exit(str(error))
 
@@ -31,33 +38,73 @@ def open_database() -> None:
     """Bring the database up to date under the right master key, one process at a time."""
     from audit.recording import installation_stream
 
-    with _database_errors(), migration_lock():
+    with database_errors(), process_lock(MIGRATION_LOCK):
         # The installation's stream is made last, so a first start that was cut short is redone.
         if not check_master_key() or _migrations_due():
             call_command("migrate", interactive=False, verbosity=0)
             installation_stream()
+        _join_installation()
     # The caller may fork next, or never use this thread's connection again.
     connection.close()
 
 
 def check_master_key() -> bool:
-    """Exit if the database was made under another master key. False if it has none yet."""
+    """Exit unless this process may use the database. False if it has no master key yet."""
+    from audit.installation import Installation
     from audit.models import Stream
     from audit.recording import INSTALLATION
+    from records.backup.target import awaits_recovery
 
-    with _database_errors():
-        if Stream._meta.db_table not in connection.introspection.table_names():
-            return False
+    with database_errors():
+        if awaits_recovery():
+            sys.exit(
+                f"The database {_database_name()} holds a backup whose recovery did not finish, "
+                "so its approvals may have been used already. Run `waypost recover PATH`."
+            )
+        tables = connection.introspection.table_names()
         # Other columns may still await their migration.
+        installations = Installation.objects.only("master_key", "outgoing_key")
+        if Installation._meta.db_table not in tables or not (found := installations.first()):
+            return False
         stream = Stream.objects.filter(id=INSTALLATION).only("wrapped_key").first()
-    try:
+        if lacking := [name for name in found.needed_keys if not settings.MASTER_KEYS.find(name)]:
+            both = " A rotation is under way, which needs both keys." if found.outgoing_key else ""
+            sys.exit(
+                f"The master key does not match the database {_database_name()}. Give the key "
+                f"with the fingerprint {lacking[0]}, in WAYPOST_MASTER_KEY or "
+                "WAYPOST_MASTER_KEY_FILE. If Waypost made that key, it is master.key in the data "
+                f"folder of that time.{both}"
+            )
         return bool(stream and stream.key)
-    except Damaged:
-        sys.exit(
-            f"The master key does not match the database {_database_name()}. Give the key that it "
-            "was first started with, in WAYPOST_MASTER_KEY or WAYPOST_MASTER_KEY_FILE. "
-            "If Waypost made that key, it is master.key in the data folder of that time."
-        )
+
+
+def _join_installation() -> None:
+    """Take on what the nodes share, none of which changes with the master key."""
+    from audit.installation import CannotServe, Installation
+    from audit.recording import installation_stream
+
+    name = Installation.current().name
+    secret = hmac.new(installation_stream().key, b"django secret key", "sha256")
+    settings.SECRET_KEY = secret.hexdigest()
+    # Installations that share a Redis must not take each other's jobs.
+    prefix = redis_prefix(name)
+    settings.CELERY_BROKER_TRANSPORT_OPTIONS["global_keyprefix"] = f"{prefix}:"
+    cache_options: Any = settings.CACHES["default"]
+    cache_options["KEY_PREFIX"] = caches["default"].key_prefix = prefix
+
+    def refuse_if_replaced(**signal: Any) -> None:
+        """A process that outlives its database must not serve what is being put in its place."""
+        with suppress(DatabaseError):
+            if Installation.objects.filter(name=name, recovering=False).exists():
+                return
+        connection.close()
+        raise CannotServe("the database is being recovered, or is not this installation's")
+
+    connection_created.connect(refuse_if_replaced, weak=False, dispatch_uid="installation")
+
+
+def redis_prefix(installation: UUID) -> str:
+    return f"waypost-{installation.hex[:12]}"
 
 
 def _migrations_due() -> bool:
@@ -66,10 +113,10 @@ def _migrations_due() -> bool:
 
 
 @contextmanager
-def _database_errors() -> Iterator[None]:
+def database_errors() -> Iterator[None]:
     try:
         yield
-    except (DatabaseError, OSError) as error:
+    except (Damaged, DatabaseError, OSError) as error:
         cause = str(error).partition("\n")[0]
         sys.exit(f"The database {_database_name()} cannot be used: {cause}")
 

@@ -78,5 +78,5 @@ def set_up(
 
 
 def _token() -> str:
-    """Derived from the master key, so that every node and every restart prints the same link."""
+    """Derived from `SECRET_KEY`, so that every node and every restart prints the same link."""
     return salted_hmac("first-run link", "", algorithm="sha256").hexdigest()[:40]

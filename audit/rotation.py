@@ -1,0 +1,129 @@
+"""Move the database to another master key, while other processes go on using it.
+
+The installation's row names the new key first, and the old one until the last step. So every
+process knows that it needs both meanwhile, and a rotation that was cut short can be finished.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Model, QuerySet
+
+from audit.actors import Actor
+from audit.database import wait_for_readers
+from audit.encryption import Damaged, decrypt, encrypt
+from audit.installation import Installation, unwrap_key
+from audit.models import Log, Stream
+from audit.recording import installation_stream, record
+from audit.refusals import Refusal
+from audit.transactions import service
+
+ROTATION_STARTED = "master_key.rotation_started"
+ROTATED = "master_key.rotated"
+# A backup holds this lock too, so that it needs only one key.
+LOCK = "master key"
+
+# Each column that is under the master key, with the attribute that gives its place.
+WRAPPED: dict[type[Model], dict[str, str]] = {
+    Log: {"wrapped_mac_key": "key_place", "wrapped_signing_key": "signing_key_place"},
+    Stream: {"wrapped_key": "key_place"},
+}
+_BATCH = 200
+
+
+@dataclass
+class Rewrapped:
+    count: int = 0
+    # The places of keys that no master key opens.
+    damaged: list[str] = field(default_factory=list)
+
+
+def unused_keys(installation: Installation) -> list[str]:
+    used = {*installation.needed_keys, *installation.retired_keys}
+    return [name for name in settings.MASTER_KEYS.held if name not in used]
+
+
+@service
+def start_rotation(*, actor: Actor) -> Installation:
+    """The new key is the one held that was never in force. The caller holds `LOCK`."""
+    installation = Installation.current()
+    if installation.outgoing_key:
+        return installation
+    unused = unused_keys(installation)
+    if not unused:
+        detail = (
+            f"Everything is under the master key {installation.master_key}, and there is no new "
+            "one. Add a key to WAYPOST_MASTER_KEY or the key file, or use --generate. "
+            "A retired key cannot come back."
+        )
+        raise Refusal("no_new_key", detail)
+    if len(unused) > 1:
+        detail = f"The master keys {', '.join(unused)} are all new. Give only one of them."
+        raise Refusal("several_new_keys", detail)
+    installation.outgoing_key, installation.master_key = installation.master_key, unused[0]
+    installation.save()
+    _log(ROTATION_STARTED, installation, actor)
+    return installation
+
+
+def finish_rotation(*, actor: Actor, advance: Callable[[int], object]) -> Rewrapped:
+    """Call it in no transaction. `advance` is told of each batch of rows."""
+    # Whoever read the old key's name may be about to store a key under it.
+    wait_for_readers(Installation._meta.db_table)
+    installation, done = Installation.current(), Rewrapped()
+    key = installation.require_keys()
+    for model, columns in WRAPPED.items():
+        rows = model._default_manager.only(*columns)
+        for ids in _batches(rows):
+            # Waiting for one row while holding others could deadlock with a request.
+            idle = rows.filter(pk__in=ids).select_for_update(no_key=True, skip_locked=True)
+            for busy in ids - _rewrap(idle, key, done):
+                _rewrap(rows.filter(pk=busy).select_for_update(no_key=True), key, done)
+            advance(len(ids))
+    with transaction.atomic():
+        _log(ROTATED, installation, actor)
+        installation.retired_keys.append(installation.outgoing_key)
+        installation.outgoing_key = ""
+        installation.save()
+    return done
+
+
+def _batches(rows: QuerySet[Any]) -> Iterator[set[Any]]:
+    ids = rows.order_by("pk").values_list("pk", flat=True)
+    batch = list(ids[:_BATCH])
+    while batch:
+        yield set(batch)
+        batch = list(ids.filter(pk__gt=batch[-1])[:_BATCH])
+
+
+@transaction.atomic(durable=True)
+def _rewrap(locking: QuerySet[Any], key: bytes, done: Rewrapped) -> set[Any]:
+    """Returns the ids that it locked. Under that lock, no erased key can be written back."""
+    rows, columns = list(locking), WRAPPED[locking.model]
+    for row in rows:
+        for column, place_attribute in columns.items():
+            wrapped, place = getattr(row, column), getattr(row, place_attribute)
+            if not wrapped or _is_under(key, wrapped, place):
+                continue
+            try:
+                setattr(row, column, encrypt(key, unwrap_key(wrapped, place=place), place=place))
+                done.count += 1
+            except Damaged:
+                done.damaged.append(place)
+    locking.model._default_manager.bulk_update(rows, list(columns))
+    return {row.pk for row in rows}
+
+
+def _is_under(key: bytes, wrapped: bytes, place: str) -> bool:
+    with suppress(Damaged):
+        return bool(decrypt(key, wrapped, place=place))
+    return False
+
+
+def _log(event: str, installation: Installation, actor: Actor) -> None:
+    content = {"old": installation.outgoing_key, "new": installation.master_key}
+    record(installation_stream(), event, actor=actor, content=content)

@@ -1,0 +1,1 @@
+"""Backup and recovery. `recovering` and `taking` are the ways in."""
