@@ -58,3 +58,16 @@ class Event(models.TextChoices):
     FLAG_RAISED = "access.flagged", "was flagged to the auditors: {what}"
     FLAG_SEEN = "access.flag_seen", "marked as seen that {who} {what}"
     ACCESS_SIGNED_OFF = "access.signed_off", "signed off an access review of {count} holders"
+
+    WEBHOOK_ADDED = "webhook.added", "added a webhook to {address} for {events}"
+    WEBHOOK_CHANGED = "webhook.changed", "changed a webhook's {setting} from {before} to {after}"
+    WEBHOOK_PAUSED = "webhook.paused", "paused the webhook to {address}"
+    WEBHOOK_RESUMED = "webhook.resumed", "resumed the webhook to {address}"
+    WEBHOOK_SECRET_ROTATED = (
+        "webhook.secret_rotated",
+        "replaced secret {before} of the webhook to {address} with secret {after}",
+    )
+    WEBHOOK_REMOVED = "webhook.removed", "removed the webhook to {address}, with {unsent} unsent"
+    WEBHOOK_TESTED = "webhook.tested", "sent a test to the webhook to {address}"
+    WEBHOOK_RESENT = "webhook.resent", "sent {what} again to the webhook to {address}"
+    WEBHOOK_READ = "webhook.read", "looked at {what}"

@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from tenants.reading.addresses import Origin, read_origins
+
 
 def text(name: str, default: str = "") -> str:
     """An empty variable counts as unset, as a blank line in a deployment template leaves it."""
@@ -48,6 +50,16 @@ def origin(name: str, default: str) -> str:
     if not parts.hostname or parts.path.strip("/") or parts.query or parts.username:
         raise ImproperlyConfigured(f"{name} must be an address with no path, such as {example}")
     return f"{parts.scheme}://{parts.netloc.lower()}"
+
+
+def hosts(name: str) -> frozenset[Origin]:
+    try:
+        return read_origins(text(name))
+    except ValueError:
+        raise ImproperlyConfigured(
+            f"{name} must list hosts, with no wildcard, path or password, "
+            "such as hooks.example.com, http://10.0.4.7:9000"
+        ) from None
 
 
 def database(name: str, embedded: Path) -> dict[str, Any]:

@@ -199,6 +199,8 @@ CELERY_BEAT_SCHEDULE = {
         "checkpoints.tasks.forget_old_answers": 3600,
         "records.tasks.seal_logs": SEAL_EVERY_SECONDS,
         "records.tasks.verify_logs": 60,
+        "tenants.tasks.send_webhooks": 2,
+        "tenants.tasks.prune_deliveries": 3600,
         **({} if _redis else {"waypost.tasks.prune_broker": 60}),
     }.items()
 }
@@ -233,6 +235,12 @@ if SENDS_MAIL:
     vars().update(environ.Env.email_url_config(_smtp))
 DEFAULT_FROM_EMAIL = env.text("WAYPOST_MAIL_FROM", f"waypost@{_url.hostname}")
 EMAIL_TIMEOUT = 10
+
+# Webhooks
+
+WEBHOOK_HOSTS = env.hosts("WAYPOST_WEBHOOK_HOSTS")
+WEBHOOK_TIMEOUT_SECONDS = env.number("WAYPOST_WEBHOOK_TIMEOUT_SECONDS", 10)
+WEBHOOK_LOG_DAYS = env.number("WAYPOST_WEBHOOK_LOG_DAYS", 30)
 
 # Sign-in
 

@@ -7,11 +7,12 @@ from audit.actors import SYSTEM
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Review
+from checkpoints.services.announcing import announce_review
 from checkpoints.services.guards import lock
 from checkpoints.services.reviews import log_review
 from tenants.access import people_with
 from tenants.mail import send_to_each
-from tenants.models import Person, Role, Tenant
+from tenants.models import Person, Role, Tenant, Topic
 
 _LINKS_IN_A_MAIL = 20
 
@@ -30,6 +31,7 @@ def _escalate(review: Review) -> None:
         review.escalated_at, review.assignee, review.mail_due = timezone.now(), None, True
         review.save(update_fields=["escalated_at", "assignee", "mail_due"])
         log_review(review, Event.REVIEW_ESCALATED, actor=SYSTEM, taken_from=taken_from)
+        announce_review(review, Topic.REVIEW_ESCALATED)
 
 
 def mail_reviewers() -> None:

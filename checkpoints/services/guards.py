@@ -12,6 +12,7 @@ from audit.refusals import Erased, Forbidden, Invalid, Refusal
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run
 from checkpoints.models.run import DEFAULT_RUN, SEE_RESTRICTED
+from checkpoints.services.announcing import fall_silent_on
 from checkpoints.services.indexing import index_references
 from tenants import text
 from tenants.access import Caller, Right, require
@@ -102,6 +103,7 @@ def admit(run: Run, people: Collection[Person], *, actor: Caller) -> None:
     """Restrict a locked run, if it is not yet, and let these people see it."""
     event = Event.ACCESS_GRANTED if run.restricted else Event.RUN_RESTRICTED
     run.change(restricted=True)
+    fall_silent_on(run)
     for person in people:
         assign_perm(SEE_RESTRICTED, person, run)
     content = {

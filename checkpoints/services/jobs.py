@@ -19,9 +19,10 @@ from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Job, JobItem
 from checkpoints.services import documents
+from checkpoints.services.announcing import announce_job
 from tenants import text
 from tenants.access import Caller, require
-from tenants.models import Person
+from tenants.models import Person, Topic
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ def start_job(job: Job, *, awaits_approval: bool, items: Iterable[JobItem] = ())
     row = columns(job, "tenant_id", "kind", "task", "status", "created_at", "item_plan_sha256")
     content = {"request_sha256": documents.sha256(job.request), "reason": job.reason}
     log_job(job, Event.JOB_ASKED, actor=job.asked_by, row=row, **content)
+    announce_job(job, Topic.JOB_ASKED)
     if not awaits_approval:
         send(job)
     return job
@@ -55,6 +57,7 @@ def approve_job(job: Job, *, actor: Caller, resume: bool = False) -> Job:
     job.approved_at = job.touched_at = timezone.now()
     job.save()
     log_job(job, Event.JOB_APPROVED, actor=actor, resumes_approved=resume)
+    announce_job(job, Topic.JOB_APPROVED)
     send(job)
     return job
 
@@ -93,6 +96,7 @@ def end_job(job: Job, status: Job.Status, *, actor: Actor = SYSTEM, error: str =
     job.save()
     row = columns(job, "status", "ended_at", "cancelled_by_id", "item_outcomes_sha256")
     log_job(job, Event(f"job.{status}"), actor=actor, error=error, row=row)
+    announce_job(job, Topic(f"job.{status}"))
 
 
 def log_job(job: Job, event: Event, *, actor: Actor, **content: object) -> None:

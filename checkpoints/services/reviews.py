@@ -15,10 +15,11 @@ from checkpoints.models import Action, Review, Run
 from checkpoints.reading.rules import DEFAULT_DEADLINE_MINUTES
 from checkpoints.reading.values import Raw, dump
 from checkpoints.services import documents
+from checkpoints.services.announcing import announce_review
 from checkpoints.services.guards import lock_for, require_driving, require_running
 from tenants import text
 from tenants.access import Caller, Right
-from tenants.models import Person
+from tenants.models import Person, Topic
 
 
 @service
@@ -121,6 +122,7 @@ def open_review(
     row = columns(review, "kind", "key", "asked_by_id", "approvals_needed", "created_at", "due_at")
     row |= columns(review, "action_id", "rollback_id", "checkpoint_id")
     log_review(review, Event.REVIEW_ASKED, actor=actor, row=row, **words)
+    announce_review(review, Topic.REVIEW_ASKED)
     return review
 
 
@@ -154,6 +156,8 @@ def close_review(review: Review, status: Review.Status) -> None:
         action.approved_at = now if status == Review.Status.APPROVED else None
         action.save(update_fields=["status", "approved_at"])
     review.run.change(woken=True)
+    is_void = status == Review.Status.VOID
+    announce_review(review, Topic.REVIEW_VOIDED if is_void else Topic.REVIEW_DECIDED)
 
 
 def void_what_is_open(run: Run, *, actor: Actor, why: str) -> None:
@@ -183,6 +187,8 @@ def void_approval(action: Action, *, actor: Actor, why: str) -> None:
     action.save(update_fields=["status"])
     Review.objects.filter(action=action).update(status=Review.Status.VOID)
     log_action(action, Event.ACTION_VOIDED, actor=actor, why=why)
+    for review in action.run.reviews.filter(action=action):
+        announce_review(review, Topic.REVIEW_VOIDED)
 
 
 def log_review(review: Review, event: Event, *, actor: Actor, **content: object) -> None:

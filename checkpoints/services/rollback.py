@@ -12,6 +12,7 @@ from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Action, Checkpoint, Job, Review, Rollback, Run
 from checkpoints.reading.masking import mask_text
+from checkpoints.services.announcing import announce_run
 from checkpoints.services.guards import lock, lock_for, require_root
 from checkpoints.services.jobs import end_job, lock_job, start_job
 from checkpoints.services.reviews import open_review
@@ -19,7 +20,7 @@ from checkpoints.services.saving import append_copy
 from checkpoints.services.stopping import halt
 from tenants import text
 from tenants.access import Caller, Right
-from tenants.models import Person
+from tenants.models import Person, Topic
 
 
 @service
@@ -105,6 +106,9 @@ def complete_rollback(rollback: Rollback) -> None:
         label=f"State of checkpoint {target.seq} restored",
     )
     rollback.save(update_fields=["result"])
+    announce_run(
+        run, Topic.RUN_ROLLED_BACK, job_id=rollback.job_id, checkpoint_id=rollback.result_id
+    )
 
 
 def _cancel_earlier(run: Run, person: Person) -> None:

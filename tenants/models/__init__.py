@@ -3,11 +3,13 @@ from tenants.models.flag import Flag
 from tenants.models.invitation import Invitation
 from tenants.models.person import Membership, Person, TenantGrant
 from tenants.models.tenant import Role, Tenant
+from tenants.models.webhook import Delivery, Topic, Webhook
 
 __all__ = [
     "Agent",
     "AgentKey",
     "AgentRole",
+    "Delivery",
     "Flag",
     "Invitation",
     "Membership",
@@ -17,4 +19,6 @@ __all__ = [
     "Tenant",
     "TenantGrant",
     "Tool",
+    "Topic",
+    "Webhook",
 ]

@@ -80,6 +80,20 @@ PAGES = {
     },
     "rollbacks/{job_id}/": {"GET": Door(READERS, at={"job_id": "rollback_job_id"})},
     "log/verification/": {"GET": Door(STAFF | OUTSIDER), "POST": Door(STAFF | OUTSIDER)},
+    "admin/webhooks/": {"GET": Door(ADMIN | OUTSIDER)},
+    "admin/webhooks/new/": {
+        "GET": Door(ADMIN | OUTSIDER),
+        "POST": Door(ADMIN | OUTSIDER, {"address": "{receiver}/new", "events": "job.done"}),
+    },
+    **{
+        f"admin/webhooks/{{webhook_id}}/{page}": {"GET": Door(ADMIN), "POST": Door(ADMIN, form)}
+        for page, form in {
+            "": {"do": "pause"},
+            "change/": {"address": "{receiver}", "events": "job.done"},
+            "secret/": {"replaces": 1},
+            "remove/": {},
+        }.items()
+    },
     "log/": {"GET": Door(READERS | OUTSIDER)},
     "policy/": {"GET": Door(STAFF | OUTSIDER)},
     "policy/history/": {"GET": Door(STAFF | OUTSIDER)},

@@ -11,6 +11,7 @@ from django.urls import URLResolver, get_resolver
 
 from audit.models import Entry
 from audit.refusals import REFUSED
+from tenants.reading.addresses import read_origins
 from tests.access.api_routes import API
 from tests.access.doors import AGENT, EVERYONE, NO_ONE, READERS, Door
 from tests.access.page_routes import PAGES
@@ -35,9 +36,10 @@ def test_the_tables_know_every_route():
 
 
 @pytest.mark.parametrize("who", sorted(EVERYONE))
-def test_each_caller_passes_just_the_doors_that_are_theirs(who, tenant, other_tenant):
+def test_each_caller_passes_just_the_doors_that_are_theirs(who, settings, tenant, other_tenant):
     callers = make_callers(tenant, other_tenant)
     world, client = make_world(tenant, callers), callers[who].client
+    settings.WEBHOOK_HOSTS = read_origins(world["receiver"])
     last_entry = Entry.objects.latest("id").id
     faults = []
     for route, doors in DOORS.items():

@@ -2,12 +2,16 @@
 
 from datetime import date
 
-from django.test import Client
+from django.test import Client, override_settings
 from django.utils import timezone
 
 from audit.sealing import seal_now
 from checkpoints.services.sampling import draw_sample
+from tenants.models import Topic
+from tenants.reading.addresses import read_origins
+from tenants.services.webhooks import add_webhook
 from tests import cast
+from tests.processes import free_port
 
 # In the run's references and content. Only those who may read the run may ever get it.
 MARKER = "zebra4417"
@@ -38,6 +42,10 @@ def make_world(tenant, callers):
     # These ask for things, so that four eyes stand in no caller's way.
     colleague = cast.Person(tenant, "reviewer-2", "reviewer")
     other_admin = cast.Person(tenant, "admin-2", "admin")
+    # No worker runs in these tests, so nothing is sent there.
+    receiver = f"http://127.0.0.1:{free_port()}"
+    with override_settings(WEBHOOK_HOSTS=read_origins(receiver)):
+        webhook = add_webhook(tenant, actor=other_admin.row, address=receiver, events=Topic.values)
 
     def start(name):
         tags = {"customer": f"C-{MARKER}", "case": f"FR-{MARKER}"}
@@ -74,6 +82,8 @@ def make_world(tenant, callers):
         "review_id": waiting.review.review_id,
         "digest": waiting.review.digest,
         "action_id": unknown.action_id,
+        "receiver": receiver,
+        "webhook_id": webhook.id,
         "sample_id": sample.id,
         "sampled_id": sample.drawn.get().id,
         "agent_id": agent.row.id,

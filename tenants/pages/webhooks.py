@@ -1,0 +1,117 @@
+"""The list of webhooks, and the forms that add, change and remove one."""
+
+from uuid import UUID
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from tenants.access import Right
+from tenants.models import Topic, Webhook
+from tenants.pages.current import current_tenant, signed_in, switch_to
+from tenants.pages.forms import PageForm
+from tenants.queries.webhooks import find_webhook, webhooks_for, with_standing
+from tenants.services import webhooks
+
+_form_page = require_http_methods(["GET", "HEAD", "POST"])
+
+
+class WebhookForm(PageForm):
+    address = forms.CharField(
+        widget=forms.TextInput({"inputmode": "url", "spellcheck": "false", "autocomplete": "off"}),
+        help_text="It goes in the log, so keep passwords and tokens out of it.",
+    )
+    events = forms.MultipleChoiceField(
+        choices=Topic.choices, widget=forms.CheckboxSelectMultiple, required=False
+    )
+
+
+class SecretForm(PageForm):
+    replaces = forms.IntegerField(widget=forms.HiddenInput)
+    overlap = forms.BooleanField(
+        required=False,
+        label="Sign with the old secret too, for 24 hours",
+        help_text="That gives you time to update the receiver. Untick it if the secret has leaked.",
+    )
+
+
+@require_safe
+def webhooks_page(request: HttpRequest) -> HttpResponse:
+    person, tenant = signed_in(request), current_tenant(request, Right.ADMINISTER)
+    webhooks.view_webhooks(tenant, actor=person)
+    listed = with_standing(webhooks_for(person).filter(tenant=tenant)).order_by("created_at")
+    context = {"webhooks": listed, "hosts": _hosts(), "topics": len(Topic)}
+    return render(request, "webhooks/list.html", context)
+
+
+@_form_page
+def add_page(request: HttpRequest) -> HttpResponse:
+    tenant = current_tenant(request, Right.ADMINISTER)
+    form = WebhookForm(request.POST or None, initial={"events": Topic.values})
+    if form.is_valid():
+        with form.showing_refusals(request):
+            added = webhooks.add_webhook(tenant, actor=signed_in(request), **form.cleaned_data)
+            return _show_secret(request, added)
+    context = {"form": form, "hosts": _hosts()}
+    return render(request, "webhooks/form.html", context, status=form.status)
+
+
+@_form_page
+def change_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
+    webhook = open_webhook(request, webhook_id)
+    initial = {"address": webhook.address, "events": webhook.events}
+    form = WebhookForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        with form.showing_refusals(request):
+            webhooks.change_webhook(webhook, actor=signed_in(request), **form.cleaned_data)
+            messages.success(request, "The webhook is saved.")
+            return redirect(webhook)
+    return _show_form(request, "form", webhook, form, hosts=_hosts())
+
+
+@_form_page
+def secret_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
+    webhook = open_webhook(request, webhook_id)
+    form = SecretForm(request.POST or None, initial={"overlap": True})
+    if form.is_valid():
+        with form.showing_refusals(request):
+            rotated = webhooks.rotate_secret(webhook, actor=signed_in(request), **form.cleaned_data)
+            return _show_secret(request, rotated)
+    return _show_form(request, "rotate", webhook, form)
+
+
+@_form_page
+def remove_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
+    webhook = open_webhook(request, webhook_id)
+    if request.method == "POST":
+        webhooks.remove_webhook(webhook, actor=signed_in(request))
+        messages.success(request, "The webhook is removed.")
+        return redirect("admin_webhooks")
+    unsent = webhook.deliveries.waiting().count()
+    return _show_form(request, "remove", webhook, PageForm(), unsent=unsent)
+
+
+def open_webhook(request: HttpRequest, webhook_id: UUID) -> Webhook:
+    webhook = find_webhook(signed_in(request), webhook_id)
+    webhook.tenant = switch_to(request, webhook.tenant_id)
+    return webhook
+
+
+def _show_form(
+    request: HttpRequest, template: str, webhook: Webhook, form: PageForm, **more: object
+) -> HttpResponse:
+    webhooks.view_webhooks(webhook.tenant, actor=signed_in(request), webhook=webhook)
+    context = {"webhook": webhook, "form": form, **more}
+    return render(request, f"webhooks/{template}.html", context, status=form.status)
+
+
+def _show_secret(request: HttpRequest, webhook: Webhook) -> HttpResponse:
+    """In the answer itself: a redirect would have to leave the secret in the session."""
+    return render(request, "webhooks/secret.html", {"webhook": webhook})
+
+
+def _hosts() -> list[str]:
+    return sorted(map(str, settings.WEBHOOK_HOSTS))

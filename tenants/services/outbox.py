@@ -1,0 +1,139 @@
+"""Events on their way to webhooks. The rows decide everything, and Celery only prompts a look.
+
+A worker sends in turns. A turn belongs to one webhook, is held by a time in its row and not by a
+lock, and lapses if the worker dies. No transaction is open while a receiver is waited for.
+"""
+
+import time
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from celery import current_app
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.db.models import Exists, F, OuterRef, Q
+from django.utils import timezone
+
+from tenants.models import Delivery, Topic, Webhook
+from tenants.posting import Outcome, post
+
+# Slow receivers can take up this many of the workers' threads, and jobs keep the rest.
+SLOTS = 2
+TURN_SECONDS = 5
+FIRST_WAIT = timedelta(seconds=5)
+LONGEST_WAIT = timedelta(minutes=15)
+
+
+def listeners(tenant_id: UUID, topic: Topic) -> list[Webhook]:
+    """A paused webhook listens too: its events wait for it."""
+    webhooks = Webhook.objects.in_use().filter(tenant=tenant_id).only("tenant", "events")
+    return [webhook for webhook in webhooks if topic in webhook.events]
+
+
+def put(webhooks: Iterable[Webhook], event: str, about: UUID, **ids: UUID | None) -> None:
+    """Call this in the transaction that makes the change. Only ids can be passed."""
+    known = {name: str(value) for name, value in ids.items() if value}
+    Delivery.objects.bulk_create(
+        Delivery(
+            webhook=webhook,
+            event=event,
+            about=about,
+            ids={"tenant_id": str(webhook.tenant_id), **known},
+        )
+        for webhook in webhooks
+    )
+
+
+def forget(about: Iterable[UUID]) -> None:
+    """Take what concerns these runs or jobs out of the outbox and the delivery log."""
+    Delivery.objects.filter(about__in=about).delete()
+
+
+def hurry(webhook: Webhook) -> None:
+    """End the webhook's rest after a failure, unless a worker is sending to it."""
+    Webhook.objects.filter(id=webhook.id, slot=None).update(next_turn_at=timezone.now())
+    prompt_a_worker()
+
+
+def prompt_a_worker() -> None:
+    """Sooner than beat would. If the broker is down, beat does it later."""
+
+    def publish() -> None:
+        current_app.send_task("tenants.tasks.send_webhooks")
+
+    transaction.on_commit(publish, robust=True)
+
+
+def send_due() -> bool:
+    """Give a turn to the webhook that has waited longest. False if there was none to give."""
+    webhook = _take_turn()
+    if webhook is None:
+        return False
+    ends, rest = time.monotonic() + TURN_SECONDS, timedelta()
+    while not rest and time.monotonic() < ends:
+        delivery = webhook.deliveries.due().order_by("next_try_at").first()
+        if delivery is None or not _keep_turn(webhook):
+            break
+        outcome = post(webhook, delivery)
+        _note(delivery, outcome)
+        if outcome.stops_the_rest:
+            rest = FIRST_WAIT
+    own_turn = Webhook.objects.filter(id=webhook.id, next_turn_at=webhook.next_turn_at)
+    own_turn.update(slot=None, next_turn_at=timezone.now() + rest)
+    return True
+
+
+def _take_turn() -> Webhook | None:
+    now = timezone.now()
+    # A time that far ahead means that the clock was set back.
+    is_free = Q(next_turn_at__lte=now) | Q(next_turn_at__gt=_lapse() + LONGEST_WAIT)
+    has_work = Exists(Delivery.objects.due().filter(webhook=OuterRef("pk")))
+    webhook = Webhook.objects.sending().filter(is_free, has_work).order_by("next_turn_at").first()
+    if webhook is None:
+        return None
+    Webhook.objects.filter(is_free, slot__isnull=False).update(slot=None)
+    unchanged = Webhook.objects.filter(id=webhook.id, next_turn_at=webhook.next_turn_at)
+    webhook.next_turn_at = _lapse()
+    taken = set(Webhook.objects.exclude(slot=None).values_list("slot", flat=True))
+    for slot in set(range(SLOTS)) - taken:
+        try:
+            with transaction.atomic():
+                won = unchanged.update(slot=slot, next_turn_at=webhook.next_turn_at)
+        except IntegrityError:
+            continue
+        return webhook if won else None
+    return None
+
+
+def _keep_turn(webhook: Webhook) -> bool:
+    """Hold the turn for one more attempt, and pick up what an admin changed meanwhile."""
+    own_turn = Webhook.objects.filter(id=webhook.id, next_turn_at=webhook.next_turn_at)
+    if not own_turn.sending().update(next_turn_at=(lapse := _lapse())):
+        return False
+    webhook.refresh_from_db()
+    webhook.next_turn_at = lapse
+    return not (webhook.paused or webhook.removed)
+
+
+def _lapse() -> datetime:
+    return timezone.now() + timedelta(seconds=3 * settings.WEBHOOK_TIMEOUT_SECONDS)
+
+
+def _note(delivery: Delivery, outcome: Outcome) -> None:
+    now = timezone.now()
+    wait = min(FIRST_WAIT * 2 ** min(delivery.attempts, 20), LONGEST_WAIT)
+    Delivery.objects.filter(id=delivery.id).update(
+        attempts=F("attempts") + 1,
+        tried_at=now,
+        outcome=outcome.words,
+        next_try_at=now + wait,
+        delivered_at=now if outcome.is_delivered else None,
+    )
+
+
+def prune() -> None:
+    """What has not been delivered stays, however old, for as long as its webhook does."""
+    long_ago = timezone.now() - timedelta(days=settings.WEBHOOK_LOG_DAYS)
+    Delivery.objects.filter(delivered_at__lt=long_ago).delete()
+    Delivery.objects.filter(webhook__in=Webhook.objects.filter(removed=True)).delete()

@@ -1,0 +1,183 @@
+"""What an admin does with webhooks."""
+
+import base64
+import secrets
+from collections.abc import Collection
+from datetime import timedelta
+from uuid import UUID
+
+from django.utils import timezone
+
+from audit.columns import columns
+from audit.recording import record
+from audit.refusals import Invalid, NotFound, Refusal
+from audit.transactions import service
+from tenants.access import Right, require
+from tenants.events import Event
+from tenants.models import Delivery, Person, Tenant, Topic, Webhook
+from tenants.posting import allowed_address
+from tenants.services import outbox
+
+MOST_WEBHOOKS = 20
+OVERLAP = timedelta(hours=24)
+
+# The columns that every entry about a change binds.
+_BOUND = (
+    *("tenant_id", "address", "events", "paused", "removed", "secret_number", "old_secret_until"),
+    *("encrypted_secret_sha256", "encrypted_old_secret_sha256"),
+)
+
+
+@service
+def add_webhook(tenant: Tenant, *, actor: Person, address: str, events: Collection[str]) -> Webhook:
+    require(actor, Right.ADMINISTER, tenant.id)
+    _lock_all(tenant.id)
+    if tenant.webhooks.in_use().count() >= MOST_WEBHOOKS:
+        detail = f"A tenant can have {MOST_WEBHOOKS} webhooks. Remove one first."
+        raise Refusal("too_many_webhooks", detail)
+    webhook = Webhook(tenant=tenant)
+    webhook.address, webhook.events = _checked_address(webhook, address), _checked_events(events)
+    webhook.secret = _new_secret()
+    webhook.save(force_insert=True)
+    _log(webhook, Event.WEBHOOK_ADDED, actor, events=webhook.events)
+    return webhook
+
+
+@service
+def change_webhook(
+    webhook: Webhook, *, actor: Person, address: str, events: Collection[str]
+) -> None:
+    """What is waiting goes to the new address."""
+    webhook = _lock(webhook, actor)
+    if address.strip() != webhook.address:
+        _change(webhook, "address", _checked_address(webhook, address), actor)
+        _make_due(webhook)
+    _change(webhook, "events", _checked_events(events), actor)
+
+
+@service
+def pause_webhook(webhook: Webhook, *, actor: Person, paused: bool) -> None:
+    webhook = _lock(webhook, actor)
+    if webhook.paused != paused:
+        webhook.paused = paused
+        webhook.save(update_fields=["paused"])
+        event = Event.WEBHOOK_PAUSED if paused else Event.WEBHOOK_RESUMED
+        _log(webhook, event, actor, setting="paused", before=not paused, after=paused)
+        if not paused:
+            _make_due(webhook)
+
+
+@service
+def rotate_secret(webhook: Webhook, *, actor: Person, replaces: int, overlap: bool) -> Webhook:
+    """`replaces` is the secret's number, so that a reloaded page does not rotate a second time."""
+    webhook = _lock(webhook, actor)
+    if replaces != webhook.secret_number:
+        detail = "The secret was replaced after you opened this page. Send it again for another."
+        raise Refusal("secret_changed", detail)
+    webhook.old_secret = webhook.secret if overlap else ""
+    webhook.old_secret_until = timezone.now() + OVERLAP if overlap else None
+    webhook.secret, webhook.secret_number = _new_secret(), replaces + 1
+    webhook.save()
+    _log(webhook, Event.WEBHOOK_SECRET_ROTATED, actor, before=replaces, after=replaces + 1)
+    return webhook
+
+
+@service
+def remove_webhook(webhook: Webhook, *, actor: Person) -> None:
+    webhook = _lock(webhook, actor)
+    webhook.removed, webhook.secret, webhook.old_secret = True, "", ""
+    webhook.save()
+    unsent = webhook.deliveries.waiting().count()
+    _log(webhook, Event.WEBHOOK_REMOVED, actor, before=webhook.events, after=None, unsent=unsent)
+
+
+@service
+def send_test(webhook: Webhook, *, actor: Person) -> None:
+    webhook = _lock_unpaused(webhook, actor)
+    outbox.put([webhook], Delivery.TEST, webhook.id, webhook_id=webhook.id)
+    outbox.hurry(webhook)
+    _log(webhook, Event.WEBHOOK_TESTED, actor)
+
+
+@service
+def resend(webhook: Webhook, delivery_id: UUID, *, actor: Person) -> None:
+    webhook = _lock_unpaused(webhook, actor)
+    delivery = webhook.deliveries.filter(id=delivery_id)
+    if not delivery.update(delivered_at=None, outcome="", next_try_at=timezone.now()):
+        raise NotFound("delivery")
+    outbox.hurry(webhook)
+    _log(webhook, Event.WEBHOOK_RESENT, actor, what=delivery.get().message_id)
+
+
+@service
+def retry_waiting(webhook: Webhook, *, actor: Person) -> None:
+    webhook = _lock_unpaused(webhook, actor)
+    _make_due(webhook)
+    _log(webhook, Event.WEBHOOK_RESENT, actor, what="all that was waiting")
+
+
+@service
+def view_webhooks(tenant: Tenant, *, actor: Person, webhook: Webhook | None = None) -> None:
+    require(actor, Right.ADMINISTER, tenant.id)
+    what = f"the webhook to {webhook.address}" if webhook else "the webhooks"
+    stream, subject = actor.stream_in(tenant), webhook.id if webhook else None
+    record(stream, Event.WEBHOOK_READ, actor=actor, subject=subject, content={"what": what})
+
+
+def _lock_all(tenant_id: UUID) -> None:
+    """One change to a tenant's webhooks at a time, so that no two can take one address."""
+    Tenant.objects.select_for_update(no_key=True).get(id=tenant_id)
+
+
+def _lock(webhook: Webhook, actor: Person) -> Webhook:
+    require(actor, Right.ADMINISTER, webhook.tenant_id)
+    _lock_all(webhook.tenant_id)
+    locked = Webhook.objects.in_use().select_for_update(no_key=True).filter(id=webhook.id).first()
+    if locked is None:
+        raise NotFound("webhook")
+    return locked
+
+
+def _lock_unpaused(webhook: Webhook, actor: Person) -> Webhook:
+    webhook = _lock(webhook, actor)
+    if webhook.paused:
+        raise Refusal("webhook_paused", "This webhook is paused. Resume it first.")
+    return webhook
+
+
+def _checked_address(webhook: Webhook, text: str) -> str:
+    try:
+        address = str(allowed_address(text))
+    except ValueError as error:
+        raise Invalid.field("address", str(error)) from None
+    if webhook.tenant.webhooks.in_use().filter(address=address).exclude(id=webhook.id).exists():
+        raise Invalid.field("address", "A webhook with this address exists already.")
+    return address
+
+
+def _checked_events(events: Collection[str]) -> list[str]:
+    if not events or set(events) - set(Topic.values):
+        raise Invalid.field("events", "Choose at least one event from the list.")
+    return [topic for topic in Topic.values if topic in events]
+
+
+def _new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def _change(webhook: Webhook, setting: str, after: object, actor: Person) -> None:
+    if (before := getattr(webhook, setting)) != after:
+        setattr(webhook, setting, after)
+        webhook.save(update_fields=[setting])
+        _log(webhook, Event.WEBHOOK_CHANGED, actor, setting=setting, before=before, after=after)
+
+
+def _make_due(webhook: Webhook) -> None:
+    now = timezone.now()
+    webhook.deliveries.waiting().filter(next_try_at__gt=now).update(next_try_at=now)
+    outbox.hurry(webhook)
+
+
+def _log(webhook: Webhook, event: Event, actor: Person, **content: object) -> None:
+    content = {"address": webhook.address, **content, "row": columns(webhook, *_BOUND)}
+    record(webhook.stream, event, actor=actor, subject=webhook.id, content=content)

@@ -1,0 +1,17 @@
+"""Celery's doors to the services."""
+
+from celery import shared_task
+
+from tenants.services import outbox
+
+
+@shared_task
+def send_webhooks() -> None:
+    """One turn for each task, so that jobs in the queue come between."""
+    if outbox.send_due():
+        outbox.prompt_a_worker()
+
+
+@shared_task
+def prune_deliveries() -> None:
+    outbox.prune()
