@@ -34,7 +34,7 @@ KEPT = (models.JobItem, models.SampledRun, models.RunGrant, Tombstone, ErasedId)
 
 # The rows that have an address.
 _ADDRESSED = (models.Checkpoint, models.Action, models.Review, Job, models.Note, models.Hold)
-_BLANK_RUN = {
+BLANK_RUN = {
     "status": Run.Status.ERASED,
     # No call can name an empty `user_id`, so the run's name is free again.
     "user_id": "",
@@ -88,7 +88,7 @@ def _bury(run: Run, cause: Tombstone.Cause, job: Job | None) -> None:
         erased_at=entry.at,
         pinned_keys=[str(key.id) for key in pinned],
     )
-    run.change(name=str(run.id), **_BLANK_RUN)
+    run.change(name=str(run.id), **BLANK_RUN)
     note_for_journal(entry.log_id, JournalDue.Kind.RUN, run.id)
 
 

@@ -1,0 +1,64 @@
+"""Whom an erasure is about, and what stays to show for it."""
+
+import json
+from dataclasses import asdict, dataclass
+
+from django.db import models
+from django.db.models import QuerySet
+
+from checkpoints.models import Job, Run, Tombstone
+from checkpoints.models.run import permitted_runs, visible_runs
+from checkpoints.queries.references import filed_under
+from records.models import LeftOut
+from records.queries.holds import with_families
+from tenants.models import AgentKey, Person, Tenant
+
+
+class Scope(models.TextChoices):
+    CUSTOMER = "customer", "customer"
+    USER = "user_id", "user"
+    RUN = "run", "run"
+
+
+@dataclass(frozen=True)
+class Subject:
+    scope: str
+    # A run's id, a `user_id` or a customer. Empty in a receipt.
+    reference: str = ""
+    # Each agent has its own terms, so one `user_id` may stand for different people.
+    agent: str = ""
+
+    @classmethod
+    def of(cls, job: Job) -> "Subject | None":
+        return cls(**json.loads(job.request)) if job.request else None
+
+    @property
+    def noun(self) -> str:
+        return Scope(self.scope).label
+
+    def as_request(self) -> bytes:
+        return json.dumps(asdict(self)).encode()
+
+    def runs(self, among: QuerySet[Run]) -> QuerySet[Run]:
+        """With their forks, and the runs that they were forked from."""
+        named = among.filter(agent__name=self.agent) if self.agent else among
+        if self.scope == Scope.CUSTOMER:
+            return with_families(among, filed_under(named, "customer", self.reference))
+        column = "id" if self.scope == Scope.RUN else "user_id"
+        return with_families(among, named.filter(**{column: self.reference}))
+
+    def pinned_keys(self, tenant: Tenant) -> QuerySet[AgentKey]:
+        keys = AgentKey.objects.filter(agent__tenant=tenant, user_id=self.reference)
+        keys = keys.filter(agent__name=self.agent) if self.agent else keys
+        return keys if self.scope == Scope.USER else keys.none()
+
+
+def tombstones_for(person: Person, tenant: Tenant) -> QuerySet[Tombstone]:
+    """Newest first."""
+    tombstones = Tombstone.objects.filter(permitted_runs(person, "run__"), run__tenant=tenant)
+    return tombstones.select_related("run__agent", "run__stream").order_by("-erased_at", "run")
+
+
+def left_out_for(person: Person, tenant: Tenant) -> QuerySet[LeftOut]:
+    left_out = LeftOut.objects.filter(visible_runs(person, "run__"), run__tenant=tenant)
+    return left_out.select_related("run__agent").order_by("-created_at")

@@ -1,0 +1,101 @@
+"""Which runs are past their retention."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from audit.models import Entry
+from checkpoints.events import Event
+from checkpoints.models import Run
+from records.models import Retention
+from records.queries.holds import held_roots, with_families
+from records.reading.sentences import kind_of
+from tenants.models import Agent, Tenant
+
+# Looking at a run, holding it or exporting it does not make it younger.
+_ACTIVITY = [
+    event.value
+    for event in Event
+    if kind_of(event.value) != "reads" and not event.value.startswith("job.")
+]
+
+
+@dataclass(frozen=True)
+class Periods:
+    """Days after a run's last activity. None keeps runs for ever."""
+
+    days: int | None = None
+    # By agent id.
+    overrides: Mapping[str, int | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, retention: Retention | None) -> "Periods":
+        return cls(retention.days, retention.overrides) if retention else cls()
+
+    @classmethod
+    def from_request(cls, request: bytes) -> "Periods":
+        return cls(**json.loads(request))
+
+    def as_request(self) -> bytes:
+        return json.dumps(asdict(self)).encode()
+
+    def days_for(self, agent_id: UUID) -> int | None:
+        return self.overrides.get(str(agent_id), self.days)
+
+
+def current_retention(tenant: Tenant) -> Retention | None:
+    return tenant.retentions.order_by("-version").first()
+
+
+def due_roots(tenant: Tenant, periods: Periods) -> QuerySet[Run]:
+    """The first run of each family in which nothing has happened for its period, held or not."""
+    agents: dict[int, list[UUID]] = defaultdict(list)
+    for agent_id in tenant.agents.values_list("id", flat=True):
+        if days := periods.days_for(agent_id):
+            agents[days].append(agent_id)
+    due = Q(pk__in=[])
+    for days, agent_ids in agents.items():
+        since = timezone.now() - timedelta(days=days)
+        activity = Entry.objects.filter(stream=OuterRef("stream"), at__gte=since)
+        idle = Q(~Exists(activity.filter(event__in=_ACTIVITY)), last_call_at__lt=since)
+        busy_forks = Run.objects.filter(~idle, origin=OuterRef("pk"))
+        due |= Q(idle, ~Exists(busy_forks), agent__in=agent_ids, created_at__lt=since)
+    return tenant.runs.filter(due, origin=None).exclude(status=Run.Status.ERASED)
+
+
+@dataclass(frozen=True)
+class AgentEffect:
+    agent: Agent
+    days_now: int | None
+    days: int | None
+    removed: int
+    # Of those removed, the ones that neither finished nor failed.
+    unfinished: int
+    held: int
+
+
+def effect_of(tenant: Tenant, periods: Periods) -> list[AgentEffect]:
+    """Counts only, since admins read no runs. Restricted runs are in no count."""
+    runs = with_families(tenant.runs.filter(restricted=False), due_roots(tenant, periods))
+    held, in_force = held_roots(tenant), Periods.of(current_retention(tenant))
+    counts: dict[UUID, Counter[str]] = defaultdict(Counter)
+    for run_id, origin, agent_id, ended_at in runs.values_list("id", "origin", "agent", "ended_at"):
+        if (origin or run_id) in held:
+            counts[agent_id]["held"] += 1
+        else:
+            counts[agent_id].update(removed=1, unfinished=ended_at is None)
+    return [
+        AgentEffect(
+            agent,
+            in_force.days_for(agent.id),
+            periods.days_for(agent.id),
+            *(int(counts[agent.id][name]) for name in ("removed", "unfinished", "held")),
+        )
+        for agent in tenant.agents.order_by("name")
+    ]
