@@ -4,7 +4,12 @@ from celery import shared_task
 
 from audit.models import Log
 from audit.sealing import CannotSeal, seal_now
+from checkpoints.services.jobs import work_on
+from checkpoints.services.policy import do_change_job
+from records.erasing.finishing import make_final
+from records.services import erasing, retaining
 from records.services.verifying import verify_what_is_due
+from tenants.models import Tenant
 
 logger = logging.getLogger(__name__)
 
@@ -23,3 +28,35 @@ def seal_logs() -> None:
 @shared_task
 def verify_logs() -> None:
     verify_what_is_due()
+
+
+@shared_task
+def erase(job_id: str) -> None:
+    work_on(job_id, erasing.do_erasure_job)
+
+
+@shared_task
+def finish_erasures() -> None:
+    """For what a cancelled job or a killed worker left between erasing and the journal."""
+    for tenant in Tenant.objects.all():
+        try:
+            make_final(tenant)
+        except Exception:
+            logger.exception("The erasures of %s are not final. The others go on.", tenant.slug)
+
+
+@shared_task
+def change_retention(job_id: str) -> None:
+    work_on(job_id, lambda job: do_change_job(job, retaining.add_version))
+
+
+@shared_task
+def apply_retention() -> None:
+    more = False
+    for tenant in Tenant.objects.exclude(retentions=None):
+        try:
+            more |= retaining.remove_what_is_due(tenant)
+        except Exception:
+            logger.exception("The retention of %s broke off. The others go on.", tenant.slug)
+    if more:
+        apply_retention.delay()

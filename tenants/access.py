@@ -36,6 +36,8 @@ class Right(Enum):
     ANNOTATE = "add a note, a customer or a case", (Role.REVIEWER,), None
     RESTRICT = "restrict a run or grant access to one", (Role.REVIEWER,), None
     CHECK_QUALITY = "draw a quality sample or mark its runs", (Role.REVIEWER,), None
+    HOLD = "place or release a hold", (Role.REVIEWER,), None
+    ERASE = "ask for or approve an erasure", (Role.REVIEWER,), None
     SUSPEND = "suspend an agent", (Role.REVIEWER, Role.ADMIN), None
 
     READ_POLICY = "read the policy", (Role.REVIEWER, Role.AUDITOR, Role.ADMIN), None

@@ -10,7 +10,7 @@ from django.http import HttpResponse
 
 from checkpoints.api.paging import Page
 from checkpoints.api.presenting import present
-from checkpoints.models import Action, Checkpoint, Job, Note, Review, Run
+from checkpoints.models import Action, Checkpoint, Hold, Job, Note, Review, Run
 from checkpoints.queries import finding
 from checkpoints.reading.values import dump
 from checkpoints.services.claims import Claim, repeat_claim
@@ -21,13 +21,16 @@ from tenants.access import Caller
 
 POLL_AFTER_SECONDS = 5
 
-_FINDERS: dict[str, Callable[[Caller, UUID], Run | Checkpoint | Action | Review | Job | Note]] = {
+_FINDERS: dict[
+    str, Callable[[Caller, UUID], Run | Checkpoint | Action | Review | Job | Note | Hold]
+] = {
     "Run": finding.find_run,
     "Checkpoint": finding.find_checkpoint,
     "Action": finding.find_action,
     "Review": finding.find_review,
     "Job": finding.find_job,
     "Note": finding.find_note,
+    "Hold": finding.find_hold,
 }
 
 

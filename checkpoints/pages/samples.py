@@ -17,7 +17,14 @@ from checkpoints.pages.bulk import agent_choices
 from checkpoints.pages.days import DaysForm
 from checkpoints.pages.slices import slice_of, wants_csv
 from checkpoints.pages.spreadsheets import csv_response
-from checkpoints.queries.samples import drawn_runs, find_sample, population_of, samples_for, scores
+from checkpoints.queries.samples import (
+    drawn_ids,
+    drawn_runs,
+    find_sample,
+    population_of,
+    samples_for,
+    scores,
+)
 from checkpoints.reading.sampling import draw
 from checkpoints.services.sampling import draw_sample, mark_run
 from checkpoints.services.viewing import log_listing
@@ -106,14 +113,16 @@ def sample_page(request: HttpRequest, sample_id: UUID) -> HttpResponse:
 
     page = slice_of(request, drawn, 25)
     log_listing([each.run for each in page.rows], "a quality sample", actor=person)
-    population = population_of(person, sample)
+    population, with_erased = population_of(person, sample), drawn_ids(person, sample)
     fresh = [MarkForm(auto_id=f"%s-{each.id}") for each in page.rows]
     mark_forms = [sent if sent and sent.auto_id == form.auto_id else form for form in fresh]
     context = {
         "sample": sample,
         "score": scores(person, [sample])[0],
         "population": len(population),
-        "repeats": draw(sample.seed, population, len(drawn)) == [str(e.run_id) for e in drawn],
+        "erased": len(with_erased) - len(drawn),
+        "size": len(with_erased),
+        "repeats": draw(sample.seed, population, len(with_erased)) == with_erased,
         "page": page,
         "rows": list(zip(page.rows, mark_forms, strict=True)),
     }

@@ -41,8 +41,10 @@ def drawn_runs(person: Person, sample: Sample) -> QuerySet[SampledRun]:
     return drawn.select_related("run__agent", "run__stream").prefetch_related("marks__person")
 
 
-def erased_from(person: Person, sample: Sample) -> int:
-    return sample.drawn.filter(permitted_runs(person, "run__"), run__status="erased").count()
+def drawn_ids(person: Person, sample: Sample) -> list[str]:
+    """With the runs erased since, which a draw from the population still gives."""
+    drawn = sample.drawn.filter(permitted_runs(person, "run__")).order_by("position")
+    return [str(run_id) for run_id in drawn.values_list("run", flat=True)]
 
 
 def population_of(person: Person, sample: Sample) -> list[str]:

@@ -1,6 +1,7 @@
 """Apply a tenant's policy, and change it or the four-eyes setting with a second person."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -99,7 +100,7 @@ def propose_policy(
 ) -> Job:
     """`based_on` is the version that the admin means to replace."""
     require(actor, Right.ADMINISTER, tenant.id)
-    job = _propose(tenant, Job.Kind.POLICY, checked_rules(rules), actor, reason)
+    job = propose_change(tenant, Job.Kind.POLICY, checked_rules(rules), actor, reason)
     # Only now is the tenant locked, with no earlier proposal left that could still be approved.
     if based_on is not None:
         _refuse_if_overtaken(job, based_on)
@@ -118,33 +119,45 @@ def _refuse_if_overtaken(job: Job, based_on: int) -> None:
 @service
 def propose_four_eyes(tenant: Tenant, *, actor: Caller, on: bool, reason: str = "") -> Job:
     require(actor, Right.ADMINISTER, tenant.id)
-    return _propose(tenant, Job.Kind.FOUR_EYES, dump(on), actor, reason)
+    return propose_change(tenant, Job.Kind.FOUR_EYES, dump(on), actor, reason)
 
 
-def _propose(tenant: Tenant, kind: Job.Kind, request: bytes, actor: Caller, reason: str) -> Job:
+def propose_change(
+    tenant: Tenant,
+    kind: Job.Kind,
+    request: bytes,
+    actor: Caller,
+    reason: str,
+    *,
+    task: str = "checkpoints.tasks.change_tenant",
+) -> Job:
     """A proposal replaces the one before, so that no stale draft can undo a newer one."""
     assert isinstance(actor, Person)
     tenant = lock_tenant(tenant)
     waiting = tenant.jobs.filter(kind=kind, status=Job.Status.AWAITING_APPROVAL)
     for earlier in waiting.select_for_update(no_key=True):
         end_job(earlier, Job.Status.CANCELLED, actor=actor, error="A newer proposal replaced it.")
-    job = Job(tenant=tenant, kind=kind, task="checkpoints.tasks.change_tenant", asked_by=actor)
+    job = Job(tenant=tenant, kind=kind, task=task, asked_by=actor)
     job.request, job.reason = request, text.prose("reason", reason)
     return start_job(job, awaits_approval=tenant.four_eyes)
 
 
+def _put_in_force(tenant: Tenant, change: Job) -> None:
+    if change.kind == Job.Kind.POLICY:
+        _add_version(tenant, change)
+    else:
+        set_four_eyes(tenant, load(change.request) is True, actor=change.asked_by)
+
+
 @service
-def do_change_job(job: Job) -> None:
+def do_change_job(job: Job, put_in_force: Callable[[Tenant, Job], None] = _put_in_force) -> None:
     """Put approved changes in force in the order asked, however their messages arrive."""
     tenant = lock_tenant(job.tenant)
     due = tenant.jobs.filter(kind=job.kind, status__in=Job.ACTIVE, created_at__lte=job.created_at)
     for change in [lock_job(each) for each in due.order_by("created_at")]:
         if not change.is_active:
             continue
-        if change.kind == Job.Kind.POLICY:
-            _add_version(tenant, change)
-        else:
-            set_four_eyes(tenant, load(change.request) is True, actor=change.asked_by)
+        put_in_force(tenant, change)
         end_job(change, Job.Status.DONE)
 
 

@@ -9,7 +9,7 @@ from audit.models import Entry
 from audit.recording import record
 from audit.transactions import service
 from checkpoints.events import Event
-from checkpoints.models import Action, Checkpoint, Job, Note, Policy, Review, Run
+from checkpoints.models import Action, Checkpoint, Hold, Job, Note, Policy, Review, Run
 from checkpoints.queries.filters import filter_runs
 from checkpoints.queries.finding import checkpoints_for, current_policy
 from checkpoints.reading.masking import mask_text
@@ -96,12 +96,12 @@ def reveal(run: Run, what: str, *, actor: Caller, subject: UUID, reason: str) ->
 
 @service
 def log_listing(
-    rows: Iterable[Run | Checkpoint | Action | Review | Job], what: str, *, actor: Caller
+    rows: Iterable[Run | Checkpoint | Action | Review | Job | Hold], what: str, *, actor: Caller
 ) -> None:
     """One entry in the reader's stream, with ids and never the text searched for."""
     ids: dict[UUID, list[UUID]] = {}
     for row in rows:
-        tenant_id = row.tenant_id if isinstance(row, Run | Job) else row.run.tenant_id
+        tenant_id = row.tenant_id if isinstance(row, Run | Job | Hold) else row.run.tenant_id
         ids.setdefault(tenant_id, []).append(row.id)
     streams = [
         (actor.stream_in(tenant), ids[tenant.id]) for tenant in tenants_of(actor).filter(id__in=ids)
@@ -128,7 +128,9 @@ def readable_checkpoints(
     return checkpoints if label is None else checkpoints.filter(label=mask_text(label.strip()))
 
 
-def log_repeat(row: Run | Checkpoint | Action | Review | Job | Note, *, actor: Caller) -> None:
+def log_repeat(
+    row: Run | Checkpoint | Action | Review | Job | Note | Hold, *, actor: Caller
+) -> None:
     record(row.stream, Event.REQUEST_REPEATED, actor=actor, subject=row.id)
 
 

@@ -62,6 +62,8 @@ def erased_findings(stream_ids: Collection[UUID]) -> Iterator[Finding]:
         yield Finding(f"the receipt of the erased run {run_id} differs from the log", run_id)
     left = runs - set(Run.objects.filter(id__in=runs, **BLANK_RUN).values_list("id", flat=True))
     for model, path in DESTROYED.items():
-        left |= set(model._base_manager.filter(**{f"{path}__in": runs}).values_list(path, flat=True))
+        left |= set(
+            model._base_manager.filter(**{f"{path}__in": runs}).values_list(path, flat=True)
+        )
     for run_id in left:
         yield Finding(f"run {run_id} was erased, but its rows are not as erasure left them", run_id)

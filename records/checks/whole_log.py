@@ -12,6 +12,7 @@ from audit.findings import Finding
 from audit.models import Entry, Log, Stream
 from audit.seal_checks import Advance, seal_findings
 from checkpoints.models import Run
+from records.checks.keeping import erased_findings
 from records.checks.states import state_findings
 from records.checks.tables import Comparison
 
@@ -62,5 +63,7 @@ def _stream_findings(log: Log, stream_ids: list[UUID]) -> Iterator[Finding]:
             else:
                 yield Finding(met, stream.id)
     yield from comparison.findings()
+    if erased := set(stream_ids) - set(with_content):
+        yield from erased_findings(erased)
     for run in Run.objects.filter(stream__in=with_content).select_related("stream"):
         yield from state_findings(run)

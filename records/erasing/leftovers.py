@@ -58,13 +58,14 @@ def close_and_erase_request(job: Job) -> None:
     erase_request(job)
 
 
-def erase_request(job: Job) -> None:
-    """The locked job's row stays as a receipt, and goes on in the tenant's stream."""
+def erase_request(job: Job, *, keep: bytes = b"") -> None:
+    """The locked job stays as a receipt, with the request `keep`, in the tenant's stream."""
     if job.own_stream is None:
         return
     entry = destroy_key(job.own_stream, subject=job.id)
     note_for_journal(entry.log_id, JournalDue.Kind.REQUEST, job.id)
-    job.own_stream, job.request, job.reason, job.error = None, b"", "", ""
+    job.own_stream = None
+    job.request, job.reason, job.error = keep, "", ""
     job.save()
     row = columns(job, *_JOB_COLUMNS)
     row["status"] = Job.Status.QUEUED if job.is_active else job.status

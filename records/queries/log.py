@@ -7,14 +7,14 @@ from django.db.models import QuerySet
 
 from audit.models import Entry
 from checkpoints.models import Job, Run
-from checkpoints.models.run import visible_runs
+from checkpoints.models.run import permitted_runs
 from records.reading.sentences import kind_of, templates
 from tenants.models import Person, Tenant
 
 
 def visible_entries(person: Person, tenant: Tenant) -> QuerySet[Entry]:
     """Without a grant, neither a restricted run's entries nor those of a job that names it."""
-    hidden_runs = tenant.runs.filter(~visible_runs(person), restricted=True)
+    hidden_runs = tenant.runs.filter(~permitted_runs(person), restricted=True)
     return (
         Entry.objects.filter(log=tenant.log_id)
         .exclude(stream__in=hidden_runs.values("stream"))

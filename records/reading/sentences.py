@@ -56,6 +56,8 @@ def _content(entry: Entry) -> dict[str, Any]:
     try:
         return entry.content
     except Damaged:
+        if not entry.stream.wrapped_key:
+            return {"detail": "The key to the details of this entry was destroyed."}
         return {"detail": "The details of this entry cannot be read."}
 
 

@@ -12,7 +12,6 @@ from checkpoints.reading.masking import mask_text
 from checkpoints.reading.terms import fold, whole
 from checkpoints.services.guards import lock
 from checkpoints.services.policy import lock_tenant
-
 from records.events import Event
 from tenants import text
 from tenants.access import Caller, Right, require
