@@ -17,6 +17,7 @@ REASON = {"reason": "Checked"}
 READ = {"GET": Door(READERS | AGENT)}
 LIST = Door(READERS | AGENT | OTHER_AGENT | OUTSIDER)
 BULK = {"operation": "stop", "agent": "fraud-triage"}
+WHOM = {"scope": "customer", "reference": "C-1"}
 FAILED = {"run_id": "failed_run_id"}
 THREAD = {"user_id": "u-17", "run": "thread"}
 
@@ -37,6 +38,15 @@ API = {
         **READ,
         "POST": Door(AGENT, {"lease": "{lease}", "key": "sms", "name": "sms"}),
     },
+    "runs/{run_id}/holds": {"GET": Door(READERS), "POST": Door(REVIEWERS, REASON)},
+    "runs/{run_id}/erasure": {"POST": Door(REVIEWERS, REASON, at=FAILED)},
+    "holds/{hold_id}": {"GET": Door(READERS)},
+    "holds/{hold_id}/release": {"POST": Door(REVIEWERS, REASON)},
+    "tenants/{slug}/holds": {"GET": Door(READERS), "POST": Door(REVIEWERS, WHOM | REASON)},
+    "tenants/{slug}/erasures": {"POST": Door(REVIEWERS, WHOM | REASON)},
+    "tenants/{slug}/erasures/previews": {"POST": Door(REVIEWERS, WHOM)},
+    "tenants/{slug}/retention": {"GET": Door(STAFF), "PUT": Door(ADMIN, {"days": 30})},
+    "tenants/{slug}/retention/previews": {"POST": Door(REVIEWERS | ADMIN, {"days": 30})},
     "runs/{run_id}/events": {"GET": Door(READERS)},
     "runs/{run_id}/reviews": {"POST": Door(REVIEWERS | AGENT, {"summary": "Go on?"})},
     "runs/{run_id}/finish": {"POST": Door(AGENT, {"outcome": "finished"})},
