@@ -199,6 +199,8 @@ CELERY_BEAT_SCHEDULE = {
         "checkpoints.tasks.forget_old_answers": 3600,
         "records.tasks.seal_logs": SEAL_EVERY_SECONDS,
         "records.tasks.verify_logs": 60,
+        "records.tasks.apply_retention": 3600,
+        "records.tasks.finish_erasures": 60,
         "tenants.tasks.send_webhooks": 2,
         "tenants.tasks.prune_deliveries": 3600,
         **({} if _redis else {"waypost.tasks.prune_broker": 60}),
