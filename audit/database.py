@@ -10,6 +10,8 @@ from django.db import OperationalError, connection, transaction
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.utils.text import slugify
 
+MIGRATION_LOCK = "migrations"
+
 _TABLE = "audit_entry"
 _MESSAGE = "Log entries can only be appended"
 

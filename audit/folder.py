@@ -60,11 +60,15 @@ def write_once(path: Path, content: bytes) -> None:
         os.fsync(file.fileno())
     # A power cut must not lose the name of a file that the database goes on to rely on.
     for parent in path.parents[:4]:
-        descriptor = os.open(parent, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        sync_names(parent)
+
+
+def sync_names(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _folder_of(origin: Origin) -> Path:

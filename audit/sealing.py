@@ -1,6 +1,6 @@
 """Sign a log's tree, and never one that contradicts an earlier seal."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Min
@@ -79,7 +79,7 @@ def _refuse_contradiction(origin: Origin) -> None:
 
 
 @transaction.atomic
-def start_origin(log: Log, *, actor: Actor) -> Origin:
+def start_origin(log: Log, *, actor: Actor, backup_at: datetime | None = None) -> Origin:
     """Go on in a new tree, because the database has lost entries that were sealed.
 
     Sealed entries stay in their tree, under the same key. The new tree's first entry gives, for
@@ -91,7 +91,7 @@ def start_origin(log: Log, *, actor: Actor) -> Origin:
     numbers = sorted({*known, *folder.origin_numbers(log)})
     ended = [_ending(known.get(number) or Origin(log=log, number=number)) for number in numbers]
     origin = log.origins.create(number=numbers[-1] + 1)
-    content = {"origin": origin.name, "ended": ended}
+    content = {"origin": origin.name, "ended": ended, "backup_at": backup_at}
     entry = record(open_stream(log.id, "origin"), ORIGIN_STARTED, actor=actor, content=content)
     trees.add_leaves(origin, [entry])
     return origin

@@ -12,6 +12,7 @@ class Event(models.TextChoices):
     ORIGIN_STARTED = sealing.ORIGIN_STARTED, "started the origin {origin} after a recovery"
     ROTATION_STARTED = rotation.ROTATION_STARTED, "began to replace the master key {old} with {new}"
     ROTATED = rotation.ROTATED, "replaced the master key {old} with {new}"
+    BACKUP_TAKEN = "backup.taken", "wrote a backup to {path}"
     SEALS_READ = "seals.read", "read {what}"
     FEED_READ = "feed.read", "read the feed up to {cursor}"
     EXPORT_ASKED = "evidence.asked", "asked for an evidence pack, {masking}"

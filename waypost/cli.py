@@ -11,6 +11,7 @@ from waypost import startup
 
 OWN_APPS = {"audit", "checkpoints", "records", "tenants", "waypost"}
 NEED_NO_INSTALLATION = {"check", "help", "makemigrations", "spectacular"}
+TAKE_THE_DATABASE_AS_IT_IS = {"recover"}
 MIGRATE_BY_THEMSELVES = {"migrate", "showmigrations", "sqlmigrate"}
 
 
@@ -39,7 +40,7 @@ def main() -> None:
         startup.load_settings()
         if name in MIGRATE_BY_THEMSELVES:
             startup.check_master_key()
-        elif name in get_commands():
+        elif name in get_commands() and name not in TAKE_THE_DATABASE_AS_IT_IS:
             startup.open_database()
         execute_from_command_line(argv)
 

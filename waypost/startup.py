@@ -16,10 +16,8 @@ from django.db import DatabaseError, connection
 from django.db.backends.signals import connection_created
 from django.db.migrations.executor import MigrationExecutor
 
-from audit.database import process_lock
+from audit.database import MIGRATION_LOCK, process_lock
 from audit.encryption import Damaged
-
-MIGRATION_LOCK = "migrations"
 
 
 def read_environment() -> None:
@@ -38,7 +36,7 @@ def open_database() -> None:
     """Bring the database up to date under the right master key, one process at a time."""
     from audit.recording import installation_stream
 
-    with database_errors(), process_lock(MIGRATION_LOCK):
+    with _database_errors(), process_lock(MIGRATION_LOCK):
         # The installation's stream is made last, so a first start that was cut short is redone.
         if not check_master_key() or _migrations_due():
             call_command("migrate", interactive=False, verbosity=0)
@@ -55,7 +53,7 @@ def check_master_key() -> bool:
     from audit.recording import INSTALLATION
     from records.backup.target import awaits_recovery
 
-    with database_errors():
+    with _database_errors():
         if awaits_recovery():
             sys.exit(
                 f"The database {_database_name()} holds a backup whose recovery did not finish, "
@@ -113,7 +111,7 @@ def _migrations_due() -> bool:
 
 
 @contextmanager
-def database_errors() -> Iterator[None]:
+def _database_errors() -> Iterator[None]:
     try:
         yield
     except (Damaged, DatabaseError, OSError) as error:

@@ -20,7 +20,14 @@ from checkpoints.pages.queue_rows import headline, review_status
 from checkpoints.pages.revealing import is_revealed
 from checkpoints.queries.finding import find_review
 from checkpoints.queries.queue import Queue
-from checkpoints.queries.review import Step, earlier_decisions, last_entry, saved_since, step_of
+from checkpoints.queries.review import (
+    Step,
+    earlier_decisions,
+    last_entry,
+    lost_time,
+    saved_since,
+    step_of,
+)
 from checkpoints.reading.lens import Lens
 from checkpoints.services import viewing
 from checkpoints.services.decisions import decide
@@ -109,6 +116,7 @@ def _shown(request: HttpRequest, review: Review) -> dict[str, Any]:
         "used": facts.data_used(review, step, lens, revealed=revealed) if step else None,
         "decisions": facts.decisions_of(review, lens, revealed=revealed),
         "earlier": [facts.earlier_point(entry, lens) for entry in earlier_decisions(review)],
+        "lost_time": lost_time(review),
         "rollback_under_way": run.rollbacks.unfinished().first(),
         "saved_since": 0
         if review.rollback

@@ -56,8 +56,7 @@ class Point(NamedTuple):
     reason: str = ""
     answer: str = ""
     changes: Words | None = None
-    # An approval of parameters that were edited afterwards.
-    is_outdated: bool = False
+    outdated_because: str = ""
     cause: str = ""
 
 
@@ -171,10 +170,20 @@ def decisions_of(review: Review, lens: Lens, *, revealed: bool) -> list[Point]:
                 lens.text(decision.reason),
                 lens.text(decision.answer),
                 edits,
-                is_outdated=decision.digest != review.digest,
+                outdated_because=_why_outdated(decision, review),
             )
         )
     return points
+
+
+def _why_outdated(decision: Decision, review: Review) -> str:
+    """Only an edit and a recovery change a review's digest."""
+    if decision.digest == review.digest:
+        return ""
+    later = [each for each in review.decisions.all() if each.position > decision.position]
+    if any(each.params for each in later):
+        return "the parameters were edited afterwards"
+    return "it may have been used in the time that the recovery lost"
 
 
 def earlier_point(entry: Entry, lens: Lens) -> Point:

@@ -1,6 +1,7 @@
 """What surrounds a review or an action: the data used, the rule, and what people did before."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -8,7 +9,7 @@ from django.db.models import Q
 from audit.encryption import Damaged
 from audit.models import Entry
 from checkpoints.events import Event
-from checkpoints.models import Action, Checkpoint, Review
+from checkpoints.models import Action, Checkpoint, Review, Run
 from checkpoints.queries.states import readable_state
 from checkpoints.reading.rules import Rule, load_rules
 from checkpoints.reading.tags import tag_values
@@ -106,7 +107,13 @@ def earlier_decisions(review: Review) -> list[Entry]:
     return own[:_EARLIER_DECISIONS][::-1]
 
 
-def last_entry(subject: Review | Action, *events: Event) -> Entry | None:
+def lost_time(review: Review) -> tuple[datetime, datetime] | None:
+    """From the backup to the recovery, if the run has been through one."""
+    entry = last_entry(review.run, Event.RUN_RECOVERED)
+    return (datetime.fromisoformat(entry.content["backup_at"]), entry.at) if entry else None
+
+
+def last_entry(subject: Review | Action | Run, *events: Event) -> Entry | None:
     """For what only the log holds, such as who voided a review, and why."""
     entries = subject.stream.entries.filter(subject_id=subject.id, event__in=events)
     return entries.order_by("-seq").first()

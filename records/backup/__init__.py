@@ -1,1 +1,0 @@
-"""Backup and recovery. `recovering` and `taking` are the ways in."""

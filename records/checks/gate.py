@@ -111,6 +111,17 @@ def _close(expected: Expected, review: Facts, status: Review.Status, entry: Entr
         expected.row(ACTIONS, review["action_id"]).update(status=status, approved_at=approved_at)
 
 
+@replays(Event.REVIEW_REOPENED)
+def _reopened(expected: Expected, entry: Entry) -> None:
+    review = expected.row(REVIEWS, entry.subject_id)
+    review.update(logged(entry, "digest"), status=Review.Status.PENDING, _approvals=0)
+    review.update(closed_at=None, closed_at_seq=None, escalated_at=None)
+    expected.only(RUNS).update(status=entry.content["run_status"])
+    if review["action_id"]:
+        action = expected.row(ACTIONS, review["action_id"])
+        action.update(status=Action.Status.WAITING, approved_at=None)
+
+
 @replays(Event.REVIEW_ESCALATED)
 def _escalated(expected: Expected, entry: Entry) -> None:
     expected.row(REVIEWS, entry.subject_id).update(escalated_at=About(entry))

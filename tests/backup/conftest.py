@@ -2,6 +2,7 @@ import secrets
 
 import pytest
 
+from tests.records.story import command
 from waypost.master_key import load_master_keys
 
 
@@ -28,3 +29,26 @@ class KeyFile:
 def key_file(settings, tmp_path):
     settings.SEALS_DIR = tmp_path / "seals"
     return KeyFile(tmp_path / "master.key", settings)
+
+
+class Backup:
+    """A backup file of the test's own database, which recovering really replaces."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def take(self):
+        return command("backup", str(self.path))
+
+    def recover(self, *people):
+        """`people` sign in again."""
+        said = command("recover", str(self.path), "--replace")
+        for person in people:
+            person.client.cookies.clear()
+            person.client.force_login(person.row)
+        return said
+
+
+@pytest.fixture
+def backup(transactional_db, tmp_path):
+    return Backup(tmp_path / "night's backup")

@@ -26,6 +26,11 @@ LOOKS: dict[str, tuple[str, str, str]] = {
     Event.RUN_STOPPED: ("Stopped at checkpoint {seq}", "stop", "danger"),
     Event.RUN_PAUSED: ("Paused at {node} for input, with no review", "pause", ""),
     Event.RUN_WOKEN: ("Marked ready for a worker", "play", ""),
+    Event.RUN_RECOVERED: (
+        "Recovered from a backup at checkpoint {seq}; any later steps are lost",
+        "alert",
+        "warning",
+    ),
     Event.RUN_FORKED: ("Forked at checkpoint {seq}", "fork", ""),
     Event.FAILURE_DISMISSED: ("Left failed", "minus", ""),
     Event.RUN_RESTRICTED: ("Restricted to {people}", "lock", ""),
@@ -50,6 +55,7 @@ LOOKS: dict[str, tuple[str, str, str]] = {
     Event.REVIEW_ANSWERED: ("The agent's question answered", "message", "success"),
     Event.REVIEW_WITHDRAWN: ("Review of {about} withdrawn", "minus", ""),
     Event.REVIEW_VOIDED: ("The review of {about} became void", "minus", ""),
+    Event.REVIEW_REOPENED: ("The review of {about} was reopened", "pause", "warning"),
     Event.REVIEW_ESCALATED: ("The review of {about} missed its deadline", "clock", "warning"),
 }
 _IN_TITLES = ("seq", "people", "name", "value", "about", "node")

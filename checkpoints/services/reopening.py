@@ -1,0 +1,88 @@
+"""After a recovery, trust nothing that the lost time may have used up or called off."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from audit.actors import Actor
+from audit.columns import columns
+from audit.recording import record
+from audit.transactions import service
+from checkpoints.events import Event
+from checkpoints.models import Action, Job, Review, Run
+from checkpoints.models.run import DEFAULT_RUN
+from checkpoints.reading.rules import DEFAULT_DEADLINE_MINUTES
+from checkpoints.services.announcing import announce_review
+from checkpoints.services.guards import lock
+from checkpoints.services.jobs import end_job, lock_job
+from checkpoints.services.resuming import awaits_resume_review
+from checkpoints.services.reviews import log_review, renew_digest
+from tenants.models import Topic
+
+_WHY = "Waypost was recovered from a backup, and the approval may have been used since"
+_DECIDED = (Event.REVIEW_APPROVED, Event.REVIEW_ANSWERED)
+
+
+def unfinished_runs() -> Iterator[Run]:
+    """A default run takes no actions, so it counts only if it has a lease or a review."""
+    going_on = (Run.Status.RUNNING, Run.Status.STOPPED, Run.Status.FAILED)
+    runs = Run.objects.filter(status__in=going_on).exclude(
+        name=DEFAULT_RUN, lease=None, reviews__isnull=True
+    )
+    return (Run.objects.get(id=run_id) for run_id in list(runs.values_list("id", flat=True)))
+
+
+@service
+def doubt_run(run: Run, *, backup_at: datetime, actor: Actor) -> int:
+    """End the lease, and put unused approvals back before a person. Returns how many."""
+    run = lock(run)
+    content = {"seq": run.head_seq, "backup_at": backup_at.isoformat()}
+    record(run.stream, Event.RUN_RECOVERED, actor=actor, subject=run.id, content=content)
+    run.change(lease=None)
+    reviews = list(run.reviews.filter(action__status=Action.Status.APPROVED).order_by("closed_at"))
+    if resume := _unused_resume(run):
+        reviews.append(resume)
+        # It was this approval that had ended a stop.
+        if run.resume_required:
+            run.change(status=Run.Status.STOPPED)
+    for review in reviews:
+        _reopen(review, actor)
+    return len(reviews)
+
+
+def _unused_resume(run: Run) -> Review | None:
+    if run.status != Run.Status.RUNNING or awaits_resume_review(run):
+        return None
+    approved = run.reviews.filter(kind=Review.Kind.RESUME, status=Review.Status.APPROVED)
+    entries = run.stream.entries.order_by("-seq")
+    last = entries.filter(event__in=_DECIDED, subject_id__in=approved.values("id")).first()
+    if last is None or entries.filter(event=Event.RUN_RESUMED, seq__gt=last.seq).exists():
+        return None
+    return approved.filter(id=last.subject_id).first()
+
+
+def _reopen(review: Review, actor: Actor) -> None:
+    """Edits stay. Under a new digest the earlier decisions stay too, and no longer count."""
+    review.status, review.closed_at, review.closed_at_seq = Review.Status.PENDING, None, None
+    review.due_at = timezone.now() + timedelta(minutes=DEFAULT_DEADLINE_MINUTES)
+    review.escalated_at, review.mail_due = None, True
+    renew_digest(review)
+    review.save()
+    if action := review.action:
+        action.status, action.approved_at = Action.Status.WAITING, None
+        action.save(update_fields=["status", "approved_at"])
+    row, run_status = columns(review, "due_at"), review.run.status
+    log_review(review, Event.REVIEW_REOPENED, actor=actor, why=_WHY, row=row, run_status=run_status)
+    announce_review(review, Topic.REVIEW_ASKED)
+
+
+@service
+def cancel_approved_jobs(*, actor: Actor) -> int:
+    """Someone may have cancelled one since, or placed a hold. Only a stop is safe to finish."""
+    approved = Job.objects.filter(status__in=Job.ACTIVE, approved_by__isnull=False)
+    jobs = list(approved.exclude(kind=Job.Kind.BULK_STOP))
+    for job in jobs:
+        error = "Waypost was recovered from a backup. Ask again if this is still wanted."
+        end_job(lock_job(job), Job.Status.CANCELLED, actor=actor, error=error)
+    return len(jobs)

@@ -1,0 +1,80 @@
+"""Take a backup, while Waypost runs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
+from django.forms import model_to_dict
+from django.utils import timezone
+
+from audit import folder, rotation, trees
+from audit.actors import Actor
+from audit.database import process_lock
+from audit.dumps import dumper
+from audit.installation import Installation
+from audit.models import Log, Origin
+from audit.recording import installation_stream, record
+from records.backup import archive
+from records.backup.archive import Manifest, Unusable
+from records.events import Event
+
+# A session's id would let whoever reads the backup sign in.
+_EMPTIED = (Installation._meta.db_table, Session._meta.db_table)
+
+
+def take_backup(path: Path, *, actor: Actor) -> Manifest:
+    """Until the whole file is on the disk, `path` stays as it was."""
+    if path.is_dir():
+        raise Unusable(f"{path} is a folder. Name a file, such as {path / 'waypost.backup'}.")
+    if path.exists() and not archive.is_backup(path):
+        raise Unusable(f"{path} exists and is not a Waypost backup. Choose another name.")
+    if path.is_relative_to(settings.SEALS_DIR):
+        raise Unusable(f"{path} is in the seals folder, which is backed up. Choose another place.")
+    with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
+        dump, draft = Path(scratch, "dump"), Path(scratch, "draft")
+        with process_lock(rotation.LOCK):
+            manifest = _describe()
+            dumper().dump(dump, emptied=_EMPTIED)
+        # The folder comes second, so it has each seal that the dump lists.
+        archive.write(draft, manifest, [(archive.DATABASE, dump), *_seal_files()])
+        draft.replace(path)
+    folder.sync_names(path.parent)
+    content = {"path": str(path), "master_keys": manifest.master_keys}
+    record(installation_stream(), Event.BACKUP_TAKEN, actor=actor, content=content)
+    return manifest
+
+
+def seals_are_missing() -> bool:
+    """As when the command was given another seals folder than the worker."""
+    lasts = (trees.last_seal(origin) for origin in Origin.objects.all())
+    return any(seal and not folder.read(seal.origin, seal.number) for seal in lasts)
+
+
+def _describe() -> Manifest:
+    installation = Installation.current()
+    installation.require_keys()
+    return Manifest(
+        taken_at=timezone.now().isoformat(),
+        database=connection.display_name,
+        migrations=[".".join(name) for name in MigrationRecorder(connection).applied_migrations()],
+        installation=model_to_dict(installation),
+        master_keys=installation.needed_keys,
+        logs={str(log.id): log.verifier_key.public.hex() for log in Log.objects.all()},
+    )
+
+
+def _seal_files() -> Iterator[tuple[str, Path]]:
+    """`Path.rglob` would pass over a folder that it may not read."""
+
+    def below(parent: Path) -> Iterator[Path]:
+        for path in sorted(parent.iterdir()):
+            yield from below(path) if path.is_dir() else [path]
+
+    for log_id in Log.objects.values_list("id", flat=True):
+        if (top := settings.SEALS_DIR / str(log_id)).exists():
+            for path in below(top):
+                yield archive.SEALS + path.relative_to(settings.SEALS_DIR).as_posix(), path

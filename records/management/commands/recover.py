@@ -1,0 +1,51 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from audit.actors import COMMAND_LINE
+from records.backup.recovering import Recovered, recover
+from records.management.backups import BackupCommand, file_path
+
+_UNKNOWN = """\
+All that was done after the backup is undone. Before you start Waypost, see to it that:
+  keys revoked, agents suspended, people removed and passwords changed since then are so again;
+  holds, restrictions, stops and changes of policy since then are made again;
+  reviewers know to check the other system before they approve.
+Then run `waypost verify_log`, take a new backup, and tell your auditor of the new origin."""
+
+
+class Command(BackupCommand):
+    help = "Restore a backup, and make it safe to serve. Stop the server first."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("path", type=file_path, metavar="PATH", help="a file from `backup`")
+        parser.add_argument(
+            "--replace", action="store_true", help="destroy the data that the database holds"
+        )
+
+    def handle(self, *, path: Path, replace: bool, **options: Any) -> None:
+        done = recover(path, actor=COMMAND_LINE, replace=replace)
+        self.stdout.write(_report(done))
+        for trouble in done.troubles:
+            self.stderr.write(trouble)
+
+
+def _report(done: Recovered) -> str:
+    counts = {
+        "Sealed entries that are lost": done.entries_lost,
+        "Runs erased again": done.erased_again,
+        "Unfinished runs, now without a lease": done.runs,
+        "Unused approvals put back before a person": done.reopened,
+        "Approved jobs cancelled": done.jobs_cancelled,
+    }
+    lines = [f"Recovered the backup of {done.backup_at:%Y-%m-%d %H:%M:%S} UTC."]
+    lines += [f"  {what}: {count:,}" for what, count in counts.items()]
+    if not done.had_later_seals:
+        lines.append(
+            f"{settings.SEALS_DIR} has nothing later than the backup, so later seals and erasures "
+            "are unknown. If the live folder is elsewhere, set WAYPOST_SEALS_DIR to it and "
+            "recover again with --replace."
+        )
+    return "\n".join([*lines, _UNKNOWN])
