@@ -33,7 +33,8 @@ def fall_silent_on(run: Run) -> None:
 
 def _may_be_told(job: Job) -> bool:
     """Unless a job names its runs or is known to touch none, it may concern a restricted one."""
-    runs = Run.objects.filter(**{"id": job.run_id} if job.run_id else {"job_items__job": job})
-    if restricted := set(runs.values_list("restricted", flat=True).distinct()):
-        return restricted == {False}
-    return job.kind in Job.ADMINISTRATIVE
+    restricted = {
+        *Run.objects.filter(id__in=[job.run_id]).values_list("restricted", flat=True),
+        *job.items.values_list("run__restricted", flat=True).distinct(),
+    }
+    return not any(restricted) if restricted else job.kind in Job.ADMINISTRATIVE

@@ -147,6 +147,7 @@ def test_a_killed_worker_and_a_lost_broker_lose_nothing(unstarted_server, receiv
     with server.paused("worker"):
         answer = agent.post(f"/api/v1/runs/{resumed['run']['run_id']}/actions", json=claim)
     assert killed.wait(PATIENCE_SECONDS)
+    # The embedded broker goes too. No message in any broker says what to send.
     for file in server.data_dir.glob("broker.sqlite3*"):
         file.unlink()
     server.start()
