@@ -1,0 +1,69 @@
+"""The access report: all that is held on one customer, ready to print."""
+
+import sys
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from audit.refusals import NotFound
+from checkpoints.pages.parts import whole_number
+from checkpoints.pages.slices import slice_of
+from checkpoints.queries.finding import find_run, runs_for
+from checkpoints.queries.summary import summary_of
+from checkpoints.queries.timeline import STATE_BYTES, timeline_of
+from checkpoints.reading.folding import Stretch
+from checkpoints.reading.sentences import Wording
+from checkpoints.services.viewing import view_run
+from records.pages.subjects import choices_of
+from records.queries.access_report import readers_of, references_in
+from records.queries.erasure import Scope, Subject
+from records.queries.holds import holds_on
+from records.queries.retention import Periods, current_retention
+from records.services.reporting import view_access_report
+from tenants.pages.current import signed_in, switch_to
+
+RUNS_IN_A_PART = 50
+_ROWS_IN_A_PART = 2_000
+
+
+@require_safe
+def access_report_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    """It may be handed to the customer, so no restricted run is in it, whoever makes it."""
+    person = signed_in(request)
+    origin = find_run(person, run_id)
+    tenant = switch_to(request, origin.tenant_id)
+    choice = choices_of(origin, "customer").get(f"customer-{whole_number(request, 'n') or 1}")
+    if choice is None:
+        raise NotFound("customer of this run")
+    filed = Subject(Scope.CUSTOMER, choice.reference).runs(runs_for(person).filter(tenant=tenant))
+    reported = filed.filter(restricted=False).order_by("created_at", "id")
+    page = slice_of(request, reported, RUNS_IN_A_PART)
+    runs, wording = page.rows, Wording(in_full=True)
+    if origin not in runs:
+        view_run(origin, actor=person)
+    view_access_report(runs, actor=person)
+    periods = Periods.of(current_retention(tenant))
+    context = {
+        "origin": origin,
+        "reference": choice.reference,
+        "page": page,
+        "total": reported.count(),
+        "restricted": filed.filter(restricted=True).count(),
+        "held": bool(holds_on(tenant.id, runs)),
+        "references": references_in(runs, wording),
+        "readers": readers_of(runs),
+        "runs": [(run, summary_of(run, wording), periods.days_for(run.agent_id)) for run in runs],
+        "across_runs": True,
+        "whole": True,
+    }
+    if runs:
+        context["timeline"] = timeline_of(
+            runs,
+            stretch=Stretch(1, sys.maxsize),
+            most=_ROWS_IN_A_PART,
+            in_full=True,
+            state_bytes=25 * STATE_BYTES,
+        )
+    return render(request, "erasure/access_report.html", context)

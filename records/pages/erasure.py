@@ -1,0 +1,128 @@
+"""Erasure: what would go, asking for it, and the proof of what went."""
+
+from typing import Any, cast
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from audit.refusals import Invalid, NotFound
+from checkpoints.models import Job, Tombstone
+from checkpoints.pages.slices import slice_of, wants_csv
+from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
+from checkpoints.queries.finding import find_job, find_run
+from checkpoints.services.viewing import log_listing, view_job
+from records.pages.subjects import choices_of
+from records.queries.erasure import Scope, Subject, left_out_for, tombstones_for
+from records.services.erasing import preview_erasure, request_erasure
+from tenants.access import Right, require
+from tenants.models import Tenant
+from tenants.pages.current import current_tenant, signed_in, switch_to
+from tenants.pages.forms import PageForm
+
+_RUNS_IN_A_PREVIEW = 200
+
+
+class WhomForm(PageForm):
+    scope = forms.ChoiceField(label="Erase a", choices=Scope.choices[:2])
+    reference = forms.CharField(strip=False)
+    agent = forms.ChoiceField(required=False)
+
+    def __init__(self, tenant: Tenant, sent: Any) -> None:
+        super().__init__(sent)
+        names = tenant.agents.order_by("name").values_list("name", "name")
+        cast(forms.ChoiceField, self.fields["agent"]).choices = [("", "Every agent"), *names]
+
+
+class AskForm(PageForm):
+    previewed_at = forms.DateTimeField(widget=forms.HiddenInput)
+    reason = forms.CharField(
+        widget=forms.Textarea({"rows": 3}),
+        help_text="For the second person. It is erased with the runs, so note the job's id in "
+        "your own file.",
+    )
+
+
+@require_safe
+def erasures_page(request: HttpRequest) -> HttpResponse:
+    person, tenant = signed_in(request), current_tenant(request, Right.READ)
+    tombstones = tombstones_for(person, tenant)
+    if wants_csv(request):
+        rows = list(tombstones[: MOST_ROWS + 1])
+        if len(rows) > MOST_ROWS:
+            raise Invalid.field("format", f"A CSV holds {MOST_ROWS:,} runs. Use the log's feed.")
+        log_listing([each.run for each in rows], "the erased runs, as CSV", actor=person)
+        header = ("Run id", "Agent", "Started", "Checkpoints", "Erased at", "Why", "Job id")
+        return csv_response("erased", header, map(_row, rows))
+    page, left_out = slice_of(request, tombstones), list(left_out_for(person, tenant)[:100])
+    log_listing([each.run for each in (*page.rows, *left_out)], "the erased runs", actor=person)
+    jobs = Job.objects.visible_to(person).filter(id__in=[each.job_id for each in page.rows])
+    context = {"page": page, "left_out": left_out, "jobs": set(jobs.values_list("id", flat=True))}
+    return render(request, "erasure/list.html", context)
+
+
+def _row(tombstone: Tombstone) -> tuple[object, ...]:
+    run = tombstone.run
+    return (
+        *(run.id, run.agent.name, run.created_at, run.head_seq),
+        *(tombstone.erased_at, tombstone.get_cause_display(), tombstone.job_id),
+    )
+
+
+@require_safe
+def receipt_download(request: HttpRequest, job_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    job = find_job(person, job_id)
+    if job.kind != Job.Kind.ERASURE:
+        raise NotFound("erasure")
+    view_job(job, actor=person, in_full=True)
+    items = job.items.select_related("run__agent").order_by("id")
+    rows = (
+        (item.run_id, item.run.agent.name, item.run.created_at, item.get_outcome_display(), job.id)
+        for item in items
+    )
+    return csv_response("erasure", ("Run id", "Agent", "Started", "Outcome", "Job id"), rows)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def new_erasure_page(request: HttpRequest) -> HttpResponse:
+    """The preview is a POST too, which keeps the reference out of addresses."""
+    tenant = current_tenant(request, Right.ERASE)
+    whom = WhomForm(tenant, request.POST if request.method == "POST" else None)
+    if whom.is_valid():
+        with whom.showing_refusals(request):
+            return _preview_or_ask(request, tenant, Subject(**whom.cleaned_data), {"whom": whom})
+    return render(request, "erasure/new.html", {"whom": whom}, status=whom.status)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def erase_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    run = find_run(person, run_id)
+    tenant = switch_to(request, run.tenant_id)
+    require(person, Right.ERASE, run.tenant_id, stream=run.stream)
+    choices, what = choices_of(run, "user_id", "customer"), request.GET.get("what", "run")
+    if what not in choices:
+        raise NotFound("customer of this run")
+    scope, reference, _ = choices[what]
+    subject = Subject(scope, reference, run.agent.name if scope == Scope.USER else "")
+    context = {"run": run, "choices": choices, "what": what}
+    return _preview_or_ask(request, tenant, subject, context)
+
+
+def _preview_or_ask(
+    request: HttpRequest, tenant: Tenant, subject: Subject, context: dict[str, Any]
+) -> HttpResponse:
+    person = signed_in(request)
+    form = AskForm(request.POST if "previewed_at" in request.POST else None)
+    if form.is_valid():
+        with form.showing_refusals(request):
+            job = request_erasure(tenant, subject, actor=person, **form.cleaned_data)
+            messages.success(request, "Nothing is erased until this is approved.")
+            return redirect(job)
+    preview = preview_erasure(tenant, subject, actor=person)
+    context |= {"form": form, "preview": preview, "rows": preview.runs[:_RUNS_IN_A_PREVIEW]}
+    return render(request, "erasure/new.html", context, status=form.status)

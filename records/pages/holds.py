@@ -1,0 +1,126 @@
+"""Holds: what may not be removed, why, and who released it."""
+
+from typing import cast
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+
+from audit.refusals import Invalid
+from checkpoints.models import Hold
+from checkpoints.pages.slices import slice_of, wants_csv
+from checkpoints.pages.spreadsheets import csv_response
+from checkpoints.queries.finding import find_hold, find_run, holds_for, runs_for
+from checkpoints.services.viewing import log_listing, view_run
+from records.pages.subjects import choices_of
+from records.queries.holds import REFERENCES, covered_by
+from records.services.holding import hold_reference, hold_run, release_hold, view_hold
+from tenants.access import Right, require
+from tenants.pages.current import current_tenant, signed_in, switch_to
+from tenants.pages.forms import PageForm
+
+_COLUMNS = (
+    *("On", "Reference", "Run id", "Reason", "Placed by", "Placed at"),
+    *("Released by", "Released at", "Reason for the release", "Hold id"),
+)
+
+
+class ReasonForm(PageForm):
+    reason = forms.CharField(widget=forms.Textarea({"rows": 3}))
+
+
+class TypedHoldForm(ReasonForm):
+    scope = forms.ChoiceField(label="On a", choices=[(each, each.value) for each in REFERENCES])
+    reference = forms.CharField(help_text="Capitals and spaces around it do not matter.")
+
+    field_order = ["scope", "reference"]
+
+
+class RunHoldForm(ReasonForm):
+    what = forms.ChoiceField(widget=forms.RadioSelect)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def holds_page(request: HttpRequest) -> HttpResponse:
+    person, is_sent = signed_in(request), request.method == "POST"
+    tenant = current_tenant(request, Right.HOLD if is_sent else Right.READ)
+    form = TypedHoldForm(request.POST if is_sent else None)
+    if form.is_valid():
+        with form.showing_refusals(request):
+            hold = hold_reference(tenant, actor=person, **form.cleaned_data)
+            messages.success(request, "The hold is in force.")
+            return redirect(hold)
+    if (status := request.GET.get("status", "")) not in ("", "released"):
+        raise Invalid.field("status", "Use released, or leave it out.")
+    holds = holds_for(person).filter(tenant=tenant, released_at__isnull=not status)
+    holds = holds.order_by("-placed_at", "id")
+    if wants_csv(request):
+        log_listing(holds, "a list of holds, as CSV", actor=person)
+        return csv_response("holds", _COLUMNS, map(_row, holds))
+    page = slice_of(request, holds)
+    log_listing(page.rows, "a list of holds", actor=person)
+    context = {"form": form, "page": page, "status": status}
+    return render(request, "holds/list.html", context, status=form.status)
+
+
+def _row(hold: Hold) -> tuple[object, ...]:
+    return (
+        *(hold.scope, hold.run.name if hold.run else hold.reference, hold.run_id),
+        *(hold.reason, hold.placed_by, hold.placed_at),
+        *(hold.released_by, hold.released_at, hold.release_reason, hold.id),
+    )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def hold_page(request: HttpRequest, hold_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    hold = find_hold(person, hold_id)
+    switch_to(request, hold.tenant_id)
+    form = ReasonForm(request.POST if request.method == "POST" else None)
+    if form.is_bound:
+        require(person, Right.HOLD, hold.tenant_id, stream=hold.stream)
+    if form.is_valid():
+        with form.showing_refusals(request):
+            release_hold(hold, actor=person, reason=form.cleaned_data["reason"])
+            messages.success(request, "You released this hold.")
+            return redirect(hold)
+    view_hold(hold, actor=person)
+    runs = covered_by(hold, runs_for(person)).order_by("-created_at", "id")
+    if wants_csv(request):
+        log_listing(runs, "the runs of a hold, as CSV", actor=person)
+        rows = ((run.name, run.agent.name, run.created_at, run.id) for run in runs)
+        return csv_response("hold", ("Run", "Agent", "Started", "Run id"), rows)
+    page = slice_of(request, runs)
+    log_listing(page.rows, "the runs of a hold", actor=person)
+    context = {"hold": hold, "form": form, "page": page}
+    return render(request, "holds/hold.html", context, status=form.status)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def place_hold_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    run = find_run(person, run_id)
+    tenant = switch_to(request, run.tenant_id)
+    require(person, Right.HOLD, run.tenant_id, stream=run.stream)
+    choices = choices_of(run, *(scope.value for scope in REFERENCES))
+    sent = request.POST if request.method == "POST" else None
+    form = RunHoldForm(sent, initial={"what": request.GET.get("what", "run")})
+    labels = [(name, choice.words) for name, choice in choices.items()]
+    cast(forms.ChoiceField, form.fields["what"]).choices = labels
+    if form.is_valid():
+        with form.showing_refusals(request):
+            scope, reference, _ = choices[form.cleaned_data["what"]]
+            reason = form.cleaned_data["reason"]
+            if scope == Hold.Scope.RUN:
+                hold = hold_run(run, actor=person, reason=reason)
+            else:
+                hold = hold_reference(
+                    tenant, actor=person, scope=scope, reference=reference, reason=reason
+                )
+            messages.success(request, "The hold is in force.")
+            return redirect(hold)
+    view_run(run, actor=person)
+    return render(request, "holds/place.html", {"run": run, "form": form}, status=form.status)

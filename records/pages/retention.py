@@ -1,0 +1,85 @@
+"""Retention: how long runs are kept, and what a change would remove."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+
+from checkpoints.models import Job
+from checkpoints.queries.policies import open_changes
+from records.queries.retention import Periods
+from records.services import retaining
+from tenants.access import Right
+from tenants.models import Agent, Tenant
+from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import PageForm
+
+_FOR_EVER = ("for ever", "forever", "ever", "never")
+_AS_THE_TENANT = "same"
+
+
+class DaysField(forms.CharField):
+    """Gives days, None for ever, or `_AS_THE_TENANT` if it is empty."""
+
+    def clean(self, value: Any) -> int | str | None:
+        typed = " ".join(super().clean(value).lower().split())
+        if not typed:
+            return _AS_THE_TENANT
+        if typed in _FOR_EVER:
+            return None
+        number = typed.removesuffix("s").removesuffix("day").strip()
+        if number.isdecimal() and len(number) < 10 and 1 <= int(number) <= retaining.MOST_DAYS:
+            return int(number)
+        raise forms.ValidationError(f"{retaining.DAYS_WANTED} in digits alone, or “for ever”.")
+
+
+class RetentionForm(PageForm):
+    days = DaysField(label="Days to keep a run", help_text="Such as 3650, or “for ever”.")
+    reason = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}))
+    # The draft whose effect was shown, so that no other is proposed unseen.
+    seen = forms.CharField(required=False)
+
+    def __init__(self, tenant: Tenant, in_force: Periods, sent: Any) -> None:
+        super().__init__(sent, initial={"days": in_force.days or "for ever"})
+        self.tenant, self.agents = tenant, list(tenant.agents.order_by("name"))
+        for agent in self.agents:
+            own = in_force.overrides.get(str(agent.id), "")
+            self.fields[f"agent-{agent.id}"] = DaysField(
+                label=agent.name,
+                required=False,
+                initial="for ever" if own is None else own,
+                widget=forms.TextInput({"placeholder": "As above"}),
+            )
+
+    def by_agent(self) -> Iterator[tuple[Agent, forms.BoundField]]:
+        return ((agent, self[f"agent-{agent.id}"]) for agent in self.agents)
+
+    def periods(self) -> Periods:
+        typed = {agent.name: self.cleaned_data[field.name] for agent, field in self.by_agent()}
+        overrides = {name: days for name, days in typed.items() if days != _AS_THE_TENANT}
+        return retaining.checked_periods(self.tenant, self.cleaned_data["days"], overrides)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def retention_page(request: HttpRequest) -> HttpResponse:
+    person, tenant = signed_in(request), current_tenant(request, Right.ADMINISTER)
+    retention = retaining.view_retention(tenant, actor=person)
+    sent = request.POST if request.method == "POST" else None
+    form = RetentionForm(tenant, Periods.of(retention), sent)
+    context: dict[str, Any] = {"form": form, "retention": retention}
+    if form.is_valid():
+        with form.showing_refusals(request):
+            draft = form.periods()
+            context["seen"] = draft.as_request().decode()
+            if "propose" in request.POST and form.cleaned_data["seen"] == context["seen"]:
+                reason = form.cleaned_data["reason"]
+                return redirect(
+                    retaining.propose_retention(tenant, draft, actor=person, reason=reason)
+                )
+            context["changed"] = "propose" in request.POST
+            context["effects"] = retaining.preview_retention(tenant, draft, actor=person)
+    context["waiting"] = open_changes(tenant, Job.Kind.RETENTION).first()
+    return render(request, "retention/retention.html", context, status=form.status)

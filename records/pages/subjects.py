@@ -1,0 +1,26 @@
+"""A run, or one of its references, as an address or a form names it: by position, not by text."""
+
+from typing import NamedTuple
+
+from checkpoints.models import Run
+from checkpoints.queries.references import references_of
+from checkpoints.templatetags.content import shown
+
+
+class Choice(NamedTuple):
+    scope: str
+    reference: str
+    words: str
+
+
+def choices_of(run: Run, *scopes: str) -> dict[str, Choice]:
+    choices = {"run": Choice("run", str(run.id), "This run, with its forks")}
+    for scope in scopes:
+        if scope == "user_id":
+            words = f"Every run of {shown(run.agent.name)} for the user {shown(run.user_id)}"
+            choices[scope] = Choice(scope, run.user_id, words)
+            continue
+        for number, reference in enumerate(references_of(run, scope), 1):
+            words = f"Every run of the {scope} {shown(reference)}"
+            choices[f"{scope}-{number}"] = Choice(scope, reference, words)
+    return choices

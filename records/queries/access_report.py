@@ -1,0 +1,33 @@
+"""What is held on one customer, beside the timelines of their runs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Count, Max, QuerySet
+
+from audit.models import Entry
+from checkpoints.models import Run, RunTag
+from checkpoints.reading.sentences import Wording
+from records.events import Event
+from records.reading.sentences import kind_of, templates
+
+
+def references_in(runs: Sequence[Run], wording: Wording) -> list[tuple[str, str]]:
+    """Each tag's name with all its values, masked."""
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    values["user_id"] = dict.fromkeys(run.user_id for run in runs)
+    for name, value in RunTag.objects.filter(run__in=runs).values_list("name", "value"):
+        values[name][value] = None
+    return [(wording.say(name), wording.listing(list(values[name]))) for name in sorted(values)]
+
+
+def readers_of(runs: Sequence[Run]) -> QuerySet[Entry, dict[str, Any]]:
+    """The people who opened these runs. Making this report does not count."""
+    reads = {name for name in templates() if kind_of(name) == "reads"} - {Event.ACCESS_REPORTED}
+    entries = Entry.objects.filter(
+        stream__in=[run.stream_id for run in runs], event__in=reads, actor_kind="person"
+    )
+    return (
+        entries.values("actor_name").annotate(times=Count("id"), last=Max("at")).order_by("-last")
+    )
