@@ -59,6 +59,7 @@ def case_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
     wording = Wording(in_full=is_whole(request))
     context |= {
         "reference": reference,
+        "which": which,
         "page": page,
         "total": filed.count(),
         "agents": sorted({each.agent.name for each in runs}),
