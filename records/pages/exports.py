@@ -1,0 +1,108 @@
+"""Export a run, a case, a customer or a pasted list as an evidence pack."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_http_methods
+
+from audit.refusals import NotFound
+from checkpoints.models import Run
+from checkpoints.pages.parts import whole_number
+from checkpoints.pages.pasted_list import PastedListForm
+from checkpoints.queries.finding import find_job, find_run
+from checkpoints.queries.references import references_of
+from checkpoints.services.viewing import view_run
+from records.queries import packs
+from records.services import exporting
+from tenants.access import Right, require
+from tenants.pages.current import current_tenant, signed_in, switch_to
+from tenants.pages.forms import PageForm
+
+
+class ExportForm(PageForm):
+    reveal = forms.BooleanField(
+        required=False,
+        label="Reveal masked values",
+        help_text="The pack then shows card numbers, account numbers and secrets, and holds every "
+        "state exactly as it was saved. Only you can download it.",
+    )
+    reason = forms.CharField(
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="It goes in the report and on the record. A revealed pack needs one.",
+    )
+
+
+class ListExportForm(ExportForm, PastedListForm):
+    pass
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def run_export_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
+    """`subject` is "run", or else the "case" or "customer" that the run is filed under."""
+    person = signed_in(request)
+    run = find_run(person, run_id)
+    switch_to(request, run.tenant_id)
+    require(person, Right.EXPORT, run.tenant_id, stream=run.stream)
+    if subject == "run":
+        selection = packs.select_run(run)
+    else:
+        selection = packs.select_filed(run.tenant, person, subject, _filing(request, run, subject))
+    form = ExportForm(request.POST if request.method == "POST" else None)
+    if response := _export(request, form, lambda: selection):
+        return response
+    view_run(run, actor=person)
+    return _page(request, form, run=run, subject=subject, selection=selection)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def list_export_page(request: HttpRequest) -> HttpResponse:
+    person, tenant = signed_in(request), current_tenant(request, Right.EXPORT)
+    # The page that finds a list's runs hands the list over, and nothing is exported yet.
+    if request.method != "POST" or "handed_over" in request.POST:
+        initial = {"references": request.POST.get("references", "")}
+        return _page(request, ListExportForm(initial=initial), subject="list")
+    form = ListExportForm(request.POST)
+    response = _export(
+        request, form, lambda: packs.select_pasted(tenant, person, form.cleaned_data["references"])
+    )
+    return response or _page(request, form, subject="list")
+
+
+@require_GET
+@never_cache
+def download_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
+    job = find_job(signed_in(request), job_id)
+    switch_to(request, job.tenant_id)
+    archive = exporting.download_pack(job, actor=signed_in(request))
+    disposition = content_disposition_header(True, exporting.file_name(job))
+    return HttpResponse(archive, "application/zip", headers={"Content-Disposition": disposition})
+
+
+def _filing(request: HttpRequest, run: Run, subject: str) -> str:
+    try:
+        return references_of(run, subject)[(whole_number(request, "n") or 1) - 1]
+    except IndexError:
+        raise NotFound(subject) from None
+
+
+def _export(
+    request: HttpRequest, form: ExportForm, select: Callable[[], packs.Selection]
+) -> HttpResponse | None:
+    if form.is_valid():
+        with form.showing_refusals(request):
+            asked = {name: form.cleaned_data[name] for name in ("reveal", "reason")}
+            return redirect(exporting.request_export(select(), actor=signed_in(request), **asked))
+    return None
+
+
+def _page(request: HttpRequest, form: ExportForm, **context: Any) -> HttpResponse:
+    context |= {"form": form, "most_runs": settings.MAX_PACK_RUNS, "days": settings.PACK_DAYS}
+    return render(request, "evidence/export.html", context, status=form.status)

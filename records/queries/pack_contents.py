@@ -1,0 +1,117 @@
+"""What a pack says of one run: its part of the report, and its exact content."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.contrib.staticfiles import finders
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.safestring import mark_safe
+
+from audit.chains import entries_of
+from checkpoints.events import Event
+from checkpoints.models import Run
+from checkpoints.queries.run_details import particulars_of, plan_of
+from checkpoints.queries.summary import Summary, summary_of
+from checkpoints.queries.timeline import STATE_BYTES, timeline_of
+from checkpoints.queries.timeline.rows import Row
+from checkpoints.reading.folding import Stretch
+from checkpoints.reading.sentences import Line, Wording
+from checkpoints.storage.states import read_states
+from records.models import Pack
+from records.queries.packs import Scope
+from records.reading import pack_format as files
+from records.reading.sentences import sentence
+
+_STYLES = ("tokens", "base", "layout", "cards", "marks", "timeline", "run", "evidence")
+_STATES_AT_ONCE = 64
+
+
+def run_section(run: Run, *, revealed: bool) -> str:
+    """The run needs `with_standing`. The report is read without a server, so it has no links."""
+    wording = Wording(reveal=revealed, in_full=True)
+    timeline = timeline_of(
+        [run],
+        stretch=Stretch(1, sys.maxsize),
+        in_full=True,
+        revealed=[run.id] if revealed else [],
+        state_bytes=50 * STATE_BYTES,
+    )
+    for row in timeline.rows:
+        if isinstance(row, Row):
+            row.url = row.title_url = ""
+    context = {
+        "run": run,
+        "agent": wording.say(run.agent.name),
+        "summary": _without_links(summary_of(run, wording)),
+        "particulars": particulars_of(run, wording),
+        "plan": plan_of(run, wording),
+        "timeline": timeline,
+        # No reasons here: only the timeline knows which secrets one of them may repeat.
+        "log": [(entry, wording.say(sentence(entry))) for entry in entries_of(run.stream)],
+    }
+    return render_to_string("evidence/run.html", context)
+
+
+def _without_links(summary: Summary) -> Summary:
+    def plain(lines: list[Line]) -> list[Line]:
+        return [tuple(piece for piece in line if not piece.url) for line in lines]
+
+    return replace(summary, sequel=plain(summary.sequel), course=plain(summary.course))
+
+
+def report(pack: Pack, sections: list[tuple[Run, str]]) -> bytes:
+    wording, scope = Wording(reveal=pack.is_revealed, in_full=True), Scope.load(pack.scope)
+    context: dict[str, Any] = {
+        "job": pack.job,
+        "revealed": pack.is_revealed,
+        "reason": wording.say(pack.reason),
+        "kind": scope.kind,
+        "found": [*map(wording.say, scope.found)],
+        "missing": [*map(wording.say, scope.missing)],
+        "made_at": timezone.now(),
+        "demo": settings.DEMO,
+        "runs": [
+            {name: wording.say(getattr(run, name)) for name in ("name", "customer", "case")}
+            | {"row": run, "agent": wording.say(run.agent.name), "section": section}
+            for run, section in sections
+        ],
+        "styles": _stylesheets(*_STYLES),
+        "print_styles": _stylesheets("print"),
+    }
+    return render_to_string("evidence/report.html", context).encode()
+
+
+def _stylesheets(*names: str) -> str:
+    paths = (Path(str(finders.find(f"css/{name}.css"))) for name in names)
+    return mark_safe("".join(path.read_text("utf-8") for path in paths))  # noqa: S308
+
+
+def exact_files(run: Run) -> Iterator[tuple[str, bytes]]:
+    """Each entry's salt and content, and the bytes whose hashes those hold."""
+    openings, entry_of_step = [], {}
+    for entry in entries_of(run.stream):
+        openings.append(files.opening(entry.salted_content()))
+        documents = {}
+        if entry.event in (Event.CHECKPOINT_SAVED, Event.CHECKPOINT_RESTORED, Event.ROLLED_BACK):
+            entry_of_step[entry.content["seq"]] = entry.seq
+            if entry.content["plan_sha256"]:
+                documents["plan"] = run.checkpoints.get(seq=entry.content["seq"]).plan
+        elif entry.event in (Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN):
+            documents["params"] = run.actions.get(id=entry.subject_id).claimed_params
+        elif entry.event == Event.ACTION_RELEASED:
+            documents["params"] = run.actions.get(id=entry.subject_id).params
+        elif entry.event == Event.ACTION_DONE:
+            documents["result"] = run.actions.get(id=entry.subject_id).result
+        for kind, document in documents.items():
+            if document:
+                yield files.exact_file(run.id, entry.seq, kind), document
+    yield files.contents_file(run.id), b"".join(openings)
+    steps = list(entry_of_step)
+    for start in range(0, len(steps), _STATES_AT_ONCE):
+        for seq, state in read_states(run, steps[start : start + _STATES_AT_ONCE]):
+            yield files.exact_file(run.id, entry_of_step[seq], "state"), state
