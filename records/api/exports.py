@@ -3,7 +3,6 @@
 from typing import Any
 from uuid import UUID
 
-from drf_spectacular.types import OpenApiTypes
 from rest_framework.request import Request
 
 from audit.refusals import Invalid
@@ -65,7 +64,7 @@ class Exports(Endpoint):
 
 
 class Download(Endpoint):
-    @route(answers={(200, ZIP): OpenApiTypes.BINARY})
+    @route(answers={(200, ZIP): bytes})
     def get(self, job_id: UUID) -> Answer:
         """Download a job's evidence pack"""
         job = find_job(self.actor, job_id)

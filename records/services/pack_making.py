@@ -46,8 +46,8 @@ def do_export_job(job: Job) -> None:
         assert seal is not None
         if archive := _complete(job, seal):
             _finish(job, archive)
-    except _Ended:
-        pass
+    except (_Ended, Job.DoesNotExist, Pack.DoesNotExist):
+        pass  # Erasing a run deletes the jobs that are about it alone.
     except Refusal as refusal:
         _give_up(job, refusal.detail)
     except CannotSeal as trouble:
@@ -178,8 +178,7 @@ def _finish(job: Job, archive: bytes) -> None:
 
 @service
 def _give_up(job: Job, error: str) -> None:
-    job = lock_job(job)
-    if job.is_active:
+    if Job.objects.filter(id=job.id).exists() and (job := lock_job(job)).is_active:
         # An erasure under a worker's hands looks like damage.
         gone = Pack.objects.get(job=job).gone
         Pack.objects.filter(job=job).destroy(Pack.Removal.UNFINISHED)

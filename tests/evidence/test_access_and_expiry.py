@@ -1,0 +1,118 @@
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.db import transaction
+from django.utils import timezone
+
+from audit.models import Entry
+from checkpoints.models import Job, Run, Tombstone
+from records.erasing.runs import erase_family
+from records.models import Pack
+from records.tasks import remove_old_packs
+from tenants.models import TenantGrant
+from tests import cast
+from tests.evidence.packs import REVEALED, ask, download, erase, export
+from tests.records.story import damage
+
+
+def fetch(person, job):
+    return person.get(f"jobs/{job.job_id}/pack").refusal
+
+
+def take_role(person, role):
+    TenantGrant.objects.filter(user=person.row, permission__codename=role).delete()
+
+
+def stored():
+    return Pack.objects.values_list("encrypted_archive", "encrypted_scope", "encrypted_reason")
+
+
+def test_revealing_takes_the_role_and_a_reason(run, auditor, revealer):
+    assert ask(auditor, run, **REVEALED).refusal == (403, "forbidden")
+    assert list(ask(revealer, run, reveal=True, reason=" ").errors) == ["reason"]
+    assert not Job.objects.exists()
+
+
+def test_each_download_is_logged_in_each_run(case, revealer):
+    job = export(revealer, case="FR-1", **REVEALED)
+
+    assert download(revealer, job) == download(revealer, job)
+
+    for run in (case.first, case.second):
+        assert revealer.events(run).count("evidence.downloaded") == 2
+        reveals = Entry.objects.filter(stream=run.run_id, event="content.revealed")
+        assert [entry.content["reason"] for entry in reveals] == [REVEALED["reason"]] * 2
+
+
+def test_a_revealed_pack_is_only_for_its_exporter_while_they_may_reveal(run, tenant, revealer):
+    job = export(revealer, run, **REVEALED)
+
+    assert fetch(cast.Person(tenant, "revealer-2", "auditor", "reveal"), job) == (403, "forbidden")
+    take_role(revealer, "reveal")
+    assert fetch(revealer, job) == (403, "forbidden")
+
+
+def test_restricting_one_run_later_hides_the_whole_pack(case, reviewer, colleague, auditor):
+    job = export(auditor, case="FR-1")
+
+    reviewer.post(f"runs/{case.second.run_id}/grants", people=["reviewer-2"]).expect(200, 201)
+
+    assert fetch(auditor, job) == (404, "not_found")
+    assert download(colleague, job)
+
+
+def test_a_job_fails_if_its_exporter_lost_the_right_meanwhile(run, revealer):
+    job = ask(revealer, run, **REVEALED).expect(202)
+    assert (job.download_url, fetch(revealer, job)) == (None, (409, "job_unfinished"))
+
+    take_role(revealer, "reveal")
+    cast.do_jobs()
+
+    assert "reveal role" in revealer.get(f"jobs/{job.job_id}").error
+    assert "evidence.exported" not in revealer.events(run)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value"), [("MAX_PACK_RUNS", 1), ("MAX_PACK_ENTRIES", 3), ("MAX_PACK_BYTES", 15)]
+)
+def test_a_request_past_a_limit_is_refused_at_once(case, revealer, settings, limit, value):
+    setattr(settings, limit, value)
+
+    refused = ask(revealer, case="FR-1", **REVEALED)
+
+    assert (*refused.refusal, refused.limit) == (413, "too_large", value)
+    assert not Job.objects.exists()
+
+
+def test_a_pack_is_kept_encrypted_until_it_expires(run, auditor, settings):
+    job = export(auditor, run, reason="A complaint")
+    remove_old_packs()
+    assert b"report.html" in download(auditor, job)
+    assert b"report.html" not in bytes(stored().get()[0])
+
+    with time_machine.travel(timezone.now() + timedelta(days=settings.PACK_DAYS, seconds=1)):
+        auditor.client.force_login(auditor.row)
+        assert fetch(auditor, job) == (410, "expired")
+        remove_old_packs()
+        assert "This pack has expired" in auditor.client.get(job.url).text
+        assert "evidence.expired" in auditor.events(run)
+
+    assert not any(stored().get())
+    assert "records.tasks.remove_old_packs" in settings.CELERY_BEAT_SCHEDULE
+    assert not damage()
+
+
+def test_erasing_a_run_destroys_every_pack_that_holds_it(case, auditor):
+    alone, with_another = export(auditor, case.first), export(auditor, case="FR-1", reason="Why")
+    unrelated = export(auditor, case.other)
+    unfinished = ask(auditor, customer="C-1").expect(202)
+
+    erase(case.first)
+    cast.do_jobs()
+
+    assert {fetch(auditor, job) for job in (alone, with_another, unfinished)} == {(410, "erased")}
+    assert "was erased" in auditor.get(f"jobs/{unfinished.job_id}").error
+    assert not any(map(any, stored().exclude(job=unrelated.job_id)))
+    assert download(auditor, unrelated)
+    assert not damage()
