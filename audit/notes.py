@@ -17,6 +17,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 _ED25519 = b"\x01"
 _HASH = r"[A-Za-z0-9+/]{43}="
 _BODY = re.compile(rf"(\S+)\n([1-9][0-9]{{0,18}})\n({_HASH})\ntime (\S+)\n")
+_KEY = re.compile(r"(waypost/[0-9a-f-]{36})\+([0-9a-f]{8})\+([A-Za-z0-9+/]{44})")
+_PROOF = re.compile(
+    rf"c2sp\.org/tlog-proof@v1\nindex ([0-9]{{1,19}})\n((?:{_HASH}\n)*)\n(.*)", re.S
+)
 
 
 class BadSeal(ValueError):
@@ -50,6 +54,18 @@ class VerifierKey:
     def of(cls, name: str, seed: bytes) -> Self:
         return cls(name, Ed25519PrivateKey.from_private_bytes(seed).public_key().public_bytes_raw())
 
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """The one key in `text`, as a mail may have wrapped it. The error goes on from "It"."""
+        found = set(_KEY.findall("".join(text.split())))
+        if len(found) != 1:
+            raise ValueError("holds more than one key" if found else "holds no verifier key")
+        [parts] = found
+        key = cls(parts[0], b64decode(parts[2])[1:])
+        if str(key) != "+".join(parts):
+            raise ValueError("has a character wrong")
+        return key
+
     @property
     def id(self) -> bytes:
         return hashlib.sha256(f"{self.name}\n".encode() + _ED25519 + self.public).digest()[:4]
@@ -57,24 +73,25 @@ class VerifierKey:
     def __str__(self) -> str:
         return f"{self.name}+{self.id.hex()}+{base64(_ED25519 + self.public)}"
 
-    def open(self, note: str) -> Statement:
-        """What the note says, if this key signed it. Others' signatures are passed over."""
+    def open(self, note: str, *, alone: bool = False) -> Statement:
+        """What the note says, if this key signed it. Unless `alone`, others may have signed too."""
         text, _, signatures = note.rpartition("\n\n")
         text += "\n"
-        if not any(self._signed(text, line) for line in signatures.split("\n")):
+        lines = signatures.split("\n")
+        if (alone and lines[1:] != [""]) or not any(self._signed(text, line) for line in lines):
             raise BadSeal("does not bear a valid signature of this log's key")
         if not (said := _BODY.fullmatch(text)):
             raise BadSeal("is signed, but is no seal")
         return Statement(said[1], int(said[2]), b64decode(said[3]), datetime.fromisoformat(said[4]))
 
     def _signed(self, text: str, line: str) -> bool:
-        start, _, encoded = line.rpartition(" ")
+        encoded = line.rpartition(" ")[2]
         try:
             signature = b64decode(encoded, validate=True)
             Ed25519PublicKey.from_public_bytes(self.public).verify(signature[4:], text.encode())
         except (InvalidSignature, ValueError):
             return False
-        return (start, signature[:4]) == (f"— {self.name}", self.id)
+        return line == f"— {self.name} {base64(self.id + signature[4:])}"
 
 
 def sign(statement: Statement, name: str, seed: bytes) -> str:
@@ -84,3 +101,12 @@ def sign(statement: Statement, name: str, seed: bytes) -> str:
 
 def proof_text(index: int, proof: Sequence[bytes], seal: str) -> str:
     return "\n".join(["c2sp.org/tlog-proof@v1", f"index {index}", *map(base64, proof), "", seal])
+
+
+def read_proof(text: str) -> tuple[int, list[bytes], str] | None:
+    """The index, hashes and seal of a proof that is spelled just as `proof_text` spells it."""
+    if found := _PROOF.fullmatch(text):
+        parts = int(found[1]), [b64decode(each) for each in found[2].split()], found[3]
+        if proof_text(*parts) == text:
+            return parts
+    return None

@@ -126,12 +126,24 @@ def tlog_proof(entry: Entry, seal: Seal | None = None) -> str | None:
 
     It is made against `seal` if that is of the entry's tree, else against that tree's last one.
     """
-    leaf = Leaf.objects.select_related("origin").filter(entry=entry.id).first()
-    if leaf is None:
-        return None
-    if seal is None or seal.origin_id != leaf.origin_id:
-        seal = last_seal(leaf.origin)
-    if seal is None or leaf.index >= seal.size:
-        return None
-    proof = inclusion_proof(leaf.origin, leaf.index, seal.size)
-    return notes.proof_text(leaf.index, proof, seal.note)
+    return tlog_proofs([entry], seal)[0]
+
+
+def tlog_proofs(entries: Sequence[Entry], seal: Seal | None = None) -> list[str | None]:
+    """As `tlog_proof`, for up to a few hundred entries with a few queries."""
+    leaves = list(Leaf.objects.select_related("origin").filter(entry__in=entries))
+    proofs = {}
+    for origin in {leaf.origin for leaf in leaves}:
+        if not (under := seal if seal and seal.origin_id == origin.id else last_seal(origin)):
+            continue
+        paths = {
+            leaf: merkle.inclusion_spans(leaf.index, under.size)
+            for leaf in leaves
+            if leaf.origin == origin and leaf.index < under.size
+        }
+        spans = list({span for path in paths.values() for span in path})
+        root_of = dict(zip(spans, roots(origin, spans), strict=True))
+        for leaf, path in paths.items():
+            proof = [root_of[span] for span in path]
+            proofs[leaf.entry_id] = notes.proof_text(leaf.index, proof, under.note)
+    return [proofs.get(entry.id) for entry in entries]

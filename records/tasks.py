@@ -7,7 +7,7 @@ from audit.sealing import CannotSeal, seal_now
 from checkpoints.services.jobs import work_on
 from checkpoints.services.policy import do_change_job
 from records.erasing.finishing import make_final
-from records.services import erasing, retaining
+from records.services import erasing, exporting, pack_making, retaining
 from records.services.verifying import verify_what_is_due
 from tenants.models import Tenant
 
@@ -60,3 +60,13 @@ def apply_retention() -> None:
             logger.exception("The retention of %s broke off. The others go on.", tenant.slug)
     if more:
         apply_retention.delay()
+
+
+@shared_task
+def make_pack(job_id: str) -> None:
+    work_on(job_id, pack_making.do_export_job)
+
+
+@shared_task
+def remove_old_packs() -> None:
+    exporting.remove_old_packs()

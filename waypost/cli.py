@@ -4,6 +4,7 @@ import os
 import sys
 from tempfile import TemporaryDirectory
 
+from django.conf import settings
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 import waypost
@@ -27,6 +28,10 @@ def main() -> None:
     elif name == "up":
         # Its options decide the settings, so it must run before Django reads them.
         load_command_class("waypost", "up").run_from_argv(argv)
+    elif name == "verify_evidence":
+        # An auditor runs it anywhere, so it reads no variable and makes no folder or key.
+        settings.configure()
+        load_command_class("records", name).run_from_argv(argv)
     elif name in NEED_NO_INSTALLATION or not {"--help", "-h"}.isdisjoint(arguments):
         # Reading the settings makes a data folder and a master key, which nobody asked for here.
         with TemporaryDirectory() as scratch:

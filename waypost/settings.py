@@ -199,6 +199,7 @@ CELERY_BEAT_SCHEDULE = {
         "checkpoints.tasks.forget_old_answers": 3600,
         "records.tasks.seal_logs": SEAL_EVERY_SECONDS,
         "records.tasks.verify_logs": 60,
+        "records.tasks.remove_old_packs": 60,
         "records.tasks.apply_retention": 3600,
         "records.tasks.finish_erasures": 60,
         "tenants.tasks.send_webhooks": 2,

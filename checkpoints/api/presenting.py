@@ -223,6 +223,7 @@ def claimed(claim: Claim, actor: Caller) -> shapes.ClaimData:
 
 @present.register
 def job_data(job: Job, actor: Caller) -> shapes.JobData:
+    made_a_pack = (job.kind, job.status) == (Job.Kind.EXPORT, Job.Status.DONE)
     return {
         "job_id": job.id,
         "kind": job.kind,
@@ -234,6 +235,9 @@ def job_data(job: Job, actor: Caller) -> shapes.JobData:
         "error": job.error or None,
         "created_at": job.created_at,
         "url": _url(job),
+        "download_url": f"{settings.WAYPOST_URL}/api/v1/jobs/{job.id}/pack"
+        if made_a_pack
+        else None,
     }
 
 

@@ -52,6 +52,8 @@ def describe(
 def _schema_of(answer: Any) -> dict[str, Any]:
     if answer is Any:
         return {"description": "Any JSON value"}
+    if answer is bytes:
+        return {"type": "string", "format": "binary"}
     if get_origin(answer) is list:
         results = {"type": "array", "items": _schema_of(get_args(answer)[0])}
         properties = {"results": results, "next": {"type": ["string", "null"]}}

@@ -165,6 +165,7 @@ class JobData(TypedDict):
     error: str | None
     created_at: datetime
     url: str
+    download_url: str | None
 
 
 class JobItemData(TypedDict):

@@ -36,10 +36,14 @@ def lock_even_if_erased(run: Run) -> Run:
     return _locking().get(id=run.id)
 
 
+def lock_all(runs: QuerySet[Run]) -> list[Run]:
+    return list(_locking().filter(id__in=runs).order_by("id"))
+
+
 def lock_family(run: Run) -> list[Run]:
     """A run and its forks. The second query finds any that was made while the first waited."""
     locked: list[Run] = []
-    while len(family := list(_locking().filter(id__in=run.family()).order_by("id"))) > len(locked):
+    while len(family := lock_all(run.family())) > len(locked):
         locked = family
     return locked
 

@@ -1,8 +1,11 @@
 from checkpoints.api.endpoint import Endpoint
 from checkpoints.api.routing import api_paths
-from records.api import integrity, keeping
+from records.api import exports, integrity, keeping
 
 ROUTES: dict[str, type[Endpoint]] = {
+    "runs/<id:run_id>/exports": exports.RunExports,
+    "tenants/<str:slug>/exports": exports.Exports,
+    "jobs/<id:job_id>/pack": exports.Download,
     "tenants/<str:slug>/seals": integrity.Seals,
     "tenants/<str:slug>/proofs/inclusion": integrity.InclusionProof,
     "tenants/<str:slug>/proofs/consistency": integrity.ConsistencyProof,

@@ -29,7 +29,7 @@ def log_findings(log: Log, advance: Advance) -> Iterator[Finding]:
     """`advance` is told of steps done, and never inside a snapshot, so it may write."""
     for stream_ids, entries in _batches(log):
         with snapshot():
-            yield from _stream_findings(log, stream_ids)
+            yield from stream_findings(log, stream_ids)
         advance(entries)
     yield from seal_findings(log, advance)
     strays = Run.objects.filter(tenant__log=log).exclude(stream__log=log)
@@ -51,7 +51,7 @@ def _batches(log: Log) -> Iterator[tuple[list[UUID], int]]:
         page = list(streams.filter(id__gt=stream_ids[-1])[:_STREAMS_AT_ONCE])
 
 
-def _stream_findings(log: Log, stream_ids: list[UUID]) -> Iterator[Finding]:
+def stream_findings(log: Log, stream_ids: list[UUID]) -> Iterator[Finding]:
     streams: list[Stream] = list(log.streams.filter(id__in=stream_ids).order_by("id"))
     # An erased stream's rows cannot be compared with entries that nobody can read any more.
     with_content = [stream.id for stream in streams if not is_erased(stream)]

@@ -9,7 +9,7 @@ from checkpoints.models import ErasedId, Job, Run, Tombstone
 from checkpoints.storage.states import forget_heads
 from records.erasing.leftovers import erase_released_holds
 from records.erasing.streams import destroy_key, note_for_journal
-from records.models import JournalDue, LeftOut
+from records.models import JournalDue, LeftOut, Pack
 from tenants.models import AgentKey
 
 # Each table whose rows go with their run, and its way to the run. A row comes before those that
@@ -25,6 +25,9 @@ DESTROYED: dict[type[Model], str] = {
     models.TaskWrites: "run",
     models.Rollback: "run",
     models.Checkpoint: "run",
+    Pack: "job__run",
+    # Only those of a job about this one run. The items of a job about many are kept.
+    models.JobItem: "job__run",
     models.Job: "run",
     models.RunTag: "run",
     models.SearchTerm: "run",
@@ -61,6 +64,7 @@ def erase_family(family: Sequence[Run], *, cause: Tombstone.Cause, job: Job | No
     filed = models.RunTag.objects.filter(run__in=runs, name__in=models.Hold.Scope.values)
     references = set(filed.values_list("name", "value"))
     forget_heads()
+    Pack.objects.covering(runs).destroy(Pack.Removal.ERASED)
     _remember_ids(runs)
     for run in runs:
         _bury(run, cause, job)

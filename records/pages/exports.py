@@ -65,11 +65,10 @@ def run_export_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpRes
 @require_http_methods(["GET", "HEAD", "POST"])
 def list_export_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.EXPORT)
+    form = ListExportForm(request.POST if request.method == "POST" else None, tenant)
     # The page that finds a list's runs hands the list over, and nothing is exported yet.
-    if request.method != "POST" or "handed_over" in request.POST:
-        initial = {"references": request.POST.get("references", "")}
-        return _page(request, ListExportForm(initial=initial), subject="list")
-    form = ListExportForm(request.POST)
+    if "handed_over" in request.POST:
+        return _page(request, form, subject="list")
     response = _export(
         request, form, lambda: packs.select_pasted(tenant, person, form.cleaned_data["references"])
     )

@@ -14,7 +14,7 @@ from django.utils.safestring import mark_safe
 
 from audit.chains import entries_of
 from checkpoints.events import Event
-from checkpoints.models import Run
+from checkpoints.models import Decision, Run
 from checkpoints.queries.run_details import particulars_of, plan_of
 from checkpoints.queries.summary import Summary, summary_of
 from checkpoints.queries.timeline import STATE_BYTES, timeline_of
@@ -103,6 +103,8 @@ def exact_files(run: Run) -> Iterator[tuple[str, bytes]]:
                 documents["plan"] = run.checkpoints.get(seq=entry.content["seq"]).plan
         elif entry.event in (Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN):
             documents["params"] = run.actions.get(id=entry.subject_id).claimed_params
+        elif entry.event == Event.REVIEW_EDITED:
+            documents["params"] = Decision.objects.get(id=entry.content["decision"]).params
         elif entry.event == Event.ACTION_RELEASED:
             documents["params"] = run.actions.get(id=entry.subject_id).params
         elif entry.event == Event.ACTION_DONE:

@@ -145,7 +145,7 @@ class _Check:
         if not merkle.proves_inclusion(
             hashes, leaf=leaf, index=index, size=seal.size, root=seal.root
         ):
-            raise BadPack(f"Entry {seq} of run {run}, or its proof, is not the one that was sealed.")
+            raise BadPack(f"Entry {seq} of run {run}, or its proof, is not what was sealed.")
         return seal
 
     def _binding(self, run: str, export: dict[str, Any], manifest_sha256: str) -> None:

@@ -49,6 +49,15 @@ PAGES = {
         "POST": Door(READERS | OUTSIDER, {"references": "u-17"}),
     },
     "runs/{run_id}/": {"GET": Door(READERS)},
+    "runs/list/export/": {
+        "GET": Door(READERS | OUTSIDER),
+        "POST": Door(READERS | OUTSIDER, {"references": "u-17", "handed_over": 1}),
+    },
+    **{
+        f"runs/{{run_id}}/{subject}export/": {"GET": Door(READERS), "POST": Door(READERS)}
+        for subject in ("", "case/", "customer/")
+    },
+    "jobs/{job_id}/pack/": {"GET": Door(READERS, at={"job_id": "export_job_id"})},
     "runs/{run_id}/pick/": {"GET": Door(READERS)},
     "runs/{run_id}/case/": {"GET": Door(READERS)},
     "runs/{run_id}/customer/": {"GET": Door(READERS)},

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from audit.sealing import seal_now
 from checkpoints.services.sampling import draw_sample
+from records.tasks import make_pack
 from tenants.models import Topic
 from tenants.reading.addresses import read_origins
 from tenants.services.webhooks import add_webhook
@@ -58,6 +59,8 @@ def make_world(tenant, callers):
     colleague.approve(agent.claim(crashed, "pay", to=MARKER).review).expect(201)
     unknown = agent.claim(crashed, "pay", to=MARKER).expect(201)
     agent.resume(crashed).expect(200)
+    export = colleague.post(f"runs/{failed.run_id}/exports").expect(202)
+    make_pack(export.job_id)
     bulk = colleague.post(
         "tenants/retail/bulk-jobs",
         operation="stop",
@@ -88,6 +91,7 @@ def make_world(tenant, callers):
         "sampled_id": sample.drawn.get().id,
         "agent_id": agent.row.id,
         "hold_id": colleague.post(f"runs/{run.run_id}/holds", reason=MARKER).expect(201).hold_id,
+        "export_job_id": export.job_id,
         "job_id": bulk.job_id,
         "rollback_job_id": colleague.roll_back(start("back"), 1, reason=MARKER).expect(202).job_id,
         "policy_job_id": other_admin.propose().expect(202).job_id,

@@ -2,12 +2,10 @@ from datetime import timedelta
 
 import pytest
 import time_machine
-from django.db import transaction
 from django.utils import timezone
 
 from audit.models import Entry
-from checkpoints.models import Job, Run, Tombstone
-from records.erasing.runs import erase_family
+from checkpoints.models import Job
 from records.models import Pack
 from records.tasks import remove_old_packs
 from tenants.models import TenantGrant

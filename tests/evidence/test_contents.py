@@ -42,8 +42,10 @@ def test_every_kind_of_run_can_be_exported_revealed(story, agent, revealer, outs
     pack = pack_of(revealer, references="u-17", **REVEALED)
 
     files = unzipped(pack)
-    assert len(runs_in(pack)) == 3  # The run, its fork and a graph's thread; not the restricted one.
-    assert {b'{"amount": 900}', b'{"amount": 90}', b'"paid"'} <= set(files.values())
+    assert (
+        len(runs_in(pack)) == 3
+    )  # The run, its fork and a graph's thread; not the restricted one.
+    assert {b'{"amount": 900}', b'{"amount":90}', b'"paid"'} <= set(files.values())
     assert any(name.endswith("-plan.json") for name in files)
     assert "are what was logged at the time" in outside.verify(pack)
 

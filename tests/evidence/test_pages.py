@@ -8,7 +8,9 @@ from tests.evidence.packs import export, runs_in, unzipped
 
 
 def follow(page, words):
-    [address] = re.findall(rf'(?:href|formaction)="([^"]+)"><svg[^>]*><path[^>]*></svg>{words}', page.text)
+    [address] = re.findall(
+        rf'(?:href|formaction)="([^"]+)"><svg[^>]*><path[^>]*></svg>{words}', page.text
+    )
     return address
 
 
@@ -20,7 +22,9 @@ def made(person, address, **form):
 
 def pack_from(person, job_page):
     answer = person.client.get(follow(job_page, "Download the pack"))
-    assert re.fullmatch(r'attachment; filename="evidence-[-\w]+\.zip"', answer["Content-Disposition"])
+    assert re.fullmatch(
+        r'attachment; filename="evidence-[-\w]+\.zip"', answer["Content-Disposition"]
+    )
     assert "no-store" in answer["Cache-Control"]
     return answer.content
 

@@ -67,7 +67,9 @@ def test_a_pack_that_was_reworked_with_care_still_fails(pack, case, outside):
     proofs = sorted(name for name in files if name.startswith(f"{folder}proofs/"))
     for gone, complaint in ((len(lines) - 1, "cut short"), (1, "does not follow")):
         shorter = {name: files[name] for name in files if name != proofs[-1]}
-        shorter |= zip(proofs, [files[name] for name in proofs if name != proofs[gone]], strict=False)
+        shorter |= zip(
+            proofs, [files[name] for name in proofs if name != proofs[gone]], strict=False
+        )
         shorter[f"{folder}entries.jsonl"] = b"".join(lines[:gone] + lines[gone + 1 :])
         assert complaint in outside.fault(zipped(shorter))
 

@@ -56,7 +56,7 @@ def _key(given: str) -> VerifierKey:
             return VerifierKey.parse(given)
     except ValueError as problem:
         raise CommandError(
-            f"--key {problem}. Give the line that `waypost verifier_key` printed, or a file with it."
+            f"--key {problem}. Give what `waypost verifier_key` printed, or a file with it."
         ) from None
 
 
