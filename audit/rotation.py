@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import Model, QuerySet
 
 from audit.actors import Actor
-from audit.database import wait_for_readers
+from audit.database import scrub_files, wait_for_readers
 from audit.encryption import Damaged, decrypt, encrypt
 from audit.installation import Installation, unwrap_key
 from audit.models import Log, Stream
@@ -89,6 +89,9 @@ def finish_rotation(*, actor: Actor, advance: Callable[[int], object]) -> Rewrap
         installation.retired_keys.append(installation.outgoing_key)
         installation.outgoing_key = ""
         installation.save()
+    # If a long reader is in the way, the old wrappings go as their space is reused.
+    with suppress(OperationalError):
+        scrub_files()
     return done
 
 

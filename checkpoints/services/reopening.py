@@ -59,7 +59,7 @@ def _unused_resume(run: Run) -> Review | None:
     last = entries.filter(event__in=_DECIDED, subject_id__in=approved.values("id")).first()
     if last is None or entries.filter(event=Event.RUN_RESUMED, seq__gt=last.seq).exists():
         return None
-    return approved.filter(id=last.subject_id).first()
+    return approved.get(id=str(last.subject_id))
 
 
 def _reopen(review: Review, actor: Actor) -> None:

@@ -4,6 +4,7 @@ No process starts on it before the last step, and every step before that can be 
 """
 
 import os
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -27,6 +28,8 @@ from checkpoints.services import reopening
 from records.backup import target
 from records.backup.archive import Backup, Manifest, Unusable
 from records.services.replaying import replay_journal
+
+_SCRATCH = ".waypost-recovering."
 
 
 @dataclass
@@ -80,7 +83,10 @@ def _require_fitting(manifest: Manifest) -> None:
 def _restore(backup: Backup, *, replace: bool) -> None:
     """Everything that can be refused comes before the first change."""
     tools = dumper()
-    with TemporaryDirectory(dir=tools.scratch, prefix=".recovering.") as scratch:
+    # What a recovery that was killed left behind may hold content that is to be erased.
+    for leftover in tools.scratch.glob(f"{_SCRATCH}*"):
+        shutil.rmtree(leftover)
+    with TemporaryDirectory(dir=tools.scratch, prefix=_SCRATCH) as scratch:
         dump = Path(scratch, "dump")
         backup.check_and_unpack_database(dump)
         tools.check(dump)

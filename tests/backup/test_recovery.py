@@ -67,6 +67,35 @@ def test_nothing_that_was_open_at_the_backup_is_trusted(backup, agent, reviewer,
     assert not damage()
 
 
+def test_what_was_erased_after_the_backup_is_erased_again(backup, agent, reviewer, colleague, run):
+    reviewer.approve(agent.claim(run, "refund").review).expect(201)
+    backup.take()
+    erasure = reviewer.post("tenants/retail/erasures", run_id=run.run_id, reason="Asked to")
+    colleague.approve_job(erasure.expect(202)).expect(200)
+    do_jobs()
+
+    assert "Runs erased again: 1" in backup.recover()
+
+    assert agent.get(f"runs/{run.run_id}").refusal == (410, "erased")
+    assert not damage()
+
+
+def test_a_database_replaced_by_an_older_copy_is_named_and_mended(backup, agent, reviewer, run, tmp_path):
+    reviewer.approve(agent.claim(run, "refund").review).expect(201)
+    seal()
+    dumper().dump(tmp_path / "copy", emptied=())
+    agent.start("hidden")
+    seal()
+
+    dumper().restore(tmp_path / "copy", marker=Installation._meta.db_table)
+
+    assert [each.name for each in agent.get("runs").results] == [run.name]
+    assert "entries were removed, or the database is an older copy" in damage()
+    backup.take()
+    assert "put back before a person: 1" in backup.recover()
+    assert not damage()
+
+
 def test_the_new_origin_names_the_last_live_seal_and_the_gap(
     backup, tenant, agent, reviewer, colleague, admin
 ):
@@ -102,16 +131,3 @@ def test_a_backup_from_before_a_rotation_needs_the_older_key(
     assert agent.resume(run).expect(200).checkpoint.state == {"step": 1}
     assert not damage()
     assert old.encode() not in backup.path.read_bytes()
-
-
-def test_a_database_replaced_by_an_older_copy_is_named(transactional_db, agent, tmp_path):
-    agent.start("kept")
-    seal()
-    dumper().dump(tmp_path / "copy", emptied=())
-    agent.start("hidden")
-    seal()
-
-    dumper().restore(tmp_path / "copy", marker=Installation._meta.db_table)
-
-    assert [run.name for run in agent.get("runs").results] == ["kept"]
-    assert "entries were removed, or the database is an older copy" in damage()

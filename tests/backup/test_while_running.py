@@ -27,6 +27,16 @@ CHECKPOINT_IDS = """
 from checkpoints.models import Checkpoint
 print(*Checkpoint.objects.values_list("id", flat=True))
 """
+OUTLIVING_ITS_DATABASE = """
+from django.db import OperationalError, connection
+from audit.installation import Installation
+Installation.objects.update(recovering=True)
+connection.close()
+try:
+    Checkpoint.objects.count()
+except OperationalError as error:
+    print(error)
+"""
 
 
 def answers(client):
@@ -96,5 +106,6 @@ def test_a_backup_taken_under_load_after_a_rotation_recovers_on_an_empty_machine
         machine.run("recover", str(file))
 
         assert "bank: whole" in machine.run("verify_log").stdout
-        ids = machine.python(CHECKPOINT_IDS).split()
-        assert set(acknowledged) <= set(ids)
+        printed = machine.python(CHECKPOINT_IDS + OUTLIVING_ITS_DATABASE)
+        assert set(acknowledged) <= set(printed.split())
+        assert "the database is being recovered" in printed
