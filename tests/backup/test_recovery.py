@@ -70,7 +70,7 @@ def test_nothing_that_was_open_at_the_backup_is_trusted(backup, agent, reviewer,
 def test_what_was_erased_after_the_backup_is_erased_again(backup, agent, reviewer, colleague, run):
     reviewer.approve(agent.claim(run, "refund").review).expect(201)
     backup.take()
-    erasure = reviewer.post("tenants/retail/erasures", run_id=run.run_id, reason="Asked to")
+    erasure = reviewer.post(f"runs/{run.run_id}/erasure", reason="Asked to")
     colleague.approve_job(erasure.expect(202)).expect(200)
     do_jobs()
 
@@ -80,7 +80,9 @@ def test_what_was_erased_after_the_backup_is_erased_again(backup, agent, reviewe
     assert not damage()
 
 
-def test_a_database_replaced_by_an_older_copy_is_named_and_mended(backup, agent, reviewer, run, tmp_path):
+def test_a_database_replaced_by_an_older_copy_is_named_and_mended(
+    backup, agent, reviewer, run, tmp_path
+):
     reviewer.approve(agent.claim(run, "refund").review).expect(201)
     seal()
     dumper().dump(tmp_path / "copy", emptied=())
