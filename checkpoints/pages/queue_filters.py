@@ -65,10 +65,7 @@ def place_in(request: HttpRequest, queue: Queue, item_id: UUID) -> Place:
         subject = neighbours.get(items[0].id) if items else None
         return address_of(subject, query) if subject else ""
 
-    total = len(before) + 1 + len(after)
-    if total == _FARTHEST_PLACE:
-        total = queue.count()
-    return Place(query, len(before) + 1, total, address(before[-1:]), address(after[:1]))
+    return Place(query, len(before) + 1, queue.count(), address(before[-1:]), address(after[:1]))
 
 
 def onward_from(queue: Queue, item_id: UUID) -> list[Item]:

@@ -9,6 +9,7 @@ from checkpoints.models import Action, Checkpoint, Job, Review, Run, RunTag, Sea
 from checkpoints.queries.references import id_in
 from checkpoints.reading.masking import mask_text
 from checkpoints.reading.terms import whole, words
+from checkpoints.reading.visible import visible
 from tenants.models import Person, Tenant
 
 FILTER_TAGS = ("rule", "model", "version")
@@ -60,9 +61,14 @@ def suggestions(runs: QuerySet[Run]) -> dict[str, list[str]]:
     tags = RunTag.objects.filter(run__in=recent).values_list("name", "value").distinct()
     found: dict[str, list[str]] = {name: [] for name in FILTER_TAGS}
     for name, value in tags[: 40 * _RECENT_RUNS]:
-        if name in found and len(found[name]) < _MOST_SUGGESTIONS and mask_text(value) == value:
+        if name in found and len(found[name]) < _MOST_SUGGESTIONS and _is_plain(value):
             found[name].append(value)
     return {name: sorted(values) for name, values in found.items()}
+
+
+def _is_plain(value: str) -> bool:
+    """A suggestion is shown exactly as it will be sent."""
+    return visible(mask_text(value)) == value
 
 
 @dataclass(frozen=True)

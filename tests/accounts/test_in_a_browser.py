@@ -1,14 +1,11 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.accounts.steps import printed_link
-from tests.browser import sign_in
+from tests.browser import faults_of_access, sign_in, watch_for_trouble
 from tests.processes import PASSWORD
-
-RULES = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]}
 
 
 @pytest.fixture(scope="module")
@@ -18,21 +15,8 @@ def site(shared_server):
     return shared_server.url
 
 
-def watch_for_trouble(page, url):
-    trouble = []
-    page.on("pageerror", lambda error: trouble.append(str(error)))
-    page.on("console", lambda said: "Content Security" in said.text and trouble.append(said.text))
-    page.on("request", lambda asked: asked.url.startswith(url) or trouble.append(asked.url))
-    return trouble
-
-
 def assert_usable_by_all(page):
-    for scheme, width in (("light", 390), ("dark", 1360)):
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 800})
-        results = Axe().run(page, options=RULES)
-        assert not results.violations_count, results.generate_report()
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert list(faults_of_access(page)) == []
 
 
 def test_the_printed_link_leads_to_a_first_key(server, new_context):

@@ -6,9 +6,6 @@ import io
 import re
 from html.parser import HTMLParser
 
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
-
 
 class _Fields(HTMLParser):
     def __init__(self):
@@ -37,9 +34,3 @@ def words(page):
 
 def csv_rows(download):
     return list(csv.DictReader(io.StringIO(download.content.decode("utf-8-sig"))))
-
-
-def queries_for(person, address):
-    with CaptureQueriesContext(connection) as queries:
-        assert person.client.get(address).status_code == 200
-    return len(queries)

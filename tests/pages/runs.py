@@ -5,9 +5,6 @@ import html
 import io
 import re
 
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
-
 CARD = "4111111111111111"
 
 
@@ -40,10 +37,3 @@ def in_order(text, *phrases):
     for phrase in phrases:
         assert phrase in text
         text = text.partition(phrase)[2]
-
-
-def queries_for(person, path):
-    """Leaves out the session's, which is written again only now and then."""
-    with CaptureQueriesContext(connection) as made:
-        read(person, path)
-    return sum(not re.search("django_session|SAVEPOINT", query["sql"]) for query in made)

@@ -3,9 +3,6 @@
 import html
 import re
 
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
-
 from checkpoints.models import Checkpoint
 
 CARD = "4539148803436467"
@@ -50,10 +47,3 @@ def pad_with_steps(run, first, last):
         Checkpoint(run=row.run, seq=seq, entry_id=0, size=2, label=f"Step {seq}", kind="saved")
         for seq in range(first, last + 1)
     )
-
-
-def queries_for(person, address):
-    person.client.get(address)
-    with CaptureQueriesContext(connection) as queries:
-        assert person.client.get(address).status_code == 200
-    return len(queries)

@@ -4,17 +4,8 @@ import pytest
 
 from checkpoints.models import Checkpoint
 from tests import cast
-from tests.pages.saved import (
-    CARD,
-    SWAP,
-    damage,
-    link,
-    pad_with_steps,
-    queries_for,
-    reveal,
-    save,
-    words_of,
-)
+from tests.pages.counting import queries_for
+from tests.pages.saved import CARD, SWAP, damage, link, pad_with_steps, reveal, save, words_of
 
 
 def opened(person, checkpoint_id, **query):

@@ -6,7 +6,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from checkpoints.models import Review, Run, Sample
-from tests.pages.filling import csv_rows, queries_for, words
+from tests.pages.counting import queries_for
+from tests.pages.filling import csv_rows, words
 
 
 def table(person, name):

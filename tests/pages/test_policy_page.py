@@ -5,7 +5,8 @@ import pytest
 from checkpoints.models import Job
 from checkpoints.reading.typed_rules import typed_number
 from tests.cast import do_jobs, rule
-from tests.pages.filling import csv_rows, fields, queries_for, words
+from tests.pages.counting import queries_for
+from tests.pages.filling import csv_rows, fields, words
 
 DRAFT = "/policy/draft/"
 SMALL = rule("refund*", 0, ("/amount", "<=", 500), name="Small refunds")

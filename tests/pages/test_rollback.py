@@ -5,7 +5,8 @@ import pytest
 from checkpoints.models import Job
 from checkpoints.queries import staying_done
 from tests.cast import do_jobs, rule
-from tests.pages.saved import CARD, SWAP, damage, link, queries_for, save, words_of
+from tests.pages.counting import queries_for
+from tests.pages.saved import CARD, SWAP, damage, link, save, words_of
 
 
 @pytest.fixture

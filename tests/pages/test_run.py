@@ -2,7 +2,8 @@ import re
 
 from checkpoints.models import Checkpoint
 from tests.cast import Person, do_jobs, rule
-from tests.pages.runs import CARD, in_order, page, queries_for, read, sheet, words
+from tests.pages.counting import queries_for
+from tests.pages.runs import CARD, in_order, page, read, sheet, words
 
 
 def test_a_run_tells_its_story_in_order(agent, run, reviewer, colleague, set_policy):

@@ -5,8 +5,9 @@ from django.utils import timezone
 
 from audit.models import Entry
 from checkpoints.reading.pasted import read_pasted
+from tests.pages.counting import queries_for
 from tests.pages.filling import fields
-from tests.pages.runs import in_order, listed, queries_for, read, sheet, words
+from tests.pages.runs import in_order, listed, read, sheet, words
 from tests.pages.saved import link
 from tests.reading.samples import CARD, SAME_LAST_FOUR
 

@@ -1,6 +1,7 @@
 from checkpoints.models import Job
 from tests.cast import do_jobs
-from tests.pages.filling import csv_rows, fields, queries_for, words
+from tests.pages.counting import queries_for
+from tests.pages.filling import csv_rows, fields, words
 
 PREVIEW = "/jobs/new/?operation=rollback&version=+V2+"
 

@@ -1,0 +1,125 @@
+"""Runs with a chosen text in every field that an agent or a person fills."""
+
+import json
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+from tests import cast
+from tests.access import world as access_world
+from tests.workbench.crawl import page_addresses
+
+
+@dataclass
+class Planter:
+    """Subclasses say what goes into each field. `fields` gathers the names of those filled."""
+
+    fields: set = field(default_factory=set)
+
+    def content(self, name):
+        return f"The {name}"
+
+    def text(self, name):
+        self.fields.add(name)
+        return self.content(name)
+
+    def reference(self, name):
+        return self.text(name)
+
+    def document(self, name):
+        return {
+            "value": self.text(f"{name}value"),
+            self.text(f"{name}key"): 1,
+            "packed": json.dumps({"inner": self.text(f"{name}json")}),
+        }
+
+    def state(self):
+        function = {"name": self.text("tool"), "arguments": json.dumps(self.document("call"))}
+        messages = [
+            {"role": "user", "content": self.text("message")},
+            {"role": "assistant", "tool_calls": [{"id": "1", "function": function}]},
+            {"role": "tool", "tool_call_id": "1", "content": self.text("toolresult")},
+        ]
+        records = [{"id": number, self.text("column"): self.text("cell")} for number in (1, 2)]
+        return {**self.document("state"), "messages": messages, "records": records}
+
+    def plant(self, agent, reviewer):
+        """Returns the addresses of all that it made."""
+        text, reference = self.text, self.reference
+        names = ("customer", "case", "source", "rule", "decision", "model", "version")
+        tags = {name: reference(name) for name in names}
+        made = []
+
+        def start(name):
+            run = agent.start(reference(name), reference("user"), tags=tags, label=text("label"))
+            made.append(run)
+            return run
+
+        def claim(run, name):
+            action = {"key": reference(f"{name}id"), "summary": text("summary")}
+            return agent.claim(run, reference(name), **action, **self.document("param"))
+
+        def release(run, name):
+            made.append(review := claim(run, name).expect(202).review)
+            reviewer.approve(review, reason=text("approval")).expect(201)
+            return claim(run, name).expect(201)
+
+        run = start("run")
+        plan = [{"step": text("plan"), "status": "active"}]
+        turn = {"decision": reference("turn")}
+        saved = agent.save(run, self.state(), label=text("label"), plan=plan, tags=turn).expect(201)
+        note = {"text": text("note"), "checkpoint_id": saved.checkpoint_id}
+        reviewer.post(f"runs/{run.run_id}/notes", **note).expect(201)
+        done, failed = release(run, "done"), release(run, "failed")
+        agent.report(done, result=self.document("result")).expect(200)
+        agent.report(done, ok=False, error=text("dispute")).expect(409)
+        agent.report(failed, ok=False, error=text("error")).expect(200)
+        made.append(rejected := claim(run, "rejected").review)
+        reviewer.reject(rejected, text("rejection")).expect(201)
+        made.append(edited := claim(run, "edited").review)
+        reviewer.edit(edited, value=text("edit")).expect(201)
+        made.append(waiting := claim(run, "waiting").review)
+        made.append(reviewer.fork(saved, reference("fork")).expect(201))
+
+        asking = start("asking")
+        made.append(asked := agent.ask(asking, text("request"), question=text("question")))
+        reviewer.decide(asked, "respond", answer=text("answer")).expect(201)
+        made.append(agent.ask(asking, text("request"), question=text("question")).expect(201))
+        broken = start("broken")
+        agent.finish(broken, "failed", error=text("failure")).expect(200)
+        reviewer.stop(start("stopped"), text("stop")).expect(200)
+        back = start("back")
+        agent.save(back, self.document("state")).expect(201)
+        made.append(reviewer.roll_back(back, 1, reason=text("rollback")).expect(202))
+
+        step = f"/checkpoints/{saved.checkpoint_id}/"
+        return [
+            *(urlsplit(each.url).path for each in made),
+            *(f"/actions/{each.action_id}/" for each in (done, failed)),
+            *(
+                step + end
+                for end in ("", "?view=raw", "download/", "compare/", "compare/?view=raw")
+            ),
+            *(f"/runs/{run.run_id}/{end}" for end in ("?whole=1", "?format=csv", "case/")),
+            *(f"/runs/{run.run_id}/rollback/?to={run.head_id}{end}" for end in ("", "&format=csv")),
+            f"/reviews/{waiting.review_id}/edit/",
+            f"/queue/runs/{broken.run_id}/",
+            f"/api/v1/checkpoints/{saved.checkpoint_id}/diff",
+            f"/api/v1/checkpoints/{saved.checkpoint_id}",
+            *(f"/api/v1/runs/{run.run_id}/{end}" for end in ("actions", "notes", "plan", "events")),
+        ]
+
+
+def fill(tenant, other_tenant, planter, monkeypatch):
+    """The planter's runs, and the access tables' world with its text in place of the marker."""
+    monkeypatch.setattr(access_world, "MARKER", planter.text("world"))
+    callers = access_world.make_callers(tenant, other_tenant)
+    world = access_world.make_world(tenant, callers)
+    planted = planter.plant(callers["agent"], callers["reviewer"])
+    officer = cast.Person(tenant, "officer-1", "reviewer", "auditor", "admin", "reveal")
+    officer.row.is_operator = True
+    officer.row.save()
+    starts = [*planted, *page_addresses(world)]
+    return SimpleNamespace(
+        officer=officer, reviewer=callers["reviewer"], world=world, starts=starts
+    )
