@@ -102,7 +102,7 @@ def require_agent(actor: Caller, right: Right) -> AgentKey:
 
 def require_operator(person: Person) -> None:
     if not person.is_operator:
-        raise Forbidden("forbidden", "Only an operator can see and manage the list of tenants.")
+        raise Forbidden("forbidden", "Only an operator can manage tenants or see the status page.")
 
 
 def tenant_suspended(tenant: Tenant, stream: Stream) -> Forbidden:

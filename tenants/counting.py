@@ -1,11 +1,65 @@
-import time
+"""Fixed-window counters: in Redis for all nodes, or in this process when there is none."""
 
+import logging
+import time
+from functools import cache
+
+from django.conf import settings
 from django.core.cache import caches
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+logger = logging.getLogger(__name__)
+
+_KEPT_SECONDS = 120
+_PATIENCE_SECONDS = 0.25
+_REST_SECONDS = 10
 
 
 def count_this_minute(what: str) -> int:
-    """Add one to a fixed-window counter, and return it. Each process counts for itself."""
+    """Add one, and return the count. This process's own count stands in while Redis is down."""
     name = f"{what}:{int(time.time() // 60)}"
     counters = caches["counters"]
-    counters.add(name, 0, timeout=120)
-    return counters.incr(name)
+    counters.add(name, 0, timeout=_KEPT_SECONDS)
+    own_count: int = counters.incr(name)
+    if not settings.REDIS_URL:
+        return own_count
+    return max(own_count, _shared_counters(settings.REDIS_URL).add_one(name))
+
+
+class _SharedCounters:
+    def __init__(self, url: str) -> None:
+        self._redis = Redis.from_url(
+            url,
+            socket_connect_timeout=_PATIENCE_SECONDS,
+            socket_timeout=_PATIENCE_SECONDS,
+            retry=Retry(NoBackoff(), 0),
+        )
+        self._rests_until = 0.0
+
+    def add_one(self, name: str) -> int:
+        """0 if Redis failed, now or a moment ago: saves must not each wait for its timeout."""
+        if time.monotonic() < self._rests_until:
+            return 0
+        if self._rests_until:
+            # The other threads stay away while this one finds out whether Redis is back.
+            self._rest()
+        key = caches["default"].make_key(f"count:{name}")
+        both = self._redis.pipeline(transaction=False)
+        both.incr(key)
+        both.expire(key, _KEPT_SECONDS)
+        try:
+            count: int = both.execute()[0]
+        except RedisError as error:
+            self._rest()
+            logger.warning("Each process counts requests for itself until Redis is back: %s", error)
+            return 0
+        self._rests_until = 0.0
+        return count
+
+    def _rest(self) -> None:
+        self._rests_until = time.monotonic() + _REST_SECONDS
+
+
+_shared_counters = cache(_SharedCounters)

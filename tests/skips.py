@@ -1,4 +1,7 @@
-"""In CI everything that a test needs is installed, so a skip there is a failure."""
+"""In CI everything that a test needs is installed, so a skip there is a failure.
+
+Tests that need PostgreSQL and Redis are deselected instead, since CI also runs without them.
+"""
 
 import os
 
@@ -20,3 +23,23 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_make_collect_report():
     return _fail_if_skipped((yield))
+
+
+def _has_postgres_and_redis():
+    on_postgres = os.environ.get("DATABASE_URL", "").startswith("postgres")
+    return on_postgres and bool(os.environ.get("CELERY_BROKER_URL"))
+
+
+def pytest_collection_modifyitems(config, items):
+    if not _has_postgres_and_redis():
+        left_out = [item for item in items if item.get_closest_marker("production")]
+        items[:] = [item for item in items if not item.get_closest_marker("production")]
+        config.hook.pytest_deselected(items=left_out)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not _has_postgres_and_redis():
+        terminalreporter.write_line(
+            "Tests marked `production` are deselected: "
+            "they need PostgreSQL in DATABASE_URL and Redis in CELERY_BROKER_URL."
+        )

@@ -1,6 +1,10 @@
-"""Where `waypost up` listens."""
+"""Where the web server listens."""
 
+import errno
+import os
 import socket
+import sys
+from argparse import ArgumentParser
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from ipaddress import IPv4Address, IPv6Address, ip_address
@@ -48,3 +52,33 @@ class Address:
             return False
         finally:
             connection.close()
+
+
+def port(text: str) -> int:
+    if not 0 <= int(text) <= 65535:
+        raise ValueError(text)
+    return int(text)
+
+
+def add_address_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+    parser.add_argument("--port", type=port, default=8000, help="default: %(default)s")
+
+
+def take_address(host: str, port: int) -> Address:
+    """Exit unless it is free. It becomes the default of WAYPOST_URL, so call this first."""
+    try:
+        address = Address.free(host, port)
+    except (OSError, UnicodeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            sys.exit(f"Port {port} is in use. Stop what listens there, or choose another --port.")
+        sys.exit(f"Waypost cannot listen on host {host!r}, port {port}: {error}")
+    if not os.environ.get("WAYPOST_URL", "").strip():
+        os.environ["WAYPOST_URL"] = address.local_url
+        if address.ip.is_unspecified:
+            print(
+                "Other machines are refused until you set WAYPOST_URL to the address that they "
+                f"use, such as WAYPOST_URL=http://waypost.example.com:{address.port}",
+                file=sys.stderr,
+            )
+    return address

@@ -7,6 +7,8 @@ from celery.exceptions import SecurityWarning
 from kombu.transport import TRANSPORT_ALIASES
 
 from waypost import startup
+from waypost.monitoring import heartbeats
+from waypost.monitoring.heartbeats import Sign
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "waypost.settings")
 TRANSPORT_ALIASES["sqla"] = "waypost.broker:Transport"
@@ -30,3 +32,21 @@ def _read_environment(**signal: Any) -> None:
 def _open_database(**signal: Any) -> None:
     startup.load_settings()
     startup.open_database()
+
+
+@signals.worker_ready.connect
+def _watch_worker(**signal: Any) -> None:
+    def note_task(**signal: Any) -> None:
+        heartbeats.leave(Sign.TASK_TAKEN)
+
+    note_task()
+    signals.task_prerun.connect(note_task, weak=False)
+    heartbeats.keep_showing_life()
+
+
+@signals.beat_init.connect
+def _watch_beat(**signal: Any) -> None:
+    def note_sending(**signal: Any) -> None:
+        heartbeats.leave(Sign.BEAT_SENT)
+
+    signals.after_task_publish.connect(note_sending, weak=False)

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,6 +23,29 @@ def number(name: str, default: int) -> int:
         if (value := int(text(name, str(default)))) > 0:
             return value
     raise ImproperlyConfigured(f"{name} must be a whole number above 0, such as {default}.")
+
+
+def choice(name: str, choices: tuple[str, ...], default: str) -> str:
+    if (value := text(name, default).lower()) not in choices:
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}.")
+    return value
+
+
+def token(name: str) -> str:
+    if 0 < len(value := text(name)) < 16:
+        raise ImproperlyConfigured(
+            f"{name} must have at least 16 characters. `openssl rand -hex 24` makes one."
+        )
+    return value
+
+
+def networks(name: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(word) for word in text(name).replace(",", " ").split()]
+    except ValueError:
+        raise ImproperlyConfigured(
+            f"{name} must list IP addresses or networks, such as 127.0.0.1, 10.0.4.0/24"
+        ) from None
 
 
 def folder(name: str, default: str) -> Path:

@@ -1,4 +1,4 @@
-"""`/healthz` and `/readyz`.
+"""`/healthz`, `/readyz` and `/metrics`.
 
 This is the outermost middleware and not a view, because a load balancer has no sign-in and calls
 a node by an address that `ALLOWED_HOSTS` does not know.
@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.cache import add_never_cache_headers
 
 from audit.installation import CannotServe, Installation
+from waypost.monitoring.metrics import metrics
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -20,18 +21,18 @@ def probes(get_response: Handler) -> Handler:
         probe = _PROBES.get(request.path_info.removesuffix("/"))
         if probe is None:
             return get_response(request)
-        response = probe()
+        response = probe(request)
         add_never_cache_headers(response)
         return response
 
     return answer
 
 
-def _alive() -> HttpResponse:
+def _alive(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"status": "ok"})
 
 
-def _ready() -> HttpResponse:
+def _ready(request: HttpRequest) -> HttpResponse:
     """The broker is left out: without it jobs wait, and taking every node away would not help."""
     try:
         Installation.current().require_keys()
@@ -41,7 +42,7 @@ def _ready() -> HttpResponse:
             detail = f"{str(error).capitalize()}."
         answer = {"status": "unavailable", "detail": detail}
         return JsonResponse(answer, status=503, headers={"Retry-After": "1"})
-    return _alive()
+    return _alive(request)
 
 
-_PROBES = {"/healthz": _alive, "/readyz": _ready}
+_PROBES = {"/healthz": _alive, "/readyz": _ready, "/metrics": metrics}

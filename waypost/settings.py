@@ -31,7 +31,14 @@ WAYPOST_URL = env.origin("WAYPOST_URL", "http://127.0.0.1:8000")
 _url = urlsplit(WAYPOST_URL)
 ALLOWED_HOSTS = [split_domain_port(_url.netloc)[0], "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [f"{_url.scheme}://{_url.netloc}"]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _url.scheme == "https"
+SECURE_SSL_HOST = _url.netloc
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if SECURE_SSL_REDIRECT else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+# HSTS `preload` consents to a public list of whole domains, which only their owner can do.
+SILENCED_SYSTEM_CHECKS = ["security.W021"]
+PROXIES = env.networks("WAYPOST_PROXIES")
+METRICS_TOKEN = env.token("WAYPOST_METRICS_TOKEN")
 
 # Limits
 
@@ -83,6 +90,8 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "waypost.health.probes",
+    "waypost.proxy.forwarded",
+    "waypost.monitoring.requests.observed",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -141,14 +150,22 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
+_log_level = env.choice("WAYPOST_LOG_LEVEL", ("info", "warning", "error"), "warning").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"json": {"()": "waypost.monitoring.logs.JsonFormatter"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "json", "level": _log_level}
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # Refusals are in Waypost's own log, and Django's lines would repeat the addresses asked for.
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {
+        **{app: {"level": _log_level} for app in ("checkpoints", "records", "tenants", "waypost")},
+        # `waypost.errors` says the same, without the address that was asked for.
+        "django.request": {"level": "CRITICAL"},
+        "django.security": {"level": "CRITICAL"},
+        "_granian": {"handlers": [], "propagate": True},
+    },
 }
 
 # Database, broker and cache
@@ -172,11 +189,11 @@ DATABASES: dict[str, dict[str, Any]] = {
     }
 }
 
-_redis = env.url("CELERY_BROKER_URL", ("redis", "rediss"), "redis://redis.example.com:6379/0")
+REDIS_URL = env.url("CELERY_BROKER_URL", ("redis", "rediss"), "redis://redis.example.com:6379/0")
 _redis_timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2}
 _redis_prefix = f"waypost-{secrets.token_hex(6)}"
 
-CELERY_BROKER_URL = _redis or f"sqla+sqlite:///{quote(str(DATA_DIR))}/broker.sqlite3"
+CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{quote(str(DATA_DIR))}/broker.sqlite3"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
@@ -204,7 +221,7 @@ CELERY_BEAT_SCHEDULE = {
         "records.tasks.finish_erasures": 60,
         "tenants.tasks.send_webhooks": 2,
         "tenants.tasks.prune_deliveries": 3600,
-        **({} if _redis else {"waypost.tasks.prune_broker": 60}),
+        **({} if REDIS_URL else {"waypost.tasks.prune_broker": 60}),
     }.items()
 }
 
@@ -212,11 +229,11 @@ CACHES = {
     "default": (
         {
             "BACKEND": "django.core.cache.backends.redis.RedisCache",
-            "LOCATION": _redis,
+            "LOCATION": REDIS_URL,
             "KEY_PREFIX": _redis_prefix,
             "OPTIONS": _redis_timeouts,
         }
-        if _redis
+        if REDIS_URL
         else {
             "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
             "LOCATION": DATA_DIR / "cache",

@@ -1,6 +1,7 @@
 from django.urls import include, path, register_converter
 
 from tenants.converters import AnyCaseId
+from waypost.monitoring.page import status
 
 register_converter(AnyCaseId, "id")
 
@@ -10,11 +11,12 @@ urlpatterns = [
     path("", include("records.api.urls")),
     path("", include("records.pages.urls")),
     path("", include("tenants.pages.urls")),
+    path("operator/status/", status, name="status"),
     path("", include("checkpoints.api.routing")),
 ]
 
-handler400 = "tenants.pages.errors.bad_request"
+handler400 = "waypost.errors.bad_request"
 handler403 = "tenants.pages.errors.forbidden"
 handler404 = "tenants.pages.errors.not_found"
 handler429 = "tenants.pages.errors.too_many_requests"
-handler500 = "tenants.pages.errors.server_error"
+handler500 = "waypost.errors.server_error"

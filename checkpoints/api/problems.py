@@ -14,6 +14,7 @@ from audit.encryption import Damaged
 from audit.refusals import Invalid, Refusal
 from checkpoints.reading.values import dump
 from tenants.counting import count_this_minute
+from tenants.request_ids import request_id
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ class Problem(TypedDict):
     status: int
     code: str
     detail: str
+    request_id: str
     errors: NotRequired[dict[str, list[str]]]
 
 
@@ -48,24 +50,34 @@ def answer_problem(error: Exception, actor: Actor | None, attempted: str) -> Htt
         try:
             if actor or count_this_minute("strangers") <= _STRANGERS_LOGGED_A_MINUTE:
                 error.record(actor or NOBODY, attempted=attempted)
-            return _problem(error.status, error.code, error.detail, **error.extra)
+            return problem(error.status, error.code, error.detail, **error.extra)
         except (OperationalError, InterfaceError) as outage:
             error = outage
+    return answer_failure(error, attempted)
+
+
+def answer_failure(error: BaseException | None, attempted: str) -> HttpResponse:
     if isinstance(error, OperationalError | InterfaceError):
         logger.warning("The database is not available: %s", error)
-        return _problem(503, "unavailable", "The database is not available. Try again shortly.")
+        return problem(503, "unavailable", "The database is not available. Try again shortly.")
     logger.error("%s failed", attempted, exc_info=error)
     if isinstance(error, Damaged):
         detail = "Stored content failed its integrity check. Ask an operator to run verify_log."
-        return _problem(500, "integrity_error", detail)
-    return _problem(500, "server_error", "Something went wrong in Waypost. Tell its operator.")
+        return problem(500, "integrity_error", detail)
+    return problem(500, "server_error", "Something went wrong in Waypost. Tell its operator.")
 
 
-def _problem(status: int, code: str, detail: str, **extra: Any) -> HttpResponse:
-    title = HTTPStatus(status).phrase
-    problem = Problem(type="about:blank", title=title, status=status, code=code, detail=detail)
+def problem(status: int, code: str, detail: str, **extra: Any) -> HttpResponse:
+    document = Problem(
+        type="about:blank",
+        title=HTTPStatus(status).phrase,
+        status=status,
+        code=code,
+        detail=detail,
+        request_id=request_id.get(),
+    )
     response = HttpResponse(
-        dump({**problem, **extra}), status=status, content_type="application/problem+json"
+        dump({**document, **extra}), status=status, content_type="application/problem+json"
     )
     if status == HTTPStatus.UNAUTHORIZED:
         response["WWW-Authenticate"] = "Bearer"

@@ -11,6 +11,7 @@ from audit.actors import NOBODY
 from audit.encryption import Damaged
 from audit.refusals import Forbidden, Refusal
 from tenants.models import Person
+from tenants.request_ids import request_id
 
 logger = logging.getLogger(__name__)
 
@@ -71,9 +72,20 @@ def too_many_requests(request: HttpRequest) -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     detail = (
         "The fault is in Waypost, not in what you did. If you were making a change, check whether "
-        "it took effect before you repeat it. Whoever runs Waypost finds the cause in its output."
+        "it took effect before you repeat it. Whoever runs Waypost finds the cause in its output, "
+        f"under the request id {request_id.get()}."
     )
     return _bare_page(500, "Something went wrong", detail)
+
+
+def unavailable(title: str) -> HttpResponse:
+    detail = (
+        "Waypost cannot do this without it, and reconnects by itself once it is back. Try again "
+        "shortly, and tell whoever runs Waypost if this lasts."
+    )
+    response = _bare_page(503, title, detail)
+    response["Retry-After"] = 2
+    return response
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -4,6 +4,7 @@ from tests.access.doors import (
     ADMIN,
     EVERYONE,
     NO_ONE,
+    OPERATOR,
     OUTSIDER,
     PEOPLE,
     READERS,
@@ -103,6 +104,7 @@ PAGES = {
             "remove/": {},
         }.items()
     },
+    "operator/status/": {"GET": Door(OPERATOR)},
     "log/": {"GET": Door(READERS | OUTSIDER)},
     "policy/": {"GET": Door(STAFF | OUTSIDER)},
     "policy/history/": {"GET": Door(STAFF | OUTSIDER)},

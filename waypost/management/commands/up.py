@@ -1,4 +1,3 @@
-import errno
 import os
 import signal
 import sys
@@ -11,8 +10,8 @@ from django.conf import settings
 from django.core.management import BaseCommand
 from django.db import connection
 
-from waypost import startup
-from waypost.address import Address
+from waypost import programs, startup
+from waypost.address import add_address_options, take_address
 from waypost.supervisor import Supervisor
 
 # Whatever could lead the demo to a real database, broker, key or mailbox.
@@ -26,19 +25,12 @@ NOT_FOR_THE_DEMO = (
 )
 
 
-def port(text: str) -> int:
-    if not 0 <= int(text) <= 65535:
-        raise ValueError(text)
-    return int(text)
-
-
 class Command(BaseCommand):
     help = "Migrate, then serve and run jobs until stopped."
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
-        parser.add_argument("--port", type=port, default=8000, help="default: %(default)s")
+        add_address_options(parser)
         parser.add_argument(
             "--demo", action="store_true", help="show made-up cases, in a data folder of their own"
         )
@@ -46,9 +38,7 @@ class Command(BaseCommand):
     def handle(self, *, host: str, port: int, demo: bool, **options: Any) -> None:
         # Until there are children to stop, Ctrl-C has nothing to tidy up.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        address = _listenable(host, port)
-        if not os.environ.get("WAYPOST_URL", "").strip():
-            self._default_url_to(address)
+        address = take_address(host, port)
         if demo:
             _enter_demo_folder()
         startup.load_settings()
@@ -56,36 +46,23 @@ class Command(BaseCommand):
         welcome = import_module("waypost.demo").prepare() if demo else _welcome()
         connection.close()
 
-        # The children import exactly the code that this process runs.
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        children = {
+            "web server": programs.web(address),
+            "worker": programs.worker(),
+            "scheduler": programs.beat(),
+        }
         with Supervisor() as supervisor:
-            for name, command in _children(address).items():
-                supervisor.start(name, command, environment)
+            for name, child in children.items():
+                supervisor.start(name, child.command, child.environment)
             if not supervisor.watch(until=address.is_ready):
                 return
             if demo:
-                local = {**environment, "WAYPOST_URL": address.local_url}
-                supervisor.start("demo agent", _python("waypost.demo.agent"), local)
+                local = {"WAYPOST_URL": address.local_url}
+                agent = programs.Program("waypost.demo.agent", variables=local)
+                supervisor.start("demo agent", agent.command, agent.environment)
             self.stdout.write(f"Waypost is ready at {settings.WAYPOST_URL}\n{welcome}")
             self.stdout.flush()
             supervisor.watch()
-
-    def _default_url_to(self, address: Address) -> None:
-        os.environ["WAYPOST_URL"] = address.local_url
-        if address.ip.is_unspecified:
-            self.stderr.write(
-                "Other machines are refused until you set WAYPOST_URL to the address that they "
-                f"use, such as WAYPOST_URL=http://waypost.example.com:{address.port}"
-            )
-
-
-def _listenable(host: str, port: int) -> Address:
-    try:
-        return Address.free(host, port)
-    except (OSError, UnicodeError) as error:
-        if getattr(error, "errno", None) == errno.EADDRINUSE:
-            sys.exit(f"Port {port} is in use. Stop what listens there, or choose another --port.")
-        sys.exit(f"Waypost cannot listen on host {host!r}, port {port}: {error}")
 
 
 def _enter_demo_folder() -> None:
@@ -109,27 +86,3 @@ def _welcome() -> str:
     if link := first_run_link():
         return f"Set up the first tenant and its admin with this one-time link:\n{link}"
     return f"Sign in at {settings.WAYPOST_URL}{settings.LOGIN_URL}"
-
-
-def _children(address: Address) -> dict[str, list[str]]:
-    celery = _python("celery", "--app=waypost", "--quiet", "--skip-checks")
-    return {
-        "web server": _python(
-            "granian",
-            "--interface=wsgi",
-            f"--host={address.ip}",
-            f"--port={address.port}",
-            # Each thread holds a database connection, and granian's default is 512 of them.
-            "--blocking-threads=8",
-            "--no-ws",
-            "--log-level=error",
-            "waypost.wsgi:application",
-        ),
-        # On the embedded broker, Celery's default pool of processes takes seconds to stop.
-        "worker": [*celery, "worker", "--pool=threads", "--concurrency=4", "--without-heartbeat"],
-        "scheduler": [*celery, "beat", f"--schedule={settings.DATA_DIR / 'beat-schedule'}"],
-    }
-
-
-def _python(module: str, *arguments: str) -> list[str]:
-    return [sys.executable, "-P", "-m", module, *arguments]

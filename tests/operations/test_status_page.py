@@ -1,0 +1,74 @@
+import re
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.utils import timezone
+from django.utils.html import strip_tags
+
+from audit.actors import COMMAND_LINE
+from records.tasks import seal_logs
+from tenants.services.people import make_operator
+from waypost.monitoring.heartbeats import Sign, leave
+
+
+@pytest.fixture
+def operator(admin, scraper, settings, tmp_path):
+    settings.SEALS_DIR = tmp_path / "seals"
+    make_operator(admin.row, actor=COMMAND_LINE)
+    return admin.client
+
+
+def troubles(client):
+    """Each part that is not said to be working, with its state."""
+    words = " ".join(strip_tags(client.get("/operator/status/").text).split())
+    states = dict(re.findall(r"(\w+) (Working|Behind|Down|Unknown)\b", words))
+    assert list(states) == ["Database", "Broker", "Worker", "Beat", "Seals"]
+    troubled = {part: state for part, state in states.items() if state != "Working"}
+    assert ("Every part is working" in words) == (not troubled)
+    return troubled
+
+
+@pytest.mark.parametrize(
+    ("fresh", "expected"),
+    [
+        (list(Sign), {}),
+        ([Sign.BEAT_SENT], {"Worker": "Down"}),
+        ([Sign.WORKER_LIVES], {"Beat": "Down"}),
+        ([Sign.WORKER_LIVES, Sign.BEAT_SENT], {"Worker": "Behind"}),
+    ],
+)
+def test_a_worker_or_beat_that_fell_silent_is_named(operator, fresh, expected):
+    for sign in Sign:
+        leave(sign)
+
+    with time_machine.travel(timezone.now() + timedelta(seconds=31), tick=False):
+        for sign in fresh:
+            leave(sign)
+        assert troubles(operator) == expected
+
+
+def test_entries_that_wait_too_long_for_a_seal_show(operator):
+    with time_machine.travel(timezone.now() + timedelta(minutes=4)):
+        assert troubles(operator)["Seals"] == "Behind"
+        seal_logs()
+        assert "Seals" not in troubles(operator)
+
+
+def test_a_seals_folder_that_cannot_be_written_shows(operator, settings):
+    settings.SEALS_DIR.write_text("a file in its place")
+
+    seal_logs()
+
+    assert troubles(operator)["Seals"] == "Down"
+    assert "the seals folder cannot be used" in operator.get("/operator/status/").text
+
+
+def test_without_the_database_nobody_is_recognised_and_the_page_says_why(operator, database_down):
+    operator.raise_request_exception = False
+
+    with database_down():
+        answer = operator.get("/operator/status/")
+
+    assert answer.status_code == 503
+    assert "The database is down" in answer.text

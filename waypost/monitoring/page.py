@@ -1,0 +1,25 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+import waypost
+from tenants.pages.current import signed_in
+from tenants.services.administering import view_as_operator
+from waypost.monitoring.parts import State, check_parts
+
+
+@require_safe
+def status(request: HttpRequest) -> HttpResponse:
+    view_as_operator("the status of the installation", actor=signed_in(request))
+    parts = check_parts()
+    context = {
+        "parts": parts,
+        "troubled": [
+            name for name, part in parts.items() if part.state in (State.DOWN, State.BEHIND)
+        ],
+        "all_work": all(part.state is State.WORKING for part in parts.values()),
+        "checked_at": timezone.now(),
+        "version": waypost.__version__,
+    }
+    return render(request, "operator/status.html", context)

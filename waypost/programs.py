@@ -1,0 +1,77 @@
+"""The command lines of the web server, a worker and beat, for `waypost up` or one at a time."""
+
+import os
+import shutil
+import sys
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from django.conf import settings
+
+from waypost.address import Address
+
+# Each holds a database connection, and granian's default is 512 of them.
+WEB_THREADS = 8
+WORKER_THREADS = 4
+GRACE_SECONDS = 25
+
+
+@dataclass(frozen=True)
+class Program:
+    module: str
+    arguments: list[str] = field(default_factory=list)
+    variables: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def command(self) -> list[str]:
+        return [sys.executable, "-P", "-m", self.module, *self.arguments]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """It imports exactly the code that this process runs."""
+        return {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **self.variables}
+
+    def take_over(self) -> NoReturn:
+        """Become the program, so that a service manager's signals reach it directly."""
+        environment = self.environment
+        if not environment.get("WAYPOST_LOG_LEVEL", "").strip():
+            environment["WAYPOST_LOG_LEVEL"] = "info"
+        os.execve(sys.executable, self.command, environment)  # noqa: S606
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def web(address: Address, processes: int = 1) -> Program:
+    """Also clears the counts that an earlier server left at this address."""
+    metrics = settings.DATA_DIR / "metrics" / f"{address.ip}-{address.port}"
+    shutil.rmtree(metrics, ignore_errors=True)
+    metrics.mkdir(parents=True, exist_ok=True)
+    arguments = [
+        "--interface=wsgi",
+        f"--host={address.ip}",
+        f"--port={address.port}",
+        f"--workers={processes}",
+        f"--blocking-threads={WEB_THREADS}",
+        f"--workers-kill-timeout={GRACE_SECONDS}",
+        "--no-ws",
+        "--log-level=error",
+        "waypost.wsgi:application",
+    ]
+    return Program("granian", arguments, {"PROMETHEUS_MULTIPROC_DIR": str(metrics)})
+
+
+def worker(threads: int = WORKER_THREADS) -> Program:
+    # On the embedded broker, Celery's default pool of processes takes seconds to stop.
+    return _celery("worker", "--pool=threads", f"--concurrency={threads}", "--without-heartbeat")
+
+
+def beat() -> Program:
+    return _celery("beat", f"--schedule={settings.DATA_DIR / 'beat-schedule'}")
+
+
+def _celery(*arguments: str) -> Program:
+    return Program("celery", ["--app=waypost", "--quiet", "--skip-checks", *arguments])
