@@ -50,6 +50,12 @@ def test_every_kind_of_run_can_be_exported_revealed(story, agent, revealer, outs
     assert "are what was logged at the time" in outside.verify(pack)
 
 
+def test_the_report_tells_more_of_a_step_than_fits_on_the_page(agent, run, auditor):
+    agent.save(run, {f"signal_{number}": f"finding-{number}" for number in range(20)}).expect(201)
+
+    assert "finding-19" in report_in(pack_of(auditor, run))
+
+
 def test_a_planted_card_number_is_in_no_file_of_a_masked_pack(agent, reviewer, revealer):
     tags = dict.fromkeys(("case", "customer", "source", "rule", "decision", "model"), f"t {CARD}")
     run = agent.start(f"run {CARD}", user_id=CARD, input={"card": CARD}, tags=tags)

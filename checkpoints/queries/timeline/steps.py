@@ -58,7 +58,7 @@ def step_rows(
             row.lines.append(line(f"A state of {step.size:,} bytes, not summarised here"))
     try:
         for seq, comparison in _comparisons(run, dict(compared), wording):
-            _describe(rows[seq], comparison, is_first=compared.pop(seq) is None)
+            _describe(rows[seq], comparison, wording, is_first=compared.pop(seq) is None)
     except Damaged:
         for seq in compared:
             rows[seq].badges.append(Badge("Not read", "danger"))
@@ -101,18 +101,18 @@ def _comparisons(
             bases[seq] = state
 
 
-def _describe(row: Row, comparison: Comparison, *, is_first: bool) -> None:
+def _describe(row: Row, comparison: Comparison, wording: Wording, *, is_first: bool) -> None:
     total = len(comparison.differences)
     if not is_first:
         row.url_words = count(total, "change") if total else "No change"
     if total:
-        row.lines.insert(0, _changes(comparison, row.title))
+        row.lines.insert(0, _changes(comparison, row.title, _LINE * (10 if wording.in_full else 1)))
 
 
-def _changes(comparison: Comparison, label: str) -> Line:
-    """As many changes as fit on a line or two. The row's link counts them all."""
+def _changes(comparison: Comparison, label: str, room: int) -> Line:
+    """As many changes as fit in `room` characters. The row's link counts them all."""
     pieces: list[Piece] = []
-    room, said = _LINE, 0
+    said = 0
     for sentence in in_words(comparison).sentences:
         if pieces and len(sentence.text) > room:
             break
