@@ -1,8 +1,10 @@
 from django.urls import path
 
-from records.pages import exports
+from records.pages import erasure, exports, holds
+from records.pages.access_report import access_report_page
 from records.pages.integrity import integrity_page
 from records.pages.log import log_page
+from records.pages.retention import retention_page
 
 urlpatterns = [
     path("runs/list/export/", exports.list_export_page, name="export_list"),
@@ -15,6 +17,15 @@ urlpatterns = [
         }.items()
     ),
     path("jobs/<id:job_id>/pack/", exports.download_page, name="pack"),
+    path("holds/", holds.holds_page, name="holds"),
+    path("holds/<id:hold_id>/", holds.hold_page, name="hold"),
+    path("runs/<id:run_id>/hold/", holds.place_hold_page, name="place_hold"),
+    path("erasures/", erasure.erasures_page, name="erasures"),
+    path("erasures/new/", erasure.new_erasure_page, name="new_erasure"),
+    path("erasures/<id:job_id>/receipt.csv", erasure.receipt_download, name="erasure_receipt"),
+    path("runs/<id:run_id>/erase/", erasure.erase_run_page, name="erase_run"),
+    path("runs/<id:run_id>/access-report/", access_report_page, name="access_report"),
+    path("admin/retention/", retention_page, name="admin_retention"),
     path("log/", log_page, name="log"),
     path("log/verification/", integrity_page, name="integrity"),
 ]

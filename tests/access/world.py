@@ -92,6 +92,7 @@ def make_world(tenant, callers):
         "agent_id": agent.row.id,
         "hold_id": colleague.post(f"runs/{run.run_id}/holds", reason=MARKER).expect(201).hold_id,
         "export_job_id": export.job_id,
+        "erasure_job_id": colleague.post(f"runs/{crashed.run_id}/erasure", reason=MARKER).job_id,
         "job_id": bulk.job_id,
         "rollback_job_id": colleague.roll_back(start("back"), 1, reason=MARKER).expect(202).job_id,
         "policy_job_id": other_admin.propose().expect(202).job_id,
