@@ -72,8 +72,14 @@ def scrub_files() -> None:
         cursor.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
         if cursor.fetchall()[0][0] <= _LARGEST_TO_REWRITE:
             cursor.execute("VACUUM")
-        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        if cursor.fetchall()[0][0]:
+        # Writers wait while this waits for a reader, such as a backup, so it must give up first.
+        patience = cursor.execute("PRAGMA busy_timeout").fetchall()[0][0]
+        cursor.execute(f"PRAGMA busy_timeout={patience // 10}")
+        try:
+            is_busy = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={patience}")
+        if is_busy:
             raise OperationalError("A reader still needs the write-ahead log")
 
 

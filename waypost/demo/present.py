@@ -12,6 +12,8 @@ from checkpoints.services.restricting import restrict_run
 from checkpoints.services.results import report_result
 from checkpoints.services.reviews import assign_review
 from checkpoints.services.stopping import stop_run
+from records.services.erasing import request_run_erasure
+from records.services.holding import hold_reference
 from tenants.services.agents import set_suspended
 from waypost.demo import policies
 from waypost.demo.bank import Bank
@@ -27,6 +29,8 @@ def stories(bank: Bank) -> Iterator[tuple[float, Story]]:
     yield 420, _restricted(bank)
     yield 380, _suspended(bank)
     yield 330, _stopped(bank)
+    yield 320, _held(bank)
+    yield 310, _erased(bank)
     yield 300, _left(bank, loan.hardship(7240, 33418, 2, unclear_income=True))
     yield 253, _overdue(bank)
     yield 210, _left(bank, loan.hardship(7243, 35077, 6))
@@ -54,6 +58,23 @@ def _reference_story(bank: Bank) -> Story:
     run = bank.start(card_fraud.alert(88213, 20418, "2840.50", "4417"), Mishap("card handled"))
     yield minutes(3.3)
     bank.carry_on(run)
+
+
+def _held(bank: Bank) -> Story:
+    run = bank.start(card_fraud.alert(88151, 24650, "86.20", "9134"))
+    yield minutes(25)
+    reason = "The customer has gone to the ombudsman. Keep everything until the ruling."
+    hold_reference(
+        bank.retail, actor=bank.second, scope="customer", reference=run.customer, reason=reason
+    )
+
+
+def _erased(bank: Bank) -> Story:
+    run = bank.start(card_fraud.alert(88160, 27719, "41.90", "2286"))
+    yield minutes(12)
+    job = request_run_erasure(run, actor=bank.second, reason="A test alert with real data in it.")
+    yield minutes(6)
+    bank.approve(job)
 
 
 def _restricted(bank: Bank) -> Story:
