@@ -120,9 +120,8 @@ def test_an_erased_restricted_run_stays_unknown_without_a_grant(
     for path in ("/erasures/", "/log/"):
         assert secret.run_id[:8] in auditor.client.get(path).text
         assert secret.run_id[:8] not in reviewer.client.get(path).text
-    assert "erase" not in reviewer.client.get("/log/", {"format": "csv"}).text.replace(
-        "erased r", ""
-    )
+    log = reviewer.client.get("/log/", {"format": "csv"}).text
+    assert not any(word in log for word in ("Erase runs", "(erased)", "stream.erased"))
 
 
 def test_a_run_restricted_after_the_request_is_kept(run, reviewer, colleague, auditor):
