@@ -89,6 +89,32 @@ PAGES = {
         "POST": Door(REVIEWERS, {"to": "{first_checkpoint_id}", "reason": "Again"}),
     },
     "rollbacks/{job_id}/": {"GET": Door(READERS, at={"job_id": "rollback_job_id"})},
+    "holds/": {
+        "GET": Door(READERS | OUTSIDER),
+        "POST": Door(
+            REVIEWERS | OUTSIDER, {"scope": "case", "reference": "FR-1", "reason": "Sued"}
+        ),
+    },
+    "holds/{hold_id}/": {"GET": Door(READERS), "POST": Door(REVIEWERS, {"reason": "Settled"})},
+    "runs/{run_id}/hold/": {
+        "GET": Door(REVIEWERS),
+        "POST": Door(REVIEWERS, {"what": "case-1", "reason": "Sued"}),
+    },
+    "erasures/": {"GET": Door(READERS | OUTSIDER)},
+    "erasures/new/": {
+        "GET": Door(REVIEWERS | OUTSIDER),
+        "POST": Door(REVIEWERS | OUTSIDER, {"scope": "user_id", "reference": "u-17"}),
+    },
+    "erasures/{job_id}/receipt.csv": {"GET": Door(READERS, at={"job_id": "erasure_job_id"})},
+    "runs/{run_id}/erase/": {
+        "GET": Door(REVIEWERS),
+        "POST": Door(REVIEWERS, {"previewed_at": "{now}", "reason": "Asked"}),
+    },
+    "runs/{run_id}/access-report/": {"GET": Door(READERS)},
+    "admin/retention/": {
+        "GET": Door(ADMIN | OUTSIDER),
+        "POST": Door(ADMIN | OUTSIDER, {"days": 9}),
+    },
     "log/verification/": {"GET": Door(STAFF | OUTSIDER), "POST": Door(STAFF | OUTSIDER)},
     "admin/webhooks/": {"GET": Door(ADMIN | OUTSIDER)},
     "admin/webhooks/new/": {
