@@ -102,9 +102,17 @@ class NotFound(Refusal):
 class Erased(Refusal):
     status = 410
 
-    def __init__(self) -> None:
+    def __init__(self, *, logged_as: Refusal | None = None) -> None:
         detail = "This was erased with its run. The log shows when, and it cannot be brought back."
         super().__init__("erased", detail)
+        self.logged_as = logged_as
+
+    def record(self, actor: Actor, *, attempted: str = "") -> None:
+        """Others read the actor's stream, and may not be meant to know that it ever existed."""
+        if self.logged_as:
+            self.logged_as.record(actor, attempted=self.attempted or attempted)
+        else:
+            super().record(actor, attempted=attempted)
 
 
 class TooLarge(Refusal):

@@ -83,7 +83,10 @@ def _one(actor: Caller, rows: QuerySet[Row], row_id: UUID) -> Row:
     for row in rows.filter(pk=row_id):
         return row
     kind = rows.model.__name__.lower()
-    raise Erased() if _was_erased(actor, kind, row_id) else NotFound(kind)
+    if not _was_erased(actor, kind, row_id):
+        raise NotFound(kind)
+    is_restricted = Run.objects.filter(erased_ids=row_id, restricted=True).exists()
+    raise Erased(logged_as=NotFound(kind) if is_restricted else None)
 
 
 def _was_erased(actor: Caller, kind: str, row_id: UUID) -> bool:

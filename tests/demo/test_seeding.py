@@ -12,7 +12,7 @@ from waypost.demo import made_up, prepare
 def test_runs_are_in_every_status(bank):
     runs = Run.objects.with_standing()
 
-    assert {run.shown_status for run in runs} == set(STATUSES)
+    assert {run.shown_status for run in runs} == {*STATUSES, Run.Status.ERASED}
     assert any(run.ready for run in runs)
     assert any(run.quiet for run in runs)
     assert {run.tenant.slug for run in runs} == {"retail", "lending"}
