@@ -11,6 +11,7 @@ import waypost
 from waypost import startup
 
 OWN_APPS = {"audit", "checkpoints", "records", "tenants", "waypost"}
+SERVERS = {"beat", "up", "web", "worker"}
 NEED_NO_INSTALLATION = {"check", "help", "makemigrations", "spectacular"}
 TAKE_THE_DATABASE_AS_IT_IS = {"recover"}
 MIGRATE_BY_THEMSELVES = {"migrate", "showmigrations", "sqlmigrate"}
@@ -25,9 +26,9 @@ def main() -> None:
 
     if name in {"version", "--version"}:
         print(waypost.__version__)
-    elif name == "up":
-        # Its options decide the settings, so it must run before Django reads them.
-        load_command_class("waypost", "up").run_from_argv(argv)
+    elif name in SERVERS:
+        # Their options decide the settings, so they must run before Django reads them.
+        load_command_class("waypost", name).run_from_argv(argv)
     elif name == "verify_evidence":
         # An auditor runs it anywhere, so it reads no variable and makes no folder or key.
         settings.configure()

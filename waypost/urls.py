@@ -1,7 +1,6 @@
 from django.urls import include, path, register_converter
 
 from tenants.converters import AnyCaseId
-from waypost.monitoring.page import status
 
 register_converter(AnyCaseId, "id")
 
@@ -11,7 +10,7 @@ urlpatterns = [
     path("", include("records.api.urls")),
     path("", include("records.pages.urls")),
     path("", include("tenants.pages.urls")),
-    path("operator/status/", status, name="status"),
+    path("", include("waypost.monitoring.urls")),
     path("", include("checkpoints.api.routing")),
 ]
 

@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from waypost import programs
+
+
+class Command(BaseCommand):
+    help = "Run jobs and periodic tasks."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--threads",
+            type=programs.count,
+            default=programs.WORKER_THREADS,
+            help="default: %(default)s",
+        )
+
+    def handle(self, *, threads: int, **options: Any) -> None:
+        programs.worker(threads).take_over()
