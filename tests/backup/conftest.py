@@ -1,3 +1,4 @@
+import gc
 import secrets
 
 import pytest
@@ -51,4 +52,6 @@ class Backup:
 
 @pytest.fixture
 def backup(transactional_db, tmp_path):
+    # A connection left by an earlier test's thread would count as a running server.
+    gc.collect()
     return Backup(tmp_path / "night's backup")

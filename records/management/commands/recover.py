@@ -9,11 +9,11 @@ from records.backup.recovering import Recovered, recover
 from records.management.backups import BackupCommand, file_path
 
 _UNKNOWN = """\
-All that was done after the backup is undone. Before you start Waypost, see to it that:
-  keys revoked, agents suspended, people removed and passwords changed since then are so again;
-  holds, restrictions, stops and changes of policy since then are made again;
-  reviewers know to check the other system before they approve.
-Then run `waypost verify_log`, take a new backup, and tell your auditor of the new origin."""
+All that was done after the backup is undone. Run `waypost verify_log`, start Waypost, and then:
+  Revoke keys, suspend agents, remove people and change passwords again, before agents connect.
+  Repeat holds, restrictions, stops and changes of policy.
+  Tell reviewers to check the other system before they approve.
+  Take a new backup, and tell your auditor of the new origin."""
 
 
 class Command(BackupCommand):
