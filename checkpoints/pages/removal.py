@@ -1,0 +1,25 @@
+"""Remove a person from a tenant. It lives here since it ends their grants on runs too."""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from checkpoints.services.leaving import remove_person
+from tenants.access import Right
+from tenants.pages.admin.parts import done, form_page, sent
+from tenants.pages.admin.people import find_member
+from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import PageForm
+
+
+@form_page
+def removal_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
+    tenant = current_tenant(request, Right.ADMINISTER)
+    member, form = find_member(tenant, person_id), PageForm(sent(request))
+    if form.is_valid():
+        with form.showing_refusals(request):
+            remove_person(member, tenant, actor=signed_in(request))
+            return done(request, f"{member.username} has no access here any more.", "admin_people")
+    context = {"member": member, "form": form}
+    return render(request, "admin/removal.html", context, status=form.status)

@@ -1,0 +1,53 @@
+"""Agent roles: named sets of tools."""
+
+from django import forms
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from tenants.access import Right
+from tenants.models import Tool
+from tenants.models.agent import ALL_TOOLS
+from tenants.pages.admin.parts import Checkboxes, Option, done, form_page, sent
+from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import PageForm
+from tenants.services.administering import view_access
+from tenants.services.agent_setup import delete_role, find_role, save_role
+
+
+class AgentRoleForm(PageForm):
+    name = forms.CharField()
+    tools = Checkboxes(Tool, [(tool, Option(tool.label, tool.value)) for tool in Tool])
+
+
+@require_safe
+def agent_roles_page(request: HttpRequest) -> HttpResponse:
+    tenant = current_tenant(request, Right.ADMINISTER)
+    view_access(tenant, "the list of agent roles", actor=signed_in(request))
+    roles = tenant.agent_roles.exclude(name=ALL_TOOLS).annotate(holders=Count("agents"))
+    context = {
+        "agent_roles": roles.order_by("name"),
+        "all_tools": Tool.values,
+        "with_all_tools": tenant.agents.filter(role__name=ALL_TOOLS).count(),
+    }
+    return render(request, "admin/agent_roles.html", context)
+
+
+@form_page
+def agent_role_page(request: HttpRequest, role_id: int | None = None) -> HttpResponse:
+    tenant, actor = current_tenant(request, Right.ADMINISTER), signed_in(request)
+    role = None if role_id is None else find_role(tenant, role_id)
+    if role and request.POST.get("do") == "delete":
+        delete_role(tenant, role.id, actor=actor)
+        return done(request, "The role is deleted.", "admin_agent_roles")
+    initial = {"name": role.name, "tools": role.tools} if role else None
+    form = AgentRoleForm(sent(request), initial=initial)
+    if form.is_valid():
+        with form.showing_refusals(request):
+            save_role(tenant, role_id, actor=actor, **form.cleaned_data)
+            return done(request, "The role is saved.", "admin_agent_roles")
+    if role:
+        view_access(tenant, f"the agent role {role.name}", actor=actor)
+    context = {"role": role, "form": form, "holders": role and role.agents.order_by("name")}
+    return render(request, "admin/agent_role.html", context, status=form.status)

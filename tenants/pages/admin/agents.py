@@ -1,0 +1,122 @@
+"""The Agents pages: the list, a new agent, and one agent with its keys."""
+
+from typing import Any, cast
+from uuid import UUID
+
+from django import forms
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from tenants.access import Right, possible_readers
+from tenants.models import Agent, AgentKey, Tenant, Tool
+from tenants.models.agent import ALL_TOOLS
+from tenants.pages.admin.keys import KeyForm, show_key
+from tenants.pages.admin.parts import Checkboxes, Option, done, form_page, sent, sent_by_button
+from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import PageForm
+from tenants.queries.holdings import agents_in
+from tenants.services.administering import view_access
+from tenants.services.agent_setup import add_agent, agent_by_id, assign_role, restrict_agent
+from tenants.services.agents import set_suspended
+from tenants.services.keys import add_key
+
+_ENDED_KEYS_SHOWN = 10
+
+
+class RoleForm(PageForm):
+    role_id = forms.TypedChoiceField(label="Role", coerce=int, empty_value=None, required=False)
+
+    def __init__(self, tenant: Tenant, typed: QueryDict | None, **more: Any) -> None:
+        super().__init__(typed, **more)
+        roles = tenant.agent_roles.exclude(name=ALL_TOOLS).order_by("name")
+        choices = [("", ALL_TOOLS), *roles.values_list("id", "name")]
+        cast(forms.ChoiceField, self.fields["role_id"]).choices = choices
+
+
+class NewAgentForm(RoleForm, KeyForm):
+    agent = forms.CharField(label="Name", help_text="Runs and the log name the agent by it.")
+    field_order = ["agent", "role_id"]
+
+
+class RestrictForm(PageForm):
+    people = Checkboxes(UUID, label="Restrict all its new runs to")
+
+    def __init__(self, agent: Agent, typed: QueryDict | None) -> None:
+        super().__init__(typed, initial={"people": [each.id for each in agent.restricts_to.all()]})
+        readers = [(each.id, Option(each.username)) for each in possible_readers(agent.tenant)]
+        cast(forms.ChoiceField, self.fields["people"]).choices = readers
+
+
+class SuspensionForm(PageForm):
+    reason = forms.CharField()
+
+
+@require_safe
+def agents_page(request: HttpRequest) -> HttpResponse:
+    tenant = current_tenant(request, Right.ADMINISTER)
+    view_access(tenant, "the list of agents", actor=signed_in(request))
+    keys = AgentKey.objects.working().filter(agent__tenant=tenant)
+    counts = dict(keys.values_list("agent").annotate(Count("id")))
+    rows = [(agent, counts.get(agent.id, 0)) for agent in agents_in(tenant)]
+    return render(request, "admin/agents.html", {"rows": rows})
+
+
+@form_page
+def new_agent_page(request: HttpRequest) -> HttpResponse:
+    tenant = current_tenant(request, Right.ADMINISTER)
+    form = NewAgentForm(tenant, sent(request))
+    if form.is_valid():
+        typed = form.cleaned_data
+        with form.showing_refusals(request):
+            agent, key = add_agent(tenant, typed.pop("agent"), actor=signed_in(request), **typed)
+            return show_key(request, agent, key, typed["user_id"])
+    return render(request, "admin/new_agent.html", {"form": form}, status=form.status)
+
+
+@form_page
+def agent_page(request: HttpRequest, agent_id: UUID) -> HttpResponse:
+    tenant = current_tenant(request, Right.ADMINISTER)
+    agent = agent_by_id(tenant, agent_id)
+    key, role, restrict, suspend, lift = sent_by_button(
+        request, "key", "role", "restrict", "suspend", "lift"
+    )
+    page_forms = {
+        "key_form": KeyForm(key),
+        "role_form": RoleForm(tenant, role, initial={"role_id": agent.role_id}),
+        "restrict_form": RestrictForm(agent, restrict),
+        "suspension_form": SuspensionForm(suspend or lift),
+    }
+    for form in page_forms.values():
+        if form.is_valid():
+            with form.showing_refusals(request):
+                return _act(request, agent, form.cleaned_data)
+    view_access(tenant, f"the setup of the agent {agent.name}", actor=signed_in(request))
+    keys = agent.keys.order_by("-created_at")
+    context = {
+        **page_forms,
+        "agent": agent,
+        "tools": [(tool, tool in agent.role.tools) for tool in Tool],
+        "keys": [*keys.working(), *keys.exclude(id__in=keys.working())[:_ENDED_KEYS_SHOWN]],
+        "networks": agent.networks.order_by("name"),
+    }
+    status = max(form.status for form in page_forms.values())
+    return render(request, "admin/agent.html", context, status=status)
+
+
+def _act(request: HttpRequest, agent: Agent, typed: dict[str, Any]) -> HttpResponse:
+    actor = signed_in(request)
+    match request.POST["do"]:
+        case "key":
+            return show_key(request, agent, add_key(agent, actor=actor, **typed), typed["user_id"])
+        case "role":
+            assign_role(agent, typed["role_id"], actor=actor)
+            message = "The agent’s role is saved."
+        case "restrict":
+            restrict_agent(agent, typed["people"], actor=actor)
+            message = f"The agent’s new runs are {'' if typed['people'] else 'not '}restricted."
+        case button:
+            set_suspended(agent.tenant, agent.name, button == "suspend", actor=actor, **typed)
+            message = f"The agent is {'' if button == 'suspend' else 'no longer '}suspended."
+    return done(request, message, "admin_agent", agent.id)

@@ -1,0 +1,69 @@
+"""A key: shown once when it is made, and later replaced or revoked."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from tenants.access import Right
+from tenants.models import Agent, Tool
+from tenants.pages.admin.parts import Lifetime, done, form_page, sent_by_button
+from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.examples import examples
+from tenants.pages.forms import PageForm
+from tenants.services.administering import view_access
+from tenants.services.keys import find_key, revoke_key, rotate_key
+
+
+class KeyForm(PageForm):
+    lifetime = Lifetime()
+    user_id = forms.CharField(
+        label="Pin it to one user_id (optional)",
+        required=False,
+        empty_value=None,
+        help_text="It then works for that user’s runs alone.",
+    )
+
+
+class RotateForm(PageForm):
+    overlap = forms.TypedChoiceField(
+        label="The old key works on",
+        choices=[(0, "Not at all"), (1, "For an hour"), (24, "For a day"), (168, "For a week")],
+        coerce=lambda hours: timedelta(hours=int(hours)),
+        initial=24,
+    )
+    lifetime = Lifetime("The new key expires")
+
+
+class RevokeForm(PageForm):
+    reason = forms.CharField(label="Reason (optional)", required=False)
+
+
+def show_key(request: HttpRequest, agent: Agent, key: str, user_id: str | None) -> HttpResponse:
+    """The answer to the POST itself, since a redirect would mean storing the key somewhere."""
+    lacking = [tool for tool in (Tool.SAVE, Tool.RESTORE) if tool not in agent.role.tools]
+    context = {"agent": agent, "key": key, "lacking": lacking, **examples(key, user_id)}
+    return render(request, "admin/new_key.html", context)
+
+
+@form_page
+def key_page(request: HttpRequest, key_id: UUID) -> HttpResponse:
+    tenant, actor = current_tenant(request, Right.ADMINISTER), signed_in(request)
+    key = find_key(tenant, key_id)
+    rotating, revoking = sent_by_button(request, "rotate", "revoke")
+    rotate, revoke = RotateForm(rotating), RevokeForm(revoking)
+    if rotate.is_valid():
+        with rotate.showing_refusals(request):
+            secret = rotate_key(tenant, key.id, actor=actor, **rotate.cleaned_data)
+            made = {"agent": key.agent, "key": secret, "replaced": find_key(tenant, key.id)}
+            return render(request, "admin/new_key.html", made)
+    if revoke.is_valid():
+        with revoke.showing_refusals(request):
+            revoke_key(tenant, key.id, actor=actor, **revoke.cleaned_data)
+            message = f"The key ending {key.ending} is revoked."
+            return done(request, message, "admin_agent", key.agent_id)
+    view_access(tenant, f"the terms of the key ending {key.ending}", actor=actor)
+    context = {"key": key, "agent": key.agent, "rotate": rotate, "revoke": revoke}
+    return render(request, "admin/key.html", context, status=max(rotate.status, revoke.status))

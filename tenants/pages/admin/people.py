@@ -1,0 +1,85 @@
+"""The People pages: who is here, inviting others, and one person's roles."""
+
+from uuid import UUID
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+
+from audit.refusals import NotFound
+from tenants.access import Right
+from tenants.models import Person, Role, Tenant
+from tenants.pages.admin.parts import Checkboxes, Option, done, form_page, sent
+from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import PageForm
+from tenants.queries.holdings import members
+from tenants.services import invitations
+from tenants.services.administering import view_access
+from tenants.services.roles import change_roles
+
+ROLES = {
+    Role.REVIEWER: Option("Reviewer", "Reads runs and the log, decides, stops and rolls back."),
+    Role.AUDITOR: Option("Auditor", "Reads runs, the log and who has access. Changes no run."),
+    Role.ADMIN: Option("Admin", "Manages people, agents, policy and settings. Reads no run."),
+    Role.REVEAL: Option("May reveal", "Beside a role: shows masked values, with a logged reason."),
+}
+
+
+class RolesForm(PageForm):
+    roles = Checkboxes(Role, ROLES.items())
+
+
+class InviteForm(RolesForm):
+    invitee = forms.CharField(
+        label="Who is it for?",
+        help_text="A name or an email address, for the record. You send them the link yourself.",
+    )
+
+
+def find_member(tenant: Tenant, person_id: UUID) -> Person:
+    if person := Person.objects.filter(id=person_id, tenantgrant__content_object=tenant).first():
+        return person
+    raise NotFound("person")
+
+
+@require_safe
+def people_page(request: HttpRequest) -> HttpResponse:
+    tenant = current_tenant(request, Right.ADMINISTER)
+    view_access(tenant, "the list of people", actor=signed_in(request))
+    invited = tenant.invitations.open().select_related("invited_by").order_by("-created_at")
+    return render(request, "admin/people.html", {"members": members(tenant), "invited": invited})
+
+
+@form_page
+def invite_page(request: HttpRequest) -> HttpResponse:
+    tenant = current_tenant(request, Right.ADMINISTER)
+    form = InviteForm(sent(request))
+    if form.is_valid():
+        with form.showing_refusals(request):
+            made, link = invitations.invite(tenant, actor=signed_in(request), **form.cleaned_data)
+            # No redirect, which would mean storing the link somewhere.
+            return render(request, "admin/invited.html", {"invitation": made, "link": link})
+    return render(request, "admin/invite.html", {"form": form}, status=form.status)
+
+
+@require_POST
+def withdraw(request: HttpRequest, invitation_id: UUID) -> HttpResponse:
+    tenant = current_tenant(request, Right.ADMINISTER)
+    invitations.withdraw(tenant, invitation_id, actor=signed_in(request))
+    return done(request, "The invitation is withdrawn. Its link no longer works.", "admin_people")
+
+
+@form_page
+def person_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
+    tenant, actor = current_tenant(request, Right.ADMINISTER), signed_in(request)
+    member = find_member(tenant, person_id)
+    form = RolesForm(sent(request), initial={"roles": sorted(member.granted_in(tenant))})
+    form.fields["roles"].disabled = member == actor
+    if form.is_valid():
+        with form.showing_refusals(request):
+            change_roles(member, tenant, form.cleaned_data["roles"], actor=actor)
+            return done(request, f"The roles of {member.username} are saved.", "admin_people")
+    view_access(tenant, f"the roles of {member.username}", actor=actor)
+    context = {"member": member, "form": form}
+    return render(request, "admin/person.html", context, status=form.status)

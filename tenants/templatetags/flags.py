@@ -1,0 +1,11 @@
+from django import template
+
+from tenants.models import Person, Tenant
+
+register = template.Library()
+
+
+@register.simple_tag
+def unseen_flags(tenant: Tenant, person: Person) -> int:
+    """People need no telling of what they did themselves."""
+    return tenant.flags.filter(seen_at=None).exclude(raiser_id=person.id).count()
