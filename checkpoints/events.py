@@ -17,6 +17,7 @@ class Event(models.TextChoices):
     FAILURE_DISMISSED = "run.failure_dismissed", "left the run failed"
     RUN_RESTRICTED = "run.restricted", "restricted the run, and gave access to {people}"
     ACCESS_GRANTED = "run.access_granted", "gave {people} access to the restricted run"
+    ACCESS_ENDED = "run.access_ended", "ended {username}’s access to the restricted run"
     NOTE_ADDED = "run.note_added", "added a note"
     REFERENCE_ADDED = "run.reference_added", "added the {name} {value} to the run"
     ROLLBACK_ASKED = "run.rollback_asked", "asked for a rollback to checkpoint {seq}"

@@ -43,6 +43,18 @@ def permitted_runs(actor: Caller, through: str = "") -> Q:
     return in_tenant & (where(restricted=False) | where(id__in=granted))
 
 
+def shared_runs(key: AgentKey) -> Q:
+    """Other agents' runs whose checkpoints this key may read, and may do nothing else with."""
+    peers = Agent.objects.filter(networks__agents=key.agent_id).exclude(id=key.agent_id)
+    return Q(
+        Q(user_id=key.user_id) if key.user_id else Q(),
+        tenant=key.agent.tenant_id,
+        agent__in=peers,
+        restricted=False,
+        status__in=[Run.Status.RUNNING, Run.Status.FAILED, Run.Status.FINISHED],
+    )
+
+
 def _has(model: str, **conditions: object) -> Exists:
     rows = apps.get_model("checkpoints", model).objects
     return Exists(rows.filter(run=OuterRef("pk"), **conditions))

@@ -49,8 +49,10 @@ def queue_page(request: HttpRequest) -> HttpResponse:
     person = signed_in(request)
     tenant = person.acting_in
     if tenant is None or not may(person, Right.READ, tenant.id):
-        if tenant and may(person, Right.READ_POLICY, tenant.id):
-            return redirect(reverse("policy") + query_of(request, Queue(person, tenant)))
+        if tenant and may(person, Right.ADMINISTER, tenant.id):
+            return redirect(reverse("admin_people") + query_of(request, Queue(person, tenant)))
+        if person.is_operator:
+            return redirect("operator")
         return render(request, "desk/no_role.html")
 
     queue = chosen_queue(request, tenant)

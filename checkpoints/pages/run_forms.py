@@ -7,9 +7,10 @@ from django import forms
 from audit.refusals import Invalid
 from checkpoints.models import Run
 from checkpoints.services.annotating import add_note, add_references
-from checkpoints.services.restricting import possible_readers, restrict_run
+from checkpoints.services.restricting import restrict_run
 from checkpoints.services.reviews import ask_to_resume
 from checkpoints.services.stopping import stop_run
+from tenants.access import possible_readers
 from tenants.models import Person
 from tenants.pages.forms import PageForm
 

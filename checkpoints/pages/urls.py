@@ -10,16 +10,19 @@ from checkpoints.pages import (
     fork,
     job,
     jobs,
+    operating,
     oversight,
     policy,
     policy_draft,
     queue,
+    removal,
     revealing,
     review,
     review_edit,
     rollback,
     samples,
     stalled_run,
+    tenant_settings,
 )
 
 urlpatterns = [
@@ -62,6 +65,15 @@ urlpatterns = [
         "oversight/samples/<id:sample_id>/population/",
         samples.sample_population,
         name="sample_population",
+    ),
+    path("admin/people/<id:person_id>/remove/", removal.removal_page, name="admin_removal"),
+    path("admin/settings/", tenant_settings.settings_page, name="admin_settings"),
+    path("operator/", operating.tenants_page, name="operator"),
+    path("operator/tenants/<slug:slug>/", operating.tenant_page, name="operator_tenant"),
+    path(
+        "operator/tenants/<slug:slug>/invitations/<id:invitation_id>/withdraw/",
+        operating.withdraw,
+        name="operator_withdraw",
     ),
     path("", include("checkpoints.pages.run_urls")),
 ]

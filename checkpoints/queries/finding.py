@@ -7,7 +7,7 @@ from django.db.models import Model, QuerySet
 
 from audit.refusals import Erased, NotFound
 from checkpoints.models import Action, Checkpoint, ErasedId, Hold, Job, Note, Policy, Review, Run
-from checkpoints.models.run import permitted_runs
+from checkpoints.models.run import permitted_runs, shared_runs
 from tenants.access import Caller
 from tenants.models import AgentKey, Tenant
 
@@ -23,6 +23,11 @@ def runs_for(actor: Caller) -> QuerySet[Run]:
 
 def checkpoints_for(actor: Caller) -> QuerySet[Checkpoint]:
     return Checkpoint.objects.visible_to(actor).select_related(*_RUN)
+
+
+def peers_checkpoints(key: AgentKey) -> QuerySet[Checkpoint]:
+    shared = Run.objects.filter(shared_runs(key))
+    return Checkpoint.objects.filter(run__in=shared, hidden_by=None).select_related(*_RUN)
 
 
 def actions_for(actor: Caller) -> QuerySet[Action]:
@@ -51,6 +56,17 @@ def find_run(actor: Caller, run_id: UUID) -> Run:
 
 def find_checkpoint(actor: Caller, checkpoint_id: UUID) -> Checkpoint:
     return _one(actor, checkpoints_for(actor), checkpoint_id)
+
+
+def find_checkpoint_to_read(actor: Caller, checkpoint_id: UUID) -> Checkpoint:
+    """A network peer's too. Whatever restores, forks or changes anything must not use this."""
+    try:
+        return find_checkpoint(actor, checkpoint_id)
+    except NotFound:
+        if isinstance(actor, AgentKey):
+            for checkpoint in peers_checkpoints(actor).filter(id=checkpoint_id):
+                return checkpoint
+        raise
 
 
 def find_action(actor: Caller, action_id: UUID) -> Action:

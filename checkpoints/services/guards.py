@@ -98,7 +98,8 @@ def start(agent: Agent, user_id: str, name: str, *, actor: Caller, **fields: obj
         people = Person.objects.filter(rungrant__content_object=run.forked_from.run)
     else:
         people = agent.restricts_to.all()
-    if people:
+    # A run that should be restricted is so even if nobody is left to see it.
+    if people or (run.forked_from.run.restricted if run.forked_from else agent.restricts_runs):
         admit(run, people, actor=actor)
     return run
 

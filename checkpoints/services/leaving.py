@@ -2,6 +2,7 @@
 
 from guardian.shortcuts import remove_perm
 
+from audit.chains import is_erased
 from audit.recording import record
 from audit.transactions import service
 from checkpoints.events import Event
@@ -20,8 +21,9 @@ def remove_person(person: Person, tenant: Tenant, *, actor: Person) -> None:
     granted = tenant.runs.filter(grants__user=person).order_by("id")
     for run in list(granted.select_for_update(of=["self"], no_key=True)):
         remove_perm(SEE_RESTRICTED, person, run)
-        content = {"username": person.username, "person_id": person.id}
-        record(run.stream, Event.ACCESS_ENDED, actor=actor, subject=run.id, content=content)
+        if not is_erased(run.stream):
+            content = {"username": person.username, "person_id": person.id}
+            record(run.stream, Event.ACCESS_ENDED, actor=actor, subject=run.id, content=content)
     for agent in tenant.agents.filter(restricts_to=person):
         name_readers(agent, agent.restricts_to.exclude(id=person.id), restricts=True, actor=actor)
     set_roles(person, tenant, [], actor=actor)

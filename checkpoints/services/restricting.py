@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable
 
-from django.db.models import QuerySet
-
 from audit.refusals import Invalid
 from audit.transactions import service
 from checkpoints.models import Run
 from checkpoints.services.guards import admit, lock, lock_family
-from tenants.access import Caller, Right, people_with, require
-from tenants.models import Person, Role, Tenant
+from tenants.access import Caller, Right, possible_readers, require
+from tenants.models import Person
 
 
 @service
@@ -27,7 +25,3 @@ def restrict_run(run: Run, usernames: Iterable[str], *, actor: Caller) -> Run:
         people = [readers[name] for name in names]
         admit(member, people if member.restricted else [actor, *people], actor=actor)
     return lock(run)
-
-
-def possible_readers(tenant: Tenant) -> QuerySet[Person]:
-    return (people_with(tenant, Role.REVIEWER) | people_with(tenant, Role.AUDITOR)).distinct()

@@ -10,8 +10,9 @@ from audit.recording import record
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Action, Checkpoint, Hold, Job, Note, Policy, Review, Run
+from checkpoints.models.run import shared_runs
 from checkpoints.queries.filters import filter_runs
-from checkpoints.queries.finding import checkpoints_for, current_policy
+from checkpoints.queries.finding import checkpoints_for, current_policy, peers_checkpoints
 from checkpoints.reading.masking import mask_text
 from checkpoints.services.guards import refuse_if_stopped
 from checkpoints.services.jobs import log_job
@@ -113,18 +114,27 @@ def log_listing(
 
 
 def readable_checkpoints(
-    actor: Caller, user_id: str | None, run: str | None, run_id: UUID | None, label: str | None
+    actor: Caller,
+    user_id: str | None,
+    run: str | None,
+    run_id: UUID | None,
+    label: str | None,
+    agent: str | None = None,
 ) -> QuerySet[Checkpoint]:
     """None means "any". An agent gets none of a stopped run's, and is told so if it names one."""
     require_somewhere(actor, Right.READ)
-    runs = filter_runs(Run.objects.visible_to(actor), user_id=user_id, run=run)
+    runs, checkpoints = Run.objects.visible_to(actor), checkpoints_for(actor)
+    # Only on request: a worker that looks for its own last step must never get a peer's.
+    if isinstance(actor, AgentKey) and agent not in (None, actor.agent.name):
+        runs, checkpoints = Run.objects.filter(shared_runs(actor)), peers_checkpoints(actor)
+    runs = filter_runs(runs, user_id=user_id, run=run, agent=agent)
     if run_id:
         runs = runs.filter(id=run_id)
     if isinstance(actor, AgentKey):
         if (run_id or (user_id and run)) and (named := runs.first()):
             refuse_if_stopped(named)
         runs = runs.exclude(status=Run.Status.STOPPED)
-    checkpoints = checkpoints_for(actor).filter(run__in=runs)
+    checkpoints = checkpoints.filter(run__in=runs)
     return checkpoints if label is None else checkpoints.filter(label=mask_text(label.strip()))
 
 

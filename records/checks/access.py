@@ -123,7 +123,8 @@ def _agent_created(expected: Expected, entry: Entry) -> None:
         name=entry.content["agent"],
         suspended_at=None,
         log_id=entry.log_id,
-        created_by=entry.actor_name,
+        granted_by=entry.actor_name,
+        granted_at=About(entry),
         restricts_runs=False,
         readers=set(),
     )
@@ -131,7 +132,9 @@ def _agent_created(expected: Expected, entry: Entry) -> None:
 
 @replays(Event.AGENT_TOOLS_CHANGED)
 def _tools_changed(expected: Expected, entry: Entry) -> None:
-    expected.row(AGENTS, entry.subject_id).update(logged(entry, "tools"))
+    expected.row(AGENTS, entry.subject_id).update(
+        logged(entry, "tools"), granted_by=entry.actor_name, granted_at=About(entry)
+    )
 
 
 @replays(Event.AGENT_RESTRICTED)

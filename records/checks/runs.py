@@ -122,6 +122,11 @@ def _admitted(expected: Expected, entry: Entry) -> None:
     run.update(restricted=True, grants={*run["grants"], *entry.content["person_ids"]})
 
 
+@replays(Event.ACCESS_ENDED)
+def _access_ended(expected: Expected, entry: Entry) -> None:
+    expected.only(RUNS)["grants"].discard(entry.content["person_id"])
+
+
 @replays(Event.NOTE_ADDED)
 def _note_added(expected: Expected, entry: Entry) -> None:
     expected.row(NOTES, entry.subject_id).update(

@@ -2,6 +2,8 @@ from django.urls import path
 
 from records.pages import erasure, exports, holds
 from records.pages.access_report import access_report_page
+from records.pages.access_review import access_review_page, sign_off_csv
+from records.pages.flags import flags_page, mark_flag
 from records.pages.integrity import integrity_page
 from records.pages.log import log_page
 from records.pages.retention import retention_page
@@ -26,6 +28,10 @@ urlpatterns = [
     path("runs/<id:run_id>/erase/", erasure.erase_run_page, name="erase_run"),
     path("runs/<id:run_id>/access-report/", access_report_page, name="access_report"),
     path("admin/retention/", retention_page, name="admin_retention"),
+    path("admin/access/", access_review_page, name="access_review"),
+    path("admin/access/<int:seq>/", sign_off_csv, name="access_sign_off"),
+    path("admin/flags/", flags_page, name="access_flags"),
+    path("admin/flags/<id:flag_id>/seen/", mark_flag, name="access_flag_seen"),
     path("log/", log_page, name="log"),
     path("log/verification/", integrity_page, name="integrity"),
 ]

@@ -45,7 +45,9 @@ class Agent(models.Model):
     restricts_runs = models.BooleanField(default=False)
     restricts_to = models.ManyToManyField(Person, related_name="+")
     suspended_at = models.DateTimeField(null=True)
-    created_by = models.CharField(max_length=255, blank=True)
+    # Who last set its tools, and when.
+    granted_by = models.CharField(max_length=255, blank=True)
+    granted_at = models.DateTimeField(default=timezone.now)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -6,10 +6,12 @@ from uuid import UUID
 from django.http import HttpRequest
 
 from audit.refusals import Forbidden, NotFound
-from tenants.access import Right, require, tenants_of
+from tenants.access import Right, find_tenant, refuse_if_suspended, require, tenants_of
 from tenants.models import Person, Tenant
 
 _SESSION_KEY = "tenant"
+# What people whose only tenant is suspended can still open.
+_NEED_NO_TENANT = ("/accounts/", "/invitations/")
 
 
 def signed_in(request: HttpRequest) -> Person:
@@ -21,6 +23,7 @@ def current_tenant(request: HttpRequest, right: Right) -> Tenant:
     """The tenant that a list or a form is for, in which the person must have the right."""
     person = signed_in(request)
     if person.acting_in is None:
+        refuse_if_suspended(person)
         raise Forbidden("forbidden", "You hold no role in any tenant. An admin can give you one.")
     require(person, right, person.acting_in.id)
     return person.acting_in
@@ -35,13 +38,13 @@ def own_tenants(request: HttpRequest) -> list[Tenant]:
 
 def choose_tenant(request: HttpRequest) -> None:
     """Act in the tenant that the address names, else the one last used, else the first."""
-    tenants = {tenant.slug: tenant for tenant in own_tenants(request)}
-    first = next(iter(tenants.values()), None)
-    signed_in(request).acting_in = tenants.get(request.session.get(_SESSION_KEY, ""), first)
+    person, tenants = signed_in(request), {tenant.slug: tenant for tenant in own_tenants(request)}
+    last = request.session.get(_SESSION_KEY, "")
+    person.acting_in = tenants.get(last, next(iter(tenants.values()), None))
     if slug := request.GET.get("tenant", "").strip().lower():
-        if slug not in tenants:
-            raise NotFound("tenant")
-        switch_to(request, tenants[slug].id)
+        switch_to(request, (tenants.get(slug) or find_tenant(person, slug)).id)
+    elif not (tenants or person.is_operator or request.path_info.startswith(_NEED_NO_TENANT)):
+        refuse_if_suspended(person)
 
 
 def switch_to(request: HttpRequest, tenant_id: UUID) -> Tenant:

@@ -1,9 +1,5 @@
-import json
-import shlex
-
 from allauth.account.adapter import get_adapter
 from django import forms
-from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -13,6 +9,7 @@ from django.views.decorators.http import require_http_methods
 
 from audit.actors import Identity
 from tenants.pages.current import choose_tenant
+from tenants.pages.examples import examples
 from tenants.pages.forms import PageForm
 from tenants.pages.profile import TimeZoneField
 from tenants.pages.sign_in import password_rules
@@ -74,27 +71,6 @@ def _welcome(request: HttpRequest, made: FirstRun) -> HttpResponse:
     """The answer to the POST itself, since a redirect would mean storing the key somewhere."""
     get_adapter(request).login(request, made.person)
     choose_tenant(request)
-    context = {"made": made, "curl": _curl(made.key), "python": _python(made.key)}
+    context = {"made": made, **examples(made.key)}
     with timezone.override(made.person.time_zone):
         return render(request, "first_run/done.html", context)
-
-
-def _curl(key: str) -> str:
-    body = {"user_id": "u-1", "state": {"step": 1}, "label": "First save"}
-    lines = [
-        ["curl", f"{settings.WAYPOST_URL}/api/v1/checkpoints"],
-        ["-H", f"Authorization: Bearer {key}"],
-        ["-H", "Content-Type: application/json"],
-        ["-d", json.dumps(body)],
-    ]
-    return " \\\n  ".join(map(shlex.join, lines))
-
-
-def _python(key: str) -> str:
-    return (
-        "from waypost_client import Waypost\n\n"
-        f"key = {json.dumps(key)}\n"
-        f"waypost = Waypost({json.dumps(settings.WAYPOST_URL)}, key)\n"
-        'waypost.save("u-1", {"step": 1}, label="First save")\n'
-        'print(waypost.restore("u-1").state)'
-    )

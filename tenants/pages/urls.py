@@ -1,8 +1,9 @@
 from allauth.account import views as allauth
-from django.urls import path
+from django.urls import include, path
 
 from tenants.pages import deliveries, webhooks
 from tenants.pages.first_run import first_run
+from tenants.pages.invitation import invitation_page
 from tenants.pages.profile import profile
 
 urlpatterns = [
@@ -24,5 +25,7 @@ urlpatterns = [
     path(
         "admin/webhooks/<id:webhook_id>/remove/", webhooks.remove_page, name="admin_webhook_remove"
     ),
+    path("admin/", include("tenants.pages.admin.urls")),
+    path("invitations/<str:token>/", invitation_page, name="invitation"),
     path("first-run/<str:token>/", first_run, name="first_run"),
 ]

@@ -15,8 +15,7 @@ def lock_tenant(tenant: Tenant) -> Tenant:
 def administer(tenant: Tenant, actor: Person, right: Right = Right.ADMINISTER) -> Tenant:
     """The roles are read after the lock, since whoever held it may just have taken them away."""
     tenant = lock_tenant(tenant)
-    actor.forget_roles()
-    require(actor, right, tenant.id)
+    require(Person.objects.get(id=actor.id), right, tenant.id)
     return tenant
 
 

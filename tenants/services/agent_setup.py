@@ -4,6 +4,8 @@ from collections.abc import Collection
 from datetime import timedelta
 from uuid import UUID
 
+from django.utils import timezone
+
 from audit.recording import record
 from audit.refusals import Invalid, NotFound, Refusal
 from audit.transactions import service
@@ -54,8 +56,7 @@ def assign_role(agent: Agent, role_id: int | None, *, actor: Person) -> None:
     agent, role = agent_by_id(tenant, agent.id), find_role(tenant, role_id)
     if role != (before := agent.role):
         agent.role = role
-        agent.save(update_fields=["role"])
-        _log_tools(agent, before.name, before.tools, actor)
+        _give_tools(agent, before.name, before.tools, actor)
 
 
 @service
@@ -80,8 +81,8 @@ def save_role(
     event = Event.ROLE_CREATED if role_id is None else Event.ROLE_CHANGED
     record(tenant.stream, event, actor=actor, content=content)
     if before != role.tools:
-        for agent in role.agents.order_by("stream"):
-            _log_tools(agent, was_called, before, actor)
+        for agent in role.agents.order_by("id"):
+            _give_tools(agent, was_called, before, actor)
     return role
 
 
@@ -95,7 +96,9 @@ def delete_role(tenant: Tenant, role_id: int, *, actor: Person) -> None:
     role.delete()
 
 
-def _log_tools(agent: Agent, role_before: str, before: list[str], actor: Person) -> None:
+def _give_tools(agent: Agent, role_before: str, before: list[str], actor: Person) -> None:
+    agent.granted_by, agent.granted_at = actor.username, timezone.now()
+    agent.save(update_fields=["role", "granted_by", "granted_at"])
     content = {"agent": agent.name, "role_before": role_before, "role": agent.role.name}
     tools = {"before": before, "tools": agent.role.tools}
     event = Event.AGENT_TOOLS_CHANGED

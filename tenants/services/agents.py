@@ -39,7 +39,7 @@ def create_agent(
         name=name,
         role=role,
         stream=open_stream(tenant.log_id, "agent"),
-        created_by=actor.identity.name,
+        granted_by=actor.identity.name,
     )
     content = {"agent": name, "role": role.name, "tools": role.tools}
     record(agent.stream, Event.AGENT_CREATED, actor=actor, subject=agent.id, content=content)

@@ -3,7 +3,7 @@
 from tenants.models import Role
 from tenants.queries.holdings import holdings
 from tenants.services import access_review, agent_setup, invitations, networks
-from tests.access.doors import ADMIN, EVERYONE, OPERATOR, OUTSIDER, Door
+from tests.access.doors import ADMIN, EVERYONE, OPERATOR, OUTSIDER, STAFF, Door
 from tests.cast import PASSWORD
 
 ADMINS = ADMIN | OUTSIDER
@@ -21,7 +21,12 @@ ADMIN_PAGES = {
     "admin/people/{person_id}/remove/": {"GET": Door(ADMIN), "POST": Door(ADMIN)},
     "admin/invitations/new/": page(ADMINS, invitee="reviewer-9", roles="reviewer"),
     "admin/invitations/{invitation_id}/withdraw/": {"POST": Door(ADMIN)},
-    "invitations/{token}/": page(EVERYONE, username="new-1", password=PASSWORD, time_zone="UTC"),
+    "invitations/{token}/": {
+        "GET": Door(EVERYONE),
+        "POST": Door(
+            EVERYONE - STAFF, {"username": "new-1", "password": PASSWORD, "time_zone": "UTC"}
+        ),
+    },
     "admin/agents/": page(ADMINS),
     "admin/agents/new/": page(ADMINS, agent="new-agent"),
     "admin/agents/{agent_id}/": page(ADMIN, do="key"),

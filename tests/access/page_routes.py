@@ -1,5 +1,6 @@
 """Who may open each page, and send each form."""
 
+from tests.access.admin_routes import ADMIN_PAGES
 from tests.access.doors import (
     ADMIN,
     EVERYONE,
@@ -15,6 +16,7 @@ from tests.access.doors import (
 )
 
 PAGES = {
+    **ADMIN_PAGES,
     "accounts/login/": {
         "GET": Door(EVERYONE),
         "POST": Door(EVERYONE, {"login": "reviewer-1", "password": "wrong"}),

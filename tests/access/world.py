@@ -12,6 +12,7 @@ from tenants.models import Topic
 from tenants.reading.addresses import read_origins
 from tenants.services.webhooks import add_webhook
 from tests import cast
+from tests.access.admin_routes import administered
 from tests.processes import free_port
 
 # In the run's references and content. Only those who may read the run may ever get it.
@@ -74,6 +75,8 @@ def make_world(tenant, callers):
         tenant, actor=colleague.row, first_day=date(2020, 1, 1), last_day=today, size=1
     )
     return {
+        **administered(tenant, other_admin.row, callers),
+        "person_id": colleague.row.id,
         "slug": tenant.slug,
         "name": "fraud-triage",
         "now": timezone.now().isoformat(),

@@ -64,7 +64,7 @@ def test_both_keys_work_during_a_rotation_and_the_pin_stays(admin, agent, time_m
 def test_the_example_of_a_pinned_key_uses_its_user(admin, agent):
     made = on_agent(admin, agent, "key", user_id="o'neil")
 
-    assert "waypost.restore(\"o'neil\")" in snippet(made, "python")
+    assert 'waypost.restore("o\'neil")' in snippet(made, "python")
     assert [save(holder_of(made), user).http for user in ("o'neil", "u-1")] == [201, 403]
 
 

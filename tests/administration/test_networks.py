@@ -14,7 +14,9 @@ def network(admin, agent, other_agent):
 
 def reads(caller, run):
     """The answers to every way of reading the run's first checkpoint."""
-    statuses = {caller.get(f"checkpoints/{run.head_id}{way}").http for way in ("", "/state", "/diff")}
+    statuses = {
+        caller.get(f"checkpoints/{run.head_id}{way}").http for way in ("", "/state", "/diff")
+    }
     return statuses, len(caller.get("checkpoints", agent="fraud-triage").results)
 
 

@@ -110,7 +110,7 @@ def test_a_run_is_before_a_person_only_while_something_needs_one(agent, run, rev
 
 
 def test_who_may_not_read_runs_lands_elsewhere(tenant, admin):
-    assert admin.client.get("/").url == "/policy/"
+    assert admin.client.get("/").url == "/admin/people/"
     assert admin.client.get("/queue.csv").status_code == 403
     assert "You have no role yet" in words(cast.Person(tenant, "new-1").client.get("/"))
 

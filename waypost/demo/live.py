@@ -50,7 +50,12 @@ def take_a_turn(pause: Callable[[], None] = lambda: None) -> None:
 
 def _keys() -> list[AgentKey]:
     """One for each demo agent that may work. They are read afresh, as for a request."""
-    keys = AgentKey.objects.filter(agent__name__in=SCRIPTS, agent__suspended_at=None, user_id="")
+    keys = AgentKey.objects.working().filter(
+        agent__name__in=SCRIPTS,
+        agent__suspended_at=None,
+        agent__tenant__suspended_at=None,
+        user_id="",
+    )
     newest_first = keys.select_related("agent__role", "agent__tenant").order_by("-created_at")
     able = [key for key in newest_first if may(key, Right.RESUME, key.agent.tenant_id)]
     return list({key.agent_id: key for key in able}.values())

@@ -9,7 +9,7 @@ from checkpoints.api.endpoint import Endpoint, route
 from checkpoints.api.fields import Id, Json, Text, UserId, shape
 from checkpoints.api.paging import list_filters, paged
 from checkpoints.api.presenting import with_state
-from checkpoints.queries.finding import find_checkpoint
+from checkpoints.queries.finding import find_checkpoint, find_checkpoint_to_read
 from checkpoints.queries.states import previous_of, readable_state
 from checkpoints.reading.diff import diff, masked_diff
 from checkpoints.reading.values import Raw
@@ -45,7 +45,14 @@ class Checkpoints(Endpoint):
 
     @route(
         filters=list_filters(
-            "CheckpointFilters", user_id=Text(), run=Text(), run_id=Id(), label=Text()
+            "CheckpointFilters",
+            user_id=Text(),
+            run=Text(),
+            run_id=Id(),
+            label=Text(),
+            agent=Text(
+                help_text="An agent lists its own, unless it names a peer in its network here"
+            ),
         ),
         answers={200: list[shapes.SavedData]},
     )
@@ -55,10 +62,11 @@ class Checkpoints(Endpoint):
         run: str | None = None,
         run_id: UUID | None = None,
         label: str | None = None,
+        agent: str | None = None,
         **paging: Any,
     ) -> Answer:
         """List checkpoints, newest first and without their states"""
-        rows = viewing.readable_checkpoints(self.actor, user_id, run, run_id, label)
+        rows = viewing.readable_checkpoints(self.actor, user_id, run, run_id, label, agent)
         page = paged(self.request, rows, "-entry_id", **paging)
         viewing.log_listing(page.rows, "a list of checkpoints", actor=self.actor)
         return Answer(page)
@@ -68,7 +76,7 @@ class Checkpoint(Endpoint):
     @route(answers={200: shapes.CheckpointData})
     def get(self, checkpoint_id: UUID) -> Answer:
         """Read a checkpoint"""
-        checkpoint = find_checkpoint(self.actor, checkpoint_id)
+        checkpoint = find_checkpoint_to_read(self.actor, checkpoint_id)
         viewing.view_checkpoint(checkpoint, actor=self.actor)
         return Answer(with_state(checkpoint, self.actor))
 
@@ -80,7 +88,7 @@ class State(Endpoint):
 
         A person needs the right to reveal. That is logged, with `reason`.
         """
-        checkpoint = find_checkpoint(self.actor, checkpoint_id)
+        checkpoint = find_checkpoint_to_read(self.actor, checkpoint_id)
         if isinstance(self.actor, Person):
             what = f"checkpoint {checkpoint.seq}"
             viewing.reveal(
@@ -109,10 +117,10 @@ class Diff(Endpoint):
         Applied in order, the changes turn the base into this one. A first checkpoint is compared
         with an empty object.
         """
-        checkpoint = find_checkpoint(self.actor, checkpoint_id)
+        checkpoint = find_checkpoint_to_read(self.actor, checkpoint_id)
         before = previous_of(checkpoint)
         if base:
-            before = find_checkpoint(self.actor, base)
+            before = find_checkpoint_to_read(self.actor, base)
         viewing.view_comparison(before or checkpoint, checkpoint, actor=self.actor)
         differ = masked_diff if isinstance(self.actor, Person) else diff
         changes = differ(readable_state(before) if before else {}, readable_state(checkpoint))

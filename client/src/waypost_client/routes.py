@@ -83,10 +83,17 @@ class Routes:
         run: str | None = None,
         run_id: Id | None = None,
         label: str | None = None,
+        agent: str | None = None,
     ) -> AsyncIterator[CheckpointInfo]:
-        """Checkpoints without their states, newest first."""
+        """Checkpoints without their states, newest first. `agent` may name a network peer."""
         return self._each(
-            CheckpointInfo, "/checkpoints", user_id=user_id, run=run, run_id=run_id, label=label
+            CheckpointInfo,
+            "/checkpoints",
+            user_id=user_id,
+            run=run,
+            run_id=run_id,
+            label=label,
+            agent=agent,
         )
 
     async def checkpoint(self, checkpoint_id: Id) -> Checkpoint:

@@ -31,7 +31,9 @@ class Checkboxes(forms.TypedMultipleChoiceField):
         self, coerce: Callable[[str], Any], options: Iterable[tuple[Any, Option]] = (), **more: Any
     ) -> None:
         widget = forms.CheckboxSelectMultiple
-        super().__init__(coerce=coerce, choices=list(options), widget=widget, required=False, **more)
+        super().__init__(
+            coerce=coerce, choices=list(options), widget=widget, required=False, **more
+        )
 
 
 class Lifetime(forms.TypedChoiceField):
