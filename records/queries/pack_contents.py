@@ -102,13 +102,13 @@ def exact_files(run: Run) -> Iterator[tuple[str, bytes]]:
             if entry.content["plan_sha256"]:
                 documents["plan"] = run.checkpoints.get(seq=entry.content["seq"]).plan
         elif entry.event in (Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN):
-            documents["params"] = run.actions.get(id=entry.subject_id).claimed_params
+            documents["params"] = run.actions.get(id=str(entry.subject_id)).claimed_params
         elif entry.event == Event.REVIEW_EDITED:
             documents["params"] = Decision.objects.get(id=entry.content["decision"]).params
         elif entry.event == Event.ACTION_RELEASED:
-            documents["params"] = run.actions.get(id=entry.subject_id).params
+            documents["params"] = run.actions.get(id=str(entry.subject_id)).params
         elif entry.event == Event.ACTION_DONE:
-            documents["result"] = run.actions.get(id=entry.subject_id).result
+            documents["result"] = run.actions.get(id=str(entry.subject_id)).result
         for kind, document in documents.items():
             if document:
                 yield files.exact_file(run.id, entry.seq, kind), document

@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Self
 
 from django.conf import settings
-from django.db.models import QuerySet, Sum
+from django.db.models import Sum
 
 from audit.refusals import Invalid
 from checkpoints.models import Checkpoint, Job, Run
+from checkpoints.models.run import RunQuerySet
 from checkpoints.queries.finding import runs_for
 from checkpoints.queries.references import filed_under, look_up_pasted
 from tenants import text
@@ -60,7 +61,7 @@ def select_pasted(tenant: Tenant, actor: Caller, pasted: str) -> Selection:
     return Selection(tenant, Scope("list", list(lookup.found), lookup.missing), lookup.runs)
 
 
-def runs_in(job: Job) -> QuerySet[Run]:
+def runs_in(job: Job) -> RunQuerySet:
     return Run.objects.filter(id__in=job.items.values("run"))
 
 
