@@ -24,6 +24,12 @@ _INSTALL = {
             BEGIN RAISE integrity_constraint_violation USING MESSAGE = '{_MESSAGE}'; END $$""",
         f"""CREATE TRIGGER {_TABLE}_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {_TABLE}
             FOR EACH STATEMENT EXECUTE FUNCTION {_TABLE}_refuse()""",
+        # Default privileges cannot leave one table out, so they are taken back here.
+        f"""DO $$ DECLARE other regrole; BEGIN
+            FOR other IN SELECT DISTINCT grantee FROM pg_class, aclexplode(relacl)
+                WHERE oid = '{_TABLE}'::regclass AND grantee NOT IN (0, relowner)
+            LOOP EXECUTE 'REVOKE UPDATE, DELETE, TRUNCATE, TRIGGER ON {_TABLE} FROM ' || other;
+            END LOOP; END $$""",  # noqa: S608
     ],
     "sqlite": [
         f"""CREATE TRIGGER {_TABLE}_no_{verb} BEFORE {verb} ON {_TABLE}
@@ -46,6 +52,20 @@ def install_triggers(**signal: Any) -> None:
 
 def drop_triggers() -> None:
     _execute(_DROP[connection.vendor])
+
+
+def may_migrate() -> bool:
+    """False for a PostgreSQL role that neither owns the tables nor may create them."""
+    if connection.vendor == "sqlite":
+        return True
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT coalesce(
+                (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = to_regclass(%s)),
+                has_schema_privilege(current_schema(), 'CREATE'))""",
+            [_TABLE],
+        )
+        return bool(cursor.fetchall()[0][0])
 
 
 def _execute(statements: list[str]) -> None:

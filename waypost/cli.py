@@ -14,6 +14,7 @@ OWN_APPS = {"audit", "checkpoints", "records", "tenants", "waypost"}
 SERVERS = {"beat", "up", "web", "worker"}
 NEED_NO_INSTALLATION = {"check", "help", "makemigrations", "spectacular"}
 TAKE_THE_DATABASE_AS_IT_IS = {"recover"}
+CHANGE_THE_TABLES = {"migrate", "recover"}
 MIGRATE_BY_THEMSELVES = {"migrate", "showmigrations", "sqlmigrate"}
 
 
@@ -44,6 +45,8 @@ def main() -> None:
                 execute_from_command_line(argv)
     else:
         startup.load_settings()
+        if name in CHANGE_THE_TABLES:
+            startup.require_owner(name)
         if name in MIGRATE_BY_THEMSELVES:
             startup.check_master_key()
         elif name in get_commands() and name not in TAKE_THE_DATABASE_AS_IT_IS:

@@ -16,7 +16,7 @@ from django.db import DatabaseError, connection
 from django.db.backends.signals import connection_created
 from django.db.migrations.executor import MigrationExecutor
 
-from audit.database import MIGRATION_LOCK, process_lock
+from audit.database import MIGRATION_LOCK, may_migrate, process_lock
 from audit.encryption import Damaged
 
 
@@ -39,11 +39,23 @@ def open_database() -> None:
     with _database_errors(), process_lock(MIGRATION_LOCK):
         # The installation's stream is made last, so a first start that was cut short is redone.
         if not check_master_key() or _migrations_due():
-            call_command("migrate", interactive=False, verbosity=0)
+            if may_migrate():
+                call_command("migrate", interactive=False, verbosity=0)
+            elif _migrations_due():
+                require_owner("migrate")
             installation_stream()
         _join_installation()
     # The caller may fork next, or never use this thread's connection again.
     connection.close()
+
+
+def require_owner(command: str) -> None:
+    with _database_errors():
+        if not may_migrate():
+            sys.exit(
+                f"This role may not change the tables of the database {_database_name()}. Run "
+                f"`waypost {command}` with the DATABASE_URL of the role that owns it."
+            )
 
 
 def check_master_key() -> bool:
