@@ -22,7 +22,7 @@ def references_in(runs: Sequence[Run], wording: Wording) -> list[tuple[str, str]
     return [(wording.say(name), wording.listing(list(values[name]))) for name in sorted(values)]
 
 
-def readers_of(runs: Sequence[Run]) -> QuerySet[Entry, dict[str, Any]]:
+def readers_of(runs: Sequence[Run]) -> QuerySet[Entry, Any]:
     """The people who opened these runs. Making this report does not count."""
     reads = {name for name in templates() if kind_of(name) == "reads"} - {Event.ACCESS_REPORTED}
     entries = Entry.objects.filter(

@@ -58,6 +58,8 @@ def planted(tenant, agent, reviewer, colleague):
         201
     )
 
+    reviewer.post(f"runs/{run.run_id}/exports", reason=MARKER).expect(202)
+    cast.do_jobs()
     held = hold(reviewer, run, MARKER)
     for each in (held, *(hold_all(reviewer, s, tags[s], MARKER) for s in ("case", "customer"))):
         release(reviewer, each, MARKER).expect(200)
@@ -92,6 +94,7 @@ def test_a_marker_is_in_no_table_and_in_nothing_that_can_be_decrypted(planted, r
         "Run.name",
         "SearchTerm.term",
         "Hold.reason",
+        "Pack.reason",
         "Job.request",
         "hold.placed",
     } <= places_of(MARKER)
