@@ -30,7 +30,9 @@ class Docs(SpectacularSwaggerSplitView):
 class NoSuchRoute(Endpoint):
     schema = None
 
-    def check_permissions(self, request: Any) -> NoReturn:
+    def check_throttles(self, request: Any) -> NoReturn:
+        """Counted first, since each of these refusals is logged."""
+        super().check_throttles(request)
         raise NotFound("route or id")
 
 

@@ -44,3 +44,7 @@ def test_a_silent_redis_is_waited_for_once_and_the_limit_still_holds(agent, cloc
             while True:
                 attempts.append(silent.accept()[0].close())
     assert len(attempts) == 1
+
+
+def test_calls_to_no_route_count_too(agent, clock):
+    assert [agent.get("nowhere").http for _ in range(4)] == [404, 404, 404, 429]

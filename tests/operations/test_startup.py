@@ -19,9 +19,9 @@ WAYS_TO_START = {
     "up": "waypost up --port=0",
     "a command": "waypost create_tenant other",
     "migrate": "waypost migrate",
-    "a web node": "granian --interface=wsgi --port={port} waypost.wsgi:application",
-    "a worker node": "celery --app=waypost worker",
-    "beat": "celery --app=waypost beat",
+    "a web node": "waypost web --port={port} --processes=1",
+    "a worker node": "waypost worker",
+    "beat": "waypost beat",
 }
 
 
@@ -76,6 +76,8 @@ def test_an_unreachable_database_is_named_without_its_password(installation):
         ("DATABASE_URL", "postgres://waypost:hunter2@127.0.0.1:port/books"),
         ("WAYPOST_DATA_DIR", "up.log/data"),
         ("WAYPOST_MAX_TAGS", "many"),
+        ("WAYPOST_METRICS_TOKEN", "hunter2"),
+        ("WAYPOST_PROXIES", "proxy.example.com"),
         ("WAYPOST_URL", "waypost.example.com"),
         ("WAYPOST_URL", "https://example.com/waypost"),
     ],

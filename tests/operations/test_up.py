@@ -44,6 +44,8 @@ def test_the_first_start_prints_a_link_and_later_ones_where_to_sign_in(unstarted
     assert server.client().get(link).status_code == 200
     assert len(server.log.splitlines()) == 3
 
+    assert server.run("first_run_link", WAYPOST_URL=server.url).stdout == f"{link}\n"
+
     server.populate("bank", people={"admin-1": ["admin"]})
     everything = server.descendants()
     assert server.stop(signal.SIGINT) == 0
