@@ -20,7 +20,7 @@ from checkpoints.api.parsing import split_body
 from checkpoints.api.problems import HttpRefusal, answer_problem
 from checkpoints.api.schema import describe
 from checkpoints.services.idempotency import answer_once
-from tenants.access import Caller
+from tenants.access import Caller, refuse_if_suspended
 from tenants.counting import count_this_minute
 from tenants.models import AgentKey, Person
 
@@ -44,6 +44,8 @@ class Endpoint(APIView):
         if not isinstance(caller, AgentKey | Person):
             raise Unauthenticated("Send “Authorization: Bearer KEY”, or sign in.")
         self.actor = caller
+        if isinstance(caller, Person) and not caller.roles:
+            refuse_if_suspended(caller)
 
     def check_throttles(self, request: Request) -> None:
         limit = settings.MAX_REQUESTS_PER_MINUTE

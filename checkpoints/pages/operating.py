@@ -15,7 +15,9 @@ from checkpoints.pages.spreadsheets import csv_response
 from checkpoints.queries.usage import Usage, usage_of
 from tenants.access import require_operator
 from tenants.models import Tenant
+from tenants.pages.admin.agents import SuspensionForm
 from tenants.pages.admin.parts import form_page, sent, sent_by_button
+from tenants.pages.admin.people import InviteeForm
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm
 from tenants.services.administering import view_as_operator
@@ -35,17 +37,6 @@ class TenantForm(PageForm):
         required=False,
         help_text="For addresses and commands, as in retail-bank. It cannot be changed.",
     )
-
-
-class InviteAdminForm(PageForm):
-    invitee = forms.CharField(
-        label="Who is it for?",
-        help_text="A name or an email address, for the record. You send them the link yourself.",
-    )
-
-
-class SuspensionForm(PageForm):
-    reason = forms.CharField()
 
 
 @form_page
@@ -69,7 +60,7 @@ def tenants_page(request: HttpRequest) -> HttpResponse:
 def tenant_page(request: HttpRequest, slug: str) -> HttpResponse:
     actor, tenant = signed_in(request), _find(request, slug)
     inviting, suspend, lift = sent_by_button(request, "invite", "suspend", "lift")
-    invite, suspension = InviteAdminForm(inviting), SuspensionForm(suspend or lift)
+    invite, suspension = InviteeForm(inviting), SuspensionForm(suspend or lift)
     if invite.is_valid():
         with invite.showing_refusals(request):
             made, link = invite_admin(tenant, actor=actor, **invite.cleaned_data)

@@ -37,7 +37,11 @@ def usage_of(tenants: Sequence[Tenant]) -> list[Usage]:
     add(grants, "content_object", people=Count("user", distinct=True))
     add(grants.filter(permission__codename=Role.ADMIN), "content_object", admins=Count("user"))
     add(Agent.objects.all(), "tenant", agents=Count("id"))
-    add(Run.objects.filter(restricted=False), "tenant", runs=Count("id"))
+    add(
+        Run.objects.filter(restricted=False).exclude(status=Run.Status.ERASED),
+        "tenant",
+        runs=Count("id"),
+    )
     add(
         Checkpoint.objects.filter(run__restricted=False),
         "run__tenant",

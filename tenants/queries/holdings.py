@@ -11,6 +11,7 @@ from django.db.models import Max, OuterRef, QuerySet, Subquery
 from audit.models import Entry
 from tenants.events import Event
 from tenants.models import Agent, AgentKey, Person, Tenant, TenantGrant
+from tenants.models.agent import ALL_TOOLS
 
 
 class Kind(models.TextChoices):
@@ -94,7 +95,7 @@ def _of_agents(tenant: Tenant) -> Iterator[Holding]:
 
 
 def _detail(agent: Agent) -> str:
-    said = [", ".join(agent.role.tools) or "No tools"]
+    said = [] if agent.role.name == ALL_TOOLS else [", ".join(agent.role.tools) or "No tools"]
     if agent.restricts_runs:
         names = sorted(person.username for person in agent.restricts_to.all())
         said.append(f"Runs restricted to {', '.join(names) or 'nobody'}")

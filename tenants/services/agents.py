@@ -90,10 +90,15 @@ def authenticate_key(secret: str) -> AgentKey:
         raise Unauthenticated(detail, stream=key.agent.stream)
     if key.agent.tenant.suspended_at:
         raise tenant_suspended(key.agent.tenant, key.agent.stream)
+    note_use(key)
+    return key
+
+
+def note_use(key: AgentKey) -> None:
     now = timezone.now()
     if key.last_used_at is None or abs(now - key.last_used_at) >= LAST_USE_PRECISION:
         AgentKey.objects.filter(id=key.id, last_used_at=key.last_used_at).update(last_used_at=now)
-    return key
+        key.last_used_at = now
 
 
 @service

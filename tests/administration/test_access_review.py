@@ -2,12 +2,11 @@ import csv
 import re
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from tenants.models import AgentKey, Flag, Invitation, Network, Tenant, TenantGrant
 from tests import cast
 from tests.administration.steps import connect, invite, logged, on_agent, on_key, set_roles
+from tests.pages.counting import queries_for
 from tests.pages.desk import words
 from tests.records.test_tampering_with_tables import missed
 
@@ -95,11 +94,6 @@ def test_no_list_asks_more_of_the_database_as_it_grows(admin, operator, tenant):
             connect(admin, cast.Agent.create(tenant, f"agent-{number}"), name=f"network-{number}")
             admin.client.post("/admin/agent-roles/new/", {"name": f"role-{number}"}, follow=True)
             operator.client.post("/operator/", {"name": f"tenant-{number}"}, follow=True)
-        counts = []
-        for person, address in pages:
-            with CaptureQueriesContext(connection) as queries:
-                assert person.client.get(address).status_code == 200
-            counts.append(len(queries))
-        return counts
+        return [queries_for(person, address) for person, address in pages]
 
     assert counts_after_adding([0]) == counts_after_adding(range(1, 5))

@@ -58,7 +58,7 @@ def test_a_suspended_tenant_is_refused_and_loses_nothing(operator, admin, agent,
     operator.client.post(RETAIL, {"do": "suspend", "reason": "Wound up"})
 
     assert agent.save(run, 2).refusal == reviewer.get("runs").refusal == (403, "tenant_suspended")
-    assert reviewer.stop(run).http in (403, 404)
+    assert reviewer.stop(run).code == "tenant_suspended"
     for page in (reviewer.client.get("/"), admin.client.get("/admin/people/"), join(link, "new-1")):
         assert "Retail banking is suspended. Nothing in it is lost." in words(page)
     assert reviewer.client.post("/accounts/logout/").status_code == 302

@@ -9,6 +9,7 @@ from checkpoints.services.finishing import wake_run
 from checkpoints.services.reviews import ask_to_resume
 from tenants.models import AgentRole
 from tenants.services.agents import set_suspended
+from tenants.services.keys import revoke_key
 from tests.cast import Fields, do_jobs
 from waypost.demo.live import take_a_turn
 
@@ -114,3 +115,13 @@ def test_an_agent_that_may_not_work_does_not_fill_the_log_with_refusals(bank):
     take_a_turn()
 
     assert Entry.objects.count() == entries
+
+
+def test_a_revoked_key_does_no_more_work(bank, reviewer):
+    run = reviewer.find("DS-40152")
+    reviewer.approve(*reviewer.pending(run)).expect(201)
+    revoke_key(bank.retail, bank.keys["dispute-resolver"].id, actor=bank.admin)
+
+    take_a_turn()
+
+    assert reviewer.run(run).ready

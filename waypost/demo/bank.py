@@ -12,8 +12,10 @@ from checkpoints.services.decisions import decide
 from checkpoints.services.jobs import approve_job
 from checkpoints.services.policy import propose_policy
 from checkpoints.services.rollback import request_rollback
+from checkpoints.services.viewing import log_listing
 from tenants.models import AgentKey, Person, Role, Tenant
-from tenants.services.agents import authenticate_key, create_agent, create_key
+from tenants.services.agents import authenticate_key, create_agent, create_key, note_use
+from tenants.services.networks import save_network
 from tenants.services.people import create_person, grant_roles
 from tenants.services.tenants import create_tenant
 from waypost.demo import PASSWORD, PEOPLE
@@ -32,6 +34,8 @@ class Bank:
         self.first, self.second = self.people["reviewer-1"], self.people["reviewer-2"]
         self.admin = self.people["admin-1"]
         self.keys = {agent: self._deploy(agent) for agent in SCRIPTS}
+        peers = [self.keys[name].agent_id for name in ("fraud-triage", "dispute-resolver")]
+        save_network(self.retail, None, actor=self.admin, name="Card cases", agents=peers)
 
     def _enrol(self, username: str) -> Person:
         person = create_person(username, PASSWORD, actor=COMMAND_LINE, time_zone="Europe/Berlin")
@@ -46,6 +50,7 @@ class Bank:
         return authenticate_key(create_key(agent, actor=self.admin))
 
     def worker(self, agent: str, mishap: Mishap = NO_MISHAP) -> Worker:
+        note_use(self.keys[agent])
         return Worker(SCRIPTS[agent], self.keys[agent], self.clock.pause, mishap)
 
     def start(self, case: Case, mishap: Mishap = NO_MISHAP) -> Run:
@@ -66,6 +71,7 @@ class Bank:
         params: bytes | None = None,
     ) -> None:
         review = run.reviews.pending().get()
+        log_listing([review], "the queue", actor=person)
         decide(
             review,
             actor=person,

@@ -30,11 +30,15 @@ class RolesForm(PageForm):
     roles = Checkboxes(Role, ROLES.items())
 
 
-class InviteForm(RolesForm):
+class InviteeForm(PageForm):
     invitee = forms.CharField(
         label="Who is it for?",
         help_text="A name or an email address, for the record. You send them the link yourself.",
     )
+
+
+class InviteForm(InviteeForm, RolesForm):
+    pass
 
 
 def find_member(tenant: Tenant, person_id: UUID) -> Person:
