@@ -13,6 +13,7 @@ from audit.models import Log, Origin
 
 # Room for many witnesses' signatures.
 _LONGEST_SEAL = 100_000
+_LINES_IN_A_SEAL = 6
 
 
 def origin_numbers(log: Log) -> list[int]:
@@ -24,7 +25,7 @@ def path_of(origin: Origin, number: int) -> Path:
 
 
 def seals_of(origin: Origin, *, newest_first: bool = False) -> Iterator[tuple[int, str]]:
-    """Each number with its note, which is empty if a crash came before it was written."""
+    """Each number with its note, which is empty if it was not written whole."""
     for _, thousand in _numbered(_folder_of(origin), reverse=newest_first):
         for number, _ in _numbered(thousand, ".seal", reverse=newest_first):
             yield number, read(origin, number)
@@ -39,12 +40,14 @@ def last_number(origin: Origin) -> int:
 
 
 def read(origin: Origin, number: int) -> str:
-    """Empty if there is no such file."""
+    """Empty if there is no such file, or if a crash or a full disk cut it short."""
     try:
         with path_of(origin, number).open("rb") as file:
-            return file.read(_LONGEST_SEAL).decode(errors="replace")
+            note = file.read(_LONGEST_SEAL).decode(errors="replace")
     except FileNotFoundError:
         return ""
+    begins_as_a_seal = origin.name.startswith(note.partition("\n")[0])
+    return "" if begins_as_a_seal and note.count("\n") < _LINES_IN_A_SEAL else note
 
 
 def write(origin: Origin, number: int, note: str) -> None:

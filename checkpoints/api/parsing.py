@@ -9,6 +9,7 @@ from django.conf import settings
 
 from audit.refusals import Invalid
 from checkpoints.reading import pointers
+from checkpoints.reading.counting import has_more_values
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _MOST_FIELDS = 100
@@ -44,6 +45,9 @@ def split_body(body: bytes) -> dict[str, bytes]:
 
 
 def _fields(text: str) -> Iterator[tuple[str, bytes]]:
+    if has_more_values(text, settings.MAX_VALUES):
+        limit = f"It holds more than {settings.MAX_VALUES:,} values"
+        raise Invalid.field("body", f"{limit}. Keep bulk data elsewhere, and save a reference.")
     at = _skip(text, 0)
     if at == len(text):
         return

@@ -2,9 +2,11 @@
 
 import json
 
+from checkpoints.reading.counting import has_more_values
 from checkpoints.reading.values import Number, Value
 
 _DEEPEST = 40
+_MOST_VALUES = 1_000_000
 
 
 def _refuse(constant: str) -> None:
@@ -17,6 +19,8 @@ _DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant
 def unfold(value: Value) -> Value:
     """The object or list that a string spells out. Anything else comes back as it is."""
     if not isinstance(value, str) or not value[:40].lstrip().startswith(("{", "[")):
+        return value
+    if has_more_values(value, _MOST_VALUES):
         return value
     try:
         inner: Value = _DECODER.decode(value)

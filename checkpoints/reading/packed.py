@@ -3,11 +3,13 @@
 import json
 import math
 import re
+from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 import msgpack
 
+from checkpoints.reading.counting import has_more_values
 from checkpoints.reading.credentials import is_secret_name
 from checkpoints.reading.values import Number, Value
 
@@ -15,6 +17,9 @@ from checkpoints.reading.values import Number, Value
 _ONE_ARGUMENT, _ARGUMENTS, _FIELDS, _METHOD, _OLD_MODEL, _MODEL, _ARRAY, _SNAPSHOT = range(8)
 
 _DEEPEST = 100
+_MOST_VALUES = 1_000_000
+# An extension's bytes are copied once for each extension around it.
+_MOST_BYTES = 64 * 1024 * 1024
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 # Their values say enough without the name of a class.
 _PLAIN_MODULES = ("langchain_core.", "langgraph.")
@@ -32,16 +37,16 @@ def unpack(packed: object) -> Value:
         case [str(kind), str(text)]:
             try:
                 return _decode(kind, text.encode("latin-1"))
-            except (ValueError, RecursionError):
+            except (ValueError, RecursionError, _TooLarge):
                 return _unreadable(kind[:100], len(text))
     return {"unreadable": "not a serialized value"}
 
 
 def _decode(kind: str, data: bytes) -> Value:
     if kind == "msgpack":
-        return _plain(_parse(data), 0)
-    if kind == "json":
-        return _plain(json.loads(data), 0)
+        return _plain(_Parser().parse(data), 0)
+    if kind == "json" and not has_more_values(text := data.decode(), _MOST_VALUES):
+        return _plain(json.loads(text), 0)
     if kind in ("bytes", "bytearray"):
         return _plain(data, 0)
     return _unreadable(kind[:100], len(data))
@@ -51,17 +56,50 @@ class _Pairs(list[tuple[Any, Any]]):
     """A map, whose keys may be anything."""
 
 
-def _parse(data: bytes) -> Any:
-    # Skipping builds nothing, so a list that only claims to be long gets no memory.
-    checker = msgpack.Unpacker(max_buffer_size=len(data) + 1)
-    checker.feed(data)
-    try:
-        checker.skip()
-    except msgpack.OutOfData:
-        raise ValueError("The data is cut short") from None
-    return msgpack.unpackb(
-        data, strict_map_key=False, object_pairs_hook=_Pairs, unicode_errors="replace"
-    )
+class _TooLarge(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class _Extension:
+    code: int
+    data: bytes
+    parser: "_Parser"
+
+
+class _Parser:
+    """Counts what it builds for one value, with all the extensions in it."""
+
+    def __init__(self) -> None:
+        self._values = self._bytes = 0
+
+    def parse(self, data: bytes) -> Any:
+        self._bytes += len(data)
+        if self._bytes > _MOST_BYTES:
+            raise _TooLarge
+        # Skipping builds nothing, so a list that only claims to be long gets no memory.
+        checker = msgpack.Unpacker(max_buffer_size=len(data) + 1)
+        checker.feed(data)
+        try:
+            checker.skip()
+        except msgpack.OutOfData:
+            raise ValueError("The data is cut short") from None
+        return msgpack.unpackb(
+            data,
+            strict_map_key=False,
+            unicode_errors="replace",
+            max_array_len=_MOST_VALUES,
+            max_map_len=_MOST_VALUES,
+            list_hook=self._counted,
+            object_pairs_hook=lambda pairs: _Pairs(self._counted(list(pairs))),
+            ext_hook=lambda code, content: _Extension(code, content, self),
+        )
+
+    def _counted(self, items: list[Any]) -> list[Any]:
+        self._values += len(items) or 1
+        if self._values > _MOST_VALUES:
+            raise _TooLarge
+        return items
 
 
 def _plain(item: Any, depth: int) -> Value:
@@ -76,9 +114,9 @@ def _plain(item: Any, depth: int) -> Value:
             return _unreadable("bytes", len(item))
     if depth > _DEEPEST:
         return {"unreadable": "nested too deeply"}
-    if isinstance(item, msgpack.ExtType):
+    if isinstance(item, _Extension):
         try:
-            return _extension(item.code, _parse(item.data), depth + 1)
+            return _extension(item.code, item.parser.parse(item.data), depth + 1)
         except ValueError:
             return _unreadable(f"extension {item.code}", len(item.data))
     if isinstance(item, _Pairs | dict):
@@ -106,7 +144,7 @@ def _extension(code: int, content: Any, depth: int) -> Value:
     if code == _SNAPSHOT:
         return _plain(content, depth)
     match _plain(content, depth):
-        case [str(module), str(name), arguments, *_] if code <= _MODEL:
+        case [str(module), str(name), arguments, *_] if _ONE_ARGUMENT <= code <= _MODEL:
             return _instance(code, module, name, arguments)
         case [kind, shape, *_] if code == _ARRAY:
             return {"python_class": "numpy.ndarray", "dtype": kind, "shape": shape}

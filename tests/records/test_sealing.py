@@ -43,14 +43,22 @@ def test_an_entry_has_a_proof_once_it_is_sealed(tenant, run, monkeypatch):
     assert not tenant.log.streams.exclude(unsealed_from=None)
 
 
-def test_a_crash_while_a_seal_is_written_does_no_harm(tenant, agent, run):
+@pytest.mark.parametrize("written", [0, 10, 100, -1])
+def test_a_seal_cut_short_by_a_crash_or_a_full_disk_does_no_harm(tenant, agent, run, written):
     origin = seal_now(tenant.log).origin
     agent.save(run, 2)
     seal_now(tenant.log).delete()
-    folder.path_of(origin, 3).touch()
+    folder.write(origin, 3, folder.read(origin, 2)[:written])
 
     assert seal_now(tenant.log).number == 4
     assert damage() == ""
+
+
+def test_cutting_short_a_seal_that_was_written_whole_is_damage(tenant, run):
+    seal = seal_now(tenant.log)
+    folder.path_of(seal.origin, 1).write_text(seal.note[:100])
+
+    assert "is missing or different in the folder" in damage()
 
 
 def test_a_folder_that_cannot_be_used_is_reported_until_it_can(tenant, auditor, seals_dir):
