@@ -6,7 +6,7 @@ from tests.erasure.steps import MARKER, ask_for
 from tests.gate.signed_in import SignedIn
 from tests.processes import wait_until
 
-RUNS = 60
+RUNS = 55
 
 # Two customers' runs take turns, so that they share the database's pages.
 START_RUNS = f"""

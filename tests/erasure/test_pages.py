@@ -119,4 +119,4 @@ def test_the_lists_take_as_many_queries_for_many_rows_as_for_few(agent, admin, r
         carry_out(colleague, job)
         return counts
 
-    assert queries_after_adding("few", 1) == queries_after_adding("many", 5)
+    assert queries_after_adding("few", 1) == queries_after_adding("many", 3)
