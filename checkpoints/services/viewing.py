@@ -123,7 +123,8 @@ def readable_checkpoints(
 ) -> QuerySet[Checkpoint]:
     """None means "any". An agent gets none of a stopped run's, and is told so if it names one."""
     require_somewhere(actor, Right.READ)
-    runs, checkpoints = Run.objects.visible_to(actor), checkpoints_for(actor)
+    runs: QuerySet[Run] = Run.objects.visible_to(actor)
+    checkpoints = checkpoints_for(actor)
     # Only on request: a worker that looks for its own last step must never get a peer's.
     if isinstance(actor, AgentKey) and agent not in (None, actor.agent.name):
         runs, checkpoints = Run.objects.filter(shared_runs(actor)), peers_checkpoints(actor)

@@ -31,9 +31,9 @@ def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor:
     for role in before - after:
         remove_perm(role.value, person, tenant)
     for role in after - before:
-        grant = assign_perm(role.value, person, tenant)
-        grant.granted_by = actor.identity.name
-        grant.save(update_fields=["granted_by"])
+        assign_perm(role.value, person, tenant)
+    gained = tenant.grants.filter(user=person, permission__codename__in=after - before)
+    gained.update(granted_by=actor.identity.name)
     person.forget_roles()
     event = Event.ROLES_CHANGED if before else Event.ROLES_GRANTED
     content = {"username": person.username, "before": sorted(before), "roles": sorted(after)}
