@@ -10,10 +10,14 @@ INSTALLED := .venv/installed
 PACKAGES := --editable '.[dev]' --editable ./client
 NEW_VENV = $(or $(PYTHON),$(error Waypost needs Python 3.11 or newer; name one with PYTHON=)) -m venv
 
-.PHONY: demo test lint install constraints
+.PHONY: demo screenshots test lint install constraints
 
 demo: install
 	@exec $(BIN)/waypost up --demo --port $(PORT)
+
+# Remakes docs/images from a fresh demo. Needs Chromium.
+screenshots: install
+	$(BIN)/python -m docs.screenshots
 
 test: install
 	$(BIN)/pytest $(ARGS)

@@ -38,9 +38,13 @@ def pytest_configure():
     connections._connections = threading.local()
 
 
+def installed_chromium():
+    return next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
+
+
 @pytest.fixture(scope="session")
 def browser_type_launch_args(browser_type_launch_args):
-    chromium = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
+    chromium = installed_chromium()
     if chromium is None:
         pytest.skip("Browser tests need Chromium, and none is on PATH.")
     return {**browser_type_launch_args, "executable_path": chromium, "args": ["--disable-quic"]}

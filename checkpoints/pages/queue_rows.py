@@ -156,7 +156,7 @@ def _job(job: Job) -> Row:
     reason = f": {gist(Lens().text(job.reason), 90)}" if job.reason else ""
     return Row(
         job.get_kind_display(),
-        Status("Needs second person", icon="people"),
+        Status(job.get_status_display(), icon="people"),
         "Four eyes",
         "1 approval",
         job.run,

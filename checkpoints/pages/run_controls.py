@@ -135,7 +135,7 @@ def url_name(name: str) -> str:
 def offers_for(run: Run, person: Person) -> list[Offer]:
     page = reverse("stalled_run", args=[run.id])
     stalled = [Offer(each, page, _why_not(each, run, person)) for each in _FOR_A_STALLED_RUN]
-    return [*stalled, *(_offer(name, run, person) for name in CONTROLS)]
+    return [*(_offer(name, run, person) for name in CONTROLS), *stalled]
 
 
 def _offer(name: str, run: Run, person: Person) -> Offer:

@@ -61,7 +61,7 @@ def _standing(run: Run, wording: Wording) -> list[Line]:
         lines.append(line("The agent reported a failure on ", run.ended_at, why))
     pending = run.reviews.pending().select_related("action").order_by("due_at")
     if review := pending.first():
-        link = Piece("Open the review", url=review.get_absolute_url())
+        link = Piece("Open the review.", url=review.get_absolute_url())
         what = "The agent's question" if review.question else "The resume"
         what = _named(review.action, run, wording) if review.action else what
         lines += [

@@ -1,5 +1,8 @@
 import re
 
+from django.core.management import call_command
+
+from audit.sealing import seal_now
 from checkpoints.models import Checkpoint
 from tests.cast import Person, do_jobs, rule
 from tests.pages.counting import queries_for
@@ -28,7 +31,7 @@ def test_a_run_tells_its_story_in_order(agent, run, reviewer, colleague, set_pol
         *("reviewer-1 approved the resume", "monitor became block at checkpoint 5, after a roll"),
         *("Signals", "Step: 1 became 2", "Draft Superseded"),
         *("Rolled back to checkpoint 2 by reviewer-2", "“Out of date”", "State of checkpoint 2"),
-        *("The resume approved by reviewer-1", "Resumed at checkpoint 4", "Changed course"),
+        *("Resume approved by reviewer-1", "Resumed at checkpoint 4", "Changed course"),
         *("“Agreed”", "Asked", "Approved", "by reviewer-1", "Picked up", "result: blocked"),
         *("No approval needed", "Finished by fraud-triage", "1 of 2 done"),
     )
@@ -36,6 +39,24 @@ def test_a_run_tells_its_story_in_order(agent, run, reviewer, colleague, set_pol
     assert "run.read" in reviewer.events(run)
     rows = sheet(reviewer.client.get(page(run), {"format": "csv", "show": "actions"}))
     assert [row["What"] for row in rows] == ["Block it (block_card)", "Send SMS (send_sms)"]
+
+
+def test_a_counter_gives_way_to_what_else_a_step_changed(agent, run, reviewer):
+    for step in (2, 3):
+        agent.save(run, {"step": step})
+    agent.save(run, {"step": 4, "risk": "high", "hits": [{"id": 1}, {"id": 2}]})
+
+    in_order(read(reviewer, page(run)), "Step: 2 became 3", "set to high · Hits: 2 items · 1 more")
+    assert "Step: 3 became 4" in read(reviewer, page(run), whole=1)
+
+
+def test_the_record_card_says_when_the_log_was_sealed_and_verified(tenant, run, auditor):
+    in_order(read(auditor, page(run)), "Not verified yet", "not sealed yet")
+
+    call_command("verify_log")
+    seal_now(tenant.log)
+
+    in_order(read(auditor, page(run)), "The record was whole on", "last sealed on")
 
 
 def test_taking_a_lease_over_is_not_called_a_crash(agent, run, reviewer):

@@ -97,7 +97,7 @@ def event_row(entry: Entry, subject: Subject, run: Run, wording: Wording) -> Row
         wording = wording_for(action, wording)
     pattern, symbol, tone = LOOKS[entry.event]
     facts = {name: wording.say(_text(content[name])) for name in _IN_TITLES if name in content}
-    title = pattern.format(**facts)
+    title = pattern.format(**facts).removeprefix("the ")
     row = Row(title[:1].upper() + title[1:], symbol, tone)
     row.by = "" if entry.event in _NOBODY_DID else wording.say(entry.actor_name)
     row.lines = _words(content, wording)

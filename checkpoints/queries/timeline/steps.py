@@ -1,6 +1,9 @@
 """Checkpoints as rows, each with a line on what changed."""
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from uuid import UUID
 
 from django.db.models import OuterRef, Subquery
@@ -11,13 +14,16 @@ from checkpoints.queries.course import Turn, comparison_url
 from checkpoints.queries.states import readable_states
 from checkpoints.queries.timeline.rows import Badge, Row
 from checkpoints.reading.comparison import Comparison, compare
-from checkpoints.reading.phrases import count, cut
+from checkpoints.reading.phrases import Part, count, cut
 from checkpoints.reading.sentences import Line, Piece, Wording, line, value
 from checkpoints.reading.tags import tag_values
 from checkpoints.reading.values import Value
-from checkpoints.reading.words import in_words
+from checkpoints.reading.words import Sentence, Words, in_words
 
-_LINE = 170
+_LINE = 110
+_LINE_IN_FULL = 1_700
+_LONGEST_PART = 170
+_SAMPLE_OF_A_LIST = re.compile(r"^([\d,]+ items), the first: .*")
 _TAGS_SHOWN = {"source": "Source", "rule": "Rule", "decision": "Decision"}
 
 
@@ -56,13 +62,20 @@ def step_rows(
             compared[step.seq] = step.base_seq
         else:
             row.lines.append(line(f"A state of {step.size:,} bytes, not summarised here"))
+    changes: dict[int, Words] = {}
     try:
-        for seq, comparison in _comparisons(run, dict(compared), wording):
-            _describe(rows[seq], comparison, wording, is_first=compared.pop(seq) is None)
+        for seq, comparison in _comparisons(run, compared, wording):
+            changes[seq] = in_words(comparison)
     except Damaged:
-        for seq in compared:
+        for seq in compared.keys() - changes.keys():
             rows[seq].badges.append(Badge("Not read", "danger"))
             rows[seq].lines.append(line("A stored state at or near this step is damaged."))
+    routine = _routine(changes.values())
+    room = _LINE_IN_FULL if wording.in_full else _LINE
+    for step in steps:
+        if words := changes.get(step.seq):
+            told = words.sentences if wording.in_full else _briefly(words, step, routine)
+            _describe(rows[step.seq], told, words.total, room, is_first=not compared[step.seq])
     return {step.id: rows[step.seq] for step in steps}
 
 
@@ -101,28 +114,57 @@ def _comparisons(
             bases[seq] = state
 
 
-def _describe(row: Row, comparison: Comparison, wording: Wording, *, is_first: bool) -> None:
-    total = len(comparison.differences)
+def _routine(changes: Collection[Words]) -> set[str]:
+    """The fields that nearly every step sets anew, such as a counter. They tell the least."""
+    set_anew = Counter(
+        sentence.path
+        for words in changes
+        for sentence in words.sentences
+        if sentence.parts[-1].style == "new"
+    )
+    return {path for path, steps in set_anew.items() if steps >= max(3, 0.8 * len(changes))}
+
+
+def _briefly(words: Words, step: Checkpoint, routine: set[str]) -> list[Sentence]:
+    """Without what is routine or what the row's tags say again, and with lists only counted."""
+    tagged = {
+        (name, *texts) for name, texts in tag_values(step.tags).items() if name in _TAGS_SHOWN
+    }
+    telling = [
+        sentence
+        for sentence in words.sentences
+        if sentence.path not in routine and (sentence.path, sentence.parts[-1].text) not in tagged
+    ]
+    return [
+        replace(sentence, parts=tuple(map(_counted, sentence.parts)))
+        for sentence in telling or words.sentences
+    ]
+
+
+def _counted(part: Part) -> Part:
+    return Part(_SAMPLE_OF_A_LIST.sub(r"\1", part.text)) if part.style == "plain" else part
+
+
+def _describe(row: Row, told: Sequence[Sentence], total: int, room: int, *, is_first: bool) -> None:
     if not is_first:
         row.url_words = count(total, "change") if total else "No change"
     if total:
-        row.lines.insert(0, _changes(comparison, row.title, _LINE * (10 if wording.in_full else 1)))
+        row.lines.insert(0, _changes(told, total, row.title, room))
 
 
-def _changes(comparison: Comparison, label: str, room: int) -> Line:
+def _changes(sentences: Sequence[Sentence], total: int, label: str, room: int) -> Line:
     """As many changes as fit in `room` characters. The row's link counts them all."""
     pieces: list[Piece] = []
     said = 0
-    for sentence in in_words(comparison).sentences:
+    for sentence in sentences:
         if pieces and len(sentence.text) > room:
-            break
+            continue
         # An agent often keeps a step's result under the step's label.
         name = "" if sentence.name == label and not pieces else f"{sentence.name}: "
-        pieces.append(Piece(f"; {name}" if pieces else name))
+        pieces.append(Piece(f" · {name}" if pieces else name))
         pieces += [
-            Piece(cut(part.text, _LINE), "plain" if part.style == "plain" else "value")
+            Piece(cut(part.text, _LONGEST_PART), "plain" if part.style == "plain" else "value")
             for part in sentence.parts
         ]
         room, said = room - len(sentence.text), said + 1
-    rest = len(comparison.differences) - said
-    return line(*pieces, f"; and {rest:,} more" if rest else "")
+    return line(*pieces, f" · {total - said:,} more" if total > said else "")
