@@ -1,6 +1,7 @@
 """What stands beside a run's timeline: its plan, its particulars, its branches and its notes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Count, F, Q
 
@@ -69,7 +70,7 @@ def branches_of(run: Run, person: Person) -> list[Branch]:
     near = Q(origin=None) | Q(id=run.id)
     if run.forked_from:
         near |= Q(id=run.forked_from.run_id)
-    members = {*rows.filter(near), *rows.order_by("-created_at")[:_MOST_BRANCHES]}
+    members: set[Any] = {*rows.filter(near), *rows.order_by("-created_at")[:_MOST_BRANCHES]}
     return [
         Branch(
             member,
