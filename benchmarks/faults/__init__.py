@@ -1,0 +1,1 @@
+"""Break a Waypost of its own while agents and reviewers use it. See `docs/faults.md`."""

@@ -1,0 +1,121 @@
+"""Agents that use the real client, over a transport that notes what they send and hear."""
+
+import hashlib
+import json
+import random
+import time
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any
+
+import httpx
+
+from benchmarks.faults.history import Told
+from waypost_client import ActionFailed, ActionRejected, Run, Waypost
+from waypost_client.errors import Unavailable
+from waypost_client.results import Action
+
+SAVES_IN_A_RUN = 300
+CASES_AT_ONCE = 2
+
+
+class Witness(httpx.HTTPTransport):
+    def __init__(self, told: Told) -> None:
+        super().__init__(verify=False)
+        self._told = told
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        path = request.url.path
+        is_save = request.method == "POST" and path.endswith("/checkpoints")
+        if is_save:
+            run, sha256 = _run_and_hash(request.content.decode())
+            self._told.sent[request.headers["Idempotency-Key"]] = [run, sha256]
+        response = super().handle_request(request)
+        response.read()
+        if response.status_code == httpx.codes.INTERNAL_SERVER_ERROR:
+            self._told.surprises.append(f"500 from {request.method} {path}")
+        elif response.status_code == httpx.codes.CREATED and is_save:
+            heard = {name: response.json()[name] for name in ("checkpoint_id", "seq")}
+            self._told.saves.append({**heard, "run": run, "sha256": sha256})
+        elif response.status_code == httpx.codes.CREATED and path.endswith("/actions"):
+            self._told.gos.append({**response.json(), "at": time.monotonic()})
+        return response
+
+
+def _run_and_hash(body: str) -> tuple[str, str]:
+    start = body.index('"state":') + len('"state":')
+    _, end = json.JSONDecoder().raw_decode(body, start)
+    return json.loads(body)["run"], hashlib.sha256(body[start:end].encode()).hexdigest()
+
+
+def connect(port: int, key: str, told: Told) -> Waypost:
+    return Waypost(f"http://127.0.0.1:{port}", key, transport=Witness(told))
+
+
+class Saver:
+    """Saves a growing state that never repeats."""
+
+    def __init__(self, name: str, waypost: Waypost, seed: int) -> None:
+        self._name, self._waypost = name, waypost
+        self._chance = random.Random(f"{seed} {name}")
+        self._runs = 0
+        self._notes: list[str] = []
+
+    def turn(self) -> None:
+        if len(self._notes) == SAVES_IN_A_RUN:
+            self._runs, self._notes = self._runs + 1, []
+        self._notes.append(f"Zoë\0{self._chance.randbytes(100).hex()}")
+        with suppress(Unavailable):
+            self._waypost.save(self._name, self._notes, run=f"{self._name}-{self._runs}")
+
+
+class CaseWorker:
+    """Drives refund cases, each with a refund that needs people and a message that does not."""
+
+    def __init__(
+        self, name: str, waypost: Waypost, seed: int, told: Told, unknown: SimpleQueue[Action]
+    ) -> None:
+        self._name, self._waypost, self._told, self._unknown = name, waypost, told, unknown
+        self._chance = random.Random(f"{seed} {name}")
+        self._amounts: dict[str, int] = {}
+        self._open: list[str] = []
+
+    def turn(self) -> None:
+        if len(self._open) < CASES_AT_ONCE:
+            self._open.append(f"{self._name}-{len(self._amounts)}")
+            self._amounts[self._open[-1]] = self._chance.choice([40, 900, 7000])
+        case = self._open.pop(0)
+        if not self._drive(case):
+            self._open.append(case)
+
+    def clear_up(self) -> bool:
+        """True once all its runs have finished. A rollback may have reopened any of them."""
+        left = [run.name for run in self._waypost.runs(self._name) if run.status != "finished"]
+        for case in left:
+            self._drive(case)
+        return not left
+
+    def _drive(self, case: str) -> bool:
+        with suppress(Unavailable):
+            outcome = self._waypost.drive(
+                self._refund, user_id=self._name, run=case, input=self._amounts[case]
+            )
+            if outcome.status == "failed":
+                self._told.surprises.append(str(outcome))
+            if outcome.status == "waiting" and not outcome.review:
+                # Only now is it certain that this agent is not about to carry one of them out.
+                for action in self._waypost.actions(outcome.run.run_id):
+                    if action.status == "outcome_unknown":
+                        self._unknown.put(action)
+            return outcome.status in ("finished", "failed")
+        return False
+
+    def _refund(self, run: Run) -> None:
+        run.step("Evidence pulled", lambda: self._chance.randbytes(500).hex())
+        for name in ("refund", "notify"):
+            with suppress(ActionRejected, ActionFailed):
+                run.act(name, self._carry_out, {"amount": run.input})
+
+    def _carry_out(self, params: Any, idempotency_key: str) -> str:
+        self._told.deeds.append(idempotency_key)
+        return "done"

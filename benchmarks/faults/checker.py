@@ -1,0 +1,119 @@
+"""Compare what clients were told with what is stored. Each finding is a broken promise."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from benchmarks.faults.history import Row, Stored, Told
+
+LARGE = 5000
+POLICY = [
+    {"name": "Messages", "action": "notify", "approvals": 0},
+    {"name": "Refunds", "action": "refund", "approvals": 1},
+    {
+        "name": "Large refunds",
+        "action": "refund",
+        "approvals": 2,
+        "when": [{"field": "/amount", "op": ">", "value": LARGE}],
+    },
+]
+
+
+def check(told: Told, stored: Stored) -> list[str]:
+    checks = (_kept, _saved_once, _released_once, _approved, _decided_once, _jobs_finished)
+    findings = [finding for each in checks for finding in each(told, stored)]
+    findings += [f"unexpected: {surprise}" for surprise in told.surprises]
+    return [*findings, f"log damaged: {stored.damage}"] if stored.damage else findings
+
+
+def _kept(told: Told, stored: Stored) -> Iterator[str]:
+    rows = {row["checkpoint_id"]: row for row in stored.checkpoints}
+    for save in told.saves:
+        row = rows.get(save["checkpoint_id"])
+        if row is None:
+            yield f"checkpoint lost: {save}"
+        elif not save.items() <= row.items():
+            yield f"checkpoint changed: told {save}, stored {row}"
+
+
+def _saved_once(told: Told, stored: Stored) -> Iterator[str]:
+    """A save that was never answered may be there or not, but not twice."""
+    sent = Counter((run, sha256) for run, sha256 in told.sent.values())
+    saved = Counter((r["run"], r["sha256"]) for r in stored.checkpoints if r["kind"] == "saved")
+    for run, sha256 in saved - sent:
+        yield f"checkpoint duplicated: {run} holds {sha256} more often than it was sent"
+    seqs: dict[str, list[int]] = {}
+    for row in stored.checkpoints:
+        seqs.setdefault(row["run"], []).append(row["seq"])
+        if row["kind"] == "input" and row["seq"] != 1:
+            yield f"checkpoint duplicated: {row['run']} has a second input"
+    for run, numbers in seqs.items():
+        if sorted(numbers) != list(range(1, len(numbers) + 1)):
+            yield f"checkpoints out of sequence: {run}"
+
+
+def _released_once(told: Told, stored: Stored) -> Iterator[str]:
+    for what, names in {
+        "go was said twice for": [go["action_id"] for go in told.gos],
+        "the world saw twice": told.deeds,
+        "the log has two releases of": [
+            row["action_id"] for row in stored.actions for _ in range(row["releases"])
+        ],
+        "two attempts stand for": [
+            row["idempotency_key"] for row in stored.actions if row["status"] != "failed"
+        ],
+    }.items():
+        for name, count in Counter(names).items():
+            if count > 1:
+                yield f"action released twice: {what} {name}"
+    done = {row["action_id"]: row["params"] for row in stored.actions if row["status"] == "done"}
+    for go in told.gos:
+        if done.get(go["action_id"]) != go["params"]:
+            yield f"action lost: {go['action_id']} was carried out, and is not stored so"
+
+
+def _approved(told: Told, stored: Stored) -> Iterator[str]:
+    """By the reviewers' own account, and not by the server's count."""
+    heard_at = {go["action_id"]: go["at"] for go in told.gos}
+    for row in stored.actions:
+        approvers = {
+            decision["person"]
+            for decision in told.decisions
+            if decision["decision"] != "reject"
+            and (decision["action_id"], decision["params"]) == (row["action_id"], row["params"])
+            and decision["at"] < heard_at.get(row["action_id"], float("inf"))
+        }
+        if len(approvers) < _approvals_needed(row):
+            yield f"action released without approval: {row}"
+
+
+def _approvals_needed(action: Row) -> int:
+    if action["name"] == "notify":
+        return 0
+    return 2 if action["params"]["amount"] > LARGE else 1
+
+
+def _decided_once(told: Told, stored: Stored) -> Iterator[str]:
+    """Reviewers repeat a request until it is answered, so both sides must be the same."""
+    made = Counter((each["review_id"], each["person"], each["decision"]) for each in told.decisions)
+    kept = Counter((review_id, person, kind) for review_id, person, kind in stored.decisions)
+    yield from (f"decision lost: {decision}" for decision in made - kept)
+    yield from (f"decision duplicated: {decision}" for decision in kept - made)
+
+
+def _jobs_finished(told: Told, stored: Stored) -> Iterator[str]:
+    """A later rollback of the same run cancels a job."""
+    for job_id in told.jobs:
+        if (status := stored.jobs.get(job_id, "lost")) not in ("done", "cancelled"):
+            yield f"job unfinished: {job_id} is {status}"
+    yield from (f"job duplicated: {job_id}" for job_id in stored.jobs.keys() - told.jobs.keys())
+    hashes = {row["checkpoint_id"]: row["sha256"] for row in stored.checkpoints}
+    due = Counter(
+        (target, hashes.get(target))
+        for job_id, target in told.jobs.items()
+        if target and stored.jobs.get(job_id) == "done"
+    )
+    made = Counter(
+        (row["source"], row["sha256"]) for row in stored.checkpoints if row["kind"] == "rolled_back"
+    )
+    for target, _ in (due - made) + (made - due):
+        yield f"rollback wrong: the state of {target} was not appended once for each job"

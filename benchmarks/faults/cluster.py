@@ -1,0 +1,108 @@
+"""A throwaway installation: PostgreSQL, Redis, two web nodes, a worker and beat."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+import redis
+
+from benchmarks.faults.nodes import Node, free_ports, new_postgres, new_redis, postgres_url
+
+ROOT = Path(__file__).resolve().parents[2]
+WAYPOST = (sys.executable, "-m", "waypost")
+TENANT = "faults"
+REVIEWERS = ("reviewer-1", "reviewer-2")
+ADMIN = "admin-1"
+PASSWORD = "thrown away with the database"
+
+
+class Cluster:
+    """Whatever the environment says, it uses only its own database, broker and folders."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        # PostgreSQL may run as another user.
+        folder.chmod(0o711)
+        postgres_port, redis_port, *self.web_ports = free_ports(4)
+        self.environment = {
+            "PATH": os.environ["PATH"],
+            "PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path]),
+            "DATABASE_URL": postgres_url(postgres_port),
+            "CELERY_BROKER_URL": f"redis://127.0.0.1:{redis_port}",
+            "WAYPOST_DATA_DIR": str(folder / "data"),
+            "WAYPOST_LOG_LEVEL": "warning",
+            # So that kills land in sealing, and lost jobs come round sooner.
+            "WAYPOST_SEAL_EVERY_SECONDS": "2",
+            "WAYPOST_JOB_STALE_AFTER_SECONDS": "3",
+        }
+        self.postgres = new_postgres(folder, postgres_port)
+        self.redis = new_redis(folder, redis_port)
+        self.webs = [self.web(f"web-{n}", port) for n, port in enumerate(self.web_ports, 1)]
+        self.worker, self.beat = self._celery("worker"), self._celery("beat")
+        self.nodes = [self.postgres, self.redis, *self.webs, self.worker, self.beat]
+        self.key = ""
+
+    def web(self, name: str, port: int, *prefix: str) -> Node:
+        def answers(node: Node) -> bool:
+            with suppress(httpx.HTTPError), http_client(port) as client:
+                return client.get("/readyz").is_success
+            return False
+
+        command = [*prefix, *WAYPOST, "web", f"--port={port}", "--processes=1"]
+        return Node(name, command, self.folder, answers, self.environment)
+
+    def _celery(self, name: str) -> Node:
+        def has_left_a_heartbeat(node: Node) -> bool:
+            url = self.environment["CELERY_BROKER_URL"]
+            with suppress(redis.RedisError), redis.Redis.from_url(url) as store:
+                for key in store.scan_iter(f"*:heartbeat:{name}"):
+                    at: Any = store.get(key)
+                    return int(at or 0) > node.started_at
+            return False
+
+        return Node(name, [*WAYPOST, name], self.folder, has_left_a_heartbeat, self.environment)
+
+    def install(self) -> None:
+        """Make the tenant, its people and its agent."""
+        self.bring_up(self.postgres, self.redis)
+        self.key = self.inside("populate()")
+
+    def bring_up(self, *nodes: Node) -> None:
+        """Those named, or else all."""
+        self.postgres.bring_up()
+        for node in nodes or self.nodes:
+            node.start()
+        for node in nodes or self.nodes:
+            node.bring_up()
+
+    def close(self) -> None:
+        for node in self.nodes:
+            if node is not self.postgres:
+                node.kill()
+        # Killed, it would leave its shared memory behind.
+        self.postgres.quit()
+
+    def waypost(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        command = [*WAYPOST, *arguments]
+        return subprocess.run(
+            command, env=self.environment, cwd=self.folder, capture_output=True, text=True
+        )
+
+    def inside(self, call: str) -> Any:
+        """The result of a function of `inside.py`, called with Django set up."""
+        code = f"import json, benchmarks.faults.inside as it; print(json.dumps(it.{call}))"
+        done = self.waypost("shell", "--no-imports", "--command", code)
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        return json.loads(done.stdout)
+
+
+def http_client(port: int) -> httpx.Client:
+    # Plain HTTP needs no certificates, and loading them is slow.
+    url = f"http://127.0.0.1:{port}"
+    return httpx.Client(base_url=url, timeout=120, trust_env=False, verify=False)

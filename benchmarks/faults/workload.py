@@ -1,0 +1,80 @@
+"""Agents and reviewers at work, each on a thread."""
+
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from queue import SimpleQueue
+
+from benchmarks.faults.agents import CaseWorker, Saver, connect
+from benchmarks.faults.checker import POLICY
+from benchmarks.faults.cluster import ADMIN, REVIEWERS, TENANT
+from benchmarks.faults.history import Told
+from benchmarks.faults.nodes import wait_until
+from benchmarks.faults.people import Person, Reviewer
+from waypost_client.results import Action
+
+Turn = Callable[[], None]
+
+
+@contextmanager
+def taking_turns(pauses: dict[Turn, float], told: Told) -> Iterator[None]:
+    """Call each function again and again, with its pause in seconds, until the block ends."""
+    enough = threading.Event()
+
+    def work(turn: Turn, pause: float) -> None:
+        while not enough.wait(pause):
+            try:
+                turn()
+            except Exception:
+                told.surprises.append(traceback.format_exc())
+
+    threads = [threading.Thread(target=work, args=each, daemon=True) for each in pauses.items()]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        enough.set()
+    for thread in threads:
+        thread.join()
+
+
+class Workload:
+    def __init__(self, port: int, key: str, seed: int) -> None:
+        self.told = told = Told()
+        unknown: SimpleQueue[Action] = SimpleQueue()
+        waypost = connect(port, key, told)
+        self._agents = [CaseWorker(f"cases-{n}", waypost, seed, told, unknown) for n in (1, 2, 3)]
+        self._reviewers = [Reviewer(name, port, told, seed, unknown) for name in REVIEWERS]
+        self.pauses: dict[Turn, float] = {
+            **{Saver(f"notes-{n}", waypost, seed).turn: 0.1 for n in (1, 2)},
+            **{each.turn: 0.5 for each in self._agents},
+            **{each.turn: 0.5 for each in self._reviewers},
+        }
+        self._set_policy(Person(ADMIN, port, told))
+
+    def _set_policy(self, admin: Person) -> None:
+        job = admin.call("PUT", f"tenants/{TENANT}/policy", rules=POLICY).json()["job_id"]
+        self.told.jobs[job] = ""
+        self._reviewers[0].call("POST", f"jobs/{job}/approval").raise_for_status()
+        wait_until(self._jobs_have_ended, "the policy")
+
+    def has_tried_everything(self) -> bool:
+        told = self.told
+        return all([told.saves, told.gos, told.decisions, told.stops, any(told.jobs.values())])
+
+    def clear_up(self) -> None:
+        """With no more faults, everything that was begun must come to its end."""
+
+        def is_clear() -> bool:
+            for reviewer in self._reviewers:
+                reviewer.turn(only_approve=True)
+            finished = [agent.clear_up() for agent in self._agents]
+            return all(finished) and self._jobs_have_ended()
+
+        wait_until(is_clear, "every run and job to finish")
+
+    def _jobs_have_ended(self) -> bool:
+        rows = self._reviewers[0].rows
+        return not (rows("jobs?status=queued") or rows("jobs?status=running"))

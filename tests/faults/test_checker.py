@@ -1,0 +1,86 @@
+"""The fault run's checker, fed a whole history and then doctored ones."""
+
+import pytest
+
+from benchmarks.faults.checker import check
+from benchmarks.faults.history import Stored, Told
+
+AMOUNT = {"amount": 7000}
+
+
+def checkpoint(seq, sha256, kind="saved", source=""):
+    place = {"checkpoint_id": f"c{seq}", "run": "case", "seq": seq}
+    return {**place, "sha256": sha256, "kind": kind, "source": source}
+
+
+def approval(person):
+    what = {"review_id": "r", "action_id": "a", "params": AMOUNT}
+    return {**what, "person": person, "decision": "approve", "at": 1}
+
+
+@pytest.fixture
+def told():
+    return Told(
+        sent={"answered": ["case", "bb"], "unanswered": ["case", "cc"]},
+        saves=[{"checkpoint_id": "c2", "run": "case", "seq": 2, "sha256": "bb"}],
+        gos=[{"action_id": "a", "idempotency_key": "k", "params": AMOUNT, "at": 2}],
+        deeds=["k"],
+        decisions=[approval("one"), approval("two")],
+        jobs={"j": "c1"},
+    )
+
+
+@pytest.fixture
+def stored():
+    action = {"action_id": "a", "idempotency_key": "k", "name": "refund", "params": AMOUNT}
+    return Stored(
+        checkpoints=[
+            checkpoint(1, "aa", "input"),
+            checkpoint(2, "bb"),
+            checkpoint(3, "aa", "rolled_back", "c1"),
+        ],
+        actions=[{**action, "status": "done", "releases": 1}],
+        decisions=[["r", "one", "approve"], ["r", "two", "approve"]],
+        jobs={"j": "done"},
+    )
+
+
+def test_a_save_that_was_never_answered_may_be_stored_or_not(told, stored):
+    assert check(told, stored) == []
+
+    stored.checkpoints.append(checkpoint(4, "cc"))
+    assert check(told, stored) == []
+
+
+@pytest.mark.parametrize(
+    ("finding", "doctor"),
+    [
+        ("checkpoint lost", lambda t, s: s.checkpoints.pop(1)),
+        ("checkpoint changed", lambda t, s: s.checkpoints[1].update(sha256="cc")),
+        ("checkpoint duplicated", lambda t, s: s.checkpoints.append(checkpoint(4, "bb"))),
+        ("checkpoint duplicated", lambda t, s: s.checkpoints.append(checkpoint(4, "aa", "input"))),
+        ("checkpoints out of sequence", lambda t, s: s.checkpoints[2].update(seq=4)),
+        ("action released twice", lambda t, s: t.gos.append(t.gos[0])),
+        ("action released twice", lambda t, s: t.deeds.append("k")),
+        ("action released twice", lambda t, s: s.actions[0].update(releases=2)),
+        ("action released twice", lambda t, s: s.actions.append(s.actions[0] | {"action_id": "b"})),
+        ("action lost", lambda t, s: s.actions.clear()),
+        ("action released without approval", lambda t, s: t.decisions[1].update(person="one")),
+        ("action released without approval", lambda t, s: t.decisions[1].update(at=3)),
+        ("action released without approval", lambda t, s: t.decisions[1].update(params={})),
+        ("action released without approval", lambda t, s: t.decisions[1].update(decision="reject")),
+        ("decision lost", lambda t, s: s.decisions.pop()),
+        ("decision duplicated", lambda t, s: s.decisions.append(s.decisions[0])),
+        ("job unfinished", lambda t, s: s.jobs.update(j="running")),
+        ("job unfinished", lambda t, s: s.jobs.clear()),
+        ("job duplicated", lambda t, s: s.jobs.update(another="cancelled")),
+        ("rollback wrong", lambda t, s: s.checkpoints.pop()),
+        ("rollback wrong", lambda t, s: s.checkpoints[2].update(sha256="bb")),
+        ("log damaged", lambda t, s: setattr(s, "damage", "an entry is missing")),
+        ("unexpected", lambda t, s: t.surprises.append("500 from POST /checkpoints")),
+    ],
+)
+def test_a_doctored_history_is_found_out(told, stored, finding, doctor):
+    doctor(told, stored)
+
+    assert finding in [each.partition(":")[0] for each in check(told, stored)]

@@ -1,0 +1,47 @@
+"""`make faults` at its shortest, on a PostgreSQL and a Redis of its own."""
+
+import json
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from benchmarks.faults.agents import connect
+from benchmarks.faults.checker import check
+from benchmarks.faults.cluster import Cluster
+from benchmarks.faults.crashes import run_crashes
+from benchmarks.faults.history import Stored, Told
+
+pytestmark = pytest.mark.production
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    # PostgreSQL's user may not enter pytest's own folders.
+    with tempfile.TemporaryDirectory() as folder, closing(Cluster(Path(folder))) as cluster:
+        cluster.install()
+        yield cluster
+
+
+def test_nothing_is_lost_when_each_process_is_killed_and_each_disk_fills(cluster):
+    assert run_crashes(cluster, kills=len(cluster.nodes), seed=1) == []
+
+    history = json.loads((cluster.folder / "history.json").read_text())
+    told, stored = Told(**history["told"]), Stored(**history["stored"])
+    stored.checkpoints.clear()
+    lost = [finding for finding in check(told, stored) if finding.startswith("checkpoint lost")]
+    assert len(lost) == len(told.saves) > 0
+
+
+def test_an_idle_server_goes_on_after_postgresql_restarts(cluster):
+    [web, _], [port, _] = cluster.webs, cluster.web_ports
+    cluster.bring_up(web)
+    processes = web.processes()
+    with connect(port, cluster.key, Told()) as waypost:
+        waypost.save("idle", "before", run="idle")
+        cluster.postgres.kill()
+        cluster.postgres.bring_up()
+
+        assert waypost.save("idle", "after", run="idle").seq == 2
+    assert web.processes() == processes
