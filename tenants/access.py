@@ -120,6 +120,17 @@ def refuse_if_suspended(person: Person, **which: str) -> None:
         raise tenant_suspended(tenant, person.stream_in(tenant))
 
 
+def refuse_if_closed(person: Person, slug: str = "") -> None:
+    """Roles count for nothing in a tenant that requires a code which the sign-in lacks.
+
+    This tells their holder why, if the call names such a tenant or no other is open to them.
+    """
+    for tenant in person.closed_tenants:
+        if not person.roles or tenant.slug == slug.strip().lower():
+            detail = f"{tenant.name} requires an authenticator app. Set one up under Profile."
+            raise Forbidden("totp_required", detail, stream=person.stream_in(tenant))
+
+
 def tenant_ids_with(person: Person, right: Right) -> list[UUID]:
     return [tenant_id for tenant_id in person.roles if may(person, right, tenant_id)]
 
@@ -134,6 +145,7 @@ def find_tenant(actor: Caller, slug: str) -> Tenant:
         if tenant.slug == slug.strip().lower():
             return tenant
     if isinstance(actor, Person) and slug.isprintable():
+        refuse_if_closed(actor, slug)
         refuse_if_suspended(actor, slug=slug.strip().lower())
     raise NotFound("tenant")
 

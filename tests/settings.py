@@ -18,3 +18,5 @@ DATABASES["default"]["TEST"] = {
     "NAME": str(DATA_DIR / "test.sqlite3") if _is_sqlite else f"waypost_test_{os.getpid()}"
 }
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Tests that travel in time keep their people signed in.
+IDLE_MINUTES = 10**9

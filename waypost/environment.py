@@ -11,6 +11,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from tenants.reading.addresses import Origin, read_origins
+from tenants.reading.claims import Provider
 
 
 def text(name: str, default: str = "") -> str:
@@ -84,6 +85,38 @@ def hosts(name: str) -> frozenset[Origin]:
             f"{name} must list hosts, with no wildcard, path or password, "
             "such as hooks.example.com, http://10.0.4.7:9000"
         ) from None
+
+
+def switch(name: str, default: bool) -> bool:
+    value = text(name, "on" if default else "off").lower()
+    if value not in ("on", "true", "1", "off", "false", "0"):
+        raise ImproperlyConfigured(f"{name} must be on or off.")
+    return value in ("on", "true", "1")
+
+
+def provider(prefix: str) -> Provider | None:
+    example = "https://login.example.com/realms/bank"
+    issuer = url(f"{prefix}_ISSUER", ("http", "https"), example)
+    client = [text(f"{prefix}_CLIENT_ID"), text(f"{prefix}_CLIENT_SECRET")]
+    if not any([issuer, *client]):
+        return None
+    if not all([issuer, *client]):
+        raise ImproperlyConfigured(
+            f"Set all of {prefix}_ISSUER, {prefix}_CLIENT_ID and {prefix}_CLIENT_SECRET, or none."
+        )
+    # Only TLS shows that an ID token comes from the provider.
+    parts = urlsplit(issuer)
+    if parts.scheme != "https" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise ImproperlyConfigured(f"{prefix}_ISSUER must use https, as in {example}")
+    scopes = text(f"{prefix}_SCOPES", "profile email").replace(",", " ").split()
+    return Provider(
+        issuer=issuer.removesuffix("/.well-known/openid-configuration").rstrip("/"),
+        client_id=client[0],
+        client_secret=client[1],
+        name=text(f"{prefix}_NAME", Provider.name),
+        scopes=("openid", *scopes),
+        groups_claim=text(f"{prefix}_GROUPS_CLAIM", Provider.groups_claim),
+    )
 
 
 def database(name: str, embedded: Path) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
 
 from waypost import environment as env
@@ -82,6 +83,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_htmx",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -100,6 +104,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "tenants.pages.sessions.SessionGuard",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -279,6 +284,8 @@ LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = LOGIN_URL
 CSRF_FAILURE_VIEW = "tenants.pages.errors.csrf_failure"
 LOCKOUT_MINUTES = 15
+LOCKOUT_RATE = f"5/{LOCKOUT_MINUTES}m/key"
+IDLE_MINUTES = env.number("WAYPOST_IDLE_MINUTES", 15)
 ACCOUNT_ADAPTER = "tenants.pages.sign_in.AccountAdapter"
 ACCOUNT_FORMS = {
     "login": "tenants.pages.sign_in.SignInForm",
@@ -287,7 +294,20 @@ ACCOUNT_FORMS = {
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = False
 # The limits by address are wide, because a whole office may arrive through one proxy.
-ACCOUNT_RATE_LIMITS = {"login": "300/m/ip", "login_failed": f"60/m/ip,5/{LOCKOUT_MINUTES}m/key"}
+ACCOUNT_RATE_LIMITS = {"login": "300/m/ip", "login_failed": f"60/m/ip,{LOCKOUT_RATE}"}
+
+OIDC = env.provider("WAYPOST_OIDC")
+PASSWORDS = env.switch("WAYPOST_PASSWORDS", True)
+if not PASSWORDS and not OIDC:
+    raise ImproperlyConfigured("With WAYPOST_PASSWORDS off, set WAYPOST_OIDC_ISSUER.")
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = _url.scheme
+SOCIALACCOUNT_ADAPTER = "tenants.pages.single_sign_on.ProviderAdapter"
+
+MFA_ADAPTER = "tenants.services.totp.SecretsAdapter"
+MFA_TOTP_ISSUER = "Waypost"
+# A code is taken for half a minute on either side, for slow typing and a device's clock.
+MFA_TOTP_TOLERANCE = 1
+MFA_RECOVERY_CODE_DIGITS = 12
 
 # API
 

@@ -20,7 +20,7 @@ from checkpoints.api.parsing import split_body
 from checkpoints.api.problems import HttpRefusal, answer_problem
 from checkpoints.api.schema import describe
 from checkpoints.services.idempotency import answer_once
-from tenants.access import Caller, refuse_if_suspended
+from tenants.access import Caller, refuse_if_closed, refuse_if_suspended
 from tenants.counting import count_this_minute
 from tenants.models import AgentKey, Person
 
@@ -45,6 +45,7 @@ class Endpoint(APIView):
             raise Unauthenticated("Send “Authorization: Bearer KEY”, or sign in.")
         self.actor = caller
         if isinstance(caller, Person) and not caller.roles:
+            refuse_if_closed(caller)
             refuse_if_suspended(caller)
 
     def check_throttles(self, request: Request) -> None:

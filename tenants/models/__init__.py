@@ -1,5 +1,6 @@
 from tenants.models.agent import Agent, AgentKey, AgentRole, Network, Tool
 from tenants.models.flag import Flag
+from tenants.models.group_mapping import GroupMapping
 from tenants.models.invitation import Invitation
 from tenants.models.person import Membership, Person, TenantGrant
 from tenants.models.tenant import Role, Tenant
@@ -11,6 +12,7 @@ __all__ = [
     "AgentRole",
     "Delivery",
     "Flag",
+    "GroupMapping",
     "Invitation",
     "Membership",
     "Network",

@@ -16,9 +16,17 @@ class Person(AbstractUser):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     is_operator = models.BooleanField(default=False)
     time_zone = models.CharField(max_length=64, default="UTC")
+    # Who they are at the identity provider. Both are empty for someone who has a password.
+    issuer = models.CharField(max_length=255, blank=True)
+    subject = models.TextField(blank=True)
+    # Their groups at the last sign-in, as far as any tenant maps them.
+    provider_groups = models.JSONField(default=list, blank=True)
+    totp_since = models.DateTimeField(null=True, blank=True)
 
     # The tenant whose pages this request is for, if any.
     acting_in: Tenant | None = None
+    # True for a request whose sign-in took no code from an authenticator app.
+    owes_code = False
 
     class Meta:
         default_permissions = ()
@@ -26,6 +34,9 @@ class Person(AbstractUser):
             # Guardian lets a superuser past every check.
             models.CheckConstraint(condition=models.Q(is_superuser=False), name="no_superusers"),
             models.UniqueConstraint(Lower("username"), name="username_in_any_case"),
+            models.UniqueConstraint(
+                fields=["issuer", "subject"], condition=~models.Q(issuer=""), name="one_identity"
+            ),
         ]
 
     @property
@@ -34,17 +45,39 @@ class Person(AbstractUser):
 
     @cached_property
     def roles(self) -> dict[uuid.UUID, set[Role]]:
-        """The roles held in each tenant that is not suspended, read once for a request."""
+        """The roles held in each tenant that is neither suspended nor closed to this sign-in."""
         roles: dict[uuid.UUID, set[Role]] = {}
+        for tenant_id, codename, requires_totp in self._grants:
+            if not (requires_totp and self.owes_code):
+                roles.setdefault(tenant_id, set()).add(Role(codename))
+        return roles
+
+    @property
+    def closed_tenants(self) -> models.QuerySet[Tenant]:
+        """Those that require the code that this sign-in lacks. With none, it costs no query."""
+        ids = {tenant_id for tenant_id, _, _ in self._grants} - set(self.roles)
+        return Tenant.objects.filter(id__in=ids).order_by("name")
+
+    @cached_property
+    def _grants(self) -> list[tuple[uuid.UUID, str, bool]]:
+        """Read once for a request."""
         grants = TenantGrant.objects.filter(
             user=self, user__is_active=True, content_object__suspended_at=None
         )
-        for tenant_id, codename in grants.values_list("content_object", "permission__codename"):
-            roles.setdefault(tenant_id, set()).add(Role(codename))
-        return roles
+        return list(
+            grants.values_list(
+                "content_object", "permission__codename", "content_object__requires_totp"
+            )
+        )
 
     def forget_roles(self) -> None:
         vars(self).pop("roles", None)
+        vars(self).pop("_grants", None)
+
+    def get_session_auth_hash(self) -> str:
+        """Like a new password, setting up or removing an authenticator app ends every session."""
+        app = f" {self.totp_since.timestamp()}" if self.totp_since else ""
+        return super().get_session_auth_hash() + app
 
     def granted_in(self, tenant: Tenant) -> set[Role]:
         """The roles as stored now, even in a suspended tenant. No check of a right uses this."""

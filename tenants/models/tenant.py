@@ -19,6 +19,7 @@ class Tenant(models.Model):
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=255)
     four_eyes = models.BooleanField(default=True)
+    requires_totp = models.BooleanField(default=False)
     log = models.OneToOneField(Log, models.PROTECT, related_name="tenant")
     stream = models.OneToOneField(Stream, models.PROTECT, related_name="tenant")
     suspended_at = models.DateTimeField(null=True)

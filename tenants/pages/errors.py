@@ -2,6 +2,7 @@
 
 import logging
 
+from allauth.account.adapter import get_adapter
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -10,6 +11,7 @@ from django.template.loader import render_to_string
 from audit.actors import NOBODY
 from audit.encryption import Damaged
 from audit.refusals import Forbidden, Refusal
+from tenants.counting import count_this_minute
 from tenants.models import Person
 from tenants.request_ids import request_id
 
@@ -66,7 +68,12 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def too_many_requests(request: HttpRequest) -> HttpResponse:
-    return _page(request, 429, "Wait a minute, then go back and try again.")
+    refusal = Refusal("rate_limited", "Wait a minute, then go back and try again.")
+    refusal.status = 429
+    # One entry a minute for a caller: logging each refusal would undo the limit.
+    caller = request.user.pk or get_adapter(request).get_client_ip(request)
+    refusal.recorded = count_this_minute(f"refused:{caller}") > 1
+    return refusal_page(request, refusal)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

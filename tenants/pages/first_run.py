@@ -1,5 +1,6 @@
 from allauth.account.adapter import get_adapter
 from django import forms
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -13,6 +14,8 @@ from tenants.pages.examples import examples
 from tenants.pages.forms import PageForm
 from tenants.pages.profile import TimeZoneField
 from tenants.pages.sign_in import password_rules
+from tenants.pages.single_sign_on import FIRST_PERSON
+from tenants.reading.claims import Claims
 from tenants.services.first_run import FirstRun, require_live_link, set_up
 
 FIRST_RUN_PAGE = Identity("system", None, "the first-run page")
@@ -50,6 +53,12 @@ class FirstRunForm(PageForm):
 def first_run(request: HttpRequest, token: str) -> HttpResponse:
     require_live_link(token)
     form = FirstRunForm(request.POST or None)
+    claims = Claims(**said) if (said := request.session.get(FIRST_PERSON)) else None
+    if claims:
+        form.initial["username"] = claims.username
+        del form.fields["password"]
+    elif not settings.PASSWORDS:
+        return render(request, "first_run/provider.html", {"next": request.path})
     if form.is_valid():
         typed = form.cleaned_data
         with form.showing_refusals(request):
@@ -58,7 +67,7 @@ def first_run(request: HttpRequest, token: str) -> HttpResponse:
                 actor=FIRST_RUN_PAGE,
                 organisation=typed["name"],
                 username=typed["username"],
-                password=typed["password"],
+                credential=claims or typed["password"],
                 time_zone=typed["time_zone"],
                 four_eyes=not typed["alone"],
                 agent_name=typed["agent"],
@@ -69,6 +78,7 @@ def first_run(request: HttpRequest, token: str) -> HttpResponse:
 
 def _welcome(request: HttpRequest, made: FirstRun) -> HttpResponse:
     """The answer to the POST itself, since a redirect would mean storing the key somewhere."""
+    request.session.pop(FIRST_PERSON, None)
     get_adapter(request).login(request, made.person)
     choose_tenant(request)
     context = {"made": made, **examples(made.key)}

@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
 from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
@@ -8,8 +9,9 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from audit.encryption import Damaged
 from audit.refusals import Refusal
+from tenants.access import refuse_if_closed
 from tenants.pages.current import choose_tenant, signed_in
-from tenants.pages.errors import damage_page, refusal_page
+from tenants.pages.errors import damage_page, record_refusal, refusal_page
 
 
 def is_page(request: HttpRequest) -> bool:
@@ -40,6 +42,14 @@ class PageMiddleware:
         return None
 
     def _for_a_person(self, request: HttpRequest) -> HttpResponse:
+        if not request.path_info.startswith("/accounts/"):
+            try:
+                refuse_if_closed(signed_in(request), request.GET.get("tenant", ""))
+            except Refusal as refusal:
+                record_refusal(request, refusal)
+                if "HX-Request" in request.headers:
+                    return HttpResponseClientRefresh()
+                return redirect_to_login(request.get_full_path(), "authenticator")
         try:
             choose_tenant(request)
         except Refusal as refusal:

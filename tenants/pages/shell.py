@@ -11,15 +11,22 @@ from tenants.pages.middleware import is_page
 
 def shell(request: HttpRequest) -> dict[str, Any]:
     """What the header needs, and what the person may do in the tenant that the page is for."""
+    installation = {
+        "demo": settings.DEMO,
+        "provider": settings.OIDC,
+        "passwords": settings.PASSWORDS,
+        "idle_minutes": settings.IDLE_MINUTES,
+    }
     if not is_page(request) or not isinstance(person := request.user, Person):
-        return {"demo": settings.DEMO}
+        return installation
     tenant, tenants = person.acting_in, own_tenants(request)
     rights = {right for right in Right if tenant and may(person, right, tenant.id)}
     return {
-        "demo": settings.DEMO,
+        **installation,
         "person": person,
         "tenant": tenant,
         "tenants": tenants,
+        "closed_tenants": [each.name for each in person.closed_tenants],
         "tenant_query": f"?tenant={tenant.slug}" if tenant and len(tenants) > 1 else "",
         "roles": sorted(person.roles[tenant.id]) if tenant else [],
         "may": {right.name: right in rights for right in Right},

@@ -2,28 +2,40 @@
 
 from typing import Any
 
-from allauth.account import forms
+from allauth.account import forms, views
 from allauth.account.adapter import DefaultAccountAdapter
-from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.password_validation import password_validators_help_texts
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from audit.refusals import Forbidden
 from tenants.models import Person
 from tenants.pages.current import signed_in
-from tenants.services import accounts
+from tenants.pages.sessions import WAS_IDLE
+from tenants.services import accounts, lockouts
+from tenants.services.people import require_passwords
+
+
+@login_not_required
+def sign_in(request: HttpRequest) -> HttpResponse:
+    if request.method not in ("GET", "HEAD"):
+        require_passwords()
+    context = {"was_idle": request.session.get(WAS_IDLE)}
+    return views.LoginView.as_view(extra_context=context)(request)
+
+
+def change_password(request: HttpRequest) -> HttpResponse:
+    accounts.require_password(signed_in(request))
+    return views.PasswordChangeView.as_view()(request)
 
 
 class AccountAdapter(DefaultAccountAdapter):
     error_messages = {
         **DefaultAccountAdapter.error_messages,
         "username_password_mismatch": "The username or the password is wrong.",
-        "too_many_login_attempts": (
-            f"Sign-in is locked after too many wrong passwords. Wait {settings.LOCKOUT_MINUTES} "
-            "minutes and try again."
-        ),
+        "too_many_login_attempts": lockouts.locked("passwords"),
         "enter_current_password": "This is not your current password.",
     }
 

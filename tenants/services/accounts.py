@@ -2,26 +2,34 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from audit.actors import NOBODY, Actor
 from audit.models import Stream
 from audit.recording import installation_stream, record
-from audit.refusals import Invalid
+from audit.refusals import Forbidden, Invalid
 from audit.transactions import service
+from tenants import text
 from tenants.events import Event
 from tenants.models import Person
-from tenants.services.people import known_time_zone
+from tenants.services.flags import flag_in_each_tenant
+from tenants.services.people import check_new_password, known_time_zone, require_passwords
 
 
 @service
 def record_sign_in(*, actor: Person, address: str) -> None:
-    _record(Event.SIGNED_IN, actor, actor=actor, address=address)
+    record_for(actor, Event.SIGNED_IN, actor=actor, address=address)
 
 
 @service
 def record_sign_out(*, actor: Person) -> None:
-    _record(Event.SIGNED_OUT, actor, actor=actor)
+    record_for(actor, Event.SIGNED_OUT, actor=actor)
+
+
+@service
+def record_timeout(*, actor: Person) -> None:
+    record_for(actor, Event.TIMED_OUT, actor=actor, minutes=settings.IDLE_MINUTES)
 
 
 @service
@@ -29,7 +37,7 @@ def record_failed_sign_in(username: str, *, address: str, locked_out: bool) -> N
     """An unknown name is never logged: it is often a password typed into the wrong box."""
     if person := Person.objects.filter(username__iexact=username).first():
         event = Event.LOCKED_OUT if locked_out else Event.SIGN_IN_FAILED
-        _record(event, person, actor=NOBODY, username=person.username, address=address)
+        record_for(person, event, actor=NOBODY, username=person.username, address=address)
     else:
         content = {"address": address, "locked_out": locked_out}
         record(installation_stream(), Event.UNKNOWN_NAME_TRIED, actor=NOBODY, content=content)
@@ -39,7 +47,31 @@ def record_failed_sign_in(username: str, *, address: str, locked_out: bool) -> N
 def change_password(password: str, *, actor: Person) -> None:
     actor.set_password(password)
     actor.save(update_fields=["password"])
-    _record(Event.PASSWORD_CHANGED, actor, actor=actor)
+    record_for(actor, Event.PASSWORD_CHANGED, actor=actor)
+
+
+@service
+def reset_password(person: Person, password: str, *, actor: Actor) -> None:
+    """Whoever sets it can sign in with it, so auditors are told."""
+    require_password(person)
+    check_new_password(password, person)
+    person.set_password(password)
+    person.save(update_fields=["password"])
+    flag_in_each_tenant(person, f"set a new password for {person.username}", actor=actor)
+    record_for(person, Event.PASSWORD_RESET, actor=actor, username=person.username)
+
+
+def require_password(person: Person) -> None:
+    require_passwords()
+    if person.issuer:
+        raise Forbidden("no_password", f"{person.username} uses single sign-on, not a password.")
+
+
+def find_person(username: str) -> Person:
+    username = text.storable("username", username.strip())
+    if person := Person.objects.filter(username__iexact=username).first():
+        return person
+    raise Invalid.field("username", f"Nobody is called {username!r}.")
 
 
 @service
@@ -55,11 +87,27 @@ def update_profile(*, actor: Person, time_zone: str, email: str) -> None:
             actor.save(update_fields=[field])
             change = {"before": before or "none", "after": after or "none"}
             setting = field.replace("_", " ")
-            _record(Event.PROFILE_CHANGED, actor, actor=actor, setting=setting, **change)
+            record_for(actor, Event.PROFILE_CHANGED, actor=actor, setting=setting, **change)
 
 
-def _record(event: Event, person: Person, *, actor: Actor, **content: Any) -> None:
+def lock_installation() -> None:
+    """Changes to how an account is opened take turns. This comes after any tenant's lock."""
+    Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
+
+
+def record_for(person: Person, event: Event, *, actor: Actor, **content: Any) -> None:
+    for stream in _streams(person) or [installation_stream()]:
+        record(stream, event, actor=actor, subject=person.id, content=content)
+
+
+def record_everywhere(person: Person, event: Event, *, actor: Actor, **content: Any) -> None:
+    """In the installation's stream too, against which accounts are verified."""
+    content["username"] = person.username
+    for stream in (installation_stream(), *_streams(person)):
+        record(stream, event, actor=actor, subject=person.id, content=content)
+
+
+def _streams(person: Person) -> list[Stream]:
     tenants = person.tenantgrant_set.values("content_object")
     streams = Stream.objects.filter(membership__person=person, membership__tenant__in=tenants)
-    for stream in streams.order_by("id") or [installation_stream()]:
-        record(stream, event, actor=actor, subject=person.id, content=content)
+    return list(streams.order_by("id"))

@@ -13,8 +13,10 @@ from audit.recording import installation_stream
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from tenants.models import Agent, Person, Role, Tenant
+from tenants.reading.claims import Claims
 from tenants.services.agents import create_agent, create_key
 from tenants.services.people import create_person, grant_roles, make_operator
+from tenants.services.single_sign_on import create_from
 from tenants.services.tenants import create_tenant
 
 
@@ -54,7 +56,7 @@ def set_up(
     actor: Actor,
     organisation: str,
     username: str,
-    password: str,
+    credential: str | Claims,
     time_zone: str,
     four_eyes: bool,
     agent_name: str,
@@ -62,7 +64,10 @@ def set_up(
     # Of two submits at once, the second waits here and then finds the first one's person.
     Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
     require_live_link(token)
-    person = create_person(username, password, actor=actor, time_zone=time_zone)
+    if isinstance(credential, Claims):
+        person = create_from(credential, username, actor=actor, time_zone=time_zone)
+    else:
+        person = create_person(username, credential, actor=actor, time_zone=time_zone)
     slug = slugify(organisation)[:50].strip("-_") or "main"
     if Tenant.objects.filter(slug=slug).exists():
         raise Invalid.field(

@@ -41,6 +41,12 @@ def flag_reading_roles(
         raise_flag(tenant, f"gave {person.username} {in_words(gained)}", actor=actor)
 
 
+def flag_in_each_tenant(person: Person, what: str, *, actor: Actor) -> None:
+    """For a change to an account, which every tenant that it opens must hear of."""
+    for tenant in Tenant.objects.filter(grants__user=person).distinct().order_by("id"):
+        raise_flag(tenant, what, actor=actor)
+
+
 def in_words(roles: Collection[str]) -> str:
     return f"the role{'s' if len(roles) > 1 else ''} {', '.join(roles)}"
 

@@ -2,13 +2,14 @@ from collections.abc import Collection
 from functools import cache
 from zoneinfo import available_timezones
 
+from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 
 from audit.actors import Actor
 from audit.models import Stream
 from audit.recording import installation_stream, record
-from audit.refusals import Invalid
+from audit.refusals import Forbidden, Invalid
 from audit.transactions import service
 from tenants.events import Event
 from tenants.models import Person, Role, Tenant
@@ -18,18 +19,17 @@ from tenants.services.roles import set_roles
 
 @service
 def create_person(
-    username: str, password: str, *, actor: Actor, email: str = "", time_zone: str = "UTC"
+    username: str, password: str | None, *, actor: Actor, email: str = "", time_zone: str = "UTC"
 ) -> Person:
+    """Without a password, the account opens only to an identity that the caller ties to it."""
     person = Person(username=username.strip(), email=email.strip(), time_zone=time_zone)
     # Of two who want one name at once, the second waits here and then finds it taken.
     Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
     if Person.objects.filter(username__iexact=person.username).exists():
         raise Invalid.field("username", f"Someone is called {person.username} already.")
     known_time_zone(time_zone)
-    try:
-        validate_password(password, person)
-    except ValidationError as error:
-        raise Invalid({"password": error.messages}) from None
+    if password is not None:
+        check_new_password(password, person)
     person.set_password(password)
     try:
         person.clean_fields()
@@ -38,6 +38,19 @@ def create_person(
     person.save()
     _record_for_installation(Event.PERSON_CREATED, person, actor)
     return person
+
+
+def check_new_password(password: str, person: Person) -> None:
+    require_passwords()
+    try:
+        validate_password(password, person)
+    except ValidationError as error:
+        raise Invalid({"password": error.messages}) from None
+
+
+def require_passwords() -> None:
+    if not settings.PASSWORDS:
+        raise Forbidden("passwords_off", "Passwords are turned off here. Use single sign-on.")
 
 
 @service

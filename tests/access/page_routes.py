@@ -24,6 +24,14 @@ PAGES = {
     "accounts/logout/": {"GET": Door(EVERYONE), "POST": Door(EVERYONE)},
     "accounts/password/": {"GET": Door(PEOPLE), "POST": Door(PEOPLE)},
     "accounts/profile/": {"GET": Door(PEOPLE), "POST": Door(PEOPLE, {"time_zone": "UTC"})},
+    "accounts/code/": {"GET": Door(EVERYONE), "POST": Door(EVERYONE)},
+    "accounts/authenticator/": {"GET": Door(PEOPLE), "POST": Door(PEOPLE)},
+    # The walk's installation has no identity provider.
+    **{f"accounts/sso/{page}": {"GET": Door(NO_ONE)} for page in ("", "connect/", "callback/")},
+    "admin/sign-in/": {
+        "GET": Door(ADMIN | OUTSIDER),
+        "POST": Door(ADMIN | OUTSIDER, {"do": "require"}),
+    },
     "first-run/{token}/": {"GET": Door(NO_ONE, at={"token": "slug"})},
     "": {"GET": Door(PEOPLE)},
     "queue.csv": {"GET": Door(READERS | OUTSIDER)},

@@ -1,10 +1,13 @@
 import pytest
+from authlib.oauth2 import OAuth2Request
 from django.core.cache import cache
 from django.test import Client
+from oidc_provider_mock import run_server_in_thread
 
 from audit.actors import COMMAND_LINE
 from tenants.models import Role
 from tenants.services.people import create_person, grant_roles
+from tests.accounts.provider import Directory
 from tests.processes import PASSWORD
 
 
@@ -12,6 +15,30 @@ from tests.processes import PASSWORD
 def _no_lockouts_left_behind():
     yield
     cache.clear()
+
+
+@pytest.fixture(autouse=True)
+def _seals_of_its_own(settings, tmp_path):
+    settings.SEALS_DIR = tmp_path / "seals"
+
+
+@pytest.fixture(scope="session")
+def running_directory():
+    if not hasattr(OAuth2Request, "redirect_uri"):
+        pytest.skip("oidc-provider-mock needs an Authlib older than 1.10")
+    with run_server_in_thread() as server:
+        directory = Directory(server.server_port)
+        with directory.http:
+            yield directory
+
+
+@pytest.fixture
+def directory(running_directory, settings, monkeypatch):
+    """An identity provider that Waypost is set up to use."""
+    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    settings.OIDC = running_directory.as_configured
+    return running_directory
 
 
 @pytest.fixture

@@ -1,11 +1,8 @@
-import sys
 from argparse import ArgumentParser
-from getpass import getpass
 from typing import Any
 
-from django.core.management import CommandError
-
 from audit.actors import COMMAND_LINE
+from tenants.management.passwords import read_password
 from tenants.management.refusing import RefusingCommand
 from tenants.services.provisioning import ROLE_NAMES, enrol
 
@@ -33,7 +30,7 @@ class Command(RefusingCommand):
         roles = list(dict.fromkeys(" ".join(role).replace(",", " ").lower().split()))
         person, is_new = enrol(
             username,
-            _read_password() if options["password_stdin"] else None,
+            read_password() if options["password_stdin"] else None,
             tenant=tenant,
             roles=roles,
             email=options["email"],
@@ -47,15 +44,3 @@ class Command(RefusingCommand):
             f"{person.username} exists already, and is now also {held}. "
             "The password and other details are unchanged."
         )
-
-
-def _read_password() -> str:
-    if sys.stdin.isatty():
-        return getpass()
-    try:
-        password = sys.stdin.buffer.read().decode("utf-8-sig").strip("\r\n")
-    except UnicodeError:
-        raise CommandError("password: Standard input must be UTF-8.") from None
-    if len(password.splitlines()) > 1:
-        raise CommandError("password: Standard input must hold one line.")
-    return password

@@ -1,0 +1,72 @@
+"""Whose identity opens which account, authenticator apps, and the groups that give roles."""
+
+from allauth.mfa.models import Authenticator
+from django.db.models import F, Value
+
+from audit.models import Entry
+from audit.recording import INSTALLATION
+from records.checks.access import PEOPLE, TENANTS
+from records.checks.tables import Expected, Table, logged, replays
+from tenants.events import Event
+from tenants.models import GroupMapping
+from tenants.services.totp import digest_of
+
+MAPPINGS = Table("group mapping", GroupMapping.objects.all(), stream=F("tenant__stream"))
+AUTHENTICATORS = {
+    kind: Table(
+        f"the {noun} of person",
+        Authenticator.objects.filter(type=kind),
+        stream=Value(INSTALLATION),
+        key="user_id",
+        derived={"secret": digest_of},
+    )
+    for kind, noun in {"totp": "authenticator app", "recovery_codes": "recovery codes"}.items()
+}
+
+
+@replays(Event.TENANT_CREATED)
+def _tenant_created(expected: Expected, entry: Entry) -> None:
+    if entry.stream_id != INSTALLATION:
+        expected.row(TENANTS, entry.subject_id).update(requires_totp=False)
+
+
+@replays(Event.TOTP_REQUIRED)
+def _totp_required(expected: Expected, entry: Entry) -> None:
+    expected.only(TENANTS).update(requires_totp=entry.content["after"])
+
+
+@replays(Event.PERSON_CREATED)
+def _person_created(expected: Expected, entry: Entry) -> None:
+    expected.row(PEOPLE, entry.subject_id).update(issuer="", subject="", totp_since=None)
+
+
+@replays(
+    Event.IDENTITY_BOUND,
+    Event.TOTP_SET_UP,
+    Event.RECOVERY_CODE_USED,
+    Event.RECOVERY_CODES_RENEWED,
+)
+def _account_changed(expected: Expected, entry: Entry) -> None:
+    if entry.stream_id == INSTALLATION:
+        expected.row(PEOPLE, entry.subject_id).update(logged(entry))
+        for kind, digest in entry.content.get("digests", {}).items():
+            expected.row(AUTHENTICATORS[kind], entry.subject_id).update(secret=digest)
+
+
+@replays(Event.TOTP_REMOVED)
+def _totp_removed(expected: Expected, entry: Entry) -> None:
+    if entry.stream_id == INSTALLATION:
+        expected.row(PEOPLE, entry.subject_id).update(totp_since=None)
+        for table in AUTHENTICATORS.values():
+            del expected.tables[table][str(entry.subject_id)]
+
+
+@replays(Event.GROUP_MAPPED)
+def _group_mapped(expected: Expected, entry: Entry) -> None:
+    facts = logged(entry, "group", "role")
+    expected.row(MAPPINGS, entry.subject_id).update(facts, added_by_id=entry.actor_id)
+
+
+@replays(Event.GROUP_UNMAPPED)
+def _group_unmapped(expected: Expected, entry: Entry) -> None:
+    del expected.tables[MAPPINGS][str(entry.subject_id)]

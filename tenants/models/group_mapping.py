@@ -1,0 +1,27 @@
+import uuid
+
+from django.db import models
+from django.utils import timezone
+
+from tenants.models.person import Person
+from tenants.models.tenant import Role, Tenant
+
+
+class GroupMapping(models.Model):
+    """Whoever the identity provider puts in the group holds the role, except the row's author."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="group_mappings")
+    # Another provider's group of the same name is another group.
+    issuer = models.CharField(max_length=255)
+    group = models.TextField()
+    role = models.CharField(max_length=20, choices=Role.choices)
+    added_by = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    added_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "issuer", "group", "role"], name="one_group_mapping"
+            )
+        ]

@@ -1,0 +1,60 @@
+"""When a sign-in stops counting, for pages and for the API by cookie."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.contrib import auth
+from django.dispatch import receiver
+from django.http import HttpRequest, HttpResponse
+
+from tenants.models import Person
+from tenants.services.accounts import record_sign_out, record_timeout
+
+WAS_IDLE = "was_idle"
+_ACTIVE_AT = "active_at"
+_CODE_PASSED = "code_passed"
+# Activity is noted this often within one timeout, so most requests write nothing.
+_NOTES = 15
+
+
+class SessionGuard:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        if settings.SESSION_COOKIE_NAME in request.COOKIES and isinstance(request.user, Person):
+            _guard(request, request.user)
+        return self.get_response(request)
+
+
+def note_code_passed(request: HttpRequest, person: Person) -> None:
+    request.session[_CODE_PASSED] = str(person.id)
+
+
+@receiver(auth.user_logged_in)
+def _start_the_clock(request: HttpRequest, user: Person, **signal: Any) -> None:
+    request.session[_ACTIVE_AT] = time.time()
+    request.session.pop(WAS_IDLE, None)
+
+
+def _guard(request: HttpRequest, person: Person) -> None:
+    idle, limit = time.time() - request.session.get(_ACTIVE_AT, 0), settings.IDLE_MINUTES * 60
+    if idle >= limit:
+        auth.logout(request)
+        request.session[WAS_IDLE] = True
+        record_timeout(actor=person)
+    elif _skipped_a_step(request, person):
+        auth.logout(request)
+        record_sign_out(actor=person)
+    else:
+        person.owes_code = not person.totp_since
+        if idle >= limit / _NOTES and request.headers.get("X-Poll") != "1":
+            request.session[_ACTIVE_AT] = time.time()
+
+
+def _skipped_a_step(request: HttpRequest, person: Person) -> bool:
+    if person.totp_since and request.session.get(_CODE_PASSED) != str(person.id):
+        return True
+    return not settings.PASSWORDS and not person.issuer

@@ -1,0 +1,47 @@
+"""Five wrong passwords, or five wrong codes, lock an account for a while. allauth counts them."""
+
+from typing import Any
+
+from allauth.core.internal import ratelimit
+from django.conf import settings
+from django.http import HttpRequest
+
+from audit.actors import Actor
+from audit.transactions import service
+from tenants.events import Event
+from tenants.models import Person
+from tenants.services.accounts import record_for
+
+
+def locked(what: str) -> str:
+    return (
+        f"Sign-in is locked after too many wrong {what}. Wait {settings.LOCKOUT_MINUTES} "
+        "minutes and try again."
+    )
+
+
+def count_code(person: Person) -> bool:
+    """Count an attempt, and say whether it may be made."""
+    return bool(ratelimit.consume(**_counter("code_failed", str(person.id))))
+
+
+def forget_codes(person: Person) -> None:
+    ratelimit.clear(**_counter("code_failed", str(person.id)))
+
+
+@service
+def lift_lockout(person: Person, *, actor: Actor) -> None:
+    record_for(person, Event.LOCKOUT_LIFTED, actor=actor, username=person.username)
+    ratelimit.clear(**_counter("login_failed", person.username.lower()))
+    forget_codes(person)
+
+
+def _counter(action: str, key: str) -> dict[str, Any]:
+    """allauth asks for a request, of which a count by account uses nothing."""
+    return {
+        "request": HttpRequest(),
+        "app": "allauth.account",
+        "action": action,
+        "config": {action: settings.LOCKOUT_RATE},
+        "key": key,
+    }

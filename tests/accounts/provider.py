@@ -1,0 +1,30 @@
+"""An OpenID Connect provider on loopback, and the way through it."""
+
+import httpx
+from django.test import Client
+
+from tenants.reading.claims import Provider
+
+
+class Directory:
+    def __init__(self, port):
+        self.url = f"http://127.0.0.1:{port}"
+        self.as_configured = Provider(self.url, "waypost", "a client secret", "Bank login")
+        self.http = httpx.Client(base_url=self.url, trust_env=False)
+
+    def set(self, subject, *groups, **claims):
+        claims = {"preferred_username": subject, "groups": list(groups), **claims}
+        self.http.put(f"/users/{subject}", json=claims).raise_for_status()
+
+    def authorize(self, address, **answer):
+        """Returns the address to which the provider sends the browser back."""
+        return self.http.post(address, data=answer).headers["Location"]
+
+    def sign_in(self, subject, client=None, **query):
+        """Returns the callback's answer, whose `client` is the browser."""
+        client = client or Client()
+        return client.get(self.authorize(client.get("/accounts/sso/", query).url, sub=subject))
+
+
+def map_group(admin, group, *roles):
+    return admin.client.post("/admin/sign-in/", {"do": "map", "group": group, "roles": roles})
