@@ -60,7 +60,7 @@ def test_the_reference_story_with_calls_alternating_between_nodes(cluster, capsy
     assert reader.get(f"/api/v1/runs/{review['run_id']}").json()["status"] == "finished"
     for node in WEB:
         scrape = Scrape(cluster.client(on=[node]))
-        assert scrape.total("waypost_requests_total", route="/api/v1/runs/<id:run_id>/actions")
+        assert scrape.total("waypost_requests_total", method="POST") >= 3
     scraper = cluster.client()
     wait_until(lambda: not Scrape(scraper).total("waypost_unsealed_seconds"), "a seal")
     cluster.run("verify_log")

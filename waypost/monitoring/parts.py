@@ -1,5 +1,6 @@
 """Whether each part of the installation works. What cannot be found out is said to be unknown."""
 
+import logging
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -9,14 +10,14 @@ from django.conf import settings
 from django.db import Error, connection
 from django.db.models import Min
 from django.utils import timezone
-from kombu.exceptions import KombuError
 from redis import RedisError
-from sqlalchemy.exc import SQLAlchemyError
 
 from audit.installation import Installation
 from audit.models import Entry, Log, Seal, Stream
 from tenants.models import Tenant
 from waypost.monitoring.heartbeats import Sign, last_seen
+
+logger = logging.getLogger(__name__)
 
 SILENT_AFTER = timedelta(seconds=30)
 # Even an idle log is sealed each hour.
@@ -69,7 +70,8 @@ def _broker() -> Part:
     name = "Redis" if settings.REDIS_URL else "The embedded broker"
     try:
         current_app.send_task("waypost.tasks.do_nothing", expires=SILENT_AFTER.seconds)
-    except (KombuError, OSError, RedisError, SQLAlchemyError):
+    except Exception as error:
+        logger.warning("The broker takes no messages: %s", error)
         effect = "Jobs wait, and nobody can sign in." if settings.REDIS_URL else "Jobs wait."
         return Part(State.DOWN, f"{name} takes no messages. {effect} Agents can still save.")
     return Part(State.WORKING, f"{name} takes messages.")
