@@ -13,8 +13,6 @@ from waypost.demo import PASSWORD
 
 IMAGES = Path(__file__).parent / "images"
 WIDTH = 1360
-# Grey edges on the letters make for smaller files.
-FLAGS = ["--disable-quic", "--disable-lcd-text"]
 
 
 def shoot(page: Page, name: str, height: int) -> None:
@@ -58,7 +56,7 @@ def main() -> None:
         server.environment["WAYPOST_DEMO_DIR"] = str(Path(folder) / "demo")
         server.start("--demo")
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+            browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
             tour(browser.new_page(viewport={"width": WIDTH, "height": 900}), server.url)
 
 

@@ -2,7 +2,7 @@
 
 import uuid
 
-from django.db import models
+from django.db import connection, models
 
 from audit.encryption import encrypt
 from audit.installation import new_wrapped_key
@@ -30,6 +30,13 @@ def like(row, **changes):
 def saved(rows):
     rows = list(rows)
     return type(rows[0]).objects.bulk_create(rows, batch_size=500)
+
+
+def analyse():
+    """Autovacuum cannot see a test's rows, and PostgreSQL would plan as if for empty tables."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE")
 
 
 def log_like(original, rows):

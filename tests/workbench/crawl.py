@@ -3,8 +3,11 @@
 import re
 from collections import deque
 from html.parser import HTMLParser
+from io import BytesIO
+from mimetypes import guess_type
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urldefrag, urlencode, urljoin, urlsplit
+from zipfile import ZipFile
 
 from tests.access.api_routes import API
 from tests.access.doors import STAFF
@@ -78,15 +81,25 @@ def crawl(client, starts, follow=True):
             links = [answer.headers["Location"]]
         else:
             kind = answer.headers["Content-Type"].partition(";")[0]
-            body = answer.getvalue().decode(errors="replace")
-            markup = Markup(body) if kind == "text/html" else None
-            yield Visit(address, kind, body, markup)
-            links = markup.links() if markup and follow else ()
+            visit = _visit(address, kind, content := answer.getvalue())
+            yield from _files_in(address, content) if kind == "application/zip" else [visit]
+            links = visit.markup.links() if visit.markup and follow else ()
         for link in links:
             onward = urldefrag(urljoin(address, link)).url
             if onward.startswith("/") and not _traits(onward) <= seen:
                 seen |= _traits(onward)
                 waiting.append(onward)
+
+
+def _visit(address, kind, content):
+    body = content.decode(errors="replace")
+    return Visit(address, kind, body, Markup(body) if kind == "text/html" else None)
+
+
+def _files_in(address, content):
+    with ZipFile(BytesIO(content)) as archive:
+        for name in archive.namelist():
+            yield _visit(f"{address}#{name}", guess_type(name)[0], archive.read(name))
 
 
 def _traits(address):

@@ -14,7 +14,7 @@ def one_of_each(visits):
     kinds = {
         visit.address: {(tag, said.get("class")) for tag, said in visit.markup.elements}
         for visit in visits
-        if visit.markup and "<html" in visit.body
+        if visit.markup and "<html" in visit.body and "#" not in visit.address
     }
     routes, shown = set(), set()
     for address in sorted(kinds, key=lambda address: -len(kinds[address])):

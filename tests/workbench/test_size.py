@@ -11,7 +11,7 @@ from tests.access.page_routes import PAGES
 from tests.access.world import make_callers, make_world
 from tests.cast import do_jobs
 from tests.pages.counting import queries_for
-from tests.workbench.copies import add_runs, add_steps, like, log_like, saved
+from tests.workbench.copies import add_runs, add_steps, analyse, like, log_like, saved
 from tests.workbench.crawl import addresses
 
 FIRST_PAGE_BYTES = 300_000
@@ -89,6 +89,7 @@ def test_every_page_takes_as_many_queries_for_a_thousand_rows_as_for_ten(tenant,
 
     for total in (10, 1000):
         rows.grow_to(total)
+        analyse()
         counts.append({address: queries_for(reviewer, address) for address in rows.addresses()})
 
     few, many = counts
@@ -113,6 +114,7 @@ def longest_run(agent, run):
 @pytest.mark.parametrize("fill", [largest_state, longest_run])
 def test_the_largest_runs_send_little_at_first(agent, run, reviewer, fill):
     fill(agent, run)
+    analyse()
     review, head = agent.claim(run, "refund").review, agent.run(run).head_id
 
     for address in (
