@@ -39,19 +39,24 @@ def _record(chance: random.Random) -> str:
     return json.dumps({"payee": payee, "amount": amount, "memo": chance.randbytes(8).hex(" ", 4)})
 
 
-# One item of a list that fills a state.
-SHAPES: dict[str, Callable[[random.Random], str]] = {
-    "messages": _prose,
-    "records": _record,
-    "long numbers": lambda chance: f"{chance.random():.15f}",
+def _field(chance: random.Random) -> str:
+    return f'"{chance.randbytes(6).hex()}":{chance.randrange(100, 1000)}'
+
+
+# What fills a state, the brackets around it, and the status of a diff of two such states.
+SHAPES: dict[str, tuple[Callable[[random.Random], str], str, int]] = {
+    "messages": (_prose, "[]", 200),
+    "records": (_record, "[]", 413),
+    "long numbers": (lambda chance: f"{chance.random():.15f}", "[]", 413),
+    "fields": (_field, "{}", 413),
 }
 
 
-def _filled(item: Callable[[], str]) -> bytes:
+def _filled(item: Callable[[], str], brackets: str) -> bytes:
     items, size = [], 2
     while (size := size + len(text := item()) + 1) <= STATE_BYTES:
         items.append(text)
-    return f"[{','.join(items)}]".encode()
+    return ",".join(items).join(brackets).encode()
 
 
 def _repeated(item: bytes) -> bytes:
@@ -74,24 +79,26 @@ class Trials:
         yield from self._save("100,000 nested brackets", 400, b"[" * 100_000 + b"]" * 100_000)
         yield from self._save("16 MiB of digits", 400, _repeated(b"7"))
         yield from self._save("16 MiB of brackets", 400, _repeated(b"[" * 99 + b"]" * 99))
-        for shape, item in SHAPES.items():
+        for shape, (item, brackets, status) in SHAPES.items():
             for seed in (1, 2):
-                state = _filled(partial(item, random.Random(seed)))
+                state = _filled(partial(item, random.Random(seed)), brackets)
                 yield from self._save(f"16 MiB of {shape}", 201, state)
-            yield from self._diff()
+            yield from self._diff(status)
         for digit in (b"1", b"2"):
             yield from self._save("16 MiB of JSON inside text", 201, b'"%s"' % _repeated(digit))
-        yield from self._diff()
+        yield from self._diff(200)
 
     def _save(self, name: str, status: int, state: bytes) -> Iterator[str]:
         body = b'{"user_id": "large", "state": %s}' % state
         return self._trial(name, status, partial(self._agent.post, SAVE, content=body))
 
-    def _diff(self) -> Iterator[str]:
+    def _diff(self, status: int) -> Iterator[str]:
         if self._answer.is_success:
             path = f"{SAVE}/{self._answer.json()['checkpoint_id']}/diff"
-            yield from self._trial("  their diff", 200, partial(self._agent.get, path))
-            yield from self._trial("  their diff, masked", 200, partial(self._reviewer.get, path))
+            for whom, client in (("an agent", self._agent), ("a person", self._reviewer)):
+                yield from self._trial(
+                    f"  their diff, for {whom}", status, partial(client.get, path)
+                )
 
     def _trial(self, name: str, status: int, send: Callable[[], httpx.Response]) -> Iterator[str]:
         began, used, saves = time.monotonic(), self._processor_time(), len(self._told.saves)

@@ -1,12 +1,13 @@
 """What changed between two states: `diff`, and `masked_diff` for people who may not reveal."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 from checkpoints.reading import pointers
 from checkpoints.reading.alignment import common_ends, pairs, sketch
 from checkpoints.reading.lazy import unmasked, unmasked_at
-from checkpoints.reading.masking import masked_pair
+from checkpoints.reading.masking import PairMasker
 from checkpoints.reading.places import Path
 from checkpoints.reading.values import Value
 
@@ -14,6 +15,8 @@ from checkpoints.reading.values import Value
 _BUDGET = 80_000_000
 _COST_OF_AN_ITEM = 300
 _MANY_FIELDS = 100
+# An object that gained and lost more fields than this is replaced whole.
+_MOST_FIELDS_MOVED = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +45,20 @@ def diff(before: Value, after: Value) -> list[Change]:
 
 def masked_diff(before: Value, after: Value) -> list[Change]:
     """Paths and values are masked. A hidden value that changed is a change, however it looks."""
-    return diff(*masked_pair(before, after))
+    masker = PairMasker(before, after)
+    return diff(masker.lazily(before), masker.lazily(after))
+
+
+def hold_more_values(changes: list[Change], limit: int) -> bool:
+    level = [side for change in changes for side in (change.before, change.after)]
+    while level:
+        inside = [each.values() for each in level if isinstance(each, dict)]
+        lists = [each for each in level if isinstance(each, list)]
+        limit -= sum(map(len, inside)) + sum(map(len, lists))
+        if limit < 0:
+            return True
+        level = list(chain(*inside, *lists))
+    return False
 
 
 class _Differ:
@@ -59,6 +75,11 @@ class _Differ:
             self.changes.append(Change("replace", path, before, after))
 
     def _objects(self, before: dict[str, Value], after: dict[str, Value], path: Path) -> None:
+        if (size := len(before) + len(after)) > _MOST_FIELDS_MOVED:
+            shared = sum(key in before for key in after)
+            if size - 2 * shared > _MOST_FIELDS_MOVED:
+                self.changes.append(Change("replace", path, before, after))
+                return
         # Skipping reads a value twice, which pays only where most of the values are the same.
         skips = len(after) > _MANY_FIELDS
         for key in after:

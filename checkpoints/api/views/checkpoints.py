@@ -1,6 +1,8 @@
+from http import HTTPStatus
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from rest_framework.serializers import IntegerField
 
 from checkpoints.api import shapes
@@ -9,9 +11,10 @@ from checkpoints.api.endpoint import Endpoint, route
 from checkpoints.api.fields import Id, Json, Text, UserId, shape
 from checkpoints.api.paging import list_filters, paged
 from checkpoints.api.presenting import with_state
+from checkpoints.api.problems import HttpRefusal
 from checkpoints.queries.finding import find_checkpoint, find_checkpoint_to_read
 from checkpoints.queries.states import previous_of, readable_state
-from checkpoints.reading.diff import diff, masked_diff
+from checkpoints.reading.diff import diff, hold_more_values, masked_diff
 from checkpoints.reading.values import Raw
 from checkpoints.services import viewing
 from checkpoints.services.forks import fork_run
@@ -122,8 +125,17 @@ class Diff(Endpoint):
         if base:
             before = find_checkpoint_to_read(self.actor, base)
         viewing.view_comparison(before or checkpoint, checkpoint, actor=self.actor)
-        differ = masked_diff if isinstance(self.actor, Person) else diff
-        changes = differ(readable_state(before) if before else {}, readable_state(checkpoint))
+        states = readable_state(before) if before else {}, readable_state(checkpoint)
+        changes = diff(*states)
+        # Before masking, which is what takes the time.
+        if hold_more_values(changes[offset : offset + limit], settings.MAX_DIFF_VALUES):
+            detail = (
+                f"These changes hold more than {settings.MAX_DIFF_VALUES:,} values. "
+                "Ask for fewer with `limit`, or read the two checkpoints."
+            )
+            raise HttpRefusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "too_large", detail)
+        if isinstance(self.actor, Person):
+            changes = masked_diff(*states)
         shown: list[shapes.ChangeData] = [
             {
                 "op": change.op,
