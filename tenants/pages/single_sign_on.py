@@ -28,7 +28,7 @@ from tenants.models import Person
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm
 from tenants.pages.sessions import WAS_IDLE
-from tenants.reading.claims import Claims, read_claims
+from tenants.reading.claims import Claims, Provider, read_claims
 from tenants.services import single_sign_on
 from tenants.services.accounts import require_password
 from tenants.services.first_run import require_live_link
@@ -67,7 +67,7 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> NoReturn:
         """Always answers, so that allauth neither matches nor makes an account."""
         said = sociallogin.account.extra_data
-        claims = read_claims(settings.OIDC, said["id_token"], said["userinfo"])
+        claims = read_claims(_require_provider(), said["id_token"], said["userinfo"])
         if connecting := sociallogin.state.get("data"):
             raise ImmediateHttpResponse(_connect(request, claims, connecting))
         raise ImmediateHttpResponse(_arrive(request, claims, sociallogin.state.get("next", "/")))
@@ -100,7 +100,7 @@ def start(request: HttpRequest) -> HttpResponse:
 def callback(request: HttpRequest, provider_id: str) -> HttpResponse:
     _require_provider()
     try:
-        return views.callback(request, provider_id)  # type: ignore[no-any-return]
+        return views.callback(request, provider_id)
     except _BAD_ANSWERS as error:
         return _provider_trouble(request, error)
 
@@ -141,16 +141,17 @@ def _check_password(request: HttpRequest, person: Person, password: str) -> None
         raise Invalid({"password": error.messages}) from None
 
 
-def _require_provider() -> None:
+def _require_provider() -> Provider:
     if not settings.OIDC:
         raise NotFound("identity provider")
+    return settings.OIDC
 
 
 def _to_provider(request: HttpRequest, **state: Any) -> HttpResponse:
     _require_provider()
     provider = get_adapter().get_provider(request, PROVIDER_ID)
     try:
-        return provider.redirect(request, "login", **state)  # type: ignore[no-any-return]
+        return provider.redirect(request, "login", **state)
     except _BAD_ANSWERS as error:
         return _provider_trouble(request, error)
 
@@ -170,7 +171,7 @@ def _arrive(request: HttpRequest, claims: Claims, wanted: str) -> HttpResponse:
     person = single_sign_on.admit(claims, actor=single_sign_on.PROVIDER, invited=invited)
     if request.user.is_authenticated:
         account_adapter(request).logout(request)
-    return perform_login(request, person, redirect_url=wanted)  # type: ignore[no-any-return]
+    return perform_login(request, person, redirect_url=wanted)
 
 
 def _connect(request: HttpRequest, claims: Claims, person_id: str) -> HttpResponse:
@@ -179,7 +180,7 @@ def _connect(request: HttpRequest, claims: Claims, person_id: str) -> HttpRespon
     person = signed_in(request)
     single_sign_on.connect(claims, actor=person)
     auth.update_session_auth_hash(request, person)
-    messages.success(request, f"From now on you sign in with {settings.OIDC.name}.")
+    messages.success(request, f"From now on you sign in with {_require_provider().name}.")
     return redirect("profile")
 
 

@@ -47,7 +47,7 @@ def second_step(request: HttpRequest) -> HttpResponse:
         with form.showing_refusals(request):
             totp.check_code(person, form.cleaned_data["code"], address=_address(request))
             note_code_passed(request, person)
-            return stage.exit()  # type: ignore[no-any-return]
+            return stage.exit()
     context = {"form": form, "username": person.username}
     return render(request, "account/second_step.html", context, status=form.status)
 

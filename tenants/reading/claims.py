@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeGuard
 
 
 @dataclass(frozen=True)
@@ -44,5 +44,5 @@ def read_claims(provider: Provider, id_token: dict[str, Any], userinfo: dict[str
     )
 
 
-def _is_text(value: Any) -> bool:
+def _is_text(value: Any) -> TypeGuard[str]:
     return isinstance(value, str) and value.isprintable() and bool(value.strip())

@@ -2,7 +2,6 @@
 
 from itertools import count
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from audit.actors import Actor, Identity
@@ -73,7 +72,7 @@ def connect(claims: Claims, *, actor: Person) -> None:
     if Person.objects.filter(issuer=claims.issuer, subject=claims.subject).exists():
         raise Refusal(
             "identity_taken",
-            f"{claims.username} at {settings.OIDC.name} has an account in Waypost already. "
+            f"The identity {claims.username} has an account in Waypost already. "
             "Sign out, and sign in with that one.",
         )
     _bind(actor, claims, actor)
