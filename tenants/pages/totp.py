@@ -60,9 +60,11 @@ def authenticator(request: HttpRequest) -> HttpResponse:
 
 def _set_up(request: HttpRequest, form: CodeForm) -> HttpResponse:
     person, adapter = signed_in(request), get_adapter()
-    if _OFFERED not in request.session:
-        request.session[_OFFERED] = adapter.encrypt(generate_totp_secret())
-    secret = adapter.decrypt(request.session[_OFFERED])
+    if _OFFERED in request.session:
+        secret = adapter.decrypt(request.session[_OFFERED])
+    else:
+        secret = generate_totp_secret()
+        request.session[_OFFERED] = adapter.encrypt(secret)
     form.fields["code"].help_text = "The six digits that the app shows now."
     if form.is_valid():
         with form.showing_refusals(request):
