@@ -61,7 +61,9 @@ def web(address: Address, processes: int = 1) -> Program:
         "--log-level=error",
         "waypost.wsgi:application",
     ]
-    return Program("granian", arguments, {"PROMETHEUS_MULTIPROC_DIR": str(metrics)})
+    # glibc would give each thread a heap, and each heap would keep the room of its largest state.
+    variables = {"MALLOC_ARENA_MAX": "1", "PROMETHEUS_MULTIPROC_DIR": str(metrics)}
+    return Program("granian", arguments, variables)
 
 
 def worker(threads: int = WORKER_THREADS) -> Program:

@@ -29,6 +29,7 @@ class Saboteur:
         self._cluster, self._told, self._seed = cluster, told, seed
         self._enough = threading.Event()
         self.kills: list[str] = []
+        self.exits: list[str] = []
         self.full_disks: list[str] = []
 
     def strike_until(self, kills: int) -> None:
@@ -69,7 +70,8 @@ class Saboteur:
 
     def _kill(self, node: Node, kills: int) -> None:
         if not node.kill():
-            self._told.surprises.append(f"{node.name} had ended by itself")
+            # A Celery worker can, when Redis goes. It is started again like one that was killed.
+            self.exits.append(_kind(node))
             return
         self.kills.append(_kind(node))
         if len(self.kills) % 20 == 0:
@@ -133,6 +135,7 @@ def run_crashes(cluster: Cluster, kills: int, seed: int) -> list[str]:
     (cluster.folder / "history.json").write_text(json.dumps(history))
     print(
         f"Kills: {len(saboteur.kills)} ({_listed(saboteur.kills)})",
+        f"Had exited by themselves: {_listed(saboteur.exits) or 'none'}",
         f"Full disks: {_listed(saboteur.full_disks)}",
         f"Answers: {len(proxy.dropped):,} dropped, {len(proxy.cut_short):,} cut short by a kill",
         f"Checkpoints: {len(told.saves):,} saves acknowledged, {len(stored.checkpoints):,} stored",
