@@ -53,7 +53,7 @@ def action_page(request: HttpRequest, action_id: UUID) -> HttpResponse:
             return redirect(action.get_absolute_url() + query_of(request, queue))
         action = find_action(person, action_id)
     context = _shown(request, action) | {"form": form, "place": place_in(request, queue, action.id)}
-    return render(request, "desk/action.html", context, status=form.status)
+    return render(request, "desk/action.html", context, status=form.http_status)
 
 
 @require_safe

@@ -111,7 +111,7 @@ def bulk_page(request: HttpRequest) -> HttpResponse:
     select = SelectionForm(request, tenant)
     preview = _preview(request, select, person, tenant)
     if preview is None:
-        return _page(request, tenant, select.status, select=select)
+        return _page(request, tenant, select.http_status, select=select)
     if wants_csv(request):
         return report_csv("preview", ((each, None) for each in preview.runs))
 
@@ -134,7 +134,7 @@ def bulk_page(request: HttpRequest) -> HttpResponse:
     return _page(
         request,
         tenant,
-        ask.status,
+        ask.http_status,
         select=select,
         ask=ask,
         selection=select.selection(),
@@ -154,7 +154,7 @@ def suspend(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals(request):
             return _set_suspended(request, tenant, form.cleaned_data["agent"], True, form)
-    return _page(request, tenant, form.status, suspend=form)
+    return _page(request, tenant, form.http_status, suspend=form)
 
 
 @require_POST
@@ -166,7 +166,7 @@ def lift(request: HttpRequest, agent_id: UUID) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals(request):
             return _set_suspended(request, tenant, agent_id, False, form)
-    return _page(request, tenant, form.status, lifting=form)
+    return _page(request, tenant, form.http_status, lifting=form)
 
 
 def _set_suspended(

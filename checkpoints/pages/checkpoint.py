@@ -126,7 +126,7 @@ def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
         "compare_url": compare_url(base, checkpoint),
         "rollback_url": rollback_url(checkpoint),
     }
-    return render(request, "states/checkpoint.html", context, status=form.status)
+    return render(request, "states/checkpoint.html", context, status=form.http_status)
 
 
 def _beside(step: Step) -> dict[str, object]:

@@ -45,7 +45,7 @@ def fork_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
     form.initial["run"] = _suggested_name(run)
     branches = other_branches(run, person)
     context = {"run": run, "checkpoint": checkpoint, "form": form, "branches": branches}
-    return render(request, "states/fork.html", context, status=form.status)
+    return render(request, "states/fork.html", context, status=form.http_status)
 
 
 def _suggested_name(run: Run) -> str:

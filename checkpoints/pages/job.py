@@ -78,7 +78,7 @@ def job_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
     }
     if details := _DETAILS.get(job.kind):
         context |= details(request, job)
-    return render(request, "jobs/job.html", context, status=form.status)
+    return render(request, "jobs/job.html", context, status=form.http_status)
 
 
 @require_safe

@@ -53,7 +53,7 @@ def tenants_page(request: HttpRequest) -> HttpResponse:
     if wants_csv(request):
         return csv_response("tenants", _COLUMNS, map(_row, usage))
     context = {"usage": usage, "form": form}
-    return render(request, "operator/tenants.html", context, status=form.status)
+    return render(request, "operator/tenants.html", context, status=form.http_status)
 
 
 @form_page
@@ -77,7 +77,7 @@ def tenant_page(request: HttpRequest, slug: str) -> HttpResponse:
         "invite": invite,
         "suspension": suspension,
     }
-    status = max(invite.status, suspension.status)
+    status = max(invite.http_status, suspension.http_status)
     return render(request, "operator/tenant.html", context, status=status)
 
 

@@ -41,7 +41,7 @@ def pasted_list_page(request: HttpRequest) -> HttpResponse:
     if lookup and request.POST.get("format") == "csv":
         return csv_response("references", ("Reference", "Found", *COLUMNS), _rows(lookup))
     context = {"form": form, "lookup": lookup}
-    return render(request, "runs/pasted_list.html", context, status=form.status)
+    return render(request, "runs/pasted_list.html", context, status=form.http_status)
 
 
 def _rows(lookup: Lookup) -> Iterator[list[object]]:

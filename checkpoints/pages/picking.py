@@ -51,4 +51,4 @@ def pick_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         return redirect(comparison_url(base, other))
     view_run(run, actor=person)
     context = {"run": run, "form": form, "too_many": len(ticked) > 2}
-    return render(request, "runs/pick.html", context, status=form.status)
+    return render(request, "runs/pick.html", context, status=form.http_status)

@@ -119,4 +119,4 @@ def _page(
     request: HttpRequest, form: ProposalForm, draft: Draft, context: dict[str, Any], status: int = 0
 ) -> HttpResponse:
     context = {"form": form, "draft": draft, **context}
-    return render(request, "policy/draft.html", context, status=status or form.status)
+    return render(request, "policy/draft.html", context, status=status or form.http_status)

@@ -22,4 +22,4 @@ def removal_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
             remove_person(member, tenant, actor=signed_in(request))
             return done(request, f"{member.username} has no access here any more.", "admin_people")
     context = {"member": member, "form": form}
-    return render(request, "admin/removal.html", context, status=form.status)
+    return render(request, "admin/removal.html", context, status=form.http_status)

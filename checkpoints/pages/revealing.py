@@ -53,7 +53,7 @@ def reveal_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
             request.session[_SESSION_KEY] = {"run": str(run.id), "entry": entry.seq, "until": until}
             return redirect(_back(request, run))
     context = {"run": run, "form": form, "minutes": MINUTES, "back": _back(request, run)}
-    return render(request, "runs/reveal.html", context, status=form.status)
+    return render(request, "runs/reveal.html", context, status=form.http_status)
 
 
 @require_POST

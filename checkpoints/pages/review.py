@@ -70,7 +70,7 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         "obstacles": Obstacles(review, person),
         "place": place_in(request, queue, review.id),
     }
-    return render(request, "desk/review.html", context, status=form.status)
+    return render(request, "desk/review.html", context, status=form.http_status)
 
 
 def _carry_out(

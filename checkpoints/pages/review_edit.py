@@ -173,7 +173,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         "obstacle": obstacles.to_any or obstacles.to_editing,
         "place": Place(query_of(request, queue)),
     }
-    return render(request, "desk/edit.html", context, status=form.status)
+    return render(request, "desk/edit.html", context, status=form.http_status)
 
 
 def _proof(digest: str, edited: Value) -> str:

@@ -82,7 +82,7 @@ def rollback_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         "unlisted": run.head_seq - target.seq - len(later),
         "under_way": run.rollbacks.unfinished().first(),
     }
-    return render(request, "states/rollback.html", context, status=form.status)
+    return render(request, "states/rollback.html", context, status=form.http_status)
 
 
 def _preview(request: HttpRequest, run: Run, target: Checkpoint) -> dict[str, Any]:

@@ -165,4 +165,4 @@ def control_page(request: HttpRequest, run_id: UUID, name: str) -> HttpResponse:
             return redirect(run)
     view_run(run, actor=person)
     context = {"run": run, "offer": offer, "form": form}
-    return render(request, "runs/control.html", context, status=form.status)
+    return render(request, "runs/control.html", context, status=form.http_status)

@@ -92,7 +92,7 @@ def runs_page(request: HttpRequest) -> HttpResponse:
             }
             context["page"] = page = search.page_of(runs, edges.get("before"), edges.get("after"))
             log_listing(page.runs, "a list of runs", actor=person)
-    return render(request, "runs/list.html", context, status=form.status)
+    return render(request, "runs/list.html", context, status=form.http_status)
 
 
 def _found(form: SearchForm, runs: QuerySet[Run]) -> tuple[QuerySet[Run], bool]:

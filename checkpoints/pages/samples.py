@@ -85,7 +85,7 @@ def samples_page(request: HttpRequest) -> HttpResponse:
     page = slice_of(request, samples, 25)
     listed = list(zip(page.rows, scores(person, page.rows), strict=True))
     context = {"form": form, "page": page, "samples": listed}
-    return render(request, "oversight/samples.html", context, status=form.status)
+    return render(request, "oversight/samples.html", context, status=form.http_status)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -126,7 +126,9 @@ def sample_page(request: HttpRequest, sample_id: UUID) -> HttpResponse:
         "page": page,
         "rows": list(zip(page.rows, mark_forms, strict=True)),
     }
-    return render(request, "oversight/sample.html", context, status=sent.status if sent else 200)
+    return render(
+        request, "oversight/sample.html", context, status=sent.http_status if sent else 200
+    )
 
 
 @require_safe

@@ -52,7 +52,7 @@ def stalled_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         "is_open": has_failed or not ready_bar(run),
         "place": place,
     }
-    return render(request, "desk/stalled_run.html", context, status=form.status)
+    return render(request, "desk/stalled_run.html", context, status=form.http_status)
 
 
 def _carry_out(run: Run, person: Person, do: str, reason: str) -> str:

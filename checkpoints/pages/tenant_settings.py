@@ -38,5 +38,5 @@ def settings_page(request: HttpRequest) -> HttpResponse:
     view_access(tenant, "the settings", actor=actor)
     waiting = tenant.jobs.filter(kind=Job.Kind.FOUR_EYES, status=Job.Status.AWAITING_APPROVAL)
     context = {"name": name, "four_eyes": four_eyes, "waiting": waiting.first()}
-    status = max(name.status, four_eyes.status)
+    status = max(name.http_status, four_eyes.http_status)
     return render(request, "admin/settings.html", context, status=status)

@@ -72,7 +72,7 @@ def access_review_page(request: HttpRequest) -> HttpResponse:
         "gone": len(signed - now),
         "history": slice_of(request, sign_offs(tenant), 10),
     }
-    return render(request, "admin/access_review.html", context, status=form.status)
+    return render(request, "admin/access_review.html", context, status=form.http_status)
 
 
 @require_safe

@@ -95,7 +95,7 @@ def new_erasure_page(request: HttpRequest) -> HttpResponse:
     if whom.is_valid():
         with whom.showing_refusals(request):
             return _preview_or_ask(request, tenant, Subject(**whom.cleaned_data), {"whom": whom})
-    return render(request, "erasure/new.html", {"whom": whom}, status=whom.status)
+    return render(request, "erasure/new.html", {"whom": whom}, status=whom.http_status)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -125,4 +125,4 @@ def _preview_or_ask(
             return redirect(job)
     preview = preview_erasure(tenant, subject, actor=person)
     context |= {"form": form, "preview": preview, "rows": preview.runs[:_RUNS_IN_A_PREVIEW]}
-    return render(request, "erasure/new.html", context, status=form.status)
+    return render(request, "erasure/new.html", context, status=form.http_status)

@@ -104,4 +104,4 @@ def _export(
 
 def _page(request: HttpRequest, form: ExportForm, **context: Any) -> HttpResponse:
     context |= {"form": form, "most_runs": settings.MAX_PACK_RUNS, "days": settings.PACK_DAYS}
-    return render(request, "evidence/export.html", context, status=form.status)
+    return render(request, "evidence/export.html", context, status=form.http_status)

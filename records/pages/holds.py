@@ -63,7 +63,7 @@ def holds_page(request: HttpRequest) -> HttpResponse:
     page = slice_of(request, holds)
     log_listing(page.rows, "a list of holds", actor=person)
     context = {"form": form, "page": page, "status": status}
-    return render(request, "holds/list.html", context, status=form.status)
+    return render(request, "holds/list.html", context, status=form.http_status)
 
 
 def _row(hold: Hold) -> tuple[object, ...]:
@@ -96,7 +96,7 @@ def hold_page(request: HttpRequest, hold_id: UUID) -> HttpResponse:
     page = slice_of(request, runs)
     log_listing(page.rows, "the runs of a hold", actor=person)
     context = {"hold": hold, "form": form, "page": page}
-    return render(request, "holds/hold.html", context, status=form.status)
+    return render(request, "holds/hold.html", context, status=form.http_status)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -123,4 +123,4 @@ def place_hold_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
             messages.success(request, "The hold is in force.")
             return redirect(hold)
     view_run(run, actor=person)
-    return render(request, "holds/place.html", {"run": run, "form": form}, status=form.status)
+    return render(request, "holds/place.html", {"run": run, "form": form}, status=form.http_status)

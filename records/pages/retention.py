@@ -82,4 +82,4 @@ def retention_page(request: HttpRequest) -> HttpResponse:
             context["changed"] = "propose" in request.POST
             context["effects"] = retaining.preview_retention(tenant, draft, actor=person)
     context["waiting"] = open_changes(tenant, Job.Kind.RETENTION).first()
-    return render(request, "retention/retention.html", context, status=form.status)
+    return render(request, "retention/retention.html", context, status=form.http_status)

@@ -69,7 +69,7 @@ def webhook_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
         "days": settings.WEBHOOK_LOG_DAYS,
         "now": timezone.now(),
     }
-    return render(request, "webhooks/webhook.html", context, status=form.status)
+    return render(request, "webhooks/webhook.html", context, status=form.http_status)
 
 
 def _switch(webhook: Webhook, person: Person, do: str, resend: UUID | None) -> str:

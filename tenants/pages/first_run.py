@@ -73,7 +73,7 @@ def first_run(request: HttpRequest, token: str) -> HttpResponse:
                 agent_name=typed["agent"],
             )
             return _welcome(request, made)
-    return render(request, "first_run/form.html", {"form": form}, status=form.status)
+    return render(request, "first_run/form.html", {"form": form}, status=form.http_status)
 
 
 def _welcome(request: HttpRequest, made: FirstRun) -> HttpResponse:

@@ -30,7 +30,7 @@ class PageForm(forms.Form):
                 self.add_error(None, refusal.detail)
 
     @property
-    def status(self) -> int:
+    def http_status(self) -> int:
         """The HTTP status of a page that shows this form."""
         if self.refusal:
             return self.refusal.status

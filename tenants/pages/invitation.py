@@ -61,4 +61,4 @@ def invitation_page(request: HttpRequest, token: str) -> HttpResponse:
         "barred": person and why_not_accept(invitation, person),
         "form": form,
     }
-    return render(request, "account/invitation.html", context, status=form.status)
+    return render(request, "account/invitation.html", context, status=form.http_status)

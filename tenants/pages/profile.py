@@ -46,4 +46,4 @@ def profile(request: HttpRequest) -> HttpResponse:
         "sends_mail": settings.SENDS_MAIL,
         "held": [(tenant, sorted(person.roles[tenant.id])) for tenant in own_tenants(request)],
     }
-    return render(request, "account/profile.html", context, status=form.status)
+    return render(request, "account/profile.html", context, status=form.http_status)

@@ -80,7 +80,7 @@ def sign_in_settings(request: HttpRequest) -> HttpResponse:
             with form.showing_refusals(request):
                 messages.success(request, form.perform(tenant, admin))
                 return redirect(f"{reverse('admin_sign_in')}?tenant={tenant.slug}")
-        status = form.status
+        status = form.http_status
     view_access(tenant, "the sign-in settings", actor=admin)
     people = Person.objects.filter(tenantgrant__content_object=tenant).distinct()
     people = people.order_by("username")

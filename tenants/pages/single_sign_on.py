@@ -128,7 +128,7 @@ def connect(request: HttpRequest) -> HttpResponse:
             response = render(request, "account/connect.html", {"onward": leaving["Location"]})
             response["Refresh"] = f"0; url={leaving['Location']}"
             return response
-    return render(request, "account/connect.html", {"form": form}, status=form.status)
+    return render(request, "account/connect.html", {"form": form}, status=form.http_status)
 
 
 def _check_password(request: HttpRequest, person: Person, password: str) -> None:

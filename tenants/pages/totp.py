@@ -49,7 +49,7 @@ def second_step(request: HttpRequest) -> HttpResponse:
             note_code_passed(request, person)
             return stage.exit()
     context = {"form": form, "username": person.username}
-    return render(request, "account/second_step.html", context, status=form.status)
+    return render(request, "account/second_step.html", context, status=form.http_status)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -81,7 +81,7 @@ def _set_up(request: HttpRequest, form: CodeForm) -> HttpResponse:
         "secret": " ".join(wrap(secret, 4)),
         "picture": base64.b64encode(picture.encode()).decode(),
     }
-    return render(request, "account/totp_set_up.html", context, status=form.status)
+    return render(request, "account/totp_set_up.html", context, status=form.http_status)
 
 
 def _manage(request: HttpRequest, form: CodeForm) -> HttpResponse:
@@ -100,7 +100,7 @@ def _manage(request: HttpRequest, form: CodeForm) -> HttpResponse:
             messages.success(request, "Your authenticator app and recovery codes are removed.")
             return redirect("authenticator")
     context = {"form": form, "left": totp.recovery_codes_left(person)}
-    return render(request, "account/totp.html", context, status=form.status)
+    return render(request, "account/totp.html", context, status=form.http_status)
 
 
 def _show(request: HttpRequest, codes: list[str]) -> HttpResponse:

@@ -56,7 +56,7 @@ def add_page(request: HttpRequest) -> HttpResponse:
             added = webhooks.add_webhook(tenant, actor=signed_in(request), **form.cleaned_data)
             return _show_secret(request, added)
     context = {"form": form, "hosts": _hosts()}
-    return render(request, "webhooks/form.html", context, status=form.status)
+    return render(request, "webhooks/form.html", context, status=form.http_status)
 
 
 @_form_page
@@ -105,7 +105,7 @@ def _show_form(
 ) -> HttpResponse:
     webhooks.view_webhooks(webhook.tenant, actor=signed_in(request), webhook=webhook)
     context = {"webhook": webhook, "form": form, **more}
-    return render(request, f"webhooks/{template}.html", context, status=form.status)
+    return render(request, f"webhooks/{template}.html", context, status=form.http_status)
 
 
 def _show_secret(request: HttpRequest, webhook: Webhook) -> HttpResponse:

@@ -41,7 +41,7 @@ def refuse(request, kind):
     form = ReasonForm(request.POST)
     with form.showing_refusals(request):
         raise REFUSALS[kind]()
-    return render(request, "components/form.html", {"form": form}, status=form.status)
+    return render(request, "components/form.html", {"form": form}, status=form.http_status)
 
 
 def crash(request):

@@ -50,4 +50,4 @@ def agent_role_page(request: HttpRequest, role_id: int | None = None) -> HttpRes
     if role:
         view_access(tenant, f"the agent role {role.name}", actor=actor)
     context = {"role": role, "form": form, "holders": role and role.agents.order_by("name")}
-    return render(request, "admin/agent_role.html", context, status=form.status)
+    return render(request, "admin/agent_role.html", context, status=form.http_status)

@@ -72,7 +72,7 @@ def new_agent_page(request: HttpRequest) -> HttpResponse:
         with form.showing_refusals(request):
             agent, key = add_agent(tenant, typed.pop("agent"), actor=signed_in(request), **typed)
             return show_key(request, agent, key, typed["user_id"])
-    return render(request, "admin/new_agent.html", {"form": form}, status=form.status)
+    return render(request, "admin/new_agent.html", {"form": form}, status=form.http_status)
 
 
 @form_page
@@ -101,7 +101,7 @@ def agent_page(request: HttpRequest, agent_id: UUID) -> HttpResponse:
         "keys": [*keys.working(), *keys.exclude(id__in=keys.working())[:_ENDED_KEYS_SHOWN]],
         "networks": agent.networks.order_by("name"),
     }
-    status = max(form.status for form in page_forms.values())
+    status = max(form.http_status for form in page_forms.values())
     return render(request, "admin/agent.html", context, status=status)
 
 

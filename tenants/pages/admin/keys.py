@@ -66,4 +66,6 @@ def key_page(request: HttpRequest, key_id: UUID) -> HttpResponse:
             return done(request, message, "admin_agent", key.agent_id)
     view_access(tenant, f"the terms of the key ending {key.ending}", actor=actor)
     context = {"key": key, "agent": key.agent, "rotate": rotate, "revoke": revoke}
-    return render(request, "admin/key.html", context, status=max(rotate.status, revoke.status))
+    return render(
+        request, "admin/key.html", context, status=max(rotate.http_status, revoke.http_status)
+    )

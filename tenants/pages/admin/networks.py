@@ -48,4 +48,4 @@ def network_page(request: HttpRequest, network_id: UUID | None = None) -> HttpRe
         view_access(tenant, f"the network {network.name}", actor=actor)
         form.initial = {"name": network.name, "agents": [each.id for each in network.agents.all()]}
     context = {"network": network, "form": form}
-    return render(request, "admin/network.html", context, status=form.status)
+    return render(request, "admin/network.html", context, status=form.http_status)

@@ -64,7 +64,7 @@ def invite_page(request: HttpRequest) -> HttpResponse:
             made, link = invitations.invite(tenant, actor=signed_in(request), **form.cleaned_data)
             # No redirect, which would mean storing the link somewhere.
             return render(request, "admin/invited.html", {"invitation": made, "link": link})
-    return render(request, "admin/invite.html", {"form": form}, status=form.status)
+    return render(request, "admin/invite.html", {"form": form}, status=form.http_status)
 
 
 @require_POST
@@ -86,4 +86,4 @@ def person_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
             return done(request, f"The roles of {member.username} are saved.", "admin_people")
     view_access(tenant, f"the roles of {member.username}", actor=actor)
     context = {"member": member, "form": form}
-    return render(request, "admin/person.html", context, status=form.status)
+    return render(request, "admin/person.html", context, status=form.http_status)
