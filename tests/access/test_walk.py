@@ -18,7 +18,7 @@ from tests.access.page_routes import PAGES
 from tests.access.world import MARKER, make_callers, make_world
 
 DOORS = {f"api/v1/{route}": doors for route, doors in API.items()} | PAGES
-API_METHODS = ("GET", "POST", "PUT", "DELETE")
+API_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 PAGE_METHODS = ("GET", "POST")
 
 
@@ -28,11 +28,15 @@ def served(resolver, start=""):
         if isinstance(each, URLResolver):
             yield from served(each, route)
         elif route != "^api/":
-            yield route.rstrip("/") if route.startswith("api/") else route
+            yield route.rstrip("/") if route.startswith("api/") else route, each.callback
 
 
-def test_the_tables_know_every_route():
-    assert set(served(get_resolver())) == set(DOORS)
+def test_the_tables_know_every_route_and_each_method_of_the_api():
+    views = dict(served(get_resolver()))
+    assert set(views) == set(DOORS)
+    for route, doors in API.items():
+        view = views[f"api/v1/{route}"].view_class
+        assert set(doors) == {name for name in API_METHODS if hasattr(view, name.lower())}, route
 
 
 @pytest.mark.parametrize("who", sorted(EVERYONE))
@@ -43,7 +47,7 @@ def test_each_caller_passes_just_the_doors_that_are_theirs(who, settings, tenant
     last_entry = Entry.objects.latest("id").id
     faults = []
     for route, doors in DOORS.items():
-        for method in API_METHODS if route.startswith("api/") else PAGE_METHODS:
+        for method in doors if route.startswith("api/") else PAGE_METHODS:
             with undone(client):
                 door = doors.get(method) or Door(NO_ONE, at=next(iter(doors.values())).at)
                 answer = knock(client, method, route, door, world)

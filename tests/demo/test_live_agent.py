@@ -92,7 +92,8 @@ def test_every_open_case_finishes_once_people_have_done_their_part(bank, reviewe
             person.approve(Fields(review_id=review.id, digest=review.digest)).expect(201)
         take_a_turn()
 
-    assert [run.name for run in seeded.exclude(status=Run.Status.FINISHED)] == []
+    ended = (Run.Status.FINISHED, Run.Status.ERASED)
+    assert [run.name for run in seeded.exclude(status__in=ended)] == []
 
 
 def test_a_new_alert_comes_only_when_the_queue_runs_low_and_not_at_once_again(reviewer):

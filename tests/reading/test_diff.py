@@ -74,12 +74,17 @@ def test_the_deepest_state_is_compared():
     assert (len(change.path), change.after) == (200, "b")
 
 
-@pytest.mark.parametrize("shape", [lambda card: {"card": card}, lambda card: ["a", [card], "b"]])
-def test_a_card_that_changed_shows_as_a_change_though_it_is_masked_alike(shape):
+@pytest.mark.parametrize(
+    ("shape", "expected"),
+    [
+        (lambda card: {"card": card}, [("replace", SHOWN, SHOWN)]),
+        (lambda card: ["a", [card], "b"], [("remove", [SHOWN], None), ("add", None, [SHOWN])]),
+    ],
+)
+def test_a_card_that_changed_shows_as_a_change_though_it_is_masked_alike(shape, expected):
     changes = masked_diff(shape(CARD), shape(SAME_LAST_FOUR))
 
-    assert [change.before for change in changes if change.op != "add"] in ([SHOWN], [[SHOWN]])
-    assert [change.after for change in changes if change.op != "remove"] in ([SHOWN], [[SHOWN]])
+    assert [(change.op, change.before, change.after) for change in changes] == expected
     assert masked_diff(shape(CARD), shape(CARD)) == []
 
 

@@ -151,6 +151,6 @@ def test_a_destroyed_key_is_damage_unless_an_erasure_is_on_the_record(story, log
     Stream.objects.filter(id=story.secret).update(wrapped_key=b"")
 
     assert ("no erasure is on the record" in damage()) is not logged
-    assert bool(damage()) is not logged
+    assert (f"run {story.secret} was erased, but its rows are not" in damage()) is logged
     Entry.objects.filter(stream=story.secret, seq=1).update(actor_name="someone else")
     assert f"run {story.secret}: entry 1 (run.started) was changed" in damage()

@@ -16,8 +16,23 @@ from tenants.models import Agent, AgentKey, Person, Tenant
 from tests.records.story import damage, lost_afterwards
 
 # Whole models that no `Table` stands for, and why that is safe.
-COMPARED_WITH_THEIR_PARENT = {"RunTag", "RunGrant", "JobItem", "SampledRun", "AgentRole"}
-SAY_NOTHING_OF_THE_PAST = {"SearchTerm", "RememberedAnswer", "Verification"}
+COMPARED_WITH_THEIR_PARENT = {
+    "RunTag",
+    "RunGrant",
+    "JobItem",
+    "SampledRun",
+    "AgentRole",
+    "Tombstone",
+}
+CHECKED_BY_VERIFY_EVIDENCE = {"Pack"}
+SAY_NOTHING_OF_THE_PAST = {
+    "SearchTerm",
+    "RememberedAnswer",
+    "Verification",
+    "Delivery",
+    "ErasedId",
+    "JournalDue",
+}
 
 
 def test_every_model_is_compared_with_the_log_or_has_a_reason_not_to_be():
@@ -25,7 +40,7 @@ def test_every_model_is_compared_with_the_log_or_has_a_reason_not_to_be():
     compared = {table.rows.model.__name__ for table in tables.TABLES}
     left = {model.__name__ for app in ours for model in app.get_models()} - compared
 
-    assert left == COMPARED_WITH_THEIR_PARENT | SAY_NOTHING_OF_THE_PAST
+    assert left == COMPARED_WITH_THEIR_PARENT | CHECKED_BY_VERIFY_EVIDENCE | SAY_NOTHING_OF_THE_PAST
 
 
 def missed(changes):

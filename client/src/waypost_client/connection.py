@@ -49,12 +49,12 @@ class Connection:
         return await self._send(request)
 
     async def each(
-        self, path: str, *, page_size: int = PAGE_SIZE, **query: Any
+        self, path: str, *, page_size: int | None = None, **query: Any
     ) -> AsyncIterator[dict[str, Any]]:
         """The items of a list, fetching a page at a time."""
-        cursor = None
+        cursor, limit = None, page_size or PAGE_SIZE
         while True:
-            page = document(await self.get(path, **query, limit=page_size, cursor=cursor))
+            page = document(await self.get(path, **query, limit=limit, cursor=cursor))
             for item in page["results"]:
                 yield item
             if not page["next"]:
