@@ -77,8 +77,7 @@ def require(actor: Caller, right: Right, tenant_id: UUID, *, stream: Stream | No
         raise Forbidden("forbidden", f"Only a person can {right.words}.", stream=stream)
     # What a suspended agent has already done to the world must still reach the record.
     elif actor.agent.suspended_at and right is not Right.REPORT:
-        detail = "This agent is suspended. A reviewer or an admin can lift that."
-        raise Forbidden("agent_suspended", detail, stream=stream)
+        raise agent_suspended(stream)
     elif not may(actor, right, tenant_id):
         detail = f"This agent needs the tool {right.tool} to {right.words}. An admin can assign it."
         raise Forbidden("tool_not_assigned", detail, stream=stream, tool=right.tool)
@@ -103,6 +102,11 @@ def require_agent(actor: Caller, right: Right) -> AgentKey:
 def require_operator(person: Person) -> None:
     if not person.is_operator:
         raise Forbidden("forbidden", "Only an operator can manage tenants or see the status page.")
+
+
+def agent_suspended(stream: Stream | None) -> Forbidden:
+    detail = "This agent is suspended. A reviewer or an admin can lift that."
+    return Forbidden("agent_suspended", detail, stream=stream)
 
 
 def tenant_suspended(tenant: Tenant, stream: Stream) -> Forbidden:

@@ -1,6 +1,7 @@
 """Celery's doors to the services."""
 
 from celery import shared_task
+from django.contrib.sessions.backends.db import SessionStore
 
 from tenants.services import outbox
 
@@ -15,3 +16,8 @@ def send_webhooks() -> None:
 @shared_task
 def prune_deliveries() -> None:
     outbox.prune()
+
+
+@shared_task
+def prune_sessions() -> None:
+    SessionStore.clear_expired()

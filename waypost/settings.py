@@ -228,6 +228,7 @@ CELERY_BEAT_SCHEDULE = {
         "records.tasks.finish_erasures": 60,
         "tenants.tasks.send_webhooks": 2,
         "tenants.tasks.prune_deliveries": 3600,
+        "tenants.tasks.prune_sessions": 3600,
         **({} if REDIS_URL else {"waypost.tasks.prune_broker": 60}),
     }.items()
 }
@@ -280,6 +281,8 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
 ]
 ANONYMOUS_USER_NAME = None
+# A change of roles calls this by name, since `tenants` does not import `checkpoints`.
+END_RUN_GRANTS = "checkpoints.services.leaving.end_run_grants"
 LOGIN_URL = "/accounts/login/"
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = LOGIN_URL

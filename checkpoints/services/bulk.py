@@ -163,12 +163,13 @@ def _roll_back(run: Run, job: Job, item: JobItem) -> JobItem.Outcome:
 
 
 def _may_resume(job: Job, run: Run) -> bool:
-    """The approver's role, or the four-eyes setting, may have changed since they said yes."""
+    """The approver's role, their sight of the run or four eyes may have changed since their yes."""
     approver = job.approved_by
     return (
         job.resumes_approved
         and approver is not None
         and may(approver, Right.DECIDE, job.tenant_id)
+        and Run.objects.visible_to(approver).filter(id=run.id).exists()
         and not (run.tenant.four_eyes and approver == job.asked_by)
     )
 

@@ -39,7 +39,8 @@ def mail_reviewers() -> None:
     if not settings.SENDS_MAIL:
         return
     due = Review.objects.pending().filter(mail_due=True)
-    for tenant in Tenant.objects.filter(id__in=due.values("run__tenant")):
+    # Nobody sees a suspended tenant's reviews, so its mail waits too.
+    for tenant in Tenant.objects.filter(id__in=due.values("run__tenant"), suspended_at=None):
         reviews = list(
             due.filter(run__tenant=tenant).prefetch_related("decisions").order_by("due_at")
         )

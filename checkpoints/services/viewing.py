@@ -18,7 +18,7 @@ from checkpoints.services.guards import refuse_if_stopped
 from checkpoints.services.jobs import log_job
 from checkpoints.services.reviews import log_action, log_review
 from tenants import text
-from tenants.access import Caller, Right, require, require_somewhere, tenants_of
+from tenants.access import Caller, Right, agent_suspended, require, require_somewhere, tenants_of
 from tenants.models import AgentKey, Tenant
 
 
@@ -142,6 +142,9 @@ def readable_checkpoints(
 def log_repeat(
     row: Run | Checkpoint | Action | Review | Job | Note | Hold, *, actor: Caller
 ) -> None:
+    """The answer shows the row as it is now, so a suspended agent may repeat only a result."""
+    if isinstance(actor, AgentKey) and actor.agent.suspended_at and not isinstance(row, Action):
+        raise agent_suspended(row.stream)
     record(row.stream, Event.REQUEST_REPEATED, actor=actor, subject=row.id)
 
 

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from audit.actors import Actor
 from audit.recording import record
 from audit.refusals import Invalid, NotFound, Refusal
 from audit.transactions import service
@@ -129,7 +130,7 @@ def restrict_agent(agent: Agent, person_ids: Collection[UUID], *, actor: Person)
 
 
 def name_readers(
-    agent: Agent, people: Collection[Person], *, restricts: bool, actor: Person
+    agent: Agent, people: Collection[Person], *, restricts: bool, actor: Actor
 ) -> None:
     """The caller holds the tenant's lock."""
     before = _readers_in_words(agent)

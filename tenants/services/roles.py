@@ -2,7 +2,9 @@
 
 from collections.abc import Collection
 
+from django.conf import settings
 from django.utils import timezone
+from django.utils.module_loading import import_string
 from guardian.shortcuts import assign_perm, remove_perm
 
 from audit.actors import Actor
@@ -10,7 +12,7 @@ from audit.columns import columns
 from audit.recording import open_stream, record
 from audit.refusals import Forbidden, Invalid, NotFound, Refusal
 from audit.transactions import service
-from tenants.access import people_with
+from tenants.access import Right, people_with
 from tenants.events import Event
 from tenants.models import Invitation, Membership, Person, Role, Tenant
 from tenants.services.administering import administer, lock_tenant
@@ -28,6 +30,9 @@ def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor:
     before, after = person.granted_in(tenant), set(roles)
     if before == after:
         return False
+    # On gaining such a role too, in case a grant was given just as the last one was taken.
+    if before.isdisjoint(Right.READ.roles) != after.isdisjoint(Right.READ.roles):
+        import_string(settings.END_RUN_GRANTS)(person, tenant, actor=actor)
     for role in before - after:
         remove_perm(role.value, person, tenant)
     for role in after - before:

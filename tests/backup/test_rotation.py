@@ -11,6 +11,8 @@ from audit import rotation
 from audit.encryption import Damaged, decrypt
 from audit.models import Entry, Stream
 from audit.recording import open_stream
+from tests.accounts.app import set_up_app
+from tests.accounts.test_totp import sign_in_with
 from tests.cast import do_jobs
 from tests.gate.test_races import OPENING_SECONDS, in_threads
 from tests.records.story import command, damage, seal, tell_story
@@ -47,6 +49,17 @@ def test_the_new_key_alone_opens_everything_and_the_old_one_nothing(
     assert command("verifier_key", "--tenant=retail") == auditors_key
     assert "older backups, which need it" in said
     assert Entry.objects.filter(event=rotation.ROTATED).count() == 1
+
+
+def test_authenticator_apps_and_recovery_codes_outlast_a_rotation(key_file, reviewer):
+    app = set_up_app(reviewer.client)
+
+    command("rotate_master_key", "--generate")
+    key_file.restart_with(key_file.keys[1])
+
+    assert sign_in_with(app.code(30))
+    assert sign_in_with(app.recovery_codes[0])
+    assert not damage()
 
 
 def test_rotation_knows_every_wrapped_column():

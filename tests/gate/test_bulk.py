@@ -88,6 +88,19 @@ def test_resumes_approved_with_the_job_end_no_other_stop(agent, reviewer, collea
     assert agent.resume(stopped).http == 202
 
 
+def test_no_resume_is_approved_for_someone_who_can_no_longer_see_the_run(
+    agent, reviewer, colleague, auditor
+):
+    run = went_bad(agent, "a")
+    job = colleague.approve_job(ask(reviewer, **BAD), resume=True).expect(200)
+    reviewer.post(f"runs/{run.run_id}/grants", people=["auditor-1"]).expect(200)
+
+    do_jobs()
+
+    assert report(reviewer, job) == {run.run_id: "rolled_back"}
+    assert agent.resume(run).http == 202
+
+
 def test_a_run_that_acted_since_the_preview_is_only_stopped(agent, reviewer, colleague):
     run = went_bad(agent, "a")
     seen = preview(reviewer, **BAD)

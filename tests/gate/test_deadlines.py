@@ -3,8 +3,10 @@ from email import message_from_bytes, policy
 import pytest
 from aiosmtpd.controller import Controller
 
+from audit.actors import COMMAND_LINE
 from checkpoints.queries.queue import Queue
 from checkpoints.tasks import watch_deadlines
+from tenants.services.people import make_operator
 from tests.processes import free_port
 
 pytestmark = pytest.mark.usefixtures("later", "refunds")
@@ -99,6 +101,17 @@ def test_reviewers_get_a_link_and_no_content(agent, mailroom):
     for word in ("zebra", "walrus", "otter", "heron", "badger", "refund", "fraud-triage"):
         assert word not in f"{mail.items()} {mail.get_content()}"
     assert mailroom.collect() == {}
+
+
+def test_mail_waits_while_the_tenant_is_suspended(agent, run, outsider, mailroom):
+    agent.claim(run, "refund", amount=1000)
+    make_operator(outsider.row, actor=COMMAND_LINE)
+
+    outsider.client.post("/operator/tenants/retail/", {"do": "suspend", "reason": "Unpaid"})
+    assert mailroom.collect() == {}
+
+    outsider.client.post("/operator/tenants/retail/", {"do": "lift", "reason": "Paid"})
+    assert set(mailroom.collect()) == {"reviewer-1", "reviewer-2"}
 
 
 def test_an_overdue_review_is_mailed_again(agent, run, mailroom, later):
