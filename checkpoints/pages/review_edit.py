@@ -20,7 +20,7 @@ from checkpoints.pages.queue_filters import Place, chosen_queue, query_of
 from checkpoints.pages.queue_rows import headline
 from checkpoints.pages.review_facts import review_lens
 from checkpoints.queries.finding import find_review
-from checkpoints.queries.review import step_of
+from checkpoints.queries.review import lost_time, step_of
 from checkpoints.reading.credentials import DOT
 from checkpoints.reading.lens import Lens
 from checkpoints.reading.parameters import leaves, read_number, with_leaves
@@ -170,6 +170,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         "title": headline(review, lens),
         "name": lens.text(review.action.name),
         "form": form,
+        "lost_time": lost_time(review),
         "obstacle": obstacles.to_any or obstacles.to_editing,
         "place": Place(query_of(request, queue)),
     }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from django.db.models import Max
 from django.utils import timezone
 
 from audit.actors import Actor
@@ -16,7 +17,6 @@ from checkpoints.reading.rules import DEFAULT_DEADLINE_MINUTES
 from checkpoints.services.announcing import announce_review
 from checkpoints.services.guards import lock
 from checkpoints.services.jobs import end_job, lock_job
-from checkpoints.services.resuming import awaits_resume_review
 from checkpoints.services.reviews import log_review, renew_digest
 from tenants.models import Topic
 
@@ -41,8 +41,8 @@ def doubt_run(run: Run, *, backup_at: datetime, actor: Actor) -> int:
     record(run.stream, Event.RUN_RECOVERED, actor=actor, subject=run.id, content=content)
     run.change(lease=None)
     reviews = list(run.reviews.filter(action__status=Action.Status.APPROVED).order_by("closed_at"))
-    if resume := _unused_resume(run):
-        reviews.append(resume)
+    if resumes := _unused_resumes(run):
+        reviews += resumes
         # It was this approval that had ended a stop.
         if run.resume_required:
             run.change(status=Run.Status.STOPPED)
@@ -51,15 +51,16 @@ def doubt_run(run: Run, *, backup_at: datetime, actor: Actor) -> int:
     return len(reviews)
 
 
-def _unused_resume(run: Run) -> Review | None:
-    if run.status != Run.Status.RUNNING or awaits_resume_review(run):
-        return None
+def _unused_resumes(run: Run) -> list[Review]:
+    """There may be several, since the branches of a graph each ask their own question."""
+    if run.status != Run.Status.RUNNING:
+        return []
+    entries = run.stream.entries
+    turns = entries.filter(event__in=(Event.RUN_RESUMED, Event.RUN_STOPPED))
+    last_turn = turns.aggregate(last=Max("seq", default=0))["last"]
+    decided = entries.filter(event__in=_DECIDED, seq__gt=last_turn).values("subject_id")
     approved = run.reviews.filter(kind=Review.Kind.RESUME, status=Review.Status.APPROVED)
-    entries = run.stream.entries.order_by("-seq")
-    last = entries.filter(event__in=_DECIDED, subject_id__in=approved.values("id")).first()
-    if last is None or entries.filter(event=Event.RUN_RESUMED, seq__gt=last.seq).exists():
-        return None
-    return approved.get(id=str(last.subject_id))
+    return list(approved.filter(id__in=decided).order_by("closed_at"))
 
 
 def _reopen(review: Review, actor: Actor) -> None:

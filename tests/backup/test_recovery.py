@@ -28,6 +28,7 @@ def test_an_approval_used_after_the_backup_goes_back_before_a_person(backup, age
     [review] = reviewer.pending(run)
     page = reviewer.client.get(review.url).text
     assert "This may have happened already" in page
+    assert "This may have happened already" in reviewer.client.get(f"{review.url}edit/").text
     assert "no longer counts: it may have been used" in page
     assert "Recovered from a backup" in reviewer.client.get(run.url).text
     assert reviewer.approve(seen_before).refusal == (409, "review_changed")
@@ -40,8 +41,8 @@ def test_an_approval_used_after_the_backup_goes_back_before_a_person(backup, age
 
 
 def test_nothing_that_was_open_at_the_backup_is_trusted(backup, agent, reviewer, colleague, admin):
-    names = ("released", "pending", "stopped", "asked", "resumed")
-    released, pending, stopped, asked, resumed = map(agent.start, names)
+    names = ("released", "pending", "stopped", "asked", "resumed", "parallel")
+    released, pending, stopped, asked, resumed, parallel = map(agent.start, names)
     reviewer.approve(agent.claim(released, "refund").review).expect(201)
     go = agent.claim(released, "refund", headers={"Idempotency-Key": "1"}).expect(201)
     undecided = agent.claim(pending, "refund").review
@@ -50,6 +51,9 @@ def test_nothing_that_was_open_at_the_backup_is_trusted(backup, agent, reviewer,
     for run in (asked, resumed):
         reviewer.approve(agent.ask(run, lease=run.lease)).expect(201)
     agent.resume(resumed).expect(200)
+    # As the branches of a graph do. The third question still waits.
+    for question in [agent.ask(parallel, key=key) for key in "abc"][:2]:
+        reviewer.approve(question).expect(201)
     policy = reviewer.approve_job(admin.propose(rule("*", 0))).expect(200)
     backup.take()
 
@@ -61,6 +65,7 @@ def test_nothing_that_was_open_at_the_backup_is_trusted(backup, agent, reviewer,
     assert reviewer.get(f"actions/{go.action_id}").status == "outcome_unknown"
     assert "This may have happened already" in reviewer.client.get(undecided.url).text
     assert [agent.resume(run).http for run in (stopped, asked, resumed)] == [202, 202, 200]
+    assert [agent.ask(parallel, key=key).status for key in "abc"] == ["pending"] * 3
     assert agent.save(stopped, {}, lease=None).refusal == (409, "run_stopped")
     do_jobs()
     assert reviewer.get(f"jobs/{policy.job_id}").status == "cancelled"
