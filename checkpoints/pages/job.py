@@ -25,7 +25,12 @@ from checkpoints.queries import job_reports
 from checkpoints.queries.finding import find_job
 from checkpoints.queries.policies import proposal_of
 from checkpoints.reading.values import load
-from checkpoints.services.jobs import approve_job, cancel_job, require_second_person
+from checkpoints.services.jobs import (
+    approve_job,
+    cancel_job,
+    require_second_person,
+    right_to_cancel,
+)
 from checkpoints.services.rollback import picked_up_since
 from checkpoints.services.viewing import log_listing, view_job
 from tenants.access import may, require
@@ -55,7 +60,7 @@ def job_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
     job = find_job(person, job_id)
     switch_to(request, job.tenant_id)
     if request.method == "POST":
-        require(person, job.right_to_approve, job.tenant_id, stream=job.stream)
+        require(person, right_to_cancel(job, person), job.tenant_id, stream=job.stream)
     form = AnswerForm(request.POST or None)
     if form.is_valid():
         with form.showing_refusals(request):
@@ -72,7 +77,7 @@ def job_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
         "job": job,
         "form": form,
         "details": f"jobs/kinds/{job.kind}.html",
-        "may_answer": may(person, job.right_to_approve, job.tenant_id),
+        "may_answer": may(person, right_to_cancel(job, person), job.tenant_id),
         "why_not_approve": _why_not_approve(job, person),
         "can_be_cancelled": not job.ended_at and job.kind != Job.Kind.ROLLBACK,
     }

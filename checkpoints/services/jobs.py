@@ -21,7 +21,7 @@ from checkpoints.models import Job, JobItem
 from checkpoints.services import documents
 from checkpoints.services.announcing import announce_job
 from tenants import text
-from tenants.access import Caller, require
+from tenants.access import Caller, Right, require
 from tenants.models import Person, Topic
 
 logger = logging.getLogger(__name__)
@@ -68,10 +68,15 @@ def require_second_person(job: Job, person: Person) -> None:
         raise Forbidden("four_eyes", detail, stream=job.stream)
 
 
+def right_to_cancel(job: Job, actor: Caller) -> Right:
+    is_own_export = job.kind == Job.Kind.EXPORT and job.asked_by_id == actor.id
+    return Right.EXPORT if is_own_export else job.right_to_approve
+
+
 @service
 def cancel_job(job: Job, *, actor: Caller, reason: str = "") -> Job:
     """Decline a job, or end it early. What it has done stays done."""
-    require(actor, job.right_to_approve, job.tenant_id, stream=job.stream)
+    require(actor, right_to_cancel(job, actor), job.tenant_id, stream=job.stream)
     job = lock_job(job)
     if job.kind == Job.Kind.ROLLBACK:
         detail = "One run's rollback cannot be cancelled. Roll back again, to where you want it."

@@ -72,6 +72,17 @@ def test_a_cancelled_jobs_draft_is_removed(run, reviewer, before):
     assert not Pack.objects.get().encrypted_archive
 
 
+def test_an_auditor_cancels_their_own_export_and_nobody_elses(run, auditor, reviewer):
+    by_api, by_page, others = (ask(each, run).job_id for each in (auditor, auditor, reviewer))
+
+    assert auditor.post(f"jobs/{others}/cancellation").http == 403
+    assert auditor.post(f"jobs/{by_api}/cancellation").status == "cancelled"
+    assert 'value="cancel"' in auditor.client.get(f"/jobs/{by_page}/").text
+    auditor.client.post(f"/jobs/{by_page}/", {"answer": "cancel"})
+    assert auditor.get(f"jobs/{by_page}").status == "cancelled"
+    assert not damage()
+
+
 def test_a_changed_working_table_is_not_sealed_into_a_report(run, auditor):
     Checkpoint.objects.update(label="Customer consented")
 
