@@ -48,6 +48,7 @@ def test_every_kind_of_run_can_be_exported_revealed(story, agent, revealer, outs
     assert {b'{"amount": 900}', b'{"amount":90}', b'"paid"'} <= set(files.values())
     assert any(name.endswith("-plan.json") for name in files)
     assert "are what was logged at the time" in outside.verify(pack)
+    assert "LangGraph’s partial writes are not in this pack" in report_in(pack)
 
 
 def test_the_report_tells_more_of_a_step_than_fits_on_the_page(agent, run, auditor):
