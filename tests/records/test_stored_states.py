@@ -2,10 +2,13 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from checkpoints.models import Checkpoint
+from checkpoints.storage.states import forget_heads, store_state
+from tests.records.story import damage, seal
 
 
 def test_two_swapped_states_are_both_named(agent, run, capsys):
     saved = [agent.save(run, {"step": step}).checkpoint_id for step in (2, 3)]
+    seal()
     call_command("verify_log")
     rows = Checkpoint.objects.filter(id__in=saved).values_list("id", "encrypted_state")
     (first, first_state), (second, second_state) = rows
@@ -17,3 +20,14 @@ def test_two_swapped_states_are_both_named(agent, run, capsys):
 
     printed = capsys.readouterr().out
     assert all(checkpoint_id in printed for checkpoint_id in saved)
+
+
+def test_a_state_encrypted_anew_with_the_master_key_is_named(agent, run):
+    checkpoint = Checkpoint.objects.get(id=agent.save(run, {"step": 2}).checkpoint_id)
+    seal()
+
+    store_state(checkpoint, b'{"step": 9}')
+    checkpoint.save(update_fields=["encrypted_state"])
+    forget_heads()
+
+    assert f"{checkpoint.id} (number 2) is not the one that was saved" in damage()
