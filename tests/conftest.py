@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,12 @@ from tenants.services.tenants import create_tenant
 from tests import cast
 
 pytest_plugins = ["tests.processes", "tests.browser", "tests.skips"]
+
+
+def pytest_collection_finish():
+    # The frameworks that tests import make a heap that is slow to search for garbage.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture
