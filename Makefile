@@ -10,7 +10,7 @@ INSTALLED := .venv/installed
 PACKAGES := --editable '.[dev]' --editable ./client
 NEW_VENV = $(or $(PYTHON),$(error Waypost needs Python 3.11 or newer; name one with PYTHON=)) -m venv
 
-.PHONY: demo faults screenshots test lint install constraints
+.PHONY: demo bench faults screenshots test lint install constraints
 
 demo: install
 	@exec $(BIN)/waypost up --demo --port $(PORT)
@@ -18,6 +18,10 @@ demo: install
 # Remakes docs/images from a fresh demo. Needs Chromium.
 screenshots: install
 	$(BIN)/python -m docs.screenshots
+
+# See docs/performance.md.
+bench: install
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 # See docs/faults.md.
 faults: install

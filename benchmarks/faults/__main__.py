@@ -1,23 +1,14 @@
 import argparse
 import shutil
-import signal
 import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.faults.cluster import Cluster
-from benchmarks.faults.crashes import run_crashes
+from benchmarks.cluster import Cluster
+from benchmarks.faults.crashes import BRISK, run_crashes
 from benchmarks.faults.oversize import run_oversize
-
-ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-def interrupt(*signal_and_frame: object) -> None:
-    """Unwind, which stops the nodes. A second signal must not cut that short."""
-    for number in ENDING_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
-    sys.exit("Interrupted.")
+from benchmarks.nodes import unwind_on_signals
 
 
 def main() -> int:
@@ -26,13 +17,12 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")
     parser.add_argument("--only", choices=["crashes", "oversize"], help="default: both")
     options = parser.parse_args()
-    for number in ENDING_SIGNALS:
-        signal.signal(number, interrupt)
+    unwind_on_signals()
 
     folder = Path(tempfile.mkdtemp(prefix="waypost-faults-"))
     print(f"Seed {options.seed}. Logs are in {folder}, and stay if something is found.", flush=True)
     findings = []
-    with closing(Cluster(folder)) as cluster:
+    with closing(Cluster(folder, **BRISK)) as cluster:
         cluster.install()
         if options.only != "oversize":
             findings += run_crashes(cluster, options.kills, options.seed)

@@ -10,13 +10,15 @@ from collections.abc import Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import closing
 
+from benchmarks.cluster import Cluster
 from benchmarks.faults.checker import check
-from benchmarks.faults.cluster import Cluster
 from benchmarks.faults.history import Stored, Told
-from benchmarks.faults.nodes import Node, Stuck, free_ports, wait_until
 from benchmarks.faults.proxy import Proxy
 from benchmarks.faults.workload import Workload, taking_turns
+from benchmarks.nodes import Node, Stuck, free_ports, wait_until
 
+# So that kills land in sealing, and lost jobs come round sooner.
+BRISK = {"WAYPOST_SEAL_EVERY_SECONDS": "2", "WAYPOST_JOB_STALE_AFTER_SECONDS": "3"}
 SHARE_OF_ANSWERS_DROPPED = 0.1
 LONGEST_PAUSE_SECONDS = {"postgres": 7, "redis": 6, "web": 3, "worker": 6, "beat": 40}
 POSTGRES_KILLS_FOR_EACH_FULL_DISK = 15
@@ -128,7 +130,7 @@ def run_crashes(cluster: Cluster, kills: int, seed: int) -> list[str]:
             told.surprises.append(str(stuck))
     for node in (*cluster.webs, cluster.worker, cluster.beat):
         node.kill()
-    stored = Stored(**cluster.inside("stored()"))
+    stored = Stored(**cluster.inside("benchmarks.faults.tables", "stored()"))
     if (verified := cluster.waypost("verify_log")).returncode:
         stored.damage = verified.stdout + verified.stderr
     history = {"told": dataclasses.asdict(told), "stored": dataclasses.asdict(stored)}

@@ -15,12 +15,12 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.cluster import REVIEWERS, Cluster, http_client
 from benchmarks.faults.agents import Saver, connect
-from benchmarks.faults.cluster import REVIEWERS, Cluster, http_client
 from benchmarks.faults.history import Told
-from benchmarks.faults.nodes import Node, free_ports
 from benchmarks.faults.people import Person
 from benchmarks.faults.workload import taking_turns
+from benchmarks.nodes import Node, free_ports
 
 GB = 10**9
 STATE_BYTES = 16 * 1024 * 1024

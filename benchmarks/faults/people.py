@@ -10,9 +10,9 @@ from typing import Any
 
 import httpx
 
-from benchmarks.faults.cluster import PASSWORD, http_client
+from benchmarks.cluster import signed_in
 from benchmarks.faults.history import Row, Told
-from benchmarks.faults.nodes import wait_until
+from benchmarks.nodes import wait_until
 from waypost_client.results import Action
 
 MOVES = ["roll back", "stop", "edit", "reject", *["approve"] * 5]
@@ -21,12 +21,7 @@ MOVES = ["roll back", "stop", "edit", "reject", *["approve"] * 5]
 class Person:
     def __init__(self, name: str, port: int, told: Told) -> None:
         self.name, self.told = name, told
-        self.http = http_client(port)
-        self.http.get("/accounts/login/").raise_for_status()
-        self.http.headers["X-CSRFToken"] = self.http.cookies["csrftoken"]
-        self.http.post("/accounts/login/", data={"login": name, "password": PASSWORD})
-        # Signing in changes the token.
-        self.http.headers["X-CSRFToken"] = self.http.cookies["csrftoken"]
+        self.http = signed_in(name, port)
 
     def call(self, method: str, path: str, **body: Any) -> httpx.Response:
         """Repeat the request until it gets a yes or a no."""

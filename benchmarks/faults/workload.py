@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from queue import SimpleQueue
 
+from benchmarks.cluster import ADMIN, REVIEWERS, TENANT
 from benchmarks.faults.agents import CaseWorker, Saver, connect
 from benchmarks.faults.checker import POLICY
-from benchmarks.faults.cluster import ADMIN, REVIEWERS, TENANT
 from benchmarks.faults.history import Told
-from benchmarks.faults.nodes import wait_until
 from benchmarks.faults.people import Person, Reviewer
+from benchmarks.nodes import wait_until
 from waypost_client.results import Action
 
 Turn = Callable[[], None]

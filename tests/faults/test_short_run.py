@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.cluster import Cluster
 from benchmarks.faults.agents import connect
 from benchmarks.faults.checker import check
-from benchmarks.faults.cluster import Cluster
-from benchmarks.faults.crashes import run_crashes
+from benchmarks.faults.crashes import BRISK, run_crashes
 from benchmarks.faults.history import Stored, Told
 
 pytestmark = pytest.mark.production
@@ -19,7 +19,10 @@ pytestmark = pytest.mark.production
 @pytest.fixture(scope="module")
 def cluster():
     # PostgreSQL's user may not enter pytest's own folders.
-    with tempfile.TemporaryDirectory() as folder, closing(Cluster(Path(folder))) as cluster:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Cluster(Path(folder), **BRISK)) as cluster,
+    ):
         cluster.install()
         yield cluster
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,11 @@ from typing import Any
 import httpx
 import redis
 
-from benchmarks.faults.nodes import Node, free_ports, new_postgres, new_redis, postgres_url
+from benchmarks.nodes import Node, free_ports, new_postgres, new_redis, postgres_url
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 WAYPOST = (sys.executable, "-m", "waypost")
-TENANT = "faults"
+TENANT = "trial"
 REVIEWERS = ("reviewer-1", "reviewer-2")
 ADMIN = "admin-1"
 PASSWORD = "thrown away with the database"
@@ -24,7 +25,7 @@ PASSWORD = "thrown away with the database"
 class Cluster:
     """Whatever the environment says, it uses only its own database, broker and folders."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, **variables: str) -> None:
         self.folder = folder
         # PostgreSQL may run as another user.
         folder.chmod(0o711)
@@ -36,9 +37,7 @@ class Cluster:
             "CELERY_BROKER_URL": f"redis://127.0.0.1:{redis_port}",
             "WAYPOST_DATA_DIR": str(folder / "data"),
             "WAYPOST_LOG_LEVEL": "warning",
-            # So that kills land in sealing, and lost jobs come round sooner.
-            "WAYPOST_SEAL_EVERY_SECONDS": "2",
-            "WAYPOST_JOB_STALE_AFTER_SECONDS": "3",
+            **variables,
         }
         self.postgres = new_postgres(folder, postgres_port)
         self.redis = new_redis(folder, redis_port)
@@ -48,13 +47,8 @@ class Cluster:
         self.key = ""
 
     def web(self, name: str, port: int, *prefix: str) -> Node:
-        def answers(node: Node) -> bool:
-            with suppress(httpx.HTTPError), http_client(port) as client:
-                return client.get("/readyz").is_success
-            return False
-
         command = [*prefix, *WAYPOST, "web", f"--port={port}", "--processes=1"]
-        return Node(name, command, self.folder, answers, self.environment)
+        return Node(name, command, self.folder, answers_on(port), self.environment)
 
     def _celery(self, name: str) -> Node:
         def has_left_a_heartbeat(node: Node) -> bool:
@@ -70,7 +64,7 @@ class Cluster:
     def install(self) -> None:
         """Make the tenant, its people and its agent."""
         self.bring_up(self.postgres, self.redis)
-        self.key = self.inside("populate()")
+        self.key = self.inside("benchmarks.cast", "populate()")
 
     def bring_up(self, *nodes: Node) -> None:
         """Those named, or else all."""
@@ -87,19 +81,38 @@ class Cluster:
         # Killed, it would leave its shared memory behind.
         self.postgres.quit()
 
-    def waypost(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        command = [*WAYPOST, *arguments]
+    def waypost(self, *arguments: str, **variables: str) -> subprocess.CompletedProcess[str]:
+        command, environment = [*WAYPOST, *arguments], self.environment | variables
         return subprocess.run(
-            command, env=self.environment, cwd=self.folder, capture_output=True, text=True
+            command, env=environment, cwd=self.folder, capture_output=True, text=True
         )
 
-    def inside(self, call: str) -> Any:
-        """The result of a function of `inside.py`, called with Django set up."""
-        code = f"import json, benchmarks.faults.inside as it; print(json.dumps(it.{call}))"
-        done = self.waypost("shell", "--no-imports", "--command", code)
+    def inside(self, module: str, call: str, **variables: str) -> Any:
+        """The result of a module's function, called with Django set up."""
+        code = f"import json, {module} as it; print(json.dumps(it.{call}))"
+        done = self.waypost("shell", "--no-imports", "--command", code, **variables)
         if done.returncode:
             raise RuntimeError(done.stderr)
         return json.loads(done.stdout)
+
+
+def answers_on(port: int) -> Callable[[Node], bool]:
+    def answers(node: Node) -> bool:
+        with suppress(httpx.HTTPError), http_client(port) as client:
+            return client.get("/readyz").is_success
+        return False
+
+    return answers
+
+
+def signed_in(name: str, port: int) -> httpx.Client:
+    http = http_client(port)
+    http.get("/accounts/login/").raise_for_status()
+    http.headers["X-CSRFToken"] = http.cookies["csrftoken"]
+    http.post("/accounts/login/", data={"login": name, "password": PASSWORD})
+    # Signing in changes the token.
+    http.headers["X-CSRFToken"] = http.cookies["csrftoken"]
+    return http
 
 
 def http_client(port: int) -> httpx.Client:

@@ -1,28 +1,14 @@
-"""What runs inside the installation, with Django set up: its making, and reading its tables."""
+"""What the installation's tables hold. Needs Django set up."""
 
 import hashlib
 import json
 from collections import Counter
 from typing import Any
 
-from audit.actors import COMMAND_LINE
 from audit.models import Entry
-from benchmarks.faults.cluster import ADMIN, PASSWORD, REVIEWERS, TENANT
 from checkpoints.events import Event
 from checkpoints.models import Action, Decision, Job, Run
 from checkpoints.storage.states import read_states
-from tenants.models import Role
-from tenants.services import agents, people, tenants
-
-
-def populate() -> str:
-    """Returns the agent's key."""
-    tenant = tenants.create_tenant(TENANT, actor=COMMAND_LINE)
-    for name, role in {ADMIN: Role.ADMIN, **dict.fromkeys(REVIEWERS, Role.REVIEWER)}.items():
-        person = people.create_person(name, PASSWORD, actor=COMMAND_LINE)
-        people.grant_roles(person, tenant, [role], actor=COMMAND_LINE)
-    agent = agents.create_agent(tenant, "refunds", actor=COMMAND_LINE)
-    return agents.create_key(agent, actor=COMMAND_LINE)
 
 
 def stored() -> dict[str, Any]:

@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -29,6 +30,20 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
         if time.monotonic() > deadline:
             raise Stuck(f"Waited {PATIENCE_SECONDS} s in vain for {what}.")
         time.sleep(0.2)
+
+
+def unwind_on_signals() -> None:
+    """So that the nodes are stopped. A second signal must not cut that short."""
+
+    def handle_with(handler: Any) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, handler)
+
+    def interrupt(*signal_and_frame: object) -> None:
+        handle_with(signal.SIG_IGN)
+        sys.exit("Interrupted.")
+
+    handle_with(interrupt)
 
 
 def free_ports(count: int) -> list[int]:

@@ -1,0 +1,16 @@
+"""The tenant, the people and the agent of a throwaway installation. Needs Django set up."""
+
+from audit.actors import COMMAND_LINE
+from benchmarks.cluster import ADMIN, PASSWORD, REVIEWERS, TENANT
+from tenants.models import Role
+from tenants.services import agents, people, tenants
+
+
+def populate() -> str:
+    """Returns the agent's key."""
+    tenant = tenants.create_tenant(TENANT, actor=COMMAND_LINE)
+    for name, role in {ADMIN: Role.ADMIN, **dict.fromkeys(REVIEWERS, Role.REVIEWER)}.items():
+        person = people.create_person(name, PASSWORD, actor=COMMAND_LINE)
+        people.grant_roles(person, tenant, [role], actor=COMMAND_LINE)
+    agent = agents.create_agent(tenant, "refunds", actor=COMMAND_LINE)
+    return agents.create_key(agent, actor=COMMAND_LINE)

@@ -1,0 +1,1 @@
+"""Measure a Waypost of its own beside its peers. See `docs/performance.md`."""

@@ -1,0 +1,37 @@
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.nodes import unwind_on_signals
+from benchmarks.speed.bench import Bench, open_bench
+from benchmarks.speed.figures import HEADING, Figure
+
+PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make bench", description="See docs/performance.md.")
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS, help="default: all")
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that it runs")
+    options = parser.parse_args()
+    unwind_on_signals()
+
+    missed = 0
+    with (
+        tempfile.TemporaryDirectory(prefix="waypost-bench-") as folder,
+        open_bench(Path(folder), quick=options.quick) as bench,
+    ):
+        print(HEADING, flush=True)
+        for name in options.only:
+            for figure in PARTS[name](bench):
+                print(figure.row, flush=True)
+                missed += figure.missed
+    if options.quick:
+        return 0
+    print(f"\nTargets missed: {missed}")
+    return int(bool(missed))
+
+
+sys.exit(main())
