@@ -113,7 +113,7 @@ def run_data(run: Run, actor: Caller) -> shapes.RunData:
         "customer": lens.text(run.customer) or None,
         "case": lens.text(run.case) or None,
         "created_at": run.created_at,
-        "updated_at": run.last_call_at,
+        "last_call_at": run.last_call_at,
         "url": _url(run),
     }
 

@@ -65,7 +65,7 @@ class RunData(PlanData):
     customer: str | None
     case: str | None
     created_at: datetime
-    updated_at: datetime
+    last_call_at: datetime
     url: str
 
 

@@ -56,7 +56,7 @@ ROUTES: dict[str, type[Endpoint]] = {
     "tenants/<str:slug>/policy/versions": tenants.PolicyVersions,
     "tenants/<str:slug>/policy/previews": tenants.PolicyPreviews,
     "tenants/<str:slug>/four-eyes": tenants.FourEyes,
-    "tenants/<str:slug>/bulk-previews": jobs.BulkPreviews,
+    "tenants/<str:slug>/bulk-jobs/previews": jobs.BulkPreviews,
     "tenants/<str:slug>/bulk-jobs": jobs.BulkJobs,
     "tenants/<str:slug>/agents/<path:name>/suspension": tenants.Suspension,
     "tenants/<str:slug>/agents/<path:name>/reinstatement": tenants.Reinstatement,

@@ -1,5 +1,5 @@
 import uuid
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Self
 
 from django.apps import apps
@@ -174,10 +174,6 @@ class Run(models.Model):
     @property
     def has_ended(self) -> bool:
         return self.status in (self.Status.FINISHED, self.Status.FAILED)
-
-    @property
-    def quiet_at(self) -> datetime:
-        return self.last_call_at + patience()
 
     def family(self) -> RunQuerySet:
         """This run, the run it stems from, and all their forks."""

@@ -6,10 +6,10 @@ from uuid import UUID
 from django.db.models import Model, QuerySet
 
 from audit.refusals import Erased, NotFound
-from checkpoints.models import Action, Checkpoint, ErasedId, Hold, Job, Note, Policy, Review, Run
+from checkpoints.models import Action, Checkpoint, ErasedId, Hold, Job, Note, Review, Run
 from checkpoints.models.run import permitted_runs, shared_runs
 from tenants.access import Caller
-from tenants.models import AgentKey, Tenant
+from tenants.models import AgentKey
 
 Row = TypeVar("Row", bound=Model)
 
@@ -87,12 +87,6 @@ def find_note(actor: Caller, note_id: UUID) -> Note:
 
 def find_hold(actor: Caller, hold_id: UUID) -> Hold:
     return _one(actor, holds_for(actor), hold_id)
-
-
-def current_policy(tenant: Tenant) -> Policy:
-    """Before the first version, an unsaved version 0 with no rules: everything needs a person."""
-    latest = tenant.policies.order_by("-version").first()
-    return latest or Policy(tenant=tenant, version=0, rules="[]", created_at=tenant.created_at)
 
 
 def _one(actor: Caller, rows: QuerySet[Row], row_id: UUID) -> Row:

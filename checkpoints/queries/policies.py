@@ -6,7 +6,6 @@ from django.db.models import QuerySet
 
 from audit.refusals import NotFound
 from checkpoints.models import Job, Policy
-from checkpoints.queries.finding import current_policy
 from checkpoints.reading.rule_words import RuleChange, rule_changes
 from checkpoints.reading.rules import Rule, load_rules
 from tenants.models import Tenant
@@ -28,6 +27,12 @@ class Proposal:
     changes: list[RuleChange]
     # The base came into force after the proposal was made.
     overtaken: bool
+
+
+def current_policy(tenant: Tenant) -> Policy:
+    """Before the first version, an unsaved version 0 with no rules: everything needs a person."""
+    latest = tenant.policies.order_by("-version").first()
+    return latest or Policy(tenant=tenant, version=0, rules="[]", created_at=tenant.created_at)
 
 
 def versions(tenant: Tenant, oldest: int, newest: int) -> list[Version]:

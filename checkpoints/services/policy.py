@@ -13,7 +13,7 @@ from audit.refusals import Refusal
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Action, Job, Policy
-from checkpoints.queries.finding import current_policy
+from checkpoints.queries.policies import current_policy
 from checkpoints.reading.rules import judge, load_rules
 from checkpoints.reading.values import dump, load
 from checkpoints.services.jobs import end_job, lock_job, start_job

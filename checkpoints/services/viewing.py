@@ -12,7 +12,8 @@ from checkpoints.events import Event
 from checkpoints.models import Action, Checkpoint, Hold, Job, Note, Policy, Review, Run
 from checkpoints.models.run import shared_runs
 from checkpoints.queries.filters import filter_runs
-from checkpoints.queries.finding import checkpoints_for, current_policy, peers_checkpoints
+from checkpoints.queries.finding import checkpoints_for, peers_checkpoints
+from checkpoints.queries.policies import current_policy
 from checkpoints.reading.masking import mask_text
 from checkpoints.services.guards import refuse_if_stopped
 from checkpoints.services.jobs import log_job

@@ -94,7 +94,7 @@ API = {
     "tenants/{slug}/feed": {"GET": Door(READERS)},
     "tenants/{slug}/verification": {"GET": Door(STAFF), "POST": Door(STAFF)},
     "tenants/{slug}/four-eyes": {"PUT": Door(ADMIN, {"on": False, **REASON})},
-    "tenants/{slug}/bulk-previews": {"POST": Door(REVIEWERS, BULK)},
+    "tenants/{slug}/bulk-jobs/previews": {"POST": Door(REVIEWERS, BULK)},
     "tenants/{slug}/bulk-jobs": {
         "POST": Door(REVIEWERS, {**BULK, "previewed_at": "{now}", **REASON})
     },

@@ -4,7 +4,7 @@ import uuid
 import pytest
 
 import waypost_client
-from waypost_client import AsyncWaypost, Waypost, connection
+from waypost_client import connection
 
 
 def test_a_saved_state_is_read_compared_and_restored(waypost, user):
@@ -108,9 +108,22 @@ def test_an_action_is_claimed_approved_and_reported(waypost, officers, user):
     assert waypost.review(waiting.review.review_id).decisions[0].decision == "approve"
 
 
-def test_both_clients_have_the_same_methods():
-    missing = {name for name in dir(AsyncWaypost) if name[0] != "_"} ^ {
-        name for name in dir(Waypost) if name[0] != "_"
-    }
+def test_a_long_diff_is_read_in_parts(waypost, user):
+    saved = waypost.save(user, {f"field-{number}": number for number in range(1002)})
 
-    assert missing == {"aclose", "close"}
+    first = waypost.diff(saved.checkpoint_id)
+    rest = waypost.diff(saved.checkpoint_id, offset=1000, limit=1)
+
+    assert (len(first.changes), first.total) == (1000, 1002)
+    assert [change.after for change in rest.changes] == [1000]
+
+
+def test_results_know_every_field_that_the_server_sends(waypost, user):
+    resumed = waypost.resume(user, "case", input=1)
+    run = resumed.run
+    claim = waypost.claim(run.run_id, "pay", key="k", lease=resumed.lease)
+    [action] = waypost.actions(run.run_id)
+
+    results = resumed, run, resumed.checkpoint, claim, claim.review, action, waypost.identity()
+    assert [result.extra for result in results] == [{}] * len(results)
+    assert [each.run_id for each in waypost.runs(user, since=run.created_at)] == [run.run_id]

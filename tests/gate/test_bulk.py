@@ -19,7 +19,7 @@ def went_bad(agent, name):
 
 
 def preview(person, operation="rollback", **filters):
-    return person.post("tenants/retail/bulk-previews", operation=operation, **filters)
+    return person.post("tenants/retail/bulk-jobs/previews", operation=operation, **filters)
 
 
 def ask(person, operation="rollback", seen=None, **filters):

@@ -74,7 +74,7 @@ def test_a_bulk_rollback_survives_its_worker_and_rolls_each_run_back_once(instal
     installation.python(START_RUNS)
     reviewer, colleague = (SignedIn(installation, f"reviewer-{n}") for n in (1, 2))
     selection = {"operation": "rollback", "version": "2.0"}
-    seen = reviewer.post("tenants/bank/bulk-previews", **selection).expect(200)
+    seen = reviewer.post("tenants/bank/bulk-jobs/previews", **selection).expect(200)
     job = reviewer.post(
         "tenants/bank/bulk-jobs", **selection, previewed_at=seen.previewed_at, reason="Bad release"
     ).expect(202)

@@ -112,10 +112,12 @@ class RunInfo(Result):
     error: str | None
     retries: int
     forked_from: str | None
+    restricted: bool
+    holds_card_data: bool
     customer: str | None
     case: str | None
     created_at: datetime
-    updated_at: datetime
+    last_call_at: datetime
     url: str
 
 

@@ -1,6 +1,7 @@
 """A method for each route that an agent may call."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any, Literal, TypeAlias, TypeVar
 from uuid import UUID
 
@@ -104,18 +105,33 @@ class Routes:
         """The state, byte for byte as it was sent."""
         return (await self.connection.get(f"/checkpoints/{_id(checkpoint_id)}/state")).content
 
-    async def diff(self, checkpoint_id: Id, base: Id | None = None) -> Diff:
-        """What changed since `base`, by default the checkpoint before."""
-        return await self._get(Diff, f"/checkpoints/{_id(checkpoint_id)}/diff", base=base)
+    async def diff(
+        self,
+        checkpoint_id: Id,
+        base: Id | None = None,
+        *,
+        offset: int | None = None,
+        limit: int | None = None,
+    ) -> Diff:
+        """What changed since `base`, by default the checkpoint before.
+
+        It holds up to `limit` of the `total` changes: 1,000 unless given.
+        """
+        path = f"/checkpoints/{_id(checkpoint_id)}/diff"
+        return await self._get(Diff, path, base=base, offset=offset, limit=limit)
 
     async def fork(self, checkpoint_id: Id, run: str) -> RunInfo:
         """Start a run named `run` from a checkpoint. A fork never touches the world."""
         return await self._post(RunInfo, f"/checkpoints/{_id(checkpoint_id)}/forks", {"run": run})
 
     def runs(
-        self, /, user_id: UserId | None = None, **filters: str | bool | None
+        self, /, user_id: UserId | None = None, **filters: str | bool | datetime | None
     ) -> AsyncIterator[RunInfo]:
-        """Filters: run, status, ready, quiet, agent, customer, case, model, version and rule."""
+        """Runs, newest first.
+
+        The filters are run, status, ready, quiet, agent, customer, case, model, version, rule,
+        since and until.
+        """
         return self._each(RunInfo, "/runs", user_id=user_id, **filters)
 
     async def run(self, run_id: Id) -> RunInfo:

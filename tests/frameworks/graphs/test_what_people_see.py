@@ -144,7 +144,7 @@ def test_a_bulk_rollback_goes_to_a_step_of_the_main_graph(save, reviewer):
     save(7, {}, namespace="inner:1")
     save(2, {}, tags={"model": "bad"})
 
-    preview = reviewer.post("tenants/retail/bulk-previews", operation="rollback", model="bad")
+    preview = reviewer.post("tenants/retail/bulk-jobs/previews", operation="rollback", model="bad")
 
     assert [row.target_id for row in preview.expect(200).runs] == [first.checkpoint_id]
 
