@@ -25,7 +25,7 @@ class PastedListForm(VeiledForm):
         strip=False,
         widget=forms.Textarea(attrs={"rows": 6, "spellcheck": "false"}),
         help_text=f"Up to {MOST_REFERENCES:,} cases, customers, users or run names: one on each "
-        "line, or separated by tabs or commas. A header and quotation marks do no harm.",
+        "line, or separated by commas. A table needs a heading, such as Case, above the column.",
     )
 
 

@@ -5,6 +5,8 @@ import io
 import re
 from typing import NamedTuple
 
+from checkpoints.reading.masking import mask_text
+from checkpoints.reading.phrases import cut
 from checkpoints.reading.terms import fold
 
 # Of several columns the first in this order is read: a customer would bring in other cases too.
@@ -14,6 +16,10 @@ _SUBJECTS = (
 )
 _HEADING_WORDS = {*_SUBJECTS, "number", "no", "nr", "name", "our", "your"}
 _CELL = re.compile(r'"(?:[^"\n]|"")*"|[^\t,;\n ][^\t,;\n]*')
+# A comma with a space after it belongs to a list in a mail, which may run over several lines.
+_COLUMN_BREAK = re.compile(r"\t|[,;]\S")
+_LOWEST_HEADER = 10
+_FIX = "Paste only the column of references."
 _QUOTED = re.compile(r"""=?["'“”‘’„](.*)["'“”‘’]|'(.*)""")
 
 
@@ -24,36 +30,60 @@ class Pasted(NamedTuple):
     """The heading of the column that was read, if the list has a header."""
 
 
+class _Header(NamedTuple):
+    line: int
+    delimiter: str
+    cells: list[str]
+    column: int
+
+    @property
+    def heading(self) -> str:
+        return self.cells[self.column]
+
+
 def read_pasted(text: str) -> Pasted:
     """Raises `ValueError` where it cannot be told which column is meant."""
     lines = [each for each in text.replace("\ufeff", "").splitlines() if fold(each)]
-    if not lines:
-        return Pasted([], "")
-    delimiter = next((each for each in "\t;" if each in lines[0]), ",")
-    header = [_clean(cell) for cell in lines[0].split(delimiter)]
-    column = _column(header)
-    if column is None or len(header) == 1 or any(char.isdigit() for char in lines[0]):
+    if header := _header_of(lines):
+        cells, heading = _column_under(header, lines), header.heading
+    elif sum(bool(_COLUMN_BREAK.search(each.strip())) for each in lines) > 1:
+        raise ValueError(
+            f"This has several columns, and no heading such as “Case” tells which to read. {_FIX}"
+        )
+    else:
         cells = [_clean(cell) for cell in _CELL.findall("\n".join(lines))]
         heading = cells.pop(0) if _column(cells[:1]) == 0 else ""
-    else:
-        cells, heading = _column_of(lines[1:], delimiter, column), header[column]
     first_spellings: dict[str, str] = {}
     for cell in cells:
         first_spellings.setdefault(fold(cell), cell)
     return Pasted([cell for folded, cell in first_spellings.items() if folded], heading)
 
 
-def _column_of(lines: list[str], delimiter: str, column: int) -> list[str]:
-    rows = csv.reader(
-        io.StringIO("\n".join(lines)), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+def _header_of(lines: list[str]) -> _Header | None:
+    """The header of several columns. A title above it can look like one, but has fewer cells."""
+    candidates = []
+    for at, line in enumerate(lines[:_LOWEST_HEADER]):
+        delimiter = next((each for each in "\t;" if each in line), ",")
+        cells = [_clean(cell) for cell in line.split(delimiter)]
+        # A row of data can hold a word such as "Complaint" too, beside a reference with digits.
+        is_wording = not any(char.isdigit() for char in line)
+        if len(cells) > 1 and is_wording and (column := _column(cells)) is not None:
+            candidates.append(_Header(at, delimiter, cells, column))
+    return max(candidates, key=lambda header: sum(map(bool, header.cells)), default=None)
+
+
+def _column_under(header: _Header, lines: list[str]) -> list[str]:
+    table = io.StringIO("\n".join(lines[header.line + 1 :]))
     try:
-        return [_clean(row[column]) for row in rows if len(row) > column]
+        rows = [*csv.reader(table, delimiter=header.delimiter, skipinitialspace=True, strict=True)]
     except csv.Error:
         raise ValueError(
-            "A quotation mark is out of place, so the columns cannot be told apart. "
-            "Paste only the column of references."
+            f"A quotation mark is out of place, so the columns cannot be told apart. {_FIX}"
         ) from None
+    if short := next((row for row in rows if len(row) <= header.column), None):
+        line = cut(mask_text(" ".join(short)), 60)
+        raise ValueError(f"The line “{line}” does not reach the column “{header.heading}”. {_FIX}")
+    return [_clean(row[header.column]) for row in rows]
 
 
 def _column(header: list[str]) -> int | None:

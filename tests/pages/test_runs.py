@@ -62,10 +62,27 @@ def test_pages_miss_no_run_and_take_no_more_queries(agent, run, reviewer):
         "Cases, “FR-1”; 'FR-2',",
         "Customer\tCase ID\tNote\nDoe, J\tFR-1\tlate, twice\nRoe\tFR-2\t",
         'Customer name,Case\n"Doe, J",FR-1\nRoe, FR-2',
+        "Complaints\t\t\nExported 10 March 2026\n\nCustomer\tCase\nC-1\tFR-1\nC-2\tFR-2",
+        "sep=;\nClient;Acme\nCustomer;Case;Note\nC-1;FR-1;late\nC-2;FR-2;",
+        "FR-1, FR-2,\nFR-2, FR-1",
     ],
 )
 def test_a_list_is_read_however_it_was_pasted(text):
     assert read_pasted(text).references == ["FR-1", "FR-2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("C-1\tFR-1\nC-2\tFR-2", "several columns"),
+        ("Kunde;Fall\nC-1;FR-1\nC-2;FR-2", "several columns"),
+        ("Customer,Case,Paid in 2025\nC-1,FR-1,5", "several columns"),
+        ("Customer\tCase\nC-1\tFR-1\nFR-2", "“FR-2” does not reach the column “Case”"),
+    ],
+)
+def test_a_table_whose_column_is_in_doubt_is_refused(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_pasted(text)
 
 
 def test_a_pasted_list_names_what_it_did_not_find(runs, reviewer):
