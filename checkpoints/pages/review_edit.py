@@ -23,9 +23,10 @@ from checkpoints.queries.finding import find_review
 from checkpoints.queries.review import lost_time, step_of
 from checkpoints.reading.credentials import DOT
 from checkpoints.reading.lens import Lens
-from checkpoints.reading.parameters import leaves, read_number, with_leaves
+from checkpoints.reading.parameters import leaves, with_leaves
 from checkpoints.reading.phrases import plain, raw_path, weight
 from checkpoints.reading.places import Path
+from checkpoints.reading.typed import typed_number
 from checkpoints.reading.values import Number, Value, dump, load
 from checkpoints.reading.visible import visible
 from checkpoints.services.decisions import decide, require_as_seen
@@ -84,7 +85,7 @@ class Parameter:
             raise ValueError("Part of this is masked. Leave it as shown, or type the whole value.")
         if isinstance(self.stored, bool):
             return typed == "yes" if typed else self.stored
-        return read_number(typed) if isinstance(self.stored, Number) else typed
+        return typed_number(typed) if isinstance(self.stored, Number) else typed
 
 
 class EditForm(PageForm):

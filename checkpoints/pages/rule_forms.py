@@ -19,7 +19,7 @@ from checkpoints.reading.rule_words import (
     in_largest_unit,
 )
 from checkpoints.reading.rules import DEFAULT_DEADLINE_MINUTES, ORDERINGS, Condition, Rule
-from checkpoints.reading.typed_rules import typed_number, typed_pointer
+from checkpoints.reading.typed import typed_number, typed_pointer
 from checkpoints.reading.values import Number, Value, dump
 from checkpoints.reading.visible import visible
 

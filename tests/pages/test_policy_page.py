@@ -3,7 +3,7 @@ import re
 import pytest
 
 from checkpoints.models import Job
-from checkpoints.reading.typed_rules import typed_number
+from checkpoints.reading.typed import typed_number
 from tests.cast import do_jobs, rule
 from tests.pages.counting import queries_for
 from tests.pages.filling import csv_rows, fields, words
@@ -111,6 +111,17 @@ def test_numbers_are_read_as_people_type_them():
     assert [typed_number(each).text for each in ("1,00,000", "0,125", "−.5")] == [
         *("100000", "0.125", "-0.5")
     ]
-    for typed in ("1.000", "12,345", "1,2,3", "1,000,50", "5k", "500 EUR", "", "NaN"):
+    for typed in (
+        "1.000",
+        "12,345",
+        "1,2,3",
+        "1,000,50",
+        "1.250.50",
+        "1 2",
+        "5k",
+        "500 EUR",
+        "",
+        "NaN",
+    ):
         with pytest.raises(ValueError, match="Type"):
             typed_number(typed)

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from checkpoints.models import Action
-from checkpoints.reading.parameters import read_number
 from tests.cast import rule
 from tests.pages.desk import CARD, address, words
 
@@ -60,7 +59,7 @@ def test_a_change_made_after_the_check_is_shown_again(agent, run, reviewer):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"amount": "1,250"}, "This could mean 1250 or 1.250"),
+        ({"amount": "1,250"}, "1,250 can be read in two ways"),
         ({"card": "•••• 9999"}, "type the whole value"),
         ({}, "None is changed"),
     ],
@@ -104,14 +103,9 @@ def test_only_a_reviewer_edits_and_only_an_action(agent, run, reviewer, auditor)
     assert EditPage(reviewer, agent.ask(run)).page.status_code == 404
 
 
-@pytest.mark.parametrize(
-    "typed", ["1250.50", "+1250,50", "1,250.50", "1.250,50", "1\u202f250,50", "1'250.50"]
-)
-def test_an_amount_is_read_as_people_write_it(typed):
-    assert read_number(typed).text == "1250.50"
+def test_an_amount_is_never_guessed(agent, run, reviewer):
+    page = EditPage(reviewer, agent.claim(run, "pay", amount=1500).review)
 
-
-@pytest.mark.parametrize("typed", ["", "1,250", "12,50,0", "1.250.50", "€5", "NaN", "007", "1 2"])
-def test_an_amount_is_never_guessed(typed):
-    with pytest.raises(ValueError, match="Type"):
-        read_number(typed)
+    for typed in ("1.250", "1,250"):
+        assert "can be read in two ways" in words(page.send({"amount": typed}))
+    assert "1500 1250.50" in words(page.send({"amount": "1.250,50"}))

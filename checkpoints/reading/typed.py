@@ -1,4 +1,4 @@
-"""Read the parts of a rule as people type them. A `ValueError` says what to type instead."""
+"""Numbers and parameters' names as people type them. A `ValueError` says what to type instead."""
 
 import re
 import unicodedata
