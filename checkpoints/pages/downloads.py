@@ -9,11 +9,9 @@ from django.views.decorators.http import require_safe
 
 from checkpoints.models import Checkpoint
 from checkpoints.pages.checkpoint import read_step
-from checkpoints.pages.compare import is_pair_revealed, open_pair
+from checkpoints.pages.compare import compare_steps, is_pair_revealed, open_pair
 from checkpoints.pages.revealing import is_revealed
 from checkpoints.queries.finding import find_checkpoint
-from checkpoints.queries.states import readable_state
-from checkpoints.reading.masking import masked_pair
 from checkpoints.reading.values import dump
 from checkpoints.services.viewing import view_checkpoint
 from checkpoints.storage.states import read_state
@@ -40,8 +38,8 @@ def download_both(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
     if revealed:
         contents = [read_state(base) if base else b"{}", read_state(checkpoint)]
     else:
-        pair = masked_pair(readable_state(base) if base else {}, readable_state(checkpoint))
-        contents = list(map(dump, pair))
+        comparison = compare_steps(base, checkpoint, revealed=False)
+        contents = [dump(comparison.before), dump(comparison.after)]
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for side, one, content in zip(("from", "to"), (base, checkpoint), contents, strict=True):

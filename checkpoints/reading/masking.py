@@ -2,7 +2,7 @@
 
 - `mask(value)` and `mask_text(text)` mask one thing.
 - `Masker(params, summary, ...)` masks several, so that a secret found in one is hidden in all.
-- `masked_pair(before, after)` masks two states that are to be compared.
+- `PairMasker(before, after)` masks two states that are to be compared.
 - `keep_masked(original, edited)` puts back what an editor saw masked and left alone.
 - `holds_card_data(data)` flags raw JSON.
 
@@ -37,7 +37,6 @@ __all__ = [
     "keep_masked",
     "mask",
     "mask_text",
-    "masked_pair",
 ]
 
 _DEEPEST_UNFOLDING = 210
@@ -284,12 +283,6 @@ def mask(value: Value) -> Value:
 
 def mask_text(text: str) -> str:
     return Masker(text).mask_text(text)
-
-
-def masked_pair(before: Value, after: Value) -> tuple[Value, Value]:
-    """Both masked, such that two hidden values that look alike still compare as different."""
-    masker = PairMasker(before, after)
-    return masker.mask(before), masker.mask(after)
 
 
 def keep_masked(original: Value, edited: Value) -> Value:

@@ -69,13 +69,13 @@ def test_a_fork_is_compared_with_its_source_masked_even_when_one_is_revealed(ten
 
 def test_both_states_download_masked_together(agent, run, auditor):
     save(agent, run, {"password": "sun-shine"})
-    step = save(agent, run, {"said": "sun-shine"})
+    step = save(agent, run, {"said": "sun-shine", "sent": "moon-beam"}, tags={"token": "moon-beam"})
 
     packed = auditor.client.get(link(compared(auditor, step), "Download both")).content
 
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
         states = [json.loads(archive.read(name)) for name in archive.namelist()]
-    assert states == [{"password": "••••••••"}, {"said": "••••••••"}]
+    assert states == [{"password": "••••••••"}, {"said": "••••••••", "sent": "••••••••"}]
 
 
 def test_a_base_must_be_a_checkpoint_of_this_tenant(run, auditor, other_tenant):
