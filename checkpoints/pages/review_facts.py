@@ -76,14 +76,13 @@ def action_documents(action: Action) -> list[Value]:
     return [load(raw) for raw in stored if raw]
 
 
-def review_lens(review: Review, step: Step | None, *, revealed: bool = False) -> Lens:
+def review_lens(review: Review, step: Step | None) -> Lens:
     return Lens(
         *(action_documents(review.action) if review.action else ()),
         *(load(decision.params) for decision in review.decisions.all() if decision.params),
         *((step.state, step.base_state) if step else ()),
         review.summary,
         review.question,
-        revealed=revealed,
     )
 
 

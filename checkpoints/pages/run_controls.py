@@ -128,10 +128,6 @@ class Offer(NamedTuple):
     why_not: str
 
 
-def url_name(name: str) -> str:
-    return f"run_{name.replace('-', '_')}"
-
-
 def offers_for(run: Run, person: Person) -> list[Offer]:
     page = reverse("stalled_run", args=[run.id])
     stalled = [Offer(each, page, _why_not(each, run, person)) for each in _FOR_A_STALLED_RUN]
@@ -140,7 +136,7 @@ def offers_for(run: Run, person: Person) -> list[Offer]:
 
 def _offer(name: str, run: Run, person: Person) -> Offer:
     control = _GRANT if name == "restrict" and run.restricted else CONTROLS[name]
-    return Offer(control, reverse(url_name(name), args=[run.id]), _why_not(control, run, person))
+    return Offer(control, reverse(f"run_{name}", args=[run.id]), _why_not(control, run, person))
 
 
 def _why_not(control: Control, run: Run, person: Person) -> str:

@@ -1,8 +1,9 @@
-from django.urls import include, path
+from django.urls import path
 
 from checkpoints.pages import (
     action,
     bulk,
+    case,
     checkpoint,
     choosing,
     compare,
@@ -12,6 +13,8 @@ from checkpoints.pages import (
     jobs,
     operating,
     oversight,
+    pasted_list,
+    picking,
     policy,
     policy_draft,
     queue,
@@ -20,6 +23,9 @@ from checkpoints.pages import (
     review,
     review_edit,
     rollback,
+    run,
+    run_controls,
+    runs,
     samples,
     stalled_run,
     tenant_settings,
@@ -33,8 +39,25 @@ urlpatterns = [
     path("reviews/<id:review_id>/edit/", review_edit.edit_page, name="review_edit"),
     path("actions/<id:action_id>/", action.action_page, name="action"),
     path("actions/<id:action_id>/content/", action.action_part, name="action_part"),
+    path("runs/", runs.runs_page, name="runs"),
+    path("runs/list/", pasted_list.pasted_list_page, name="pasted_list"),
+    path("runs/<id:run_id>/", run.run_page, name="run"),
+    path("runs/<id:run_id>/pick/", picking.pick_page, name="pick"),
+    path("runs/<id:run_id>/case/", case.case_page, {"subject": "case"}, name="case"),
+    path("runs/<id:run_id>/customer/", case.case_page, {"subject": "customer"}, name="customer"),
+    *(
+        path(
+            f"runs/<id:run_id>/{name}/",
+            run_controls.control_page,
+            {"name": name},
+            name=f"run_{name}",
+        )
+        for name in run_controls.CONTROLS
+    ),
     path("runs/<id:run_id>/reveal/", revealing.reveal_page, name="reveal"),
     path("runs/<id:run_id>/mask/", revealing.mask_again, name="mask_again"),
+    path("runs/<id:run_id>/checkpoints/", choosing.steps_page, name="steps"),
+    path("runs/<id:run_id>/rollback/", rollback.rollback_page, name="rollback"),
     path("checkpoints/<id:checkpoint_id>/", checkpoint.checkpoint_page, name="checkpoint"),
     path(
         "checkpoints/<id:checkpoint_id>/download/", downloads.download_state, name="download_state"
@@ -46,14 +69,12 @@ urlpatterns = [
         name="download_both",
     ),
     path("checkpoints/<id:checkpoint_id>/fork/", fork.fork_page, name="fork"),
-    path("runs/<id:run_id>/steps/", choosing.steps_page, name="steps"),
-    path("runs/<id:run_id>/rollback/", rollback.rollback_page, name="rollback"),
     path("rollbacks/<id:job_id>/", rollback.progress_page, name="rollback_progress"),
     path("policy/", policy.policy_page, name="policy"),
     path("policy/history/", policy.policy_history, name="policy_history"),
     path("policy/draft/", policy_draft.policy_draft_page, name="policy_draft"),
     path("jobs/", jobs.jobs_page, name="jobs"),
-    path("jobs/new/", bulk.bulk_page, name="bulk"),
+    path("jobs/bulk/", bulk.bulk_page, name="bulk"),
     path("jobs/<id:job_id>/", job.job_page, name="job"),
     path("jobs/<id:job_id>/progress/", job.job_progress, name="job_progress"),
     path("suspensions/", bulk.suspend, name="suspend"),
@@ -75,5 +96,4 @@ urlpatterns = [
         operating.withdraw,
         name="operator_withdraw",
     ),
-    path("", include("checkpoints.pages.run_urls")),
 ]

@@ -93,7 +93,7 @@ PAGES = {
         "GET": Door(READERS),
         "POST": Door(REVIEWERS, {"run": "what-if"}),
     },
-    "runs/{run_id}/steps/": {"GET": Door(READERS)},
+    "runs/{run_id}/checkpoints/": {"GET": Door(READERS)},
     "runs/{run_id}/rollback/": {
         "GET": Door(READERS, {"to": "{first_checkpoint_id}"}),
         "POST": Door(REVIEWERS, {"to": "{first_checkpoint_id}", "reason": "Again"}),
@@ -149,7 +149,7 @@ PAGES = {
         "POST": Door(ADMIN | OUTSIDER, {"started_from": 0, "seen": 0}),
     },
     "jobs/": {"GET": Door(STAFF | OUTSIDER)},
-    "jobs/new/": {
+    "jobs/bulk/": {
         "GET": Door(REVIEWERS | ADMIN | OUTSIDER),
         "POST": Door(REVIEWERS | OUTSIDER),
     },

@@ -92,7 +92,7 @@ def choose(run, auditor):
 
     def choose(typed, headers=None):
         query = {"for": "to", "other": run.head_id, "q": typed}
-        return auditor.client.get(f"/runs/{run.run_id}/steps/", query, headers=headers)
+        return auditor.client.get(f"/runs/{run.run_id}/checkpoints/", query, headers=headers)
 
     return choose
 
@@ -109,7 +109,7 @@ def test_a_step_is_chosen_by_its_number_or_a_pasted_link(run, auditor, choose):
 
 def test_steps_are_found_by_label_and_listed_a_page_at_a_time(run, auditor, choose):
     first = choose("")
-    older = auditor.client.get(f"/runs/{run.run_id}/steps/{link(first, 'Older')}")
+    older = auditor.client.get(f"/runs/{run.run_id}/checkpoints/{link(first, 'Older')}")
 
     assert ("Step 1151" in first.text, "Step 1150" in first.text) == (True, False)
     assert "Step 1150" in older.text

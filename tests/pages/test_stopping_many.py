@@ -3,7 +3,7 @@ from tests.cast import do_jobs
 from tests.pages.counting import queries_for
 from tests.pages.filling import csv_rows, fields, words
 
-PREVIEW = "/jobs/new/?operation=rollback&version=+V2+"
+PREVIEW = "/jobs/bulk/?operation=rollback&version=+V2+"
 
 
 def spoiled(agent, name):
@@ -97,6 +97,6 @@ def test_a_selection_that_cannot_work_says_why(reviewer, run):
         ("operation=stop&since=2026-02-02&until=2026-02-01", "before the first day"),
         ("operation=rollback&since=2026-02-02", "Name the model, version or rule"),
     ]:
-        page = reviewer.client.get(f"/jobs/new/?{query}")
+        page = reviewer.client.get(f"/jobs/bulk/?{query}")
         assert (page.status_code, said in words(page)) == (400, True)
     assert not Job.objects.exists()

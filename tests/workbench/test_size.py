@@ -71,12 +71,12 @@ class Rows:
         yield from (address for address in pages if not address.endswith(".csv"))
         yield from (f"/runs/{self.filed.run_id}/{end}" for end in ("case/", "customer/"))
         for run in (self.long, self.busy):
-            ends = ("", "steps/", "pick/", f"rollback/?to={run.head_id}")
+            ends = ("", "checkpoints/", "pick/", f"rollback/?to={run.head_id}")
             yield from (f"/runs/{run.run_id}/{end}" for end in ends)
             yield from (f"/checkpoints/{run.head_id}/", f"/log/?run={run.run_id}")
         yield f"/reviews/{self.asked.review_id}/"
         yield "/runs/?q=FR-1"
-        yield f"/jobs/new/?operation=stop&agent={self.world['agent_id']}"
+        yield f"/jobs/bulk/?operation=stop&agent={self.world['agent_id']}"
 
 
 def test_every_page_takes_as_many_queries_for_a_thousand_rows_as_for_ten(tenant, other_tenant):
