@@ -552,7 +552,7 @@ class Migration(migrations.Migration):
                             ("erased", "Erased"),
                             ("gone", "Left alone: it had been erased"),
                             ("held", "Kept: it is on hold"),
-                            ("restricted", "Kept: it was restricted after the request"),
+                            ("restricted", "Left alone: it was restricted after the request"),
                         ],
                         default="pending",
                         max_length=20,

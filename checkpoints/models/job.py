@@ -107,6 +107,11 @@ class Job(models.Model):
     def due_at(self) -> datetime:
         return self.created_at + self.TIME_TO_APPROVE
 
+    def is_locked_out_of(self, run: Run) -> bool:
+        """Whether the run has been restricted without whoever asked for the job or approved it."""
+        people = {self.asked_by_id, self.approved_by_id}
+        return run.restricted and not people <= set(run.grants.values_list("user", flat=True))
+
     @property
     def item_plan(self) -> bytes:
         """What was asked for each run. The log binds its hash, as it does the outcomes'."""
@@ -137,7 +142,7 @@ class JobItem(models.Model):
         ERASED = "erased", "Erased"
         GONE = "gone", "Left alone: it had been erased"
         HELD = "held", "Kept: it is on hold"
-        RESTRICTED = "restricted", "Kept: it was restricted after the request"
+        RESTRICTED = "restricted", "Left alone: it was restricted after the request"
 
     job = models.ForeignKey(Job, models.PROTECT, related_name="items", db_index=False)
     run = models.ForeignKey(Run, models.PROTECT, related_name="job_items")

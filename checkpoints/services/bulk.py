@@ -125,6 +125,8 @@ def _do_item(item: JobItem, job: Job, *, damaged: bool = False) -> None:
         return
     if run.status == Run.Status.ERASED:
         item.outcome = Outcome.GONE
+    elif job.is_locked_out_of(run):
+        item.outcome = Outcome.RESTRICTED
     elif not item.target_id:
         item.outcome = _stop(run, job, Outcome.STOPPED)
     elif damaged:
@@ -163,13 +165,12 @@ def _roll_back(run: Run, job: Job, item: JobItem) -> JobItem.Outcome:
 
 
 def _may_resume(job: Job, run: Run) -> bool:
-    """The approver's role, their sight of the run or four eyes may have changed since their yes."""
+    """The approver's role or four eyes may have changed since their yes."""
     approver = job.approved_by
     return (
         job.resumes_approved
         and approver is not None
         and may(approver, Right.DECIDE, job.tenant_id)
-        and Run.objects.visible_to(approver).filter(id=run.id).exists()
         and not (run.tenant.four_eyes and approver == job.asked_by)
     )
 

@@ -167,10 +167,8 @@ def _outcome(job: Job, family: list[Run]) -> JobItem.Outcome:
         return Outcome.GONE
     if holds_on(job.tenant_id, family):
         return Outcome.HELD
-    people = {job.asked_by_id, job.approved_by_id}
-    for run in family:
-        if run.restricted and not people <= set(run.grants.values_list("user", flat=True)):
-            return Outcome.RESTRICTED
+    if any(map(job.is_locked_out_of, family)):
+        return Outcome.RESTRICTED
     return Outcome.ERASED
 
 

@@ -88,17 +88,25 @@ def test_resumes_approved_with_the_job_end_no_other_stop(agent, reviewer, collea
     assert agent.resume(stopped).http == 202
 
 
-def test_no_resume_is_approved_for_someone_who_can_no_longer_see_the_run(
-    agent, reviewer, colleague, auditor
+@pytest.mark.parametrize(("operation", "done"), [("stop", "stopped"), ("rollback", "rolled_back")])
+def test_a_run_is_left_alone_once_it_is_hidden_from_the_asker_or_the_approver(
+    agent, reviewer, colleague, third, operation, done
 ):
-    run = went_bad(agent, "a")
-    job = colleague.approve_job(ask(reviewer, **BAD), resume=True).expect(200)
-    reviewer.post(f"runs/{run.run_id}/grants", people=["auditor-1"]).expect(200)
+    runs = {name: went_bad(agent, name) for name in ("asker", "approver", "both")}
+    job = colleague.approve_job(ask(reviewer, operation, **BAD)).expect(200)
+    grants = {
+        "asker": ["reviewer-1"],
+        "approver": ["reviewer-2"],
+        "both": ["reviewer-1", "reviewer-2"],
+    }
+    for name, people in grants.items():
+        third.post(f"runs/{runs[name].run_id}/grants", people=people).expect(200)
 
     do_jobs()
 
-    assert report(reviewer, job) == {run.run_id: "rolled_back"}
-    assert agent.resume(run).http == 202
+    outcomes = report(third, job)
+    assert [outcomes[run.run_id] for run in runs.values()] == ["restricted", "restricted", done]
+    assert [third.run(run).status for run in runs.values()] == ["running", "running", "stopped"]
 
 
 def test_a_run_that_acted_since_the_preview_is_only_stopped(agent, reviewer, colleague):
