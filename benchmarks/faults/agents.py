@@ -11,9 +11,7 @@ from typing import Any
 import httpx
 
 from benchmarks.faults.history import Told
-from waypost_client import ActionFailed, ActionRejected, Run, Waypost
-from waypost_client.errors import Unavailable
-from waypost_client.results import Action
+from waypost_client import Action, ActionFailed, ActionRejected, Run, Unavailable, Waypost
 
 SAVES_IN_A_RUN = 300
 CASES_AT_ONCE = 2

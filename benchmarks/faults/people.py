@@ -13,7 +13,7 @@ import httpx
 from benchmarks.cluster import signed_in
 from benchmarks.faults.history import Row, Told
 from benchmarks.nodes import wait_until
-from waypost_client.results import Action
+from waypost_client import Action
 
 MOVES = ["roll back", "stop", "edit", "reject", *["approve"] * 5]
 

@@ -12,7 +12,7 @@ from benchmarks.faults.checker import POLICY
 from benchmarks.faults.history import Told
 from benchmarks.faults.people import Person, Reviewer
 from benchmarks.nodes import wait_until
-from waypost_client.results import Action
+from waypost_client import Action
 
 Turn = Callable[[], None]
 

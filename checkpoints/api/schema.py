@@ -40,6 +40,7 @@ def describe(
         parameters.append(_IDEMPOTENCY_KEY)
     summary, _, description = (handler.__doc__ or "").partition("\n")
     return extend_schema(
+        # Generated clients are named after this, so an endpoint's class must keep its name.
         operation_id=f"{handler.__qualname__.partition('.')[0]}_{handler.__name__}",
         summary=summary,
         description=" ".join(description.split()),

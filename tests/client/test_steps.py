@@ -30,6 +30,7 @@ def test_a_run_goes_on_after_a_crash_and_sees_the_same_values(waypost, drive, us
     assert waypost.checkpoint(outcome.run.head_id).state == {
         "input": "b",
         "steps": {"Looked": {"1": ["a", 2.5]}, "Looked (2)": {"1": ["b", 2.5]}},
+        "format": 1,
     }
 
 
@@ -48,7 +49,7 @@ def test_changing_a_result_or_the_input_does_not_change_the_record(waypost, driv
 
     state = waypost.checkpoint(drive(agent, input=[]).run.head_id).state
 
-    assert state == {"input": [], "steps": {"First": [], "Second": None}}
+    assert state == {"input": [], "steps": {"First": [], "Second": None}, "format": 1}
 
 
 def test_tags_may_be_made_from_the_result(waypost, drive):
@@ -166,8 +167,11 @@ def test_an_action_inside_a_step_is_refused(drive, bank):
     assert ("one step, action or question at a time" in outcome.reason, bank.paid) == (True, [])
 
 
-def test_a_run_saved_by_hand_is_left_as_it_is(waypost, drive, user):
-    saved = waypost.save(user, {"mine": 1}, run="case")
+@pytest.mark.parametrize(
+    "state", [{"mine": 1}, {"input": 1, "steps": {}}, {"input": 1, "steps": {}, "format": 2}]
+)
+def test_a_run_saved_by_hand_or_in_another_format_is_left_as_it_is(waypost, drive, user, state):
+    saved = waypost.save(user, state, run="case")
 
     with pytest.raises(ForeignRun):
         drive(lambda run: run.step("One", int))

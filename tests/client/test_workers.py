@@ -1,6 +1,7 @@
 import logging
 import threading
 
+import httpx
 import pytest
 
 from tests.client.line import Crash, crash, drop
@@ -44,6 +45,16 @@ def test_losing_the_race_for_a_run_is_quiet(url, key, user, line, work, make_rea
 def test_a_worker_outlasts_an_outage_and_stops_when_told(waypost, line, user, make_ready):
     run, stop = make_ready("case"), threading.Event()
     line.before("/runs", drop, times=10)
+
+    waypost.work(lambda run: stop.set(), user_id=user, stop=stop)
+
+    assert waypost.run(run.run_id).status == "finished"
+
+
+@pytest.mark.parametrize("code", ["agent_suspended", "tenant_suspended"])
+def test_a_worker_outlasts_a_suspension(waypost, line, user, make_ready, code):
+    run, stop = make_ready("case"), threading.Event()
+    line.before("/runs", lambda: httpx.Response(403, json={"code": code, "detail": "Suspended."}))
 
     waypost.work(lambda run: stop.set(), user_id=user, stop=stop)
 

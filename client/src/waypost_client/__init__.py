@@ -1,4 +1,8 @@
-"""The Python client for Waypost. Start with `Waypost` or `AsyncWaypost`."""
+"""The Python client for Waypost. Start with `Waypost` or `AsyncWaypost`.
+
+The names in `__all__` are public, here and in `waypost_client.langgraph`. Every other module is
+internal, and may change in any release.
+"""
 
 from waypost_client.clients import AsyncWaypost, Waypost
 from waypost_client.errors import (
@@ -33,6 +37,7 @@ from waypost_client.errors import (
     RunExists,
     RunFinished,
     RunStopped,
+    TenantSuspended,
     TooLarge,
     ToolNotAssigned,
     Unauthenticated,
@@ -112,6 +117,7 @@ __all__ = [
     "RunFinished",
     "RunInfo",
     "RunStopped",
+    "TenantSuspended",
     "TooLarge",
     "ToolNotAssigned",
     "Unauthenticated",

@@ -19,6 +19,10 @@ RunT = TypeVar("RunT")
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 TAKEN_AWAY = (errors.LeaseLost, errors.ResumeRequired, errors.RunFinished, errors.RunStopped)
+# A person or another worker came between listing a run and driving it.
+NOT_OURS_NOW = (errors.NotReady, errors.RolledBack, *TAKEN_AWAY)
+# What a worker waits out.
+_PASSING = (errors.Unavailable, errors.AgentSuspended, errors.TenantSuspended)
 STOP_CHECK_SECONDS = 0.1
 
 
@@ -30,10 +34,12 @@ class StopSignal(Protocol):
 
 class Worker(Routes, ABC, Generic[FunctionT]):
     @abstractmethod
-    async def _take(
-        self, function: FunctionT, info: RunInfo, quiet: bool, foreign_heads: set[str]
-    ) -> Outcome | None:
-        """Drive a run, unless another worker has it or it is another program's."""
+    async def _is_ours(self, info: RunInfo) -> bool:
+        """Whether this kind of worker saved the run's head. It must not resume the run."""
+
+    @abstractmethod
+    async def _carry_on(self, function: FunctionT, info: RunInfo, quiet: bool) -> Outcome:
+        """Resume and drive the run. Raises `NotReady` if another worker got there first."""
 
     async def work(
         self,
@@ -62,7 +68,7 @@ class Worker(Routes, ABC, Generic[FunctionT]):
                     outcome = await self._take(function, info, quiet, foreign_heads)
                     if outcome and once:
                         outcomes.append(outcome)
-            except (errors.Unavailable, errors.AgentSuspended) as error:
+            except _PASSING as error:
                 if once:
                     raise
                 logger.warning("Could not ask for work: %s", error)
@@ -70,6 +76,26 @@ class Worker(Routes, ABC, Generic[FunctionT]):
                 break
             await self._rest(interval, stopped)
         return outcomes
+
+    async def _take(
+        self, function: FunctionT, info: RunInfo, quiet: bool, foreign_heads: set[str]
+    ) -> Outcome | None:
+        """Drive a run, unless another worker has it or it is another program's."""
+        if info.head_id is None or info.head_id in foreign_heads:
+            return None
+        try:
+            # Look before resuming, which would use up the wake-up meant for another program.
+            if not await self._is_ours(info):
+                foreign_heads.add(info.head_id)
+                return None
+            outcome = await self._carry_on(function, info, quiet)
+        except NOT_OURS_NOW:
+            return None
+        except Exception as error:
+            logger.error("Could not drive %s: %s", info.url, describe(error))
+            return None
+        logger.info("%s", outcome)
+        return outcome
 
     async def _available(self, user_id: UserId | None, quiet: bool) -> AsyncIterator[RunInfo]:
         async for info in self.runs(user_id, ready=True):
@@ -115,29 +141,14 @@ class Driver(Worker[Callable[[RunT], Any]], Generic[RunT]):
             raise
         return await self._drive(function, resumed)
 
-    async def _take(
-        self,
-        function: Callable[[RunT], Any],
-        info: RunInfo,
-        quiet: bool,
-        foreign_heads: set[str],
-    ) -> Outcome | None:
-        if info.head_id is None or info.head_id in foreign_heads:
-            return None
-        try:
-            # Look before resuming, which would use up the wake-up meant for another program.
-            if not is_driven((await self.checkpoint(info.head_id)).state):
-                foreign_heads.add(info.head_id)
-                return None
-            resumed = await self.resume(info.user_id, info.name, if_ready=True, if_quiet=quiet)
-            outcome = await self._drive(function, resumed)
-        except (errors.NotReady, *TAKEN_AWAY):
-            return None
-        except Exception as error:
-            logger.error("Could not drive %s: %s", info.url, describe(error))
-            return None
-        logger.info("%s", outcome)
-        return outcome
+    async def _is_ours(self, info: RunInfo) -> bool:
+        return is_driven((await self.checkpoint(str(info.head_id))).state)
+
+    async def _carry_on(
+        self, function: Callable[[RunT], Any], info: RunInfo, quiet: bool
+    ) -> Outcome:
+        resumed = await self.resume(info.user_id, info.name, if_ready=True, if_quiet=quiet)
+        return await self._drive(function, resumed)
 
     async def _drive(self, function: Callable[[RunT], Any], resumed: Resumed) -> Outcome:
         if resumed.waiting:
@@ -147,7 +158,8 @@ class Driver(Worker[Callable[[RunT], Any]], Generic[RunT]):
             return _as_it_stands(resumed.run)
         if not is_driven(resumed.state):
             raise errors.ForeignRun(
-                f"The run {resumed.run.name!r} holds a state that drive did not save. "
+                f"The run {resumed.run.name!r} holds a state that drive did not save, "
+                "or that a newer client saved. "
                 "Use another run name, or carry it on with resume and save."
             )
         run = AsyncRun(self, resumed, resumed.lease)
@@ -163,7 +175,7 @@ class Driver(Worker[Callable[[RunT], Any]], Generic[RunT]):
                 raise
             raised = group
         try:
-            return await self._conclude(run, resumed.lease, result, run.unwound or raised)
+            return await self._conclude(run, resumed.lease, result, run._unwound or raised)
         except TAKEN_AWAY as refusal:
             return _as_it_stands(await self.run(run.info.run_id), refusal.detail)
 
@@ -186,7 +198,7 @@ class Driver(Worker[Callable[[RunT], Any]], Generic[RunT]):
                 return Outcome("finished", info, raised.detail, error=raised)
         error = raised.error if isinstance(raised, Broken) else raised
         logger.error("The run %s failed.", run.info.url, exc_info=error)
-        await run.prepare_retry()
+        await run._prepare_retry()
         info = await self.finish(run_id, "failed", error=describe(error), lease=lease)
         return Outcome("failed", info, describe(error), error=error)
 

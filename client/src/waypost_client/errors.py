@@ -89,6 +89,10 @@ class AgentSuspended(Forbidden, code="agent_suspended"):
     """A person suspended the agent."""
 
 
+class TenantSuspended(Forbidden, code="tenant_suspended"):
+    """An operator suspended the agent's tenant."""
+
+
 class ActionRejected(WaypostError, code="action_rejected"):
     """A reviewer said no."""
 
@@ -142,6 +146,10 @@ class RolledBack(Conflict, code="rolled_back"):
     @property
     def head_id(self) -> str:
         return str(self.problem["head_id"])
+
+    @property
+    def reason(self) -> str:
+        return str(self.problem["reason"])
 
 
 class NotFailed(Conflict, code="not_failed"):
@@ -201,7 +209,7 @@ class ResultDiffers(ActionConflict, code="result_differs"):
 
 
 class ForeignRun(WaypostError):
-    """The run's state was not written by `drive`, so `drive` cannot carry it on."""
+    """The run's state was not written by `drive`, or was by a newer client in another format."""
 
     code = "foreign_run"
 

@@ -8,23 +8,33 @@ from waypost_client.results import Action
 Section: TypeAlias = Literal["steps", "actions", "answers"]
 SECTIONS: tuple[Section, ...] = ("steps", "actions", "answers")
 
+# The version of a driven run's state, and of the keys that `run.py` gives actions and questions.
+FORMAT = 1
+
 MAY_HAVE_HAPPENED = frozenset({"done", "in_progress", "outcome_unknown"})
 
 
 def first_state(run_input: Any) -> dict[str, Any]:
     """It has the shape of every later state, so a rollback to the start needs no special case."""
-    return {"input": run_input, "steps": {}}
+    return {"input": run_input, "steps": {}, "format": FORMAT}
 
 
 def is_driven(state: Any) -> bool:
-    return isinstance(state, dict) and "input" in state and isinstance(state.get("steps"), dict)
+    """Whether `drive` wrote this state, in the format that this client reads."""
+    return (
+        isinstance(state, dict)
+        and state.get("format") == FORMAT
+        and "input" in state
+        and isinstance(state.get("steps"), dict)
+    )
 
 
 class Memory:
     """The head's state, and how far the agent's function has come through it."""
 
     def __init__(self, state: dict[str, Any]) -> None:
-        self.state = {name: state[name] for name in ("input", *SECTIONS) if name in state}
+        kept = ("input", *SECTIONS, "format")
+        self.state = {name: value for name, value in state.items() if name in kept}
         self._visited: set[tuple[Section, str]] = set()
         self._occurrences: Counter[tuple[Section, str]] = Counter()
 

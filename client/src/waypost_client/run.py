@@ -31,7 +31,7 @@ class AsyncRun:
         self.info: RunInfo = resumed.run
         self.input: Any = values.round_trip(resumed.state["input"])
         # Kept, so that a function that swallows it can neither go on nor finish the run.
-        self.unwound: Unwind | None = None
+        self._unwound: Unwind | None = None
         self._routes = routes
         self._runtime = routes.connection.runtime
         self._lease = lease
@@ -115,7 +115,7 @@ class AsyncRun:
             except BaseException as error:
                 # Cancelled, as by a timeout around this call: the claim may have been granted.
                 if not isinstance(error, Exception | Unwind):
-                    self.unwound = Waiting(f"The action {name} was cut short.", error=error)
+                    self._unwound = Waiting(f"The action {name} was cut short.", error=error)
                 raise
             return values.round_trip(result)
 
@@ -144,7 +144,7 @@ class AsyncRun:
                 self._saved_plan = plan
             self._plan = items
 
-    async def prepare_retry(self) -> None:
+    async def _prepare_retry(self) -> None:
         """For the driver, before it fails the run: a retry must not just replay failed actions."""
         if state := self._memory.state_for_retry():
             await self._routes.save(
@@ -158,8 +158,8 @@ class AsyncRun:
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """Calls are matched to what was saved by their order, so they must not overlap."""
-        if self.unwound:
-            raise self.unwound
+        if self._unwound:
+            raise self._unwound
         if self._busy:
             raise RuntimeError(
                 "A run takes one step, action or question at a time. Do not call one from "
@@ -169,7 +169,7 @@ class AsyncRun:
         try:
             yield
         except Unwind as unwind:
-            self.unwound = unwind
+            self._unwound = unwind
             raise
         finally:
             self._busy = False

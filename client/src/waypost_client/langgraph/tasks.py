@@ -100,6 +100,7 @@ class Task:
 
 
 def key_for(name: str, *parts: Any) -> str:
+    """Ledgers store these keys. Change what goes into one, and a done action is done again."""
     digest = hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
     return f"{name[:200]}:{digest[:12]}"
 

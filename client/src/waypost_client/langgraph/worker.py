@@ -10,7 +10,7 @@ from langgraph.runtime import RunControl
 
 from waypost_client import errors
 from waypost_client.connection import given
-from waypost_client.driver import TAKEN_AWAY, StopSignal, Worker
+from waypost_client.driver import NOT_OURS_NOW, StopSignal, Worker
 from waypost_client.langgraph.invocations import IF_READY, USER_ID, Thread
 from waypost_client.langgraph.saver import threads_behind
 from waypost_client.outcomes import Outcome, describe
@@ -66,26 +66,10 @@ class _GraphWorker(Worker[Callable[..., Any]]):
         self.user_id = self._threads.memory.user_id
         super().__init__(self._threads.connection)
 
-    async def _take(
-        self, function: Callable[..., Any], info: RunInfo, quiet: bool, foreign_heads: set[str]
-    ) -> Outcome | None:
-        if info.head_id is None or info.head_id in foreign_heads:
-            return None
-        try:
-            # Look before resuming, which would use up the wake-up meant for another program.
-            if await self._threads.read(Thread(info.user_id, info.name)) is None:
-                foreign_heads.add(info.head_id)
-                return None
-            outcome = await self._resume(function, info)
-        except (errors.NotReady, errors.RolledBack, *TAKEN_AWAY):
-            return None
-        except Exception as error:
-            logger.error("Could not resume %s: %s", info.url, describe(error))
-            return None
-        logger.info("%s", outcome)
-        return outcome
+    async def _is_ours(self, info: RunInfo) -> bool:
+        return await self._threads.read(Thread(info.user_id, info.name)) is not None
 
-    async def _resume(self, invoke: Callable[..., Any], info: RunInfo) -> Outcome:
+    async def _carry_on(self, function: Callable[..., Any], info: RunInfo, quiet: bool) -> Outcome:
         options = {"durability": "sync", **(self._options(info) if self._options else {})}
         config: RunnableConfig = {**options.pop("config", {})}
         control = options.setdefault("control", RunControl())
@@ -99,9 +83,9 @@ class _GraphWorker(Worker[Callable[..., Any]]):
         try:
             # No resume value: one would be left over for the next `interrupt()` in the node.
             output = await self.connection.runtime.resolve(
-                invoke(None, config, version="v2", **options)
+                function(None, config, version="v2", **options)
             )
-        except (errors.NotReady, errors.RolledBack, errors.Unavailable, *TAKEN_AWAY):
+        except (errors.Unavailable, *NOT_OURS_NOW):
             raise
         except Exception as error:
             invocation = self._threads.memory.invocations.get(
