@@ -1,6 +1,6 @@
 """A LangGraph agent refunds a double charge, once a person has approved.
 
-    pip install "waypost-client[langgraph]"
+    pip install './client[langgraph]'
     export WAYPOST_URL=http://127.0.0.1:8000 WAYPOST_KEY=...
     python examples/langgraph_refund.py start chat-1   # exits while the refund waits
     python examples/langgraph_refund.py work           # carries on once a reviewer has decided
