@@ -74,7 +74,7 @@ class Event(models.TextChoices):
     ACCESS_SIGNED_OFF = "access.signed_off", "signed off an access review of {count} holders"
 
     WEBHOOK_ADDED = "webhook.added", "added a webhook to {address} for {events}"
-    WEBHOOK_CHANGED = "webhook.changed", "changed a webhook's {setting} from {before} to {after}"
+    WEBHOOK_CHANGED = "webhook.changed", "changed a webhook’s {setting} from {before} to {after}"
     WEBHOOK_PAUSED = "webhook.paused", "paused the webhook to {address}"
     WEBHOOK_RESUMED = "webhook.resumed", "resumed the webhook to {address}"
     WEBHOOK_SECRET_ROTATED = (

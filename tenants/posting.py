@@ -58,7 +58,7 @@ def allowed_address(text: str) -> Address:
 def post(webhook: Webhook, delivery: Delivery) -> Outcome:
     message = {
         "type": delivery.event,
-        "timestamp": delivery.created_at.isoformat(),
+        "timestamp": delivery.created_at.isoformat(timespec="microseconds"),
         "data": delivery.ids,
     }
     body = json.dumps(message, separators=(",", ":"), sort_keys=True)

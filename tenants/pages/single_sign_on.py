@@ -185,7 +185,7 @@ def _connect(request: HttpRequest, claims: Claims, person_id: str) -> HttpRespon
 
 
 def _provider_trouble(request: HttpRequest, error: Exception) -> HttpResponse:
-    logger.error("Single sign-on failed: %r, caused by %r", error, error.__cause__)
+    logger.error("Single sign-on failed: %s", error)
     reason = (
         "The identity provider could not be reached, or its answer could not be accepted. "
         "Whoever runs Waypost finds the cause in its output."

@@ -90,11 +90,6 @@ def update_profile(*, actor: Person, time_zone: str, email: str) -> None:
             record_for(actor, Event.PROFILE_CHANGED, actor=actor, setting=setting, **change)
 
 
-def lock_installation() -> None:
-    """Changes to how an account is opened take turns. This comes after any tenant's lock."""
-    Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
-
-
 def record_for(person: Person, event: Event, *, actor: Actor, **content: Any) -> None:
     for stream in _streams(person) or [installation_stream()]:
         record(stream, event, actor=actor, subject=person.id, content=content)

@@ -1,5 +1,6 @@
 """What every admin's and operator's call starts with: a lock, a right, or a logged read."""
 
+from audit.models import Stream
 from audit.recording import installation_stream, record
 from audit.transactions import service
 from tenants.access import Right, require, require_operator
@@ -10,6 +11,11 @@ from tenants.models import Person, Tenant
 def lock_tenant(tenant: Tenant) -> Tenant:
     """Changes of access take turns. This lock comes before any run's or stream's."""
     return Tenant.objects.select_for_update(no_key=True).get(id=tenant.id)
+
+
+def lock_installation() -> None:
+    """New names and changes to how an account opens take turns. Take any tenant's lock first."""
+    Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
 
 
 def administer(tenant: Tenant, actor: Person, right: Right = Right.ADMINISTER) -> Tenant:

@@ -8,12 +8,11 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.text import slugify
 
 from audit.actors import Actor
-from audit.models import Stream
-from audit.recording import installation_stream
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from tenants.models import Agent, Person, Role, Tenant
 from tenants.reading.claims import Claims
+from tenants.services.administering import lock_installation
 from tenants.services.agents import create_agent, create_key
 from tenants.services.people import create_person, grant_roles, make_operator
 from tenants.services.single_sign_on import create_from
@@ -62,7 +61,7 @@ def set_up(
     agent_name: str,
 ) -> FirstRun:
     # Of two submits at once, the second waits here and then finds the first one's person.
-    Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
+    lock_installation()
     require_live_link(token)
     if isinstance(credential, Claims):
         person = create_from(credential, username, actor=actor, time_zone=time_zone)

@@ -7,13 +7,12 @@ from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 
 from audit.actors import Actor
-from audit.models import Stream
 from audit.recording import installation_stream, record
 from audit.refusals import Forbidden, Invalid
 from audit.transactions import service
 from tenants.events import Event
 from tenants.models import Person, Role, Tenant
-from tenants.services.administering import lock_tenant
+from tenants.services.administering import lock_installation, lock_tenant
 from tenants.services.roles import set_roles
 
 
@@ -24,7 +23,7 @@ def create_person(
     """Without a password, the account opens only to an identity that the caller ties to it."""
     person = Person(username=username.strip(), email=email.strip(), time_zone=time_zone)
     # Of two who want one name at once, the second waits here and then finds it taken.
-    Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
+    lock_installation()
     if Person.objects.filter(username__iexact=person.username).exists():
         raise Invalid.field("username", f"Someone is called {person.username} already.")
     known_time_zone(time_zone)

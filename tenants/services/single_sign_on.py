@@ -11,7 +11,8 @@ from audit.transactions import service
 from tenants.events import Event
 from tenants.models import GroupMapping, Person, Role, Tenant
 from tenants.reading.claims import Claims
-from tenants.services.accounts import lock_installation, record_everywhere, record_for
+from tenants.services.accounts import record_everywhere, record_for
+from tenants.services.administering import lock_installation
 from tenants.services.flags import flag_reading_roles, raise_flag
 from tenants.services.people import create_person
 from tenants.services.roles import is_last_admin, set_roles

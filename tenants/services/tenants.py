@@ -4,7 +4,6 @@ from django.utils import timezone
 
 from audit.actors import Actor
 from audit.columns import columns
-from audit.models import Stream
 from audit.recording import installation_stream, open_log, open_stream, record
 from audit.refusals import Invalid
 from audit.transactions import service
@@ -12,7 +11,7 @@ from tenants import text
 from tenants.access import require_operator
 from tenants.events import Event
 from tenants.models import Person, Tenant
-from tenants.services.administering import administer, lock_tenant
+from tenants.services.administering import administer, lock_installation, lock_tenant
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,49}")
 
@@ -21,9 +20,10 @@ _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,49}")
 def create_tenant(slug: str, *, actor: Actor, name: str = "", four_eyes: bool = True) -> Tenant:
     slug = slug.strip().lower()
     if not _SLUG.fullmatch(slug):
-        raise Invalid.field("slug", "Use up to 50 letters, digits and hyphens, as in retail-bank.")
+        message = "Use up to 50 letters, digits, hyphens and underscores, as in retail-bank."
+        raise Invalid.field("slug", message)
     # Of two who want one slug at once, the second waits here and then finds it taken.
-    Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
+    lock_installation()
     if Tenant.objects.filter(slug=slug).exists():
         raise Invalid.field("slug", f"The tenant {slug} exists already.")
     name = text.reference("name", name.strip() or slug)

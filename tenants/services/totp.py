@@ -23,8 +23,8 @@ from tenants.access import Right, may
 from tenants.events import Event
 from tenants.models import Person, Tenant
 from tenants.services import lockouts
-from tenants.services.accounts import lock_installation, record_everywhere, record_for
-from tenants.services.administering import administer
+from tenants.services.accounts import record_everywhere, record_for
+from tenants.services.administering import administer, lock_installation
 from tenants.services.flags import flag_in_each_tenant, raise_flag
 from tenants.tokens import hashed
 

@@ -17,6 +17,7 @@ from tenants.events import Event
 from tenants.models import Delivery, Person, Tenant, Topic, Webhook
 from tenants.posting import allowed_address
 from tenants.services import outbox
+from tenants.services.administering import administer
 
 MOST_WEBHOOKS = 20
 OVERLAP = timedelta(hours=24)
@@ -30,8 +31,7 @@ _BOUND = (
 
 @service
 def add_webhook(tenant: Tenant, *, actor: Person, address: str, events: Collection[str]) -> Webhook:
-    require(actor, Right.ADMINISTER, tenant.id)
-    _lock_all(tenant.id)
+    tenant = administer(tenant, actor)
     if tenant.webhooks.in_use().count() >= MOST_WEBHOOKS:
         detail = f"A tenant can have {MOST_WEBHOOKS} webhooks. Remove one first."
         raise Refusal("too_many_webhooks", detail)
@@ -124,14 +124,9 @@ def view_webhooks(tenant: Tenant, *, actor: Person, webhook: Webhook | None = No
     record(stream, Event.WEBHOOK_READ, actor=actor, subject=subject, content={"what": what})
 
 
-def _lock_all(tenant_id: UUID) -> None:
-    """One change to a tenant's webhooks at a time, so that no two can take one address."""
-    Tenant.objects.select_for_update(no_key=True).get(id=tenant_id)
-
-
 def _lock(webhook: Webhook, actor: Person) -> Webhook:
-    require(actor, Right.ADMINISTER, webhook.tenant_id)
-    _lock_all(webhook.tenant_id)
+    """The tenant's lock keeps two webhooks from taking one address."""
+    administer(webhook.tenant, actor)
     locked = Webhook.objects.in_use().select_for_update(no_key=True).filter(id=webhook.id).first()
     if locked is None:
         raise NotFound("webhook")

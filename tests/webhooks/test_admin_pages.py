@@ -116,8 +116,8 @@ def test_every_change_is_on_the_record(hook, receiver, admin, capsys):
 
     entries = Entry.objects.filter(event__startswith="webhook.").order_by("id")
     assert [sentence(entry) for entry in entries][2:] == [
-        f"changed a webhook's address from {old} to {new}",
-        "changed a webhook's events from job.done to job.failed",
+        f"changed a webhook’s address from {old} to {new}",
+        "changed a webhook’s events from job.done to job.failed",
         f"replaced secret 1 of the webhook to {new} with secret 2",
         f"paused the webhook to {new}",
         f"resumed the webhook to {new}",

@@ -1,3 +1,5 @@
+"""It has the name of Django's own command in order to replace that one, which logs nothing."""
+
 import sys
 from argparse import ArgumentParser
 from getpass import getpass

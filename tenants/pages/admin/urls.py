@@ -1,6 +1,16 @@
 from django.urls import path
 
-from tenants.pages.admin import agent_roles, agents, home, keys, networks, people
+from tenants.pages.admin import (
+    agent_roles,
+    agents,
+    deliveries,
+    home,
+    keys,
+    networks,
+    people,
+    sign_in_settings,
+    webhooks,
+)
 
 urlpatterns = [
     path("", home.admin_home, name="admin"),
@@ -18,4 +28,11 @@ urlpatterns = [
     path("networks/", networks.networks_page, name="admin_networks"),
     path("networks/new/", networks.network_page, name="admin_new_network"),
     path("networks/<id:network_id>/", networks.network_page, name="admin_network"),
+    path("sign-in/", sign_in_settings.sign_in_page, name="admin_sign_in"),
+    path("webhooks/", webhooks.webhooks_page, name="admin_webhooks"),
+    path("webhooks/new/", webhooks.add_page, name="admin_webhook_add"),
+    path("webhooks/<id:webhook_id>/", deliveries.webhook_page, name="admin_webhook"),
+    path("webhooks/<id:webhook_id>/change/", webhooks.change_page, name="admin_webhook_change"),
+    path("webhooks/<id:webhook_id>/secret/", webhooks.secret_page, name="admin_webhook_secret"),
+    path("webhooks/<id:webhook_id>/remove/", webhooks.remove_page, name="admin_webhook_remove"),
 ]

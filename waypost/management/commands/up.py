@@ -49,7 +49,7 @@ class Command(BaseCommand):
         children = {
             "web server": programs.web(address),
             "worker": programs.worker(),
-            "scheduler": programs.beat(),
+            "beat process": programs.beat(),
         }
         with Supervisor() as supervisor:
             for name, child in children.items():

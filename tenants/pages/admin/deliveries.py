@@ -10,13 +10,13 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.views.decorators.http import require_http_methods
 
 from audit.refusals import Invalid
 from tenants.models import Delivery, Person, Webhook
+from tenants.pages.admin.parts import form_page, sent
+from tenants.pages.admin.webhooks import open_webhook
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm
-from tenants.pages.webhooks import open_webhook
 from tenants.services import webhooks
 
 _TABS = {
@@ -38,10 +38,10 @@ class Switches(PageForm):
     resend = forms.UUIDField(required=False, widget=forms.HiddenInput)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def webhook_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
     person, webhook = signed_in(request), open_webhook(request, webhook_id)
-    form = Switches(request.POST or None)
+    form = Switches(sent(request))
     if form.is_valid():
         with form.showing_refusals(request):
             messages.success(request, _switch(webhook, person, **form.cleaned_data))

@@ -4,19 +4,17 @@ from uuid import UUID
 
 from django import forms
 from django.conf import settings
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods, require_safe
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
 
 from tenants.access import Right
 from tenants.models import Topic, Webhook
+from tenants.pages.admin.parts import done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in, switch_to
 from tenants.pages.forms import PageForm
 from tenants.queries.webhooks import find_webhook, webhooks_for, with_standing
 from tenants.services import webhooks
-
-_form_page = require_http_methods(["GET", "HEAD", "POST"])
 
 
 class WebhookForm(PageForm):
@@ -47,10 +45,10 @@ def webhooks_page(request: HttpRequest) -> HttpResponse:
     return render(request, "webhooks/list.html", context)
 
 
-@_form_page
+@form_page
 def add_page(request: HttpRequest) -> HttpResponse:
     tenant = current_tenant(request, Right.ADMINISTER)
-    form = WebhookForm(request.POST or None, initial={"events": Topic.values})
+    form = WebhookForm(sent(request), initial={"events": Topic.values})
     if form.is_valid():
         with form.showing_refusals(request):
             added = webhooks.add_webhook(tenant, actor=signed_in(request), **form.cleaned_data)
@@ -59,23 +57,22 @@ def add_page(request: HttpRequest) -> HttpResponse:
     return render(request, "webhooks/form.html", context, status=form.http_status)
 
 
-@_form_page
+@form_page
 def change_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
     webhook = open_webhook(request, webhook_id)
     initial = {"address": webhook.address, "events": webhook.events}
-    form = WebhookForm(request.POST or None, initial=initial)
+    form = WebhookForm(sent(request), initial=initial)
     if form.is_valid():
         with form.showing_refusals(request):
             webhooks.change_webhook(webhook, actor=signed_in(request), **form.cleaned_data)
-            messages.success(request, "The webhook is saved.")
-            return redirect(webhook)
+            return done(request, "The webhook is saved.", "admin_webhook", webhook.id)
     return _show_form(request, "form", webhook, form, hosts=_hosts())
 
 
-@_form_page
+@form_page
 def secret_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
     webhook = open_webhook(request, webhook_id)
-    form = SecretForm(request.POST or None, initial={"overlap": True})
+    form = SecretForm(sent(request), initial={"overlap": True})
     if form.is_valid():
         with form.showing_refusals(request):
             rotated = webhooks.rotate_secret(webhook, actor=signed_in(request), **form.cleaned_data)
@@ -83,13 +80,12 @@ def secret_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
     return _show_form(request, "rotate", webhook, form)
 
 
-@_form_page
+@form_page
 def remove_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
     webhook = open_webhook(request, webhook_id)
     if request.method == "POST":
         webhooks.remove_webhook(webhook, actor=signed_in(request))
-        messages.success(request, "The webhook is removed.")
-        return redirect("admin_webhooks")
+        return done(request, "The webhook is removed.", "admin_webhooks")
     unsent = webhook.deliveries.waiting().count()
     return _show_form(request, "remove", webhook, PageForm(), unsent=unsent)
 

@@ -1,15 +1,13 @@
 """The admin's page for how people sign in to a tenant."""
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import reverse
-from django.views.decorators.http import require_http_methods
+from django.shortcuts import render
 
 from audit.refusals import Invalid
 from tenants.access import Right
 from tenants.models import Person, Role, Tenant
+from tenants.pages.admin.parts import done, form_page
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
 from tenants.services import totp
@@ -68,8 +66,8 @@ _FORMS: dict[str, type[MapForm | UnmapForm | RequireForm | ResetForm]] = {
 }
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-def sign_in_settings(request: HttpRequest) -> HttpResponse:
+@form_page
+def sign_in_page(request: HttpRequest) -> HttpResponse:
     tenant, admin = current_tenant(request, Right.ADMINISTER), signed_in(request)
     shown, status = {name: form() for name, form in _FORMS.items()}, 200
     if request.method == "POST":
@@ -78,8 +76,7 @@ def sign_in_settings(request: HttpRequest) -> HttpResponse:
         form = shown[wish] = _FORMS[wish](request.POST)
         if form.is_valid():
             with form.showing_refusals(request):
-                messages.success(request, form.perform(tenant, admin))
-                return redirect(f"{reverse('admin_sign_in')}?tenant={tenant.slug}")
+                return done(request, form.perform(tenant, admin), "admin_sign_in")
         status = form.http_status
     view_access(tenant, "the sign-in settings", actor=admin)
     people = Person.objects.filter(tenantgrant__content_object=tenant).distinct()
