@@ -58,5 +58,5 @@ def _list_commands() -> None:
     print("Usage: waypost COMMAND [--help]\n")
     for name, app in sorted(get_commands().items()):
         if app in OWN_APPS:
-            print(f"  {name:19}{load_command_class(app, name).help}")
+            print(f"  {name:21}{load_command_class(app, name).help}")
     print("\nDjango's commands work too: `waypost help --commands` lists them.")

@@ -13,13 +13,10 @@ from audit.actors import NOBODY, Actor
 from audit.encryption import Damaged
 from audit.refusals import Invalid, Refusal
 from checkpoints.reading.values import dump
-from tenants.counting import count_this_minute
+from tenants import strangers
 from tenants.request_ids import request_id
 
 logger = logging.getLogger(__name__)
-
-# Anyone who can reach the port can be refused, and must not be able to fill the log that way.
-_STRANGERS_LOGGED_A_MINUTE = 60
 
 
 class Problem(TypedDict):
@@ -48,7 +45,7 @@ def answer_problem(error: Exception, actor: Actor | None, attempted: str) -> Htt
         error = Invalid.field("request", "It could not be read whole, or has too many parts.")
     if isinstance(error, Refusal):
         try:
-            if actor or count_this_minute("strangers") <= _STRANGERS_LOGGED_A_MINUTE:
+            if actor or strangers.may_be_logged(error):
                 error.record(actor or NOBODY, attempted=attempted)
             return problem(error.status, error.code, error.detail, **error.extra)
         except (OperationalError, InterfaceError) as outage:

@@ -1,16 +1,26 @@
-"""Take a person out of a tenant. Their account stays, so past decisions keep their name."""
+"""What a person leaves behind in a tenant. Their account stays, so past decisions keep its name."""
 
-from guardian.shortcuts import remove_perm
+from collections.abc import Collection
+
+from guardian.shortcuts import assign_perm, remove_perm
 
 from audit.actors import Actor
 from audit.chains import is_erased
 from audit.recording import record
+from audit.refusals import Invalid
 from audit.transactions import service
 from checkpoints.events import Event
+from checkpoints.models import Job, Run
 from checkpoints.models.run import SEE_RESTRICTED
-from tenants.models import Person, Tenant
+from checkpoints.services.guards import lock_all
+from checkpoints.services.jobs import end_job
+from tenants.access import Right, people_with
+from tenants.models import Person, Role, Tenant
+from tenants.services.accounts import find_person
 from tenants.services.administering import administer
 from tenants.services.agent_setup import name_readers
+from tenants.services.flags import raise_flag
+from tenants.services.provisioning import lock_tenant_named
 from tenants.services.roles import require_changeable, set_roles
 
 
@@ -21,16 +31,61 @@ def remove_person(person: Person, tenant: Tenant, *, actor: Person) -> None:
     set_roles(person, tenant, [], actor=actor)
 
 
-def end_run_grants(person: Person, tenant: Tenant, *, actor: Actor) -> None:
-    """What was restricted stays so, even if nobody is left who may see it.
+def follow_roles(
+    person: Person, tenant: Tenant, before: set[Role], after: set[Role], *, actor: Actor
+) -> None:
+    """End what rested on the old roles. `set_roles` calls this under the tenant's lock."""
+    # On gaining such a role too, in case a grant was given just as the last one was taken.
+    ends_grants = before.isdisjoint(Right.READ.roles) != after.isdisjoint(Right.READ.roles)
+    # Runs are locked before jobs, and both before the first entry locks a stream.
+    granted = lock_all(tenant.runs.filter(grants__user=person)) if ends_grants else []
+    waiting = tenant.jobs.filter(asked_by=person, status=Job.Status.AWAITING_APPROVAL)
+    for job in list(waiting.select_for_update(no_key=True).order_by("id")):
+        if after.isdisjoint(_right_to_ask(job).roles) and not is_erased(job.stream):
+            # Or one person's yes would carry out what nobody else here stands behind.
+            why = f"{person.username} no longer holds the role that it takes to ask for this."
+            end_job(job, Job.Status.CANCELLED, error=why)
+    if ends_grants:
+        _end_grants(person, tenant, granted, actor)
 
-    `set_roles` calls this under the tenant's lock, so that no grant comes back with a role.
-    """
-    granted = tenant.runs.filter(grants__user=person).order_by("id")
-    for run in list(granted.select_for_update(of=["self"], no_key=True)):
+
+def _right_to_ask(job: Job) -> Right:
+    return Right.ADMINISTER if job.kind in Job.ADMINISTRATIVE else job.right_to_approve
+
+
+def _end_grants(person: Person, tenant: Tenant, runs: list[Run], actor: Actor) -> None:
+    """What was restricted stays so, even if nobody is left who may see it."""
+    for run in runs:
         remove_perm(SEE_RESTRICTED, person, run)
         if not is_erased(run.stream):
             content = {"username": person.username, "person_id": person.id}
             record(run.stream, Event.ACCESS_ENDED, actor=actor, subject=run.id, content=content)
     for agent in tenant.agents.filter(restricts_to=person):
         name_readers(agent, agent.restricts_to.exclude(id=person.id), restricts=True, actor=actor)
+
+
+@service
+def grant_orphaned_runs(*, tenant: str, usernames: Collection[str], actor: Actor) -> int:
+    """Let these reviewers see each restricted run that no reviewer can, and count those runs.
+
+    Only a reviewer with a grant can give one, so without this such a run would be shut for good.
+    """
+    found = lock_tenant_named(tenant)
+    reviewers = people_with(found, Role.REVIEWER)
+    people = sorted({find_person(name) for name in usernames}, key=lambda each: each.username)
+    if others := [each.username for each in people if each not in reviewers]:
+        raise Invalid.field("username", f"{others[0]} is no reviewer in {found.slug}.")
+    if len(people) < 2:
+        raise Invalid.field("username", "Name at least two, so that nobody is alone with the runs.")
+    orphaned = found.runs.filter(restricted=True).exclude(grants__user__in=reviewers)
+    runs = [run for run in lock_all(orphaned) if not is_erased(run.stream)]
+    names = [person.username for person in people]
+    # Raised even if there are none, since auditors must not learn from it that such runs exist.
+    what = f"let {', '.join(names)} see any restricted run that no reviewer could see"
+    raise_flag(found, what, actor=actor)
+    content = {"people": names, "person_ids": [person.id for person in people]}
+    for run in runs:
+        for person in people:
+            assign_perm(SEE_RESTRICTED, person, run)
+        record(run.stream, Event.ACCESS_GRANTED, actor=actor, subject=run.id, content=content)
+    return len(runs)

@@ -11,6 +11,7 @@ from django.template.loader import render_to_string
 from audit.actors import NOBODY
 from audit.encryption import Damaged
 from audit.refusals import Forbidden, Refusal
+from tenants import strangers
 from tenants.counting import count_this_minute
 from tenants.models import Person
 from tenants.request_ids import request_id
@@ -29,9 +30,10 @@ _TITLES = {
 
 def record_refusal(request: HttpRequest, refusal: Refusal) -> None:
     """Names the page and not its address, which may hold a customer's reference."""
-    actor = request.user if isinstance(request.user, Person) else NOBODY
+    person = request.user if isinstance(request.user, Person) else None
     page = request.resolver_match.view_name if request.resolver_match else "page"
-    refusal.record(actor, attempted=f"{request.method} {page}")
+    if not refusal.recorded and (person or strangers.may_be_logged(refusal)):
+        refusal.record(person or NOBODY, attempted=f"{request.method} {page}")
 
 
 def refusal_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:

@@ -24,6 +24,7 @@ from requests import RequestException
 
 from audit.actors import NOBODY
 from audit.refusals import Invalid, NotFound, Refusal
+from tenants import strangers
 from tenants.models import Person
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm
@@ -194,6 +195,7 @@ def _provider_trouble(request: HttpRequest, error: Exception) -> HttpResponse:
 
 
 def _trouble(request: HttpRequest, reason: str, status: int = 401) -> HttpResponse:
-    address = account_adapter(request).get_client_ip(request)
-    single_sign_on.record_trouble(reason, address=address, actor=NOBODY)
+    if strangers.may_be_logged():
+        address = account_adapter(request).get_client_ip(request)
+        single_sign_on.record_trouble(reason, address=address, actor=NOBODY)
     return render(request, "account/provider_trouble.html", {"reason": reason}, status=status)

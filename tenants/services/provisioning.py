@@ -30,7 +30,7 @@ def enrol(
     """Give a person roles, and say whether they are new. Nothing else changes for a known one."""
     if not roles or set(roles) - set(ROLE_NAMES):
         raise Invalid.field("role", f"Choose from {', '.join(ROLE_NAMES)}.")
-    found = _locked_tenant(tenant)
+    found = lock_tenant_named(tenant)
     username = text.storable("username", username.strip())
     person = Person.objects.filter(username__iexact=username).first()
     is_new = person is None
@@ -51,13 +51,13 @@ def enrol(
 @service
 def issue_key(*, tenant: str, agent: str, user_id: str | None, actor: Actor) -> str:
     """A key for the agent, which is made with all tools if it is new."""
-    found = _locked_tenant(tenant)
+    found = lock_tenant_named(tenant)
     if known := found.agents.filter(name=text.storable("agent", agent.strip())).first():
         return create_flagged_key(known, actor=actor, user_id=user_id)
     return create_key(create_agent(found, agent, actor=actor), actor=actor, user_id=user_id)
 
 
-def _locked_tenant(slug: str) -> Tenant:
+def lock_tenant_named(slug: str) -> Tenant:
     """The lock makes two commands that name the same new agent or person take turns."""
     slug = text.storable("tenant", slug.strip().lower())
     if tenant := Tenant.objects.select_for_update(no_key=True).filter(slug=slug).first():

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from django.conf import settings
 from django.utils import timezone
 from django.utils.module_loading import import_string
 from guardian.shortcuts import assign_perm, remove_perm
@@ -12,11 +11,14 @@ from audit.columns import columns
 from audit.recording import open_stream, record
 from audit.refusals import Forbidden, Invalid, NotFound, Refusal
 from audit.transactions import service
-from tenants.access import Right, people_with
+from tenants.access import people_with
 from tenants.events import Event
 from tenants.models import Invitation, Membership, Person, Role, Tenant
 from tenants.services.administering import administer, lock_tenant
 from tenants.services.flags import flag_reading_roles
+
+# By name, since `tenants` does not import `checkpoints`.
+_FOLLOW_ROLES = "checkpoints.services.leaving.follow_roles"
 
 
 @service
@@ -30,9 +32,7 @@ def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor:
     before, after = person.granted_in(tenant), set(roles)
     if before == after:
         return False
-    # On gaining such a role too, in case a grant was given just as the last one was taken.
-    if before.isdisjoint(Right.READ.roles) != after.isdisjoint(Right.READ.roles):
-        import_string(settings.END_RUN_GRANTS)(person, tenant, actor=actor)
+    import_string(_FOLLOW_ROLES)(person, tenant, before, after, actor=actor)
     for role in before - after:
         remove_perm(role.value, person, tenant)
     for role in after - before:

@@ -53,6 +53,8 @@ urlpatterns = [
     path("runs/", section(Right.READ), name="runs"),
     path("log/", section(Right.READ_LOG), name="log"),
     path("policy/", section(Right.READ_POLICY), name="policy"),
+    path("oversight/", section(Right.READ), name="oversight"),
+    path("jobs/", section(Right.READ_JOBS), name="jobs"),
     path("things/<uuid:tenant_id>/", thing),
     path("refuse/<kind>/", refuse, name="refuse"),
     path("crash/", crash),

@@ -1,9 +1,14 @@
+import pytest
+from django.core.management import CommandError
+
 from checkpoints.models import Run
 from tenants.access import people_with
 from tenants.models import Role
 from tests.administration.steps import at_once, invite, logged, on_agent, remove, set_roles
+from tests.cast import Person, rule
+from tests.erasure.steps import ask_for_run
 from tests.pages.desk import read, words
-from tests.records.story import damage
+from tests.records.story import command, damage
 
 
 def test_a_change_of_roles_holds_at_once_and_is_logged(admin, reviewer, run):
@@ -75,4 +80,47 @@ def test_runs_stay_restricted_when_all_who_were_named_have_left(
     assert list(Run.objects.values_list("restricted", flat=True)) == [True] * 3
     assert colleague.get("runs").results == []
     assert "Nobody can see its new runs" in admin.client.get(f"/admin/agents/{agent.row.id}/").text
+    assert damage() == ""
+
+
+def test_a_removed_admins_proposal_is_cancelled(admin, other_admin, reviewer):
+    job = other_admin.propose(rule("*", 0)).expect(202)
+
+    remove(admin, other_admin)
+
+    assert reviewer.approve_job(job).refusal == (409, "job_closed")
+    assert damage() == ""
+
+
+def test_a_proposal_lasts_as_long_as_the_role_that_it_took(admin, reviewer, colleague, agent, run):
+    agent.finish(run)
+    job = ask_for_run(reviewer, run).expect(202)
+
+    set_roles(admin, reviewer, "reviewer", "auditor")
+    assert colleague.get(f"jobs/{job.job_id}").status == "awaiting_approval"
+
+    set_roles(admin, reviewer, "auditor")
+    assert colleague.get(f"jobs/{job.job_id}").status == "cancelled"
+    assert damage() == ""
+
+
+def test_an_operator_hands_on_the_runs_that_no_reviewer_can_see(
+    admin, agent, reviewer, colleague, auditor, tenant
+):
+    leaver, *heirs = (Person(tenant, f"reviewer-{number}", "reviewer") for number in (3, 4, 5))
+    orphaned, tended = agent.start("orphaned"), agent.start("tended")
+    leaver.client.post(f"/runs/{orphaned.run_id}/restrict/", {"people": auditor.row.username})
+    leaver.client.post(f"/runs/{tended.run_id}/restrict/", {"people": "reviewer-2"})
+    remove(admin, leaver)
+    hand_on = ["grant_orphaned_runs", "--tenant=retail", "reviewer-4"]
+
+    for second, said in [("Reviewer-4", "at least two"), ("admin-1", "admin-1 is no reviewer")]:
+        with pytest.raises(CommandError, match=said):
+            command(*hand_on, second)
+    assert command(*hand_on, "reviewer-5") == "Runs granted: 1.\n"
+    assert command(*hand_on, "reviewer-5") == "Runs granted: 0.\n"
+
+    assert [[run.name for run in heir.get("runs").results] for heir in heirs] == [["orphaned"]] * 2
+    assert reviewer.get("runs").results == []
+    assert "let reviewer-4, reviewer-5 see" in tenant.flags.latest("created_at").what
     assert damage() == ""
