@@ -58,13 +58,13 @@ def test_a_tenant_in_which_the_role_was_lost_is_forgotten(desk, officer, other_t
 def test_navigation_and_buttons_follow_the_role_in_the_current_tenant(desk):
     as_reviewer, as_admin = desk.get("/policy/"), desk.get("/policy/?tenant=wealth")
 
-    assert sections(as_reviewer) == ["Queue", "Runs", "Log", "Policy"]
+    assert sections(as_reviewer) == ["Queue", "Runs", "Oversight", "Log", "Policy", "Jobs"]
     assert 'id="queue-count">8<' in as_reviewer.text
     assert (as_reviewer.context["may"]["STOP"], as_reviewer.context["why_not"]["STOP"]) == (
         True,
         "",
     )
-    assert sections(as_admin) == ["Policy", "Admin"]
+    assert sections(as_admin) == ["Policy", "Jobs", "Admin"]
     assert 'role="search"' not in as_admin.text
     assert not as_admin.context["may"]["STOP"]
     assert "It takes the reviewer role" in as_admin.context["why_not"]["STOP"]
