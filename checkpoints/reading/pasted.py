@@ -35,10 +35,17 @@ class _Header(NamedTuple):
     delimiter: str
     cells: list[str]
     column: int
+    has_column_breaks: bool
 
     @property
     def heading(self) -> str:
         return self.cells[self.column]
+
+    @property
+    def likelihood(self) -> tuple[bool, int, int]:
+        """A title can look like a header too, but has prose commas, fewer cells or fewer names."""
+        names = sum(_column([cell]) == 0 for cell in self.cells)
+        return self.has_column_breaks, sum(map(bool, self.cells)), names
 
 
 def read_pasted(text: str) -> Pasted:
@@ -46,7 +53,7 @@ def read_pasted(text: str) -> Pasted:
     lines = [each for each in text.replace("\ufeff", "").splitlines() if fold(each)]
     if header := _header_of(lines):
         cells, heading = _column_under(header, lines), header.heading
-    elif sum(bool(_COLUMN_BREAK.search(each.strip())) for each in lines) > 1:
+    elif sum(map(_has_columns, lines)) > 1:
         raise ValueError(
             f"This has several columns, and no heading such as “Case” tells which to read. {_FIX}"
         )
@@ -59,8 +66,12 @@ def read_pasted(text: str) -> Pasted:
     return Pasted([cell for folded, cell in first_spellings.items() if folded], heading)
 
 
+def _has_columns(line: str) -> bool:
+    return _COLUMN_BREAK.search(line.strip()) is not None
+
+
 def _header_of(lines: list[str]) -> _Header | None:
-    """The header of several columns. A title above it can look like one, but has fewer cells."""
+    """The header of several columns, which may stand below a title."""
     candidates = []
     for at, line in enumerate(lines[:_LOWEST_HEADER]):
         delimiter = next((each for each in "\t;" if each in line), ",")
@@ -68,8 +79,8 @@ def _header_of(lines: list[str]) -> _Header | None:
         # A row of data can hold a word such as "Complaint" too, beside a reference with digits.
         is_wording = not any(char.isdigit() for char in line)
         if len(cells) > 1 and is_wording and (column := _column(cells)) is not None:
-            candidates.append(_Header(at, delimiter, cells, column))
-    return max(candidates, key=lambda header: sum(map(bool, header.cells)), default=None)
+            candidates.append(_Header(at, delimiter, cells, column, _has_columns(line)))
+    return max(candidates, key=lambda header: header.likelihood, default=None)
 
 
 def _column_under(header: _Header, lines: list[str]) -> list[str]:

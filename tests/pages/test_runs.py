@@ -64,6 +64,8 @@ def test_pages_miss_no_run_and_take_no_more_queries(agent, run, reviewer):
         'Customer name,Case\n"Doe, J",FR-1\nRoe, FR-2',
         "Complaints\t\t\nExported 10 March 2026\n\nCustomer\tCase\nC-1\tFR-1\nC-2\tFR-2",
         "sep=;\nClient;Acme\nCustomer;Case;Note\nC-1;FR-1;late\nC-2;FR-2;",
+        "Complaints, March, final\nNote\tCase\nlate\tFR-1\nlost\tFR-2",
+        "Client,Acme\nCustomer,Case\nC-1,FR-1\nC-2,FR-2",
         "FR-1, FR-2,\nFR-2, FR-1",
     ],
 )
