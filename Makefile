@@ -15,7 +15,7 @@ NEW_VENV = $(or $(PYTHON),$(error Waypost needs Python 3.11 or newer; name one w
 demo: install
 	@exec $(BIN)/waypost up --demo --port $(PORT)
 
-# Remakes docs/images from a fresh demo. Needs Chromium.
+# Remakes docs/images from a fresh demo. Needs Chromium, and the font Inter to look the same.
 screenshots: install
 	$(BIN)/python -m docs.screenshots
 
