@@ -13,7 +13,7 @@ from audit.models import Log, Origin
 
 # Room for many witnesses' signatures.
 _LONGEST_SEAL = 100_000
-_LINES_IN_A_SEAL = 6
+_LINES_IN_A_SEAL = 7
 
 
 def origin_numbers(log: Log) -> list[int]:

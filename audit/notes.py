@@ -14,9 +14,12 @@ from typing import Self
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+SEAL_FORMAT = 1
+
 _ED25519 = b"\x01"
 _HASH = r"[A-Za-z0-9+/]{43}="
-_BODY = re.compile(rf"(\S+)\n([1-9][0-9]{{0,18}})\n({_HASH})\ntime (\S+)\n")
+_FORMAT = re.compile(r"(?:.*\n){3}format ([0-9]{1,9})\n")
+_BODY = re.compile(rf"(\S+)\n([1-9][0-9]{{0,18}})\n({_HASH})\nformat {SEAL_FORMAT}\ntime (\S+)\n")
 _KEY = re.compile(r"(waypost/[0-9a-f-]{36})\+([0-9a-f]{8})\+([A-Za-z0-9+/]{44})")
 _PROOF = re.compile(
     rf"c2sp\.org/tlog-proof@v1\nindex ([0-9]{{1,19}})\n((?:{_HASH}\n)*)\n(.*)", re.S
@@ -25,6 +28,10 @@ _PROOF = re.compile(
 
 class BadSeal(ValueError):
     """Its message goes on from "The seal"."""
+
+
+class LaterSeal(BadSeal):
+    """It is genuine, and a newer version of Waypost made it."""
 
 
 def base64(data: bytes) -> str:
@@ -42,7 +49,7 @@ class Statement:
 
     def __str__(self) -> str:
         at = self.at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        return f"{self.origin}\n{self.size}\n{base64(self.root)}\ntime {at}\n"
+        return f"{self.origin}\n{self.size}\n{base64(self.root)}\nformat {SEAL_FORMAT}\ntime {at}\n"
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,8 @@ class VerifierKey:
         lines = signatures.split("\n")
         if (alone and lines[1:] != [""]) or not any(self._signed(text, line) for line in lines):
             raise BadSeal("does not bear a valid signature of this log's key")
+        if (stated := _FORMAT.match(text)) and int(stated[1]) != SEAL_FORMAT:
+            raise LaterSeal(f"is in format {stated[1]}, which takes a newer version of Waypost")
         if not (said := _BODY.fullmatch(text)):
             raise BadSeal("is signed, but is no seal")
         return Statement(said[1], int(said[2]), b64decode(said[3]), datetime.fromisoformat(said[4]))

@@ -1,6 +1,7 @@
 from django.db import models
 
 from audit import chains, rotation, sealing
+from records.reading import pack_format
 
 
 class Event(models.TextChoices):
@@ -16,7 +17,7 @@ class Event(models.TextChoices):
     SEALS_READ = "seals.read", "read {what}"
     FEED_READ = "feed.read", "read the feed up to {cursor}"
     EXPORT_ASKED = "evidence.asked", "asked for an evidence pack, {masking}"
-    EXPORTED = "evidence.exported", "put the run in an evidence pack, {masking}"
+    EXPORTED = pack_format.EXPORTED, "put the run in an evidence pack, {masking}"
     PACK_DOWNLOADED = "evidence.downloaded", "downloaded an evidence pack, {masking}"
     PACK_EXPIRED = "evidence.expired", "removed an evidence pack that had expired"
     ERASED = chains.ERASED, "erased the content of this record"

@@ -42,6 +42,7 @@ class Event(models.TextChoices):
     AGENT_SUSPENDED = "agent.suspended", "suspended the agent {agent}"
     AGENT_REINSTATED = "agent.reinstated", "lifted the suspension of the agent {agent}"
     KEY_CREATED = "key.created", "made a key ending {ending} for the agent {agent}"
+    KEY_PINNED = "key.pinned", "pinned {agent}’s key ending {ending} to one user"
     KEY_ROTATED = (
         "key.rotated",
         "replaced {agent}’s key ending {ending} by one ending {successor}, "

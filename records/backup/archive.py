@@ -81,7 +81,10 @@ class Backup:
             )
             fields = json.loads(text)
             if fields["format"] != FORMAT:
-                raise Unusable(f"{path} was made by a newer version of Waypost. Install that.")
+                raise Unusable(
+                    f"{path} is in format {fields['format']:d}, which takes a newer version of "
+                    "Waypost."
+                )
             self.manifest = Manifest(**fields)
             self._require_master_keys()
             if not hmac.compare_digest(mac, _mac(text, self.manifest.master_keys[0])):

@@ -7,7 +7,7 @@ from django.db import DatabaseError, OperationalError, connection
 from audit import folder
 from audit.installation import Installation
 from audit.models import Log, Origin
-from audit.notes import BadSeal, VerifierKey
+from audit.notes import BadSeal, LaterSeal, VerifierKey
 from records.backup.archive import Manifest, Unusable
 from tenants.models import Person, Tenant
 
@@ -58,10 +58,13 @@ def refuse_foreign_seals(manifest: Manifest) -> None:
         key = VerifierKey(log.key_name, bytes.fromhex(public))
         for origin in (Origin(log=log, number=number) for number in folder.origin_numbers(log)):
             if newest := folder.newest(origin):
+                path = folder.path_of(origin, newest[0])
                 try:
                     key.open(newest[1])
+                except LaterSeal as problem:
+                    raise Unusable(f"The seal {path} {problem}.") from None
                 except BadSeal as problem:
                     raise Unusable(
-                        f"The seal {folder.path_of(origin, newest[0])} {problem}. It is damaged, "
-                        "or the folder is another installation's. Check WAYPOST_SEALS_DIR."
+                        f"The seal {path} {problem}. It is damaged, or the folder is another "
+                        "installation's. Check WAYPOST_SEALS_DIR."
                     ) from None

@@ -6,6 +6,7 @@ from django.db.models import F, OuterRef, Subquery, Value
 
 from audit.models import Entry
 from audit.recording import INSTALLATION
+from records import events
 from records.checks.tables import About, Expected, Table, logged, replays
 from tenants.events import Event
 from tenants.models import (
@@ -73,6 +74,7 @@ KEYS = Table(
     stream=F("agent__stream"),
     derived={"pinned": lambda key: bool(key.user_id)},
 )
+PINS = Table("key", AgentKey.objects.exclude(user_id=""), stream=F("id"))
 
 
 @replays(Event.TENANT_CREATED)
@@ -160,7 +162,12 @@ def _key_created(expected: Expected, entry: Entry) -> None:
     )
 
 
-@replays(Event.KEY_ROTATED, Event.KEY_REVOKED)
+@replays(Event.KEY_PINNED)
+def _key_pinned(expected: Expected, entry: Entry) -> None:
+    expected.row(PINS, entry.subject_id).update(logged(entry))
+
+
+@replays(Event.KEY_ROTATED, Event.KEY_REVOKED, events.Event.PIN_ERASED)
 def _key_changed(expected: Expected, entry: Entry) -> None:
     expected.row(KEYS, entry.subject_id).update(logged(entry))
 

@@ -1,6 +1,6 @@
 """The journal of erased ids, in the seals folder, where it outlives any copy of the database.
 
-LOG/erased/DAY/TIME-RANDOM.json. As with seals, a file is made once and never changed.
+LOG/erased/DAY/TIME-RANDOM.journal. As with seals, a file is made once and never changed.
 """
 
 import hmac
@@ -18,7 +18,12 @@ from audit.folder import write_once
 from audit.models import Log
 from records.models import JournalDue
 
+FORMAT = 1
 _PURPOSE = b"erasure journal\n"
+
+
+class LaterJournal(Exception):
+    """The file is genuine, so passing over it would bring back what was erased."""
 
 
 def write_journal(log: Log, due: Iterable[JournalDue]) -> None:
@@ -26,13 +31,13 @@ def write_journal(log: Log, due: Iterable[JournalDue]) -> None:
     ids: dict[str, list[str]] = defaultdict(list)
     for each in due:
         ids[each.kind].append(str(each.subject))
-    line = json.dumps({"format": 1, "log": str(log.id), "at": now.isoformat(), **ids}).encode()
-    name = f"{now:%Y-%m-%d}/{now:%H%M%S}-{secrets.token_hex(8)}.json"
+    line = json.dumps({"format": FORMAT, "log": str(log.id), "at": now.isoformat(), **ids}).encode()
+    name = f"{now:%Y-%m-%d}/{now:%H%M%S}-{secrets.token_hex(8)}.journal"
     write_once(_folder_of(log) / name, line + b"\n" + _mac(log, line) + b"\n")
 
 
 def journal_files(log: Log) -> list[Path]:
-    return sorted(_folder_of(log).glob("*/*.json"))
+    return sorted(_folder_of(log).glob("*/*.journal"))
 
 
 def read_journal(log: Log, path: Path) -> Iterator[tuple[JournalDue.Kind, UUID]]:
@@ -41,6 +46,11 @@ def read_journal(log: Log, path: Path) -> Iterator[tuple[JournalDue.Kind, UUID]]
     if not hmac.compare_digest(mac.strip(), _mac(log, line)):
         raise ValueError(f"{path} is cut short, or was not written by Waypost")
     listed = json.loads(line)
+    if listed["format"] != FORMAT:
+        raise LaterJournal(
+            f"{path} is in format {listed['format']}, which takes a newer version of Waypost. "
+            "Install that, and recover again."
+        )
     return ((kind, UUID(each)) for kind in JournalDue.Kind for each in listed.get(kind, ()))
 
 

@@ -6,6 +6,7 @@ from django.db.models.functions import Cast, Replace
 
 from audit.actors import SYSTEM
 from audit.columns import columns
+from audit.models import Stream
 from audit.recording import record
 from audit.transactions import service
 from checkpoints.models import ErasedId, Hold, Job, JobItem, RememberedAnswer, Run
@@ -77,10 +78,11 @@ def erase_pin(key: AgentKey) -> None:
     """The key stays pinned, to a user who does not exist. Unpinned, it would open every run."""
     if key.user_id != (nobody := f"erased-{key.id}"):
         AgentKey.objects.filter(id=key.id).update(user_id=nobody)
-        content = {"agent": key.agent.name, "ending": key.ending}
+        content = {"agent": key.agent.name, "ending": key.ending, "row": {"user_id": nobody}}
         entry = record(
             key.agent.stream, Event.PIN_ERASED, actor=SYSTEM, subject=key.id, content=content
         )
+        destroy_key(Stream.objects.get(id=key.id), subject=key.id)
         note_for_journal(entry.log_id, JournalDue.Kind.PIN, key.id)
 
 

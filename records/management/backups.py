@@ -8,6 +8,7 @@ from django.db import DatabaseError
 from audit.dumps import DumpFailed
 from audit.encryption import Damaged
 from records.backup.archive import Unusable
+from records.erasing.journal import LaterJournal
 from tenants.management.refusing import RefusingCommand
 
 
@@ -21,7 +22,7 @@ class BackupCommand(RefusingCommand):
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
             return super().execute(*args, **options)
-        except (DumpFailed, Unusable) as error:
+        except (DumpFailed, LaterJournal, Unusable) as error:
             raise CommandError(str(error)) from None
         except (Damaged, DatabaseError, sqlite3.Error) as error:
             raise CommandError(f"The database cannot be used: {error}") from None

@@ -1,3 +1,4 @@
+import json
 import uuid
 from collections.abc import Iterable
 from typing import Self
@@ -66,7 +67,7 @@ class Pack(models.Model):
 
     @property
     def is_revealed(self) -> bool:
-        return self.job.request == b"true"
+        return json.loads(self.job.request)["reveal"] is True
 
     @property
     def gone(self) -> "Pack.Removal | None":

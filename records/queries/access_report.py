@@ -10,7 +10,7 @@ from audit.models import Entry
 from checkpoints.models import Run, RunTag
 from checkpoints.reading.sentences import Wording
 from records.events import Event
-from records.reading.sentences import kind_of, templates
+from records.reading.sentences import events_of
 
 
 def references_in(runs: Sequence[Run], wording: Wording) -> list[tuple[str, str]]:
@@ -24,7 +24,7 @@ def references_in(runs: Sequence[Run], wording: Wording) -> list[tuple[str, str]
 
 def readers_of(runs: Sequence[Run]) -> QuerySet[Entry, Any]:
     """The people who opened these runs. Making this report does not count."""
-    reads = {name for name in templates() if kind_of(name) == "reads"} - {Event.ACCESS_REPORTED}
+    reads = events_of("reads") - {Event.ACCESS_REPORTED}
     entries = Entry.objects.filter(
         stream__in=[run.stream_id for run in runs], event__in=reads, actor_kind="person"
     )

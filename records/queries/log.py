@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from audit.models import Entry
 from checkpoints.models import Job, Run
 from checkpoints.models.run import permitted_runs
-from records.reading.sentences import kind_of, templates
+from records.reading.sentences import events_of
 from tenants.models import Person, Tenant
 
 
@@ -38,7 +38,7 @@ def filter_entries(
     if run:
         entries = entries.filter(stream=run.stream_id)
     if kind:
-        entries = entries.filter(event__in=[name for name in templates() if kind_of(name) == kind])
+        entries = entries.filter(event__in=events_of(kind))
     if who:
         entries = entries.filter(actor_id=who)
     if since:

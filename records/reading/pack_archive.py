@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from records.reading.pack_format import NAME, BadPack
+from records.reading.pack_format import FORMAT, MANIFEST, NAME, STATED_FORMAT, BadPack
 
 LONGEST_DIRECTORY = 16 * 1024 * 1024
 
@@ -47,18 +47,19 @@ def quoted(name: str) -> str:
 class Archive:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self.members: dict[str, ZipInfo] = {}
         try:
             directory = ZipFile(file)
         except BadPack:
             raise
         except (BadZipFile, NotImplementedError, OverflowError, ValueError, struct.error):
             raise BadPack("This is no ZIP file, or it is damaged or cut short.") from None
+        self.members = {member.orig_filename: member for member in directory.infolist()}
+        self._refuse_later_format(directory.start_dir)
         for member in directory.infolist():
             name = member.orig_filename
             if not NAME.fullmatch(name):
                 raise BadPack(f"{quoted(name)} does not belong in a pack.")
-            if self.members.setdefault(name, member) is not member:
+            if self.members[name] is not member:
                 raise BadPack(f"{name} is in the ZIP twice.")
         reached = 0
         for member in sorted(self.members.values(), key=lambda each: each.header_offset):
@@ -70,6 +71,17 @@ class Archive:
         end = _END.unpack(file.read(_END.size))
         if directory.start_dir != reached or end != (b"PK\5\6", count, count, 0):
             raise BadPack(f"The ZIP holds something besides its files. {_AS_DOWNLOADED}")
+
+    def _refuse_later_format(self, end: int) -> None:
+        """This comes first, since such a pack may hold files that look like tampering here."""
+        member = self.members.get(MANIFEST)
+        if member and 0 <= member.header_offset < end and self._is_plain(member):
+            stated = STATED_FORMAT.match(next(self._chunks(MANIFEST), b""))
+            if stated and (number := int(stated[1])) != FORMAT:
+                raise BadPack(
+                    f"It says that it is in format {number}, which takes a newer version of "
+                    "Waypost. Check it with that."
+                )
 
     def _is_plain(self, member: ZipInfo) -> bool:
         name = member.orig_filename.encode()

@@ -67,8 +67,6 @@ class _Check:
             self._binding(run, last, manifest_sha256)
 
         manifest: Manifest = json.loads(manifest_bytes)
-        if manifest["format"] != files.FORMAT:
-            raise BadPack("The pack is in a later format. Check it with a newer Waypost.")
         if missing := manifest["runs"].keys() - set(runs):
             raise BadPack(f"Run {min(missing)} was taken out of the pack.")
         self._listed_files(manifest)

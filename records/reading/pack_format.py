@@ -24,6 +24,8 @@ NAME = re.compile(
     rf"manifest\.json|report\.html|seal\.txt|{_RUN}/"
     rf"(?:entries\.jsonl|binding\.txt|contents\.txt|proofs/[0-9]{{6,10}}\.tlog-proof|{_EXACT})"
 )
+# How the manifest starts, in every format.
+STATED_FORMAT = re.compile(rb'\{\s*"format": ?([0-9]{1,9}),')
 OPENING = re.compile(rb"(?P<salt>[0-9a-f]{32}) (?P<content>\{.*\})\n")
 
 

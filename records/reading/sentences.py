@@ -1,16 +1,19 @@
 """Entries in words. Each app's `events.Event` holds the sentences for its own events."""
 
-from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from audit.encryption import Damaged
 from audit.models import Entry
 from audit.refusals import REFUSED
+from checkpoints.events import Event as CheckpointEvent
+from records.events import Event as RecordEvent
+from tenants.events import Event as TenantEvent
 
-_APPS = ("tenants", "checkpoints", "records")
-_READS = ("checkpoint.compared", "content.revealed", "request.repeated")
+SENTENCES = {
+    REFUSED: "was refused ({code})",
+    **{event.value: str(event.label) for event in (*TenantEvent, *CheckpointEvent, *RecordEvent)},
+}
+_READS = ("checkpoint.compared", "content.revealed", "evidence.downloaded", "request.repeated")
 _ACCESS = (
     "person.",
     "agent.",
@@ -20,15 +23,8 @@ _ACCESS = (
     "network.",
     "access.",
     "run.restricted",
-    "run.access_granted",
+    "run.access_",
 )
-
-
-@cache
-def templates() -> dict[str, str]:
-    modules = [import_module(f"{app}.events") for app in _APPS if find_spec(f"{app}.events")]
-    sentences = {event.value: event.label for module in modules for event in module.Event}
-    return sentences | {REFUSED: "was refused ({code})"}
 
 
 def kind_of(event: str) -> str:
@@ -41,9 +37,13 @@ def kind_of(event: str) -> str:
     return "access" if event.startswith(_ACCESS) else "changes"
 
 
+def events_of(kind: str) -> set[str]:
+    return {event for event in SENTENCES if kind_of(event) == kind}
+
+
 def sentence(entry: Entry) -> str:
     """What the actor did, to follow their name. It is not masked yet."""
-    return templates().get(entry.event, entry.event).format_map(_Words(_content(entry)))
+    return SENTENCES.get(entry.event, entry.event).format_map(_Words(_content(entry)))
 
 
 def remark(entry: Entry) -> str:

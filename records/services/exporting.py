@@ -1,5 +1,6 @@
 """Ask for an evidence pack, download it, and let it expire."""
 
+import json
 from datetime import datetime, timedelta
 from http import HTTPStatus
 
@@ -64,7 +65,7 @@ def request_export(
 
     job = Job(tenant=tenant, run=only_run, kind=Job.Kind.EXPORT, asked_by=actor)
     job.task, job.steps = "records.tasks.make_pack", len(runs) + 1
-    job.request = b"true" if reveal else b"false"
+    job.request = json.dumps({"reveal": reveal}).encode()
     pack = Pack(job=job, expires_at=expiry())
     pack.scope, pack.reason = selection.scope.dump(), reason
     log_in_runs(pack, runs, Event.EXPORT_ASKED, actor=actor, reason=reason)

@@ -18,6 +18,7 @@ from records.queries.log import visible_entries
 from tenants.access import Caller, Right, require
 from tenants.models import Person, Tenant
 
+FORMAT = 1
 MOST_LINES = 1000
 
 
@@ -91,6 +92,7 @@ def next_batch(log: Log, cursor: Cursor, shown: QuerySet[Entry], limit: int = MO
 
 def _line(leaf: Leaf, entry: Entry | None, is_present: bool) -> str:
     line = {
+        "format": FORMAT,
         "cursor": str(Cursor(leaf.origin.number, leaf.index + 1)),
         "origin": leaf.origin.name,
         "index": leaf.index,

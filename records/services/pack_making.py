@@ -34,6 +34,7 @@ from records.queries.packs import runs_in
 from records.reading import pack_format as files
 from records.reading.pack_checking import check_pack
 from records.services import exporting
+from tenants.access import refuse_if_suspended
 
 _PROOFS_AT_ONCE = 200
 
@@ -71,6 +72,7 @@ def _go_on(job: Job, **progress: int) -> None:
 def _pack_of(job: Job) -> Pack:
     """As it is now, if its exporter may still have it."""
     pack = Pack.objects.get(job=job)
+    refuse_if_suspended(job.asked_by, slug=job.tenant.slug)
     exporting.require_access(pack, list(runs_in(job).only("id")), pack.job.asked_by)
     return pack
 

@@ -1,7 +1,10 @@
 """Change how long runs are kept, with a second person, and remove those that are due."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from itertools import islice
+
+from django.utils import timezone
 
 from audit.columns import columns
 from audit.recording import record
@@ -23,6 +26,8 @@ MOST_DAYS = 36_500
 DAYS_WANTED = f"Give a whole number of days from 1 to {MOST_DAYS:,}"
 # A task removes this many families and is sent again, so that other jobs get their turn.
 FAMILIES_PER_TASK = 200
+# A recovery loses the holds placed since its backup, and people need time to place them again.
+PAUSE_AFTER_RECOVERY = timedelta(days=7)
 
 
 def checked_periods(
@@ -79,6 +84,11 @@ def add_version(tenant: Tenant, job: Job) -> None:
 
 def remove_what_is_due(tenant: Tenant) -> bool:
     """Returns whether more may be due."""
+    recoveries = tenant.log.entries.filter(
+        leaf__origin__log=tenant.log, leaf__index=0, event=Event.ORIGIN_STARTED
+    )
+    if recoveries.filter(at__gt=timezone.now() - PAUSE_AFTER_RECOVERY).exists():
+        return False
     held = held_roots(tenant)
     due = due_roots(tenant, Periods.of(current_retention(tenant))).values_list("id", flat=True)
     free = (run_id for run_id in due[: len(held) + FAMILIES_PER_TASK] if run_id not in held)

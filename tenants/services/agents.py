@@ -75,6 +75,11 @@ def create_key(
     content = {"agent": agent.name, "ending": key.ending, "pinned": bool(key.user_id)}
     content["row"] = columns(key, "hashed", "expires_at")
     record(agent.stream, Event.KEY_CREATED, actor=actor, subject=key.id, content=content)
+    if key.user_id:
+        # Erasure cannot reach the agent's stream, so the user is named in one of the key's own.
+        pin = open_stream(agent.tenant.log_id, "pin", id=key.id)
+        content["row"] = columns(key, "user_id")
+        record(pin, Event.KEY_PINNED, actor=actor, subject=key.id, content=content)
     return secret
 
 

@@ -10,12 +10,14 @@ import pytest
 from django.core.management import CommandError
 from django.db import connection, connections
 
-from audit import dumps, folder
+from audit import dumps, folder, notes
 from audit.installation import Installation
 from audit.models import Log
 from audit.recording import INSTALLATION
 from records.backup import archive
-from tests.records.story import command, seal
+from records.backup.target import awaits_recovery
+from records.erasing import journal
+from tests.records.story import command, damage, seal
 
 
 def rewritten(path, change):
@@ -100,6 +102,28 @@ def test_a_backup_that_does_not_fit_this_version_or_database_is_refused(backup, 
         backup.path.unlink()
         archive.write(backup.path, archive.Manifest(**fields | change), [])
         assert said in refusal("--replace")
+
+
+def test_a_seal_of_a_later_format_is_refused(tenant, refusal, monkeypatch):
+    origin = tenant.log.origins.get()
+    said = tenant.log.verifier_key.open(folder.read(origin, 1))
+    monkeypatch.setattr(notes, "SEAL_FORMAT", 2)
+    folder.write(origin, 2, notes.sign(said, tenant.log.key_name, tenant.log.signing_key))
+    monkeypatch.undo()
+
+    assert refusal("--replace").endswith("is in format 2, which takes a newer version of Waypost.")
+    assert "is in format 2" in damage()
+
+
+def test_a_journal_of_a_later_format_keeps_a_recovery_from_finishing(backup, tenant, monkeypatch):
+    backup.take()
+    with monkeypatch.context() as later:
+        later.setattr(journal, "FORMAT", 2)
+        journal.write_journal(tenant.log, [])
+
+    with pytest.raises(CommandError, match="is in format 2, which takes a newer version"):
+        backup.recover()
+    assert awaits_recovery()
 
 
 def test_a_backup_replaces_only_a_backup_and_only_when_whole(

@@ -69,7 +69,7 @@ def test_an_erasure_survives_its_worker_and_leaves_the_marker_in_no_file(unstart
     assert MARKER not in server.log
     items = reviewer.every(f"jobs/{job.job_id}/items")
     assert [item.outcome for item in items] == ["erased"] * RUNS
-    journal = "".join(path.read_text() for path in server.data_dir.rglob("erased/*/*.json"))
+    journal = "".join(path.read_text() for path in server.data_dir.rglob("erased/*/*.journal"))
     assert all(item.run_id in journal for item in items)
     assert agent.get(f"/api/v1/checkpoints/{saved.checkpoint_id}").status_code == 410
     assert len(reviewer.every("runs")) == RUNS

@@ -3,6 +3,7 @@ import pytest
 from checkpoints.models import Job
 from records.erasing.journal import journal_files
 from records.tasks import erase
+from tenants.models import AgentKey
 from tests import cast
 from tests.erasure.steps import MARKER, answers, ask_for, ask_for_run, carry_out, places_of
 from tests.records.story import damage
@@ -45,6 +46,17 @@ def test_erasing_a_user_covers_the_agent_named_and_its_pinned_keys(
     carry_out(colleague, ask_for(reviewer, "user_id", MARKER))
     assert places_of(MARKER) == set()
     assert damage() == ""
+
+
+def test_a_pin_moved_to_another_user_is_damage_even_after_an_erasure(agent, reviewer, colleague):
+    for user_id in ("u-1", "u-2"):
+        cast.Agent(agent.row, user_id)
+    carry_out(colleague, ask_for(reviewer, "user_id", "u-1"))
+    assert damage() == ""
+
+    AgentKey.objects.exclude(user_id="").update(user_id="u-3")
+
+    assert damage().count("differs from the log in: user") == 2
 
 
 def test_users_who_differ_only_in_case_are_not_confused(agent, reviewer, colleague):

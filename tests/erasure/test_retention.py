@@ -4,6 +4,8 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from audit.actors import COMMAND_LINE
+from audit.sealing import start_origin
 from records.erasing.journal import journal_files
 from records.models import Retention
 from records.services import retaining
@@ -104,6 +106,19 @@ def test_the_preview_counts_what_would_go_and_leaves_restricted_runs_out(
     assert effect == {"agent": "fraud-triage", "days": 30, "removed": 2, "unfinished": 1, "held": 1}
     retain(30)
     assert answers(reviewer, done, stuck, held, secret) == [410, 410, 200, 410]
+
+
+def test_after_a_recovery_retention_waits_for_lost_holds_to_be_placed_again(tenant, agent, retain):
+    with ago(100):
+        run = agent.start()
+    start_origin(tenant.log, actor=COMMAND_LINE)
+
+    retain(30)
+    assert answers(agent, run) == [200]
+
+    with ago(-7):
+        apply_retention()
+    assert answers(agent, run) == [410]
 
 
 def test_held_runs_do_not_crowd_out_a_batch(tenant, agent, reviewer, retain, monkeypatch):

@@ -8,7 +8,7 @@ from audit.models import Entry
 from checkpoints.models import Job
 from records.models import Pack
 from records.tasks import remove_old_packs
-from tenants.models import TenantGrant
+from tenants.models import Tenant, TenantGrant
 from tests import cast
 from tests.evidence.packs import REVEALED, ask, download, erase, export
 from tests.records.story import damage
@@ -37,6 +37,7 @@ def test_each_download_is_logged_in_each_run(case, revealer):
 
     assert download(revealer, job) == download(revealer, job)
 
+    assert "evidence.downloaded" in revealer.client.get("/log/?kind=reads").text
     for run in (case.first, case.second):
         assert revealer.events(run).count("evidence.downloaded") == 2
         reveals = Entry.objects.filter(stream=run.run_id, event="content.revealed")
@@ -69,6 +70,15 @@ def test_a_job_fails_if_its_exporter_lost_the_right_meanwhile(run, revealer):
 
     assert "reveal role" in revealer.get(f"jobs/{job.job_id}").error
     assert "evidence.exported" not in revealer.events(run)
+
+
+def test_a_job_that_fails_because_its_tenant_was_suspended_says_so(run, tenant, auditor):
+    job = ask(auditor, run).expect(202)
+    Tenant.objects.update(suspended_at=timezone.now())
+
+    cast.do_jobs()
+
+    assert "Retail banking is suspended" in Job.objects.get(id=job.job_id).error
 
 
 @pytest.mark.parametrize(

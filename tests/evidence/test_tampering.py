@@ -74,6 +74,15 @@ def test_a_pack_that_was_reworked_with_care_still_fails(pack, case, outside):
         assert complaint in outside.fault(zipped(shorter))
 
 
+def test_a_pack_of_a_later_format_is_named_as_that_whatever_it_holds(pack, outside):
+    files = unzipped(pack)
+    later = files["manifest.json"].replace(b'"format": 1', b'"format": 2')
+
+    fault = outside.fault(zipped(files | {"manifest.json": later, "new.txt": b""}))
+
+    assert "says that it is in format 2, which takes a newer version of Waypost" in fault
+
+
 def test_signing_it_again_with_another_key_fails(pack, tenant, other_tenant, outside):
     files, key = unzipped(pack), tenant.log.verifier_key
     seal, seed = files["seal.txt"], b"another key".ljust(32)

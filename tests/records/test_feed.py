@@ -29,6 +29,7 @@ def test_without_a_grant_a_restricted_run_leaves_only_hashes(story, reviewer, au
     assert [line["leaf"] for line in other] == [line["leaf"] for line in granted]
     assert story.secret in str(granted)
     assert story.secret not in str(other)
+    assert {line["format"] for line in other} == {1}
     assert {line.get("absent") for line in other} == {None, "withheld"}
 
 

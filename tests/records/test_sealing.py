@@ -14,6 +14,7 @@ from audit.models import Entry, Leaf, Stream
 from audit.sealing import CannotSeal, seal_now, start_origin
 from tests.cast import Agent
 from tests.records.story import command, damage, lost_afterwards
+from tests.records.threads import in_thread
 
 
 def test_a_log_is_sealed_when_it_grew_and_otherwise_each_hour(tenant, agent, run, seals_dir):
@@ -94,16 +95,6 @@ def test_after_a_recovery_a_new_origin_goes_on_under_the_same_key(tenant, agent,
 
     kept.origin.leaves.filter(index=kept.size - 1).delete()
     assert "entries were removed" in damage()
-
-
-def in_thread(pool, call):
-    def work():
-        try:
-            return call()
-        finally:
-            connection.close()
-
-    return pool.submit(work)
 
 
 def test_sealing_and_verifying_during_saves_with_slow_commits_miss_no_entry(

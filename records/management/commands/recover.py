@@ -7,12 +7,15 @@ from django.conf import settings
 from audit.actors import COMMAND_LINE
 from records.backup.recovering import Recovered, recover
 from records.management.backups import BackupCommand, file_path
+from records.services.retaining import PAUSE_AFTER_RECOVERY
 
-_UNKNOWN = """\
+_UNKNOWN = f"""\
 All that was done after the backup is undone. Run `waypost verify_log`, start Waypost, and then:
   Revoke keys, suspend agents, remove people and change passwords again, before agents connect.
-  Repeat holds, restrictions, stops and changes of policy.
+  Repeat holds, restrictions, stops and changes of policy and retention.
+  Do so within {PAUSE_AFTER_RECOVERY.days} days: until then, retention removes nothing.
   Tell reviewers to check the other system before they approve.
+  Look there for actions that need no approval too, since agents may do those a second time.
   Take a new backup, and tell your auditor of the new origin."""
 
 
