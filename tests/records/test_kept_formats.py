@@ -1,0 +1,107 @@
+"""What the first release stored must open in every later one. Add to these samples, never edit.
+
+`format_1/` holds files that it wrote from made-up data. `KEY` is their master key and MAC key.
+"""
+
+import re
+from pathlib import Path
+from uuid import UUID
+
+from celery import current_app
+from django.apps import apps
+
+from audit.encryption import decrypt, encrypt
+from audit.master_keys import MasterKeys
+from audit.models import Log, Stream
+from records.backup.archive import Backup
+from records.erasing.journal import read_journal
+from records.reading.sentences import SENTENCES
+from tests.processes import ROOT
+from tests.records.story import command
+
+SAMPLES = Path(__file__).parent / "format_1"
+KEY = bytes(32)
+
+# These names are part of each blob's place, so content stops decrypting if one changes.
+ENCRYPTED = {
+    "checkpoints.action": "claimed_params edited_params error other_report result summary",
+    "checkpoints.checkpoint": "plan sha256",
+    "checkpoints.decision": "answer params reason",
+    "checkpoints.hold": "reason release_reason",
+    "checkpoints.job": "error reason request",
+    "checkpoints.note": "text",
+    "checkpoints.qualitymark": "reason",
+    "checkpoints.review": "question salt summary",
+    "checkpoints.rollback": "reason",
+    "checkpoints.run": "error plan",
+    "records.pack": "archive reason scope",
+    "tenants.webhook": "old_secret secret",
+}
+# A job's row names its task, and its entry binds that name.
+TASKS = {
+    "checkpoints.tasks.change_tenant",
+    "checkpoints.tasks.roll_back",
+    "checkpoints.tasks.work_through_runs",
+    "records.tasks.change_retention",
+    "records.tasks.erase",
+    "records.tasks.make_pack",
+}
+
+
+def test_a_pack_with_its_seal_entries_and_proofs_still_verifies():
+    said = command("verify_evidence", SAMPLES / "pack.zip", "--key", SAMPLES / "key.txt")
+
+    assert said.startswith("The pack is whole.")
+
+
+def test_a_backup_still_opens(settings, tmp_path):
+    settings.MASTER_KEYS = MasterKeys(lambda: [KEY])
+    path = SAMPLES / "waypost.backup"
+
+    with path.open("rb") as file:
+        Backup(path, file).check_and_unpack_database(tmp_path / "dump")
+
+    assert (tmp_path / "dump").read_text() == "A dump"
+
+
+def test_a_journal_still_opens():
+    log = Log()
+    log.mac_key = KEY
+
+    assert list(read_journal(log, SAMPLES / "erased.journal")) == [("runs", UUID(int=2))]
+
+
+def test_a_blob_still_decrypts():
+    blob = bytes.fromhex("010766ebc41052094c3addb44496e97ccf4cb3e38453e3fe09b52b56888fdce159")
+
+    assert decrypt(KEY, blob, place="note 1 text") == b"kept"
+
+
+def test_encrypted_columns_keep_their_places(monkeypatch):
+    stream = Stream()
+    stream.key = KEY
+    for label, names in ENCRYPTED.items():
+        model = apps.get_model(label)
+        monkeypatch.setattr(model, "stream", stream, raising=False)
+        row = model.__new__(model)
+        row.id = UUID(int=1)
+        for name in names.split():
+            place = f"{label.partition('.')[2]} {row.id} {name}"
+            setattr(row, f"encrypted_{name}", encrypt(KEY, b"kept", place=place))
+            assert getattr(row, name) in ("kept", b"kept")
+
+
+def test_stored_jobs_still_find_their_tasks():
+    current_app.loader.import_default_modules()
+
+    assert TASKS - current_app.tasks.keys() == set()
+
+
+def test_the_events_are_those_that_the_docs_list():
+    """Entries never change, so an event may be added to both, and never taken from either."""
+    section = (ROOT / "docs/formats.md").read_text().split("\n## Events\n")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| `(\w+)\.` \| (.+) \|$", section, re.MULTILINE)
+
+    listed = {f"{first}.{last}" for first, cell in rows for last in re.findall(r"`(\w+)`", cell)}
+
+    assert listed == SENTENCES.keys()
