@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db import OperationalError, connection, transaction
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.backends.utils import CursorWrapper
 from django.utils.text import slugify
 
 MIGRATION_LOCK = "migrations"
@@ -72,6 +73,21 @@ def _execute(statements: list[str]) -> None:
     with connection.cursor() as cursor:
         for statement in statements:
             cursor.execute(statement)
+
+
+def run_prepared(database: Any, sql: str, params: list[Any]) -> CursorWrapper:
+    """PostgreSQL keeps the plan. Other queries are planned afresh, for the values that they get."""
+    cursor: CursorWrapper = database.cursor()
+    if database.vendor == "sqlite":
+        cursor.execute(sql, params)
+        return cursor
+    driver = database.connection
+    driver.prepare_threshold = 0
+    try:
+        cursor.execute(sql, params)
+    finally:
+        driver.prepare_threshold = None
+    return cursor
 
 
 def store_uncompressed(editor: BaseDatabaseSchemaEditor, table: str, column: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit.actors import Actor
@@ -14,6 +15,7 @@ from audit.chains import is_erased
 from audit.encryption import encrypt
 from audit.installation import new_wrapped_key
 from audit.models import SALT_BYTES, Entry, Log, Stream
+from audit.statements import insert, prepared, update
 
 INSTALLATION = UUID(int=0)
 
@@ -52,7 +54,6 @@ def installation_stream() -> Stream:
             return Stream.objects.get(id=INSTALLATION)
 
 
-@transaction.atomic(savepoint=False)
 def record(
     stream: Stream,
     event: str,
@@ -62,8 +63,10 @@ def record(
     content: dict[str, Any] | None = None,
 ) -> Entry:
     """Append an entry, in the caller's transaction. The stream stays locked until that ends."""
-    streams = Stream.objects.filter(id=stream.id)
-    stream = streams.select_related("log").select_for_update(of=["self"], no_key=True).get()
+    if not transaction.get_connection().in_atomic_block:
+        with transaction.atomic():
+            return record(stream, event, actor=actor, subject=subject, content=content)
+    [stream] = _locked(stream.id)
     if is_erased(stream):
         raise StreamErased(stream.id)
     salted = secrets.token_bytes(SALT_BYTES) + _encode(content or {})
@@ -84,10 +87,16 @@ def record(
     entry.encrypted_content = encrypt(stream.key, salted, place=entry.place)
     entry_hash = entry.hash()
     entry.mac = stream.log.mac(entry_hash)
-    entry.save(force_insert=True)
+    insert(entry)
     unsealed_from = stream.unsealed_from or entry.id
-    streams.update(length=entry.seq, last_hash=entry_hash, unsealed_from=unsealed_from)
+    update(stream, length=entry.seq, last_hash=entry_hash, unsealed_from=unsealed_from)
     return entry
+
+
+@prepared
+def _locked(stream_id: UUID) -> QuerySet[Stream]:
+    streams = Stream.objects.filter(id=stream_id).select_related("log")
+    return streams.select_for_update(of=["self"], no_key=True)
 
 
 def _encode(content: dict[str, Any]) -> bytes:

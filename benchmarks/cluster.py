@@ -46,8 +46,8 @@ class Cluster:
         self.nodes = [self.postgres, self.redis, *self.webs, self.worker, self.beat]
         self.key = ""
 
-    def web(self, name: str, port: int, *prefix: str) -> Node:
-        command = [*prefix, *WAYPOST, "web", f"--port={port}", "--processes=1"]
+    def web(self, name: str, port: int, *prefix: str, processes: int = 1) -> Node:
+        command = [*prefix, *WAYPOST, "web", f"--port={port}", f"--processes={processes}"]
         return Node(name, command, self.folder, answers_on(port), self.environment)
 
     def _celery(self, name: str) -> Node:

@@ -5,10 +5,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.nodes import unwind_on_signals
+from benchmarks.speed import graphs, saves, throughput
 from benchmarks.speed.bench import Bench, open_bench
 from benchmarks.speed.figures import HEADING, Figure
 
-PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {}
+PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
+    "saves": saves.measure,
+    "restores": saves.measure_restores,
+    "langgraph": graphs.measure,
+    "throughput": throughput.measure,
+}
 
 
 def main() -> int:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -36,15 +37,23 @@ _locator = json.JSONDecoder(
 def split_body(body: bytes) -> dict[str, bytes]:
     """An empty body has no fields."""
     try:
-        return dict(_fields(body.decode("utf-8-sig")))
+        body.decode("utf-8")
+        return dict(_fields(body.removeprefix(BOM_UTF8)))
     except UnicodeDecodeError as error:
         raise Invalid.field("body", f"It must be UTF-8, and byte {error.start} is not.") from None
     except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, column {error.colno}"
+        line = error.doc[error.pos - error.colno + 1 : error.pos]
+        where = f"line {error.lineno}, column {len(_as_sent(line)) + 1}"
         raise Invalid.field("body", f"It is not valid JSON at {where}: {error.msg}.") from None
 
 
-def _fields(text: str) -> Iterator[tuple[str, bytes]]:
+def _as_sent(text: str) -> str:
+    return text.encode("latin-1").decode(errors="replace")
+
+
+def _fields(body: bytes) -> Iterator[tuple[str, bytes]]:
+    # With a character for each byte, the text is read faster and its positions are the body's.
+    text = body.decode("latin-1")
     if has_more_values(text, settings.MAX_VALUES):
         limit = f"It holds more than {settings.MAX_VALUES:,} values"
         raise Invalid.field("body", f"{limit}. Keep bulk data elsewhere, and save a reference.")
@@ -58,7 +67,8 @@ def _fields(text: str) -> Iterator[tuple[str, bytes]]:
             at = _expect(",", text, at, "Expecting ',' or '}'")
         if not text.startswith('"', at):
             raise json.JSONDecodeError("Expecting a name in double quotes", text, at)
-        name, at = _checker.raw_decode(text, at)
+        start, at = at, _checker.raw_decode(text, at)[1]
+        name = json.loads(_as_sent(text[start:at]))
         if name in names:
             raise Invalid.field(name[:100], "This field is given twice.")
         if len(names) == _MOST_FIELDS:
@@ -66,7 +76,7 @@ def _fields(text: str) -> Iterator[tuple[str, bytes]]:
         names.add(name)
         start = _expect(":", text, _skip(text, at), "Expecting ':'")
         end = _end_of_value(name[:100], text, start)
-        yield name, text[start:end].encode()
+        yield name, body[start:end]
         at = _skip(text, end)
     if _skip(text, at + 1) != len(text):
         raise json.JSONDecodeError("Extra data", text, at + 1)
@@ -90,7 +100,7 @@ def _end_of_value(name: str, text: str, start: int) -> int:
         try:
             value, end = _checker.raw_decode(text, start)
         except _NotANumber as constant:
-            path = _path_to_constant(_locator.raw_decode(text, start)[0]) or []
+            path = _path_to_constant(_locator.raw_decode(_as_sent(text[start:]))[0]) or []
             where = pointers.join([name, *path])[:500]
             message = f"{where} is {constant}, and JSON has no NaN or Infinity. Send null or text."
             raise Invalid.field(name, message) from None

@@ -11,6 +11,7 @@ from guardian.models import UserObjectPermissionBase
 
 from audit.content import EncryptedBytes, EncryptedText
 from audit.models import Stream
+from audit.statements import update
 from tenants.access import Caller, Right, tenant_ids_with
 from tenants.models import Agent, AgentKey, Tenant
 
@@ -182,9 +183,8 @@ class Run(models.Model):
 
     def change(self, **fields: object) -> None:
         """Write just these fields. The caller holds the run's lock."""
-        for name, value in fields.items():
-            setattr(self, name, value)
-        self.save(update_fields=list(fields))
+        if fields:
+            update(self, **fields)
 
 
 class RunGrant(UserObjectPermissionBase):

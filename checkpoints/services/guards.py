@@ -1,6 +1,7 @@
 """Lock a run, and refuse what its status or its lease does not allow."""
 
 from collections.abc import Collection
+from uuid import UUID
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
@@ -9,6 +10,7 @@ from guardian.shortcuts import assign_perm
 from audit.columns import columns
 from audit.recording import open_stream, record
 from audit.refusals import Erased, Forbidden, Invalid, Refusal
+from audit.statements import prepared
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run
 from checkpoints.models.run import DEFAULT_RUN, SEE_RESTRICTED
@@ -24,6 +26,18 @@ def _locking() -> QuerySet[Run]:
     return runs.select_for_update(of=["self"], no_key=True)
 
 
+@prepared
+def _locked(run_id: UUID) -> QuerySet[Run]:
+    return _locking().filter(id=run_id)
+
+
+@prepared
+def _locked_by_name(agent_id: UUID, user_id: str, name: str) -> QuerySet[Run]:
+    """The caller has the agent and the tenant already."""
+    runs = _locking().select_related(None).select_related("stream")
+    return runs.filter(agent_id=agent_id, user_id=user_id, name=name)
+
+
 def lock(run: Run) -> Run:
     """The run as it is now. Every change to a run, its actions or its reviews starts here."""
     run = lock_even_if_erased(run)
@@ -33,7 +47,8 @@ def lock(run: Run) -> Run:
 
 
 def lock_even_if_erased(run: Run) -> Run:
-    return _locking().get(id=run.id)
+    [run] = _locked(run.id)
+    return run
 
 
 def lock_all(runs: QuerySet[Run]) -> list[Run]:
@@ -58,7 +73,10 @@ def lock_named(key: AgentKey, user_id: str, name: str) -> Run | None:
     text.reference("run", name)
     if key.user_id and key.user_id != user_id:
         raise Forbidden("forbidden", "This key is pinned to another user_id.")
-    return next(iter(_locking().filter(agent=key.agent, user_id=user_id, name=name)), None)
+    for run in _locked_by_name(key.agent_id, user_id, name):
+        run.agent, run.tenant = key.agent, key.agent.tenant
+        return run
+    return None
 
 
 def lock_or_start(key: AgentKey, user_id: str, name: str) -> Run:

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from audit.refusals import Refusal
+from audit.statements import insert_missing, update
 from audit.transactions import service
 from checkpoints.models import RememberedAnswer
 from tenants import text
@@ -43,9 +44,9 @@ def answer_once(
     text.reference("Idempotency-Key", key)
     scope = UUID(bytes=hashlib.sha256(f"{actor.id}\n{path}\n{key}".encode()).digest()[:16])
     body_mac = hmac.digest(settings.SECRET_KEY.encode(), body, "sha256")
-    answers = RememberedAnswer.objects
-    answers.bulk_create([RememberedAnswer(scope=scope)], ignore_conflicts=True)
-    remembered = answers.select_for_update().get(scope=scope)
+    remembered = RememberedAnswer(scope=scope)
+    if not insert_missing([remembered]):
+        remembered = RememberedAnswer.objects.select_for_update().get(scope=scope)
     if remembered.memo and remembered.created_at > timezone.now() - REMEMBERED_FOR:
         # Erasure blanks it, and `recall` then says so.
         if remembered.body_mac and remembered.body_mac != body_mac:
@@ -53,7 +54,7 @@ def answer_once(
             raise KeyReused("idempotency_key_reused", detail)
         return recall(remembered.memo)
     answer, memo = perform()
-    answers.filter(scope=scope).update(memo=memo, body_mac=body_mac, created_at=timezone.now())
+    update(remembered, memo=memo, body_mac=body_mac, created_at=timezone.now())
     return answer
 
 

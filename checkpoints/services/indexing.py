@@ -1,5 +1,6 @@
 """Make a run findable from the search box."""
 
+from audit.statements import insert_missing
 from checkpoints.models import Run, SearchTerm
 from checkpoints.reading.terms import label_terms, reference_terms
 
@@ -13,5 +14,4 @@ def index_label(run: Run, label: str) -> None:
 
 
 def _add(run: Run, terms: set[bytes]) -> None:
-    rows = [SearchTerm(run_id=run.id, term=term) for term in terms]
-    SearchTerm.objects.bulk_create(rows, ignore_conflicts=True)
+    insert_missing([SearchTerm(run_id=run.id, term=term) for term in terms])

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from audit.actors import Actor
 from audit.recording import record
+from audit.statements import insert, insert_missing
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run, RunTag
@@ -140,7 +141,7 @@ def append(
     event = _EVENTS.get(kind, Event.CHECKPOINT_SAVED)
     entry = record(run.stream, event, actor=actor, subject=checkpoint.id, content=content)
     checkpoint.entry_id, checkpoint.created_at = entry.id, entry.at
-    checkpoint.save(force_insert=True)
+    insert(checkpoint)
     index_label(run, checkpoint.label)
 
     changes: dict[str, object] = {"head_seq": checkpoint.seq}
@@ -176,13 +177,12 @@ def logged_facts(checkpoint: Checkpoint) -> dict[str, object]:
 
 def index_tags(run: Run, tags: dict[str, list[str]], seq: int) -> dict[str, str]:
     """Make tags searchable. Returns the run's own columns that they fill for the first time."""
-    RunTag.objects.bulk_create(
+    insert_missing(
         [
             RunTag(run=run, name=name, value=value, first_seq=seq)
             for name, values in tags.items()
             for value in values
-        ],
-        ignore_conflicts=True,
+        ]
     )
     subjects = {*tags.get("customer", ()), *tags.get("case", ())}
     index_references(run, *subjects - {run.customer, run.case})

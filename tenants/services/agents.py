@@ -1,12 +1,14 @@
 from collections.abc import Collection
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit.actors import Actor
 from audit.columns import columns
 from audit.recording import open_stream, record
 from audit.refusals import Invalid, NotFound, Unauthenticated
+from audit.statements import prepared
 from audit.transactions import service
 from tenants import text
 from tenants.access import Caller, Right, require, tenant_suspended
@@ -83,12 +85,15 @@ def create_key(
     return secret
 
 
+@prepared
+def _keys_with(digest: str) -> QuerySet[AgentKey]:
+    return AgentKey.objects.filter(hashed=digest).select_related("agent__role", "agent__tenant")
+
+
 def authenticate_key(secret: str) -> AgentKey:
-    keys = AgentKey.objects.select_related("agent__role", "agent__tenant")
-    try:
-        key = keys.get(hashed=hashed(secret))
-    except AgentKey.DoesNotExist:
-        raise Unauthenticated("This key is not known here. An admin can make a new one.") from None
+    if not (found := _keys_with(hashed(secret))):
+        raise Unauthenticated("This key is not known here. An admin can make a new one.")
+    [key] = found
     if key.revoked_at or key.has_expired:
         fate = "was revoked" if key.revoked_at else "has expired"
         detail = f"The key ending {key.ending} {fate}. An admin can make a new one."

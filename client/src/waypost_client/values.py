@@ -3,11 +3,18 @@
 import json
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
+from itertools import chain
 from json.encoder import encode_basestring
 from typing import Any, Self
 
+import msgspec
+
 from waypost_client.errors import NotJSON
+
+_LISTS = {list, tuple}
+_PLAIN_TYPES = {dict, str, int, float, bool, type(None), *_LISTS}
 
 
 class SpelledFloat(float):
@@ -33,11 +40,20 @@ class _Unwritable(Exception):
 
 
 def load(data: bytes) -> Any:
-    return json.loads(data, parse_int=_read_integer, parse_float=_read_fraction)
+    try:
+        return msgspec.json.Decoder(float_hook=_read_fraction).decode(data)
+    except msgspec.DecodeError:
+        # It refuses two things that a state may hold: lone surrogates, and very long integers.
+        return json.loads(data, parse_int=_read_integer, parse_float=_read_fraction)
 
 
 def dump(value: Any, name: str = "value") -> bytes:
     """Raises `NotJSON`, which calls the value `name` and gives the path to the fault."""
+    with suppress(TypeError, ValueError, RecursionError, msgspec.EncodeError):
+        # Over ten times faster. It comes first, since it stops at a value that contains itself.
+        written = msgspec.json.encode(value)
+        if _is_plain(value):
+            return written
     parts: list[str] = []
     try:
         _write(value, parts)
@@ -51,13 +67,34 @@ def dump(value: Any, name: str = "value") -> bytes:
 
 def dump_fields(fields: Mapping[str, Any]) -> bytes:
     """Write a request body, so that a fault's path starts at the argument that holds it."""
-    members = (dump(name) + b":" + dump(value, name) for name, value in fields.items())
-    return b"{" + b",".join(members) + b"}"
+    members = {name: msgspec.Raw(dump(value, name)) for name, value in fields.items()}
+    return msgspec.json.encode(members)
 
 
 def round_trip(value: Any, name: str = "value") -> Any:
     """A copy of the value as it will be once saved and restored."""
     return load(dump(value, name))
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether msgspec writes it as `_write` does. It would turn NaN into null, a set to a list."""
+    level = [value]
+    while level:
+        kinds = set(map(type, level))
+        if not kinds <= _PLAIN_TYPES:
+            return False
+        if float in kinds and not all(_has_no_exponent(it) for it in level if type(it) is float):
+            return False
+        objects = [it for it in level if type(it) is dict] if dict in kinds else []
+        lists = [it for it in level if type(it) in _LISTS] if kinds & _LISTS else []
+        if not set(map(type, chain.from_iterable(objects))) <= {str}:
+            return False
+        level = list(chain.from_iterable(chain(map(dict.values, objects), lists)))
+    return True
+
+
+def _has_no_exponent(number: float) -> bool:
+    return number == 0 or 1e-4 <= abs(number) < 1e16
 
 
 def _read_integer(text: str) -> int:
