@@ -90,6 +90,15 @@ def run_prepared(database: Any, sql: str, params: list[Any]) -> CursorWrapper:
     return cursor
 
 
+def joined(database: Any, writes: list[tuple[str, list[Any]]]) -> list[tuple[str, list[Any]]]:
+    """Statements with their parameters, as one. SQLite cannot, and has no round trips to spare."""
+    if database.vendor == "sqlite" or len(writes) == 1:
+        return writes
+    *earlier, last = (sql for sql, _ in writes)
+    named = ", ".join(f"write_{number} AS ({sql})" for number, sql in enumerate(earlier))
+    return [(f"WITH {named} {last}", [param for _, params in writes for param in params])]
+
+
 def store_uncompressed(editor: BaseDatabaseSchemaEditor, table: str, column: str) -> None:
     """Stop PostgreSQL from spending time on compressing ciphertext."""
     if editor.connection.vendor == "postgresql":

@@ -15,7 +15,7 @@ from audit.chains import is_erased
 from audit.encryption import encrypt
 from audit.installation import new_wrapped_key
 from audit.models import SALT_BYTES, Entry, Log, Stream
-from audit.statements import insert, prepared, update
+from audit.statements import inserting, prepared, updating, write
 
 INSTALLATION = UUID(int=0)
 
@@ -87,9 +87,9 @@ def record(
     entry.encrypted_content = encrypt(stream.key, salted, place=entry.place)
     entry_hash = entry.hash()
     entry.mac = stream.log.mac(entry_hash)
-    insert(entry)
-    unsealed_from = stream.unsealed_from or entry.id
-    update(stream, length=entry.seq, last_hash=entry_hash, unsealed_from=unsealed_from)
+    write(updating(stream, length=entry.seq, last_hash=entry_hash), inserting(entry))
+    if stream.unsealed_from is None:
+        write(updating(stream, unsealed_from=entry.id))
     return entry
 
 

@@ -5,23 +5,18 @@ agent waits for a dozen at each step. Use these where that has been measured to 
 ORM everywhere else. They send no signals.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, Model, QuerySet, Value
+from django.db.models import Model, QuerySet, Value
 from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
 
-from audit.database import run_prepared
+from audit.database import joined, run_prepared
 
 P = ParamSpec("P")
 Row = TypeVar("Row", bound=Model)
-
-# Each number of rows makes a statement of its own, which the database then keeps.
-_ROWS_AT_ONCE = 16
 
 
 class _Slot(Value):
@@ -40,7 +35,14 @@ class _Select(Generic[Row]):
         self._model = rows.model
         self._locks = rows.query.select_for_update
         compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        self._sql, self._params = compiler.as_sql()
+        sql, params = compiler.as_sql()
+        # Constants go into the text: a plan that is kept can use a partial index only if it
+        # knows them.
+        quote = compiler.connection.SchemaEditorClass(compiler.connection).quote_value
+        self._slots = [each for each in params if isinstance(each, _Slot)]
+        self._sql = sql % tuple(
+            "%s" if isinstance(each, _Slot) else quote(each).replace("%", "%%") for each in params
+        )
         self._converters = compiler.get_converters([column for column, *_ in compiler.select])
         own = compiler.klass_info["select_fields"]
         self._own = slice(own[0], own[-1] + 1)
@@ -55,9 +57,7 @@ class _Select(Generic[Row]):
         assert connection.in_atomic_block or not self._locks
         params = [
             each.output_field.get_db_prep_value(arguments[each.position], connection)
-            if isinstance(each, _Slot)
-            else each
-            for each in self._params
+            for each in self._slots
         ]
         with run_prepared(connection, self._sql, params) as cursor:
             return [self._instance(list(values), connection) for values in cursor.fetchall()]
@@ -94,52 +94,72 @@ def prepared(build: Callable[P, QuerySet[Row]]) -> Callable[P, list[Row]]:
     return fetch
 
 
-def insert(row: Model) -> None:
-    """As `save(force_insert=True)`."""
-    connection, meta = connections[DEFAULT_DB_ALIAS], row._meta
-    sql, fields = _insert_sql(type(row), 1)
-    returns = meta.auto_field and connection.features.can_return_columns_from_insert
-    sql += f' RETURNING "{meta.pk.column}"' if returns else ""
-    with run_prepared(connection, sql, _values(row, fields, connection, new=True)) as cursor:
-        if meta.auto_field:
-            row.pk = cursor.fetchone()[0] if returns else cursor.lastrowid
-    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+class Write(NamedTuple):
+    sql: str
+    params: list[Any]
+    # A new row that gets its id from the database.
+    numbered: Model | None = None
 
 
-def insert_missing(rows: Sequence[Model]) -> int:
-    """As `bulk_create(ignore_conflicts=True)`. Returns how many were new."""
-    connection, added = connections[DEFAULT_DB_ALIAS], 0
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        batch = rows[start : start + _ROWS_AT_ONCE]
-        sql, fields = _insert_sql(type(batch[0]), len(batch))
-        params = [value for row in batch for value in _values(row, fields, connection, new=True)]
-        with run_prepared(connection, f"{sql} ON CONFLICT DO NOTHING", params) as cursor:
-            added += cursor.rowcount
-    return added
+def write(*writes: Write | None) -> int:
+    """In as few round trips as the database allows. Returns how many rows the last one changed.
 
-
-def update(row: Model, **changes: object) -> None:
-    """Set these fields, and write just them."""
+    None of them sees what another does, so no two may touch the same row, and only the last may
+    be numbered. The caller's transaction makes them atomic.
+    """
     connection = connections[DEFAULT_DB_ALIAS]
+    if not (given := [each for each in writes if each]):
+        return 0
+    assert not any(each.numbered for each in given[:-1])
+    *earlier, (sql, params) = joined(connection, [(each.sql, each.params) for each in given])
+    for statement in earlier:
+        run_prepared(connection, *statement).close()
+    row = given[-1].numbered
+    returns = row and connection.features.can_return_columns_from_insert
+    with run_prepared(connection, f"{sql} RETURNING id" if returns else sql, params) as cursor:
+        if row:
+            row.pk = cursor.fetchone()[0] if returns else cursor.lastrowid
+        return int(cursor.rowcount)
+
+
+def inserting(*rows: Model, unless_there: bool = False) -> Write | None:
+    """New rows of one model. `unless_there` skips those that a unique index has already."""
+    if not rows:
+        return None
+    start, slots, fields = _insert_sql(type(rows[0]))
+    sql = start + ", ".join([slots] * len(rows)) + (" ON CONFLICT DO NOTHING" * unless_there)
+    for row in rows:
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    is_numbered = len(rows) == 1 and rows[0]._meta.auto_field and not unless_there
+    return Write(sql, _values(rows, fields, new=True), rows[0] if is_numbered else None)
+
+
+def updating(row: Model, **changes: object) -> Write | None:
+    """Sets these fields on the row at once, and writes just them."""
+    if not changes:
+        return None
     for name, value in changes.items():
         setattr(row, name, value)
     sql, fields = _update_sql(type(row), *changes)
-    with run_prepared(connection, sql, _values(row, fields, connection, new=False)) as cursor:
-        if not cursor.rowcount:
-            raise row.DoesNotExist(row.pk)
+    return Write(sql, _values([row], fields, new=False))
 
 
-def _values(row: Model, fields: Sequence[Field[Any, Any]], connection: Any, new: bool) -> list[Any]:
-    return [field.get_db_prep_save(field.pre_save(row, new), connection) for field in fields]
+def _values(rows: Sequence[Model], fields: Sequence[Any], *, new: bool) -> list[Any]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    return [
+        field.get_db_prep_save(field.pre_save(row, new), connection)
+        for row in rows
+        for field in fields
+    ]
 
 
 @cache
-def _insert_sql(model: type[Model], count: int) -> tuple[str, list[Field[Any, Any]]]:
+def _insert_sql(model: type[Model]) -> tuple[str, str, list[Any]]:
     meta = model._meta
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
     columns = ", ".join(f'"{field.column}"' for field in fields)
-    rows = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * count)
-    return f'INSERT INTO "{meta.db_table}" ({columns}) VALUES {rows}', fields  # noqa: S608
+    slots = ", ".join(["%s"] * len(fields))
+    return f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ', f"({slots})", fields  # noqa: S608
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC
+from functools import cache
 from typing import Any
 
 from django.http import QueryDict
@@ -82,29 +83,27 @@ def shape(name: str, /, *required: str, **fields: serializers.Field[Any, Any, An
 
 def read_body(expected: Shape, sent: dict[str, bytes]) -> dict[str, Any]:
     """An optional field that is null counts as not sent."""
-    serializer = expected(data={})
-    fields = serializer.fields
+    fields = _reader(expected).fields
     _refuse_unknown(sent, fields, "field")
-    serializer.initial_data = {
+    data = {
         name: raw if isinstance(fields[name], Json) else load(raw)
         for name, raw in sent.items()
         if raw != b"null" or fields[name].required
     }
-    return _validated(serializer)
+    return _validated(expected, data)
 
 
 def read_filters(expected: Shape, query: QueryDict) -> dict[str, Any]:
     """An unknown or empty filter is refused, since ignoring it would widen the list."""
     if not query and not any(field.required for field in expected._declared_fields.values()):
         return {}
-    serializer = expected(data=query.dict())
-    _refuse_unknown(query, serializer.fields, "filter")
+    _refuse_unknown(query, _reader(expected).fields, "filter")
     for name, values in query.lists():
         if len(values) > 1:
             raise Invalid.field(name, "This filter is given twice.")
         if not text.storable(name, values[0]).strip():
             raise Invalid.field(name, "This filter is empty. Give it a value, or leave it out.")
-    return _validated(serializer)
+    return _validated(expected, query.dict())
 
 
 def _refuse_unknown(sent: Mapping[str, object], known: Mapping[str, object], what: str) -> None:
@@ -114,10 +113,18 @@ def _refuse_unknown(sent: Mapping[str, object], known: Mapping[str, object], wha
         raise Invalid(dict(list(unknown.items())[:10]))
 
 
-def _validated(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
-    if not serializer.is_valid():
-        raise Invalid({name: _messages(errors) for name, errors in serializer.errors.items()})
-    return dict(serializer.validated_data)
+@cache
+def _reader(expected: Shape) -> serializers.Serializer[Any]:
+    """Making one copies all its fields. `run_validation` keeps nothing, so threads can share it."""
+    return expected()
+
+
+def _validated(expected: Shape, data: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return dict(_reader(expected).run_validation(data))
+    except serializers.ValidationError as error:
+        faults = serializers.as_serializer_error(error)
+        raise Invalid({name: _messages(errors) for name, errors in faults.items()}) from None
 
 
 def _messages(errors: Any) -> list[str]:

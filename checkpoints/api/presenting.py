@@ -8,7 +8,8 @@ from django.conf import settings
 from audit.models import Entry
 from checkpoints.api import shapes
 from checkpoints.models import Action, Checkpoint, Job, JobItem, Note, Policy, Review, Run
-from checkpoints.queries.finding import actions_for, find_review, find_run, reviews_for
+from checkpoints.queries.finding import find_review, find_run, reviews_for
+from checkpoints.queries.handover import add_standing, ledger_of
 from checkpoints.queries.states import readable_state
 from checkpoints.reading.masking import Masker, mask_text
 from checkpoints.reading.tags import plan_steps, steps_behind
@@ -201,12 +202,12 @@ def resumed(resumption: Resumption, actor: Caller) -> shapes.ResumedData | shape
         pending = reviews_for(actor).filter(run=run, status=Review.Status.PENDING)
         reviews = [review_data(each, actor) for each in pending.order_by("-kind", "created_at")]
         return {"run": run_data(run, actor), "reviews": reviews}
-    ledger = actions_for(actor).filter(run=run).order_by("position")
+    add_standing(run)
     return {
         "run": run_data(run, actor),
         "lease": resumption.lease,
         "checkpoint": with_state(head, actor) if head else None,
-        "actions": [action_data(action, actor) for action in ledger],
+        "actions": [action_data(action, actor) for action in ledger_of(run)],
     }
 
 

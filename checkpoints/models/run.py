@@ -1,5 +1,5 @@
 import uuid
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Self
 
 from django.apps import apps
@@ -11,7 +11,7 @@ from guardian.models import UserObjectPermissionBase
 
 from audit.content import EncryptedBytes, EncryptedText
 from audit.models import Stream
-from audit.statements import update
+from audit.statements import updating, write
 from tenants.access import Caller, Right, tenant_ids_with
 from tenants.models import Agent, AgentKey, Tenant
 
@@ -70,14 +70,14 @@ def is_ready() -> Q:
     return Q(~resume_pending, status=Run.Status.RUNNING, woken=True)
 
 
-def is_quiet() -> Q:
+def is_quiet(long_ago: datetime | None = None) -> Q:
     return Q(
         ~_has("Review", status="pending"),
         ~_has("Action", status__in=["approved", "released"]),
         status=Run.Status.RUNNING,
         expects_finish=True,
         woken=False,
-        last_call_at__lte=timezone.now() - patience(),
+        last_call_at__lte=long_ago or timezone.now() - patience(),
     )
 
 
@@ -85,9 +85,9 @@ class RunQuerySet(models.QuerySet["Run"]):
     def visible_to(self, actor: Caller) -> Self:
         return self.filter(visible_runs(actor))
 
-    def with_standing(self) -> Self:
+    def with_standing(self, long_ago: datetime | None = None) -> Self:
         """Add `waiting`, `ready` and `quiet`, which follow from the run's reviews and actions."""
-        return self.annotate(waiting=is_waiting(), ready=is_ready(), quiet=is_quiet())
+        return self.annotate(waiting=is_waiting(), ready=is_ready(), quiet=is_quiet(long_ago))
 
     def failed_unseen(self) -> Self:
         return self.filter(status=Run.Status.FAILED, failure_dismissed=False)
@@ -183,8 +183,7 @@ class Run(models.Model):
 
     def change(self, **fields: object) -> None:
         """Write just these fields. The caller holds the run's lock."""
-        if fields:
-            update(self, **fields)
+        write(updating(self, **fields))
 
 
 class RunGrant(UserObjectPermissionBase):

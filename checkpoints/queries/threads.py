@@ -26,9 +26,9 @@ def current(checkpoints: QuerySet[Checkpoint]) -> QuerySet[Checkpoint]:
     return checkpoints.filter(~Exists(saved_again), framework_id__gt="", hidden_by=None)
 
 
-def with_ids(run: Run, ids: Collection[str]) -> QuerySet[Checkpoint]:
+def with_ids(run_id: UUID, ids: Collection[str]) -> QuerySet[Checkpoint]:
     # The first condition is the index's own, without which no database is sure to use it.
-    return run.checkpoints.filter(framework_id__gt="", framework_id__in=ids)
+    return Checkpoint.objects.filter(run_id=run_id, framework_id__gt="", framework_id__in=ids)
 
 
 def unabsorbed(checkpoint: Checkpoint) -> list[Write]:
@@ -46,7 +46,7 @@ def writes_of(run: Run, checkpoints: Sequence[Checkpoint]) -> dict[UUID, list[Wr
     for row, content in read_writes(run, run.task_writes.filter(framework_id__in=ids)):
         stored[row.namespace, row.framework_id].append((row, content))
     # An id can be used again after it was deleted, and then starts without the old writes.
-    deleted = with_ids(run, ids).filter(hidden_by__isnull=False)
+    deleted = with_ids(run.id, ids).filter(hidden_by__isnull=False)
     deletions = defaultdict(list)
     for namespace, name, entry_id in deleted.values_list("namespace", "framework_id", "hidden_by"):
         deletions[namespace, name].append(entry_id or 0)

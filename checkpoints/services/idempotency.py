@@ -11,7 +11,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from audit.refusals import Refusal
-from audit.statements import insert_missing, update
+from audit.statements import inserting, updating, write
 from audit.transactions import service
 from checkpoints.models import RememberedAnswer
 from tenants import text
@@ -45,7 +45,7 @@ def answer_once(
     scope = UUID(bytes=hashlib.sha256(f"{actor.id}\n{path}\n{key}".encode()).digest()[:16])
     body_mac = hmac.digest(settings.SECRET_KEY.encode(), body, "sha256")
     remembered = RememberedAnswer(scope=scope)
-    if not insert_missing([remembered]):
+    if not write(inserting(remembered, unless_there=True)):
         remembered = RememberedAnswer.objects.select_for_update().get(scope=scope)
     if remembered.memo and remembered.created_at > timezone.now() - REMEMBERED_FOR:
         # Erasure blanks it, and `recall` then says so.
@@ -54,7 +54,7 @@ def answer_once(
             raise KeyReused("idempotency_key_reused", detail)
         return recall(remembered.memo)
     answer, memo = perform()
-    update(remembered, memo=memo, body_mac=body_mac, created_at=timezone.now())
+    write(updating(remembered, memo=memo, body_mac=body_mac, created_at=timezone.now()))
     return answer
 
 

@@ -3,11 +3,12 @@
 import uuid
 from dataclasses import dataclass
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from audit.recording import record
 from audit.refusals import NotFound, Refusal
+from audit.statements import prepared
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Review, Run
@@ -104,11 +105,26 @@ def repeat_resumption(run: Run, *, actor: Caller, seq: int, lease: str | None) -
 
 
 def awaits_resume_review(run: Run) -> bool:
-    return run.reviews.pending().filter(kind=Review.Kind.RESUME).exists()
+    return any(review.kind == Review.Kind.RESUME for review in _pending_reviews(run.id))
+
+
+@prepared
+def _pending_reviews(run_id: uuid.UUID) -> QuerySet[Review]:
+    return Review.objects.pending().filter(run_id=run_id).only("kind")
+
+
+@prepared
+def _checkpoint(checkpoint_id: uuid.UUID) -> QuerySet[Checkpoint]:
+    return Checkpoint.objects.filter(id=checkpoint_id)
 
 
 def _head_of(run: Run) -> Checkpoint | None:
-    return run.checkpoints.filter(id=run.head_id, hidden_by=None).first() if run.head_id else None
+    """None also if the framework has deleted it."""
+    if run.head_id is None:
+        return None
+    [head] = _checkpoint(run.head_id)
+    head.run, run.head = run, head
+    return head if head.hidden_by is None else None
 
 
 def _hand_over(run: Run, actor: Caller) -> Resumption:
@@ -124,7 +140,7 @@ def _hand_over(run: Run, actor: Caller) -> Resumption:
         "interrupted": run.lease is not None
         and not (run.head and run.head.framework)
         and not run.woken
-        and not run.reviews.pending().exists(),
+        and not _pending_reviews(run.id),
         "silent_seconds": round((now - run.last_call_at).total_seconds()),
     }
     run.change(lease=uuid.uuid4(), woken=False, resume_required=False, last_call_at=now)

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from audit.actors import Actor
 from audit.recording import record
-from audit.statements import insert, insert_missing
+from audit.statements import inserting, updating, write
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run, RunTag
@@ -20,7 +20,7 @@ from checkpoints.reading.masking import holds_card_data, mask_text
 from checkpoints.reading.tags import tag_values
 from checkpoints.services import documents
 from checkpoints.services.guards import lock_for, lock_or_start, require_driving
-from checkpoints.services.indexing import index_label, index_references
+from checkpoints.services.indexing import index_references, indexing_label
 from checkpoints.storage.states import read_state, store_state
 from tenants import text
 from tenants.access import Caller, Right, require_agent
@@ -141,8 +141,6 @@ def append(
     event = _EVENTS.get(kind, Event.CHECKPOINT_SAVED)
     entry = record(run.stream, event, actor=actor, subject=checkpoint.id, content=content)
     checkpoint.entry_id, checkpoint.created_at = entry.id, entry.at
-    insert(checkpoint)
-    index_label(run, checkpoint.label)
 
     changes: dict[str, object] = {"head_seq": checkpoint.seq}
     if not checkpoint.namespace:
@@ -154,7 +152,8 @@ def append(
         changes["encrypted_plan"] = run.encrypted_plan
     if not run.holds_card_data and holds_card_data(state):
         changes["holds_card_data"] = True
-    run.change(**changes, **index_tags(run, tag_values(tags), checkpoint.seq))
+    changes |= index_tags(run, tag_values(tags), checkpoint.seq)
+    write(inserting(checkpoint), indexing_label(run, checkpoint.label), updating(run, **changes))
     return checkpoint
 
 
@@ -177,13 +176,12 @@ def logged_facts(checkpoint: Checkpoint) -> dict[str, object]:
 
 def index_tags(run: Run, tags: dict[str, list[str]], seq: int) -> dict[str, str]:
     """Make tags searchable. Returns the run's own columns that they fill for the first time."""
-    insert_missing(
-        [
-            RunTag(run=run, name=name, value=value, first_seq=seq)
-            for name, values in tags.items()
-            for value in values
-        ]
-    )
+    rows = [
+        RunTag(run=run, name=name, value=value, first_seq=seq)
+        for name, values in tags.items()
+        for value in values
+    ]
+    write(inserting(*rows, unless_there=True))
     subjects = {*tags.get("customer", ()), *tags.get("case", ())}
     index_references(run, *subjects - {run.customer, run.case})
     return {

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import Max, Q, QuerySet
@@ -13,6 +14,7 @@ from django.utils import timezone
 
 from audit.recording import record
 from audit.refusals import Invalid
+from audit.statements import inserting, prepared, write
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run, TaskWrites
@@ -161,13 +163,21 @@ def _look_up(run: Run, namespace: str, own_id: str, built_on: set[str]) -> Check
 
     For an ordinary step this finds no row, which keeps it cheap.
     """
-    telling = Q(framework_id=own_id) | Q(superseded_by__isnull=False)
-    rows = with_ids(run, {own_id, *built_on}).filter(telling, namespace=namespace)
     same = None
-    for seq in rows.order_by("seq").values_list("seq", flat=True):
-        same = run.checkpoints.get(seq=seq)
+    found = _saved_or_superseded(run.id, namespace, own_id, *built_on)
+    for same in sorted(found, key=attrgetter("seq")):
+        same.run = run
         refuse_if_superseded(same)
     return same if same and same.hidden_by is None else None
+
+
+@prepared
+def _saved_or_superseded(
+    run_id: UUID, namespace: str, own_id: str, *built_on: str
+) -> QuerySet[Checkpoint]:
+    telling = Q(framework_id=own_id) | Q(superseded_by__isnull=False)
+    rows = with_ids(run_id, [own_id, *built_on])
+    return rows.filter(telling, namespace=namespace)
 
 
 def _base_for(run: Run, writes: bytes) -> bytes:
@@ -182,20 +192,20 @@ def _store(run: Run, tasks: list[_Task], entry_id: int, base: bytes) -> None:
     for task in tasks:
         task.row.run, task.row.entry_id, task.row.base_seq = run, entry_id, base_seq
         store_writes(task.row, task.content, base)
-    TaskWrites.objects.bulk_create([task.row for task in tasks])
+    write(inserting(*(task.row for task in tasks)))
 
 
 def _flag_card_data(run: Run, tasks: list[_Task], state: bytes | None) -> None:
     """Decoded, since a number that was serialized as one shows no digits in the stored bytes."""
     if not run.holds_card_data:
-        values = [unpack(write.packed) for task in tasks for write in task.writes]
+        values = [unpack(each.packed) for task in tasks for each in task.writes]
         if holds_card_data(dump([values, GraphState(state).view() if state else None])):
             run.change(holds_card_data=True)
 
 
 def _log_pauses(run: Run, tasks: list[_Task], actor: Caller) -> None:
     """A subgraph's interrupt is written again by each graph around it, so only the root's count."""
-    for node, value in pauses(write for task in tasks for write in task.writes):
+    for node, value in pauses(each for task in tasks for each in task.writes):
         masked: Value = Masker(value).mask(value)
         prompt = masked if isinstance(masked, str) else one_line_json(masked)
         limit = settings.MAX_LABEL_LENGTH

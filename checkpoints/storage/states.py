@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator
 from uuid import UUID
 
 from cachetools import LRUCache
+from django.db.models import QuerySet
 
 from audit.encryption import Damaged, decrypt, encrypt
+from audit.statements import prepared
 from checkpoints.models import Checkpoint, Run
 from checkpoints.storage import deltas
 
@@ -71,8 +73,9 @@ def read_states(run: Run, seqs: Iterable[int]) -> Iterator[tuple[int, bytes]]:
     """Several states of a run in rising order, with one query and each delta decoded once."""
     wanted = set(seqs)
     needed = sorted({link for seq in wanted for link in deltas.chain(seq)})
-    rows = run.checkpoints.filter(seq__in=needed).values_list("seq", "id", "encrypted_state")
-    stored = {seq: (checkpoint_id, blob) for seq, checkpoint_id, blob in rows}
+    if not needed:
+        return
+    stored = {row.seq: (row.id, row.encrypted_state) for row in _stored(run.id, *needed)}
     last_use = {deltas.base_seq(seq): seq for seq in needed}
     bases: dict[int | None, bytes] = {None: b""}
     for seq in needed:
@@ -87,6 +90,12 @@ def read_states(run: Run, seqs: Iterable[int]) -> Iterator[tuple[int, bytes]]:
             bases[seq] = state
         if seq in wanted:
             yield seq, state
+
+
+@prepared
+def _stored(run_id: UUID, *seqs: int) -> QuerySet[Checkpoint]:
+    rows = Checkpoint.objects.filter(run_id=run_id, seq__in=seqs)
+    return rows.defer(None).only("seq", "encrypted_state")
 
 
 def _read(run: Run, seq: int) -> bytes:
