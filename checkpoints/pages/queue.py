@@ -87,6 +87,9 @@ def queue_page(request: HttpRequest) -> HttpResponse:
         "position": f"{start + 1:,} to {start + len(shown):,} of {tally.total:,}",
         **_filters(request, queue, tallies),
     }
+    if not context["is_filtered"]:
+        # The navigation need not count again.
+        context["queue_count"] = tally.total
     return render(request, "desk/queue.html", context)
 
 

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 from uuid import UUID
 
 from django.db import models
-from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, Count, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from checkpoints.models import Action, Job, Review, Run
-from checkpoints.models.run import RunQuerySet, is_quiet
+from checkpoints.models.run import is_quiet, visible_runs
 from checkpoints.queries.finding import actions_for, jobs_for, reviews_for, runs_for
 from tenants.models import Person, Tenant
 
@@ -69,7 +70,11 @@ class Queue:
     assignee: str = ""
 
     def count(self) -> int:
-        first, *rest = (rows.values("id") for rows in self._sources().values())
+        """Every page shows it, so it spares the work of telling reviews apart."""
+        if self.kind:
+            return self._sources()[self.kind].count()
+        sources = (self._chosen_reviews(), *self._other_sources().values())
+        first, *rest = (rows.values("id") for rows in sources)
         return first.union(*rest, all=True).count()
 
     def items(self, start: int, stop: int) -> list[Item]:
@@ -120,11 +125,7 @@ class Queue:
     def _sources(self) -> dict[str, QuerySet[Any]]:
         """Each kind's rows, with their `rank` and when they are `due`."""
         escalated_first = Case(When(escalated_at=None, then=1), default=0)
-        reviews = self._reviews().annotate(due=F("due_at"), rank=escalated_first)
-        if self.rule:
-            reviews = reviews.filter(action__rule=self.rule)
-        if self.assignee:
-            reviews = reviews.filter(assignee=self.person if self.assignee == Assignee.ME else None)
+        reviews = self._chosen_reviews().annotate(due=F("due_at"), rank=escalated_first)
         resumes = reviews.filter(kind=Review.Kind.RESUME)
         sources: dict[str, QuerySet[Any]] = {
             Kind.ACTIONS.value: reviews.filter(kind=Review.Kind.ACTION),
@@ -132,23 +133,33 @@ class Queue:
             Kind.QUESTIONS.value: resumes.exclude(encrypted_question=b""),
         }
         for kind, rows in self._other_sources().items():
-            if self.rule:
-                rows = rows.filter(rule=self.rule) if kind == Kind.OUTCOMES else rows.none()
-            if self.assignee == Assignee.ME:
-                rows = rows.none()
             sources[kind.value] = rows.annotate(rank=Value(1))
         return {self.kind: sources[self.kind]} if self.kind else sources
 
-    def _runs(self) -> RunQuerySet:
-        runs = Run.objects.visible_to(self.person).filter(tenant=self.tenant)
-        return runs.filter(agent__name=self.agent) if self.agent else runs
+    @cached_property
+    def _shows_run(self) -> Q:
+        of_the_agent = Q(agent__name=self.agent) if self.agent else Q()
+        return visible_runs(self.person) & Q(tenant=self.tenant) & of_the_agent
 
-    def _of_a_visible_run(self) -> Exists:
-        """With a join, SQLite would go through all the tenant's runs to find the few open rows."""
-        return Exists(self._runs().filter(id=OuterRef("run")))
+    @cached_property
+    def _of_a_visible_run(self) -> Subquery:
+        """Asks each open row's run, by its id alone, whether it is shown.
+
+        Given a join or an EXISTS, either database may go through all the tenant's runs instead.
+        """
+        run = Run.objects.filter(id=OuterRef("run"))
+        return Subquery(run.values(shown=self._shows_run))
 
     def _reviews(self) -> QuerySet[Review]:
-        return Review.objects.pending().filter(self._of_a_visible_run())
+        return Review.objects.pending().filter(self._of_a_visible_run)
+
+    def _chosen_reviews(self) -> QuerySet[Review]:
+        reviews = self._reviews()
+        if self.rule:
+            reviews = reviews.filter(action__rule=self.rule)
+        if self.assignee:
+            reviews = reviews.filter(assignee=self.person if self.assignee == Assignee.ME else None)
+        return reviews
 
     def _other_sources(self) -> dict[Kind, QuerySet[Any]]:
         # Named apart, each of these is found by its own index.
@@ -158,15 +169,20 @@ class Queue:
         disputed = Action.objects.filter(disputed_at__isnull=False)
         candidates = unsettled.values("id").union(disputed.values("id"), all=True)
         actions = Action.objects.needing_a_person().filter(
-            self._of_a_visible_run(), id__in=candidates
+            self._of_a_visible_run, id__in=candidates
         )
         last_moved = Coalesce("disputed_at", "released_at", "approved_at")
-        stalled = self._runs().filter(is_quiet()) | self._runs().failed_unseen()
+        runs = Run.objects.filter(is_quiet()) | Run.objects.failed_unseen()
+        stalled = runs.filter(self._shows_run)
         jobs = Job.objects.visible_to(self.person).filter(
             tenant=self.tenant, status=Job.Status.AWAITING_APPROVAL
         )
         if self.agent:
-            jobs = jobs.filter(self._of_a_visible_run())
+            jobs = jobs.filter(self._of_a_visible_run)
+        if self.rule:
+            actions, stalled, jobs = actions.filter(rule=self.rule), stalled.none(), jobs.none()
+        if self.assignee == Assignee.ME:
+            actions, stalled, jobs = actions.none(), stalled.none(), jobs.none()
         return {
             Kind.OUTCOMES: actions.annotate(due=last_moved + TIME_FOR_AN_OUTCOME),
             Kind.RUNS: stalled.annotate(due=F("last_call_at") + TIME_FOR_A_RUN),
