@@ -4,8 +4,8 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +46,22 @@ class Cluster:
         self.nodes = [self.postgres, self.redis, *self.webs, self.worker, self.beat]
         self.key = ""
 
-    def web(self, name: str, port: int, *prefix: str, processes: int = 1) -> Node:
+    def web(self, name: str, port: int, *prefix: str, processes: int = 1, **variables: str) -> Node:
         command = [*prefix, *WAYPOST, "web", f"--port={port}", f"--processes={processes}"]
-        return Node(name, command, self.folder, answers_on(port), self.environment)
+        return Node(name, command, self.folder, answers_on(port), self.environment | variables)
+
+    @contextmanager
+    def fresh_web(
+        self, name: str, processes: int = 1, **variables: str
+    ) -> Iterator[tuple[Node, int]]:
+        """One more web node, and its port."""
+        [port] = free_ports(1)
+        node = self.web(name, port, processes=processes, **variables)
+        try:
+            node.bring_up()
+            yield node, port
+        finally:
+            node.kill()
 
     def _celery(self, name: str) -> Node:
         def has_left_a_heartbeat(node: Node) -> bool:

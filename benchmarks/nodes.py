@@ -134,6 +134,12 @@ class Node:
             subprocess.run(command, user=self._user, capture_output=True, check=False)
 
 
+def peak_megabytes(pid: int) -> float:
+    """The most resident memory that the process has had."""
+    _, rest = Path(f"/proc/{pid}/status").read_text().split("VmHWM:")
+    return int(rest.split()[0]) * 1024 / 10**6
+
+
 def _alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from http.client import HTTPException, HTTPResponse
-from pathlib import Path
 
 import httpx
 
@@ -20,7 +19,7 @@ from benchmarks.faults.agents import Saver, connect
 from benchmarks.faults.history import Told
 from benchmarks.faults.people import Person
 from benchmarks.faults.workload import taking_turns
-from benchmarks.nodes import Node, free_ports
+from benchmarks.nodes import Node, free_ports, peak_megabytes
 
 GB = 10**9
 STATE_BYTES = 16 * 1024 * 1024
@@ -137,13 +136,7 @@ class Trials:
 
     def _peak_megabytes(self) -> int:
         """Of the node's largest process, since it started."""
-        peaks = [
-            int(line.split()[1]) * 1024
-            for process in self._node.processes()
-            for line in Path(f"/proc/{process.pid}/status").read_text().splitlines()
-            if line.startswith("VmHWM:")
-        ]
-        return max(peaks, default=0) // 10**6
+        return int(max((peak_megabytes(each.pid) for each in self._node.processes()), default=0))
 
 
 def run_oversize(cluster: Cluster) -> list[str]:

@@ -71,13 +71,11 @@ def milliseconds(work: Callable[[], object]) -> float:
 def interleaved(
     contenders: Mapping[str, Callable[[int], object]],
     rounds: int,
-    before_each: Callable[[int], object] = lambda number: None,
 ) -> dict[str, list[float]]:
     """Milliseconds for each call. Every round runs each contender once, in a new order."""
     chance = random.Random(1)
     taken: dict[str, list[float]] = {name: [] for name in contenders}
     for number in range(rounds):
-        before_each(number)
         for name in chance.sample(list(contenders), len(contenders)):
             taken[name].append(milliseconds(lambda: contenders[name](number)))  # noqa: B023
     return taken

@@ -74,7 +74,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
 
 def _agent(saver: BaseCheckpointSaver[Any], schema: Any, messages: list[Any]) -> Any:
     def reply(state: Any) -> dict[str, list[Any]]:
-        return {"messages": [messages[len(state["messages"])]]}
+        # A copy, because LangGraph gives a message in a `DeltaChannel` an id.
+        return {"messages": [dict(messages[len(state["messages"])])]}
 
     builder = StateGraph(schema).add_node(reply).add_edge(START, "reply")
     builder.add_conditional_edges(
@@ -86,7 +87,8 @@ def _agent(saver: BaseCheckpointSaver[Any], schema: Any, messages: list[Any]) ->
         config = RunnableConfig(
             configurable={"thread_id": f"chat-{round_number}"}, recursion_limit=len(messages) + 5
         )
-        assert graph.invoke({"messages": []}, config, durability="sync")["messages"] == messages
+        said = graph.invoke({"messages": []}, config, durability="sync")["messages"]
+        assert [each["content"] for each in said] == [each["content"] for each in messages]
 
     return run
 

@@ -4,13 +4,13 @@ import json
 import multiprocessing
 import random
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import cycle
 from uuid import uuid4
 
 import psycopg
 
-from benchmarks.nodes import free_ports
 from benchmarks.speed import prose
 from benchmarks.speed.bench import Bench, Site
 from benchmarks.speed.figures import Figure
@@ -26,25 +26,18 @@ def measure(bench: Bench) -> Iterator[Figure]:
     table = new_database(bench.cluster)
     with psycopg.connect(table) as connection:
         connection.execute("CREATE TABLE states (id bigserial PRIMARY KEY, state bytea)")
-    [port] = free_ports(1)
-    # With as many processes as `waypost web` has by default.
-    web = bench.cluster.web("web-of-two", port, processes=2)
-    targets: dict[str, Site | str] = {
-        "PostgreSQL": Site(f"http://127.0.0.1:{port}", bench.on_postgres.key),
-        "SQLite": bench.on_sqlite,
-        INSERTS: table,
-    }
-    rates: dict[str, list[float]] = {name: [] for name in targets}
-    try:
-        web.bring_up()
-        with multiprocessing.get_context("fork").Pool(CLIENTS) as pool:
-            for _ in range(rounds):
-                for name, target in targets.items():
-                    start = time.time() + _SECONDS_TO_GET_READY
-                    orders = [(target, start, start + seconds)] * CLIENTS
-                    rates[name].append(sum(pool.starmap(_saves, orders, chunksize=1)) / seconds)
-    finally:
-        web.kill()
+    rates: dict[str, list[float]] = defaultdict(list)
+    with (
+        # With as many processes as `waypost web` has by default.
+        bench.cluster.fresh_web("web-of-two", processes=2) as (_, port),
+        multiprocessing.get_context("fork").Pool(CLIENTS) as pool,
+    ):
+        ours = Site(f"http://127.0.0.1:{port}", bench.on_postgres.key)
+        targets = {"PostgreSQL": ours, "SQLite": bench.on_sqlite, INSERTS: table}
+        for name, target in [*targets.items()] * rounds:
+            start = time.time() + _SECONDS_TO_GET_READY
+            orders = [(target, start, start + seconds)] * CLIENTS
+            rates[name].append(sum(pool.starmap(_saves, orders, chunksize=1)) / seconds)
     unit, theirs = "a second", rates[INSERTS]
     yield Figure("Saves by 8 clients", rates["PostgreSQL"], INSERTS, theirs, unit, at_least=1 / 25)
     yield Figure("The same on SQLite", rates["SQLite"], INSERTS, theirs, unit)

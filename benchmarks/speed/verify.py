@@ -1,0 +1,31 @@
+"""`verify_log` on a log that is ten times as long as another. All of both is real and sealed."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from benchmarks.cluster import TENANT
+from benchmarks.speed.bench import Bench
+from benchmarks.speed.databases import Database, new_database
+from benchmarks.speed.figures import Figure
+
+
+def measure(bench: Bench) -> Iterator[Figure]:
+    runs = bench.sized(200, 1)
+    seconds, megabytes = defaultdict(list), defaultdict(list)
+    with new_database(bench.cluster, "short") as short:
+        few = _fill(short, range(runs))
+        with new_database(bench.cluster, "long", like=short) as long:
+            many = _fill(long, range(runs, runs * 10))
+            for database in [short, long] * bench.sized(3, 1):
+                taken, peak = database.inside("benchmarks.speed.verifying", f"verify({TENANT!r})")
+                seconds[database].append(taken)
+                megabytes[database].append(peak)
+    work, peer = f"`verify_log` of {many:,} entries", f"{few:,} entries"
+    yield Figure(work, seconds[long], peer, seconds[short], "s", at_most=11)
+    yield Figure("Its peak memory", megabytes[long], peer, megabytes[short], "MB", at_most=1.1)
+
+
+def _fill(database: Database, cases: range) -> int:
+    entries: int = database.inside("benchmarks.speed.casework", f"work_and_seal({cases})")
+    database.settle()
+    return entries
