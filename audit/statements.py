@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model, QuerySet, Value
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import get_related_populators
 
 from audit.database import joined, run_prepared
 
@@ -26,7 +26,7 @@ class _Slot(Value):
         super().__init__(example)
         self.position = position
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         return "%s", [self]
 
 
@@ -47,7 +47,7 @@ class _Select(Generic[Row]):
         own = compiler.klass_info["select_fields"]
         self._own = slice(own[0], own[-1] + 1)
         self._names = [column.target.attname for column, *_ in compiler.select[self._own]]
-        self._related = get_related_populators(
+        self._related = get_related_populators(  # type: ignore[call-arg]  # typed for Django 6
             compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS
         )
         self._annotations = compiler.annotation_col_map

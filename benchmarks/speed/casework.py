@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import random
+from typing import Any
 
 from django.db import connection, transaction
 
@@ -49,7 +50,7 @@ class Desk:
         chance = random.Random(case)
         notes = [prose.text(chance, 200)]
         tags = {"customer": f"C-{customer}", "case": f"FR-{case}", "model": "m-4", "version": "2.1"}
-        where = {"user_id": f"u-{customer}", "run": f"alert-{case}"}
+        where: dict[str, Any] = {"user_id": f"u-{customer}", "run": f"alert-{case}"}
         run = resume_run(
             actor=self.key, input=_json({"notes": notes}), tags=_json(tags), **where
         ).run

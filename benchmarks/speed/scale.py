@@ -29,9 +29,9 @@ def measure(bench: Bench) -> Iterator[Figure]:
             filled = list(pool.map(_fill, (large, small), (runs, runs // 10)))
         visitors = []
         for database, counts in zip((large, small), filled, strict=True):
-            _, port = stack.enter_context(cluster.fresh_web(database.name, **database.variables))
+            _, port = stack.enter_context(cluster.fresh_web(database.name, 1, **database.variables))
             visitors.append(stack.enter_context(closing(Visitor(port, key, originals, counts))))
-        yield from compare(*visitors, rounds=bench.sized(100, 1))
+        yield from compare(visitors[0], visitors[1], rounds=bench.sized(100, 1))
 
 
 def _fill(database: Database, runs: int) -> dict[str, int]:
