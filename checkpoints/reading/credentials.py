@@ -39,7 +39,8 @@ _SHAPES = [
         r"xox[abprs]-[\w-]{10,}+",
         r"AKIA[A-Z0-9]{16}\b",
         r"AIza[\w-]{35}",
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:[^-]++|-(?!----))*+"
+        # In the other order, Python before 3.11.5 would swallow what the lookahead saw.
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:-(?!----)|[^-]++)*+"
         r"(?:-----END [A-Z ]{0,40}-----)?",
         r"://[^\s/:@]{0,200}+:([^\s/\"]{1,200})@",
     )

@@ -12,7 +12,7 @@ from checkpoints.reading.places import Path
 from checkpoints.reading.values import Value
 from checkpoints.reading.visible import visible
 
-_IDENTIFIER = re.compile(r"[A-Za-z][a-z]*(?:[_-]?[A-Za-z][a-z]*+[0-9]?)*+")
+_IDENTIFIER = re.compile(r"[A-Za-z][a-z]*(?>(?:[_-]?[A-Za-z][a-z]*+[0-9]?)*)")
 _WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
 _INITIALS = {
     "api",
