@@ -3,9 +3,11 @@
 import json
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any, NoReturn
 
+import msgspec
 from django.conf import settings
 
 from audit.refusals import Invalid
@@ -14,6 +16,11 @@ from checkpoints.reading.counting import has_more_values
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _MOST_FIELDS = 100
+_CONTAINERS: dict[type, Callable[[Any], Iterable[Any]]] = {
+    list: iter,
+    dict: dict.values,
+    tuple: lambda pairs: (value for _, value in pairs),
+}
 
 
 class _NotANumber(Exception):
@@ -32,13 +39,21 @@ _checker = json.JSONDecoder(
 _locator = json.JSONDecoder(
     parse_int=len, parse_float=len, parse_constant=_NotANumber, object_pairs_hook=tuple
 )
+_compact_reader = msgspec.json.Decoder(dict[str, Any], float_hook=msgspec.Raw)
 
 
 def split_body(body: bytes) -> dict[str, bytes]:
     """An empty body has no fields."""
+    # With a character for each byte, the text is read faster and its positions are the body's.
+    text = body.removeprefix(BOM_UTF8).decode("latin-1")
+    if has_more_values(text, settings.MAX_VALUES):
+        limit = f"It holds more than {settings.MAX_VALUES:,} values"
+        raise Invalid.field("body", f"{limit}. Keep bulk data elsewhere, and save a reference.")
+    if fields := _split_if_compact(body):
+        return fields
     try:
         body.decode("utf-8")
-        return dict(_fields(body.removeprefix(BOM_UTF8)))
+        return {name: value.encode("latin-1") for name, value in _fields(text)}
     except UnicodeDecodeError as error:
         raise Invalid.field("body", f"It must be UTF-8, and byte {error.start} is not.") from None
     except json.JSONDecodeError as error:
@@ -51,12 +66,23 @@ def _as_sent(text: str) -> str:
     return text.encode("latin-1").decode(errors="replace")
 
 
-def _fields(body: bytes) -> Iterator[tuple[str, bytes]]:
-    # With a character for each byte, the text is read faster and its positions are the body's.
-    text = body.decode("latin-1")
-    if has_more_values(text, settings.MAX_VALUES):
-        limit = f"It holds more than {settings.MAX_VALUES:,} values"
-        raise Invalid.field("body", f"{limit}. Keep bulk data elsewhere, and save a reference.")
+def _split_if_compact(body: bytes) -> dict[str, bytes] | None:
+    """Three times as fast, for a sound body that is written as the client writes it.
+
+    msgspec drops repeated keys and spellings, so it is believed only if it gives the body back.
+    """
+    try:
+        values = _compact_reader.decode(body)
+        if len(values) > _MOST_FIELDS or _is_too_deep(values.values()):
+            return None
+        fields = {name: msgspec.json.encode(value) for name, value in values.items()}
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        return None
+    rewritten = msgspec.json.encode({name: msgspec.Raw(raw) for name, raw in fields.items()})
+    return fields if rewritten == body else None
+
+
+def _fields(text: str) -> Iterator[tuple[str, str]]:
     at = _skip(text, 0)
     if at == len(text):
         return
@@ -76,7 +102,7 @@ def _fields(body: bytes) -> Iterator[tuple[str, bytes]]:
         names.add(name)
         start = _expect(":", text, _skip(text, at), "Expecting ':'")
         end = _end_of_value(name[:100], text, start)
-        yield name, body[start:end]
+        yield name, text[start:end]
         at = _skip(text, end)
     if _skip(text, at + 1) != len(text):
         raise json.JSONDecodeError("Extra data", text, at + 1)
@@ -106,15 +132,18 @@ def _end_of_value(name: str, text: str, start: int) -> int:
             raise Invalid.field(name, message) from None
     except RecursionError:
         raise too_deep from None
-    level = [value]
+    if _is_too_deep([value]):
+        raise too_deep
+    return end
+
+
+def _is_too_deep(level: Iterable[Any]) -> bool:
     for _ in range(settings.MAX_DEPTH + 1):
-        containers = [item for item in level if isinstance(item, list | tuple)]
+        containers = [item for item in level if type(item) in _CONTAINERS]
         if not containers:
-            return end
-        level = []
-        for container in containers:
-            level += container if isinstance(container, list) else [pair[1] for pair in container]
-    raise too_deep
+            return False
+        level = chain.from_iterable(_CONTAINERS[type(each)](each) for each in containers)
+    return True
 
 
 def _path_to_constant(value: Any) -> list[str | int] | None:

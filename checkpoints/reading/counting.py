@@ -11,7 +11,8 @@ _NO_SPACE = str.maketrans("", "", " \t\r\n")
 
 def has_more_values(text: str, limit: int) -> bool:
     """Each item of a list or an object counts, at any depth."""
-    if len(text) <= limit or _separators(text) <= limit:
+    # Each takes a character of its own, and a comma or a bracket.
+    if len(text) <= 2 * limit or _separators(text) <= limit:
         return False
     # A value has up to two texts, its name and itself.
     outline, texts = _TEXT.subn("0", text, count=2 * limit + 1)

@@ -36,6 +36,7 @@ def lists(values):
 
 
 VALUES = st.recursive(SCALARS, lambda inner: lists(inner) | objects(inner), max_leaves=12)
+BODIES = spaced(objects(VALUES)).map(str.encode)
 
 
 def refuse(constant):
@@ -78,8 +79,13 @@ def fields_by_the_oracle(body):
 
 
 @seeded
-@given(damaged(spaced(objects(VALUES)).map(str.encode), SPLINTERS))
+@given(damaged(BODIES | BODIES.map(lambda body: b"".join(body.split())), SPLINTERS))
 @example(b'{"a": 1,}')
+@example(b'{"a":1,"a":1}')
+@example(b'{"a":[[[[]]]]}')
+@example(b'{"a":{"b":[[[]]],"b":0}}')
+@example(b'{"a":[-0,0.10,1E+400]}')
+@example(b'{"a":"\xed\xa0\xbd"}')
 @example(rb'{"a": 1, "\u0061": 2}')
 @example(b'{"a": [NaN, }')
 @example(b'{"a": [[[[]]]]}')
