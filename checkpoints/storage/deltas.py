@@ -8,6 +8,8 @@ else:
     from backports import zstd
 
 _RADIX = 16
+# Most of the time goes on reading the base. Level 1 halves that, for a delta a fifth larger.
+_LARGE_BASE = 256 * 1024
 # zstd's own minimum for a prefix, and for a window.
 _SHORTEST_BASE = 8
 _SMALLEST_WINDOW_LOG = 10
@@ -36,6 +38,7 @@ def chain(seq: int) -> list[int]:
 def compress(state: bytes, base: bytes) -> bytes:
     window_log = max((len(state) + len(base)).bit_length(), _SMALLEST_WINDOW_LOG)
     options: dict[int, int] = {
+        zstd.CompressionParameter.compression_level: 1 if len(base) > _LARGE_BASE else 3,
         zstd.CompressionParameter.window_log: window_log,
         zstd.CompressionParameter.enable_long_distance_matching: True,
     }

@@ -10,12 +10,23 @@ from checkpoints.models import Run, TaskWrites
 from checkpoints.storage import deltas
 from checkpoints.storage.states import read_states
 
+_SAMPLE_BYTES = 64
+
 
 def store_writes(row: TaskWrites, content: bytes, base: bytes) -> None:
     """`base` is the state of the checkpoint `row.base_seq`, or empty if there is none."""
-    row.encrypted_content = encrypt(
-        row.stream.key, deltas.compress(content, base), place=_place(row)
-    )
+    delta = deltas.compress(content, _from_recurrence(content, base))
+    row.encrypted_content = encrypt(row.stream.key, delta, place=_place(row))
+
+
+def _from_recurrence(content: bytes, base: bytes) -> bytes:
+    """The end of the state that holds the writes, since compressing reads all it is given.
+
+    A delta counts back from its base's end, so it decodes against the whole state too.
+    """
+    middle = len(content) // 2
+    found = base.rfind(content[middle : middle + _SAMPLE_BYTES])
+    return base[max(found - len(content), 0) :]
 
 
 def read_writes(run: Run, rows: Iterable[TaskWrites]) -> Iterator[tuple[TaskWrites, bytes]]:
