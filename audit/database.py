@@ -10,6 +10,7 @@ from django.db import OperationalError, connection, transaction
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.backends.utils import CursorWrapper
 from django.utils.text import slugify
+from psycopg.pq import Format
 
 MIGRATION_LOCK = "migrations"
 
@@ -75,12 +76,16 @@ def _execute(statements: list[str]) -> None:
             cursor.execute(statement)
 
 
-def run_prepared(database: Any, sql: str, params: list[Any]) -> CursorWrapper:
-    """PostgreSQL keeps the plan. Other queries are planned afresh, for the values that they get."""
+def run_prepared(database: Any, sql: str, params: list[Any], binary: bool = False) -> CursorWrapper:
+    """PostgreSQL keeps the plan. Other queries are planned afresh, for the values that they get.
+
+    `binary` rows spare it writing blobs in hex, but Django reads JSON and times only from text.
+    """
     cursor: CursorWrapper = database.cursor()
     if database.vendor == "sqlite":
         cursor.execute(sql, params)
         return cursor
+    cursor.cursor.format = Format.BINARY if binary else Format.TEXT
     driver = database.connection
     driver.prepare_threshold = 0
     try:

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model, QuerySet, Value
+from django.db.models import DateTimeField, JSONField, Model, QuerySet, Value
 from django.db.models.query import get_related_populators
 
 from audit.database import joined, run_prepared
@@ -51,6 +51,8 @@ class _Select(Generic[Row]):
             compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS
         )
         self._annotations = compiler.annotation_col_map
+        kinds = [column.output_field for column, *_ in compiler.select]
+        self._binary = not any(isinstance(kind, JSONField | DateTimeField) for kind in kinds)
 
     def run(self, arguments: Sequence[object]) -> list[Row]:
         connection = connections[DEFAULT_DB_ALIAS]
@@ -59,7 +61,7 @@ class _Select(Generic[Row]):
             each.output_field.get_db_prep_value(arguments[each.position], connection)
             for each in self._slots
         ]
-        with run_prepared(connection, self._sql, params) as cursor:
+        with run_prepared(connection, self._sql, params, self._binary) as cursor:
             return [self._instance(list(values), connection) for values in cursor.fetchall()]
 
     def _instance(self, values: list[Any], connection: Any) -> Row:

@@ -17,15 +17,20 @@ _PATIENCE_SECONDS = 0.25
 _REST_SECONDS = 10
 
 
-def count_this_minute(what: str) -> int:
-    """Add one, and return the count. This process's own count stands in while Redis is down."""
+def count_this_minute(what: str, *, share_every: int = 1) -> int:
+    """Add one, and return the count. This process's own count stands in while Redis is down.
+
+    The other processes' part of it is learnt, and this one's told, at each `share_every`th call.
+    """
     name = f"{what}:{int(time.time() // 60)}"
     counters = caches["counters"]
     counters.add(name, 0, timeout=_KEPT_SECONDS)
     own_count: int = counters.incr(name)
-    if not settings.REDIS_URL:
-        return own_count
-    return max(own_count, _shared_counters(settings.REDIS_URL).add_one(name))
+    if settings.REDIS_URL and own_count % share_every == 0:
+        shared = _shared_counters(settings.REDIS_URL).add(name, share_every)
+        counters.set(f"{name}:elsewhere", max(shared - own_count, 0), timeout=_KEPT_SECONDS)
+    elsewhere: int = counters.get(f"{name}:elsewhere", 0)
+    return own_count + elsewhere
 
 
 class _SharedCounters:
@@ -38,7 +43,7 @@ class _SharedCounters:
         )
         self._rests_until = 0.0
 
-    def add_one(self, name: str) -> int:
+    def add(self, name: str, amount: int) -> int:
         """0 if Redis failed, now or a moment ago: saves must not each wait for its timeout."""
         if time.monotonic() < self._rests_until:
             return 0
@@ -47,7 +52,7 @@ class _SharedCounters:
             self._rest()
         key = caches["default"].make_key(f"count:{name}")
         both = self._redis.pipeline(transaction=False)
-        both.incr(key)
+        both.incr(key, amount)
         both.expire(key, _KEPT_SECONDS)
         try:
             count: int = both.execute()[0]

@@ -15,6 +15,15 @@ WEB_THREADS = 8
 WORKER_THREADS = 4
 GRACE_SECONDS = 25
 
+_MALLOC = {
+    # glibc would give each thread a heap, and each heap would keep the room of its largest state.
+    "MALLOC_ARENA_MAX": "1",
+    # Room for states of a few MiB is used again, since fresh pages cost more than the copying.
+    # That of larger ones goes back to the system at once.
+    "MALLOC_MMAP_THRESHOLD_": str(4 * 1024 * 1024),
+    "MALLOC_TRIM_THRESHOLD_": str(64 * 1024 * 1024),
+}
+
 
 @dataclass(frozen=True)
 class Program:
@@ -61,9 +70,7 @@ def web(address: Address, processes: int = 1) -> Program:
         "--log-level=error",
         "waypost.wsgi:application",
     ]
-    # glibc would give each thread a heap, and each heap would keep the room of its largest state.
-    variables = {"MALLOC_ARENA_MAX": "1", "PROMETHEUS_MULTIPROC_DIR": str(metrics)}
-    return Program("granian", arguments, variables)
+    return Program("granian", arguments, _MALLOC | {"PROMETHEUS_MULTIPROC_DIR": str(metrics)})
 
 
 def worker(threads: int = WORKER_THREADS) -> Program:

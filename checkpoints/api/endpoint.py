@@ -50,7 +50,9 @@ class Endpoint(APIView):
 
     def check_throttles(self, request: Request) -> None:
         limit = settings.MAX_REQUESTS_PER_MINUTE
-        if (count := count_this_minute(str(self.actor.id))) > limit:
+        # A thousandth of the limit is near enough, and spares most requests a trip to Redis.
+        caller = str(self.actor.id)
+        if count_this_minute(caller, share_every=limit // 1000 or 1) > limit:
             refusal = HttpRefusal(
                 HTTPStatus.TOO_MANY_REQUESTS,
                 "rate_limited",
@@ -58,7 +60,7 @@ class Endpoint(APIView):
                 retry_after=60 - int(time.time()) % 60,
             )
             # Logging each one would undo the limit.
-            refusal.recorded = count > limit + 1
+            refusal.recorded = count_this_minute(f"limited:{caller}") > 1
             raise refusal
 
     def handle_exception(self, exc: Exception) -> Any:

@@ -23,3 +23,12 @@ def test_a_suspended_agent_can_learn_that_and_the_read_is_logged(agent, reviewer
     assert agent.get("agent").suspended is True
     entry = Entry.objects.latest("id")
     assert (entry.stream_id, entry.event) == (agent.row.stream_id, "list.read")
+
+
+def test_a_call_with_a_key_touches_no_session_and_keeps_the_protective_headers(agent, reviewer):
+    answer = reviewer.client.get("/api/v1/agent", headers={"Authorization": f"Bearer {agent.key}"})
+
+    assert answer.status_code == 200
+    assert not hasattr(answer.wsgi_request, "session")
+    for header in ("Content-Security-Policy", "X-Frame-Options", "X-Content-Type-Options"):
+        assert header in answer

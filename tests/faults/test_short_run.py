@@ -5,9 +5,10 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 
-from benchmarks.cluster import Cluster
+from benchmarks.cluster import Cluster, http_client
 from benchmarks.faults.agents import connect
 from benchmarks.faults.checker import check
 from benchmarks.faults.crashes import BRISK, run_crashes
@@ -48,3 +49,16 @@ def test_an_idle_server_goes_on_after_postgresql_restarts(cluster):
 
         assert waypost.save("idle", "after", run="idle").seq == 2
     assert web.processes() == processes
+
+
+def test_a_busy_server_notices_at_once_that_its_connections_were_ended(cluster):
+    cluster.bring_up(cluster.webs[0])
+    end_them = """SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+        WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"""
+    with (
+        http_client(cluster.web_ports[0]) as http,
+        psycopg.connect(cluster.environment["DATABASE_URL"], autocommit=True) as database,
+    ):
+        for _ in range(3):
+            assert http.get("/readyz").status_code == 200
+            assert database.execute(end_them).fetchall()
