@@ -1,8 +1,8 @@
 """A LangGraph agent whose conversation grows by a message at each step."""
 
 import operator
+import random
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Annotated, Any, TypedDict
 
 import psycopg
@@ -35,7 +35,9 @@ class InDeltas(TypedDict):
 
 def measure(bench: Bench) -> Iterator[Figure]:
     rounds, steps = bench.sized(3, 1), bench.sized(1000, 5)
-    messages = list(islice(prose.messages("graph"), steps))
+    # Bare texts, since a `DeltaChannel` turns what looks like a message into something larger.
+    chance = random.Random("graph")
+    messages = [prose.text(chance, prose.MESSAGE_BYTES) for _ in range(steps)]
     urls = {name: new_database(bench.cluster) for name in (PLAIN, DELTA)}
     urls["PostgreSQL"] = bench.cluster.environment["DATABASE_URL"]
     sizes: dict[str, list[float]] = {name: [] for name in urls}
@@ -74,8 +76,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
 
 def _agent(saver: BaseCheckpointSaver[Any], schema: Any, messages: list[Any]) -> Any:
     def reply(state: Any) -> dict[str, list[Any]]:
-        # A copy, because LangGraph gives a message in a `DeltaChannel` an id.
-        return {"messages": [dict(messages[len(state["messages"])])]}
+        return {"messages": [messages[len(state["messages"])]]}
 
     builder = StateGraph(schema).add_node(reply).add_edge(START, "reply")
     builder.add_conditional_edges(
@@ -87,8 +88,7 @@ def _agent(saver: BaseCheckpointSaver[Any], schema: Any, messages: list[Any]) ->
         config = RunnableConfig(
             configurable={"thread_id": f"chat-{round_number}"}, recursion_limit=len(messages) + 5
         )
-        said = graph.invoke({"messages": []}, config, durability="sync")["messages"]
-        assert [each["content"] for each in said] == [each["content"] for each in messages]
+        assert graph.invoke({"messages": []}, config, durability="sync")["messages"] == messages
 
     return run
 
