@@ -13,14 +13,18 @@ from tests.processes import Server, wait_until
 # `waypost`, killed when it has restored the database and comes to the approvals.
 KILLED_HALFWAY = """
 import os
-from django.db.models.signals import post_save
+from django.db.backends.signals import connection_created
 from waypost import cli
 
-def die(sender, **signal):
-    if sender.__name__ == "Run":
+def die_at_a_run(execute, sql, *rest):
+    if sql.startswith('UPDATE "checkpoints_run"'):
         os.kill(os.getpid(), 9)
+    return execute(sql, *rest)
 
-post_save.connect(die)
+def watch(connection, **signal):
+    connection.execute_wrappers.append(die_at_a_run)
+
+connection_created.connect(watch)
 cli.main()
 """
 CHECKPOINT_IDS = """

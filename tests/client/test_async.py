@@ -1,9 +1,9 @@
 import asyncio
 import contextlib
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.event_loops import run_apart
 from waypost_client import AsyncWaypost
 
 
@@ -13,12 +13,7 @@ def with_client(url, key):
         async with AsyncWaypost(url, key) as waypost:
             return await use(waypost)
 
-    def run(use):
-        # A browser test may have left an event loop running on the main thread.
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, session(use)).result()
-
-    return run
+    return lambda use: run_apart(session(use))
 
 
 @pytest.fixture

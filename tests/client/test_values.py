@@ -5,7 +5,10 @@ import pickle
 from decimal import Decimal
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from tests.faults.fuzzing import seeded
 from waypost_client import NotJSON, RunInfo, values
 
 
@@ -76,3 +79,24 @@ def test_fields_from_a_newer_server_are_kept_aside():
     run = RunInfo.parse({"name": "a", "colour": "red", "plan": [{"step": "One", "eta": 3}]})
 
     assert (run.name, run.extra, run.plan[0].extra) == ("a", {"colour": "red"}, {"eta": 3})
+
+
+TEXTS = st.text(st.characters() | st.sampled_from('"\\\x7f\u2028\ud83d'), max_size=5)
+NUMBERS = (
+    st.integers() | st.integers(2**63, 2**65) | st.floats(allow_nan=False, allow_infinity=False)
+)
+STATES = st.recursive(
+    st.none() | st.booleans() | NUMBERS | TEXTS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@seeded
+@given(STATES)
+def test_a_value_has_the_same_bytes_whichever_writer_takes_it(state):
+    written = values.dump(state)
+
+    # A Decimal beside it rules out the quick writer.
+    assert values.dump([state, Decimal(0)]) == b"[%s,0]" % written
+    assert repr(values.load(written)) == repr(json.loads(written))

@@ -5,7 +5,8 @@ from django.test.utils import CaptureQueriesContext
 
 
 def queries_for(person, address):
-    """Leaves out the session's, which is written again only now and then."""
+    """Leaves out what is written only now and then: the session, and a stream's unsealed mark."""
     with CaptureQueriesContext(connection) as made:
         assert person.client.get(address, follow=True).status_code == 200, address
-    return sum(not re.search("django_session|SAVEPOINT", query["sql"]) for query in made)
+    left_out = 'django_session|SAVEPOINT|SET "unsealed_from"'
+    return sum(not re.search(left_out, query["sql"]) for query in made)

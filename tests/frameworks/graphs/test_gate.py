@@ -1,4 +1,3 @@
-import asyncio
 from decimal import Decimal
 
 import pytest
@@ -10,6 +9,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.types import Command, RetryPolicy, Send, interrupt
 
+from tests.event_loops import run_apart
 from tests.frameworks.graphs.building import CASE, Log, chain, says, side_by_side, start
 from waypost_client import ActionRejected
 from waypost_client.langgraph import aask, ask, awork, gated, idempotency_key, work
@@ -163,7 +163,7 @@ def test_a_models_parallel_tool_calls_are_told_apart(saver, desk, officers, paid
             [outcome] = await awork(graph, once=True)
         return outcome.result["messages"][-2:]
 
-    done, refused = asyncio.run(story())
+    done, refused = run_apart(story())
 
     assert (done.content, done.artifact, paid) == ("refunded 1 for call-1", {"receipt": 7}, [1])
     assert (refused.status, "rejected" in refused.content) == ("error", True)
@@ -218,7 +218,7 @@ def test_questions_are_answered_only_by_an_officer(saver, desk, officers, free_p
             officers.decide(review, "respond", answer=f"{review.question} Yes")
         return await awork(graph, once=True)
 
-    [outcome] = asyncio.run(story())
+    [outcome] = run_apart(story())
 
     assert (outcome.result, paid) == ({"log": ["Left? Yes", "receipt 1", "Right? Yes"]}, [5])
 

@@ -1,13 +1,12 @@
 """The same calls on `InMemorySaver` and on `WaypostSaver` give the same answers."""
 
-import asyncio
-
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, Send, interrupt
 
+from tests.event_loops import run_apart
 from tests.frameworks.graphs.building import CASE, DeltaLog, Log, chain, says
 
 
@@ -47,7 +46,7 @@ class OnLoops:
             return [each async for each in graph.aget_state_history(CASE)]
 
         def run(function):
-            return lambda *args, **options: asyncio.run(function(*args, **options))
+            return lambda *args, **options: run_apart(function(*args, **options))
 
         self.invoke, self.update_state = run(graph.ainvoke), run(graph.aupdate_state)
         self.get_state, self.history = run(graph.aget_state), run(history)
