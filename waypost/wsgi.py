@@ -25,6 +25,6 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
     """granian sends a list at once, and anything else piece by piece through a queue."""
     response: Any = _django(environ, start_response)
     if getattr(response, "streaming", True):
-        return response  # type: ignore[no-any-return]
+        return response
     with closing(response):
         return [response.content]
