@@ -66,7 +66,8 @@ def action_part(request: HttpRequest, action_id: UUID) -> HttpResponse:
         raise NotFound("part")
     context, lens = _opened(request, action)
     with finding_the_part():
-        node = document(lens.value(parts[part]), *wanted_part(request), reveal=True)
+        shown, is_params = lens.value(parts[part]), part == "parameters"
+        node = document(shown, *wanted_part(request), reveal=True, every_field=is_params)
     context |= {
         "node": node,
         "more_url": facts.part_url(action, part),

@@ -45,7 +45,8 @@ def case_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
     reference, download = references[which - 1], wants_csv(request)
     filed = filed_under(runs_for(person).filter(tenant=run.tenant_id), subject, reference)
     size = _RUNS_IN_A_REPORT if download or is_whole(request) else RUNS_ON_A_PAGE
-    page = page_of(filed, _edge(request, "before"), _edge(request, "after"), size)
+    before, after = (None if download else _edge(request, side) for side in ("before", "after"))
+    page = page_of(filed, before, after, size)
     runs = page.runs[::-1]
     for each in runs:
         view_content(each, actor=person)

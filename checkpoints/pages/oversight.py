@@ -115,10 +115,7 @@ def _csv(table: str, stretches: Sequence[Stretch], decisions: Sequence[Decided])
     rows: Sequence[Sequence[object]]
     if table == "backlog":
         header = ("From", "Asked", "Closed", "Most waiting at once", "Waiting at the end")
-        rows = [
-            (timezone.localtime(e.start), e.asked, e.closed, e.most_waiting, e.waiting_at_end)
-            for e in stretches
-        ]
+        rows = [(e.start, e.asked, e.closed, e.most_waiting, e.waiting_at_end) for e in stretches]
     elif table == "waits":
         header, rows = ("Time to decide", "Decisions"), oversight.waits(decisions)
     elif table == "quick":

@@ -12,6 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
+from audit.refusals import Invalid
 from checkpoints.models import Review
 from checkpoints.pages.parts import is_swap, whole_number
 from checkpoints.pages.queue_filters import FILTERS, chosen_queue, query_of
@@ -26,7 +27,7 @@ PAGE_SIZE = 50
 _BATCH = 500
 _COLUMNS = (
     *("What needs a person", "Action", "Status", "Customer", "Case", "User", "Run", "Agent"),
-    *("Rule", "Needs", "Assignee", "Due (UTC)", "Page"),
+    *("Rule", "Needs", "Assignee", "Due", "Page"),
 )
 
 
@@ -96,7 +97,9 @@ def queue_page(request: HttpRequest) -> HttpResponse:
 @require_safe
 def queue_csv(request: HttpRequest) -> HttpResponse:
     queue = chosen_queue(request, current_tenant(request, Right.READ))
-    items = queue.items(0, MOST_ROWS)
+    items = queue.items(0, MOST_ROWS + 1)
+    if len(items) > MOST_ROWS:
+        raise Invalid.field("filters", f"A CSV holds {MOST_ROWS:,} items. Choose one kind.")
 
     def rows() -> Iterator[list[object]]:
         for start in range(0, len(items) or 1, _BATCH):
@@ -110,7 +113,7 @@ def queue_csv(request: HttpRequest) -> HttpResponse:
                 )
                 yield [
                     *(row.title, row.name, row.status.words, *(about or [""] * 5)),
-                    *(row.rule, row.rule_note, row.assignee, f"{item.due:%Y-%m-%d %H:%M:%S}"),
+                    *(row.rule, row.rule_note, row.assignee, item.due),
                     request.build_absolute_uri(address_of(subject, "")),
                 ]
 

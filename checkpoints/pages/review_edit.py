@@ -83,6 +83,8 @@ class Parameter:
             return self.stored
         if self.is_masked and DOT in typed:
             raise ValueError("Part of this is masked. Leave it as shown, or type the whole value.")
+        if "⟨U+" in typed:
+            raise ValueError("⟨U+…⟩ stands for a hidden character. Take it out, or change nothing.")
         if isinstance(self.stored, bool):
             return typed == "yes" if typed else self.stored
         return typed_number(typed) if isinstance(self.stored, Number) else typed

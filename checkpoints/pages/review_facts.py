@@ -95,7 +95,7 @@ def stored_action(action: Action, lens: Lens) -> dict[str, Any]:
     masked = lens.value(params)
     return {
         "name": lens.text(action.name),
-        "params": document(masked, reveal=True) if params != {} else None,
+        "params": document(masked, reveal=True, every_field=True) if params != {} else None,
         "more_url": part_url(action, "parameters"),
         "summary": lens.text(action.summary),
         "has_masks": masked != params or DOT in lens.text(action.summary),
@@ -146,12 +146,7 @@ def data_used(review: Review, step: Step, lens: Lens, *, revealed: bool) -> dict
 
 def changes(before: Value, after: Value, lens: Lens, *, revealed: bool) -> Words:
     """`compare` masks a pair so that a hidden value is seen to change; the lens knows more."""
-    comparison = compare(before, after, reveal=revealed)
-    if not revealed and (comparison.before, comparison.after) != (
-        shown := (lens.value(before), lens.value(after))
-    ):
-        comparison = compare(*shown, reveal=True)
-    return in_words(comparison)
+    return in_words(compare(before, after, reveal=revealed, beside=lens.documents))
 
 
 def decisions_of(review: Review, lens: Lens, *, revealed: bool) -> list[Point]:

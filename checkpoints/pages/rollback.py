@@ -16,7 +16,7 @@ from checkpoints.pages.choosing import Picker, compare_url, named_checkpoint
 from checkpoints.pages.compare import compare_steps, is_pair_revealed
 from checkpoints.pages.parts import is_swap
 from checkpoints.pages.slices import wants_csv
-from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
+from checkpoints.pages.spreadsheets import csv_response
 from checkpoints.queries.finding import find_job, find_run
 from checkpoints.queries.states import readable_state
 from checkpoints.queries.staying_done import staying_done
@@ -106,7 +106,7 @@ def _staying_done_csv(request: HttpRequest, target: Checkpoint) -> HttpResponse:
     view_content(target.run, actor=signed_in(request))
     rows = (
         (action.id, action.name, action.key, action.shown_status, action.released_at)
-        for action in picked_up_since(target)[:MOST_ROWS]
+        for action in picked_up_since(target)
     )
     return csv_response("stays-done", ("Action id", "Name", "Key", "Status", "Picked up"), rows)
 

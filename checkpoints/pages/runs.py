@@ -6,7 +6,6 @@ from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from audit.refusals import Invalid
@@ -123,12 +122,11 @@ def _download(runs: QuerySet[Run], person: Person) -> HttpResponse:
 
 def cells_of(run: Run) -> list[object]:
     """In the order of `COLUMNS`, for a run from `search.listed_runs`."""
-    times = (run.created_at, run.ended_at)
     flags = (run.holds_card_data, run.restricted, run.origin_id)
     return [
         *(run.name, run.customer, run.case, run.user_id, run.agent.name, run.shown_status),
         *(vars(run)["last_step"], run.head_seq),
-        *(at and timezone.localtime(at).isoformat(" ", "seconds") for at in times),
+        *(run.created_at, run.ended_at),
         *("yes" if flag else "no" for flag in flags),
         run.id,
     ]

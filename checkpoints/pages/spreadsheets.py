@@ -1,5 +1,6 @@
 import csv
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from django.http import HttpResponse
 from django.utils import timezone
@@ -19,5 +20,16 @@ def csv_response(
     writer = csv.writer(response)
     writer.writerow(header)
     for row in rows:
-        writer.writerow(["" if cell is None else csv_cell(mask_text(str(cell))) for cell in row])
+        writer.writerow(map(_cell, row))
     return response
+
+
+def csv_time(at: datetime | None) -> str:
+    """In the reader's time zone, with its offset."""
+    return timezone.localtime(at).isoformat(" ", "seconds") if at else ""
+
+
+def _cell(value: object) -> str:
+    if value is None or isinstance(value, datetime):
+        return csv_time(value)
+    return csv_cell(mask_text(str(value)))

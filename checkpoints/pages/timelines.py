@@ -2,17 +2,15 @@
 
 import sys
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 
 from audit.refusals import Invalid
 from checkpoints.models import Run
 from checkpoints.pages.parts import is_swap, whole_number
-from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
+from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response, csv_time
 from checkpoints.queries.timeline import STATE_BYTES, VIEWS, timeline_of
 from checkpoints.queries.timeline.rows import Row
 from checkpoints.reading.folding import SHORT, Stretch
@@ -74,20 +72,16 @@ def _view(request: HttpRequest) -> str:
 
 def _cells(row: Row) -> list[object]:
     assert row.run is not None
-    facts = [" ".join(filter(None, [f"{f.title}:", _time(f.at), f.detail])) for f in row.facts]
+    facts = [" ".join(filter(None, [f"{f.title}:", csv_time(f.at), f.detail])) for f in row.facts]
     marks = [badge.words for badge in row.badges] + (
         [row.action.shown_status] if row.action else []
     )
     return [
-        *(_time(row.at), row.run.agent.name, row.run.name, row.seq),
+        *(csv_time(row.at), row.run.agent.name, row.run.name, row.seq),
         f"{row.title} ({row.name})" if row.name else row.title,
         *(row.by, ", ".join(marks), "\n".join([*map(_text, row.lines), *facts])),
     ]
 
 
 def _text(line: Line) -> str:
-    return "".join(piece.text or _time(piece.at) for piece in line)
-
-
-def _time(at: datetime | None) -> str:
-    return timezone.localtime(at).isoformat(" ", "seconds") if at else ""
+    return "".join(piece.text or csv_time(piece.at) for piece in line)

@@ -4,19 +4,15 @@ from django.db.models import OuterRef, QuerySet, Subquery
 
 from audit.models import Entry
 from checkpoints.models import Run, RunTag
+from checkpoints.queries.search import suggestions
 from tenants.events import Event
 from tenants.models import Agent, Person, Tenant
 
 TAGS = ("model", "version", "rule")
-_RECENT_RUNS = 1000
-_MOST_SUGGESTIONS = 100
 
 
 def recent_tag_values(person: Person, tenant: Tenant) -> dict[str, list[str]]:
-    recent = _runs(person, tenant).order_by("-created_at").values("id")[:_RECENT_RUNS]
-    tags = RunTag.objects.filter(run__in=recent, name__in=TAGS)
-    pairs = sorted(tags.values_list("name", "value").distinct())
-    return {tag: [v for name, v in pairs if name == tag][:_MOST_SUGGESTIONS] for tag in TAGS}
+    return suggestions(_runs(person, tenant))
 
 
 def spellings(person: Person, tenant: Tenant, tag: str, typed: str) -> set[str]:

@@ -41,11 +41,21 @@ _MOST_COLUMNS = 12
 _MOST_MESSAGES = 400
 
 
-def document(state: Value, pointer: str = "", offset: int = 0, *, reveal: bool = False) -> Node:
-    """Masked unless `reveal`. Raises `LookupError` if nothing is at `pointer`."""
+def document(
+    state: Value,
+    pointer: str = "",
+    offset: int = 0,
+    *,
+    reveal: bool = False,
+    every_field: bool = False,
+) -> Node:
+    """Masked unless `reveal`. Raises `LookupError` if nothing is at `pointer`.
+
+    A conversation shows only who said what, so with `every_field` nothing is drawn as one.
+    """
     value = unfold(find(state if reveal else Masker(state).lazily(state), pointer))
     offset = min(max(offset, 0), 10**9)
-    writer = _Writer()
+    writer = _Writer(every_field)
     if value and isinstance(value, dict | list):
         return writer.container(value, pointer, offset, _ENTRIES_ALONE, _LEVELS, _PAGE_BYTES)
     return writer.text(value, pointer, offset, _CHARACTERS_ALONE)
@@ -54,8 +64,8 @@ def document(state: Value, pointer: str = "", offset: int = 0, *, reveal: bool =
 class _Writer:
     """Counts the bytes of page it has used. `until` is the count at which a part must stop."""
 
-    def __init__(self) -> None:
-        self.spent = 0
+    def __init__(self, every_field: bool) -> None:
+        self.spent, self._every_field = 0, every_field
 
     def node(
         self, value: Value, pointer: str, levels: int, until: int, length: int = _CHARACTERS
@@ -90,7 +100,7 @@ class _Writer:
     ) -> Node:
         self._spend()
         if isinstance(value, list):
-            if messages := _messages_for_a_page(value, offset):
+            if not self._every_field and (messages := _messages_for_a_page(value, offset)):
                 return self._conversation(messages, len(value), pointer, offset, until)
             sample = value[:_ENTRIES_ALONE] + value[max(offset, _ENTRIES_ALONE) : offset + most]
             if keys := _column_keys(sample):

@@ -13,7 +13,16 @@ def _refuse(constant: str) -> None:
     raise ValueError(constant)
 
 
-_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=_refuse)
+def _without_repeats(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
+    """Of a key that is given twice, one value would go unseen."""
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError("A key is repeated")
+    return fields
+
+
+_DECODER = json.JSONDecoder(
+    parse_int=Number, parse_float=Number, parse_constant=_refuse, object_pairs_hook=_without_repeats
+)
 
 
 def unfold(value: Value) -> Value:

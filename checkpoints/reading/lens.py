@@ -7,6 +7,7 @@ class Lens:
     """Shows what stands together on a page: a secret in one of `documents` is hidden in all."""
 
     def __init__(self, *documents: Value, revealed: bool = False) -> None:
+        self.documents = list(documents)
         self._masker = None if revealed else Masker(*documents)
 
     def value(self, value: Value) -> Value:

@@ -10,9 +10,3 @@ register = template.Library()
 def shown(text: object) -> str:
     """For any text that an agent or a person wrote: masked, with hidden characters made visible."""
     return marks.visible(mask_text(str(text)))
-
-
-@register.filter
-def visible(text: object) -> str:
-    """For text that was masked together with its documents, or that was revealed."""
-    return marks.visible(str(text))

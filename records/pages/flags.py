@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
 from checkpoints.pages.slices import slice_of, wants_csv
-from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
+from checkpoints.pages.spreadsheets import csv_response
 from tenants.access import Right
 from tenants.pages.admin.parts import done
 from tenants.pages.current import current_tenant, signed_in
@@ -31,7 +31,7 @@ def flags_page(request: HttpRequest) -> HttpResponse:
     view_access(tenant, "the flags", actor=person)
     flags = tenant.flags.order_by(F("seen_at").desc(nulls_first=True), "-created_at")
     if wants_csv(request):
-        rows = flags.values_list(*_COLUMNS)[:MOST_ROWS]
+        rows = flags.values_list(*_COLUMNS)
         return csv_response("flags", list(_COLUMNS.values()), rows)
     page = slice_of(request, flags.select_related("seen_by", "invitation__accepted_by"))
     auditors = auditors_since(tenant)

@@ -20,7 +20,8 @@ document.addEventListener("keydown", (event) => {
   }
   const search = document.getElementById("site-search");
   const typing = event.target.closest("input, textarea, select");
-  if (event.key === "/" && search && !typing && !event.ctrlKey && !event.metaKey) {
+  const unwanted = event.ctrlKey || event.metaKey || localStorage.getItem("shortcuts-off");
+  if (event.key === "/" && search && !typing && !unwanted) {
     event.preventDefault();
     search.select();
     search.focus();

@@ -209,3 +209,23 @@ def test_a_long_run_and_large_content_cost_no_more(agent, run, reviewer):
     few, _ = cost("a", 1)
     assert cost("b", 10)[0] == few
     assert cost("c", 1, **{f"k{at}": ["some words " * 9] * 20 for at in range(200)})[1] < 300_000
+
+
+def test_no_parameter_hides_in_a_conversation_or_behind_a_repeated_key(agent, run, reviewer):
+    message = {"role": "assistant", "content": "Your card is blocked", "to": "a-stranger"}
+    claim = agent.claim(run, "send", messages=[message], body='{"amount":9123,"amount":10}')
+
+    for page in (address(claim.review), f"/actions/{claim.action_id}/"):
+        said = words(reviewer.client.get(page))
+        assert "a-stranger" in said
+        assert "9123" in said
+
+
+def test_a_secret_is_seen_to_change_beside_one_that_the_action_names(agent, run, reviewer):
+    for otp in ("first-code", "second-code"):
+        agent.save(run, {"remark": "abc123xyz", "password": otp})
+
+    page = read(reviewer, agent.claim(run, "sign_in", token="abc123xyz").review)
+
+    assert "Nothing in the state changed" not in page
+    assert not any(secret in page for secret in ("abc123xyz", "first-code", "second-code"))

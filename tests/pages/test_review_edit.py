@@ -109,3 +109,9 @@ def test_an_amount_is_never_guessed(agent, run, reviewer):
     for typed in ("1.250", "1,250"):
         assert "can be read in two ways" in words(page.send({"amount": typed}))
     assert "1500 1250.50" in words(page.send({"amount": "1.250,50"}))
+
+
+def test_the_mark_for_a_hidden_character_is_never_released_as_text(agent, run, reviewer):
+    edit = EditPage(reviewer, agent.claim(run, "send_sms", text="Dear\u200f client").review)
+
+    assert "stands for a hidden character" in words(edit.send({"text": "Dear⟨U+200F⟩ customer"}))

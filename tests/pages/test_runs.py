@@ -131,3 +131,13 @@ def test_a_pasted_card_number_comes_back_masked_and_can_be_sent_again(agent, rev
     assert [row["Run"] for row in sheet(reviewer.client.post("/runs/list/", form))] == [
         *("", "theirs", "another")
     ]
+
+
+def test_a_customers_download_has_every_run_whichever_page_it_is_asked_from(agent, reviewer):
+    runs = [agent.start(f"alert-{number}", tags={"customer": "C-1"}) for number in range(3)]
+
+    download = reviewer.client.get(
+        f"/runs/{runs[0].run_id}/customer/", {"format": "csv", "before": runs[1].run_id}
+    )
+
+    assert {row["Run"] for row in sheet(download)} == {run.name for run in runs}

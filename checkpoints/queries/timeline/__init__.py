@@ -48,10 +48,6 @@ _NOTABLE = 3
 class Timeline:
     rows: list[Row | Fold]
 
-    @property
-    def is_folded(self) -> bool:
-        return any(row.is_fold for row in self.rows)
-
 
 def timeline_of(
     runs: Sequence[Run],
