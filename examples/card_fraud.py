@@ -117,7 +117,7 @@ def main() -> None:
         if options.command == "work":
             logging.basicConfig(format="%(message)s")
             logging.getLogger("waypost_client").setLevel(logging.INFO)
-            waypost.work(triage, once=options.once)
+            waypost.work(triage, user_id="u-17", once=options.once)
             return
         outcome = waypost.drive(
             triage,

@@ -70,9 +70,16 @@ class Endpoint(APIView):
 
 
 def route(
-    *, body: Shape = NOTHING, filters: Shape = NOTHING, answers: dict[Any, Any]
+    *,
+    body: Shape = NOTHING,
+    filters: Shape = NOTHING,
+    answers: dict[Any, Any],
+    only_reads: bool = False,
 ) -> Callable[[Callable[..., Answer]], Callable[..., HttpResponse]]:
-    """The handler gets the path's parts, the filters and the body's fields as keywords."""
+    """The handler gets the path's parts, the filters and the body's fields as keywords.
+
+    A POST that `only_reads` has no answer to remember, and so needs no transaction around it.
+    """
 
     def decorate(handler: Callable[..., Answer]) -> Callable[..., HttpResponse]:
         @describe(handler, body, filters, answers)
@@ -85,7 +92,7 @@ def route(
             sent = _body_of(request)
             arguments |= read_body(body, split_body(sent))
             key = request.headers.get("Idempotency-Key")
-            if key is None or request.method != "POST":
+            if key is None or only_reads or request.method != "POST":
                 return respond(handler(endpoint, **arguments), actor)
 
             def perform() -> tuple[Answer, dict[str, Any] | None]:

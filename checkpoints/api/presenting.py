@@ -233,7 +233,7 @@ def job_data(job: Job, actor: Caller) -> shapes.JobData:
         "asked_by": job.asked_by.username,
         "approved_by": job.approved_by.username if job.approved_by else None,
         "progress": {"done": job.steps_done, "total": job.steps},
-        "error": job.error or None,
+        "error": mask_text(job.error) or None,
         "created_at": job.created_at,
         "url": _url(job),
         "download_url": f"{settings.WAYPOST_URL}/api/v1/jobs/{job.id}/pack"

@@ -70,5 +70,6 @@ def without_trailing_slashes(endpoints: list[tuple[Any, ...]]) -> list[tuple[Any
 
 def add_components(result: dict[str, Any], **context: Any) -> dict[str, Any]:
     for name, answer in _components.items():
+        assert name not in result["components"]["schemas"], f"A request is named {name} too"
         result["components"]["schemas"][name] = resolve_type_hint(answer)
     return result

@@ -33,7 +33,9 @@ def readable_states(run: Run, seqs: Iterable[int]) -> Iterator[tuple[int, Value]
             yield seq, load(state)
 
 
-def previous_of(checkpoint: Checkpoint) -> Checkpoint | None:
+def previous_of(checkpoint: Checkpoint, *, even_if_hidden: bool = True) -> Checkpoint | None:
     """The checkpoint before, passing over those of other subgraphs."""
     earlier = checkpoint.run.checkpoints.filter(seq__lt=checkpoint.seq)
+    if not even_if_hidden:
+        earlier = earlier.filter(hidden_by=None)
     return earlier.filter(namespace=checkpoint.namespace).order_by("-seq").first()

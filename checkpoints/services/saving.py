@@ -61,15 +61,16 @@ def update_plan(
     """Append the head's state again, with a new plan."""
     run = lock_for(run, actor, Right.PLAN)
     require_driving(run, lease)
+    head = run.head if run.head and run.head.hidden_by is None else None
     return append(
         run,
-        read_state(run.head) if run.head else b"null",
+        read_state(head) if head else b"null",
         actor=actor,
         kind=Checkpoint.Kind.PLANNED,
         label=text.label("label", label),
         plan=documents.plan(plan),
         # With no id of its own, so that the framework goes on from where it was.
-        lineage=_lineage_of_copy(run.head, framework_id="") if run.head else None,
+        lineage=_lineage_of_copy(head, framework_id="") if head else None,
     )
 
 

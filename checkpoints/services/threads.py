@@ -107,13 +107,17 @@ def save_step(
     facts = {"writes": [writes_digest(task.row, task.content) for task in tasks]} if tasks else {}
 
     checkpoint = None
+    if same and state is not None and same.sha256 == documents.sha256(state):
+        logged = locked.stream.entries.get(id=same.entry_id).content
+        if not tasks or facts["writes"] == logged.get("writes"):
+            viewing.log_repeat(same, actor=key)
+            return Step(locked, same)
+        # Only the writes are new.
+        checkpoint, state = same, None
     if state is None:
         entry_id = record(locked.stream, Event.WRITES_SAVED, actor=key, content=facts).id
         locked.change(last_call_at=timezone.now())
         base = _base_for(locked, writes)
-    elif same and same.sha256 == documents.sha256(state):
-        viewing.log_repeat(same, actor=key)
-        return Step(locked, same)
     else:
         checkpoint = append(
             locked,

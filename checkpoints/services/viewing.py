@@ -1,6 +1,6 @@
 """Reading is a right too, and goes on the record. Doors call these before they show anything."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -21,6 +21,8 @@ from checkpoints.services.reviews import log_action, log_review
 from tenants import text
 from tenants.access import Caller, Right, agent_suspended, require, require_somewhere, tenants_of
 from tenants.models import AgentKey, Tenant
+
+_POLLS_REMEMBERED = 20
 
 
 @service
@@ -112,6 +114,18 @@ def log_listing(
         streams = [(own, [])]
     for stream, shown in sorted(streams, key=lambda pair: pair[0].id):
         record(stream, Event.LISTED, actor=actor, content={"what": what, "ids": shown})
+
+
+@service
+def log_poll(rows: Sequence[Run | Review], what: str, *, actor: Caller) -> None:
+    """A worker asks every few seconds, so a list is logged only if it shows something new."""
+    unseen = {str(row.id) for row in rows}
+    if unseen and isinstance(actor, AgentKey):
+        for entry in actor.agent.stream.entries.order_by("-seq")[:_POLLS_REMEMBERED]:
+            if (entry.event, entry.actor_id) == (Event.LISTED, actor.identity.id):
+                unseen -= set(entry.content["ids"])
+    if unseen:
+        log_listing(rows, what, actor=actor)
 
 
 def readable_checkpoints(

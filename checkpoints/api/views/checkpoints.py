@@ -121,7 +121,7 @@ class Diff(Endpoint):
         with an empty object.
         """
         checkpoint = find_checkpoint_to_read(self.actor, checkpoint_id)
-        before = previous_of(checkpoint)
+        before = previous_of(checkpoint, even_if_hidden=isinstance(self.actor, Person))
         if base:
             before = find_checkpoint_to_read(self.actor, base)
         viewing.view_comparison(before or checkpoint, checkpoint, actor=self.actor)

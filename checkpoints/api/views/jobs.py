@@ -58,7 +58,7 @@ class JobItems(Endpoint):
     def get(self, job_id: UUID, **paging: Any) -> Answer:
         """List what a bulk job will do, or did, to each run"""
         job = find_job(self.actor, job_id)
-        viewing.view_job(job, actor=self.actor)
+        viewing.view_job(job, actor=self.actor, in_full=True)
         return Answer(paged(self.request, job.items.all(), "id", **paging))
 
 

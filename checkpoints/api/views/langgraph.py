@@ -67,7 +67,7 @@ class HiddenData(TypedDict):
 class Steps(Endpoint):
     @route(
         body=shape(
-            "Step",
+            "NewStep",
             "user_id",
             "run",
             user_id=UserId(),

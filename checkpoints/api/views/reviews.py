@@ -46,8 +46,8 @@ class Reviews(Endpoint):
         reviews = reviews_for(self.actor).filter(**filters)
         page = paged(self.request, reviews, "-created_at", limit, cursor)
         is_poll = filters.get("status") == models.Review.Status.PENDING
-        if page.rows or not is_poll:
-            viewing.log_listing(page.rows, "a list of reviews", actor=self.actor)
+        log = viewing.log_poll if is_poll else viewing.log_listing
+        log(page.rows, "a list of reviews", actor=self.actor)
         return Answer(page)
 
 

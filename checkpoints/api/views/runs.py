@@ -53,8 +53,8 @@ class Runs(Endpoint):
         runs = filter_runs(runs_for(self.actor), **filters)
         page = paged(self.request, runs, "-created_at", limit, cursor)
         is_poll = filters.get("ready") or filters.get("quiet")
-        if page.rows or not is_poll:
-            viewing.log_listing(page.rows, "a list of runs", actor=self.actor)
+        log = viewing.log_poll if is_poll else viewing.log_listing
+        log(page.rows, "a list of runs", actor=self.actor)
         return Answer(page)
 
 

@@ -51,6 +51,7 @@ class PolicyPreviews(Endpoint):
     @route(
         body=shape("Draft", "rules", rules=Json(help_text=_RULES_HELP)),
         answers={200: shapes.PolicyEffectData},
+        only_reads=True,
     )
     def post(self, slug: str, rules: bytes) -> Answer:
         """Count what a draft would have changed in the last 30 days"""

@@ -8,6 +8,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
+from waypost_client import credentials
 from waypost_client.clients import RETRIES, TIMEOUT, AsyncWaypost, Waypost
 from waypost_client.langgraph import importing
 from waypost_client.langgraph.threads import Memory, Threads
@@ -47,6 +48,8 @@ class WaypostSaver(BaseCheckpointSaver[Any]):
         super().__init__(serde=serde)
         if user_id is not None and not str(user_id).strip():
             raise ValueError("user_id is empty. Give it a value, or leave it out.")
+        # Now, since the environment may have changed when an async client is first needed.
+        url, key = credentials.api_url(url), credentials.bearer(key)
         self._client = Waypost(url, key, timeout=timeout, retries=retries)
         self._new_client = lambda: AsyncWaypost(url, key, timeout=timeout, retries=retries)
         # An async client's connections belong to one event loop.
