@@ -134,14 +134,21 @@ def scrub_files() -> None:
 
 
 @contextmanager
-def process_lock(name: str) -> Iterator[None]:
-    """Let one process at a time do what `name` stands for. The lock ends with its holder."""
+def process_lock(name: str, *, wait: bool = True) -> Iterator[None]:
+    """Let one process or thread at a time do what `name` stands for. It ends with its holder.
+
+    If it is taken and the caller will not `wait`, this raises `BlockingIOError`.
+    """
     if connection.vendor == "sqlite":
         with open(f"{connection.settings_dict['NAME']}.{slugify(name)}.lock", "a") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+            fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
             yield
         return
-    _execute([f"SELECT pg_advisory_lock(hashtext('waypost {name}'))"])
+    take = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {take}(hashtext('waypost {name}'))")
+        if cursor.fetchall()[0][0] is False:
+            raise BlockingIOError(name)
     try:
         yield
     finally:

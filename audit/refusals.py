@@ -1,6 +1,7 @@
 """The ways in which Waypost says no. Each has a stable code, and goes on the record."""
 
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 
@@ -26,13 +27,14 @@ class Refusal(Exception):
         detail: str,
         *,
         stream: Stream | None = None,
+        subject: UUID | None = None,
         keep_changes: bool = False,
         **extra: Any,
     ) -> None:
         super().__init__(detail)
         self.code = code
         self.detail = detail
-        self.stream = stream
+        self.stream, self.subject = stream, subject
         self.keep_changes = keep_changes
         self.extra = extra
         self.attempted = ""
@@ -57,6 +59,7 @@ class Refusal(Exception):
                 stream or actor.own_stream() or installation_stream(),
                 REFUSED,
                 actor=actor,
+                subject=self.subject,
                 content={"code": self.code, "detail": detail, "attempted": attempted},
             )
         self.recorded = True

@@ -14,6 +14,8 @@ from audit.recording import open_stream, record
 
 ORIGIN_STARTED = "log.origin_started"
 _IDLE_INTERVAL = timedelta(hours=1)
+# Even an idle log is sealed each hour.
+OVERDUE_AFTER = 2 * _IDLE_INTERVAL
 
 
 class CannotSeal(Exception):

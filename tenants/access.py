@@ -147,6 +147,9 @@ def tenants_of(actor: Caller) -> QuerySet[Tenant]:
 def find_tenant(actor: Caller, slug: str) -> Tenant:
     for tenant in tenants_of(actor):
         if tenant.slug == slug.strip().lower():
+            if isinstance(actor, Person):
+                # So that what they are refused here is logged here.
+                actor.acting_in = tenant
             return tenant
     if isinstance(actor, Person) and slug.isprintable():
         refuse_if_closed(actor, slug)

@@ -8,6 +8,7 @@ from audit.refusals import Invalid
 
 # A database column can hold neither.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_LONGEST_NAME = 255
 
 
 def reference(field: str, text: str) -> str:
@@ -15,6 +16,13 @@ def reference(field: str, text: str) -> str:
     if not text.strip():
         raise Invalid.field(field, "This must not be empty.")
     return storable(field, _within(field, text, settings.MAX_REFERENCE_LENGTH))
+
+
+def name(field: str, text: str) -> str:
+    """Of a tenant, an agent or the like. Its column sets the limit, and no variable does."""
+    if not text.strip():
+        raise Invalid.field(field, "This must not be empty.")
+    return storable(field, _within(field, text.strip(), _LONGEST_NAME))
 
 
 def label(field: str, text: str) -> str:
@@ -32,10 +40,10 @@ def prose(field: str, text: str, *, required: bool = False) -> str:
 
 def storable(field: str, text: str) -> str:
     if found := _UNSTORABLE.search(text):
-        name = "NUL" if found[0] == "\x00" else "half of a surrogate pair"
+        what = "NUL" if found[0] == "\x00" else "half of a surrogate pair"
         raise Invalid.field(
             field,
-            f"Character {found.start() + 1} is U+{ord(found[0]):04X} ({name}), "
+            f"Character {found.start() + 1} is U+{ord(found[0]):04X} ({what}), "
             "which this field cannot hold.",
         )
     return text

@@ -13,6 +13,8 @@ from waypost import startup
 OWN_APPS = {"audit", "checkpoints", "records", "tenants", "waypost"}
 SERVERS = {"beat", "up", "web", "worker"}
 NEED_NO_INSTALLATION = {"check", "help", "makemigrations", "spectacular"}
+# Given the wrong folder, these would vouch for a new, empty installation.
+NEED_AN_EXISTING_ONE = {"backup", "log_feed", "rotate_master_key", "verifier_key", "verify_log"}
 TAKE_THE_DATABASE_AS_IT_IS = {"recover"}
 CHANGE_THE_TABLES = {"migrate", "recover"}
 MIGRATE_BY_THEMSELVES = {"migrate", "showmigrations", "sqlmigrate"}
@@ -45,6 +47,8 @@ def main() -> None:
                 execute_from_command_line(argv)
     else:
         startup.load_settings()
+        if name in NEED_AN_EXISTING_ONE:
+            startup.require_installation()
         if name in CHANGE_THE_TABLES:
             startup.require_owner(name)
         if name in MIGRATE_BY_THEMSELVES:

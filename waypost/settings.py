@@ -282,8 +282,6 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
 ]
 ANONYMOUS_USER_NAME = None
-# A change of roles calls this by name, since `tenants` does not import `checkpoints`.
-END_RUN_GRANTS = "checkpoints.services.leaving.end_run_grants"
 LOGIN_URL = "/accounts/login/"
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = LOGIN_URL

@@ -58,6 +58,14 @@ def require_owner(command: str) -> None:
             )
 
 
+def require_installation() -> None:
+    if not check_master_key():
+        sys.exit(
+            f"The database {_database_name()} holds no installation. Give the WAYPOST_DATA_DIR "
+            "and DATABASE_URL that the server has."
+        )
+
+
 def check_master_key() -> bool:
     """Exit unless this process may use the database. False if it has no master key yet."""
     from audit.installation import Installation

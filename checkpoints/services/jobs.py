@@ -51,7 +51,7 @@ def approve_job(job: Job, *, actor: Caller, resume: bool = False) -> Job:
         raise Invalid.field("resume", "Only a rollback of many runs has resumes to approve.")
     if job.status != Job.Status.AWAITING_APPROVAL:
         detail = f"This job is {job.status}, and awaits no approval."
-        raise Refusal("job_closed", detail, stream=job.stream)
+        raise Refusal("job_closed", detail, stream=job.stream, subject=job.id)
     require_second_person(job, actor)
     job.status, job.approved_by, job.resumes_approved = Job.Status.QUEUED, actor, resume
     job.approved_at = job.touched_at = timezone.now()
@@ -65,7 +65,7 @@ def approve_job(job: Job, *, actor: Caller, resume: bool = False) -> Job:
 def require_second_person(job: Job, person: Person) -> None:
     if job.tenant.four_eyes and job.asked_by_id == person.id:
         detail = "You asked for this job, so someone else must approve it."
-        raise Forbidden("four_eyes", detail, stream=job.stream)
+        raise Forbidden("four_eyes", detail, stream=job.stream, subject=job.id)
 
 
 def right_to_cancel(job: Job, actor: Caller) -> Right:
@@ -80,9 +80,11 @@ def cancel_job(job: Job, *, actor: Caller, reason: str = "") -> Job:
     job = lock_job(job)
     if job.kind == Job.Kind.ROLLBACK:
         detail = "One run's rollback cannot be cancelled. Roll back again, to where you want it."
-        raise Refusal("not_cancellable", detail, stream=job.stream)
+        raise Refusal("not_cancellable", detail, stream=job.stream, subject=job.id)
     if job.ended_at:
-        raise Refusal("job_closed", f"This job is {job.status} already.", stream=job.stream)
+        raise Refusal(
+            "job_closed", f"This job is {job.status} already.", stream=job.stream, subject=job.id
+        )
     end_job(job, Job.Status.CANCELLED, actor=actor, error=text.prose("reason", reason))
     return job
 

@@ -21,6 +21,7 @@ from checkpoints.services.rules import checked_rules
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Person, Tenant
+from tenants.services.administering import lock_tenant
 from tenants.services.tenants import set_four_eyes
 
 PREVIEW_DAYS = 30
@@ -176,8 +177,3 @@ def _add_version(tenant: Tenant, job: Job) -> None:
     record(
         tenant.stream, Event.POLICY_CHANGED, actor=job.asked_by, subject=policy.id, content=content
     )
-
-
-def lock_tenant(tenant: Tenant) -> Tenant:
-    """Before any of its runs or jobs. It holds up no agent."""
-    return Tenant.objects.select_for_update(no_key=True).get(id=tenant.id)

@@ -94,10 +94,7 @@ def _tenant_suspended(expected: Expected, entry: Entry) -> None:
 
 @replays(Event.SETTINGS_CHANGED)
 def _settings_changed(expected: Expected, entry: Entry) -> None:
-    if entry.content["setting"] == "four eyes":
-        expected.only(TENANTS).update(four_eyes=entry.content["after"])
-    elif entry.content["setting"] == "the name":
-        expected.only(TENANTS).update(name=entry.content["after"])
+    expected.only(TENANTS).update(logged(entry))
 
 
 @replays(Event.PERSON_CREATED)

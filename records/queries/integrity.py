@@ -1,13 +1,13 @@
 """Whether a log is sealed and whole, as far as one person may be told."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from uuid import UUID
 
 from django.db.models import Subquery
 from django.utils import timezone
 
 from audit.models import Log, Seal, Stream
+from audit.sealing import OVERDUE_AFTER
 from audit.trees import last_seal
 from checkpoints.models import Run
 from records.models import Verification
@@ -36,8 +36,7 @@ class Standing:
 
     @property
     def seal_is_overdue(self) -> bool:
-        """Even an idle log is sealed each hour."""
-        return self.seal is not None and timezone.now() - self.seal.at > timedelta(hours=2)
+        return self.seal is not None and timezone.now() - self.seal.at > OVERDUE_AFTER
 
 
 def newest_seal(log: Log) -> Seal | None:

@@ -15,10 +15,12 @@ from tenants.models import Person, Tenant
 def visible_entries(person: Person, tenant: Tenant) -> QuerySet[Entry]:
     """Without a grant, neither a restricted run's entries nor those of a job that names it."""
     hidden_runs = tenant.runs.filter(~permitted_runs(person), restricted=True)
+    jobs = hidden_jobs(person, tenant)
     return (
         Entry.objects.filter(log=tenant.log_id)
         .exclude(stream__in=hidden_runs.values("stream"))
-        .exclude(subject_id__in=hidden_jobs(person, tenant).values("id"))
+        .exclude(subject_id__in=jobs.values("id"))
+        .exclude(stream__in=jobs.filter(own_stream__isnull=False).values("own_stream"))
     )
 
 

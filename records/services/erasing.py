@@ -19,7 +19,6 @@ from checkpoints.reading.terms import fold
 from checkpoints.services.bulk import RUNS_PER_TASK
 from checkpoints.services.guards import lock, lock_family
 from checkpoints.services.jobs import end_job, lock_job, send, start_job
-from checkpoints.services.policy import lock_tenant
 from checkpoints.services.viewing import log_listing
 from records.erasing.finishing import make_final
 from records.erasing.leftovers import erase_pin, erase_released_holds, erase_request
@@ -31,6 +30,7 @@ from records.queries.holds import holds_naming, holds_on, root_of
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Person, Tenant
+from tenants.services.administering import lock_tenant
 
 logger = logging.getLogger(__name__)
 

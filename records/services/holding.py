@@ -11,11 +11,11 @@ from checkpoints.queries.references import filed_under
 from checkpoints.reading.masking import mask_text
 from checkpoints.reading.terms import fold, whole
 from checkpoints.services.guards import lock
-from checkpoints.services.policy import lock_tenant
 from records.events import Event
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Person, Tenant
+from tenants.services.administering import lock_tenant
 
 
 @service

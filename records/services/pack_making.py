@@ -9,6 +9,7 @@ import hashlib
 import io
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice, takewhile
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -16,7 +17,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from audit.chains import entries_of
-from audit.database import snapshot
+from audit.database import process_lock, snapshot
 from audit.encryption import Damaged
 from audit.models import Seal
 from audit.refusals import Refusal
@@ -32,6 +33,7 @@ from records.models import Pack
 from records.queries import pack_contents
 from records.queries.packs import runs_in
 from records.reading import pack_format as files
+from records.reading.pack_archive import LONGEST_DIRECTORY
 from records.reading.pack_checking import check_pack
 from records.services import exporting
 from tenants.access import refuse_if_suspended
@@ -40,6 +42,13 @@ _PROOFS_AT_ONCE = 200
 
 
 def do_export_job(job: Job) -> None:
+    """One large run can outlast beat's patience, and the repeats must not take every thread."""
+    # A few locks serve all jobs, since on SQLite each is a file. Beat sends a job that waits again.
+    with suppress(BlockingIOError), process_lock(f"export {job.id.hex[0]}", wait=False):
+        _export(job)
+
+
+def _export(job: Job) -> None:
     try:
         if not Pack.objects.filter(job=job).exclude(encrypted_archive=b"").exists():
             _bind(job, *_draft(job))
@@ -148,6 +157,9 @@ def _complete(job: Job, seal: Seal) -> bytes | None:
         for run in runs_in(job).select_related("stream").order_by("created_at"):
             for name, content in _chain_files(job, run, seal):
                 archive.writestr(name, content)
+        files_end = archive.start_dir
+    if buffer.getbuffer().nbytes - files_end > LONGEST_DIRECTORY:
+        raise exporting.PackTooLarge(LONGEST_DIRECTORY, "bytes of file names")
     check_pack(buffer, job.tenant.log.verifier_key)
     return buffer.getvalue()
 

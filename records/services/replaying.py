@@ -7,13 +7,13 @@ from audit.transactions import service
 from checkpoints.models import Run, Tombstone
 from checkpoints.services.guards import lock_family
 from checkpoints.services.jobs import lock_job
-from checkpoints.services.policy import lock_tenant
 from records.erasing import leftovers
 from records.erasing.finishing import make_final
 from records.erasing.journal import journal_files, read_journal
 from records.erasing.runs import erase_family
 from records.models import JournalDue
 from tenants.models import AgentKey, Tenant
+from tenants.services.administering import lock_tenant
 
 Kind = JournalDue.Kind
 

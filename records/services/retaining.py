@@ -12,7 +12,7 @@ from audit.refusals import Invalid
 from audit.transactions import service
 from checkpoints.models import Job, Run, Tombstone
 from checkpoints.services.guards import lock_family
-from checkpoints.services.policy import lock_tenant, propose_change
+from checkpoints.services.policy import propose_change
 from records.erasing.finishing import make_final
 from records.erasing.runs import erase_family
 from records.events import Event
@@ -21,6 +21,7 @@ from records.queries.holds import held_roots, holds_on
 from records.queries.retention import AgentEffect, Periods, current_retention, due_roots, effect_of
 from tenants.access import Caller, Right, require
 from tenants.models import Tenant
+from tenants.services.administering import lock_tenant
 
 MOST_DAYS = 36_500
 DAYS_WANTED = f"Give a whole number of days from 1 to {MOST_DAYS:,}"

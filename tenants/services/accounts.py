@@ -91,18 +91,18 @@ def update_profile(*, actor: Person, time_zone: str, email: str) -> None:
 
 
 def record_for(person: Person, event: Event, *, actor: Actor, **content: Any) -> None:
-    for stream in _streams(person) or [installation_stream()]:
+    for stream in streams_of(person) or [installation_stream()]:
         record(stream, event, actor=actor, subject=person.id, content=content)
 
 
 def record_everywhere(person: Person, event: Event, *, actor: Actor, **content: Any) -> None:
     """In the installation's stream too, against which accounts are verified."""
     content["username"] = person.username
-    for stream in (installation_stream(), *_streams(person)):
+    for stream in (installation_stream(), *streams_of(person)):
         record(stream, event, actor=actor, subject=person.id, content=content)
 
 
-def _streams(person: Person) -> list[Stream]:
+def streams_of(person: Person) -> list[Stream]:
     tenants = person.tenantgrant_set.values("content_object")
     streams = Stream.objects.filter(membership__person=person, membership__tenant__in=tenants)
     return list(streams.order_by("id"))

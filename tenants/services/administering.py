@@ -9,7 +9,7 @@ from tenants.models import Person, Tenant
 
 
 def lock_tenant(tenant: Tenant) -> Tenant:
-    """Changes of access take turns. This lock comes before any run's or stream's."""
+    """Comes before the lock of any run, job or stream. It holds up no agent."""
     return Tenant.objects.select_for_update(no_key=True).get(id=tenant.id)
 
 

@@ -69,7 +69,7 @@ def save_role(
     role = AgentRole(tenant=tenant, tools=[]) if role_id is None else find_role(tenant, role_id)
     if role.name == ALL_TOOLS:
         raise Refusal("role_fixed", f"“{ALL_TOOLS}” cannot be changed. Make another role.")
-    name = text.reference("name", name.strip())
+    name = text.name("name", name)
     others = tenant.agent_roles.exclude(id=role.id).values_list("name", flat=True)
     if name.lower() in map(str.lower, [ALL_TOOLS, *others]):
         raise Invalid.field("name", f"The role {name} exists already.")

@@ -32,7 +32,7 @@ def create_agent(
     role: AgentRole | None = None,
 ) -> Agent:
     """Without a `role`, it gets the one that is named after its `tools`."""
-    name = text.reference("agent", name.strip())
+    name = text.name("agent", name)
     if tenant.agents.filter(name=name).exists():
         raise Invalid.field("agent", f"The agent {name} exists already.")
     role = role or role_with(tenant, tools)

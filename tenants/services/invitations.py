@@ -88,7 +88,7 @@ def _invite(
 
 
 def _checked_invitee(invitee: str) -> str:
-    return text.reference("invitee", invitee.strip())
+    return text.name("invitee", invitee)
 
 
 def _flag_unless_first(invitation: Invitation) -> None:

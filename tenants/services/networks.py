@@ -26,7 +26,7 @@ def save_network(
     """Without an id, a new network."""
     tenant = administer(tenant, actor)
     network = find_network(tenant, network_id) if network_id else Network(tenant=tenant)
-    name = text.reference("name", name.strip())
+    name = text.name("name", name)
     others = tenant.networks.exclude(id=network.id).values_list("name", flat=True)
     if name.lower() in map(str.lower, others):
         raise Invalid.field("name", f"The network {name} exists already.")

@@ -11,6 +11,7 @@ from tenants.services.agents import create_agent, create_key
 from tenants.services.flags import flag_reading_roles
 from tenants.services.keys import create_flagged_key
 from tenants.services.people import create_person, grant_roles, make_operator
+from tenants.services.roles import checked_roles
 
 OPERATOR = "operator"
 ROLE_NAMES = [*Role.values, OPERATOR]
@@ -41,6 +42,7 @@ def enrol(
             username, password, actor=actor, email=email, time_zone=time_zone.strip()
         )
     if in_tenant := [role for role in Role if role in roles]:
+        checked_roles({*person.granted_in(found), *in_tenant})
         flag_reading_roles(person, found, in_tenant, actor=actor)
         grant_roles(person, found, in_tenant, actor=actor)
     if OPERATOR in roles:

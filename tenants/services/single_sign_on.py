@@ -11,7 +11,7 @@ from audit.transactions import service
 from tenants.events import Event
 from tenants.models import GroupMapping, Person, Role, Tenant
 from tenants.reading.claims import Claims
-from tenants.services.accounts import record_everywhere, record_for
+from tenants.services.accounts import record_everywhere, streams_of
 from tenants.services.administering import lock_installation
 from tenants.services.flags import flag_reading_roles, raise_flag
 from tenants.services.people import create_person
@@ -51,7 +51,12 @@ def admit(claims: Claims, *, actor: Actor, invited: bool = False) -> Person:
         _follow_groups(person, tenant, groups, actor)
     person.provider_groups = groups
     person.save(update_fields=["provider_groups"])
-    record_for(person, Event.VOUCHED_FOR, actor=actor, username=person.username, groups=groups)
+    for stream in streams_of(person) or [installation_stream()]:
+        # Which groups another tenant maps is that tenant's business.
+        here = mapped.filter(tenant__log=stream.log_id, group__in=groups)
+        names = sorted(set(here.values_list("group", flat=True)))
+        content = {"username": person.username, "groups": names}
+        record(stream, Event.VOUCHED_FOR, actor=actor, subject=person.id, content=content)
     return person
 
 

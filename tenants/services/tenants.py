@@ -26,7 +26,7 @@ def create_tenant(slug: str, *, actor: Actor, name: str = "", four_eyes: bool = 
     lock_installation()
     if Tenant.objects.filter(slug=slug).exists():
         raise Invalid.field("slug", f"The tenant {slug} exists already.")
-    name = text.reference("name", name.strip() or slug)
+    name = text.name("name", name.strip() or slug)
     log = open_log()
     tenant = Tenant.objects.create(
         slug=slug, name=name, four_eyes=four_eyes, log=log, stream=open_stream(log.id, "tenant")
@@ -43,16 +43,18 @@ def set_four_eyes(tenant: Tenant, on: bool, *, actor: Actor) -> None:
     content = {"setting": "four eyes", "before": tenant.four_eyes, "after": on}
     tenant.four_eyes = on
     tenant.save(update_fields=["four_eyes"])
+    content["row"] = columns(tenant, "four_eyes")
     record(tenant.stream, Event.SETTINGS_CHANGED, actor=actor, content=content)
 
 
 @service
 def rename_tenant(tenant: Tenant, name: str, *, actor: Person) -> None:
     tenant = administer(tenant, actor)
-    before, tenant.name = tenant.name, text.reference("name", name.strip())
+    before, tenant.name = tenant.name, text.name("name", name)
     if tenant.name != before:
         tenant.save(update_fields=["name"])
-        content = {"setting": "the name", "before": before, "after": tenant.name}
+        row = columns(tenant, "name")
+        content = {"setting": "the name", "before": before, "after": tenant.name, "row": row}
         record(tenant.stream, Event.SETTINGS_CHANGED, actor=actor, content=content)
 
 

@@ -35,6 +35,7 @@ def test_losing_the_group_loses_the_role(directory, admin, outsider, tenant, oth
     first = directory.sign_in("officer-9", next="/runs/")
 
     assert first.url == "/runs/"
+    assert tenant.log.entries.get(event="person.vouched_for").content["groups"] == ["fraud-desk"]
     assert roles("officer-9", tenant) == {"reviewer", "reveal"}
     assert first.client.get("/runs/?tenant=retail").status_code == 200
     assert flags(tenant) == [

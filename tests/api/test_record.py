@@ -3,9 +3,12 @@
 import pytest
 from django.db import DatabaseError, transaction
 
+from audit.actors import COMMAND_LINE
 from audit.models import Entry
 from checkpoints.models import Checkpoint
 from checkpoints.services import saving
+from tenants.models import Role
+from tenants.services.people import grant_roles
 
 
 def test_a_runs_entries_tell_who_changed_read_and_was_refused(agent, reviewer, auditor, run):
@@ -68,3 +71,25 @@ def test_a_change_and_its_entry_commit_together(agent, run, monkeypatch):
 def test_the_database_refuses_to_change_an_entry(run, tamper):
     with pytest.raises(DatabaseError, match="only be appended"), transaction.atomic():
         tamper(Entry.objects.all())
+
+
+def test_a_poll_is_logged_only_when_it_shows_something_new(agent, run):
+    def entries_after_polling():
+        for _ in range(3):
+            assert agent.get("reviews", status="pending").results
+        return agent.row.stream.entries.filter(event="list.read").count()
+
+    agent.claim(run, "refund")
+    assert entries_after_polling() == 1
+    agent.claim(run, "block_card")
+    assert entries_after_polling() == 2
+
+
+def test_a_refusal_is_logged_in_the_tenant_that_was_named(reviewer, other_tenant):
+    grant_roles(reviewer.row, other_tenant, [Role.REVIEWER], actor=COMMAND_LINE)
+
+    reviewer.put("tenants/wealth/retention", days=30).expect(403)
+
+    assert [each.log for each in Entry.objects.filter(event="request.refused")] == [
+        other_tenant.log
+    ]

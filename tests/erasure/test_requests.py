@@ -125,6 +125,9 @@ def test_an_erased_restricted_run_stays_unknown_without_a_grant(
     colleague.post(f"runs/{secret.run_id}/grants", people=["reviewer-3"]).expect(200, 201)
     job = ask_for(colleague, "customer", "C-1")
     assert reviewer.approve_job(job).http == 404
+    assert colleague.approve_job(job).refusal == (403, "four_eyes")
+    assert "You asked for this job" in colleague.client.get("/log/").text
+    assert "You asked for this job" not in reviewer.client.get("/log/").text
 
     carry_out(third, job)
 

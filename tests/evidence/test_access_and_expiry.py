@@ -1,12 +1,16 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 import time_machine
+from django.db import connection
 from django.utils import timezone
 
 from audit.models import Entry
 from checkpoints.models import Job
 from records.models import Pack
+from records.services import pack_making
 from records.tasks import remove_old_packs
 from tenants.models import Tenant, TenantGrant
 from tests import cast
@@ -124,3 +128,31 @@ def test_erasing_a_run_destroys_every_pack_that_holds_it(case, auditor):
     assert not any(map(any, stored().exclude(job=unrelated.job_id)))
     assert download(auditor, unrelated)
     assert not damage()
+
+
+def test_a_second_worker_leaves_an_export_to_the_one_that_has_it(run, auditor, monkeypatch):
+    job, begun = Job.objects.get(id=ask(auditor, run).job_id), []
+
+    def in_another_worker():
+        with closing(connection):
+            pack_making.do_export_job(job)
+
+    def export_slowly(job):
+        begun.append(job)
+        if len(begun) == 1:
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(in_another_worker).result()
+
+    monkeypatch.setattr(pack_making, "_export", export_slowly)
+    pack_making.do_export_job(job)
+
+    assert begun == [job]
+
+
+def test_no_pack_is_made_that_lists_more_files_than_its_verifier_reads(run, auditor, monkeypatch):
+    monkeypatch.setattr(pack_making, "LONGEST_DIRECTORY", 200)
+    job = ask(auditor, run)
+
+    cast.do_jobs()
+
+    assert "Export it in parts" in auditor.get(f"jobs/{job.job_id}").error

@@ -182,3 +182,22 @@ def test_help_lists_the_commands_and_makes_no_data_folder(unstarted_server):
 
     assert {"up", "create_tenant", "create_user", "create_key"} <= set(listed)
     assert not unstarted_server.data_dir.exists()
+
+
+def test_the_right_to_reveal_is_not_given_alone(command):
+    with pytest.raises(CommandError, match="beside a role"):
+        create_user(command, "--role=reveal")
+
+
+def test_a_name_has_its_own_limit_whatever_that_of_references(command, settings):
+    settings.MAX_REFERENCE_LENGTH = 1000
+
+    with pytest.raises(CommandError, match="the limit is 255"):
+        command("create_key", "--tenant=north", f"--agent={'a' * 300}")
+
+
+def test_a_backup_of_the_wrong_folder_is_refused(unstarted_server, tmp_path):
+    done = unstarted_server.run("backup", str(tmp_path / "waypost.backup"), check=False)
+
+    assert (done.returncode, "holds no installation" in done.stderr) == (1, True)
+    assert not (tmp_path / "waypost.backup").exists()

@@ -16,6 +16,7 @@ from audit.models import Log, Stream
 from records.backup.archive import Backup
 from records.erasing.journal import read_journal
 from records.reading.sentences import SENTENCES
+from tenants.services.single_sign_on import PROVIDER
 from tests.processes import ROOT
 from tests.records.story import command
 
@@ -105,3 +106,7 @@ def test_the_events_are_those_that_the_docs_list():
     listed = {f"{first}.{last}" for first, cell in rows for last in re.findall(r"`(\w+)`", cell)}
 
     assert listed == SENTENCES.keys()
+
+
+def test_roles_that_a_group_gave_are_still_told_from_the_others():
+    assert PROVIDER.name == "single sign-on"

@@ -14,14 +14,13 @@ from redis import RedisError
 
 from audit.installation import Installation
 from audit.models import Entry, Log, Seal, Stream
+from audit.sealing import OVERDUE_AFTER
 from tenants.models import Tenant
 from waypost.monitoring.heartbeats import Sign, last_seen
 
 logger = logging.getLogger(__name__)
 
 SILENT_AFTER = timedelta(seconds=30)
-# Even an idle log is sealed each hour.
-_LONGEST_WITHOUT_A_SEAL = timedelta(hours=2)
 
 
 class State(StrEnum):
@@ -112,7 +111,7 @@ def _seals() -> Part:
         finding = f"The log of {whose} cannot be sealed: {log.sealing_trouble}.{more}"
         return Part(State.DOWN, finding, newest)
     if unsealed_for() > timedelta(seconds=2 * settings.SEAL_EVERY_SECONDS, minutes=1) or (
-        newest and timezone.now() - newest > _LONGEST_WITHOUT_A_SEAL
+        newest and timezone.now() - newest > OVERDUE_AFTER
     ):
         return Part(State.BEHIND, "A seal is overdue. Check the worker and beat.", newest)
     return Part(State.WORKING, "No seal is overdue.", newest)

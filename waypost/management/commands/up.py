@@ -14,14 +14,19 @@ from waypost import programs, startup
 from waypost.address import add_address_options, take_address
 from waypost.supervisor import Supervisor
 
-# Whatever could lead the demo to a real database, broker, key or mailbox.
+# Whatever could lead the demo to a real database, broker, key, provider or receiver.
 NOT_FOR_THE_DEMO = (
     "CELERY_BROKER_URL",
     "DATABASE_URL",
     "WAYPOST_MASTER_KEY",
     "WAYPOST_MASTER_KEY_FILE",
+    "WAYPOST_OIDC_CLIENT_ID",
+    "WAYPOST_OIDC_CLIENT_SECRET",
+    "WAYPOST_OIDC_ISSUER",
+    "WAYPOST_PASSWORDS",
     "WAYPOST_SEALS_DIR",
     "WAYPOST_SMTP_URL",
+    "WAYPOST_WEBHOOK_HOSTS",
 )
 
 
