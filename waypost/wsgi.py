@@ -11,6 +11,8 @@ from django.core.wsgi import get_wsgi_application
 from waypost import startup
 from waypost.connections import trust_if_busy
 
+_LARGE_BYTES = 2 * 1024 * 1024
+
 startup.load_settings()
 startup.open_database()
 _django = get_wsgi_application()
@@ -22,9 +24,15 @@ gc.freeze()
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-    """granian sends a list at once, and anything else piece by piece through a queue."""
     response: Any = _django(environ, start_response)
     if getattr(response, "streaming", True):
         return response
     with closing(response):
-        return [response.content]
+        content: bytes = response.content
+    sent = environ.get("CONTENT_LENGTH", "")
+    # A request and its answer end up in reference cycles, and Python counts objects, not bytes.
+    if len(content) + (int(sent) if sent.isdecimal() else 0) > _LARGE_BYTES:
+        del response
+        gc.collect()
+    # granian sends a list at once, and anything else piece by piece through a queue.
+    return [content]
