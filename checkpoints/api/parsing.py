@@ -15,6 +15,7 @@ from checkpoints.reading import pointers
 from checkpoints.reading.counting import has_more_values
 
 _SPACE = re.compile(r"[ \t\r\n]*")
+_COMPACT_START = re.compile(rb'\{"\w+":\S')
 _MOST_FIELDS = 100
 _CONTAINERS: dict[type, Callable[[Any], Iterable[Any]]] = {
     list: iter,
@@ -67,10 +68,12 @@ def _as_sent(text: str) -> str:
 
 
 def _split_if_compact(body: bytes) -> dict[str, bytes] | None:
-    """Three times as fast, for a sound body that is written as the client writes it.
+    """A quicker way, for a sound body that is written as the client writes it.
 
     msgspec drops repeated keys and spellings, so it is believed only if it gives the body back.
     """
+    if not _COMPACT_START.match(body):
+        return None
     try:
         values = _compact_reader.decode(body)
         if len(values) > _MOST_FIELDS or _is_too_deep(values.values()):
