@@ -58,7 +58,9 @@ class Reviewer(Person):
         with suppress(Empty):
             self._settle(self._unknown.get_nowait())
         for review in self.rows("reviews?status=pending"):
-            if self.name in {review["asked_by"], *(each["by"] for each in review["decisions"])}:
+            # After a colleague's edit, an earlier approval has to be given again.
+            standing = [each for each in review["decisions"] if each["digest"] == review["digest"]]
+            if self.name in {review["asked_by"], *(each["by"] for each in standing)}:
                 continue
             move = "approve" if only_approve or not review["action"] else next(self._moves)
             if move == "stop":
