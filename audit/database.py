@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import OperationalError, connection, transaction
+from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.backends.utils import CursorWrapper
 from django.utils.text import slugify
 from psycopg.pq import Format
 
 MIGRATION_LOCK = "migrations"
+# Worth trying again. PostgreSQL calls some failed writes internal, such as past a cap on file size.
+OUTAGES = (OperationalError, InterfaceError, InternalError)
 
 _TABLE = "audit_entry"
 _MESSAGE = "Log entries can only be appended"

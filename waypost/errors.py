@@ -4,10 +4,10 @@ import logging
 import sys
 
 from django.core.exceptions import DisallowedHost
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from redis import RedisError
 
+from audit.database import OUTAGES
 from checkpoints.api.problems import answer_failure, problem
 from tenants.pages import errors as pages
 from tenants.pages.middleware import is_page
@@ -31,7 +31,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     if not is_page(request):
         return answer_failure(error, "A request")
     logger.error("A page failed", exc_info=error)
-    if isinstance(error, OperationalError | InterfaceError):
+    if isinstance(error, OUTAGES):
         return pages.unavailable("The database is down")
     if isinstance(error, RedisError):
         return pages.unavailable("Redis is down")

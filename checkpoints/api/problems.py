@@ -5,11 +5,11 @@ from http import HTTPStatus
 from typing import Any, NotRequired, TypedDict
 
 from django.core.exceptions import SuspiciousOperation
-from django.db import InterfaceError, OperationalError
 from django.http import HttpResponse, UnreadablePostError
 from rest_framework.exceptions import MethodNotAllowed
 
 from audit.actors import NOBODY, Actor
+from audit.database import OUTAGES
 from audit.encryption import Damaged
 from audit.refusals import Invalid, Refusal
 from checkpoints.reading.values import dump
@@ -48,13 +48,13 @@ def answer_problem(error: Exception, actor: Actor | None, attempted: str) -> Htt
             if actor or strangers.may_be_logged(error):
                 error.record(actor or NOBODY, attempted=attempted)
             return problem(error.status, error.code, error.detail, **error.extra)
-        except (OperationalError, InterfaceError) as outage:
+        except OUTAGES as outage:
             error = outage
     return answer_failure(error, attempted)
 
 
 def answer_failure(error: BaseException | None, attempted: str) -> HttpResponse:
-    if isinstance(error, OperationalError | InterfaceError):
+    if isinstance(error, OUTAGES):
         logger.warning("The database is not available: %s", error)
         return problem(503, "unavailable", "The database is not available. Try again shortly.")
     logger.error("%s failed", attempted, exc_info=error)

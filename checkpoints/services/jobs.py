@@ -7,11 +7,12 @@ from uuid import UUID
 
 from celery import current_app
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from audit.actors import SYSTEM, Actor
 from audit.columns import columns
+from audit.database import OUTAGES
 from audit.encryption import Damaged
 from audit.recording import record
 from audit.refusals import Erased, Forbidden, Invalid, Refusal
@@ -138,7 +139,7 @@ def work_on(job_id: str, work: Callable[[Job], None]) -> None:
     job = Job.objects.get(id=job_id)
     try:
         work(job)
-    except (OperationalError, InterfaceError):
+    except OUTAGES:
         logger.warning("Job %s lost the database, and will be sent again", job.id)
     except Erased:
         logger.info("Job %s went with its run, which was erased", job.id)

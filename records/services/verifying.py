@@ -6,11 +6,12 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from celery import current_app
-from django.db import IntegrityError, InterfaceError, OperationalError, transaction
+from django.db import IntegrityError, transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from audit.actors import SYSTEM, Actor
+from audit.database import OUTAGES
 from audit.encryption import Damaged
 from audit.findings import Finding
 from audit.models import Log
@@ -101,7 +102,7 @@ def verify(
     try:
         for finding in log_findings(log, advance):
             note(finding)
-    except (OperationalError, InterfaceError):
+    except OUTAGES:
         raise
     except Exception as error:
         # A row can be mangled past loading, and that must not pass for a check still under way.

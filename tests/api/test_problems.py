@@ -2,6 +2,7 @@ import gzip
 import uuid
 
 import pytest
+from django.db import InternalError, connection
 from django.test import Client
 
 from tests.cast import Caller, Reply
@@ -109,3 +110,14 @@ def test_the_real_server_refuses_a_body_without_a_length_or_past_the_limit(share
 
     assert Reply.of(chunked).refusal == (411, "length_required")
     assert Reply.of(huge).refusal == (413, "too_large")
+
+
+def test_a_write_that_the_database_calls_an_internal_error_is_one_to_try_again(agent):
+    def past_the_cap(execute, sql, *rest):
+        if "INSERT" in sql:
+            raise InternalError("could not extend file: File too large")
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(past_the_cap):
+        assert agent.post("checkpoints", user_id=1, state=1).refusal == (503, "unavailable")
+    assert agent.post("checkpoints", user_id=1, state=1).seq == 1
