@@ -13,15 +13,18 @@ def _refuse(constant: str) -> None:
     raise ValueError(constant)
 
 
-def _without_repeats(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
-    """Of a key that is given twice, one value would go unseen."""
-    if len(fields := dict(pairs)) < len(pairs):
-        raise ValueError("A key is repeated")
+def _every_pair(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
+    """A repeated key is numbered, so that its value is neither unseen nor unmasked."""
+    fields: dict[str, Value] = {}
+    for number, (key, value) in enumerate(pairs, 1):
+        while key in fields:
+            key = f"({number}) {key}"
+        fields[key] = value
     return fields
 
 
 _DECODER = json.JSONDecoder(
-    parse_int=Number, parse_float=Number, parse_constant=_refuse, object_pairs_hook=_without_repeats
+    parse_int=Number, parse_float=Number, parse_constant=_refuse, object_pairs_hook=_every_pair
 )
 
 

@@ -92,3 +92,13 @@ def test_the_deepest_state_may_hold_deeper_json_in_a_string():
         inner = "[" * depth + json.dumps({"password": "hunter22"}) + "]" * depth
 
         assert "hunter22" not in json.dumps(mask(nested(inner, 200)))
+
+
+@pytest.mark.parametrize("name", ["cvv", "pin", "otp", "password"])
+def test_a_repeated_key_in_embedded_json_lays_no_secret_bare(name):
+    text = f'{{"{name}":"737412","a":1,"a":2,"{name}":"918273"}}'
+
+    shown = mask({"body": text})["body"]
+
+    assert "737412" not in shown
+    assert "918273" not in shown
