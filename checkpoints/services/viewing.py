@@ -116,9 +116,11 @@ def log_listing(
         record(stream, Event.LISTED, actor=actor, content={"what": what, "ids": shown})
 
 
-@service
 def log_poll(rows: Sequence[Run | Review], what: str, *, actor: Caller) -> None:
-    """A worker asks every few seconds, so a list is logged only if it shows something new."""
+    """A worker asks every few seconds, so a list is logged only if it shows something new.
+
+    It is no service itself, since on SQLite each of those waits for the write lock.
+    """
     unseen = {str(row.id) for row in rows}
     if unseen and isinstance(actor, AgentKey):
         for entry in actor.agent.stream.entries.order_by("-seq")[:_POLLS_REMEMBERED]:
