@@ -13,16 +13,12 @@ _LONGEST_NAME = 255
 
 def reference(field: str, text: str) -> str:
     """Something that identifies, and so is kept exactly as sent."""
-    if not text.strip():
-        raise Invalid.field(field, "This must not be empty.")
-    return storable(field, _within(field, text, settings.MAX_REFERENCE_LENGTH))
+    return _identifying(field, text, settings.MAX_REFERENCE_LENGTH)
 
 
 def name(field: str, text: str) -> str:
     """Of a tenant, an agent or the like. Its column sets the limit, and no variable does."""
-    if not text.strip():
-        raise Invalid.field(field, "This must not be empty.")
-    return storable(field, _within(field, text.strip(), _LONGEST_NAME))
+    return _identifying(field, text.strip(), _LONGEST_NAME)
 
 
 def label(field: str, text: str) -> str:
@@ -47,6 +43,12 @@ def storable(field: str, text: str) -> str:
             "which this field cannot hold.",
         )
     return text
+
+
+def _identifying(field: str, text: str, limit: int) -> str:
+    if not text.strip():
+        raise Invalid.field(field, "This must not be empty.")
+    return storable(field, _within(field, text, limit))
 
 
 def _content(field: str, text: str, limit: int, required: bool) -> str:

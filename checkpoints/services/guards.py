@@ -7,6 +7,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from guardian.shortcuts import assign_perm
 
+from audit.actors import Actor
 from audit.columns import columns
 from audit.recording import open_stream, record
 from audit.refusals import Erased, Forbidden, Invalid, Refusal
@@ -122,7 +123,7 @@ def start(agent: Agent, user_id: str, name: str, *, actor: Caller, **fields: obj
     return run
 
 
-def admit(run: Run, people: Collection[Person], *, actor: Caller) -> None:
+def admit(run: Run, people: Collection[Person], *, actor: Actor) -> None:
     """Restrict a locked run, if it is not yet, and let these people see it."""
     event = Event.ACCESS_GRANTED if run.restricted else Event.RUN_RESTRICTED
     run.change(restricted=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from guardian.shortcuts import assign_perm, remove_perm
+from guardian.shortcuts import remove_perm
 
 from audit.actors import Actor
 from audit.chains import is_erased
@@ -12,7 +12,7 @@ from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Job, Run
 from checkpoints.models.run import SEE_RESTRICTED
-from checkpoints.services.guards import lock_all
+from checkpoints.services.guards import admit, lock_all
 from checkpoints.services.jobs import end_job
 from tenants.access import Right, people_with
 from tenants.models import Person, Role, Tenant
@@ -83,9 +83,6 @@ def grant_orphaned_runs(*, tenant: str, usernames: Collection[str], actor: Actor
     # Raised even if there are none, since auditors must not learn from it that such runs exist.
     what = f"let {', '.join(names)} see any restricted run that no reviewer could see"
     raise_flag(found, what, actor=actor)
-    content = {"people": names, "person_ids": [person.id for person in people]}
     for run in runs:
-        for person in people:
-            assign_perm(SEE_RESTRICTED, person, run)
-        record(run.stream, Event.ACCESS_GRANTED, actor=actor, subject=run.id, content=content)
+        admit(run, people, actor=actor)
     return len(runs)
