@@ -8,7 +8,7 @@ For a run's first checkpoint, compare with `{}`.
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,10 +62,15 @@ class Comparison:
 
 
 def compare(
-    before: Value, after: Value, *, reveal: bool = False, beside: Value = None
+    before: Value,
+    after: Value,
+    *,
+    reveal: bool = False,
+    beside: Value = None,
+    known: Iterable[str] = (),
 ) -> Comparison:
     """`beside` is whatever else the page shows, whose secrets must be hidden here too."""
-    masker = None if reveal else PairMasker(before, after, beside)
+    masker = None if reveal else PairMasker(before, after, beside, known=known)
     if masker:
         before, after = masker.lazily(before), masker.lazily(after)
     differences: list[Difference] = []

@@ -1,5 +1,6 @@
 """What changed between two states: `diff`, and `masked_diff` for people who may not reveal."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
@@ -43,9 +44,9 @@ def diff(before: Value, after: Value) -> list[Change]:
     return differ.changes
 
 
-def masked_diff(before: Value, after: Value) -> list[Change]:
+def masked_diff(before: Value, after: Value, *, known: Iterable[str] = ()) -> list[Change]:
     """Paths and values are masked. A hidden value that changed is a change, however it looks."""
-    masker = PairMasker(before, after)
+    masker = PairMasker(before, after, known=known)
     return diff(masker.lazily(before), masker.lazily(after))
 
 

@@ -5,6 +5,7 @@ A page's worth comes back, whatever the size. For a `Folded` node or a `More`, c
 its pointer (and offset): a `More` gives a node of the same kind that holds what follows.
 """
 
+from collections.abc import Iterable
 from itertools import islice
 from urllib.parse import quote
 
@@ -48,12 +49,13 @@ def document(
     *,
     reveal: bool = False,
     every_field: bool = False,
+    known: Iterable[str] = (),
 ) -> Node:
     """Masked unless `reveal`. Raises `LookupError` if nothing is at `pointer`.
 
     A conversation shows only who said what, so with `every_field` nothing is drawn as one.
     """
-    value = unfold(find(state if reveal else Masker(state).lazily(state), pointer))
+    value = unfold(find(state if reveal else Masker(state, known=known).lazily(state), pointer))
     offset = min(max(offset, 0), 10**9)
     writer = _Writer(every_field)
     if value and isinstance(value, dict | list):

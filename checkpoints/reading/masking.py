@@ -4,6 +4,8 @@
 - `Masker(params, summary, ...)` masks several, so that a secret found in one is hidden in all.
 - `PairMasker(before, after)` masks two states that are to be compared.
 - `keep_masked(original, edited)` puts back what an editor saw masked and left alone.
+- `find_secrets(value, ...)` and `secrets_in(raw)` give the secrets to hide wherever they repeat.
+  Whatever masks takes them as `known`.
 - `holds_card_data(data)` flags raw JSON.
 
 `compare` and `document` mask by themselves, unless they are told to reveal.
@@ -28,15 +30,17 @@ from checkpoints.reading.edits import restore
 from checkpoints.reading.embedded import unfold
 from checkpoints.reading.lazy import LazyDict, LazyList
 from checkpoints.reading.pretty import one_line_json
-from checkpoints.reading.values import Number, Value, dump
+from checkpoints.reading.values import Number, Value, dump, load
 
 __all__ = [
     "Masker",
     "PairMasker",
+    "find_secrets",
     "holds_card_data",
     "keep_masked",
     "mask",
     "mask_text",
+    "secrets_in",
 ]
 
 _DEEPEST_UNFOLDING = 210
@@ -63,10 +67,10 @@ class _Masked(str):
 
 
 class Masker:
-    """Learns the secrets in `documents`, then hides them in whatever it is given."""
+    """Learns the secrets in `documents`, then hides them, and the `known`, wherever they are."""
 
-    def __init__(self, *documents: Value) -> None:
-        self._secrets: set[str] = set()
+    def __init__(self, *documents: Value, known: Iterable[str] = ()) -> None:
+        self.secrets: set[str] = set(known)
         self._shapes: dict[str, list[Span]] = {}
         self._unfolded: dict[str, Value] = {}
         self._texts: dict[str, str] = {}
@@ -74,6 +78,8 @@ class Masker:
         self._keys: dict[str, str] = {}
         self._key_uses: Counter[str] = Counter()
         self._learn(list(documents))
+        # Also as they are spelled inside JSON that is itself inside text.
+        self._secrets = self.secrets | {dump(secret)[1:-1].decode() for secret in self.secrets}
 
     def mask(self, value: Value) -> Value:
         return self._mask(value, False, 0)
@@ -132,8 +138,7 @@ class Masker:
 
     def _remember(self, secret: str) -> None:
         if len(secret.strip()) >= 3:
-            # Also as it is spelled inside JSON that is itself inside text.
-            self._secrets.update((secret, dump(secret)[1:-1].decode()))
+            self.secrets.add(secret)
 
     def _lazily(self, value: Value, secret: bool, depth: int) -> Value:
         if isinstance(value, dict):
@@ -277,17 +282,27 @@ def _cover(text: str, spans: list[Span]) -> str:
     return "".join(parts) + text[done:]
 
 
-def mask(value: Value) -> Value:
-    return Masker(value).mask(value)
+def find_secrets(*values: Value) -> frozenset[str]:
+    """The secrets in `values` that are to be hidden wherever else they repeat."""
+    return frozenset(Masker(*values).secrets)
 
 
-def mask_text(text: str) -> str:
-    return Masker(text).mask_text(text)
+def secrets_in(raw: bytes) -> frozenset[str]:
+    """As `find_secrets`, for JSON text that was checked on its way in."""
+    return find_secrets(load(raw)) if raw else frozenset()
 
 
-def keep_masked(original: Value, edited: Value) -> Value:
+def mask(value: Value, *, known: Iterable[str] = ()) -> Value:
+    return Masker(value, known=known).mask(value)
+
+
+def mask_text(text: str, *, known: Iterable[str] = ()) -> str:
+    return Masker(text, known=known).mask_text(text)
+
+
+def keep_masked(original: Value, edited: Value, *, known: Iterable[str] = ()) -> Value:
     """`edited` began as `mask(original)`: whatever was left as shown gets its original back.
 
     Raises `ValueError`, naming the place, where it cannot be told what a mask stands for.
     """
-    return restore(original, mask(original), edited, ())
+    return restore(original, mask(original, known=known), edited, ())

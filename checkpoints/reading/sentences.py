@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Literal, TypeAlias
 
 from checkpoints.reading.masking import Masker, mask_text
@@ -56,9 +57,12 @@ class Wording:
     """Otherwise long texts and long lists are cut short."""
     masker: Masker | None = None
 
-    def knowing(self, *documents: Value) -> "Wording":
-        """One that also hides these documents' secrets wherever a text repeats them."""
-        return self if self.reveal else Wording(False, self.in_full, Masker(*documents))
+    def knowing(self, *documents: Value, known: Iterable[str] = ()) -> "Wording":
+        """One that also hides these documents' secrets, and the `known`, in any text."""
+        if self.reveal:
+            return self
+        known = chain(known, self.masker.secrets if self.masker else ())
+        return Wording(False, self.in_full, Masker(*documents, known=known))
 
     def say(self, text: str) -> str:
         if not self.reveal:
