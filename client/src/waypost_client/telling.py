@@ -1,0 +1,76 @@
+"""The words in which a model is told what became of a tool call, in every framework."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from waypost_client import errors, values
+
+# What a model can be told, so that it tries something else or tells the customer.
+REFUSALS = (errors.ActionRejected, errors.DryRun, errors.ParamsDiffer, errors.ActionFailed)
+
+NO_RESULT = "The action was done. No result was recorded."
+OVERTAKEN = (
+    "This call did not run, because a new message came before it could. "
+    "Read the message, and make the call again only if it is still wanted."
+)
+
+
+def edit(asked: Any, ran: Any) -> str | None:
+    """How the parameters that ran differ from those asked for, or None if they do not.
+
+    `ran` is a claim's `params`, which is None if the server did not say.
+    """
+    if ran is None or _same(asked, ran):
+        return None
+    if isinstance(asked, Mapping) and isinstance(ran, Mapping):
+        changed = [
+            name
+            for name in {**asked, **ran}
+            if name not in asked or name not in ran or not _same(asked[name], ran[name])
+        ]
+        change = "; ".join(
+            f"{name} was {_field(ran, name)} instead of {_field(asked, name)}" for name in changed
+        )
+    else:
+        change = f"the parameters were {_json(ran)} instead of {_json(asked)}"
+    return f"A reviewer changed this call before it ran: {change}."
+
+
+def done(result: Any, asked: Any, ran: Any) -> Any:
+    """What the model gets for a call that ran: its result, as text after a note of any edit."""
+    note = edit(asked, ran)
+    if result is None:
+        return f"{note} {NO_RESULT}" if note else NO_RESULT
+    if note is None:
+        return result
+    return f"{note} Its result: {result if isinstance(result, str) else _json(result)}"
+
+
+def refused(refusal: Exception, asked: Any = None, ran: Any = None) -> str:
+    """What the model gets for one of `REFUSALS`. Give the parameters if the call was released."""
+    if isinstance(refusal, errors.ActionRejected):
+        reason = f" The reason: {refusal.reason}" if refusal.reason else ""
+        return f"This call did not run, because a reviewer rejected it.{reason}"
+    if isinstance(refusal, errors.ActionFailed):
+        return " ".join(filter(None, [edit(asked, ran), f"The action did not happen. {refusal}"]))
+    return f"This call did not run. {refusal}"
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Equality as in JSON, where true is not 1."""
+    if isinstance(one, Mapping) and isinstance(other, Mapping):
+        return one.keys() == other.keys() and all(_same(one[name], other[name]) for name in one)
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+        return len(one) == len(other) and all(map(_same, one, other))
+    if isinstance(one, bool) != isinstance(other, bool):
+        return False
+    # A Decimal is not equal to the float that it becomes once saved.
+    return bool(one == other) or values.dump(one) == values.dump(other)
+
+
+def _field(params: Mapping[str, Any], name: str) -> str:
+    return _json(params[name]) if name in params else "left out"
+
+
+def _json(value: Any) -> str:
+    return values.dump(value).decode()
