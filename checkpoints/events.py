@@ -34,8 +34,11 @@ class Event(models.TextChoices):
     ACTION_FAILED = "action.failed", "recorded that the action {name} did not happen"
     ACTION_VOIDED = "action.voided", "voided the unused approval of the action {name}: {why}"
     ACTION_REPLAYED = "action.replayed", "got the recorded result of the action {name}"
+    KEY_BOUND = "action.key_bound", "claimed the action {name} again, after going back past it"
     ACTION_DRY_RUN = "action.dry_run", "would have done the action {name}, were this not a fork"
     ACTION_DISPUTED = "action.disputed", "reported a different result for the action {name}"
+    ACTION_CONFIRMED = "action.confirmed", "confirmed the outcome of the action {name}"
+    DISPUTE_SETTLED = "action.dispute_settled", "settled the dispute about the action {name}"
     DISPUTE_DISMISSED = "action.dispute_dismissed", "looked into the two results of {name}"
 
     REVIEW_ASKED = "review.asked", "asked for a review of {about}"

@@ -89,6 +89,7 @@ class ActionData(TypedDict):
     approved_at: datetime | None
     released_at: datetime | None
     reported_at: datetime | None
+    reported_by: str | None
     disputed: bool
 
 
@@ -131,6 +132,31 @@ class ReviewData(TypedDict):
     created_at: datetime
     due_at: datetime
     url: str
+
+
+class StatementData(TypedDict):
+    event: str
+    by: str
+    at: datetime
+    ok: bool | None
+    result: Any
+    error: str | None
+    reason: str
+
+
+class EarlierData(TypedDict):
+    relation: str
+    action: ActionData
+    claimed_params: Any
+    edit_dropped: bool
+    why_void: str | None
+    reviewers_reason: str | None
+    statements: list[StatementData]
+
+
+class ReviewWithPastData(ReviewData):
+    past: list[EarlierData]
+    past_untold: int
 
 
 class ResumedData(TypedDict):

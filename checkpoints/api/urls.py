@@ -38,6 +38,7 @@ ROUTES: dict[str, type[Endpoint]] = {
     "runs/<id:run_id>/rollbacks": runs.Rollbacks,
     "actions/<id:action_id>": actions.Action,
     "actions/<id:action_id>/result": actions.Result,
+    "actions/<id:action_id>/settlement": actions.Settlement,
     "actions/<id:action_id>/dismissal": actions.DisputeDismissal,
     "reviews": reviews.Reviews,
     "reviews/<id:review_id>": reviews.Review,

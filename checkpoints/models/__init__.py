@@ -1,4 +1,4 @@
-from checkpoints.models.action import Action
+from checkpoints.models.action import Action, KeyBinding
 from checkpoints.models.answer import RememberedAnswer
 from checkpoints.models.checkpoint import Checkpoint
 from checkpoints.models.hold import Hold
@@ -20,6 +20,7 @@ __all__ = [
     "Hold",
     "Job",
     "JobItem",
+    "KeyBinding",
     "Note",
     "Policy",
     "QualityMark",

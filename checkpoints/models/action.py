@@ -12,6 +12,11 @@ from tenants.access import Caller
 from tenants.models import Person
 
 
+def first_idempotency_key(run_id: uuid.UUID, key: str) -> uuid.UUID:
+    """That of the first action under a key. It is derived, so a recovery gives the same again."""
+    return uuid.uuid5(run_id, key)
+
+
 class ActionQuerySet(models.QuerySet["Action"]):
     def visible_to(self, actor: Caller) -> Self:
         return self.filter(visible_runs(actor, "run__"))
@@ -46,9 +51,12 @@ class Action(models.Model):
         RULE = "rule", "A rule matched"
         NO_RULE = "no_rule", "No rule covers this action"
         UNCLEAR = "unclear", "A rule could not be evaluated on these parameters"
+        NEGATIVE = "negative", "A number is negative, and the rule sets no lower bound"
         REJECTED_BEFORE = "rejected_before", "An action of this name was rejected in this run"
         CHANGED = "changed", "The agent changed what it had asked for"
-        DISPUTED = "disputed", "The result of the attempt before is disputed"
+        DISPUTED = "disputed", "The result of an earlier attempt is disputed"
+        WENT_BACK = "went_back", "The run went back past an action that had been released"
+        REPEAT = "repeat", "The same action may have happened already"
 
     IN_PROGRESS = "in_progress"
     OUTCOME_UNKNOWN = "outcome_unknown"
@@ -57,6 +65,8 @@ class Action(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, related_name="actions", db_index=False)
     position = models.PositiveIntegerField()
     key = models.TextField()
+    # What the attempts at one action share, whichever keys claimed them.
+    idempotency_key = models.UUIDField()
     attempt = models.PositiveIntegerField()
     name = models.TextField()
     status = models.CharField(max_length=20, choices=Status)
@@ -84,6 +94,7 @@ class Action(models.Model):
     encrypted_summary = models.BinaryField(default=b"")
     encrypted_result = models.BinaryField(default=b"")
     encrypted_error = models.BinaryField(default=b"")
+    # The report that contradicts the recorded one, until a person says which is true.
     encrypted_other_report = models.BinaryField(default=b"")
 
     claimed_params = EncryptedBytes()
@@ -98,9 +109,12 @@ class Action(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["run", "position"], name="action_position"),
-            models.UniqueConstraint(fields=["run", "key", "attempt"], name="action_attempt"),
+            models.UniqueConstraint(
+                fields=["run", "idempotency_key", "attempt"], name="action_attempt"
+            ),
         ]
         indexes = [
+            models.Index(fields=["run", "key"], name="action_by_key"),
             models.Index(fields=["status"], name="action_by_status"),
             models.Index(fields=["claimed_at"], name="action_by_age"),
             models.Index(
@@ -121,8 +135,12 @@ class Action(models.Model):
         return self.edited_params or self.claimed_params
 
     @property
-    def idempotency_key(self) -> uuid.UUID:
-        return uuid.uuid5(self.run_id, self.key)
+    def may_have_happened(self) -> bool:
+        return self.status in (self.Status.RELEASED, self.Status.DONE)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in (self.Status.WAITING, self.Status.APPROVED)
 
     @property
     def shown_status(self) -> str:
@@ -138,3 +156,18 @@ class Action(models.Model):
             and self.released_at is not None
             and self.released_at + patience() <= timezone.now()
         )
+
+
+class KeyBinding(models.Model):
+    """After going back past an action, the agent claimed it again under this key."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="key_bindings")
+    key = models.TextField()
+    action = models.ForeignKey(Action, models.PROTECT, related_name="key_bindings")
+    # The run's head at that claim.
+    seq = models.PositiveIntegerField()
+
+    @property
+    def stream(self) -> Stream:
+        return self.run.stream

@@ -30,4 +30,5 @@ def _standing(run_id: UUID, long_ago: datetime) -> QuerySet[Run]:
 
 @prepared
 def _actions(run_id: UUID) -> QuerySet[Action]:
-    return Action.objects.filter(run_id=run_id).select_related("review").order_by("position")
+    actions = Action.objects.filter(run_id=run_id).select_related("review", "reported_by")
+    return actions.order_by("position")

@@ -1,5 +1,6 @@
 """The gate: an agent claims an action, and hears go, wait, done or no."""
 
+import uuid
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,9 +11,10 @@ from audit.recording import record
 from audit.refusals import Forbidden, Invalid, Refusal
 from audit.transactions import service
 from checkpoints.events import Event
-from checkpoints.models import Action, Review, Run
+from checkpoints.models import Action, KeyBinding, Review, Run
+from checkpoints.models.action import first_idempotency_key
+from checkpoints.queries.ledger import Attempts, Precedents
 from checkpoints.reading.masking import holds_card_data
-from checkpoints.reading.values import load, same_meaning
 from checkpoints.services import documents
 from checkpoints.services.guards import lock_for, refuse_if_stopped, require_driving, require_name
 from checkpoints.services.policy import apply_policy
@@ -20,7 +22,7 @@ from checkpoints.services.reviews import log_action, open_review, void_attempt
 from tenants import text
 from tenants.access import Caller, Right
 
-Status = Action.Status
+Ground, Status = Action.Ground, Action.Status
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,7 @@ def claim_action(
     # The refusals from here on keep this change: an agent that hears "no" is awake too.
     flagged = run.holds_card_data or holds_card_data(params)
     run.change(woken=False, last_call_at=timezone.now(), holds_card_data=flagged)
-    last = _last_attempt(run, key)
-    return _rehearse(asked, last, actor) if run.origin_id else _answer(asked, last, actor)
+    return _rehearse(asked, actor) if run.origin_id else _answer(asked, actor)
 
 
 @service
@@ -70,20 +71,70 @@ def repeat_claim(action: Action, *, actor: Caller, was_go: bool) -> Claim:
     return Claim("done" if action.status == Status.DONE else "go", action)
 
 
-def _answer(asked: Action, last: Action | None, actor: Caller) -> Claim:
-    if last is None or last.status in (Status.VOID, Status.FAILED):
-        return _attempt(asked, last, actor)
-    if last.status == Status.REJECTED:
-        _refuse_if_still_rejected(last)
-        return _attempt(asked, last, actor)
-    if last.status in (Status.RELEASED, Status.DONE):
-        return _answer_from_ledger(asked, last, actor)
+def _answer(asked: Action, actor: Caller) -> Claim:
+    known = Precedents(asked)
+    action = _action_meant(known, actor)
+    changed = False
+    for last in (each.current for each in [*known.under_key, *filter(None, [action])]):
+        if last.is_open and not (action and last == action.current and known.matches(last)):
+            void_attempt(last, actor=actor, why="the agent changed the action")
+            asked.run.change(woken=False)
+            last.status, changed = Status.VOID, True
 
-    if not _matches(asked, last):
-        void_attempt(last, actor=actor, why="the agent changed the action")
-        asked.run.change(woken=False)
-        return _attempt(asked, last, actor, Action.Ground.CHANGED)
-    return _release(last, actor) if last.status == Status.APPROVED else Claim("waiting", last)
+    if action:
+        last = action.current
+        if last.may_have_happened:
+            return _answer_from_ledger(known, last, actor)
+        if last.is_open:
+            is_approved = last.status == Status.APPROVED
+            return _release(last, actor) if is_approved else Claim("waiting", last)
+        if last.status == Status.REJECTED:
+            _refuse_if_still_rejected(last)
+    _number(asked, action, key_is_used=bool(known.under_key))
+    # A claim that was just bound to a forgotten action is that action, and the agent knows of it.
+    doubt = _doubt(Precedents(asked) if known.gone_back_past else known, action)
+    return _attempt(asked, actor, doubt or (Ground.CHANGED if changed else None))
+
+
+def _action_meant(known: Precedents, actor: Caller) -> Attempts | None:
+    """The action in the ledger that a claim is about. None for a new one."""
+    newest = known.under_key[0] if known.under_key else None
+    if newest and newest.current.is_open and known.matches(newest.current):
+        return newest
+    for own in known.under_key:
+        if own.current.may_have_happened and known.matches(own.current):
+            return _bind(known, own, actor) if known.is_forgotten(own) else own
+    if newest and newest.current.status == Status.REJECTED and not newest.current.review.lifted:
+        return newest
+    if twin := known.forgotten_twin():
+        return _bind(known, twin, actor)
+    if newest and newest.idempotency_key in known.gone_back_past:
+        return newest if known.was_released(newest) else None
+    return newest
+
+
+def _bind(known: Precedents, action: Attempts, actor: Caller) -> Attempts:
+    """From now on the key stands for this action, which answers no other new key."""
+    run, key, attempt = known.run, known.asked.key, action.released[-1]
+    binding = KeyBinding.objects.create(run=run, key=key, action=attempt, seq=run.head_seq)
+    log_action(attempt, Event.KEY_BOUND, actor=actor, key=key, seq=binding.seq, binding=binding.id)
+    return action
+
+
+def _doubt(known: Precedents, action: Attempts | None) -> Action.Ground | None:
+    """Why no rule may free a new attempt at `action`, which is None for a new action."""
+    if known.run.reviews.standing_rejections().filter(action__name=known.asked.name).exists():
+        return Ground.REJECTED_BEFORE
+    if known.contradicted().exists():
+        return Ground.DISPUTED
+    is_recognised = (
+        action is not None
+        and action.idempotency_key in known.gone_back_past
+        and not known.is_forgotten(action)
+    )
+    if known.gone_back_past and not is_recognised:
+        return Ground.WENT_BACK
+    return Ground.REPEAT if any(known.unheard_twins()) else None
 
 
 def _refuse_if_still_rejected(action: Action) -> None:
@@ -98,8 +149,8 @@ def _refuse_if_still_rejected(action: Action) -> None:
         )
 
 
-def _answer_from_ledger(asked: Action, released: Action, actor: Caller) -> Claim:
-    if not _matches(asked, released):
+def _answer_from_ledger(known: Precedents, released: Action, actor: Caller) -> Claim:
+    if not known.matches(released):
         code = "params_differ"
         detail = "This key was released with another name or other parameters. Use a new key."
     elif released.status == Status.DONE:
@@ -114,26 +165,24 @@ def _answer_from_ledger(asked: Action, released: Action, actor: Caller) -> Claim
             "This action was released to an earlier worker and has no result. "
             "Find out what happened and report it, or wait for a reviewer to."
         )
-    raise Refusal(code, detail, stream=asked.stream, keep_changes=True, action_id=str(released.id))
+    raise Refusal(
+        code, detail, stream=released.stream, keep_changes=True, action_id=str(released.id)
+    )
 
 
-def _attempt(
-    action: Action, last: Action | None, actor: Caller, doubt: Action.Ground | None = None
-) -> Claim:
+def _attempt(action: Action, actor: Caller, doubt: Action.Ground | None) -> Claim:
     """Put a new attempt before the policy. Where there is `doubt`, no rule can free it."""
-    run = action.run
-    if last and run.actions.filter(key=action.key, disputed_at__isnull=False).exists():
-        doubt = Action.Ground.DISPUTED
-    if run.reviews.standing_rejections().filter(action__name=action.name).exists():
-        doubt = Action.Ground.REJECTED_BEFORE
     deadline_minutes = apply_policy(action)
     if doubt and not action.approvals_needed:
         action.approvals_needed, action.ground = 1, doubt
-    _add_to_ledger(action, last, Status.WAITING, Event.ACTION_CLAIMED, actor)
+    _add_to_ledger(action, Status.WAITING, Event.ACTION_CLAIMED, actor)
     if not action.approvals_needed:
         return _release(action, actor)
     review = Review(
-        run=run, kind=Review.Kind.ACTION, action=action, approvals_needed=action.approvals_needed
+        run=action.run,
+        kind=Review.Kind.ACTION,
+        action=action,
+        approvals_needed=action.approvals_needed,
     )
     review.summary = action.summary
     open_review(review, actor=actor, deadline_minutes=deadline_minutes)
@@ -150,19 +199,23 @@ def _release(action: Action, actor: Caller) -> Claim:
     return Claim("go", action)
 
 
-def _rehearse(asked: Action, last: Action | None, actor: Caller) -> Claim:
+def _rehearse(asked: Action, actor: Caller) -> Claim:
     """A fork gets the result recorded in the run that it stems from, and never a "go"."""
-    assert asked.run.origin is not None
-    recorded = _last_attempt(asked.run.origin, asked.key)
-    if recorded and recorded.status == Status.DONE and _matches(asked, recorded):
-        content = {"key": asked.key, "name": asked.name}
-        record(
-            asked.stream, Event.ACTION_REPLAYED, actor=actor, subject=recorded.id, content=content
-        )
-        return Claim("done", recorded)
-    if last is None or not _matches(asked, last):
+    original = Precedents(asked, asked.run.origin)
+    for recorded in (each.current for each in original.under_key):
+        if recorded.status == Status.DONE and original.matches(recorded):
+            content = {"key": asked.key, "name": asked.name}
+            event = Event.ACTION_REPLAYED
+            record(asked.stream, event, actor=actor, subject=recorded.id, content=content)
+            return Claim("done", recorded)
+    known = Precedents(asked)
+    action = known.under_key[0] if known.under_key else None
+    if action and known.matches(action.current):
+        last = action.current
+    else:
         apply_policy(asked)
-        last = _add_to_ledger(asked, last, Status.DRY_RUN, Event.ACTION_DRY_RUN, actor)
+        _number(asked, action, key_is_used=action is not None)
+        last = _add_to_ledger(asked, Status.DRY_RUN, Event.ACTION_DRY_RUN, actor)
     raise Refusal(
         "dry_run",
         "This run is a fork, and the run it came from has no such result. Do not do the action.",
@@ -172,12 +225,19 @@ def _rehearse(asked: Action, last: Action | None, actor: Caller) -> Claim:
     )
 
 
-def _add_to_ledger(
-    action: Action, last: Action | None, status: Action.Status, event: Event, actor: Caller
-) -> Action:
+def _number(attempt: Action, action: Attempts | None, *, key_is_used: bool) -> None:
+    """Make it the next attempt at `action`, or else the first at a new one."""
+    attempt.position = attempt.run.actions.count() + 1
+    if action:
+        attempt.idempotency_key, attempt.attempt = action.idempotency_key, len(action.all) + 1
+        return
+    first = first_idempotency_key(attempt.run_id, attempt.key)
+    attempt.idempotency_key = uuid.uuid5(first, str(attempt.position)) if key_is_used else first
+    attempt.attempt = 1
+
+
+def _add_to_ledger(action: Action, status: Action.Status, event: Event, actor: Caller) -> Action:
     action.status = status
-    action.position = action.run.actions.count() + 1
-    action.attempt = last.attempt + 1 if last else 1
     action.save(force_insert=True)
     log_action(
         action,
@@ -189,17 +249,6 @@ def _add_to_ledger(
         policy_version=action.policy_version,
         rule=action.rule,
         approvals_needed=action.approvals_needed,
-        row=columns(action, "status", "position", "ground", "claimed_at"),
+        row=columns(action, "status", "position", "ground", "claimed_at", "idempotency_key"),
     )
     return action
-
-
-def _last_attempt(run: Run, key: str) -> Action | None:
-    return run.actions.filter(key=key).order_by("-attempt").first()
-
-
-def _matches(asked: Action, earlier: Action) -> bool:
-    params = load(asked.claimed_params)
-    return asked.name == earlier.name and any(
-        same_meaning(params, load(known)) for known in {earlier.claimed_params, earlier.params}
-    )

@@ -25,9 +25,10 @@ from checkpoints.services.guards import (
     require_running,
 )
 from checkpoints.services.reviews import void_what_is_open
+from checkpoints.services.rollback import picked_up_since
 from checkpoints.services.saving import append, append_copy
 from tenants import text
-from tenants.access import Caller, Right, require_agent
+from tenants.access import Caller, Right, require, require_agent
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ def resume_run(
         return Resumption(locked, waiting=True)
     refuse_if_stopped(locked)
     if input is not None and not locked.head_id and not locked.has_ended:
+        require(key, Right.SAVE, locked.tenant_id, stream=locked.stream)
         state = documents.state("input", input)
         kind = Checkpoint.Kind.INPUT
         append(locked, state, actor=actor, kind=kind, label=label, tags=checked_tags)
@@ -85,9 +87,12 @@ def restore_checkpoint(checkpoint: Checkpoint, *, actor: Caller, user_id: str) -
     refuse_if_superseded(checkpoint)
     require_root(checkpoint)
     head = _head_of(run)
-    if head is None or head.sha256 != checkpoint.sha256:
+    is_other_state = head is None or head.sha256 != checkpoint.sha256
+    if is_other_state:
         require_running(run)
         void_what_is_open(run, actor=actor, why="the agent went back to an earlier state")
+    # The same state goes back past an action too, if the agent saved nothing new after that.
+    if is_other_state or (not run.has_ended and picked_up_since(checkpoint).exists()):
         label = f"State of checkpoint {checkpoint.seq} restored by the agent"
         append_copy(run, checkpoint, actor=actor, kind=Checkpoint.Kind.RESTORED, label=label)
     return _hand_over(run, actor)

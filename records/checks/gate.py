@@ -6,13 +6,15 @@ from django.db.models import F
 
 from audit.models import Entry
 from checkpoints.events import Event
-from checkpoints.models import Action, Decision, Review, Run
+from checkpoints.models import Action, Decision, KeyBinding, Review, Run
+from checkpoints.models.action import first_idempotency_key
 from records.checks.runs import RUNS
 from records.checks.tables import About, Expected, Facts, Table, logged, replays
 
 _NOTHING = hashlib.sha256().hexdigest()
 
 ACTIONS = Table("action", Action.objects.select_related("run__stream"))
+BINDINGS = Table("key binding", KeyBinding.objects.select_related("run__stream"))
 REVIEWS = Table("review", Review.objects.select_related("run__stream"))
 DECISIONS = Table(
     "decision",
@@ -24,6 +26,8 @@ DECISIONS = Table(
 @replays(Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN)
 def _claimed(expected: Expected, entry: Entry) -> None:
     action = expected.row(ACTIONS, entry.subject_id)
+    # Entries that hold no `idempotency_key` are from when a key had only one action.
+    action.update(idempotency_key=first_idempotency_key(entry.stream_id, entry.content["key"]))
     action.update(logged(entry, "key", "name", "attempt", "summary"))
     action.update(logged(entry, "policy_version", "rule", "approvals_needed"), error="")
     action.update(claimed_params_sha256=entry.content["params_sha256"])
@@ -31,6 +35,12 @@ def _claimed(expected: Expected, entry: Entry) -> None:
         action[f"{name}_sha256"] = _NOTHING
     action.update(approved_at=None, released_at=None, released_at_seq=None)
     action.update(reported_at=None, reported_by_id=None, disputed_at=None)
+
+
+@replays(Event.KEY_BOUND)
+def _key_bound(expected: Expected, entry: Entry) -> None:
+    binding = expected.row(BINDINGS, entry.content["binding"])
+    binding.update(logged(entry, "key", "seq"), action_id=entry.subject_id)
 
 
 @replays(Event.ACTION_RELEASED)
@@ -41,6 +51,17 @@ def _released(expected: Expected, entry: Entry) -> None:
 @replays(Event.ACTION_DONE, Event.ACTION_FAILED)
 def _reported(expected: Expected, entry: Entry) -> None:
     expected.row(ACTIONS, entry.subject_id).update(logged(entry, "result_sha256", "error"))
+
+
+@replays(Event.ACTION_CONFIRMED)
+def _confirmed(expected: Expected, entry: Entry) -> None:
+    expected.row(ACTIONS, entry.subject_id).update(logged(entry))
+
+
+@replays(Event.DISPUTE_SETTLED)
+def _dispute_settled(expected: Expected, entry: Entry) -> None:
+    action = expected.row(ACTIONS, entry.subject_id)
+    action.update(logged(entry, "error"), other_report_sha256=_NOTHING, disputed_at=None)
 
 
 @replays(Event.ACTION_DISPUTED)

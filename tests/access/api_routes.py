@@ -66,6 +66,7 @@ API = {
     },
     "actions/{action_id}": READ,
     "actions/{action_id}/result": {"POST": Door(REVIEWERS | AGENT, {"ok": True, **REASON})},
+    "actions/{action_id}/settlement": {"POST": Door(REVIEWERS, {"ok": True, **REASON})},
     "actions/{action_id}/dismissal": {"POST": Door(REVIEWERS, REASON)},
     "reviews": {"GET": LIST},
     "reviews/{review_id}": READ,

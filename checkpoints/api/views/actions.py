@@ -10,7 +10,7 @@ from checkpoints.api.views.runs import REASON
 from checkpoints.queries.finding import actions_for, find_action, find_run
 from checkpoints.services import viewing
 from checkpoints.services.claims import claim_action
-from checkpoints.services.results import dismiss_dispute, report_result
+from checkpoints.services.results import dismiss_dispute, report_result, settle_dispute
 
 THE_ACTION = {200: shapes.ActionData}
 
@@ -71,9 +71,30 @@ class Result(Endpoint):
         return Answer(report_result(find_action(self.actor, action_id), actor=self.actor, **body))
 
 
+class Settlement(Endpoint):
+    @route(
+        body=shape(
+            "Settlement",
+            "ok",
+            "reason",
+            ok=Flag(help_text="Whether the action happened"),
+            result=Json(help_text="For the agent. By default, the result that was reported."),
+            error=Text(),
+            reason=Text(help_text="How the reviewer knows"),
+        ),
+        answers=THE_ACTION,
+    )
+    def post(self, action_id: UUID, **body: Any) -> Answer:
+        """Say what is true of an action with two differing results"""
+        return Answer(settle_dispute(find_action(self.actor, action_id), actor=self.actor, **body))
+
+
 class DisputeDismissal(Endpoint):
     @route(body=REASON, answers=THE_ACTION)
     def post(self, action_id: UUID, reason: str) -> Answer:
-        """Take an action with two differing results out of the queue"""
+        """Take an action with two differing results out of the queue, unsettled
+
+        The first result stands. If that is a failure, another attempt needs a review.
+        """
         action = find_action(self.actor, action_id)
         return Answer(dismiss_dispute(action, actor=self.actor, reason=reason))

@@ -47,6 +47,8 @@ LOOKS: dict[str, tuple[str, str, str]] = {
         "",
     ),
     Event.ACTION_DISPUTED: ("A different result for {name} was reported", "alert", "danger"),
+    Event.ACTION_CONFIRMED: ("The outcome of {name} was confirmed", "check", ""),
+    Event.DISPUTE_SETTLED: ("The dispute about {name} was settled", "check", ""),
     Event.DISPUTE_DISMISSED: ("The two results of {name} were looked into", "check", ""),
     Event.REVIEW_ASKED: ("Review of {about} asked for", "pause", "warning"),
     Event.REVIEW_APPROVED: ("{about} approved", "check", "success"),
@@ -158,9 +160,15 @@ def _note(row: Row, told: Told) -> None:
         row.title = f"Note on checkpoint {seq}"
 
 
+def _settlement(row: Row, told: Told) -> None:
+    happened = told.content["row"]["status"] == Action.Status.DONE
+    row.title += ": it happened" if happened else ": it did not happen"
+
+
 _REFINEMENTS: dict[str, Callable[[Row, Told], None]] = {
     Event.RUN_RESUMED: _resume,
     Event.ROLLBACK_ASKED: _rollback,
     Event.RUN_FORKED: _fork,
     Event.NOTE_ADDED: _note,
+    Event.DISPUTE_SETTLED: _settlement,
 }

@@ -1,0 +1,149 @@
+"""What a run's ledger holds that bears on one claim. The gate and the review both go by this."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from uuid import UUID
+
+from django.db.models import Max, Q, QuerySet
+
+from checkpoints.models import Action, Run
+from checkpoints.queries.rewinds import Rewinds, rewinds_of
+from checkpoints.reading.values import Value, load, same_meaning
+
+Status = Action.Status
+
+
+@dataclass(frozen=True)
+class Attempts:
+    """One action: the attempts that share an `idempotency_key`, oldest first."""
+
+    all: list[Action]
+
+    @property
+    def idempotency_key(self) -> UUID:
+        return self.all[0].idempotency_key
+
+    @property
+    def current(self) -> Action:
+        """The attempt that may have happened, which ends the action, or else the last."""
+        return next((each for each in self.all[::-1] if each.may_have_happened), self.all[-1])
+
+    @property
+    def released(self) -> list[Action]:
+        return [each for each in self.all if each.released_at]
+
+
+class Precedents:
+    """`asked` is a claim, saved or not. For a saved one, only what was claimed before it counts."""
+
+    def __init__(self, asked: Action, run: Run | None = None) -> None:
+        self.asked, self.run = asked, run or asked.run
+        # A run may hold hundreds of large results, and at most one is wanted.
+        self.ledger = self.run.actions.defer("encrypted_result").order_by("position")
+        if asked.position:
+            self.ledger = self.ledger.filter(position__lt=asked.position)
+
+    def matches(self, earlier: Action) -> bool:
+        """The same name and parameters, as the earlier one was claimed or as it was edited."""
+        return self.asked.name == earlier.name and any(
+            map(self.asks_for, {earlier.claimed_params, earlier.params})
+        )
+
+    def asks_for(self, params: bytes) -> bool:
+        return same_meaning(self._params, load(params))
+
+    def was_released(self, action: Attempts) -> bool:
+        """Whether what is asked is what came of that action, or else what it last failed with."""
+        tried = [action.current] if action.current.may_have_happened else action.released
+        return any(map(self.matches, tried))
+
+    @cached_property
+    def under_key(self) -> list[Attempts]:
+        """The actions that the claim's key has stood for, the one last attempted first."""
+        own = self.ledger.filter(key=self.asked.key).values_list("idempotency_key", flat=True)
+        bound = self.run.key_bindings.filter(key=self.asked.key)
+        found = self._actions({*own, *bound.values_list("action__idempotency_key", flat=True)})
+        return sorted(found, key=lambda action: -action.all[-1].position)
+
+    @cached_property
+    def gone_back_past(self) -> dict[UUID, int]:
+        """The released actions of this name or key that the run went back past, oldest first.
+
+        Each comes with the run's head when the agent last had to do with it.
+        """
+        keyed = [action.idempotency_key for action in self.under_key]
+        related = self.ledger.filter(Q(name=self.asked.name) | Q(idempotency_key__in=keyed))
+        releases = related.filter(released_at_seq__isnull=False).annotate(
+            bound_at=Max("key_bindings__seq", default=0)
+        )
+        last_seen: dict[UUID, int] = {}
+        passed = set()
+        for key, seq, bound_at in releases.values_list(
+            "idempotency_key", "released_at_seq", "bound_at"
+        ):
+            assert seq is not None
+            last_seen[key] = max(last_seen.get(key, 0), seq, bound_at)
+            if self._rewinds.first_past(seq):
+                passed.add(key)
+        return {key: seq for key, seq in last_seen.items() if key in passed}
+
+    def is_forgotten(self, action: Attempts) -> bool:
+        """Whether the run went back past it, and the agent has not claimed it again since."""
+        seen = self.gone_back_past.get(action.idempotency_key)
+        return seen is not None and not self._rewinds.remembers(seen)
+
+    def released_since_going_back(self, idempotency_key: UUID) -> QuerySet[Action]:
+        """The other actions that went out after the agent forgot this one."""
+        seen = self.gone_back_past[idempotency_key]
+        rewind = self._rewinds.first_past(seen)
+        if rewind is None or self._rewinds.remembers(seen):
+            return self.ledger.none()
+        others = self.ledger.exclude(idempotency_key=idempotency_key)
+        return others.filter(released_at_seq__gte=rewind.at)
+
+    def forgotten_twin(self) -> Attempts | None:
+        """The forgotten action that the claim repeats, if nothing else has gone out since.
+
+        One that may have happened comes before one that failed, since it may be its second try.
+        """
+        own = {action.idempotency_key: action for action in self.under_key}
+        failed = []
+        for key, seen in self.gone_back_past.items():
+            if self._rewinds.remembers(seen):
+                continue
+            action = own.get(key) or self._actions({key})[0]
+            if self.was_released(action) and not self.released_since_going_back(key).exists():
+                if action.current.may_have_happened:
+                    return action
+                failed.append(action)
+        return min(failed, key=lambda action: action.idempotency_key not in own, default=None)
+
+    def contradicted(self) -> QuerySet[Action]:
+        """Attempts of this name with a dispute, or with a reported success that nobody denied."""
+        dismissed = Q(status=Status.FAILED) & ~Q(encrypted_other_report=b"")
+        return self.ledger.filter(Q(disputed_at__isnull=False) | dismissed, name=self.asked.name)
+
+    def unheard_twins(self) -> Iterator[Action]:
+        """Equal actions whose success the agent may never have heard of."""
+        named = self.ledger.filter(name=self.asked.name)
+        unheard = Q(status=Status.RELEASED) | Q(status=Status.DONE, reported_by__isnull=False)
+        for each in named.filter(unheard).iterator(20):
+            if each.shown_status != Action.IN_PROGRESS and self.matches(each):
+                yield each
+
+    @cached_property
+    def _params(self) -> Value:
+        return load(self.asked.claimed_params)
+
+    @cached_property
+    def _rewinds(self) -> Rewinds:
+        is_history = self.asked.position and not self.asked.is_open
+        return rewinds_of(self.run, until=self.asked.claimed_at if is_history else None)
+
+    def _actions(self, idempotency_keys: set[UUID]) -> list[Attempts]:
+        attempts = defaultdict(list)
+        for attempt in self.ledger.filter(idempotency_key__in=idempotency_keys):
+            attempts[attempt.idempotency_key].append(attempt)
+        return [Attempts(each) for each in attempts.values()]

@@ -1,0 +1,68 @@
+"""Where a run went back to an earlier state, and so which actions its agent no longer knows of.
+
+It all follows from the checkpoints, so it holds for a rollback, a restore and time travel alike.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import F, Max, QuerySet, Window
+from django.db.models.functions import Lag
+
+from checkpoints.models import Checkpoint, Run
+
+
+class Rewind(NamedTuple):
+    """Checkpoint `at` goes on from checkpoint `to`, and not from the one before it."""
+
+    at: int
+    to: int
+
+
+@dataclass(frozen=True)
+class Rewinds:
+    """Oldest first. Its methods take the run's `head_seq` at the moment that they ask about."""
+
+    all: list[Rewind]
+
+    def first_past(self, seq: int) -> Rewind | None:
+        return next((each for each in self.all if each.to <= seq < each.at), None)
+
+    def remembers(self, seq: int) -> bool:
+        """Whether the head stems from that moment. Restoring a later state can bring it back."""
+        reached = float("inf")
+        for rewind in reversed(self.all):
+            if rewind.at <= seq < reached:
+                return True
+            if rewind.at <= reached:
+                reached = rewind.to
+        return seq < reached
+
+
+def rewinds_of(run: Run, until: datetime | None = None) -> Rewinds:
+    saved = run.checkpoints.filter(created_at__lte=until) if until else run.checkpoints.all()
+    copies = saved.filter(restored_from__run=run).values_list("seq", "restored_from__seq")
+    found = _branches(saved.filter(framework_id__gt="")) | dict(copies)
+    return Rewinds([Rewind(at, to) for at, to in sorted(found.items())])
+
+
+def _branches(steps: QuerySet[Checkpoint]) -> dict[int, int]:
+    """A framework travels in time by saving a step whose parent is not the step before."""
+    before = Window(Lag("framework_id"), partition_by="namespace", order_by="seq")
+    strays = (
+        steps.annotate(before=before)
+        .filter(before__isnull=False)
+        .exclude(before=F("framework_parent_id"))
+        .exclude(before=F("framework_id"))
+        .values_list("seq", "namespace", "framework_parent_id")
+    )
+    branches = {}
+    for seq, namespace, parent_id in strays:
+        earlier = steps.filter(seq__lt=seq)
+        parent = earlier.filter(namespace=namespace, framework_id=parent_id)
+        if to := parent.aggregate(seq=Max("seq"))["seq"]:
+            # Further back than the main graph's step, it is that graph which says where it is.
+            around = earlier.filter(namespace="") if namespace else earlier.none()
+            branches[seq] = max(to, around.aggregate(seq=Max("seq", default=0))["seq"] or 0)
+    return branches
