@@ -21,6 +21,7 @@ DESTROYED: dict[type[Model], str] = {
     models.Note: "run",
     models.Decision: "review__run",
     models.Review: "run",
+    models.KeyBinding: "run",
     models.Action: "run",
     models.TaskWrites: "run",
     models.Rollback: "run",
