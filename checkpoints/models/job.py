@@ -109,8 +109,11 @@ class Job(models.Model):
 
     def is_locked_out_of(self, run: Run) -> bool:
         """Whether the run has been restricted without whoever asked for the job or approved it."""
-        people = {self.asked_by_id, self.approved_by_id}
-        return run.restricted and not people <= set(run.grants.values_list("user", flat=True))
+        if not run.restricted:
+            return False
+        people = (self.asked_by, self.approved_by)
+        accounts = {person and (person.merged_into_id or person.id) for person in people}
+        return not accounts <= set(run.grants.values_list("user", flat=True))
 
     @property
     def item_plan(self) -> bytes:

@@ -171,7 +171,7 @@ def _may_resume(job: Job, run: Run) -> bool:
         job.resumes_approved
         and approver is not None
         and may(approver, Right.DECIDE, job.tenant_id)
-        and not (run.tenant.four_eyes and approver == job.asked_by)
+        and not (run.tenant.four_eyes and job.asked_by_id in approver.account_ids)
     )
 
 

@@ -64,7 +64,7 @@ def approve_job(job: Job, *, actor: Caller, resume: bool = False) -> Job:
 
 
 def require_second_person(job: Job, person: Person) -> None:
-    if job.tenant.four_eyes and job.asked_by_id == person.id:
+    if job.tenant.four_eyes and job.asked_by_id in person.account_ids:
         detail = "You asked for this job, so someone else must approve it."
         raise Forbidden("four_eyes", detail, stream=job.stream, subject=job.id)
 

@@ -22,6 +22,12 @@ class Person(AbstractUser):
     # Their groups at the last sign-in, as far as any tenant maps them.
     provider_groups = models.JSONField(default=list, blank=True)
     totp_since = models.DateTimeField(null=True, blank=True)
+    # No session that began before this counts. The identity provider sets it by a logout.
+    sessions_ended_at = models.DateTimeField(null=True, blank=True)
+    # For a closed double: the person's open account. The past keeps pointing at the double.
+    merged_into = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="merged_accounts"
+    )
 
     # The tenant whose pages this request is for, if any.
     acting_in: Tenant | None = None
@@ -42,6 +48,11 @@ class Person(AbstractUser):
     @property
     def identity(self) -> Identity:
         return Identity("person", self.id, self.username)
+
+    @cached_property
+    def account_ids(self) -> frozenset[uuid.UUID]:
+        """This account and those merged into it. Four eyes takes them all for one person."""
+        return frozenset({self.id, *self.merged_accounts.values_list("id", flat=True)})
 
     @cached_property
     def roles(self) -> dict[uuid.UUID, set[Role]]:
