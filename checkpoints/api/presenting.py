@@ -10,6 +10,7 @@ from checkpoints.api import shapes
 from checkpoints.models import Action, Checkpoint, Job, JobItem, Note, Policy, Review, Run
 from checkpoints.queries.finding import find_review, find_run, reviews_for
 from checkpoints.queries.handover import add_standing, ledger_of
+from checkpoints.queries.past import Earlier, Past, past_of
 from checkpoints.queries.states import readable_state
 from checkpoints.reading.masking import Masker, mask_text
 from checkpoints.reading.tags import plan_steps, steps_behind
@@ -143,6 +144,7 @@ def action_data(action: Action, actor: Caller) -> shapes.ActionData:
         "approved_at": action.approved_at,
         "released_at": action.released_at,
         "reported_at": action.reported_at,
+        "reported_by": action.reported_by.username if action.reported_by else None,
         "disputed": action.disputed_at is not None,
     }
 
@@ -195,6 +197,38 @@ def review_data(review: Review, actor: Caller) -> shapes.ReviewData:
     }
 
 
+def with_past(review: Review, actor: Caller) -> shapes.ReviewWithPastData:
+    past = past_of(review.action) if review.action else Past([], 0)
+    told = [_earlier_data(each, actor) for each in past.told]
+    return {**review_data(review, actor), "past": told, "past_untold": past.untold}
+
+
+def _earlier_data(earlier: Earlier, actor: Caller) -> shapes.EarlierData:
+    attempt = earlier.attempt
+    results = [each.report.result for each in earlier.statements if each.report]
+    lens = _Lens(actor, attempt.claimed_params, attempt.params, *results)
+    return {
+        "relation": earlier.relation,
+        "action": action_data(attempt, actor),
+        "claimed_params": lens.json(attempt.claimed_params),
+        "edit_dropped": earlier.edit_dropped,
+        "why_void": lens.text(earlier.why_void) or None,
+        "reviewers_reason": lens.text(earlier.reviewers_reason) or None,
+        "statements": [
+            {
+                "event": each.event,
+                "by": each.who,
+                "at": each.at,
+                "ok": each.report.ok if each.report else None,
+                "result": lens.json(each.report.result) if each.report else None,
+                "error": (lens.text(each.report.error) or None) if each.report else None,
+                "reason": lens.text(each.reason),
+            }
+            for each in earlier.statements
+        ],
+    }
+
+
 @present.register
 def resumed(resumption: Resumption, actor: Caller) -> shapes.ResumedData | shapes.ResumeWaitingData:
     run, head = resumption.run, resumption.head
@@ -218,7 +252,7 @@ def claimed(claim: Claim, actor: Caller) -> shapes.ClaimData:
     if claim.status == "go":
         return {**data, "params": Raw(action.params), "idempotency_key": action.idempotency_key}
     if claim.status == "done":
-        return {**data, "result": Raw(action.result)}
+        return {**data, "params": Raw(action.params), "result": Raw(action.result)}
     return {**data, "review": review_data(find_review(actor, action.review.id), actor)}
 
 

@@ -44,8 +44,12 @@ def decide(
     reason: str = "",
     answer: str = "",
     params: bytes | None = None,
+    decisions_seen: int | None = None,
 ) -> Review:
-    """`digest` is the one that the person saw: they decide on exactly that, or on nothing."""
+    """`digest` is the one that the person saw: they decide on exactly that, or on nothing.
+
+    With `decisions_seen`, the number that a page showed, sending its form again changes nothing.
+    """
     review = lock_review(review, actor, Right.DECIDE)
     assert isinstance(actor, Person)
     kind = Decision.Kind(decision)
@@ -54,6 +58,10 @@ def decide(
     reason = text.prose("reason", reason, required=needs_reason)
     answer = text.prose("answer", answer, required=kind == Decision.Kind.RESPOND)
 
+    if decisions_seen is not None:
+        own = review.decisions.filter(person=actor, kind=kind, position__gt=decisions_seen)
+        if any((each.digest, each.reason, each.answer) == (digest, reason, answer) for each in own):
+            return review
     require_pending(review)
     require_as_seen(review, digest)
     if kind != Decision.Kind.REJECT:

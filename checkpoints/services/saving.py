@@ -23,7 +23,7 @@ from checkpoints.services.guards import lock_for, lock_or_start, require_driving
 from checkpoints.services.indexing import index_references, indexing_label
 from checkpoints.storage.states import read_state, store_state
 from tenants import text
-from tenants.access import Caller, Right, require_agent
+from tenants.access import Caller, Right, require, require_agent
 from tenants.models import AgentKey
 
 _GREGORIAN_TICKS_TO_1970 = 0x01B21DD213814000
@@ -49,6 +49,8 @@ def save_checkpoint(
     state, label = documents.state("state", state), text.label("label", label)
     checked_tags, plan = documents.tags(tags), b"" if plan is None else documents.plan(plan)
     locked = lock_or_start(key, user_id, run)
+    if plan:
+        require(key, Right.PLAN, locked.tenant_id, stream=locked.stream)
     require_driving(locked, lease)
     kind = Checkpoint.Kind.SAVED
     return append(locked, state, actor=key, kind=kind, label=label, tags=checked_tags, plan=plan)
