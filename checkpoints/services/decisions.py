@@ -85,10 +85,10 @@ def require_other_eyes(review: Review, person: Person, *, editing: bool = False)
     """An edit starts the count again, so someone who has approved may still edit."""
     if not review.run.tenant.four_eyes:
         return
-    if review.asked_by_id == person.id:
+    if review.asked_by_id in person.account_ids:
         detail = "You asked for this, so another reviewer must approve it."
         raise Forbidden("four_eyes", detail, stream=review.stream)
-    if not editing and person.id in review.involved:
+    if not editing and person.account_ids & review.involved:
         detail = "You have approved this. The second approval must be another reviewer's."
         raise Forbidden("four_eyes", detail, stream=review.stream)
 
