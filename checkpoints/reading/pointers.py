@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from checkpoints.reading.values import Value
 
+EACH = "*"
+
 _POINTER = re.compile(r"(?:/(?:[^/~]|~[01])*)*")
 _INDEX = re.compile(r"0|[1-9][0-9]{0,17}")
 
@@ -24,10 +26,29 @@ def split(pointer: str) -> list[str]:
 def resolve(value: Value, pointer: str) -> Value:
     """Raises `LookupError` if nothing is there."""
     for part in split(pointer):
-        if isinstance(value, dict):
-            value = value[part]
-        elif isinstance(value, list) and _INDEX.fullmatch(part):
-            value = value[int(part)]
-        else:
-            raise LookupError(pointer)
+        value = _child(value, part)
     return value
+
+
+def resolve_each(value: Value, pointer: str) -> tuple[list[Value], bool]:
+    """With `*` for each item of a list. Returns what is there, and whether nothing was missing."""
+    found, is_complete = [value], True
+    for part in split(pointer):
+        parents, found = found, []
+        for parent in parents:
+            if part == EACH and isinstance(parent, list):
+                found += parent
+                continue
+            try:
+                found.append(_child(parent, part))
+            except LookupError:
+                is_complete = False
+    return found, is_complete
+
+
+def _child(value: Value, part: str) -> Value:
+    if isinstance(value, dict):
+        return value[part]
+    if isinstance(value, list) and _INDEX.fullmatch(part):
+        return value[int(part)]
+    raise LookupError(part)

@@ -20,7 +20,7 @@ COMPARISONS = {
 APPROVALS = {0: "No approval", 1: "One approval", 2: "Two approvals"}
 MINUTES_IN = {"day": 24 * 60, "hour": 60, "minute": 1}
 
-_SIMPLE_KEY = re.compile(r"[\w-]+")
+_SIMPLE_KEY = re.compile(r"[\w-]+|\*")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def in_largest_unit(minutes: int) -> tuple[int, str]:
 def rule_sentence(rule: Rule) -> str:
     subject = _actions(rule.action)
     if rule.when:
-        subject += f", when {' and '.join(map(_condition, rule.when))},"
+        subject += f", when {' and '.join(_condition(each, rule) for each in rule.when)},"
     deadline = count(*in_largest_unit(rule.deadline_minutes))
     if not rule.approvals:
         return f"{subject} goes ahead without a person."
@@ -77,7 +77,7 @@ def _actions(pattern: str) -> str:
     return f"An action whose name starts with “{stem}”"
 
 
-def _condition(condition: Condition) -> str:
+def _condition(condition: Condition, rule: Rule) -> str:
     value = condition.value
     if isinstance(value, Number):
         words = value.text
@@ -86,4 +86,6 @@ def _condition(condition: Condition) -> str:
     else:
         words = "null" if value is None else "yes" if value else "no"
     field = field_name(condition.field) or "the whole of its parameters"
+    if pointers.EACH in pointers.split(condition.field):
+        field = f"{'every' if rule.frees else 'any'} {field}"
     return f"{field} {COMPARISONS[condition.op]} {words}"

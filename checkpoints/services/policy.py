@@ -39,6 +39,8 @@ def apply_policy(action: Action, *, at_least: int = 0) -> int:
         action.rule = verdict.rule.name if verdict.rule else ""
         if verdict.unclear:
             action.ground = Action.Ground.UNCLEAR
+        elif verdict.negative:
+            action.ground = Action.Ground.NEGATIVE
         else:
             action.ground = Action.Ground.RULE if verdict.rule else Action.Ground.NO_RULE
     return verdict.deadline_minutes

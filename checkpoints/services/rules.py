@@ -1,16 +1,18 @@
 """Check the rules that an admin proposes. Errors are named by place: `rules[0].when[1].op`."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 from audit.refusals import Invalid
+from checkpoints.reading.contradictions import first_impossible
 from checkpoints.reading.pointers import is_pointer
-from checkpoints.reading.rules import OPERATORS, ORDERINGS
+from checkpoints.reading.rules import OPERATORS, ORDERINGS, Condition
 from checkpoints.reading.values import Number, Value, dump, load
 from checkpoints.services import documents
 from tenants import text
 
 MAX_RULES = 500
+MAX_CONDITIONS = 100
 LONGEST_DEADLINE_MINUTES = 365 * 24 * 60
 
 Faults: TypeAlias = Iterator[tuple[str, str]]
@@ -56,8 +58,11 @@ def _rule_faults(place: str, rule: dict[str, Value], names: set[str]) -> Faults:
     if not _is_whole(rule.get("deadline_minutes", Number("1")), 1, LONGEST_DEADLINE_MINUTES):
         yield f"{place}.deadline_minutes", "This must be whole minutes, from 1 minute to a year."
     conditions = rule.get("when", [])
-    if isinstance(conditions, list):
-        yield from _each(f"{place}.when", conditions, _condition_faults)
+    if isinstance(conditions, list) and len(conditions) > MAX_CONDITIONS:
+        yield f"{place}.when", f"A rule takes up to {MAX_CONDITIONS} conditions."
+    elif isinstance(conditions, list):
+        faults = list(_each(f"{place}.when", conditions, _condition_faults))
+        yield from faults or _contradictions(f"{place}.when", rule)
     else:
         yield f"{place}.when", "This must be a list of conditions."
 
@@ -73,6 +78,17 @@ def _condition_faults(place: str, condition: dict[str, Value]) -> Faults:
         yield f"{place}.value", "This must be a number, text, true, false or null."
     elif op in ORDERINGS and not isinstance(value, Number):
         yield f"{place}.value", f"{op} compares numbers, so this must be a number."
+
+
+def _contradictions(place: str, rule: dict[str, Value]) -> Faults:
+    """Of a rule whose conditions are each well formed."""
+    conditions = [Condition(**each) for each in cast(list[dict[str, Any]], rule.get("when", []))]
+    frees = _is_whole(rule.get("approvals"), 0, 0)
+    if (index := first_impossible(conditions, every_item=frees)) is not None:
+        message = "No value can meet this together with the rule's other conditions"
+        if conditions[index].op == "!=" and conditions[index].value is None:
+            message = "Only null can be compared with null, and null fails this"
+        yield f"{place}[{index}].value", f"{message}, so the rule would never match."
 
 
 def _unknown(place: str, found: dict[str, Value], known: tuple[str, ...]) -> Faults:
