@@ -158,6 +158,16 @@ class Person(Caller):
             acknowledge=[claim.action_id for claim in acknowledge],
         )
 
+    def settle(self, claim, ok, reason="Looked in the ledger", **more):
+        return self.post(f"actions/{claim.action_id}/settlement", ok=ok, reason=reason, **more)
+
+    def rewind(self, run, colleague, to=1):
+        """The whole of a rollback: every action acknowledged, the job done, the resume approved."""
+        ledger = self.get(f"runs/{run.run_id}/actions", limit=200).results
+        self.roll_back(run, to, acknowledge=ledger).expect(202)
+        do_jobs()
+        colleague.approve(*self.pending(run)).expect(201)
+
     def pending(self, run):
         return self.get("reviews", run_id=run.run_id, status="pending").expect(200).results
 

@@ -1,37 +1,42 @@
 """The Action page: what was asked, approved, picked up and done, and what is still unknown."""
 
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_http_methods, require_safe
 
-from audit.refusals import Invalid, NotFound
+from audit.refusals import Invalid, NotFound, Refusal
 from checkpoints.events import Event
 from checkpoints.models import Action
 from checkpoints.pages import review_facts as facts
 from checkpoints.pages.deciding import posted_decision
 from checkpoints.pages.parts import finding_the_part, is_swap, wanted_part
+from checkpoints.pages.past_facts import past_facts, statement_point
 from checkpoints.pages.queue_filters import chosen_queue, place_in, query_of
 from checkpoints.pages.queue_rows import headline
 from checkpoints.pages.revealing import is_revealed
 from checkpoints.queries.finding import find_action, reviews_for
-from checkpoints.queries.review import last_entry
+from checkpoints.queries.reports import Report, other_report, recorded_report, statements_on
 from checkpoints.reading.document import document
 from checkpoints.reading.lens import Lens
-from checkpoints.reading.values import Value, load
+from checkpoints.reading.typed import typed_value
+from checkpoints.reading.values import Value, dump, load
 from checkpoints.services.finishing import wake_run
-from checkpoints.services.results import dismiss_dispute, report_result
+from checkpoints.services.results import report_result, settle_dispute
 from checkpoints.services.viewing import view_action
 from tenants.models import Person
 from tenants.pages.current import signed_in, switch_to
 from tenants.pages.forms import PageForm
 
-_STEPS = ("happened", "did_not", "dismiss", "wake")
+_STEPS = ("happened", "did_not", "give_result", "first", "second", "wake")
 _MOST_ATTEMPTS = 10
+_MOST_STATEMENTS = 50
+_LONGEST_RESULT = 20_000
 
 
 class OutcomeForm(PageForm):
@@ -39,6 +44,21 @@ class OutcomeForm(PageForm):
     reason = forms.CharField(
         label="What you checked", required=False, widget=forms.Textarea(attrs={"rows": 3})
     )
+    result = forms.CharField(
+        label="The result, for the agent",
+        help_text='What the other system answered: text, or JSON such as {"refund_id": "R-17"}.',
+        required=False,
+        max_length=_LONGEST_RESULT,
+        widget=forms.Textarea(attrs={"rows": 2}),
+    )
+    # Ties "the first" and "the second" to the two that the page showed.
+    reports = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def clean_result(self) -> bytes:
+        try:
+            return dump(typed_value(self.cleaned_data["result"]))
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -77,20 +97,32 @@ def action_part(request: HttpRequest, action_id: UUID) -> HttpResponse:
     return render(request, template, context)
 
 
-def _carry_out(action: Action, person: Person, do: str, reason: str) -> str:
+def _carry_out(
+    action: Action, person: Person, do: str, reason: str, result: bytes, reports: str
+) -> str:
     if do == "wake":
         wake_run(action.run, actor=person)
         return "The run is ready. The next worker picks the action up."
     if not reason:
         raise Invalid.field("reason", "Say where you looked, and what you found.")
-    if do == "dismiss":
-        dismiss_dispute(action, actor=person, reason=reason)
-        return "Both results stay on the record, and the first one stands."
-    if do == "happened":
-        report_result(action, actor=person, ok=True, reason=reason)
+    if do == "give_result" and result == b"null":
+        raise Invalid.field("result", "Type the result that the agent should get.")
+    if do in ("first", "second"):
+        chosen = _reports(action).get("result" if do == "first" else "second-result")
+        if chosen is None or reports != _fingerprint(action):
+            detail = "The reports changed after you opened this page. Look at them again."
+            raise Refusal("review_changed", detail, stream=action.stream)
+        ok, result = chosen.ok, chosen.result if result == b"null" else result
+    else:
+        ok = do != "did_not"
+    if not ok and result != b"null":
+        raise Invalid.field("result", "What did not happen has no result. Clear this first.")
+    record = settle_dispute if do in ("first", "second") else report_result
+    now = record(action, actor=person, ok=ok, result=result, reason=reason)
+    if result not in (b"null", now.result):
+        return "Your words are on the record. The agent had reported a result, which stands."
+    if ok:
         return "You recorded that it happened. It is not released again."
-    error = "A reviewer recorded that this action did not happen."
-    report_result(action, actor=person, ok=False, error=error, reason=reason)
     return "You recorded that it did not happen. The agent may ask for it again."
 
 
@@ -103,56 +135,65 @@ def _opened(request: HttpRequest, action: Action) -> tuple[dict[str, Any], Lens]
     return context, Lens(revealed=True) if revealed else masked
 
 
+def _reports(action: Action) -> dict[str, Report]:
+    """By the name of its part: the report that stands, and the one that contradicts it."""
+    reports = {"result": recorded_report(action), "second-result": other_report(action)}
+    return {part: report for part, report in reports.items() if report}
+
+
 def _results(action: Action) -> dict[str, Value]:
-    """What was reported, a result or an error: first, and a second time if that differed."""
-    results: dict[str, Value] = {}
-    if action.reported_at:
-        results["result"] = load(action.result) if action.result else action.error
-    if other := _other_report(action):
-        results["second-result"] = other["result" if other["ok"] else "error"]
-    return results
+    return {
+        part: load(report.result) if report.ok else report.error
+        for part, report in _reports(action).items()
+    }
 
 
-def _other_report(action: Action) -> dict[str, Value]:
-    return cast(dict[str, Value], load(action.other_report or b"{}"))
+def _fingerprint(action: Action) -> str:
+    said = "".join(report.as_text() for report in _reports(action).values())
+    return salted_hmac("reports", f"{action.id}{said}", algorithm="sha256").hexdigest()
 
 
 def _shown(request: HttpRequest, action: Action) -> dict[str, Any]:
     context, lens = _opened(request, action)
     review = reviews_for(signed_in(request)).filter(action=action).first()
-    happened = {"result": bool(action.result), "second-result": _other_report(action).get("ok")}
+    attempts = action.run.actions.filter(idempotency_key=action.idempotency_key)
+    revealed = context["revealed"]
+    return {
+        **context,
+        **_outcome(action, lens),
+        **facts.grounds(action, lens),
+        **past_facts(action, lens, revealed=revealed),
+        "stored": facts.stored_action(action, lens),
+        "key": lens.text(action.key),
+        "review": review,
+        "decisions": facts.decisions_of(review, lens, revealed=revealed) if review else [],
+        "attempts": attempts.exclude(id=action.id).order_by("-attempt")[:_MOST_ATTEMPTS],
+    }
+
+
+def _outcome(action: Action, lens: Lens) -> dict[str, Any]:
+    reports, statements = _reports(action), statements_on(action)
+    if not statements:
+        return {}
+    standing = [each for each in statements if each.took_effect][-1]
+    disputes = [each for each in statements if each.event == Event.ACTION_DISPUTED]
+    sources = {"result": standing, "second-result": disputes[-1] if disputes else standing}
     results = {
         part.replace("-", "_"): {
-            "happened": happened[part],
+            "happened": reports[part].ok,
+            "source": statement_point(sources[part], lens),
             "document": document(lens.value(value), reveal=True) if value is not None else None,
             "more_url": facts.part_url(action, part),
             "has_masks": lens.value(value) != value,
         }
         for part, value in _results(action).items()
     }
-    entries = {
-        "report": last_entry(action, Event.ACTION_DONE, Event.ACTION_FAILED),
-        "dispute": last_entry(action, Event.ACTION_DISPUTED),
-        "dismissal": last_entry(action, Event.DISPUTE_DISMISSED),
-    }
-    attempts = action.run.actions.filter(key=action.key).exclude(id=action.id)
-    revealed = context["revealed"]
+    others = [each for each in statements if all(each is not sources[part] for part in reports)]
+    is_open = standing.by_person or not reports["result"].has_result
     return {
-        **context,
         **results,
-        **facts.grounds(action, lens),
-        **{
-            name: {
-                "who": entry.actor_name,
-                "at": entry.at,
-                "reason": lens.text(entry.content.get("reason", "")),
-            }
-            for name, entry in entries.items()
-            if entry
-        },
-        "stored": facts.stored_action(action, lens),
-        "key": lens.text(action.key),
-        "review": review,
-        "decisions": facts.decisions_of(review, lens, revealed=revealed) if review else [],
-        "attempts": attempts.order_by("-attempt")[:_MOST_ATTEMPTS],
+        "reports": _fingerprint(action),
+        "statements": [statement_point(each, lens) for each in others[-_MOST_STATEMENTS:]],
+        "earlier_statements": max(len(others) - _MOST_STATEMENTS, 0),
+        "takes_result": action.status == Action.Status.DONE and is_open,
     }

@@ -112,7 +112,7 @@ def _outcome(action: Action) -> Row:
     lens = Lens(load(action.params), load(action.result or b"null"))
     if action.disputed_at:
         ask, status = "Compare two results", Status("Two results", "danger", "alert")
-        rule, note = "A second result differs", "The first one stands"
+        rule, note = "A second result differs", "A reviewer says which is true"
         detail, at = "got another result at", action.disputed_at
     elif action.released_at:
         unknown = action.shown_status == Action.OUTCOME_UNKNOWN

@@ -15,6 +15,7 @@ from checkpoints.models import Decision, Review
 from checkpoints.pages import review_facts as facts
 from checkpoints.pages.deciding import Obstacles, move_on, next_address, posted_decision
 from checkpoints.pages.parts import is_swap
+from checkpoints.pages.past_facts import past_facts
 from checkpoints.pages.queue_filters import chosen_queue, place_in, query_of
 from checkpoints.pages.queue_rows import headline, review_status
 from checkpoints.pages.revealing import is_revealed
@@ -44,6 +45,7 @@ _MOST_ACTIONS = 20
 class DecisionForm(PageForm):
     do = forms.ChoiceField(choices=[(step, step) for step in _STEPS], widget=forms.HiddenInput)
     digest = forms.CharField(widget=forms.HiddenInput)
+    decisions_seen = forms.IntegerField(required=False, min_value=0, widget=forms.HiddenInput)
     answer = forms.CharField(
         label="Your answer", required=False, widget=forms.Textarea(attrs={"rows": 3})
     )
@@ -79,6 +81,7 @@ def _carry_out(
     queue: Queue,
     do: str,
     digest: str,
+    decisions_seen: int | None,
     answer: str,
     reason: str,
 ) -> HttpResponse | None:
@@ -93,7 +96,15 @@ def _carry_out(
         return None if answer or reason else redirect(here)
     onward = next_address(request, queue, review)
     answer = answer if do == Decision.Kind.RESPOND else ""
-    decided = decide(review, actor=person, decision=do, digest=digest, reason=reason, answer=answer)
+    decided = decide(
+        review,
+        actor=person,
+        decision=do,
+        digest=digest,
+        reason=reason,
+        answer=answer,
+        decisions_seen=decisions_seen,
+    )
     return move_on(request, decided, onward)
 
 
@@ -124,6 +135,7 @@ def _shown(request: HttpRequest, review: Review) -> dict[str, Any]:
     }
     if action:
         context |= {"stored": facts.stored_action(action, lens), **facts.grounds(action, lens)}
+        context |= past_facts(action, lens, revealed=revealed)
     if review.rollback and step:
         stay_done = picked_up_since(step.checkpoint).filter(released_at__lte=review.created_at)
         context |= {

@@ -16,6 +16,7 @@ from django.views.decorators.http import require_http_methods
 from audit.refusals import Invalid, NotFound
 from checkpoints.models import Decision
 from checkpoints.pages.deciding import Obstacles, move_on, next_address
+from checkpoints.pages.past_facts import past_facts
 from checkpoints.pages.queue_filters import Place, chosen_queue, query_of
 from checkpoints.pages.queue_rows import headline
 from checkpoints.pages.review_facts import review_lens
@@ -174,6 +175,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         "name": lens.text(review.action.name),
         "form": form,
         "lost_time": lost_time(review),
+        **past_facts(review.action, lens, revealed=False),
         "obstacle": obstacles.to_any or obstacles.to_editing,
         "place": Place(query_of(request, queue)),
     }

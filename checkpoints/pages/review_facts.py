@@ -14,8 +14,8 @@ from checkpoints.reading.credentials import DOT
 from checkpoints.reading.document import document
 from checkpoints.reading.lens import Lens
 from checkpoints.reading.phrases import cut, gist, place_name
-from checkpoints.reading.pointers import resolve, split
-from checkpoints.reading.rules import Condition
+from checkpoints.reading.pointers import resolve_each, split
+from checkpoints.reading.rules import Condition, Rule
 from checkpoints.reading.values import Value, load
 from checkpoints.reading.words import Words, in_words
 
@@ -58,6 +58,7 @@ class Point(NamedTuple):
     changes: Words | None = None
     outdated_because: str = ""
     cause: str = ""
+    details: str = ""
 
 
 class Finding(NamedTuple):
@@ -68,6 +69,8 @@ class Finding(NamedTuple):
     comparison: str
     limit: str
     holds: bool | None
+    # How `found` leads to the comparison: "which is", or for a list "of which one is".
+    link: str
 
 
 def action_documents(action: Action) -> list[Value]:
@@ -111,18 +114,21 @@ def grounds(action: Action, lens: Lens) -> dict[str, Any]:
     return {
         "rule": rule,
         "deadline": timedelta(minutes=rule.deadline_minutes),
-        "findings": [_finding(condition, params, masked, lens) for condition in rule.when],
+        "findings": [_finding(rule, condition, params, masked, lens) for condition in rule.when],
     }
 
 
-def _finding(condition: Condition, params: Value, masked: Value, lens: Lens) -> Finding:
-    try:
-        found = gist(resolve(masked, condition.field), 60)
-    except LookupError:
-        found = ""
+def _finding(rule: Rule, condition: Condition, params: Value, masked: Value, lens: Lens) -> Finding:
+    values, is_complete = resolve_each(masked, condition.field)
+    found = cut(", ".join(gist(each, 60) for each in values[:20]), 60) if is_complete else ""
     name = place_name(tuple(map(lens.text, split(condition.field)))) if condition.field else "It"
     limit = gist(lens.value(condition.value), 60)
-    return Finding(name, found, _COMPARISONS[condition.op], limit, condition.holds(params))
+    holds = condition.holds(params, every_item=rule.frees)
+    link = "which is" if holds else "which is not"
+    if len(values) > 1:
+        some = ("each", "not each") if rule.frees else ("one", "none")
+        link = f"of which {some[not holds]} is"
+    return Finding(name, found, _COMPARISONS[condition.op], limit, holds, link)
 
 
 def data_used(review: Review, step: Step, lens: Lens, *, revealed: bool) -> dict[str, Any]:

@@ -1,12 +1,17 @@
-"""Numbers and parameters' names as people type them. A `ValueError` says what to type instead."""
+"""Numbers, values and parameters' names as people type them.
 
+A `ValueError` says what to type instead.
+"""
+
+import json
 import re
 import unicodedata
 
 from checkpoints.reading import pointers
-from checkpoints.reading.values import Number
+from checkpoints.reading.values import Number, Value, load
 
 _LONGEST_NUMBER = 100
+_MOST_BRACKETS = 100
 _SIGNED = re.compile(r"([-+−–]?) ?([0-9.,'’ ]*[0-9])")
 _EITHER_WAY = re.compile(r"([1-9][0-9]{0,2})[.,]([0-9]{3})")
 _UNGROUPED = re.compile(r"(?P<whole>[0-9]*)(?:[.,](?P<fraction>[0-9]+))?")
@@ -38,7 +43,26 @@ def typed_pointer(typed: str) -> str:
     """`amount`, `payee.country` and `items[0].price` name places, as JSON Pointers do."""
     if typed.startswith("/") and pointers.is_pointer(typed):
         return typed
-    keys = [key.strip() for key in re.split("[./]", re.sub(r"\[([0-9]+)\]", r".\1", typed))]
+    keys = [key.strip() for key in re.split("[./]", re.sub(r"\[([0-9]+|\*)\]", r".\1", typed))]
     if not all(keys):
         raise ValueError("Name a parameter, such as amount, or payee.country for one in another.")
     return pointers.join(keys)
+
+
+def typed_value(typed: str) -> Value:
+    """JSON if it is that or starts like it, and otherwise the text itself. Nothing is null."""
+    text = typed.strip().removeprefix("\ufeff").strip().replace("\r\n", "\n")
+    if text.count("{") + text.count("[") > _MOST_BRACKETS:
+        raise ValueError(f"This takes up to {_MOST_BRACKETS} lists and objects.")
+    try:
+        # Python reads NaN and Infinity, which are not JSON. Giving them to `int` refuses them.
+        json.loads(text, parse_int=len, parse_constant=int)
+    except ValueError as error:
+        if not text.startswith(("{", "[")):
+            return text or None
+        where = f" at character {error.pos + 1}" if isinstance(error, json.JSONDecodeError) else ""
+        raise ValueError(
+            f"This starts as JSON, and is not valid{where}. "
+            'Put names and text in straight double quotes, as in {"refund_id": "R-17"}.'
+        ) from None
+    return load(text)

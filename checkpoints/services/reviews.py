@@ -67,8 +67,8 @@ def ask_to_resume(
 @service
 def withdraw_review(review: Review, *, actor: Caller) -> Review:
     review = lock_review(review, actor, Right.ASK)
-    asker_id = actor.id if isinstance(actor, Person) else None
-    if review.asked_by_id != asker_id:
+    asker_ids = actor.account_ids if isinstance(actor, Person) else {None}
+    if review.asked_by_id not in asker_ids:
         detail = "Only whoever asked for a review can withdraw it."
         raise Forbidden("forbidden", detail, stream=review.stream)
     require_pending(review)

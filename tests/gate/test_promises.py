@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from audit.chains import chain_faults
 from audit.models import Entry
-from checkpoints.models import Checkpoint, Run
+from checkpoints.models import Action, Checkpoint, Run
 from checkpoints.queries.queue import is_before
 from tests.cast import Person, do_jobs
 from tests.gate.witness import Asked, Step, Witness
@@ -33,7 +33,15 @@ SHUT_OUT = ("run_stopped", "run_finished", "lease_lost", "resume_required")
 MUST_BE_SEEN = [
     ("go", "approved"),
     ("go", "free"),
-    ("claim", 200),
+    ("go", "again by another key"),
+    (200, "own key"),
+    (200, "another key"),
+    ("outcome_unknown", "another key"),
+    ("waiting", "went_back"),
+    ("settled", True, True),
+    ("settled", True, False),
+    ("settled", False, True),
+    ("settled", False, False),
     ("claim", "action_rejected"),
     ("claim", "outcome_unknown"),
     ("claim", "lease_lost"),
@@ -80,7 +88,8 @@ class Machine(RuleBasedStateMachine):
             self.save: 4 if driven else 1,
             self.resume: 14 if live and not driven and not run.awaits_resume else 2,
             self.restore: 7 if live and any(step.superseded for step in run.steps) else 2,
-            self.report: 6 if run.gos else 0,
+            self.report: 10 if run.gos else 0,
+            self.settle: 10 if any(go.disputed for go in run.gos) else 0,
             self.decide: (3 if run.rolling_back_to else 26) if run.asked else 0,
             self.ask: 12 if stopped and not run.asked else 1,
             self.withdraw: 1 if run.asked else 0,
@@ -161,7 +170,7 @@ class Machine(RuleBasedStateMachine):
         saved = self.call("save", lambda: run.agent.send("POST", "checkpoints", body))
         if saved.http == 201:
             run.let_drive(lease)
-            run.steps.append(Step(state, saved.checkpoint_id))
+            run.saved(state, saved.checkpoint_id)
 
     def resume(self, run):
         answer = self.post("resume", run.agent, "runs/resume", user_id=run.user_id, run=run.name)
@@ -174,8 +183,10 @@ class Machine(RuleBasedStateMachine):
         if answer.http == 200:
             assert not step.superseded, "the agent undid a rollback"
             if step.state != run.steps[-1].state:
-                run.steps.append(Step(step.state))
+                run.went_back(step)
                 run.void_all()
+            elif run.status == "running" and run.gos[step.gos :]:
+                run.went_back(step)
         self.take_lease(run, answer)
 
     def take_lease(self, run, answer):
@@ -190,11 +201,16 @@ class Machine(RuleBasedStateMachine):
         if run.approved and self.dice.random() < 0.6:
             key, amount = self.dice.choice(list(run.approved.items()))
             amount = amount if self.dice.random() < 0.7 else self.dice.choice(AMOUNTS)
+        elif (behind := [go for go in run.gos if go.gone_back_past]) and self.dice.random() < 0.6:
+            # The same again, or nearly, by another path or under a key that was used.
+            amount = self.dice.choice(sorted(self.dice.choice(behind).amounts) * 4 + [amount])
+            key = self.dice.choice([key, f"path-{self.dice.randrange(1000)}"])
         elif run.voided and self.dice.random() < 0.5:
             key, amount = run.voided.popitem()
         elif key in run.last_amounts and self.dice.random() < 0.7:
             amount = run.last_amounts[key]
         body = {"lease": lease, "key": key, "name": "refund", "params": {"amount": amount}}
+        known_keys = set().union(*(go.keys for go in run.gos))
         answer = self.post("claim", run.agent, f"runs/{run.run_id}/actions", **body)
         if answer.http < 300 or answer.code not in SHUT_OUT:
             run.let_drive(lease)
@@ -203,21 +219,43 @@ class Machine(RuleBasedStateMachine):
             self.seen["go", "approved" if key in run.approved else "free"] += 1
             as_asked = key in run.approved or answer.params.amount == amount
             assert as_asked, "something was released that was neither claimed nor approved"
-            run.released(key, answer.params.amount, answer.action_id)
+            if any(go.idempotency_key == answer.idempotency_key for go in run.gos):
+                self.seen["go", "again" if key in known_keys else "again by another key"] += 1
+            run.released(key, amount, answer)
         elif answer.http == 202:
-            run.waits(key, amount, answer.review)
+            action = Action.objects.get(id=answer.action_id)
+            self.seen["waiting", action.ground] += 1
+            run.waits(key, amount, answer.review, str(action.idempotency_key))
+        elif not run.is_fork and self.outcome in (200, "outcome_unknown", "action_in_progress"):
+            self.seen[self.outcome, "own key" if key in known_keys else "another key"] += 1
+            run.replayed(key, amount, answer.action_id, True if answer.http == 200 else None)
 
     def report(self, run):
         unreported = [go for go in run.gos if go.ok is None]
-        go, ok = self.dice.choice(unreported or run.gos), self.dice.random() < 0.5
+        go = self.dice.choice(unreported if unreported and self.dice.random() < 0.7 else run.gos)
         caller = self.dice.choice([run.agent, run.agent, *self.people[:1]])
+        ok = self.dice.random() < 0.5
         answer = self.post("report", caller, f"actions/{go.action_id}/result", ok=ok)
         if answer.http == 200:
             assert go.ok in (None, ok), "a recorded result was replaced"
             run.has_news |= go.ok is None and caller is not run.agent
             go.ok = ok
-        elif answer.code == "result_differs" and ok:
-            run.void(go.key)
+        elif answer.code == "result_differs":
+            assert go.ok is not ok, "two reports that agree were a dispute"
+            go.disputed = True
+            if ok:
+                run.called_off(go)
+
+    def settle(self, run):
+        go, ok = self.dice.choice([go for go in run.gos if go.disputed]), self.dice.random() < 0.5
+        person = self.dice.choice(self.people)
+        answer = self.call("settle", lambda: person.settle(go, ok)).expect(200)
+        assert (answer.status, answer.disputed) == ("done" if ok else "failed", False)
+        self.seen["settled", go.ok, ok] += 1
+        if ok and not go.ok:
+            run.called_off(go)
+        run.has_news |= go.ok is not ok
+        go.ok, go.disputed = ok, False
 
     def finish(self, run):
         outcome, lease = self.dice.choice(["failed"] * 3 + ["finished"]), run.held[self.worker(run)]

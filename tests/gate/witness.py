@@ -28,9 +28,19 @@ class Asked:
 
 @dataclass
 class Go:
+    """One release. `amounts` are as claimed and as released, and `keys` all that claimed it."""
+
     action_id: str
-    key: str
+    idempotency_key: str
+    keys: set
+    amounts: set
     ok: bool | None = None
+    # What the agent's memory must hold for it to know of this. Each new claim of it adds a mark.
+    mark: object = field(default_factory=object)
+    gone_back_past: bool = False
+    # Whether something else went out while the agent did not know of it.
+    overtaken: bool = False
+    disputed: bool = False
 
 
 @dataclass
@@ -38,6 +48,9 @@ class Step:
     state: bytes
     checkpoint_id: str | None = None
     superseded: bool = False
+    marks: frozenset = frozenset()
+    # How many releases came before it.
+    gos: int = 0
 
 
 @dataclass
@@ -67,6 +80,10 @@ class Witness:
     voided: dict = field(default_factory=dict)
     last_amounts: dict = field(default_factory=dict)
     retries: int = 0
+    marks: frozenset = frozenset()
+    # By key, the `idempotency_key` and the claimed amount of the last attempt that waited.
+    attempted: dict = field(default_factory=dict)
+    claimed: dict = field(default_factory=dict)
 
     @property
     def awaits_resume(self):
@@ -87,21 +104,85 @@ class Witness:
         self.lease = self.held[worker] = lease
         self.must_resume = self.has_news = False
 
-    def waits(self, key, amount, review):
+    def waits(self, key, amount, review, idempotency_key):
         if all(asked.review_id != review.review_id for asked in self.asked):
+            assert not self.forgotten(amount), "a person was asked about what was done already"
             self.void(key)
+            self.attempted[key], self.claimed[key] = idempotency_key, amount
+            if any(go.idempotency_key == idempotency_key and not go.overtaken for go in self.gos):
+                self.remind(idempotency_key, key)
             needed = max(approvals_for(amount), 1)
             self.asked.append(Asked(review.review_id, review.digest, None, key, amount, needed))
 
-    def released(self, key, amount, action_id):
+    def saved(self, state, checkpoint_id=None):
+        self.steps.append(Step(state, checkpoint_id, marks=self.marks, gos=len(self.gos)))
+
+    def went_back(self, step):
+        for go in self.gos[step.gos :]:
+            go.gone_back_past = True
+        self.marks = step.marks
+        self.saved(step.state)
+
+    def remind(self, idempotency_key, key):
+        """The agent has claimed that action, under this key."""
+        mark = object()
+        for go in self.gos:
+            if go.idempotency_key == idempotency_key:
+                go.keys.add(key)
+                if go.mark not in self.marks:
+                    go.mark, go.overtaken = mark, False
+        self.marks |= {mark}
+
+    def forgotten(self, amount):
+        """What may have happened with this amount, and must answer a claim for it."""
+        return [
+            go
+            for go in self.gos
+            if go.ok is not False and amount in go.amounts
+            if go.mark not in self.marks and not go.overtaken
+        ]
+
+    def replayed(self, key, amount, action_id, ok):
+        (go,) = [go for go in self.gos if go.action_id == action_id]
+        assert go.ok is ok, "an action was answered with another outcome than it had"
+        assert amount in go.amounts, "an action answered a claim with other parameters"
+        assert key in go.keys or go in self.forgotten(amount), "an action answered one key too many"
+        self.remind(go.idempotency_key, key)
+        self.void(key)
+
+    def released(self, key, claimed, go):
+        amount, same = go.params.amount, [
+            each for each in self.gos if each.idempotency_key == go.idempotency_key
+        ]  # fmt: skip
         assert not self.is_fork, "a fork touched the world"
         assert key not in self.rejected, "a rejected key was released"
-        earlier = [go for go in self.gos if go.key == key]
-        assert all(go.ok is False for go in earlier), "an action was released twice"
-        if approvals_for(amount) or self.rejected:
-            assert self.approved.get(key) == amount, "an action was released without its approval"
+        assert all(each.ok is False for each in same), "an action was released twice"
+        for earlier in self.gos:
+            if key in earlier.keys and earlier.ok is not False:
+                assert earlier.gone_back_past, "a key was released twice"
+        if self.approved.get(key) != amount:
+            assert not approvals_for(amount), "an action was released without its approval"
+            assert not self.rejected, "a rejected name was released without approval"
+            assert not self.forgotten(amount), "a forgotten action was repeated"
+            assert not any(each.disputed for each in self.gos), "a disputed action was freed"
+            if any(each.gone_back_past for each in self.gos):
+                is_retry = any(each.gone_back_past and amount in each.amounts for each in same)
+                assert is_retry, "after going back, something new went out without a person"
+        amounts = {amount, self.claimed.get(key, claimed) if key in self.approved else claimed}
         self.void(key)
-        self.gos.append(Go(action_id, key))
+        for earlier in self.gos:
+            earlier.overtaken |= earlier.mark not in self.marks
+        keys = {key}.union(*(each.keys for each in same))
+        self.gos.append(Go(go.action_id, go.idempotency_key, keys, amounts))
+        if any(each.gone_back_past for each in same):
+            self.gos[-1].gone_back_past = True
+        self.remind(go.idempotency_key, key)
+
+    def called_off(self, go):
+        """Word that it happened voids the attempts that would repeat it."""
+        for key in [*self.approved, *(asked.key for asked in self.asked if asked.key)]:
+            if self.attempted[key] == go.idempotency_key or self.claimed[key] in go.amounts:
+                self.void(key)
 
     def decided(self, asked, person, decision, amount, answer):
         assert self.rolling_back_to is None, "a review was decided before the rollback was done"
@@ -148,4 +229,4 @@ class Witness:
         for step in self.steps[seq:]:
             step.superseded = True
         self.rejected = {key: at for key, at in self.rejected.items() if at < seq}
-        self.steps.append(Step(self.steps[seq - 1].state))
+        self.went_back(self.steps[seq - 1])

@@ -61,18 +61,97 @@ def test_an_action_in_progress_takes_no_outcome_until_it_is_stuck(released, revi
     assert reviewer.client.post(page_of(released), form).status_code == 302
 
 
-def test_two_results_stand_side_by_side_and_can_be_dismissed(agent, released, reviewer):
+def choose(person, page, do, **typed):
+    (reports,) = re.findall(r'name="reports" value="(\w+)"', person.client.get(page).text)
+    return {"do": do, "reports": reports, "reason": "Rang the bank", **typed}
+
+
+@pytest.mark.parametrize(("do", "next_claim"), [("first", "done"), ("second", "waiting")])
+def test_two_results_stand_side_by_side_and_either_can_be_chosen(
+    agent, run, released, reviewer, do, next_claim
+):
     agent.report(released, result={"reference": "RF-1"})
     agent.report(released, ok=False, error="The bank timed out")
     (page,) = queue_rows(reviewer).values()
     both = "First: It happened .*RF-1 Second: It did not happen .*The bank timed out"
     assert re.search(both, words(reviewer.client.get(page)))
 
-    form = {"do": "dismiss", "reason": "Paid once"}
-    shown = words(reviewer.client.post(page, form, follow=True))
+    shown = words(reviewer.client.post(page, choose(reviewer, page, do), follow=True))
 
-    assert re.search(both + ".*Paid once", shown)
+    assert all(each in shown for each in ("RF-1", "The bank timed out", "Rang the bank"))
     assert not queue_rows(reviewer)
+    assert agent.claim(run, "refund", amount=189.9).status == next_claim
+
+
+def test_a_choice_between_results_that_have_changed_is_refused(agent, released, reviewer):
+    agent.report(released, result="RF-1")
+    agent.report(released, result="RF-2")
+    form = choose(reviewer, page_of(released), "second")
+    agent.report(released, ok=False)
+
+    refused = words(reviewer.client.post(page_of(released), form))
+
+    assert "The reports changed after you opened this page" in refused
+    assert "Rang the bank" in refused
+
+
+@pytest.mark.parametrize(
+    ("typed", "result"),
+    [
+        ('\ufeff {"refund_id":\r\n "R-17"}\n\n', {"refund_id": "R-17"}),
+        ("R-17", "R-17"),
+        ("0017", "0017"),
+        ("NaN", "NaN"),
+        ("17", 17),
+    ],
+)
+@pytest.mark.parametrize("at_once", [True, False])
+def test_a_person_gives_the_result_then_or_later(
+    agent, run, released, reviewer, typed, result, at_once
+):
+    agent.resume(run)
+    form = {"do": "happened", "reason": "Seen"}
+    if not at_once:
+        shown = words(reviewer.client.post(page_of(released), form, follow=True))
+        assert "Give the result" in shown
+        form["do"] = "give_result"
+
+    reviewer.client.post(page_of(released), form | {"result": typed})
+
+    assert agent.claim(run, "refund", amount=189.9).result == result
+
+
+@pytest.mark.parametrize(
+    ("do", "typed", "message"),
+    [
+        ("happened", "{“refund_id”: “R-17”}", "straight double quotes"),
+        ("happened", '{"amount": NaN}', "is not valid"),
+        ("happened", "[" * 5000, "up to 100 lists and objects"),
+        ("did_not", "R-17", "What did not happen has no result"),
+    ],
+)
+def test_a_result_that_cannot_be_taken_is_kept_with_the_cause(
+    agent, run, released, reviewer, do, typed, message
+):
+    agent.resume(run)
+
+    refused = reviewer.client.post(page_of(released), {"do": do, "reason": "Seen", "result": typed})
+
+    assert message in words(refused)
+    assert typed in words(refused)
+    assert agent.get(f"actions/{released.action_id}").status == "outcome_unknown"
+
+
+def test_the_page_shows_everyone_who_recorded_the_outcome(
+    agent, run, released, reviewer, colleague
+):
+    agent.resume(run)
+    reviewer.client.post(page_of(released), {"do": "happened", "reason": "Rang the bank"})
+    form = {"do": "happened", "reason": "Saw the statement"}
+
+    shown = words(colleague.client.post(page_of(released), form, follow=True))
+
+    assert re.search("reviewer-1.*Rang the bank.*Confirmed that it happened by you.*Saw the", shown)
 
 
 def test_an_approval_that_no_worker_picks_up_can_be_offered_again(

@@ -62,3 +62,26 @@ def test_a_refresh_moves_nothing(desk, agent, run, colleague):
     assert watched.bounding_box() == before
     page.keyboard.press("n")
     expect(page.get_by_role("link", name="Refund")).to_be_visible()
+
+
+@pytest.mark.parametrize("with_script", [True, False])
+def test_a_double_click_on_approve_is_one_decision(
+    transactional_db, live_server, new_context, reviewer, agent, with_script
+):
+    first, second = (agent.claim(agent.start(name), name).review for name in ("pay", "refund"))
+    page = new_context(java_script_enabled=with_script).new_page()
+    sign_in(page, live_server.url, "reviewer-1", cast.PASSWORD)
+    # Animations stand still, so the second click comes at once however slow the machine is.
+    animations = page.context.new_cdp_session(page)
+    page.goto(f"{live_server.url}/reviews/{first.review_id}/")
+    approve = page.get_by_role("button", name="Approve and go")
+    animations.send("Animation.enable")
+    animations.send("Animation.setPlaybackRate", {"playbackRate": 0})
+
+    approve.press("Enter")
+    expect(page.get_by_role("heading", name="Refund")).to_be_visible()
+    box = approve.bounding_box()
+    page.mouse.click(box["x"] + 20, box["y"] + 10, click_count=2)
+    page.goto(live_server.url)
+
+    assert [agent.review(each).status for each in (first, second)] == ["approved", "pending"]

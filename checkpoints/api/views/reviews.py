@@ -7,6 +7,7 @@ from checkpoints.api.answers import Answer
 from checkpoints.api.endpoint import Endpoint, route
 from checkpoints.api.fields import Choice, Id, Json, Text, shape
 from checkpoints.api.paging import DEFAULT_LIMIT, list_filters, paged
+from checkpoints.api.presenting import with_past
 from checkpoints.queries.finding import find_review, find_run, reviews_for
 from checkpoints.services import viewing
 from checkpoints.services.decisions import decide
@@ -52,12 +53,12 @@ class Reviews(Endpoint):
 
 
 class Review(Endpoint):
-    @route(answers=THE_REVIEW)
+    @route(answers={200: shapes.ReviewWithPastData})
     def get(self, review_id: UUID) -> Answer:
-        """Read a review"""
+        """Read a review, with what came before its action"""
         review = find_review(self.actor, review_id)
         viewing.view_review(review, actor=self.actor)
-        return Answer(review)
+        return Answer(with_past(review, self.actor))
 
 
 class Decisions(Endpoint):

@@ -15,10 +15,23 @@ from tenants.pages.forms import PageForm
 from tenants.services.administering import view_access
 from tenants.services.agent_setup import delete_role, find_role, save_role
 
+_ALLOWS = {
+    Tool.SAVE: "Also lets it start a run with an input.",
+    Tool.RESTORE: "Reads its runs, with their states, plans, actions and reviews, and takes a "
+    "run’s lease. It can go back to a saved state, and cannot store a new one.",
+    Tool.FORK: "A fork never touches the world.",
+    Tool.REQUEST_REVIEW: "Also lets it withdraw a review that it asked for.",
+    Tool.CLAIM: "A claim takes a lease, so the agent needs checkpoint_restore too.",
+    Tool.PLAN: "Needed for a plan that is sent with a checkpoint, too.",
+    Tool.RETRY: "Up to three times for each run.",
+}
+
 
 class AgentRoleForm(PageForm):
     name = forms.CharField()
-    tools = Checkboxes(Tool, [(tool, Option(tool.label, tool.value)) for tool in Tool])
+    tools = Checkboxes(
+        Tool, [(tool, Option(tool.label, f"{tool}. {_ALLOWS[tool]}")) for tool in Tool]
+    )
 
 
 @require_safe

@@ -1,0 +1,119 @@
+"""An action's past as the review and action pages word it. All text here is masked already."""
+
+from typing import Any, NamedTuple
+
+from checkpoints.events import Event
+from checkpoints.models import Action
+from checkpoints.pages.review_facts import Point, changes
+from checkpoints.queries.past import Earlier, Relation, past_of
+from checkpoints.queries.reports import Statement
+from checkpoints.reading.lens import Lens
+from checkpoints.reading.phrases import gist, humanise
+from checkpoints.reading.values import load, same_meaning
+from checkpoints.reading.words import Words
+
+Status = Action.Status
+
+_MOST_STATEMENTS = 6
+_LEADS = {
+    Relation.GONE_BACK_PAST: "Before the run went back",
+    Relation.EARLIER_ATTEMPT: "Asked before",
+    Relation.SAME_PARAMETERS: "The same was asked before",
+    Relation.DISPUTED: "Another action of this name",
+    Relation.RELEASED_SINCE: "Released since the run went back",
+}
+
+
+class Before(NamedTuple):
+    """An earlier attempt, beside the one that is being looked at."""
+
+    attempt: Action
+    lead: str
+    name: str
+    params: str
+    # None if it is of another name, or if nothing differs.
+    differences: Words | None
+    is_the_same: bool
+    edits: Words | None
+    edit_dropped: bool
+    why_void: str
+    reviewers_reason: str
+    statements: list[Point]
+    earlier_statements: int
+
+
+def past_facts(action: Action, lens: Lens, *, revealed: bool) -> dict[str, Any]:
+    past = past_of(action)
+    shown = [_before(each, action, lens, revealed) for each in past.told]
+    return {"past": shown, "past_untold": past.untold, "past_warning": _warning(shown)}
+
+
+def statement_point(statement: Statement, lens: Lens) -> Point:
+    report, details = statement.report, ""
+    if report is None:
+        words, icon, tone = "Dismissed, with neither result ruled out", "minus", ""
+    else:
+        how = {Event.DISPUTE_SETTLED: "Settled", Event.ACTION_CONFIRMED: "Confirmed"}
+        outcome = "it happened" if report.ok else "it did not happen"
+        words = f"{how.get(Event(statement.event), 'Reported')} that {outcome}"
+        is_dispute = statement.event == Event.ACTION_DISPUTED
+        icon, tone = ("alert", "danger") if is_dispute else ("message", "")
+        if report.has_result:
+            details = f"Result: {gist(lens.value(load(report.result)))}"
+        elif report.error and not statement.by_person:
+            details = f"Error: {gist(lens.value(report.error))}"
+    reason = lens.text(statement.reason)
+    return Point(words, icon, tone, statement.who, statement.at, reason, details=details)
+
+
+def _before(earlier: Earlier, action: Action, lens: Lens, revealed: bool) -> Before:
+    attempt = earlier.attempt
+    then, now = load(attempt.params), load(action.params)
+    is_namesake = attempt.name == action.name
+    is_the_same = is_namesake and same_meaning(then, now)
+    differences = edits = None
+    if is_namesake and not is_the_same:
+        differences = changes(then, now, lens, revealed=revealed)
+    if attempt.encrypted_edited_params:
+        edits = changes(load(attempt.claimed_params), then, lens, revealed=revealed)
+    return Before(
+        attempt,
+        _LEADS[earlier.relation],
+        humanise(lens.text(attempt.name)),
+        gist(lens.value(then), 160) if then else "",
+        differences,
+        is_the_same,
+        edits,
+        earlier.edit_dropped and not action.encrypted_edited_params,
+        lens.text(earlier.why_void),
+        lens.text(earlier.reviewers_reason),
+        [statement_point(each, lens) for each in earlier.statements[-_MOST_STATEMENTS:]],
+        max(len(earlier.statements) - _MOST_STATEMENTS, 0),
+    )
+
+
+def _warning(past: list[Before]) -> tuple[str, str] | None:
+    """The one thing that a reviewer must not miss: a title, and a sentence."""
+    warnings = [warning for before in reversed(past) if (warning := _warning_of(before))]
+    return min(warnings, key=lambda warning: warning[0])[1:] if warnings else None
+
+
+def _warning_of(before: Before) -> tuple[int, str, str] | None:
+    attempt = before.attempt
+    what = "This" if before.is_the_same else before.name
+    asks = ""
+    if before.differences:
+        asks = "; ".join(each.text for each in before.differences.sentences[:2])
+        asks = f"This request differs from it. {asks}{'; …' * (before.differences.total > 2)}."
+    again = asks or ("If you approve, it goes out again." if before.is_the_same else "")
+    if attempt.status == Status.FAILED and attempt.encrypted_other_report:
+        return 0, f"{what} may have been done already.", f"A success was reported too. {again}"
+    if attempt.status == Status.RELEASED:
+        return 1, f"{what} may have been done already.", f"No result has come back. {again}"
+    if attempt.status == Status.DONE:
+        return 2 if again else 5, f"{what} was already done.", again
+    if before.edit_dropped:
+        return 3, "The agent has dropped a reviewer’s edit.", asks
+    if attempt.status == Status.VOID and before.differences:
+        return 4, "The agent has changed what it asked for.", asks
+    return None
