@@ -52,7 +52,9 @@ def resume_run(
     label: str = "Input received",
     if_ready: bool = False,
     if_quiet: bool = False,
+    new_message: bool = False,
 ) -> Resumption:
+    """A chat's `new_message` may change what is wanted, so it voids what has not yet gone out."""
     key = require_agent(actor, Right.RESUME)
     label, checked_tags = text.label("label", label), documents.tags(tags)
     if if_ready or if_quiet:
@@ -72,7 +74,9 @@ def resume_run(
         kind = Checkpoint.Kind.INPUT
         append(locked, state, actor=actor, kind=kind, label=label, tags=checked_tags)
         locked.change(expects_finish=run != DEFAULT_RUN)
-    return _hand_over(locked, actor)
+    if new_message:
+        void_what_is_open(locked, actor=actor, why="a new message reached the agent first")
+    return _hand_over(locked, actor, new_message=new_message)
 
 
 @service
@@ -132,7 +136,7 @@ def _head_of(run: Run) -> Checkpoint | None:
     return head if head.hidden_by is None else None
 
 
-def _hand_over(run: Run, actor: Caller) -> Resumption:
+def _hand_over(run: Run, actor: Caller, *, new_message: bool = False) -> Resumption:
     head = _head_of(run)
     if run.has_ended:
         record(run.stream, Event.RUN_READ, actor=actor, subject=run.id)
@@ -144,6 +148,7 @@ def _hand_over(run: Run, actor: Caller) -> Resumption:
         # looks the same between any two messages.
         "interrupted": run.lease is not None
         and not (run.head and run.head.framework)
+        and not new_message
         and not run.woken
         and not _pending_reviews(run.id),
         "silent_seconds": round((now - run.last_call_at).total_seconds()),
