@@ -1,6 +1,6 @@
 """After a recovery, trust nothing that the lost time may have used up or called off."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 
 from django.db.models import Max
@@ -40,14 +40,21 @@ def doubt_run(run: Run, *, backup_at: datetime, actor: Actor) -> int:
     content = {"seq": run.head_seq, "backup_at": backup_at.isoformat()}
     record(run.stream, Event.RUN_RECOVERED, actor=actor, subject=run.id, content=content)
     run.change(lease=None)
-    reviews = list(run.reviews.filter(action__status=Action.Status.APPROVED).order_by("closed_at"))
-    if resumes := _unused_resumes(run):
-        reviews += resumes
-        # It was this approval that had ended a stop.
-        if run.resume_required:
-            run.change(status=Run.Status.STOPPED)
+    return reopen_unused_approvals(run, why=_WHY, actor=actor)
+
+
+def reopen_unused_approvals(
+    run: Run, *, why: str, actor: Actor, only: Callable[[Review], bool] = lambda review: True
+) -> int:
+    """Put a locked run's approvals that were not picked up back before a person, and count them."""
+    actions = run.reviews.filter(action__status=Action.Status.APPROVED).order_by("closed_at")
+    resumes = list(filter(only, _unused_resumes(run)))
+    reviews = [*filter(only, actions), *resumes]
+    # It was this approval that had ended a stop.
+    if resumes and run.resume_required:
+        run.change(status=Run.Status.STOPPED)
     for review in reviews:
-        _reopen(review, actor)
+        _reopen(review, why, actor)
     return len(reviews)
 
 
@@ -63,7 +70,7 @@ def _unused_resumes(run: Run) -> list[Review]:
     return list(approved.filter(id__in=decided).order_by("closed_at"))
 
 
-def _reopen(review: Review, actor: Actor) -> None:
+def _reopen(review: Review, why: str, actor: Actor) -> None:
     """Edits stay. Under a new digest the earlier decisions stay too, and no longer count."""
     review.status, review.closed_at, review.closed_at_seq = Review.Status.PENDING, None, None
     review.due_at = timezone.now() + timedelta(minutes=DEFAULT_DEADLINE_MINUTES)
@@ -74,7 +81,7 @@ def _reopen(review: Review, actor: Actor) -> None:
         action.status, action.approved_at = Action.Status.WAITING, None
         action.save(update_fields=["status", "approved_at"])
     row, run_status = columns(review, "due_at"), review.run.status
-    log_review(review, Event.REVIEW_REOPENED, actor=actor, why=_WHY, row=row, run_status=run_status)
+    log_review(review, Event.REVIEW_REOPENED, actor=actor, why=why, row=row, run_status=run_status)
     announce_review(review, Topic.REVIEW_ASKED)
 
 
