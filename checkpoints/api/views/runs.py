@@ -70,6 +70,7 @@ class Resume(Endpoint):
             label=Text(),
             if_ready=Flag(),
             if_quiet=Flag(),
+            new_message=Flag(help_text="A chat goes on: voids reviews and unused approvals"),
         ),
         answers=RESUMED,
     )
