@@ -9,7 +9,7 @@ from checkpoints.queries.past import Earlier, Relation, past_of
 from checkpoints.queries.reports import Statement
 from checkpoints.reading.lens import Lens
 from checkpoints.reading.phrases import gist, humanise
-from checkpoints.reading.values import load, same_meaning
+from checkpoints.reading.values import Value, load, same_meaning
 from checkpoints.reading.words import Words
 
 Status = Action.Status
@@ -33,6 +33,8 @@ class Before(NamedTuple):
     params: str
     # None if it is of another name, or if nothing differs.
     differences: Words | None
+    # Just the parameters that differ, in a line each: as they were then, and as they are now.
+    contrast: tuple[str, str]
     is_the_same: bool
     edits: Words | None
     edit_dropped: bool
@@ -82,6 +84,7 @@ def _before(earlier: Earlier, action: Action, lens: Lens, revealed: bool) -> Bef
         humanise(lens.text(attempt.name)),
         gist(lens.value(then), 160) if then else "",
         differences,
+        _contrast(then, now, lens) if differences else ("", ""),
         is_the_same,
         edits,
         earlier.edit_dropped and not action.encrypted_edited_params,
@@ -98,22 +101,30 @@ def _warning(past: list[Before]) -> tuple[str, str] | None:
     return min(warnings, key=lambda warning: warning[0])[1:] if warnings else None
 
 
+def _contrast(then: Value, now: Value, lens: Lens) -> tuple[str, str]:
+    if isinstance(then, dict) and isinstance(now, dict):
+        same = {key for key in then.keys() & now.keys() if same_meaning(then[key], now[key])}
+        then, now = ({key: side[key] for key in side if key not in same} for side in (then, now))
+    said = [gist(lens.value(side), 100) if side != {} else "nothing more" for side in (then, now)]
+    return said[0], said[1]
+
+
 def _warning_of(before: Before) -> tuple[int, str, str] | None:
-    attempt = before.attempt
-    what = "This" if before.is_the_same else before.name
-    asks = ""
-    if before.differences:
-        asks = "; ".join(each.text for each in before.differences.sentences[:2])
-        asks = f"This request differs from it. {asks}{'; …' * (before.differences.total > 2)}."
-    again = asks or ("If you approve, it goes out again." if before.is_the_same else "")
+    """With its rank: the lowest is shown."""
+    attempt, (then, now) = before.attempt, before.contrast
+    what, asks = before.name, ""
+    if before.is_the_same:
+        what, asks = "This", "If you approve, it goes out again."
+    elif now:
+        what, asks = f"{what} with {then}", f"This asks for {now}."
     if attempt.status == Status.FAILED and attempt.encrypted_other_report:
-        return 0, f"{what} may have been done already.", f"A success was reported too. {again}"
+        return 0, f"{what} may have been done already.", f"A success was reported too. {asks}"
     if attempt.status == Status.RELEASED:
-        return 1, f"{what} may have been done already.", f"No result has come back. {again}"
+        return 1, f"{what} may have been done already.", f"No result has come back. {asks}"
     if attempt.status == Status.DONE:
-        return 2 if again else 5, f"{what} was already done.", again
+        return 2 if asks else 5, f"{what} was already done.", asks
     if before.edit_dropped:
-        return 3, "The agent has dropped a reviewer’s edit.", asks
-    if attempt.status == Status.VOID and before.differences:
-        return 4, "The agent has changed what it asked for.", asks
+        return 3, "The agent has dropped a reviewer’s edit.", f"The edit said {then}. {asks}"
+    if attempt.status == Status.VOID and now:
+        return 4, "The agent has changed what it asked for.", f"It had asked for {then}. {asks}"
     return None

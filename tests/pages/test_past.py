@@ -28,7 +28,7 @@ def test_what_was_paid_stands_beside_what_is_now_asked(agent, run, reviewer, col
     review = agent.claim(run, "refund", amount=51).review
 
     for page in (read(reviewer, review), words(reviewer.client.get(address(review) + "edit/"))):
-        assert re.search("Refund was already done.*Amount: 102 became 51", page)
+        assert "Refund with amount 102 was already done. This asks for amount 51." in page
         assert "Before the run went back: Refund Done" in page
         assert CARD not in page
     assert CARD not in reviewer.get(f"reviews/{review.review_id}").response.text
@@ -56,7 +56,7 @@ def test_parameters_that_changed_while_it_waited_are_shown(agent, run, reviewer)
 
     page = read(reviewer, agent.claim(run, "refund", amount=950).review)
 
-    assert re.search("The agent has changed what it asked for.*Amount: 700 became 950", page)
+    assert "It had asked for amount 700. This asks for amount 950." in page
     assert "Never released: the agent changed the action." in page
 
 
@@ -68,7 +68,7 @@ def test_an_edit_that_the_agent_dropped_is_shown(agent, run, reviewer, key):
     review = agent.claim(run, "refund", key=key, amount=900).review
 
     page = read(reviewer, review)
-    assert re.search("The agent has dropped a reviewer’s edit.*Amount: 600 became 900", page)
+    assert "dropped a reviewer’s edit. The edit said amount 600. This asks for amount 900." in page
     assert re.search("900 became 600.*Corrected.*Bank closed", page)
     (earlier,) = reviewer.review(review).past
     assert (earlier.edit_dropped, earlier.claimed_params) == (True, {"amount": 900})
