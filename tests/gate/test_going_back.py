@@ -1,9 +1,12 @@
 """Once a run has gone back past a released action, no claim repeats it blindly."""
 
+import json
+
 import pytest
 
 from checkpoints.models import Action, KeyBinding
 from tests.cast import rule
+from tests.gate.airline_agent import CHANGE_THE_WORLD, tool_calls
 from tests.gate.conftest import REFUND_RULES
 from tests.records.story import damage
 
@@ -272,6 +275,30 @@ def test_verification_names_a_changed_binding_or_idempotency_key(agent, run, rol
 
     assert "differs from the log in: key" in damage()
     assert "differs from the log in: idempotency key" in damage()
+
+
+def test_no_recorded_airline_action_is_repeated_under_new_keys(
+    agent, reviewer, colleague, set_policy, outside_data
+):
+    set_policy(rule("*", 0))
+    replayed = 0
+    for number, recording in enumerate(
+        json.loads((outside_data / "tau-airline/runs.json").read_bytes())
+    ):
+        if not (calls := [each for each in tool_calls(recording) if each[1] in CHANGE_THE_WORLD]):
+            continue
+        run = agent.start(f"airline-{number}")
+        for key, name, params, result in calls:
+            agent.report(agent.claim(run, name, key=key, **params).expect(201), result=result)
+        reviewer.rewind(run, colleague)
+        agent.resume(run)
+
+        for key, name, params, result in calls:
+            reordered = dict(reversed(params.items()))
+            assert agent.claim(run, name, key=f"new {key}", **reordered).result == result
+            replayed += 1
+
+    assert replayed == 58
 
 
 class Thread:
