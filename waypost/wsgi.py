@@ -9,6 +9,7 @@ from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
 
 from waypost import startup
+from waypost.bodies import prepare_body
 from waypost.connections import trust_if_busy
 
 _LARGE_BYTES = 2 * 1024 * 1024
@@ -24,6 +25,7 @@ gc.freeze()
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    prepare_body(environ)
     response: Any = _django(environ, start_response)
     if getattr(response, "streaming", True):
         return response

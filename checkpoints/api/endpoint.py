@@ -118,9 +118,6 @@ def _body_of(request: Request) -> bytes:
     """Read as JSON whatever type it claims, since `curl -d` claims to send a form."""
     headers = request.headers
     length = headers.get("Content-Length", "")
-    if not length and "Transfer-Encoding" in headers:
-        detail = "Send a Content-Length header, and not a chunked body."
-        raise HttpRefusal(HTTPStatus.LENGTH_REQUIRED, "length_required", detail)
     if length.isdecimal() and int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
         raise TooLarge("The state, or whatever else is in this body,", settings.MAX_STATE_BYTES)
     is_compressed = headers.get("Content-Encoding", "identity").lower() != "identity"

@@ -5,7 +5,7 @@ import pytest
 from django.db import InternalError, connection
 from django.test import Client
 
-from tests.cast import Caller, Reply
+from tests.cast import Caller
 
 GOOD = '{"user_id": 1, "state": 1}'
 
@@ -99,17 +99,6 @@ def test_a_route_is_the_same_with_a_slash_and_an_id_in_any_case(agent, run):
 def test_a_wrong_method_names_the_right_ones(agent):
     refused = agent.send("DELETE", "checkpoints")
     assert (refused.http, refused.response["Allow"]) == (405, "GET, HEAD, POST")
-
-
-def test_the_real_server_refuses_a_body_without_a_length_or_past_the_limit(shared_server):
-    key = shared_server.populate("lengths", agents=["triage"])["triage"]
-    client = shared_server.client(key)
-
-    chunked = client.post("/api/v1/checkpoints", content=iter([GOOD.encode()]))
-    huge = client.post("/api/v1/checkpoints", content=b" " * 20_000_000)
-
-    assert Reply.of(chunked).refusal == (411, "length_required")
-    assert Reply.of(huge).refusal == (413, "too_large")
 
 
 def test_a_write_that_the_database_calls_an_internal_error_is_one_to_try_again(agent):
