@@ -5,13 +5,21 @@ from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from tenants.reading.addresses import Origin, read_origins
 from tenants.reading.claims import Provider
+
+# The options of a Redis address that both Kombu and redis-py understand.
+_TLS_FILES = ("ssl_ca_certs", "ssl_ca_path", "ssl_certfile", "ssl_keyfile")
+_TLS_CHOICES = {
+    "ssl_cert_reqs": {"required": "required", "optional": "required", "none": "none"},
+    "ssl_check_hostname": {"true": "true", "1": "true", "false": "false", "0": "false"},
+}
+_TLS_OPTIONS = (*_TLS_FILES, *_TLS_CHOICES, "ssl_ca_data", "ssl_ciphers", "ssl_password")
 
 
 def text(name: str, default: str = "") -> str:
@@ -67,6 +75,28 @@ def url(name: str, schemes: tuple[str, ...], example: str) -> str:
         if not value or (parts.scheme in schemes and "://" in value and parts.port != 0):
             return value
     raise ImproperlyConfigured(f"{name} must be an address such as {example}")
+
+
+def redis_url(name: str) -> str:
+    """Spelled so that Kombu and redis-py read it alike. Left to itself, Kombu verifies nothing."""
+    value = url(name, ("redis", "rediss"), "redis://redis.example.com:6379/0")
+    address, _, query = value.partition("?")
+    options = dict(parse_qsl(query))
+    if not options.keys() <= set(_TLS_OPTIONS):
+        raise ImproperlyConfigured(f"{name} takes only these options: {', '.join(_TLS_OPTIONS)}.")
+    if urlsplit(value).scheme != "rediss":
+        if options:
+            raise ImproperlyConfigured(f"{name} must begin with rediss:// to take options for TLS.")
+        return address
+    for option in _TLS_FILES:
+        if option in options and not os.path.exists(options[option]):
+            raise ImproperlyConfigured(f"{name}: {option} names no file that Waypost can find.")
+    options = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true", **options}
+    for option, spellings in _TLS_CHOICES.items():
+        if (given := options[option].lower().removeprefix("cert_")) not in spellings:
+            raise ImproperlyConfigured(f"{name}: {option} must be one of {', '.join(spellings)}.")
+        options[option] = spellings[given]
+    return f"{address}?{urlencode(options)}"
 
 
 def origin(name: str, default: str) -> str:

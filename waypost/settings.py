@@ -197,11 +197,13 @@ DATABASES: dict[str, dict[str, Any]] = {
     }
 }
 
-REDIS_URL = env.url("CELERY_BROKER_URL", ("redis", "rediss"), "redis://redis.example.com:6379/0")
+REDIS_URL = env.redis_url("CELERY_BROKER_URL")
 _redis_timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2}
 _redis_prefix = f"waypost-{secrets.token_hex(6)}"
 
 CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{quote(str(DATA_DIR))}/broker.sqlite3"
+# Celery prefers the raw variable to the setting of the same name, but these two to both.
+CELERY_BROKER_READ_URL = CELERY_BROKER_WRITE_URL = CELERY_BROKER_URL
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
