@@ -61,7 +61,7 @@ def _for_person(reviews: list[Review], person: Person, tenant: Tenant) -> list[R
     return [
         review
         for review in reviews
-        if review.id in visible and not (tenant.four_eyes and person.id in review.involved)
+        if review.id in visible and not (tenant.four_eyes and person.account_ids & review.involved)
     ]
 
 
