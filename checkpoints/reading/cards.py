@@ -2,20 +2,48 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import islice
 
 from stdnum import iban, luhn, numdb
 
 Span = tuple[int, int, str]
 """Start, end, and what to show in its place."""
 
-_GAP = r"[ .\-\xa0\xad\u2000-\u200d\u2010-\u2015\u202f\u2060\u2212\u3000]"
+_GAP = r"[ .\-\xa0\xad\xb7\u2000-\u200d\u2010-\u2015\u202f\u2060\u2212\u3000\u30fb\u30fc\uff0d]"
 # From where a card could begin, which spares timestamps and fractions a closer look.
 _RUN = re.compile(
     r"[2-689](?<![0-9]{2})(?!(?<=[0-9]\.[0-9])[0-9]{4})[0-9]{3}"
-    rf"(?:{_GAP}{{0,3}}+[0-9]++)*+"
+    rf"(?=[0-9{_GAP[1:-1]}]{{9}})(?:{_GAP}{{0,3}}+[0-9]++)*+"
 )
+# These also separate the numbers of a list or a table, so more is asked of a card that they split.
+_SEPARATOR = (
+    rf"(?:[\t\r\n,/_|+\uff0c\uff0f\u3001]|\\{{1,8}}+[nrt/]|{_GAP.replace('.', '')}){{1,12}}+"
+)
+_LIST = re.compile(rf"[0-9](?<![0-9.][0-9])[0-9]{{3,}}+(?:{_SEPARATOR}[0-9]{{4,}}+)++")
+_MAY_BE_A_CARD = re.compile(
+    r"[2-689](?<![0-9]{2})(?:[0-9]{3}[^0-9]++(?:[0-9]{4}[^0-9]++[0-9]{4}|[0-9]{6})(?![0-9])"
+    r"|[0-9]{6,}+[^0-9]|[0-9]{3,5}+[^0-9]++[0-9]{9})"
+)
+_LINE_BREAK = re.compile(r"\n|\\n")
+_LAYOUTS = {(4, 4, 4, 4), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 4, 3)}
+_LAST_GROUP = re.compile(rf"{_SEPARATOR}([0-9]{{3}})(?![0-9])")
+_SHORT_LIST, _SAMPLE = 7, 40
+# As read out on the telephone: a digit or two at a time.
+_DICTATED = re.compile(
+    r"[2-689](?<![0-9][0-9])(?<![0-9][ .-][0-9])"
+    r"(?:(?:[ -][0-9]){14,15}|[0-9](?:[ -][0-9]{2}){7})(?![ .-]?[0-9])"
+)
+_MONTH, _YEAR = "(?:0[1-9]|1[0-2])", "[2-4][0-9]"
+# It may be followed in turn by the security code.
+_EXPIRY = re.compile(
+    rf"(?:{_MONTH}[/-]?(?:20)?{_YEAR}|{_YEAR}{_MONTH}|[1-9]/(?:20)?{_YEAR})(?:[0-9]{{3,4}})?(?![0-9])"
+)
+# Full-width, Arabic, Persian, Devanagari, Bengali and Thai digits.
+_ZEROS = (0xFF10, 0x660, 0x6F0, 0x966, 0x9E6, 0xE50)
+_OTHER_DIGITS = {zero + digit: str(digit) for zero in _ZEROS for digit in range(10)}
+OTHER_DIGIT = re.compile(f"[{''.join(map(chr, _OTHER_DIGITS))}]")
 _GROUP = re.compile(r"[0-9]+")
 _ISSUED = re.compile(
     r"4(?:\d{12}|\d{15}|\d{18})"  # Visa
@@ -29,20 +57,11 @@ _ISSUED = re.compile(
 _HEX_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32,}", re.IGNORECASE)
 _FRACTION = re.compile(r"(?<=[0-9]\.)")
 _ESCAPE = re.compile(r"\\(?<!\\\\)\\*+u([0-9a-fA-F]{4})")
-_CONTEXT = 40
+CONTEXT = 40
 
 # Begins at the check digits, since a pattern that begins with a letter stops at every word.
 _IBAN_START = re.compile(r"[0-9](?<=[A-Za-z]{2}[0-9])[0-9]")
 _IBAN_GROUP = re.compile(rf"{_GAP}?([A-Za-z0-9]{{1,30}}+)(?![A-Za-z0-9])")
-
-# Raw JSON is first reduced to its shape: 0 for a digit, a space for any byte that can be part
-# of a gap or of its escape. Only stretches with twelve digits close together are then read.
-_SHAPES = dict.fromkeys(b"0123456789", "0") | dict.fromkeys(b" -\\uabcdefABCDEF", " ") | {46: "."}
-_SHAPE = "".join(_SHAPES.get(byte, "x" if byte < 128 else " ") for byte in range(256)).encode()
-_CROWDED = re.compile(
-    rb"0000(?<!00000)(?<!0\.0000)(?=[0 .]{0,24}?0000[0 .]{0,24}?0000)(?:[ .]{0,24}+0++)*+"
-)
-_PROMISING = re.compile(rb"(?<![0-9])[2-689][0-9]{3}|u00")
 
 
 def card_spans(text: str) -> Iterator[Span]:
@@ -64,24 +83,73 @@ def card_spans(text: str) -> Iterator[Span]:
 
 
 def _plain_card_spans(text: str) -> Iterator[Span]:
+    if not text.isascii() and OTHER_DIGIT.search(text):
+        text = text.translate(_OTHER_DIGITS)
     for run in _RUN.finditer(text):
-        if run.end() - run.start() < 13:
-            continue
-        recent: list[re.Match[str]] = []
-        for last in _GROUP.finditer(text, *run.span()):
-            recent = [*recent[-4:], last]
-            digits = ""
-            for first in reversed(recent):
-                if first is not last and len(first[0]) < 4:
-                    break
-                digits = first[0] + digits
-                if len(digits) > 19:
-                    break
-                if _ISSUED.fullmatch(digits) and _is_card(text, first.start(), last.end(), digits):
-                    yield first.start(), last.end(), f"•••• •••• •••• {digits[-4:]}"
+        if run.end() - run.start() >= 13:
+            yield from _cards_among(text, _GROUP.finditer(text, *run.span()))
+    for run in _LIST.finditer(text):
+        if _MAY_BE_A_CARD.search(text, *run.span()):
+            yield from _listed_cards(text, *run.span())
+    for run in _DICTATED.finditer(text):
+        if _is_card(text, *run.span(), digits := "".join(_GROUP.findall(run[0]))):
+            yield run.start(), run.end(), _shown(digits)
+
+
+def _shown(digits: str) -> str:
+    return f"•••• •••• •••• {digits[-4:]}"
+
+
+def _cards_among(
+    text: str, groups: Iterable[re.Match[str]], listed: bool = False
+) -> Iterator[Span]:
+    recent: list[re.Match[str]] = []
+    for last in groups:
+        recent = [*recent[-4:], last]
+        digits, sizes = "", list[int]()
+        for first in reversed(recent):
+            if first is not last and len(first[0]) < 4:
+                break
+            digits, sizes = first[0] + digits, [len(first[0]), *sizes]
+            if len(digits) < 13:
+                continue
+            # A card of 15 or 16 digits may have its expiry attached to its last group.
+            for length in {len(digits), 16, 15}:
+                extra = len(digits) - length
+                start, end = first.start(), last.end() - extra
+                if not 0 <= extra < sizes[-1] or (extra and not _EXPIRY.match(text, end)):
+                    continue
+                if listed and (*sizes[:-1], sizes[-1] - extra) not in _LAYOUTS:
+                    is_wrapped = len(sizes) == 2 and _LINE_BREAK.search(text, start, end)
+                    if not is_wrapped:
+                        continue
+                if _is_card(text, start, end, digits[:length]):
+                    yield start, end, _shown(digits[:length])
+            if len(digits) > 19:
+                break
+
+
+def _listed_cards(text: str, start: int, end: int) -> Iterator[Span]:
+    """One in twenty runs of four numbers looks like a card, so a long list must be mostly cards."""
+    if text[start - 1 : start] == "[" and text[end : end + 1] == "]" and "," in text[start:end]:
+        return
+    if last := _LAST_GROUP.match(text, end):
+        end = last.end()
+    sample = list(islice(_GROUP.finditer(text, start, end), _SAMPLE))
+    if len(sample) > _SHORT_LIST:
+        covered = done = 0
+        for first, past, _ in _cards_among(text, sample, listed=True):
+            covered, done = (covered + past - first, past) if first >= done else (covered, done)
+        # Numbers that count upwards pass the check far more often than chance would have it.
+        numbers = [group[0] for group in sample]
+        if covered < 0.55 * (sample[-1].end() - start) or numbers == sorted(numbers):
+            return
+    yield from _cards_among(text, _GROUP.finditer(text, start, end), listed=True)
 
 
 def _is_card(text: str, start: int, end: int, digits: str) -> bool:
+    if not _ISSUED.fullmatch(digits):
+        return False
     written = text[start:end]
     if written == digits and _FRACTION.match(text, start):
         return False
@@ -89,26 +157,8 @@ def _is_card(text: str, start: int, end: int, digits: str) -> bool:
         return False
     return luhn.is_valid(digits) and not any(
         found.start() <= start and end <= found.end()
-        for found in _HEX_ID.finditer(text, max(start - _CONTEXT, 0), end + _CONTEXT)
+        for found in _HEX_ID.finditer(text, max(start - CONTEXT, 0), end + CONTEXT)
     )
-
-
-def holds_card_data(data: bytes) -> bool:
-    """Whether JSON text holds a card number. Cheap enough for every save: it does not parse."""
-    for found in _CROWDED.finditer(data.translate(_SHAPE)):
-        start, end = found.span()
-        if not _PROMISING.search(data, max(start - 1, 0), end):
-            continue
-        lead = data[max(start - _CONTEXT, 0) : start].decode(errors="replace")
-        body = data[start:end].decode(errors="replace")
-        tail = data[end : end + _CONTEXT].decode(errors="replace")
-        # The context may begin or end inside another number, whose stump proves nothing.
-        if any(
-            last > len(lead) and first < len(lead) + len(body)
-            for first, last, _ in card_spans(lead + body + tail)
-        ):
-            return True
-    return False
 
 
 @cache

@@ -1,29 +1,32 @@
-"""What a password, token or key looks like: by the name it is kept under, or by its shape."""
+"""Where a text holds a password, token or key: known by its shape, or by the words before it."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
+from itertools import accumulate
+from typing import NamedTuple
 
-from checkpoints.reading.cards import Span
+from checkpoints.reading.ordinary_words import is_ordinary, is_placeholder, is_status, is_words
+from checkpoints.reading.secret_names import (
+    NOUNS,
+    SCHEME,
+    Secrecy,
+    is_secret,
+    is_secret_name,
+    names_a_code,
+    secrecy_of,
+)
 
 DOT = "•"
 HIDDEN = DOT * 8
 
-_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
-_SECRET_NAME = re.compile(
-    r"(?:password|passwd|passphrase|passcode|secret|token|apikey|credential|cookie"
-    r"|(?:^|_)(?:authorization|passwords|secrets|credentials|cookies|cvv2?|cvc2?|pin|otp|jwt"
-    r"|(?:api|access|secret|private|signing|encryption|master|subscription)_keys?"
-    r"|(?:security|pin)_code|(?:access|refresh|api|auth)_tokens))"
-    r"(?:_(?:value|hash|header|confirmation))?$"
-)
-_HARMLESS_NAME = re.compile(
-    r"(?:^|_)(?:page|next|continuation|pagination|idempotency|first|per|[be]os|pad|stop)_token$"
-)
 
-_VALUE = r"""(?:\\*+["']([^"'\\\n]{1,200}+)|([^\s"'\\&,;<>(){}\[\]]{3,}+))"""
-_NAMED = rf"""\\*+["']?(?: ?= ?|(?<=["']): ?|: ?(?=["']|\S{{0,40}}[0-9])){_VALUE}"""
-_NAMES = "password passwd passphrase secret token api_key apikey api-key access_key secret_key"
+class Found(NamedTuple):
+    start: int
+    end: int
+    certain: bool = True
+    """A bare word after "password =" is hidden there, but may only be the name of a variable."""
+
 
 # Each pattern begins with a literal, which is found quickly, and cannot backtrack far.
 # The last group that matched is the secret, or else the whole match.
@@ -49,52 +52,250 @@ _SHAPES_IN_LOWER_CASE = [
     re.compile(pattern)
     for pattern in (
         r"bearer ((?=[\w.~+/-]{0,40}[0-9]|[\w.~+/-]{20})[\w.~+/=-]{8,}+)",
-        r"authorization[\\\"': =]{1,8}+basic ([\w+/=]{8,}+)",
-        r"cv[vc]2?(?: is)?[\\\"': =]{1,8}+([0-9]{3,4})\b",
-        *(name + _NAMED for name in _NAMES.split()),
+        r"cookie: ?([\w.-]{1,100}+=[^\n\"'\\]++)",
+        r" on the back(?: of (?:the|my) card)?(?: is| are|:) ([0-9]{3,4})\b",
     )
 ]
-# Most strings are short, and for those one search for any opening is quicker than all the above.
-_SHORT = 300
-_OPENINGS = {
-    re.split(r"[(\[\\]", pattern.pattern)[0].lower() for pattern in _SHAPES + _SHAPES_IN_LOWER_CASE
+_NOUNS = [re.compile(noun) for noun in NOUNS]
+# A text in lower case that matches none of these holds no secret, and names none.
+_HINTS = _NOUNS + [
+    re.compile(pattern)
+    for pattern in (
+        r"eyj[\w-]{8,200}+(?:\.|[\w-])",
+        r"bearer ",
+        r"k(?:(?<=sk)[_-]|(?<=ak)ia)",
+        r"_(?<=[ptousrc]_)(?:(?<=wp_)|(?<=gh[pousr]_)|(?<=_pat_)|(?<=whsec_))",
+        r"xox",
+        r"aiza",
+        r":\\?/\\?/[^\s/:@]{0,200}+:[^\s/\"]{1,200}@",
+        r" on the back",
+        r"-(?<![\w-]-)(?:[pua]|-user)",
+        # Any letter may be written as an escape.
+        r"\\u00[2-7]",
+    )
+]
+# For a short text, one search for all of them is quicker than a search for each.
+_SHORT = 40
+_ANY_HINT = re.compile("|".join(hint.pattern for hint in _HINTS))
+
+_QUOTE = r"""\\{0,8}+["']"""
+_QUOTED = (
+    r"""b?(?:"(?![\s,)])((?:[^"\\\n]++|\\.)++)|'(?![\s,)])((?:[^'\\\n]++|\\.)++)"""
+    r"""|\\{1,8}+["']([^"'\\\n]++)|[`“‘«]([^`”’»\n]++))"""
+)
+_ANY_VALUE = rf"""(?:{_QUOTED}|(?:{SCHEME.pattern})?(?P<bare>[^\s"'\\<\[{{(][^\s"\\]*+))"""
+# In an address, a connection string or source code, punctuation ends the value.
+_FIELD_VALUE = rf"""(?:{_QUOTED}|(?:{SCHEME.pattern})?(?P<bare>[^\s"'\\&,;<>(){{}}\[\]]++))"""
+_COLONS = (":", "\uff1a")
+_ASIDE = r"(?: (?:for|of|on|to|from|i|you|we|he|she|they)(?: [\w@.'’-]{1,40}+){1,5}?)?"
+_VERB = (
+    r"(?:(?: (?:is|was|are|reads|will be|should be|has been|to|as)|['’]s)"
+    r"(?: (?:now|still|just|actually|(?:re)?set to|changed to))?:?| (?:set|changed) to| [-–—])"
+)
+
+# What may follow a secret's name.
+_ASSIGNED = re.compile(
+    rf"(?:{_QUOTE}\]?)?[ \t]{{0,20}}+(?:=>|:=|=(?!=))[ \t]?{_FIELD_VALUE}"
+    rf"|{_QUOTE} ?: ?{_FIELD_VALUE.replace('?P<bare>', '')}"
+    r"|>([^<>\n]{1,500}+)</"
+)
+_LABELLED_VALUE = re.compile(
+    rf"(?:{_QUOTE})?,?(?:\s|\\n){{1,40}}+(?:{_QUOTE})?[a-z]{{0,12}}value(?:{_QUOTE})? ?[:=] ?"
+    + _FIELD_VALUE
+)
+_NEXT_ITEM = re.compile(rf"{_QUOTE}, ?{_QUOTED}{_QUOTE}(?!:)")
+_ARGUMENT = re.compile(rf"(?:[ \t]|\\\n){{1,40}}+(?!-){_ANY_VALUE}")
+_STATED = re.compile(
+    rf"(?:\*\*)?(?P<verb>{_ASIDE}(?:{_VERB} | ?[:：](?:\*\*)?[ \t]{{0,20}}+))?"
+    rf"(?(verb)| ){_ANY_VALUE}"
+)
+_DIGITS = r"(\d{3,4}[ -]\d{3,4}|\d{3,12}|\d(?:[ -]\d){2,7})"
+_NOT_A_QUANTITY = r"(?![\w%]|[.,:/-]\d| ?[€$£]| (?:times|days|digits|eur|usd|gbp|dollars|euros)\b)"
+_CODE = re.compile(
+    rf"\)?(?: \([\w ]{{1,20}}\))?(?:{_ASIDE}(?:{_VERB}|[:：?]))?[\s\\\"'“‘`*:=#(]{{0,8}}+"
+    + _DIGITS
+    + _NOT_A_QUANTITY
+)
+_CODE_BEFORE = re.compile(r"(?<![\d.,])(\d{3,8}) is (?:your|my|the|his|her) (?:[\w-]+ ){0,3}$")
+_WHOLE_NAME = re.compile(r"[\w.-]*+")
+_ENDS_A_CLAUSE = re.compile(r"[ \t]{0,20}+(?:[\r\n.,;!)\"']|\\n|$)| (?:and|but|so) ")
+_SOURCE_CODE = re.compile(
+    r"(?:self|this|os|env|settings|config|args|request|process)\.[\w.]++|[a-z_][a-z_.]{2,}+[(\[]"
+    r"|/(?:home|root|usr|var|tmp|opt|srv|app|run|etc|users)\b"
+)
+_RANDOM = re.compile(r"[\d!@#$%^&*+=]|[a-z][A-Z].{0,20}[a-z][A-Z]")
+# An address of the web or of mail, or a measure such as "12-character".
+_NOT_RANDOM = re.compile(r"\w++://.*|[\w.+-]++@[\w-]++\.[a-z.]++|\d++-[a-z]++")
+
+# A one-letter option means a password only to some programs.
+SHORT_OPTIONS = ("-p", "-u", "-a", "--user")
+_SHORT_OPTION = re.compile(rf" (?P<option>{'|'.join(SHORT_OPTIONS)})(?P<gap>[ =]?){_ANY_VALUE}")
+_PROGRAMS = {
+    option: re.compile(rf"\b(?:{programs})(?: (?:[^\n|;&]|\\\n)*)?$")
+    for option, programs in {
+        "-p": r"mysql\w*|mariadb[\w-]*",
+        "-p ": r"sshpass$|login|mongo(?:sh|dump|restore)?",
+        "-a ": r"redis-cli",
+        "-u": r"curl",
+        "-u ": r"curl",
+        "--user ": r"curl",
+    }.items()
 }
-_OPENING = re.compile("|".join(_OPENINGS))
 
 
-def is_secret_name(key: str) -> bool:
-    return _ends_in_secret_name(key[-80:])
-
-
-@lru_cache(maxsize=4096)
-def _ends_in_secret_name(key: str) -> bool:
-    name = _WORD_BREAK.sub("_", key).lower().strip("_")
-    return bool(_SECRET_NAME.search(name)) and not _HARMLESS_NAME.search(name)
-
-
-def worth_searching(texts: list[str]) -> set[str]:
-    """Those in which `secret_spans` could find something. Quick for very many short texts."""
-    short = [text for text in texts if len(text) < _SHORT]
-    together = _lower("\n".join(short))
-    found = {text for text in texts if len(text) >= _SHORT}
-    if openings := [opening for opening in _OPENINGS if opening in together]:
-        search = re.compile("|".join(openings)).search
-        found.update(text for text in short if search(_lower(text)))
-    return found
-
-
-def _lower(text: str) -> str:
+def lower(text: str) -> str:
     # The dotted capital I is the one letter whose lower case is longer, which would shift spans.
     return text.replace("İ", "i").lower()
 
 
-def secret_spans(text: str) -> Iterator[Span]:
-    lower = _lower(text)
-    if len(text) < _SHORT and not _OPENING.search(lower):
-        return
-    for patterns, searched in ((_SHAPES, text), (_SHAPES_IN_LOWER_CASE, lower)):
+def has_hint(lower_case: str) -> bool:
+    if len(lower_case) < _SHORT:
+        return bool(_ANY_HINT.search(lower_case))
+    return any(hint.search(lower_case) for hint in _HINTS)
+
+
+def worth_searching(texts: Collection[str]) -> set[str]:
+    """Those that could hold a secret, or be the name of one. Quick for very many short texts."""
+    listed = list(texts)
+    together = lower("\n".join(listed))
+    ends = list(accumulate(map((1).__add__, map(len, listed))))
+    found = set()
+    for hint in _HINTS:
+        at = 0
+        while match := hint.search(together, at):
+            index = bisect_right(ends, match.start())
+            found.add(listed[index])
+            at = ends[index]
+    return found
+
+
+def secrets_in_text(text: str) -> Iterator[Found]:
+    lower_case = lower(text)
+    for patterns, searched in ((_SHAPES, text), (_SHAPES_IN_LOWER_CASE, lower_case)):
         for pattern in patterns:
-            for found in pattern.finditer(searched):
-                start, end = found.span(found.lastindex or 0)
-                if searched[start:end] not in ("null", "none", "true", "false"):
-                    yield start, end, HIDDEN
+            for match in pattern.finditer(searched):
+                yield Found(*match.span(match.lastindex or 0))
+    for noun in _NOUNS:
+        at = 0
+        while match := noun.search(lower_case, at):
+            found = _after_name(text, lower_case, *match.span())
+            at = max(match.end(), found.end if found else 0)
+            if found:
+                yield found
+    yield from short_options(text)
+
+
+def follows_as_secret(name: str, item: str, *, in_a_pair: bool) -> bool:
+    """Whether `item`, which comes after `name` in a list, is the value of that name."""
+    is_header = "-" in name or name.lower() in ("authorization", "cookie")
+    if not (is_header or in_a_pair) or " " in name or not is_secret(item, secrecy_of(name)):
+        return False
+    if name.startswith("-"):
+        return not item.startswith("-")
+    # Otherwise they may be two in a list of fields, such as ["password", "email"].
+    return not (is_words(item) and (is_ordinary(item) or is_secret_name(item) or "_" in item))
+
+
+def _after_name(text: str, lower_case: str, start: int, end: int) -> Found | None:
+    """The secret that goes with the name whose last word is at `start`, if there is one."""
+    before = text[max(start - 40, 0) : start].replace("\\n", "\n")
+    opening = _WHOLE_NAME.match(before[::-1])
+    name = (opening[0][::-1] if opening else "") + text[start:end]
+    # In prose a name may be several words, as "API key" is.
+    phrase = before[-20:] + text[start:end]
+    secrecy = max(secrecy_of(name), secrecy_of(phrase))
+    if not secrecy:
+        return None
+    if match := _ASSIGNED.match(lower_case, end) or _LABELLED_VALUE.match(lower_case, end):
+        return _assigned(text, lower_case, match, secrecy)
+    if match := _NEXT_ITEM.match(lower_case, end):
+        in_a_pair = before[: len(before) - len(name) + end - start].rstrip("\\\"'b")[-1:] in "(["
+        found = _value(text, match)
+        item = text[found.start : found.end]
+        return found if follows_as_secret(name, item, in_a_pair=in_a_pair) else None
+    if name.startswith("-") and (match := _ARGUMENT.match(lower_case, end)):
+        found = _value(text, match)
+        value = text[found.start : found.end]
+        return found if is_secret(value, secrecy) and not is_ordinary(value) else None
+    if names_a_code(phrase):
+        if match := _CODE.match(lower_case, end):
+            return Found(*match.span(1))
+        if match := _CODE_BEFORE.search(lower_case, max(start - 60, 0), start):
+            return Found(*match.span(1))
+    if match := _STATED.match(lower_case, end):
+        return _stated(text, lower_case, match, secrecy)
+    return None
+
+
+def _value(text: str, match: re.Match[str]) -> Found:
+    start, end = match.span(match.lastindex or 0)
+    if match.lastgroup == "bare":
+        end = start + len(text[start:end].rstrip(".,;:?)]}'`*") or ".")
+    return Found(start, end)
+
+
+def _assigned(text: str, lower_case: str, match: re.Match[str], secrecy: Secrecy) -> Found | None:
+    start, end = match.span(match.lastindex or 0)
+    value = text[start:end]
+    if value.lower() in ("null", "none", "true", "false") or is_placeholder(value):
+        return None
+    is_bare = text[start - 1] not in "\"'`“‘«>"
+    if is_bare and (len(value) < 3 or _SOURCE_CODE.match(lower_case, start, end + 1)):
+        return None
+    if is_secret(value, secrecy):
+        return Found(start, end, certain=not (is_bare and is_words(value)))
+    return None
+
+
+def _stated(text: str, lower_case: str, match: re.Match[str], secrecy: Secrecy) -> Found | None:
+    """Anything may follow "the password is", so the value itself has to look the part."""
+    start, end, _ = _value(text, match)
+    value, verb = text[start:end], match["verb"] or ""
+    is_label = verb.strip(" \t*") in _COLONS
+    is_password = secrecy == Secrecy.ALL
+    if is_status(value) or is_placeholder(value) or not is_secret(value, secrecy):
+        return None
+    if match.lastgroup != "bare":
+        likely = is_label or (not is_ordinary(value) and (bool(verb) or is_password))
+    elif (is_label or not verb) and _SOURCE_CODE.match(lower_case, start, end + 1):
+        likely = False
+    elif is_words(value):
+        # "Password: swordfish", but not "Password: please reset it".
+        if is_label:
+            likely = is_password or bool(SCHEME.match(lower_case, match.end("verb")))
+        else:
+            noun = lower_case[max(match.pos - 11, 0) : match.pos]
+            likely = "pass" in noun and value.isalpha() and verb.endswith((" is ", ": "))
+        if likely and _ENDS_A_CLAUSE.match(lower_case, end) and not is_ordinary(value):
+            return Found(start, end, certain=False)
+        return None
+    elif is_label:
+        likely = len(value) >= 3
+    elif is_password:
+        likely = len(value) >= (4 if verb else 6) and _looks_random(value, or_digits=bool(verb))
+    else:
+        likely = len(value) >= 12 and _looks_random(value)
+    return Found(start, end) if likely else None
+
+
+def _looks_random(value: str, *, or_digits: bool = False) -> bool:
+    if _NOT_RANDOM.fullmatch(value):
+        return False
+    if value.isdigit():
+        return or_digits
+    has_letters = any(map(str.isalpha, value))
+    return has_letters and bool(_RANDOM.search(value))
+
+
+def short_options(text: str) -> Iterator[Found]:
+    at = 0
+    while match := _SHORT_OPTION.search(text, at):
+        at = match.end("option")
+        programs = _PROGRAMS.get(match["option"] + " " * len(match["gap"]))
+        if programs and programs.search(text, max(match.start() - 300, 0), match.start()):
+            start, at = match.span(match.lastindex or 0)
+            if "u" in match["option"]:
+                # The user's name comes first, and stays readable.
+                start = text.find(":", start, at) + 1 or at
+            if start < at and not is_placeholder(text[start:at]):
+                yield Found(start, at)

@@ -2,7 +2,7 @@
 
 import json
 
-from checkpoints.reading.counting import has_more_values
+from checkpoints.reading.counting import has_more_values, separators
 from checkpoints.reading.values import Number, Value
 
 _DEEPEST = 40
@@ -28,12 +28,36 @@ _DECODER = json.JSONDecoder(
 )
 
 
+class Unfolder:
+    """Unfolds many strings, each once, until they have given a million values between them."""
+
+    def __init__(self) -> None:
+        self._left = _MOST_VALUES
+        self._unfolded: dict[str, Value] = {}
+        self.too_large: set[str] = set()
+
+    def __call__(self, value: Value) -> Value:
+        if not isinstance(value, str) or not value[:40].lstrip().startswith(("{", "[")):
+            return value
+        if value not in self._unfolded:
+            if has_more_values(value, self._left):
+                self.too_large.add(value)
+                self._unfolded[value] = None
+            elif (inner := _decode(value)) is value:
+                self._unfolded[value] = None
+            else:
+                self._left = max(self._left - separators(value), 0)
+                self._unfolded[value] = inner
+        found = self._unfolded[value]
+        return value if found is None else found
+
+
 def unfold(value: Value) -> Value:
     """The object or list that a string spells out. Anything else comes back as it is."""
-    if not isinstance(value, str) or not value[:40].lstrip().startswith(("{", "[")):
-        return value
-    if has_more_values(value, _MOST_VALUES):
-        return value
+    return Unfolder()(value) if isinstance(value, str) else value
+
+
+def _decode(value: str) -> Value:
     try:
         inner: Value = _DECODER.decode(value)
     except (ValueError, RecursionError):

@@ -24,10 +24,12 @@ class _Once(dict[Any, Value]):
 
 
 class LazyList(list[Any]):
-    def __init__(self, original: list[Value], mask: Callable[[Value], Value]) -> None:
+    """`mask` takes an item's position."""
+
+    def __init__(self, original: list[Value], mask: Callable[[int], Value]) -> None:
         super().__init__([None] * len(original))
         self._original = original
-        self._mask = _Once(lambda at: mask(original[at])).__getitem__
+        self._mask = _Once(mask).__getitem__
 
     def __getitem__(self, at: Any) -> Any:
         found = range(len(self))[at]

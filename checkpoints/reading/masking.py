@@ -6,6 +6,7 @@
 - `keep_masked(original, edited)` puts back what an editor saw masked and left alone.
 - `find_secrets(value, ...)` and `secrets_in(raw)` give the secrets to hide wherever they repeat.
   Whatever masks takes them as `known`.
+- `hidden_parameters(params, masker)` says what a reviewer would approve without seeing.
 - `holds_card_data(data)` flags raw JSON.
 
 `compare` and `document` mask by themselves, unless they are told to reveal.
@@ -16,26 +17,38 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from heapq import merge
-from itertools import chain, filterfalse
 
-from checkpoints.reading.cards import Span, card_spans, holds_card_data, iban_spans
-from checkpoints.reading.credentials import (
-    DOT,
-    HIDDEN,
-    is_secret_name,
-    secret_spans,
-    worth_searching,
-)
+from checkpoints.reading import pointers
+from checkpoints.reading.card_flag import holds_card_data
+from checkpoints.reading.cards import Span, card_spans, iban_spans
+from checkpoints.reading.credentials import DOT, HIDDEN
 from checkpoints.reading.edits import restore
-from checkpoints.reading.embedded import unfold
 from checkpoints.reading.lazy import LazyDict, LazyList
+from checkpoints.reading.ordinary_words import is_words
+from checkpoints.reading.places import Path
 from checkpoints.reading.pretty import one_line_json
-from checkpoints.reading.values import Number, Value, dump, load
+from checkpoints.reading.secret_names import (
+    SHORTEST_DISTINCTIVE,
+    Secrecy,
+    is_distinctive,
+    is_secret,
+)
+from checkpoints.reading.secret_search import (
+    DEEPEST_UNFOLDING,
+    Search,
+    find_secrets,
+    secrecy_of_field,
+    secret_items,
+    secrets_in,
+)
+from checkpoints.reading.values import Number, Value, dump
 
 __all__ = [
+    "TOO_MANY",
     "Masker",
     "PairMasker",
     "find_secrets",
+    "hidden_parameters",
     "holds_card_data",
     "keep_masked",
     "mask",
@@ -43,11 +56,17 @@ __all__ = [
     "secrets_in",
 ]
 
-_DEEPEST_UNFOLDING = 210
-# A shorter secret, such as a PIN, is hidden elsewhere only as a whole value or a whole word.
-_DISTINCTIVE = 6
-_SHORT_WORD = re.compile(r"(?<!\w)(?<![0-9][.,:-])\w{3,5}+(?!\w|[.,:-][0-9])")
+_NUMBER_BEFORE = re.compile(r"(?<=[0-9$€£])|(?<=[0-9]\.)")
+_NUMBER_AFTER = re.compile(r"[0-9]|\.[0-9]")
+_CALLED_A_CODE = re.compile(
+    r"(?:[Cc]ode|[Tt]yped|[Kk]eyed in)(?: is| was|:)? [\"'“]?([0-9]{3,8}+)(?!\w|[.,:-][0-9])"
+)
 _FEW_SECRETS = 200
+
+TOO_MANY = "\0 more secrets than are known"
+"""Among `known`, it has every word hidden that could be a secret."""
+_POSSIBLE_SECRET = re.compile(r"[^\s\"'\\]{6,}+")
+_AMOUNT_OR_DATE = re.compile(r"[$€£+-]?[0-9]++(?:[.,:/TZ+-][0-9]*+)++")
 
 
 class _Masked(str):
@@ -70,105 +89,88 @@ class Masker:
     """Learns the secrets in `documents`, then hides them, and the `known`, wherever they are."""
 
     def __init__(self, *documents: Value, known: Iterable[str] = ()) -> None:
-        self.secrets: set[str] = set(known)
-        self._shapes: dict[str, list[Span]] = {}
-        self._unfolded: dict[str, Value] = {}
+        self._search = Search()
+        self.secrets = self._search.secrets(documents).union(known)
+        # Also as they are spelled inside JSON that is itself inside text.
+        distinctive = set(filter(is_distinctive, self.secrets))
+        self._spellings = distinctive | {dump(secret)[1:-1].decode() for secret in distinctive}
+        self._codes = self.secrets - distinctive
         self._texts: dict[str, str] = {}
         self._strings: dict[str, str] = {}
         self._keys: dict[str, str] = {}
         self._key_uses: Counter[str] = Counter()
-        self._learn(list(documents))
-        # Also as they are spelled inside JSON that is itself inside text.
-        self._secrets = self.secrets | {dump(secret)[1:-1].decode() for secret in self.secrets}
 
     def mask(self, value: Value) -> Value:
-        return self._mask(value, False, 0)
+        return self._mask(value, Secrecy.NONE, 0)
 
     def mask_text(self, text: str) -> str:
         return str(self.mask(text))
 
     def lazily(self, value: Value) -> Value:
         """As `mask`, for showing a part of something large: only what is read gets masked."""
-        return self._lazily(value, False, 0)
+        return self._lazily(value, Secrecy.NONE, 0)
 
-    def _learn(self, level: list[Value]) -> None:
-        """A level of nesting at a time, which leaves the loops over a million values to C."""
-        depth = 0
-        while level:
-            objects = [value for value in level if isinstance(value, dict)]
-            lists = [value for value in level if isinstance(value, list)]
-            texts = [value for value in level if isinstance(value, str)]
-            if names := set(filter(is_secret_name, set(chain.from_iterable(objects)))):
-                for parent in filterfalse(names.isdisjoint, objects):
-                    for key in names.intersection(parent):
-                        if _names_a_secret(key, parent):
-                            self._learn_secret(parent[key])
-            for text in worth_searching(texts):
-                self._learn_shapes(text)
-            level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]
-            if depth < _DEEPEST_UNFOLDING:
-                for text in [text for text in texts if "{" in text or "[" in text]:
-                    if text not in self._unfolded and (inner := unfold(text)) is not text:
-                        self._unfolded[text] = inner
-                        level.append(inner)
-            depth += 1
-
-    def _learn_secret(self, value: Value) -> None:
+    def hidden_unnamed(self, value: Value, path: Path = ()) -> Iterator[Path]:
+        """Where nothing is left to read, though no name on the way says that it is a secret."""
         if isinstance(value, dict):
-            for item in value.values():
-                # Inside a secret object, a plain word ("type": "string") is hidden only there.
-                if not (isinstance(item, str) and item.isalpha()):
-                    self._learn_secret(item)
+            for key, item in value.items():
+                name = self._key(key)
+                if _is_unreadable(self._text(key)):
+                    yield (*path, name)
+                elif not (secrecy := secrecy_of_field(key, value)) or (
+                    isinstance(item, str | Number) and not is_secret(str(item), secrecy)
+                ):
+                    yield from self.hidden_unnamed(item, (*path, name))
         elif isinstance(value, list):
-            for item in value:
-                self._learn_secret(item)
-        elif isinstance(value, str | Number):
-            text = str(value)
-            self._remember(text)
-            if text.lower().startswith(("bearer ", "basic ", "token ")):
-                self._remember(text.partition(" ")[2])
+            named = secret_items(value)
+            for at, item in enumerate(value):
+                if at not in named:
+                    yield from self.hidden_unnamed(item, (*path, at))
+        elif (inner := self._search.unfold(value)) is not value and len(path) < DEEPEST_UNFOLDING:
+            yield from self.hidden_unnamed(inner, path)
+        elif isinstance(shown := self.mask(value), str) and _is_unreadable(shown):
+            yield path
 
-    def _learn_shapes(self, text: str) -> None:
-        if text not in self._shapes:
-            self._shapes[text] = list(secret_spans(text))
-            for start, end, _ in self._shapes[text]:
-                # In prose and source code, a plain word after "password =" is rarely the password.
-                if not text[start:end].replace("_", "").replace(".", "").isalpha():
-                    self._remember(text[start:end])
-
-    def _remember(self, secret: str) -> None:
-        if len(secret.strip()) >= 3:
-            self.secrets.add(secret)
-
-    def _lazily(self, value: Value, secret: bool, depth: int) -> Value:
+    def _lazily(self, value: Value, secrecy: Secrecy, depth: int) -> Value:
         if isinstance(value, dict):
             return LazyDict(
                 value,
                 {self._key(key): key for key in value},
                 lambda key: self._lazily(
-                    value[key], secret or _names_a_secret(key, value), depth + 1
+                    value[key], max(secrecy, secrecy_of_field(key, value)), depth + 1
                 ),
             )
         if isinstance(value, list):
-            return LazyList(value, lambda item: self._lazily(item, secret, depth + 1))
-        return self._mask(value, secret, depth)
+            items = secret_items(value)
+            return LazyList(
+                value,
+                lambda at: self._lazily(
+                    value[at], Secrecy.ALL if at in items else secrecy, depth + 1
+                ),
+            )
+        return self._mask(value, secrecy, depth)
 
-    def _mask(self, value: Value, secret: bool, depth: int) -> Value:
+    def _mask(self, value: Value, secrecy: Secrecy, depth: int) -> Value:
         if isinstance(value, dict):
             return {
-                self._key(key): self._mask(item, secret or _names_a_secret(key, value), depth + 1)
+                self._key(key): self._mask(
+                    item, max(secrecy, secrecy_of_field(key, value)), depth + 1
+                )
                 for key, item in value.items()
             }
         if isinstance(value, list):
-            return [self._mask(item, secret, depth + 1) for item in value]
+            items = secret_items(value)
+            return [
+                self._mask(item, Secrecy.ALL if at in items else secrecy, depth + 1)
+                for at, item in enumerate(value)
+            ]
         if value is None or isinstance(value, bool) or value == "":
             return value
-        if secret:
+        if secrecy and is_secret(str(value), secrecy):
             return self._standing_for(value, HIDDEN)
         if not isinstance(value, str):
-            # An amount that happens to equal a CVV is still the amount being approved.
             digits = str(value)
-            shown = self._text(digits) if len(digits) >= _DISTINCTIVE else digits
+            shown = self._text(digits) if len(digits) >= SHORTEST_DISTINCTIVE else digits
             return value if shown == digits else self._standing_for(value, shown)
         if value not in self._strings:
             self._strings[value] = self._string(value, depth)
@@ -179,11 +181,16 @@ class Masker:
         return shown
 
     def _string(self, text: str, depth: int) -> str:
-        inner = self._unfolded.get(text) or unfold(text)
-        if isinstance(inner, dict | list) and depth < _DEEPEST_UNFOLDING:
-            masked = self._mask(inner, False, depth + 1)
+        inner = self._search.unfold(text)
+        if text in self._search.unfold.too_large and self._search.is_suspect(text):
+            # Without its structure, there is no telling which of its values are secrets.
+            return HIDDEN
+        if isinstance(inner, dict | list) and depth < DEEPEST_UNFOLDING:
+            masked = self._mask(inner, Secrecy.NONE, depth + 1)
             if masked != inner:
                 return one_line_json(masked)
+            # The text as a whole may be a secret, as a key in JSON's form is.
+            return _cover(text, list(self._known_spans(text)))
         return self._text(text)
 
     def _key(self, key: str) -> str:
@@ -200,9 +207,16 @@ class Masker:
 
     def _text(self, text: str) -> str:
         if text not in self._texts:
-            spans = [*(self._shapes[text] if text in self._shapes else secret_spans(text))]
-            if self._secrets:
+            spans = [(start, end, HIDDEN) for start, end, _ in self._search.in_text(text)]
+            if self._spellings:
                 spans += self._known_spans(text)
+            if self._codes:
+                called_codes = _CALLED_A_CODE.finditer(text)
+                spans += [
+                    (*each.span(1), HIDDEN) for each in called_codes if each[1] in self._codes
+                ]
+            if TOO_MANY in self.secrets:
+                spans += _possible_secrets(text)
             if len(text) >= 13:
                 spans += [*iban_spans(text), *card_spans(text)]
             self._texts[text] = _cover(text, spans) if spans else text
@@ -211,37 +225,25 @@ class Masker:
     @cached_property
     def _lengths_by_opening(self) -> dict[str, set[int]]:
         lengths: dict[str, set[int]] = {}
-        for secret in self._secrets:
-            if len(secret) >= _DISTINCTIVE:
-                lengths.setdefault(secret[:_DISTINCTIVE], set()).add(len(secret))
+        for secret in self._spellings:
+            lengths.setdefault(secret[:SHORTEST_DISTINCTIVE], set()).add(len(secret))
         return lengths
 
-    @cached_property
-    def _short_secrets(self) -> list[str]:
-        return [secret for secret in self._secrets if len(secret) < _DISTINCTIVE]
-
     def _known_spans(self, text: str) -> Iterator[Span]:
-        if text in self._secrets:
-            yield 0, len(text), HIDDEN
-            return
-        short = self._short_secrets
-        if len(short) > _FEW_SECRETS or any(map(text.__contains__, short)):
-            for word in _SHORT_WORD.finditer(text):
-                if word[0] in self._secrets:
-                    yield word.start(), word.end(), HIDDEN
         openings = self._lengths_by_opening
         # Looking up each position keeps the work linear, however many secrets there are.
-        starts: Iterable[int] = range(len(text) - _DISTINCTIVE + 1)
+        starts: Iterable[int] = range(len(text) - SHORTEST_DISTINCTIVE + 1)
         if len(openings) <= _FEW_SECRETS:
             starts = merge(*(_places_of(opening, text) for opening in openings if opening in text))
         covered, misses = 0, 0
         for start in starts:
             if start < covered:
                 continue
-            for length in openings.get(text[start : start + _DISTINCTIVE], ()):
-                if text[start : start + length] in self._secrets:
-                    covered = max(covered, start + length)
-                    yield start, start + length, HIDDEN
+            for length in openings.get(text[start : start + SHORTEST_DISTINCTIVE], ()):
+                if text[start : start + length] in self._spellings:
+                    if not _is_in_a_number(text, start, start + length):
+                        covered = max(covered, start + length)
+                        yield start, start + length, HIDDEN
                 elif (misses := misses + 1 + length // 200) > 10_000 + 4 * len(text):
                     # Only text built to be slow gets here, and hiding it is the safe way out.
                     yield start, len(text), HIDDEN
@@ -257,12 +259,23 @@ class PairMasker(Masker):
         return masked
 
 
-def _names_a_secret(key: str, parent: dict[str, Value]) -> bool:
-    if not is_secret_name(key):
-        return False
-    is_payment_record = isinstance(parent[key], dict) and key.lower().endswith("authorization")
-    is_model_output = key == "token" and "logprob" in parent
-    return not (is_payment_record or is_model_output)
+def _is_unreadable(shown: str) -> bool:
+    """A letter or two beside a mask tell nothing. A card's last four digits do."""
+    return HIDDEN in shown and sum(map(str.isalnum, shown)) < 4
+
+
+def _possible_secrets(text: str) -> Iterator[Span]:
+    for found in _POSSIBLE_SECRET.finditer(text):
+        word = found[0].strip("()[]{}.,;:!?")
+        if is_distinctive(word) and not is_words(word) and not _AMOUNT_OR_DATE.fullmatch(word):
+            yield *found.span(), HIDDEN
+
+
+def _is_in_a_number(text: str, start: int, end: int) -> bool:
+    """Digits that only happen to be those of a code: a part of an amount or of a longer number."""
+    return text[start:end].isdigit() and bool(
+        _NUMBER_BEFORE.match(text, start) or _NUMBER_AFTER.match(text, end)
+    )
 
 
 def _places_of(opening: str, text: str) -> Iterator[int]:
@@ -282,22 +295,17 @@ def _cover(text: str, spans: list[Span]) -> str:
     return "".join(parts) + text[done:]
 
 
-def find_secrets(*values: Value) -> frozenset[str]:
-    """The secrets in `values` that are to be hidden wherever else they repeat."""
-    return frozenset(Masker(*values).secrets)
-
-
-def secrets_in(raw: bytes) -> frozenset[str]:
-    """As `find_secrets`, for JSON text that was checked on its way in."""
-    return find_secrets(load(raw)) if raw else frozenset()
-
-
 def mask(value: Value, *, known: Iterable[str] = ()) -> Value:
     return Masker(value, known=known).mask(value)
 
 
 def mask_text(text: str, *, known: Iterable[str] = ()) -> str:
     return Masker(text, known=known).mask_text(text)
+
+
+def hidden_parameters(params: Value, masker: Masker) -> list[str]:
+    """Pointers, masked, to what `masker` hides wholly though it is not named as a secret."""
+    return list(map(pointers.join, masker.hidden_unnamed(params)))
 
 
 def keep_masked(original: Value, edited: Value, *, known: Iterable[str] = ()) -> Value:

@@ -10,7 +10,7 @@ from typing import Any
 import msgpack
 
 from checkpoints.reading.counting import has_more_values
-from checkpoints.reading.credentials import is_secret_name
+from checkpoints.reading.secret_names import is_secret_name
 from checkpoints.reading.values import Number, Value
 
 # The serializer's extension codes. Up to `_MODEL`, each holds a module, a name and arguments.

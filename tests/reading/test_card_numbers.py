@@ -105,3 +105,67 @@ def test_real_runs_without_card_numbers_are_unchanged():
 
         assert not holds_card_data(data)
         assert mask(load(data)) == load(data)
+
+
+FULL_WIDTH = str.maketrans("0123456789 -", "０１２３４５６７８９\u3000－")
+ARABIC = str.maketrans("0123456789", "٠١٢٣٤٥٦٧٨٩")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "5555 5555\n5555 4444",
+        "5555 5555 5555 \r\n  4444",
+        "5555555555\n554444",
+        "5555 5555\\n5555 4444",
+        *(gap.join(["5555", "5555", "5555", "4444"]) for gap in [*"\t\n/,_|+", ", ", " / "]),
+        "3714/496353/98431",
+        "5 5 5 5 5 5 5 5 5 5 5 5 4 4 4 4",
+        "55 55 55 55 55 55 44 44",
+        "5555555555554444".translate(FULL_WIDTH),
+        "5555-5555-5555-4444".translate(FULL_WIDTH),
+        "5555 5555 5555 4444".translate(ARABIC),
+    ],
+)
+@pytest.mark.parametrize("around", ["{}", 'Say "card {}", thanks', "ref_{} exp 12/28"])
+def test_a_card_is_masked_and_flagged_as_people_write_it(around, written):
+    last = "8431" if written.startswith("37") else "4444"
+
+    assert mask_text(around.format(written)) == around.format(f"•••• •••• •••• {last}")
+    assert flagged(around.format(written))
+
+
+@pytest.mark.parametrize("expiry", ["1228", "12/28", "122028", "12/2028", "1228123", "/12/28"])
+@pytest.mark.parametrize("card", [CARD, "4539 1488 0343 6467", "4539,1488,0343,6467"])
+def test_a_card_with_its_expiry_attached_is_masked(card, expiry):
+    assert mask_text(card + expiry) == SHOWN + expiry
+    assert flagged(card + expiry)
+
+
+def test_a_list_of_cards_is_masked_whatever_splits_them():
+    text = "4539,1488,0343,6467,1228\n" * 30
+
+    assert "1488" not in mask_text(text)
+    assert flagged(text)
+
+
+@pytest.mark.parametrize(
+    "plain",
+    [
+        "\n".join(map(str, range(4000, 4200))),
+        ",".join(map(str, range(5100, 5300))),
+        "\n".join(map(str, range(40_000_000, 40_000_100))),
+        "4539,148803436467",
+        f"{CARD}9999",
+        "[5555, 5555, 5555, 4444]",
+        ["a\\", 1, 5555, 5555, 5555, 4444, 1],
+    ],
+    ids=lambda plain: str(plain)[:20],
+)
+def test_lists_and_columns_of_numbers_are_left_alone(plain):
+    assert mask(value(plain)) == value(plain)
+    assert not flagged(plain)
+
+
+def test_a_card_among_the_numbers_of_a_list_is_flagged():
+    assert flagged([1234, int(CARD), 5678])

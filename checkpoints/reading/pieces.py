@@ -1,0 +1,33 @@
+"""Searching raw JSON on every save. Each save mostly repeats the last, so only the rest is read."""
+
+import re
+from collections.abc import Iterator
+
+# An opening quote follows punctuation or a space, and a quote inside a string a backslash.
+_CLOSING_QUOTE = re.compile(rb'"(?<=[^\\{\[,:\s]")')
+_PIECE_BYTES = 4096
+_MOST_REMEMBERED = 50_000
+
+
+class HarmlessPieces:
+    """The pieces in which a search found nothing. Only their hashes are kept."""
+
+    def __init__(self) -> None:
+        self._hashes: set[int] = set()
+
+    def add(self, piece: bytes) -> None:
+        if len(self._hashes) >= _MOST_REMEMBERED:
+            self._hashes.clear()
+        self._hashes.add(hash(piece))
+
+    def others_in(self, raw: bytes) -> Iterator[bytes]:
+        return (piece for piece in _pieces(raw) if hash(piece) not in self._hashes)
+
+
+def _pieces(raw: bytes) -> Iterator[bytes]:
+    """Cut between strings. After an insertion, the cuts soon fall where they fell before."""
+    start = 0
+    while cut := _CLOSING_QUOTE.search(raw, start + _PIECE_BYTES):
+        yield raw[start : cut.end()]
+        start = cut.end()
+    yield raw[start:]
