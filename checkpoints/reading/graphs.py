@@ -17,7 +17,7 @@ INTERRUPT = "__interrupt__"
 # The key in an interrupt's value by which the client says that it waits for a review.
 _OUR_INTERRUPT = "waypost"
 
-_WIRING = ("branch:", "join:", "start:", "__no_writes__", "__error_source_node__")
+_WIRING = ("branch:", "join:", "start:", "__no_writes__", "__error_source_node__", "waypost:")
 _FOR_THE_NEXT_STEP = ("__start__", "__pregel_tasks")
 _NAMES = {
     "__start__": "input",

@@ -86,7 +86,7 @@ SCHEME = re.compile(r"(?i:bearer|basic|token|digest|negotiate|api-?key) +(?=\S)"
 _OPAQUE = re.compile(r"[\w+/=.:~-]{20,}+")
 # A ticker such as stETH, USDC.e or 1INCH, a count, or the public address of a contract.
 _ASSET = re.compile(r"[a-z1]{0,3}[A-Z]{2,5}(?:\.e|[0-9])?|[0-9]{1,2}|0x[0-9a-fA-F]{40}")
-_UNPRONOUNCEABLE = re.compile(r"(?i:[b-df-hj-np-tv-xz]{5}|[a-z]{11})|[A-Z]{6}|[._/-].*[._/-]")
+_UNLIKE_A_NAME = re.compile(r"(?i:[b-df-hj-np-tv-xz]{5}|[a-z]{11})|[A-Z]{6}|[._/-]")
 SHORTEST_DISTINCTIVE = 6
 
 
@@ -123,7 +123,7 @@ def is_secret(text: str, secrecy: Secrecy) -> bool:
         return True
     if secrecy == Secrecy.OPAQUE:
         return bool(_OPAQUE.fullmatch(text)) and not is_words(text)
-    return not (_ASSET.fullmatch(text) or (is_words(text) and not _UNPRONOUNCEABLE.search(text)))
+    return not (_ASSET.fullmatch(text) or (is_words(text) and not _UNLIKE_A_NAME.search(text)))
 
 
 def is_worth_remembering(secret: str) -> bool:

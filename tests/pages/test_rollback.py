@@ -32,7 +32,7 @@ def boxes(page):
 
 
 def test_the_page_shows_the_change_and_what_stays_done(reviewer, address, act):
-    act("her", card=CARD, password="her")
+    act("sun-shine", card=CARD, password="sun-shine")
 
     page = reviewer.client.get(address)
 
