@@ -4,15 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Length
 
 from checkpoints.models import Action, Run
 from checkpoints.queries.rewinds import Rewinds, rewinds_of
 from checkpoints.reading.values import Value, load, same_meaning
 
 Status = Action.Status
+
+_OUTLINE = (
+    *("id", "idempotency_key", "key", "name", "status"),
+    *("released_at_seq", "reported_by", "disputed_at"),
+)
 
 
 @dataclass(frozen=True)
@@ -62,9 +69,8 @@ class Precedents:
     @cached_property
     def under_key(self) -> list[Attempts]:
         """The actions that the claim's key has stood for, the one last attempted first."""
-        own = self.ledger.filter(key=self.asked.key).values_list("idempotency_key", flat=True)
-        bound = self.run.key_bindings.filter(key=self.asked.key)
-        found = self._actions({*own, *bound.values_list("action__idempotency_key", flat=True)})
+        own = {each.idempotency_key for each in self._outlines if each.key == self.asked.key}
+        found = self._actions(own | self._bound)
         return sorted(found, key=lambda action: -action.all[-1].position)
 
     @cached_property
@@ -73,21 +79,20 @@ class Precedents:
 
         Each comes with the run's head when the agent last had to do with it.
         """
-        keyed = [action.idempotency_key for action in self.under_key]
-        related = self.ledger.filter(Q(name=self.asked.name) | Q(idempotency_key__in=keyed))
-        releases = related.filter(released_at_seq__isnull=False).annotate(
-            bound_at=Max("key_bindings__seq", default=0)
-        )
-        last_seen: dict[UUID, int] = {}
-        passed = set()
-        for key, seq, bound_at in releases.values_list(
-            "idempotency_key", "released_at_seq", "bound_at"
-        ):
-            assert seq is not None
-            last_seen[key] = max(last_seen.get(key, 0), seq, bound_at)
-            if self._rewinds.first_past(seq):
-                passed.add(key)
-        return {key: seq for key, seq in last_seen.items() if key in passed}
+        keyed = {action.idempotency_key for action in self.under_key}
+        releases = [
+            (each.idempotency_key, each.released_at_seq)
+            for each in self._outlines
+            if each.released_at_seq is not None
+            if each.name == self.asked.name or each.idempotency_key in keyed
+        ]
+        passed = {key: 0 for key, seq in releases if self._rewinds.first_past(seq)}
+        if passed:
+            bindings = self.run.key_bindings.values_list("action__idempotency_key", "seq")
+            for key, seq in [*releases, *bindings]:
+                if key in passed:
+                    passed[key] = max(passed[key], seq)
+        return passed
 
     def is_forgotten(self, action: Attempts) -> bool:
         """Whether the run went back past it, and the agent has not claimed it again since."""
@@ -122,16 +127,41 @@ class Precedents:
 
     def contradicted(self) -> QuerySet[Action]:
         """Attempts of this name with a dispute, or with a reported success that nobody denied."""
-        dismissed = Q(status=Status.FAILED) & ~Q(encrypted_other_report=b"")
-        return self.ledger.filter(Q(disputed_at__isnull=False) | dismissed, name=self.asked.name)
+        found = [
+            each.id
+            for each in self._outlines
+            if each.name == self.asked.name
+            if each.disputed_at or (each.status == Status.FAILED and each.other_report_size)
+        ]
+        return self.ledger.filter(id__in=found) if found else Action.objects.none()
 
     def unheard_twins(self) -> Iterator[Action]:
         """Equal actions whose success the agent may never have heard of."""
-        named = self.ledger.filter(name=self.asked.name)
-        unheard = Q(status=Status.RELEASED) | Q(status=Status.DONE, reported_by__isnull=False)
-        for each in named.filter(unheard).iterator(20):
+        unheard = [
+            each.id
+            for each in self._outlines
+            if each.name == self.asked.name
+            if each.status == Status.RELEASED or (each.status == Status.DONE and each.reported_by)
+        ]
+        for each in self.ledger.filter(id__in=unheard).iterator(20) if unheard else ():
             if each.shown_status != Action.IN_PROGRESS and self.matches(each):
                 yield each
+
+    @cached_property
+    def _bound(self) -> set[UUID]:
+        bindings = self.run.key_bindings.filter(key=self.asked.key)
+        return set(bindings.values_list("action__idempotency_key", flat=True))
+
+    @cached_property
+    def _outlines(self) -> list[Any]:
+        """The attempts of this name or key, without their content. Most claims need no more."""
+        related = Q(name=self.asked.name) | Q(key=self.asked.key)
+        if self._bound:
+            related |= Q(idempotency_key__in=self._bound)
+        rows = self.ledger.filter(related).annotate(
+            other_report_size=Length("encrypted_other_report")
+        )
+        return list(rows.values_list(*_OUTLINE, "other_report_size", named=True))
 
     @cached_property
     def _params(self) -> Value:
@@ -143,6 +173,8 @@ class Precedents:
         return rewinds_of(self.run, until=self.asked.claimed_at if is_history else None)
 
     def _actions(self, idempotency_keys: set[UUID]) -> list[Attempts]:
+        if not idempotency_keys:
+            return []
         attempts = defaultdict(list)
         for attempt in self.ledger.filter(idempotency_key__in=idempotency_keys):
             attempts[attempt.idempotency_key].append(attempt)
