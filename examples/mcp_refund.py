@@ -12,9 +12,8 @@ from typing import Any
 
 from mcp import Client, StdioServerParameters
 from mcp.types import TextContent
-from refund_desk import REFUND, REQUEST, Json, pay_refund
-
-from waypost_client import ActionFailed
+from pydantic import PositiveFloat, ValidationError, validate_call
+from refund_desk import REFUND, REQUEST, pay_refund
 
 SERVER = StdioServerParameters(
     command=sys.executable,
@@ -23,8 +22,14 @@ SERVER = StdioServerParameters(
 )
 
 
+@validate_call
+def refund(invoice: str, eur: PositiveFloat, idempotency_key: str) -> str:
+    """The model's own tool, which checks what it is given."""
+    return pay_refund(invoice, eur, idempotency_key)
+
+
 async def handle(client: Client, ticket: str) -> None:
-    async def call(tool: str, **arguments: Any) -> Json:
+    async def call(tool: str, **arguments: Any) -> Any:
         [content] = (await client.call_tool(tool, arguments)).content
         assert isinstance(content, TextContent)
         answer = json.loads(content.text)
@@ -43,8 +48,9 @@ async def handle(client: Client, ticket: str) -> None:
     )
     if claim["status"] == "go":
         try:
-            outcome = {"ok": True, "result": pay_refund(claim["params"], claim["idempotency_key"])}
-        except ActionFailed as failure:
+            result = refund(**claim["params"], idempotency_key=claim["idempotency_key"])
+            outcome = {"ok": True, "result": result}
+        except ValidationError as failure:
             outcome = {"ok": False, "error": str(failure)}
         await call("report_result", action_id=claim["action_id"], **outcome)
     if claim["status"] in ("go", "done") or claim.get("code") == "action_rejected":

@@ -2,7 +2,10 @@
 
 import json
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -103,3 +106,28 @@ def drive(waypost, user):
 @pytest.fixture
 def work(waypost, user):
     return lambda agent, **options: waypost.work(agent, once=True, user_id=user, **options)
+
+
+@pytest.fixture
+def apart():
+    """Call a function in a thread, since Playwright keeps an event loop running in the main one."""
+    with ThreadPoolExecutor(1) as pool:
+        yield lambda function, *args, **kwargs: pool.submit(function, *args, **kwargs).result()
+
+
+@pytest.fixture
+def gate_for(waypost, user, apart):
+    """A blocking gate on the test's run, with a new agent for each call, as in a new process."""
+
+    def gate_for(kit, make_agent=None, **settings):
+        def call(method, *args, **kwargs):
+            gate = kit.module.Gate(waypost, (make_agent or kit.agent)(), **settings)
+            return apart(getattr(gate, method), *args, user_id=user, **kwargs)
+
+        return SimpleNamespace(
+            run=partial(call, "run", run="case"),
+            send=partial(call, "send", run="case"),
+            work=partial(call, "work", once=True),
+        )
+
+    return gate_for

@@ -18,6 +18,9 @@ class Officers:
     def record(self, action, **outcome):
         _call(self._first, f"/actions/{action.action_id}/result", outcome)
 
+    def settle(self, action, **outcome):
+        _call(self._second, f"/actions/{action.action_id}/settlement", {"reason": "Seen"} | outcome)
+
     def stop(self, run):
         _call(self._first, f"/runs/{run.run_id}/stop", {"reason": "Looks wrong"})
 

@@ -55,7 +55,11 @@ def test_a_done_action_is_not_mistaken_for_another(drive, work, officers, bank, 
 
     officers.decide(officers.roll_back(drive(agent).run, seq), "approve")
 
-    assert [type(each.error) for each in work(agent)] == [ParamsDiffer]
+    [outcome] = work(agent)
+    if seq == 1:
+        assert outcome.review.action.params == {"to": "B"}
+    else:
+        assert type(outcome.error) is ParamsDiffer  # the run did not go back past the action
     assert bank.paid == [{"to": "A"}]
 
 
@@ -164,8 +168,8 @@ def test_an_old_failure_does_not_override_a_newer_approval(waypost, drive, work,
         return paying(bank)(run)
 
     bank.faults = [ActionFailed("Fee unpaid")]
-    officers.decide(drive(paying(bank)).review, "approve")
-    waypost.retry(work(paying(bank))[0].run.run_id)
+    officers.decide(drive(paying(bank), program="mended").review, "approve")
+    waypost.retry(work(paying(bank), program="mended")[0].run.run_id)
     officers.decide(work(mended)[0].review, "approve")
 
     assert [each.result for each in work(mended)] == [{"receipt": 2}]
@@ -200,7 +204,7 @@ def test_an_action_under_way_at_a_stop_is_still_recorded(waypost, drive, work, o
 
 
 def test_a_fork_replays_results_and_touches_nothing(waypost, drive, work, bank, user):
-    drive(paying(bank, "free"))
+    drive(paying(bank, "free"), program="bolder")
     *_, start = waypost.checkpoints(user)
     waypost.fork(start.checkpoint_id, "what-if")
     seen = []

@@ -34,10 +34,10 @@ def test_an_async_agent_waits_and_carries_on(with_client, drive_async, officers,
     officers.decide(drive_async(agent).review, "approve")
     outcome, labels = with_client(carry_on)
 
-    assert (outcome.result, bank.paid, labels[:2]) == (
+    assert (outcome.result, bank.paid, labels[:3]) == (
         {"receipt": 1},
         [{"eur": 5}],
-        ["pay", "Looked"],
+        ["Result", "pay", "Looked"],
     )
 
 

@@ -24,7 +24,10 @@ def test_two_equal_saves_are_two_checkpoints(waypost, user):
 def test_a_lost_answer_anywhere_in_a_run_doubles_nothing(waypost, line, drive, bank, user, route):
     line.after(route, drop)
 
-    outcome = drive(lambda run: run.act("free", bank.pay, {"eur": 5}))
+    def agent(run):
+        run.act("free", bank.pay, {"eur": 5})
+
+    outcome = drive(agent)
 
     assert [each.url.path.endswith(route) for each in line.requests].count(True) == 2
     assert (outcome.status, bank.paid) == ("finished", [{"eur": 5}])

@@ -1,10 +1,11 @@
 import contextlib
 import itertools
+from unittest.mock import ANY
 
 import pytest
 
 from tests.client.line import Crash, crash, drop
-from waypost_client import AgentSuspended, ForeignRun, Unreachable, Waypost
+from waypost_client import AgentSuspended, ForeignRun, InputDiffers, Unreachable, Waypost
 
 
 def test_a_run_goes_on_after_a_crash_and_sees_the_same_values(waypost, drive, user):
@@ -22,7 +23,7 @@ def test_a_run_goes_on_after_a_crash_and_sees_the_same_values(waypost, drive, us
 
     with pytest.raises(Crash):
         drive(agent, input="b")
-    outcome = drive(agent, input="ignored")
+    outcome = drive(agent)
 
     assert calls == ["a", "b", "b"]
     assert seen == [{"1": ["a", 2.5]}] * 2
@@ -30,7 +31,9 @@ def test_a_run_goes_on_after_a_crash_and_sees_the_same_values(waypost, drive, us
     assert waypost.checkpoint(outcome.run.head_id).state == {
         "input": "b",
         "steps": {"Looked": {"1": ["a", 2.5]}, "Looked (2)": {"1": ["b", 2.5]}},
+        "program": ANY,
         "format": 1,
+        "result": {"1": ["b", 2.5]},
     }
 
 
@@ -49,13 +52,14 @@ def test_changing_a_result_or_the_input_does_not_change_the_record(waypost, driv
 
     state = waypost.checkpoint(drive(agent, input=[]).run.head_id).state
 
-    assert state == {"input": [], "steps": {"First": [], "Second": None}, "format": 1}
+    assert (state["input"], state["steps"]) == ([], {"First": [], "Second": None})
 
 
 def test_tags_may_be_made_from_the_result(waypost, drive):
     outcome = drive(lambda run: run.step("Decided", str, "block", tags=lambda d: {"decision": d}))
 
-    assert waypost.checkpoint(outcome.run.head_id).tags == {"decision": "block"}
+    [step] = waypost.checkpoints(run_id=outcome.run.run_id, label="Decided")
+    assert step.tags == {"decision": "block"}
 
 
 @pytest.mark.parametrize(("seq", "expected"), [(1, ["in", 3, 4]), (2, ["in", 1, 3])])
@@ -90,10 +94,44 @@ def test_an_exception_fails_the_run_and_a_retry_keeps_its_steps(waypost, drive, 
     assert [each.result for each in work(agent)] == [1]
 
 
-def test_a_finished_run_is_not_driven_again(drive):
-    drive(lambda run: None)
+def test_a_finished_run_gives_its_result_again_and_refuses_another_input(drive):
+    drive(lambda run: {"paid": run.input["eur"]}, input={"eur": 5, "to": ("a",)})
 
-    assert drive(lambda run: crash()).status == "finished"
+    for same in (None, {"to": ["a"], "eur": 5.0}):
+        outcome = drive(lambda run: crash(), input=same)
+        assert (outcome.status, outcome.result) == ("finished", {"paid": 5})
+    with pytest.raises(InputDiffers, match=r"'case' \(finished\) was started with another input"):
+        drive(lambda run: crash(), input={"eur": 6, "to": ["a"]})
+
+
+def test_another_input_leaves_an_approved_run_to_its_worker(drive, work, officers):
+    def agent(run):
+        run.ask("Go on?")
+        return run.input
+
+    officers.decide(drive(agent, input="first").review, "approve")
+    with pytest.raises(InputDiffers):
+        drive(agent, input="second")
+
+    assert [each.result for each in work(agent)] == ["first"]
+
+
+def test_a_result_does_not_outlive_a_rollback(drive, work, officers):
+    results = [None, "first"]
+
+    def agent(run):
+        return results.pop()
+
+    officers.decide(officers.roll_back(drive(agent).run, 2), "approve")
+    work(agent)
+
+    assert drive(agent).result is None
+
+
+def test_a_result_that_json_cannot_hold_still_finishes_the_run(drive):
+    outcome = drive(lambda run: {1, 2})
+
+    assert (outcome.status, outcome.result) == ("finished", {1, 2})
 
 
 def test_a_result_that_json_cannot_hold_names_its_step(drive):

@@ -1,5 +1,6 @@
 import logging
 import threading
+from functools import partial
 
 import httpx
 import pytest
@@ -10,9 +11,14 @@ from waypost_client import Unauthenticated, Unreachable, Waypost
 
 
 @pytest.fixture
+def work(work):
+    return partial(work, program="p")
+
+
+@pytest.fixture
 def make_ready(waypost, user):
     def make(name):
-        failed = waypost.drive(lambda run: 1 / 0, user_id=user, run=name, input=name)
+        failed = waypost.drive(lambda run: 1 / 0, user_id=user, run=name, input=name, program="p")
         return waypost.retry(failed.run.run_id)
 
     return make
@@ -46,7 +52,7 @@ def test_a_worker_outlasts_an_outage_and_stops_when_told(waypost, line, user, ma
     run, stop = make_ready("case"), threading.Event()
     line.before("/runs", drop, times=10)
 
-    waypost.work(lambda run: stop.set(), user_id=user, stop=stop)
+    waypost.work(lambda run: stop.set(), user_id=user, stop=stop, program="p")
 
     assert waypost.run(run.run_id).status == "finished"
 
@@ -56,7 +62,7 @@ def test_a_worker_outlasts_a_suspension(waypost, line, user, make_ready, code):
     run, stop = make_ready("case"), threading.Event()
     line.before("/runs", lambda: httpx.Response(403, json={"code": code, "detail": "Suspended."}))
 
-    waypost.work(lambda run: stop.set(), user_id=user, stop=stop)
+    waypost.work(lambda run: stop.set(), user_id=user, stop=stop, program="p")
 
     assert waypost.run(run.run_id).status == "finished"
 
@@ -79,7 +85,7 @@ def test_a_worker_that_cannot_work_says_so(url, key, line, work):
 
 def test_a_quiet_run_is_taken_over_only_on_request(waypost, drive, work, user):
     with pytest.raises(Crash):
-        drive(lambda run: crash(), input="left behind")
+        drive(lambda run: crash(), input="left behind", program="p")
     wait_until(lambda: list(waypost.runs(user, quiet=True)))
 
     assert work(lambda run: run.input) == []

@@ -10,12 +10,14 @@ from contextlib import asynccontextmanager, contextmanager
 import httpx
 import pytest
 from mcp import Client, StdioServerParameters
+from mcp.client.oauth import BearerAuth
 
 from tests.cast import Fields
 from tests.client.officers import Officers
 from tests.processes import free_port, wait_until
 
 PROGRAM = [sys.executable, "-m", "waypost_client.mcp"]
+TOKEN = "t" * 32
 PEOPLE = {"mcp-reviewer-1": ["reviewer"], "mcp-reviewer-2": ["reviewer"]}
 _MAKE_SAVER = """
 from audit.actors import COMMAND_LINE as actor
@@ -86,7 +88,7 @@ def officers(shared_server, environment):
 
 @pytest.fixture(scope="package")
 def http_url(environment):
-    with serving(environment) as url:
+    with serving(environment | {"WAYPOST_MCP_TOKEN": TOKEN}) as url:
         yield url
 
 
@@ -106,7 +108,8 @@ def session(http_url, user):
 
     @asynccontextmanager
     async def session(server=http_url):
-        async with Client(server) as client:
+        options = {"auth": BearerAuth(TOKEN)} if server == http_url else {}
+        async with Client(server, **options) as client:
             yield Model(client, user_id=user, run="case")
 
     return session

@@ -5,10 +5,9 @@ from mcp import Client, MCPError
 from mcp.client.oauth import BearerAuth
 
 from tests.event_loops import on_its_own_loop
-from tests.mcp.conftest import serving
+from tests.mcp.conftest import TOKEN
 from waypost_client.mcp.cli import main
 
-TOKEN = "t" * 32
 HELLO = {
     "jsonrpc": "2.0",
     "id": 1,
@@ -33,44 +32,28 @@ def test_it_listens_on_loopback_alone(http_url):
     assert [each.laddr.ip for each in listening] == ["127.0.0.1"]
 
 
-@pytest.mark.parametrize(
-    ("host", "token", "message"),
-    [
-        ("0.0.0.0", "", "Set WAYPOST_MCP_TOKEN"),
-        ("::", " ", "Set WAYPOST_MCP_TOKEN"),
-        ("", "", "Set WAYPOST_MCP_TOKEN"),
-        ("localhost.example", "", "Set WAYPOST_MCP_TOKEN"),
-        ("0.0.0.0", "secret", "at least 32 characters"),
-    ],
-)
-def test_it_does_not_start_beyond_loopback_without_a_token(monkeypatch, host, token, message):
+@pytest.mark.parametrize("token", ["", " " * 40, "secret"])
+def test_it_does_not_start_without_a_token(monkeypatch, token):
     # With no URL, it would not get as far as binding even if the guard were gone.
     monkeypatch.delenv("WAYPOST_URL", raising=False)
     monkeypatch.setenv("WAYPOST_MCP_TOKEN", token)
 
-    with pytest.raises(SystemExit, match=message):
-        main(["--http", "--host", host])
+    with pytest.raises(SystemExit, match="Set WAYPOST_MCP_TOKEN to a secret of at least 32"):
+        main(["--http"])
 
 
-def test_without_a_token_no_web_page_or_proxy_gets_through(http_url):
-    assert knock(http_url, {}) == 200
-    assert knock(http_url, {"Host": "rebound.example"}) == 421
-    assert knock(http_url, {"Origin": "https://page.example"}) == 403
-    assert knock(http_url, {"X-Forwarded-For": "192.0.2.1"}) == 401
+def test_only_the_tokens_bearer_gets_through(http_url):
+    bearer = {"Authorization": f"Bearer {TOKEN}"}
 
-
-@on_its_own_loop
-async def test_with_a_token_only_its_bearer_gets_through(environment):
-    with serving(environment | {"WAYPOST_MCP_TOKEN": TOKEN}) as url:
-        for sent in (b"", b"Bearer", b"Bearer \xe9", f"Bearer {TOKEN}x", f"Basic {TOKEN}"):
-            assert knock(url, {"Authorization": sent}) == 401
-        assert knock(url, {"Authorization": f"Bearer {TOKEN}", "Host": "mcp.example"}) == 200
-        async with Client(url, auth=BearerAuth(TOKEN)) as client:
-            assert (await client.list_tools()).tools
+    assert knock(http_url, {}) == 401
+    for sent in (b"", b"Bearer", b"Bearer \xe9", f"Bearer {TOKEN}x", f"Basic {TOKEN}"):
+        assert knock(http_url, {"Authorization": sent}) == 401
+    assert knock(http_url, bearer | {"Origin": "https://page.example"}) == 403
+    assert knock(http_url, bearer | {"Host": "mcp.example"}) == 200
 
 
 @on_its_own_loop
 async def test_a_client_without_a_session_is_refused(http_url):
-    async with Client(http_url, mode="2026-07-28") as client:
+    async with Client(http_url, mode="2026-07-28", auth=BearerAuth(TOKEN)) as client:
         with pytest.raises(MCPError, match="has sessions"):
             await client.call_tool("checkpoint_save", {"user_id": 1, "state": 1})

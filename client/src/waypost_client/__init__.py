@@ -1,7 +1,7 @@
 """The Python client for Waypost. Start with `Waypost` or `AsyncWaypost`.
 
-The names in `__all__` are public, here and in `waypost_client.langgraph`. Every other module is
-internal, and may change in any release.
+The names in `__all__` are public, here and in `langgraph`, `openai_agents` and `pydantic_ai`. Every
+other module is internal, and may change in any release.
 """
 
 from waypost_client.clients import AsyncWaypost, Waypost
@@ -17,6 +17,7 @@ from waypost_client.errors import (
     Erased,
     Forbidden,
     ForeignRun,
+    InputDiffers,
     Invalid,
     LeaseLost,
     NameRequired,
@@ -63,7 +64,7 @@ from waypost_client.results import (
     ReviewedAction,
     RunInfo,
 )
-from waypost_client.run import AsyncRun, Run
+from waypost_client.run import AsyncRun, Performed, Run
 from waypost_client.unwinding import Waiting
 
 __all__ = [
@@ -88,6 +89,7 @@ __all__ = [
     "Forbidden",
     "ForeignRun",
     "Identity",
+    "InputDiffers",
     "Invalid",
     "LeaseLost",
     "NameRequired",
@@ -99,6 +101,7 @@ __all__ = [
     "Outcome",
     "OutcomeUnknown",
     "ParamsDiffer",
+    "Performed",
     "Plan",
     "PlanItem",
     "Progress",

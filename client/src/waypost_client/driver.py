@@ -2,12 +2,14 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
-from typing import Any, Generic, Protocol, TypeVar
+from collections.abc import AsyncIterator, Callable, Sequence
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from waypost_client import errors, values
+from waypost_client.connection import Connection
 from waypost_client.memory import first_state, is_driven
 from waypost_client.outcomes import Outcome, describe
+from waypost_client.programs import is_among, name_of
 from waypost_client.results import Resumed, RunInfo
 from waypost_client.routes import Routes, Tags, UserId
 from waypost_client.run import AsyncRun
@@ -16,6 +18,7 @@ from waypost_client.unwinding import Broken, Interrupted, Unwind, Waiting
 logger = logging.getLogger("waypost_client")
 
 RunT = TypeVar("RunT")
+Programs: TypeAlias = str | Sequence[str]
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 TAKEN_AWAY = (errors.LeaseLost, errors.ResumeRequired, errors.RunFinished, errors.RunStopped)
@@ -110,63 +113,89 @@ class Worker(Routes, ABC, Generic[FunctionT]):
             seconds -= STOP_CHECK_SECONDS
 
 
-class Driver(Worker[Callable[[RunT], Any]], Generic[RunT]):
+class ProgramWorker(Worker[FunctionT]):
+    """A worker for runs whose state names the program that started them."""
+
+    def __init__(self, connection: Connection, programs: Programs) -> None:
+        super().__init__(connection)
+        self.programs = [programs] if isinstance(programs, str) else list(programs)
+        if not self.programs or not all(self.programs):
+            raise ValueError("`program` needs a name.")
+        self._warned_of: set[str] = set()
+
     @abstractmethod
-    async def _call(self, function: Callable[[RunT], Any], run: AsyncRun) -> Any:
-        """Call the agent's function with the kind of run that it expects."""
-
-    async def drive(
-        self,
-        function: Callable[[RunT], Any],
-        *,
-        user_id: UserId,
-        run: str,
-        input: Any = None,  # noqa: A002 - the API's word
-        tags: Tags | None = None,
-    ) -> Outcome:
-        """Start the run or resume it, and call `function` until it returns or must wait.
-
-        `input` and `tags` count only when the run is new. If Waypost cannot be reached this
-        raises `Unavailable`, and the run stays as it was last saved.
-        """
-        self.connection.runtime.check(function)
-        if not run or run == "default":
-            raise ValueError("A driven run needs a name of its own, such as the case number.")
-        state = first_state(values.round_trip(input, "input"))
-        try:
-            resumed = await self.resume(user_id, run, input=state, tags=tags)
-        except TAKEN_AWAY as refusal:
-            async for info in self.runs(user_id, run=run):
-                return _as_it_stands(info, refusal.detail)
-            raise
-        return await self._drive(function, resumed)
+    def _can_read(self, state: Any) -> bool: ...
 
     async def _is_ours(self, info: RunInfo) -> bool:
-        return is_driven((await self.checkpoint(str(info.head_id))).state)
+        state = (await self.checkpoint(str(info.head_id))).state
+        if not self._can_read(state):
+            return False
+        if is_among(program := state.get("program"), self.programs):
+            return True
+        if program not in self._warned_of:
+            self._warned_of.add(program)
+            logger.warning(
+                "%s is ready, and left to a worker of %r. If that has become %r, give both names "
+                "to this worker as program=[...].",
+                info.url,
+                program,
+                self.programs[0],
+            )
+        return False
+
+    async def look_before_resuming(
+        self, user_id: UserId, run: str, run_input: Any
+    ) -> RunInfo | None:
+        """The run, if it exists. A refusal after resuming would have used up its wake-up."""
+        if not run or run == "default":
+            raise ValueError("A driven run needs a name of its own, such as the case number.")
+        async for info in self.runs(user_id, run=run):
+            if info.head_id and info.status != "stopped":
+                self.require_match(info, (await self.checkpoint(info.head_id)).state, run_input)
+            return info
+        return None
+
+    def require_match(self, info: RunInfo, state: Any, run_input: Any) -> None:
+        if not self._can_read(state):
+            raise errors.ForeignRun(
+                f"The run {info.name!r} holds a state that was saved in another way, "
+                "or by a newer client. Use another run name, or carry it on as it was started."
+            )
+        if run_input is not None and not values.same(run_input, state.get("input")):
+            raise errors.InputDiffers(
+                f"The run {info.name!r} ({info.status}) was started with another input, so this "
+                "one was not taken. Use a new run name for it, or give no input to carry on."
+            )
+
+
+class _FunctionWorker(ProgramWorker[Callable[[Any], Any]]):
+    def __init__(self, driver: "Driver[Any]", programs: Programs) -> None:
+        super().__init__(driver.connection, programs)
+        self._driver = driver
+
+    def _can_read(self, state: Any) -> bool:
+        return is_driven(state)
 
     async def _carry_on(
-        self, function: Callable[[RunT], Any], info: RunInfo, quiet: bool
+        self, function: Callable[[Any], Any], info: RunInfo, quiet: bool
     ) -> Outcome:
         resumed = await self.resume(info.user_id, info.name, if_ready=True, if_quiet=quiet)
-        return await self._drive(function, resumed)
+        return await self.drive(function, resumed)
 
-    async def _drive(self, function: Callable[[RunT], Any], resumed: Resumed) -> Outcome:
+    async def drive(
+        self, function: Callable[[Any], Any], resumed: Resumed, run_input: Any = None
+    ) -> Outcome:
         if resumed.waiting:
-            reason = "A person must let the run resume."
-            return Outcome("waiting", resumed.run, reason, resumed.reviews[0])
+            return awaiting_resume(resumed)
+        if resumed.checkpoint or resumed.lease:
+            self.require_match(resumed.run, resumed.state, run_input)
         if resumed.lease is None:
-            return _as_it_stands(resumed.run)
-        if not is_driven(resumed.state):
-            raise errors.ForeignRun(
-                f"The run {resumed.run.name!r} holds a state that drive did not save, "
-                "or that a newer client saved. "
-                "Use another run name, or carry it on with resume and save."
-            )
+            return as_it_stands(resumed.run, result=(resumed.state or {}).get("result"))
         run = AsyncRun(self, resumed, resumed.lease)
         result: Any = None
         raised: BaseException | None = None
         try:
-            result = await self._call(function, run)
+            result = await self._driver._call(function, run)
         except (Exception, Unwind) as error:
             raised = error
         except BaseExceptionGroup as group:
@@ -177,7 +206,7 @@ class Driver(Worker[Callable[[RunT], Any]], Generic[RunT]):
         try:
             return await self._conclude(run, resumed.lease, result, run._unwound or raised)
         except TAKEN_AWAY as refusal:
-            return _as_it_stands(await self.run(run.info.run_id), refusal.detail)
+            return as_it_stands(await self.run(run.info.run_id), refusal.detail)
 
     async def _conclude(
         self, run: AsyncRun, lease: str, result: Any, raised: BaseException | None
@@ -185,6 +214,7 @@ class Driver(Worker[Callable[[RunT], Any]], Generic[RunT]):
         run_id = run.info.run_id
         match raised:
             case None:
+                await run._keep_result(result)
                 return Outcome("finished", await self.finish(run_id, lease=lease), result=result)
             case Waiting():
                 info = await self.run(run_id)
@@ -203,11 +233,72 @@ class Driver(Worker[Callable[[RunT], Any]], Generic[RunT]):
         return Outcome("failed", info, describe(error), error=error)
 
 
-def _as_it_stands(info: RunInfo, reason: str = "") -> Outcome:
+class Driver(Routes, ABC, Generic[RunT]):
+    @abstractmethod
+    async def _call(self, function: Callable[[RunT], Any], run: AsyncRun) -> Any:
+        """Call the agent's function with the kind of run that it expects."""
+
+    async def drive(
+        self,
+        function: Callable[[RunT], Any],
+        *,
+        user_id: UserId,
+        run: str,
+        input: Any = None,  # noqa: A002 - the API's word
+        tags: Tags | None = None,
+        program: str | None = None,
+    ) -> Outcome:
+        """Start the run or resume it, and call `function` until it returns or must wait.
+
+        A new run keeps `input`, `tags` and the name of its `program`, which is the function's
+        unless given. If Waypost cannot be reached this raises `Unavailable`, and the run stays
+        as it was last saved.
+        """
+        self.connection.runtime.check(function)
+        worker = _FunctionWorker(self, name_of(function) if program is None else program)
+        run_input = values.round_trip(input, "input")
+        try:
+            await worker.look_before_resuming(user_id, run, run_input)
+            state = first_state(run_input, worker.programs[0])
+            resumed = await self.resume(user_id, run, input=state, tags=tags)
+        except TAKEN_AWAY as refusal:
+            async for info in self.runs(user_id, run=run):
+                return as_it_stands(info, refusal.detail)
+            raise
+        return await worker.drive(function, resumed, run_input)
+
+    async def work(
+        self,
+        function: Callable[[RunT], Any],
+        *,
+        once: bool = False,
+        quiet: bool = False,
+        user_id: UserId | None = None,
+        interval: float = 2.0,
+        stop: StopSignal | None = None,
+        program: Programs | None = None,
+    ) -> list[Outcome]:
+        """Drive the function's runs as they become ready, one at a time, until `stop` is set.
+
+        With `once`, drive those that are ready now and return their outcomes. With `quiet`,
+        also take over runs whose worker has gone silent. `program` names whose runs to take.
+        """
+        self.connection.runtime.check(function)
+        worker = _FunctionWorker(self, name_of(function) if program is None else program)
+        return await worker.work(
+            function, once=once, quiet=quiet, user_id=user_id, interval=interval, stop=stop
+        )
+
+
+def awaiting_resume(resumed: Resumed) -> Outcome:
+    return Outcome("waiting", resumed.run, "A person must let the run resume.", resumed.reviews[0])
+
+
+def as_it_stands(info: RunInfo, reason: str = "", result: Any = None) -> Outcome:
     """The outcome of a run that is not this worker's to drive."""
     match info.status:
         case "finished":
-            return Outcome("finished", info)
+            return Outcome("finished", info, result=result)
         case "failed":
             return Outcome("failed", info, info.error or "")
         case "stopped":

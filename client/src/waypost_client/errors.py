@@ -214,6 +214,12 @@ class ForeignRun(WaypostError):
     code = "foreign_run"
 
 
+class InputDiffers(WaypostError):
+    """The run was started with another input, and a run has only one."""
+
+    code = "input_differs"
+
+
 _BY_STATUS: dict[int, type[WaypostError]] = {
     401: Unauthenticated,
     403: Forbidden,

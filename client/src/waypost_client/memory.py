@@ -1,8 +1,9 @@
 """What a driven run remembers, and where each call finds its place in that on a replay."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from typing import Any, Literal, TypeAlias
 
+from waypost_client import values
 from waypost_client.results import Action
 
 Section: TypeAlias = Literal["steps", "actions", "answers"]
@@ -14,9 +15,9 @@ FORMAT = 1
 MAY_HAVE_HAPPENED = frozenset({"done", "in_progress", "outcome_unknown"})
 
 
-def first_state(run_input: Any) -> dict[str, Any]:
+def first_state(run_input: Any, program: str) -> dict[str, Any]:
     """It has the shape of every later state, so a rollback to the start needs no special case."""
-    return {"input": run_input, "steps": {}, "format": FORMAT}
+    return {"input": run_input, "steps": {}, "program": program, "format": FORMAT}
 
 
 def is_driven(state: Any) -> bool:
@@ -33,7 +34,7 @@ class Memory:
     """The head's state, and how far the agent's function has come through it."""
 
     def __init__(self, state: dict[str, Any]) -> None:
-        kept = ("input", *SECTIONS, "format")
+        kept = ("input", *SECTIONS, "program", "format")
         self.state = {name: value for name, value in state.items() if name in kept}
         self._visited: set[tuple[Section, str]] = set()
         self._occurrences: Counter[tuple[Section, str]] = Counter()
@@ -75,17 +76,58 @@ class Memory:
         )
 
 
-def standing_failures(ledger: list[Action]) -> dict[str, deque[str]]:
-    """By key, the errors of failed attempts that the agent followed with another action.
+class Ledger:
+    """The run's actions as Waypost has them now, which count for more than what was remembered."""
+
+    def __init__(self, attempts: list[Action]) -> None:
+        self._by_id = {attempt.action_id: attempt for attempt in attempts}
+        self._by_key: dict[str, list[Action]] = defaultdict(list)
+        for attempt in attempts:
+            self._by_key[attempt.key].append(attempt)
+        self._standing_failures = _standing_failures(attempts)
+
+    def last_status(self, key: str) -> str | None:
+        return self._by_key[key][-1].status if self._by_key[key] else None
+
+    def attempt_behind(self, key: str, record: dict[str, Any]) -> Action | None:
+        """The attempt that a remembered result or error came from. Early records name none."""
+        if "action_id" in record:
+            return self._by_id.get(record["action_id"])
+        status = "failed" if "error" in record else "done"
+        released = [each for each in self._by_key[key] if each.released_at][::-1]
+        return next(
+            (each for each in released if each.status == status), next(iter(released), None)
+        )
+
+    def take_standing_failure(self, key: str, name: str, params: Any) -> Action | None:
+        """A failure that must be replayed as one. The key may have meant another action then."""
+        failures = self._standing_failures[key]
+        for attempt in failures:
+            if attempt.name == name and values.same(attempt.params, params):
+                failures.remove(attempt)
+                return attempt
+        return None
+
+
+def is_outdated(record: dict[str, Any], attempt: Action) -> bool:
+    """Whether a person has since given or corrected the result, or settled it the other way."""
+    if "error" in record:
+        return attempt.status != "failed"
+    return attempt.status != "done" or not values.same(attempt.result, record["result"])
+
+
+def _standing_failures(ledger: list[Action]) -> dict[str, list[Action]]:
+    """By key, the failed attempts that the agent followed with another action.
 
     That action may have been its second try or its fallback. Trying the first again after a
     rollback or a retry could then pay twice, so such a failure is replayed as a failure.
     """
     released = [index for index, each in enumerate(ledger) if each.status in MAY_HAVE_HAPPENED]
     tried_since = ledger[max(released, default=0) :]
-    moved_on = {ledger[index].key for index in released} | {each.key for each in tried_since}
-    failures: dict[str, deque[str]] = defaultdict(deque)
+    # An action may have been tried again under another key, but its idempotency key is the same.
+    moved_on = {each.idempotency_key for each in (*(ledger[at] for at in released), *tried_since)}
+    failures: dict[str, list[Action]] = defaultdict(list)
     for attempt in ledger:
-        if attempt.status == "failed" and attempt.key not in moved_on:
-            failures[attempt.key].append(attempt.error or "")
+        if attempt.status == "failed" and attempt.idempotency_key not in moved_on:
+            failures[attempt.key].append(attempt)
     return failures

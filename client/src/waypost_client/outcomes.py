@@ -14,7 +14,7 @@ class Outcome:
     """Where `drive` left a run.
 
     `reason` says why in a sentence, and `review` is what a waiting run waits for. `result` is
-    what the agent's function returned and `error` what was raised, if that was in this call.
+    what the agent's function returned, and `error` what was raised in this call.
     """
 
     status: Literal["finished", "waiting", "stopped", "failed"]

@@ -144,6 +144,7 @@ class Action(Result):
     approved_at: datetime | None
     released_at: datetime | None
     reported_at: datetime | None
+    reported_by: str | None
     disputed: bool
 
 
@@ -217,7 +218,7 @@ class Resumed(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Claim(Result):
-    """On "go", act with `params` and `idempotency_key`. On "done", use `result`."""
+    """On "go", act with `params` and `idempotency_key`. On "done", `params` gave `result`."""
 
     status: Literal["go", "waiting", "done"]
     action_id: str

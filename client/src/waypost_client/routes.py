@@ -70,11 +70,14 @@ class Routes:
         label: str | None = None,
         if_ready: bool | None = None,
         if_quiet: bool | None = None,
+        new_message: bool | None = None,
     ) -> Resumed:
-        """Take the run's lease. In a new run, `input` becomes the first checkpoint."""
-        body = given(
-            run=run, input=input, tags=tags, label=label, if_ready=if_ready, if_quiet=if_quiet
-        )
+        """Take the run's lease. In a new run, `input` becomes the first checkpoint.
+
+        `new_message` says that a chat goes on, which voids reviews and unused approvals.
+        """
+        body = given(run=run, input=input, tags=tags, label=label)
+        body |= given(if_ready=if_ready, if_quiet=if_quiet, new_message=new_message)
         return await self._post(Resumed, "/runs/resume", body, user_id=user_id)
 
     def checkpoints(

@@ -4,11 +4,12 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
-from waypost_client import errors, values
+from waypost_client import errors, telling, values
 from waypost_client.errors import ActionFailed, NotJSON
-from waypost_client.memory import Memory, Section, standing_failures
+from waypost_client.memory import Ledger, Memory, Section, is_outdated
 from waypost_client.outcomes import describe, failure_text, storable
 from waypost_client.plans import PlanSteps, plan_items, ticked_off
 from waypost_client.results import Claim, Resumed, RunInfo
@@ -24,19 +25,36 @@ ActionFunction: TypeAlias = Callable[[Any, str], Any]
 LONGEST_LABEL = 500
 
 
+@dataclass(frozen=True)
+class Performed:
+    """An action as the agent `requested` it, and the `params` that it ran with."""
+
+    name: str
+    requested: Any
+    params: Any
+
+    @property
+    def edit(self) -> str | None:
+        """What a reviewer changed, in a sentence for a model. None if nothing."""
+        return telling.edit(self.requested, self.params)
+
+
 class AsyncRun:
     """A run under a lease. `input` is what it was started with, and `info` its record."""
 
     def __init__(self, routes: Routes, resumed: Resumed, lease: str) -> None:
         self.info: RunInfo = resumed.run
         self.input: Any = values.round_trip(resumed.state["input"])
+        self.last_action: Performed | None = None
         # Kept, so that a function that swallows it can neither go on nor finish the run.
         self._unwound: Unwind | None = None
         self._routes = routes
         self._runtime = routes.connection.runtime
         self._lease = lease
         self._memory = Memory(resumed.state)
-        self._standing_failures = standing_failures(resumed.actions)
+        # After a rollback to the last checkpoint, the function may end with another result.
+        self._head_has_result = "result" in resumed.state
+        self._ledger = Ledger(resumed.actions)
         self._action_counts: Counter[str] = Counter()
         self._questions = 0
         self._plan: list[dict[str, str]] | None = None
@@ -81,8 +99,8 @@ class AsyncRun:
     ) -> Any:
         """Call `function(params, idempotency_key)` once Waypost allows it, and never again.
 
-        The function gets the approved parameters, which a reviewer may have edited. Reviewers
-        see `summary`; `label` names the checkpoint that follows.
+        The function gets the approved parameters, which a reviewer may have edited, and
+        `last_action` then has them. Reviewers see `summary`; `label` names the next checkpoint.
         """
         with self._turn():
             self._runtime.check(function)
@@ -93,8 +111,11 @@ class AsyncRun:
             slot = self._memory.visit("actions", key)
             requested = values.round_trip({} if params is None else params, "params")
             record = {"name": name, "requested": requested}
+            self.last_action = None
 
             if saved := self._replayed_action(key, slot, record):
+                ran = values.round_trip(saved.get("edited", requested))
+                self.last_action = Performed(name, requested, ran)
                 self._passed.append((label, "failed" if "error" in saved else "done"))
                 if "error" in saved:
                     raise ActionFailed(saved["error"])
@@ -102,6 +123,11 @@ class AsyncRun:
 
             try:
                 claim = await self._claim(name, requested, key, summary)
+                record["action_id"] = claim.action_id
+                if telling.edit(requested, claim.params):
+                    record["edited"] = values.round_trip(claim.params)
+                ran = record.get("edited", requested)
+                self.last_action = Performed(name, *values.round_trip([requested, ran]))
                 with past_recall():
                     result = claim.result
                     if claim.status == "go":
@@ -144,16 +170,23 @@ class AsyncRun:
                 self._saved_plan = plan
             self._plan = items
 
+    async def _keep_result(self, result: Any) -> None:
+        """For the driver, before it finishes the run, so that `drive` can give the result again."""
+        try:
+            kept = values.round_trip(result, "result")
+            if kept is not None or self._head_has_result:
+                await self._save_for_driver(self._memory.state | {"result": kept}, "Result")
+        except (NotJSON, errors.Invalid, errors.TooLarge) as fault:
+            logger.warning("The result of %s is not saved: %s", self.info.url, fault)
+
     async def _prepare_retry(self) -> None:
         """For the driver, before it fails the run: a retry must not just replay failed actions."""
         if state := self._memory.state_for_retry():
-            await self._routes.save(
-                self.info.user_id,
-                state,
-                "Failed actions marked for a retry",
-                run=self.info.name,
-                lease=self._lease,
-            )
+            await self._save_for_driver(state, "Failed actions marked for a retry")
+
+    async def _save_for_driver(self, state: Any, label: str) -> None:
+        info = self.info
+        await self._routes.save(info.user_id, state, label, run=info.name, lease=self._lease)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -178,12 +211,17 @@ class AsyncRun:
         self, key: str, slot: str, record: dict[str, Any]
     ) -> dict[str, Any] | None:
         """The action's result or error, if it is settled without asking the server."""
-        failures = self._standing_failures.get(key)
-        standing = {"error": failures.popleft()} if failures else None
         saved: dict[str, Any] = self._memory.saved("actions").get(slot, {})
         if values.dump({field: saved.get(field) for field in record}) != values.dump(record):
-            return standing
-        return standing if saved.get("try_again") else saved
+            saved = {}
+        attempt = self._ledger.attempt_behind(key, saved) if saved else None
+        ran = attempt.params if attempt else record["requested"]
+        failure = self._ledger.take_standing_failure(key, record["name"], ran)
+        if attempt and is_outdated(saved, attempt):
+            return None
+        if saved and not saved.get("try_again"):
+            return saved | {"edited": ran} if attempt else saved
+        return {"error": failure.error or "", "edited": ran} if failure else None
 
     async def _claim(self, name: str, params: Any, key: str, summary: str | None) -> Claim:
         with unwinding():
@@ -281,6 +319,10 @@ class Run:
         self._core = core
         self.info: RunInfo = core.info
         self.input: Any = core.input
+
+    @property
+    def last_action(self) -> Performed | None:
+        return self._core.last_action
 
     step = blocking(AsyncRun.step)
     act = blocking(AsyncRun.act)

@@ -20,13 +20,13 @@ def edit(asked: Any, ran: Any) -> str | None:
 
     `ran` is a claim's `params`, which is None if the server did not say.
     """
-    if ran is None or _same(asked, ran):
+    if ran is None or values.same(asked, ran):
         return None
     if isinstance(asked, Mapping) and isinstance(ran, Mapping):
         changed = [
             name
             for name in {**asked, **ran}
-            if name not in asked or name not in ran or not _same(asked[name], ran[name])
+            if name not in asked or name not in ran or not values.same(asked[name], ran[name])
         ]
         change = "; ".join(
             f"{name} was {_field(ran, name)} instead of {_field(asked, name)}" for name in changed
@@ -54,18 +54,6 @@ def refused(refusal: Exception, asked: Any = None, ran: Any = None) -> str:
     if isinstance(refusal, errors.ActionFailed):
         return " ".join(filter(None, [edit(asked, ran), f"The action did not happen. {refusal}"]))
     return f"This call did not run. {refusal}"
-
-
-def _same(one: Any, other: Any) -> bool:
-    """Equality as in JSON, where true is not 1."""
-    if isinstance(one, Mapping) and isinstance(other, Mapping):
-        return one.keys() == other.keys() and all(_same(one[name], other[name]) for name in one)
-    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
-        return len(one) == len(other) and all(map(_same, one, other))
-    if isinstance(one, bool) != isinstance(other, bool):
-        return False
-    # A Decimal is not equal to the float that it becomes once saved.
-    return bool(one == other) or values.dump(one) == values.dump(other)
 
 
 def _field(params: Mapping[str, Any], name: str) -> str:

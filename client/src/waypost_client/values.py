@@ -76,6 +76,18 @@ def round_trip(value: Any, name: str = "value") -> Any:
     return load(dump(value, name))
 
 
+def same(one: Any, other: Any) -> bool:
+    """Equality as in JSON, where true is not 1."""
+    if isinstance(one, Mapping) and isinstance(other, Mapping):
+        return one.keys() == other.keys() and all(same(one[name], other[name]) for name in one)
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+        return len(one) == len(other) and all(map(same, one, other))
+    if isinstance(one, bool) != isinstance(other, bool):
+        return False
+    # A Decimal is not equal to the float that it becomes once saved.
+    return bool(one == other) or dump(one) == dump(other)
+
+
 def _is_plain(value: Any) -> bool:
     """Whether msgspec writes it as `_write` does. It would turn NaN into null, a set to a list."""
     level = [value]

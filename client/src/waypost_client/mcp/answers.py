@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-from waypost_client import errors
+from waypost_client import errors, telling
 from waypost_client.plans import plan_items
 from waypost_client.results import Action, CheckpointInfo, Claim, Plan, Resumed, Review, RunInfo
 
@@ -35,7 +35,10 @@ _ADVICE: dict[type[errors.WaypostError], str] = {
         "out of date. Stop, and take no action. If you have just done one, still call "
         "report_result. Call checkpoint_restore only if the user wants you to take the run back."
     ),
-    errors.ResumeRequired: f"Nothing was changed. {_RESTORE}",
+    errors.ResumeRequired: (
+        "Nothing was changed. If this conversation was given a `lease` for the run and left it "
+        f"out, call again with it. Otherwise: {_RESTORE}"
+    ),
     errors.RunFinished: "Take no action for this run. If it failed, retry_job reopens it.",
     errors.NameRequired: "Call again with `run` set to a name for this task.",
     errors.RolledBack: "Call checkpoint_restore without checkpoint_id, and heed the reason.",
@@ -67,6 +70,10 @@ def refused(error: errors.WaypostError) -> Answer:
     advice = next(_ADVICE[kind] for kind in type(error).__mro__ if kind in _ADVICE)
     facts = {name: fact for name, fact in error.problem.items() if name in ("reason", "action_id")}
     return {"status": "refused", "code": error.code, "detail": str(error), **facts, "next": advice}
+
+
+def with_lease(answer: Answer, lease: str | None) -> Answer:
+    return answer | {"lease": lease} if lease else answer
 
 
 def saved(checkpoint: CheckpointInfo) -> Answer:
@@ -102,8 +109,10 @@ def restored(resumed: Resumed) -> Answer:
     }
 
 
-def claimed(claim: Claim) -> Answer:
+def claimed(claim: Claim, asked: Any) -> Answer:
     facts = _facts(claim, "status", "action_id")
+    if claim.status != "waiting" and (edit := telling.edit(asked, claim.params)):
+        facts["edit"] = f"{edit} Go by `params`, and tell the user of the change."
     if claim.status == "go":
         advice = (
             "Do the action now, once, with these `params`: a person may have changed yours. "
@@ -112,7 +121,7 @@ def claimed(claim: Claim) -> Answer:
         return facts | _facts(claim, "params", "idempotency_key") | {"next": advice}
     if claim.status == "done":
         advice = "This was done before. Do NOT do it again. Use `result`."
-        return facts | {"result": claim.result, "next": advice}
+        return facts | _facts(claim, "params", "result") | {"next": advice}
     assert claim.review
     advice = f"Do NOT do the action. {_WAIT} Later, send the same claim again to learn the answer."
     return facts | _waiting(claim.review, advice)

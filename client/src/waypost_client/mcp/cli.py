@@ -27,8 +27,10 @@ def main(arguments: list[str] | None = None) -> None:
         description="Offer Waypost's tools to an MCP client, as the agent whose key is in "
         "WAYPOST_KEY, on the server at WAYPOST_URL.",
     )
-    parser.add_argument("--http", action="store_true", help="serve /mcp, instead of stdio")
-    parser.add_argument("--host", help=f"127.0.0.1; beyond loopback, set {http.TOKEN_VARIABLE}")
+    parser.add_argument(
+        "--http", action="store_true", help=f"serve /mcp to bearers of {http.TOKEN_VARIABLE}"
+    )
+    parser.add_argument("--host", help="127.0.0.1")
     parser.add_argument("--port", type=int, help="8765")
     options = parser.parse_args(arguments)
     if not options.http and (options.host, options.port) != (None, None):
@@ -40,7 +42,7 @@ def main(arguments: list[str] | None = None) -> None:
     token = os.environ.get(http.TOKEN_VARIABLE, "").strip()
     try:
         if options.http:
-            http.check_exposure(host, token)
+            http.check_token(token)
         waypost = AsyncWaypost(retries=RETRIES)
         with suppress(KeyboardInterrupt):
             asyncio.run(_serve(waypost, (host, port) if options.http else None, token))

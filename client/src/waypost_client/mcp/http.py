@@ -1,6 +1,5 @@
 """Streamable HTTP. Whoever gets through acts with the agent's key, so the door fails closed."""
 
-import ipaddress
 import secrets
 from typing import Any
 
@@ -17,31 +16,26 @@ TOKEN_VARIABLE = "WAYPOST_MCP_TOKEN"  # noqa: S105 - its name
 SHORTEST_TOKEN = 32
 # Waypost's default limit for a state, and room for the rest of a call.
 LARGEST_BODY = 20 * 2**20
-_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
-def check_exposure(host: str, token: str) -> None:
-    if not token and not _is_loopback(host):
+def check_token(token: str) -> None:
+    if len(token) < SHORTEST_TOKEN:
         raise ValueError(
-            f"Anyone who can reach {host or 'this machine'} could act as the agent. "
-            f"Set {TOKEN_VARIABLE} to a secret that clients must send, or bind to 127.0.0.1."
+            f"Whoever can call the port acts as the agent. Set {TOKEN_VARIABLE} to a secret of at "
+            f"least {SHORTEST_TOKEN} characters, which clients must send as a bearer token."
         )
-    if token and len(token) < SHORTEST_TOKEN:
-        raise ValueError(f"{TOKEN_VARIABLE} needs at least {SHORTEST_TOKEN} characters.")
 
 
 def make_app(server: Server[Any], host: str, token: str) -> ASGIApp:
-    check_exposure(host, token)
+    check_token(token)
     server.middleware.append(_require_session)
     names = {"127.0.0.1", "localhost", "[::1]", f"[{host}]" if ":" in host else host}
     app = server.streamable_http_app(
         json_response=True,
         max_request_body_size=LARGEST_BODY,
-        # Without a token, only these names keep a web page from calling a local port.
+        # A proxy may give the server any name. The token is what keeps a web page out.
         transport_security=TransportSecuritySettings(
-            validate_host=not token,
-            allowed_hosts=[f"{name}{port}" for name in names for port in ("", ":*")],
-            allowed_origins=[f"http://{name}:*" for name in names],
+            validate_host=False, allowed_origins=[f"http://{name}:*" for name in names]
         ),
     )
 
@@ -56,25 +50,15 @@ def make_app(server: Server[Any], host: str, token: str) -> ASGIApp:
 
 
 def _is_admitted(headers: Headers, token: str) -> bool:
-    if not token:
-        # A proxy opens a loopback port to everyone who can reach the proxy.
-        return not any(name in headers for name in _PROXY_HEADERS)
     scheme, _, sent = headers.get("authorization", "").partition(" ")
     is_equal = secrets.compare_digest(sent.strip().encode("latin-1"), token.encode())
     return scheme.lower() == "bearer" and is_equal
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 async def _require_session(
     ctx: ServerRequestContext[Any, Any], call_next: CallNext
 ) -> HandlerResult:
-    """Later protocol versions have no sessions, so a stale client would look like its successor.
+    """Later protocol versions have no sessions, so a model would have to send every lease itself.
 
     This answer makes a client fall back on a version that has them.
     """

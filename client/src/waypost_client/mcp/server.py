@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from waypost_client import errors, values
 from waypost_client.mcp import answers
-from waypost_client.mcp.session import NO_LEASE, Session
+from waypost_client.mcp.session import Session
 from waypost_client.mcp.tools import TOOLS, Tool
 from waypost_client.routes import Routes
 
@@ -21,7 +21,8 @@ SESSIONS_KEPT = 10_000
 INSTRUCTIONS = (
     "Waypost keeps your progress and lets people approve what you do. Start or come back to a task "
     "with checkpoint_restore, and call checkpoint_save after each step. Before anything that "
-    'changes the world, call claim_action, and act only on "go". Follow `next` in each answer.'
+    'changes the world, call claim_action, and act only on "go". Follow `next` in each answer. '
+    "When an answer has a `lease`, send it with your next calls for that run."
 )
 
 
@@ -84,21 +85,17 @@ async def _answer(session: Session, tool: type[Tool], sent: dict[str, Any]) -> a
     """Waypost itself refuses, and logs, a tool that the agent was not assigned."""
     # Models often send null for what they mean to leave out.
     arguments = {name: each for name, each in sent.items() if each is not None or name == "state"}
+    if "lease" not in tool.model_fields:
+        arguments.pop("lease", None)
     try:
         lacks_user = "user_id" in tool.model_fields and "user_id" not in arguments
         if lacks_user and (pinned := (await session.waypost.identity()).user_id):
             arguments["user_id"] = pinned
-        call = tool.model_validate(arguments)
-        return await call.call(session)
+        return await tool.model_validate(arguments).call(session)
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
         return answers.refused(errors.Invalid(" ".join(faults)))
     except ValueError as error:
         return answers.refused(errors.Invalid(str(error)))
-    except errors.LeaseLost as error:
-        hold = session.held(getattr(call, "user_id", ""), getattr(call, "run", ""))
-        if hold and hold.lease != NO_LEASE:
-            return answers.refused(error)
-        return answers.refused(errors.ResumeRequired("This session does not hold the run."))
     except errors.WaypostError as error:
         return answers.refused(error)

@@ -2,6 +2,9 @@
 
 A session gets a lease only together with the run's state: by restoring, or by starting the run.
 It keeps a lease that has ended, so that Waypost goes on refusing it until it restores again.
+
+Some clients open a session for each call. There only the model lasts, so each answer gives it the
+lease, and a call that brings one back is judged by that lease alone.
 """
 
 import asyncio
@@ -32,6 +35,16 @@ class Session:
         self.turn = asyncio.Lock()
         self.released: set[str] = set()
         self._holds: dict[tuple[str, str], Hold] = {}
+
+    def with_lease(self, user_id: str, run: str, hold: Hold) -> "Session":
+        """A session for one call. Its lease may be stale, so it must not replace this one's."""
+        session = Session(self.waypost)
+        session.released, session._holds = self.released, {(user_id, run): hold}
+        return session
+
+    def live_lease(self, user_id: str, run: str) -> str | None:
+        hold = self.held(user_id, run)
+        return hold.lease if hold and hold.lease != NO_LEASE else None
 
     def held(self, user_id: str, run: str) -> Hold | None:
         return self._holds.get((user_id, run))
@@ -80,8 +93,7 @@ class Session:
     async def _look_up(self, user_id: str, run: str) -> Hold | None:
         if hold := self.held(user_id, run):
             return hold
-        agent = (await self.waypost.identity()).agent
-        async for info in self.waypost.runs(user_id, run=run, agent=agent):
+        async for info in self.waypost.runs(user_id, run=run):
             hold = Hold(info.run_id, NO_LEASE)
         return hold
 

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, Literal
+from uuid import UUID
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from waypost_client import errors
 from waypost_client.mcp import answers
 from waypost_client.mcp.answers import Answer
-from waypost_client.mcp.session import DEFAULT_RUN, Session
+from waypost_client.mcp.session import DEFAULT_RUN, Hold, Session
 
 UserId = Annotated[
     str,
@@ -17,6 +18,12 @@ UserId = Annotated[
 ]
 RunName = Annotated[str, Field(description="The name of this task, such as its case number.")]
 CheckpointId = Annotated[str, Field(description="From checkpoint_save or checkpoint_list.")]
+Lease = Annotated[
+    UUID | None,
+    BeforeValidator(lambda sent: sent.strip() or None if isinstance(sent, str) else sent),
+    WithJsonSchema({"type": "string"}),
+    Field(description="The newest `lease` that you were given for this run. Always send it back."),
+]
 
 
 class Tool(BaseModel):
@@ -36,7 +43,33 @@ class RunTool(Tool):
     run: RunName
 
 
-class Save(RunTool):
+class LeasedTool(RunTool):
+    """It changes a run, which takes the run's lease."""
+
+    lease: Lease = None
+
+    @abstractmethod
+    async def change(self, session: Session) -> Answer: ...
+
+    async def call(self, session: Session) -> Answer:
+        place = self.user_id, self.run
+        if self.lease and str(self.lease) != session.live_lease(*place):
+            hold = Hold((await session.find(*place)).run_id, str(self.lease))
+            session = session.with_lease(*place, hold)
+        try:
+            return answers.with_lease(await self.change(session), session.live_lease(*place))
+        except errors.LeaseLost:
+            if session.live_lease(*place):
+                raise
+            raise errors.ResumeRequired("This call has no lease on the run.") from None
+        except errors.WaypostError as error:
+            # The call may have started the run, and the model goes on after most refusals.
+            is_ended = isinstance(error, errors.ResumeRequired | errors.RunStopped)
+            lease = None if is_ended else session.live_lease(*place)
+            return answers.with_lease(answers.refused(error), lease)
+
+
+class Save(LeasedTool):
     """Save your progress, so that the task survives a crash or a pause. Call it after each step
     that you would not want to repeat. A person may read what you save.
 
@@ -55,7 +88,7 @@ class Save(RunTool):
         "source (data used), rule (a rule applied), decision.",
     )
 
-    async def call(self, session: Session) -> Answer:
+    async def change(self, session: Session) -> Answer:
         lease = await session.lease_to_save(self.user_id, self.run)
         saved = await session.waypost.save(
             self.user_id, self.state, self.label, run=self.run, tags=self.tags, lease=lease
@@ -64,7 +97,7 @@ class Save(RunTool):
         return answers.saved(saved)
 
 
-class Finish(RunTool):
+class Finish(LeasedTool):
     """End a named run when its task is over. This withdraws whatever still waits for a person,
     so do not call it while you are waiting."""
 
@@ -74,7 +107,7 @@ class Finish(RunTool):
     outcome: Literal["finished", "failed"] = "finished"
     error: str | None = Field(None, description="What went wrong, if it failed.")
 
-    async def call(self, session: Session) -> Answer:
+    async def change(self, session: Session) -> Answer:
         hold = await session.find(self.user_id, self.run)
         run = await session.waypost.finish(
             hold.run_id, self.outcome, error=self.error, lease=hold.lease
@@ -105,7 +138,7 @@ class Restore(Tool):
             run = None
         resumed = await session.waypost.restore(self.user_id, self.checkpoint_id, run=run)
         session.keep(resumed)
-        return answers.restored(resumed)
+        return answers.with_lease(answers.restored(resumed), resumed.lease)
 
 
 class List(Tool):
@@ -141,7 +174,7 @@ class Fork(Tool):
         return answers.forked(await session.waypost.fork(self.checkpoint_id, self.run))
 
 
-class RequestReview(RunTool):
+class RequestReview(LeasedTool):
     """Pause the run until a person lets it go on, or answers your question. Save first.
     To learn the decision, call it again later with the same `key`.
 
@@ -155,7 +188,7 @@ class RequestReview(RunTool):
     summary: str = Field(description="One sentence for the person: why you are pausing.")
     question: str | None = Field(None, description="What you want the person to answer.")
 
-    async def call(self, session: Session) -> Answer:
+    async def change(self, session: Session) -> Answer:
         hold = await session.find(self.user_id, self.run)
         review = await session.waypost.request_review(
             hold.run_id, self.summary, question=self.question, key=self.key, lease=hold.lease
@@ -167,7 +200,7 @@ class RequestReview(RunTool):
         return answers.reviewed(review)
 
 
-class ClaimAction(RunTool):
+class ClaimAction(LeasedTool):
     """Ask for permission BEFORE you do anything that changes the world, such as paying, blocking
     or sending. This tool does not do the action.
 
@@ -186,7 +219,7 @@ class ClaimAction(RunTool):
     params: dict[str, Any] = Field({}, description="Exactly what you would do it with.")
     summary: str | None = Field(None, description="One sentence for the person who decides.")
 
-    async def call(self, session: Session) -> Answer:
+    async def change(self, session: Session) -> Answer:
         if self.run == DEFAULT_RUN:
             raise errors.NameRequired("The default run takes no actions.")
         hold = await session.find_or_start(self.user_id, self.run)
@@ -207,7 +240,7 @@ class ClaimAction(RunTool):
             raise
         if claim.status == "go":
             session.released.add(claim.action_id)
-        return answers.claimed(claim)
+        return answers.claimed(claim, self.params)
 
 
 class ReportResult(Tool):
@@ -222,6 +255,7 @@ class ReportResult(Tool):
     ok: bool = Field(description="Whether the action happened.")
     result: Any = Field(None, description="If it did: what the other system answered.")
     error: str | None = Field(None, description="If it did not: why.")
+    lease: Lease = None
 
     async def call(self, session: Session) -> Answer:
         if self.ok:
@@ -229,13 +263,31 @@ class ReportResult(Tool):
                 raise errors.Invalid("An action that happened has no error.")
             return answers.reported(await session.waypost.report(self.action_id, self.result))
         # A failure frees the key, so a guess by another session would be a second "go".
-        if self.action_id.strip().lower() not in session.released:
+        if not await self._had_the_go(session):
             raise errors.OutcomeUnknown(
-                'Only the session that was told "go" can report that an action did not happen.'
+                'Only whoever was told "go" can report that an action did not happen. '
+                'If that was you, call again with the `lease` that came with the "go".'
             )
         error = self.error or "The action failed."
         action = await session.waypost.report(self.action_id, self.result, error=error)
         return answers.reported(action)
+
+    async def _had_the_go(self, session: Session) -> bool:
+        if self.action_id.strip().lower() in session.released:
+            return True
+        if self.lease is None:
+            return False
+        action = await session.waypost.action(self.action_id)
+        if action.status != "in_progress":
+            return False
+        # It is in progress under the run's present lease, and only that lease gets this refusal.
+        try:
+            await session.waypost.claim(
+                action.run_id, action.name, action.params, key=action.key, lease=str(self.lease)
+            )
+        except errors.ActionInProgress as released:
+            return released.action_id == action.action_id
+        return False
 
 
 class PlanStep(BaseModel):
@@ -245,7 +297,7 @@ class PlanStep(BaseModel):
     status: Literal["pending", "active", "done", "failed", "skipped"] = "pending"
 
 
-class PlanStatus(RunTool):
+class PlanStatus(LeasedTool):
     """Read a run's plan and progress, or with `plan` replace it. People follow your work by it,
     so update it as you go."""
 
@@ -254,7 +306,7 @@ class PlanStatus(RunTool):
     run: RunName = DEFAULT_RUN
     plan: list[PlanStep] | None = Field(None, description="Every step, in order.")
 
-    async def call(self, session: Session) -> Answer:
+    async def change(self, session: Session) -> Answer:
         if self.plan is None:
             hold = await session.find(self.user_id, self.run)
         else:
