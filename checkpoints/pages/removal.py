@@ -8,18 +8,23 @@ from django.shortcuts import render
 from checkpoints.services.leaving import remove_person
 from tenants.access import Right
 from tenants.pages.admin.parts import done, form_page, sent
-from tenants.pages.admin.people import find_member
+from tenants.pages.admin.people import find_member, what_comes_back
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
+from tenants.queries.groups import groups_giving
 
 
 @form_page
 def removal_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
     tenant = current_tenant(request, Right.ADMINISTER)
     member, form = find_member(tenant, person_id), PageForm(sent(request))
+    warning = what_comes_back(member, groups_giving(member, tenant), [])
     if form.is_valid():
         with form.showing_refusals(request):
             remove_person(member, tenant, actor=signed_in(request))
-            return done(request, f"{member.username} has no access here any more.", "admin_people")
-    context = {"member": member, "form": form}
+            removed = (
+                f"{member.username} has no access here {'for now' if warning else 'any more'}."
+            )
+            return done(request, removed, "admin_people", warning=warning)
+    context = {"member": member, "form": form, "warning": warning}
     return render(request, "admin/removal.html", context, status=form.http_status)

@@ -37,11 +37,14 @@ def _totp_required(expected: Expected, entry: Entry) -> None:
 
 @replays(Event.PERSON_CREATED)
 def _person_created(expected: Expected, entry: Entry) -> None:
-    expected.row(PEOPLE, entry.subject_id).update(issuer="", subject="", totp_since=None)
+    expected.row(PEOPLE, entry.subject_id).update(
+        issuer="", subject="", totp_since=None, merged_into_id=None
+    )
 
 
 @replays(
     Event.IDENTITY_BOUND,
+    Event.IDENTITY_UNBOUND,
     Event.TOTP_SET_UP,
     Event.RECOVERY_CODE_USED,
     Event.RECOVERY_CODES_RENEWED,
@@ -59,6 +62,24 @@ def _totp_removed(expected: Expected, entry: Entry) -> None:
         expected.row(PEOPLE, entry.subject_id).update(totp_since=None)
         for table in AUTHENTICATORS.values():
             del expected.tables[table][str(entry.subject_id)]
+
+
+@replays(Event.ACCOUNTS_MERGED)
+def _accounts_merged(expected: Expected, entry: Entry) -> None:
+    """The app is moved as the log knows it, so a merge vouches for no secret that was altered."""
+    if entry.stream_id != INSTALLATION:
+        return
+    kept_id, closed_id = str(entry.subject_id), entry.content["merged_id"]
+    closed = expected.row(PEOPLE, closed_id)
+    apps = {table: expected.tables[table].pop(closed_id, None) for table in AUTHENTICATORS.values()}
+    if entry.content["takes_app"]:
+        expected.row(PEOPLE, kept_id).update(totp_since=closed["totp_since"])
+        for table, facts in apps.items():
+            expected.row(table, kept_id).update(facts or {})
+    for person in expected.rows(PEOPLE):
+        if person is closed or person.get("merged_into_id") == closed_id:
+            person.update(merged_into_id=kept_id)
+    closed.update(is_active=False, is_operator=False, issuer="", subject="", totp_since=None)
 
 
 @replays(Event.GROUP_MAPPED)

@@ -81,6 +81,9 @@ class Person(AbstractUser):
             )
         )
 
+    def forget_accounts(self) -> None:
+        vars(self).pop("account_ids", None)
+
     def forget_roles(self) -> None:
         vars(self).pop("roles", None)
         vars(self).pop("_grants", None)

@@ -13,10 +13,14 @@ from tenants.models import Person
 from tenants.services.accounts import record_sign_out, record_timeout
 
 WAS_IDLE = "was_idle"
+WAS_ENDED = "was_ended"
+_SIGNED_IN_AT = "signed_in_at"
 _ACTIVE_AT = "active_at"
 _CODE_PASSED = "code_passed"
 # Activity is noted this often within one timeout, so most requests write nothing.
 _NOTES = 15
+# Only at a sign-in does the provider say whether someone is still there, and in which groups.
+_PROVIDER_HOURS = 12
 
 
 class SessionGuard:
@@ -35,8 +39,9 @@ def note_code_passed(request: HttpRequest, person: Person) -> None:
 
 @receiver(auth.user_logged_in)
 def _start_the_clock(request: HttpRequest, user: Person, **signal: Any) -> None:
-    request.session[_ACTIVE_AT] = time.time()
+    request.session[_ACTIVE_AT] = request.session[_SIGNED_IN_AT] = time.time()
     request.session.pop(WAS_IDLE, None)
+    request.session.pop(WAS_ENDED, None)
 
 
 def _guard(request: HttpRequest, person: Person) -> None:
@@ -48,10 +53,24 @@ def _guard(request: HttpRequest, person: Person) -> None:
     elif _skipped_a_step(request, person):
         auth.logout(request)
         record_sign_out(actor=person)
+    elif why := _why_the_providers_word_ended(request, person):
+        auth.logout(request)
+        request.session[WAS_ENDED] = why
+        record_sign_out(actor=person)
     else:
         person.owes_code = not person.totp_since
         if idle >= limit / _NOTES and request.headers.get("X-Poll") != "1":
             request.session[_ACTIVE_AT] = time.time()
+
+
+def _why_the_providers_word_ended(request: HttpRequest, person: Person) -> str:
+    began = request.session.get(_SIGNED_IN_AT, 0)
+    if person.sessions_ended_at and began < person.sessions_ended_at.timestamp():
+        return "Your session at the identity provider has ended."
+    hours = max(_PROVIDER_HOURS, settings.IDLE_MINUTES / 60)
+    if person.issuer and time.time() - began >= hours * 3600:
+        return f"A single sign-on lasts for {hours:.0f} hours."
+    return ""
 
 
 def _skipped_a_step(request: HttpRequest, person: Person) -> bool:

@@ -13,7 +13,7 @@ from django.urls import reverse
 from audit.refusals import Forbidden
 from tenants.models import Person
 from tenants.pages.current import signed_in
-from tenants.pages.sessions import WAS_IDLE
+from tenants.pages.sessions import WAS_ENDED, WAS_IDLE
 from tenants.services import accounts, lockouts
 from tenants.services.people import require_passwords
 
@@ -22,7 +22,7 @@ from tenants.services.people import require_passwords
 def sign_in(request: HttpRequest) -> HttpResponse:
     if request.method not in ("GET", "HEAD"):
         require_passwords()
-    context = {"was_idle": request.session.get(WAS_IDLE)}
+    context = {name: request.session.get(name) for name in (WAS_IDLE, WAS_ENDED)}
     return views.LoginView.as_view(extra_context=context)(request)
 
 

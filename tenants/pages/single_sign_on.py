@@ -1,46 +1,52 @@
 """OpenID Connect is django-allauth's. Whose account an identity opens is decided here."""
 
 import logging
+import time
 from dataclasses import asdict
 from typing import Any, NoReturn
-from urllib.parse import urlsplit
 
 from allauth.account.adapter import get_adapter as account_adapter
-from allauth.account.utils import get_next_redirect_url, perform_login
+from allauth.account.utils import get_next_redirect_url
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter, get_adapter
 from allauth.socialaccount.models import SocialApp, SocialLogin
-from allauth.socialaccount.providers.openid_connect import views
-from django import forms
+from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from django.conf import settings
-from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
-from django.urls import Resolver404, resolve
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET, require_http_methods
-from requests import RequestException
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from audit.actors import NOBODY
-from audit.refusals import Invalid, NotFound, Refusal
+from audit.refusals import Refusal
 from tenants import strangers
 from tenants.models import Person
+from tenants.pages import linking
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm
+from tenants.pages.identity_provider import (
+    BAD_ANSWERS,
+    CLOCK_SKEW_SECONDS,
+    PROVIDER_ID,
+    Connection,
+    cause_of,
+    refusal_in_callback,
+    require_provider,
+)
 from tenants.pages.sessions import WAS_IDLE
-from tenants.reading.claims import Claims, Provider, read_claims
+from tenants.reading.claims import BadAnswer, Claims, read_claims
 from tenants.services import single_sign_on
 from tenants.services.accounts import require_password
 from tenants.services.first_run import require_live_link
-from tenants.services.invitations import find_invitation
+from tenants.tokens import new_token
 
 logger = logging.getLogger(__name__)
 
-PROVIDER_ID = "sso"
 FIRST_PERSON = "first_person"
-# What allauth raises when the provider is away, or answers something else than OpenID Connect.
-_BAD_ANSWERS = (RequestException, AttributeError, KeyError, TypeError, ValueError)
+# How old a sign-in at the provider may be to count as fresh. Some providers refuse a 0.
+_MAX_AGE_SECONDS = 60
 
 
 class ProviderAdapter(DefaultSocialAccountAdapter):
@@ -67,11 +73,11 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
 
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> NoReturn:
         """Always answers, so that allauth neither matches nor makes an account."""
-        said = sociallogin.account.extra_data
-        claims = read_claims(_require_provider(), said["id_token"], said["userinfo"])
-        if connecting := sociallogin.state.get("data"):
-            raise ImmediateHttpResponse(_connect(request, claims, connecting))
-        raise ImmediateHttpResponse(_arrive(request, claims, sociallogin.state.get("next", "/")))
+        said, state = sociallogin.account.extra_data, sociallogin.state
+        if said["id_token"].get("nonce") != state["nonce"]:
+            raise BadAnswer("the ID token lacks the nonce that was sent")
+        claims = read_claims(require_provider(), said["id_token"], said.get("userinfo", {}))
+        raise ImmediateHttpResponse(_answer(request, claims, state))
 
     def on_authentication_error(
         self, request: HttpRequest, provider: Any, error: Any = None, **details: Any
@@ -81,7 +87,8 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
         elif "state" not in details["extra_context"]:
             response = _trouble(request, "This sign-in is too old, or began in another browser.")
         else:
-            response = _trouble(request, "The identity provider did not sign you in.")
+            reason = "The identity provider did not sign you in."
+            response = _trouble(request, reason, cause=refusal_in_callback(request))
         raise ImmediateHttpResponse(response)
 
 
@@ -90,39 +97,55 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
 @require_GET
 def start(request: HttpRequest) -> HttpResponse:
     """Reached by a link: a form's redirects must all be in the CSP, and a provider's are many."""
+    merging = "merge" in request.GET
     # Whoever finds an idle desk must not get in on the provider's own session.
-    again = {"prompt": "login"} if request.session.get(WAS_IDLE) else {}
-    return _to_provider(request, next_url=get_next_redirect_url(request), auth_params=again)
+    fresh = merging or "again" in request.GET or WAS_IDLE in request.session
+    return _to_provider(
+        request, fresh=fresh, next_url=get_next_redirect_url(request), merging=merging
+    )
 
 
 @login_not_required
 @never_cache
 @require_GET
 def callback(request: HttpRequest, provider_id: str) -> HttpResponse:
-    _require_provider()
+    """allauth finds this page's address by `provider_id`."""
+    require_provider()
     try:
-        return views.callback(request, provider_id)
-    except _BAD_ANSWERS as error:
+        return OAuth2CallbackView.adapter_view(Connection(request))(request)
+    except BAD_ANSWERS as error:
         return _provider_trouble(request, error)
 
 
+@csrf_exempt
+@login_not_required
+@never_cache
+@require_POST
+def provider_logout(request: HttpRequest) -> HttpResponse:
+    """OpenID Connect's back-channel logout: the provider calls this, not a browser."""
+    issuer = require_provider().issuer
+    try:
+        subject = Connection(request).subject_signed_out(request.POST.get("logout_token", ""))
+    except BAD_ANSWERS as error:
+        _note_trouble(request, "A logout from the identity provider was refused.", cause_of(error))
+        return JsonResponse({"error": "invalid_request"}, status=400)
+    single_sign_on.end_sessions(issuer, subject, actor=single_sign_on.PROVIDER)
+    return HttpResponse()
+
+
 class ConnectForm(PageForm):
-    password = forms.CharField(
-        label="Current password",
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "current-password"}),
-    )
+    password = linking.password_field("Current password")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def connect(request: HttpRequest) -> HttpResponse:
-    _require_provider()
+    require_provider()
     person, form = signed_in(request), ConnectForm(request.POST or None)
     require_password(person)
     if form.is_valid():
         with form.showing_refusals(request):
-            _check_password(request, person, form.cleaned_data["password"])
-            leaving = _to_provider(request, data=str(person.id), auth_params={"prompt": "login"})
+            linking.check_password(request, person.username, form.cleaned_data["password"])
+            leaving = _to_provider(request, fresh=True, connecting=str(person.id))
             if leaving.status_code != 302:
                 return leaving
             # A page in between ends the form's chain of redirects, which the CSP would stop.
@@ -132,70 +155,104 @@ def connect(request: HttpRequest) -> HttpResponse:
     return render(request, "account/connect.html", {"form": form}, status=form.http_status)
 
 
-def _check_password(request: HttpRequest, person: Person, password: str) -> None:
-    """As at sign-in, so that a wrong one is logged and counts towards the lockout."""
-    adapter = account_adapter(request)
-    try:
-        if not adapter.authenticate(request, username=person.username, password=password):
-            raise adapter.validation_error("enter_current_password")
-    except forms.ValidationError as error:
-        raise Invalid({"password": error.messages}) from None
-
-
-def _require_provider() -> Provider:
-    if not settings.OIDC:
-        raise NotFound("identity provider")
-    return settings.OIDC
-
-
-def _to_provider(request: HttpRequest, **state: Any) -> HttpResponse:
-    _require_provider()
+def _to_provider(request: HttpRequest, *, fresh: bool, **state: Any) -> HttpResponse:
+    require_provider()
     provider = get_adapter().get_provider(request, PROVIDER_ID)
+    params = {"nonce": new_token()}
+    if fresh:
+        params |= {"prompt": "login", "max_age": str(_MAX_AGE_SECONDS)}
+        state["fresh_at"] = time.time()
     try:
-        return provider.redirect(request, "login", **state)
-    except _BAD_ANSWERS as error:
+        return provider.redirect(
+            request, "login", auth_params=params, nonce=params["nonce"], **state
+        )
+    except BAD_ANSWERS as error:
         return _provider_trouble(request, error)
 
 
-def _arrive(request: HttpRequest, claims: Claims, wanted: str) -> HttpResponse:
+def _answer(request: HttpRequest, claims: Claims, state: dict[str, Any]) -> HttpResponse:
+    person, wanted = (
+        single_sign_on.account_of(claims.issuer, claims.subject),
+        state.get("next", "/"),
+    )
+    if "fresh_at" in state:
+        if cause := _why_not_fresh(claims, state["fresh_at"]):
+            reason = (
+                "You had to sign in afresh, and the identity provider does not say that you did. "
+                "Sign out there and start again. If that fails too, tell whoever runs Waypost."
+            )
+            return _trouble(request, reason, cause=cause, person=person)
+    elif person and _opened_an_earlier_session(claims, person):
+        return _to_provider(request, fresh=True, next_url=wanted)
     try:
-        page = resolve(urlsplit(wanted).path)
-        name, token = page.url_name, page.kwargs.get("token", "")
-    except Resolver404:
-        name, token = None, ""
-    if name == "first_run":
+        single_sign_on.mapped_groups(claims)
+    except single_sign_on.GroupsLeftOut as refusal:
+        cause = f"the provider left out the claim {require_provider().groups_claim}"
+        return _trouble(request, refusal.detail, refusal.status, cause=cause, person=person)
+
+    if connecting := state.get("connecting"):
+        if str(request.user.pk) != connecting:
+            raise Refusal(
+                "signed_out", "You were signed out meanwhile. Sign in, and connect again."
+            )
+        if person is None:
+            return linking.finish(request, claims, signed_in(request))
+    if token := linking.token_in(wanted, "first_run"):
         require_live_link(token)
         request.session.cycle_key()
         request.session[FIRST_PERSON] = asdict(claims)
         return redirect(wanted)
-    invited = name == "invitation" and bool(find_invitation(token))
-    person = single_sign_on.admit(claims, actor=single_sign_on.PROVIDER, invited=invited)
-    if request.user.is_authenticated:
-        account_adapter(request).logout(request)
-    return perform_login(request, person, redirect_url=wanted)
+    if (
+        connecting
+        or state.get("merging")
+        or (not person and single_sign_on.may_have_an_account(claims))
+    ):
+        return linking.ask(request, claims, wanted)
+    return linking.enter(request, claims, wanted)
 
 
-def _connect(request: HttpRequest, claims: Claims, person_id: str) -> HttpResponse:
-    if str(request.user.pk) != person_id:
-        raise Refusal("signed_out", "You were signed out meanwhile. Sign in, and connect again.")
-    person = signed_in(request)
-    single_sign_on.connect(claims, actor=person)
-    auth.update_session_auth_hash(request, person)
-    messages.success(request, f"From now on you sign in with {_require_provider().name}.")
-    return redirect("profile")
+def _why_not_fresh(claims: Claims, at: float) -> str:
+    if claims.auth_time is None:
+        return "the ID token has no auth_time, though max_age was sent"
+    if (age := at - claims.auth_time) > _MAX_AGE_SECONDS + CLOCK_SKEW_SECONDS:
+        return f"auth_time is {age:.0f} seconds old, though max_age={_MAX_AGE_SECONDS} was sent"
+    return ""
+
+
+def _opened_an_earlier_session(claims: Claims, person: Person) -> bool:
+    """Or signing out, closing the tab or deleting a cookie would be a way round the timeout."""
+    if claims.auth_time is None or person.last_login is None:
+        return False
+    is_stale = bool(_why_not_fresh(claims, time.time()))
+    return is_stale and claims.auth_time < person.last_login.timestamp() + CLOCK_SKEW_SECONDS
 
 
 def _provider_trouble(request: HttpRequest, error: Exception) -> HttpResponse:
-    logger.error("Single sign-on failed: %s", error)
     reason = (
         "The identity provider could not be reached, or its answer could not be accepted. "
         "Whoever runs Waypost finds the cause in its output."
     )
-    return _trouble(request, reason, status=502)
+    return _trouble(request, reason, 502, cause=cause_of(error))
 
 
-def _trouble(request: HttpRequest, reason: str, status: int = 401) -> HttpResponse:
-    if strangers.may_be_logged():
-        address = account_adapter(request).get_client_ip(request)
-        single_sign_on.record_trouble(reason, address=address, actor=NOBODY)
+def _trouble(
+    request: HttpRequest,
+    reason: str,
+    status: int = 401,
+    *,
+    cause: str = "",
+    person: Person | None = None,
+) -> HttpResponse:
+    _note_trouble(request, reason, cause, person)
     return render(request, "account/provider_trouble.html", {"reason": reason}, status=status)
+
+
+def _note_trouble(
+    request: HttpRequest, reason: str, cause: str, person: Person | None = None
+) -> None:
+    if cause:
+        logger.error("Single sign-on failed: %s", cause)
+        reason = f"{reason} The cause: {cause}."
+    if person or strangers.may_be_logged():
+        address = account_adapter(request).get_client_ip(request)
+        single_sign_on.record_trouble(reason, address=address, actor=NOBODY, person=person)

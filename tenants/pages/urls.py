@@ -1,7 +1,7 @@
 from allauth.account import views as allauth
 from django.urls import include, path
 
-from tenants.pages import sign_in, single_sign_on, totp
+from tenants.pages import identity_provider, linking, sign_in, single_sign_on, totp
 from tenants.pages.first_run import first_run
 from tenants.pages.invitation import invitation_page
 from tenants.pages.profile import profile
@@ -17,9 +17,11 @@ urlpatterns = [
     path(
         "accounts/sso/callback/",
         single_sign_on.callback,
-        {"provider_id": single_sign_on.PROVIDER_ID},
+        {"provider_id": identity_provider.PROVIDER_ID},
         name="openid_connect_callback",
     ),
+    path("accounts/sso/logout/", single_sign_on.provider_logout, name="sso_logout"),
+    path("accounts/link/", linking.link_page, name="link_accounts"),
     path("accounts/profile/", profile, name="profile"),
     path("admin/", include("tenants.pages.admin.urls")),
     path("invitations/<str:token>/", invitation_page, name="invitation"),

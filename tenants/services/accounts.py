@@ -13,6 +13,8 @@ from audit.transactions import service
 from tenants import text
 from tenants.events import Event
 from tenants.models import Person
+from tenants.services import lockouts
+from tenants.services.administering import lock_installation
 from tenants.services.flags import flag_in_each_tenant
 from tenants.services.people import check_new_password, known_time_zone, require_passwords
 
@@ -48,17 +50,54 @@ def change_password(password: str, *, actor: Person) -> None:
     actor.set_password(password)
     actor.save(update_fields=["password"])
     record_for(actor, Event.PASSWORD_CHANGED, actor=actor)
+    lockouts.forget_passwords(actor)
 
 
 @service
-def reset_password(person: Person, password: str, *, actor: Actor) -> None:
-    """Whoever sets it can sign in with it, so auditors are told."""
-    require_password(person)
+def reset_password(person: Person, password: str, *, actor: Actor, untying: bool = False) -> None:
+    """Whoever sets it can sign in with it, so auditors are told.
+
+    With passwords off, it serves only to prove the account when an identity is tied to it.
+    """
+    lock_installation()
+    person.refresh_from_db()
+    if person.issuer and not untying:
+        raise Forbidden(
+            "no_password",
+            f"{person.username} uses single sign-on, not a password. If that identity no longer "
+            "works, add --untie.",
+        )
     check_new_password(password, person)
+    what = f"set a new password for {person.username}"
+    if person.issuer:
+        what += ", in place of single sign-on"
+    flag_in_each_tenant(person, what, actor=actor)
+    untie(person, actor=actor)
     person.set_password(password)
     person.save(update_fields=["password"])
-    flag_in_each_tenant(person, f"set a new password for {person.username}", actor=actor)
     record_for(person, Event.PASSWORD_RESET, actor=actor, username=person.username)
+    _unlock(person)
+
+
+@service
+def untie(person: Person, *, actor: Actor) -> None:
+    """The person's identity at the provider, if they have one, no longer opens the account."""
+    if issuer := person.issuer:
+        person.issuer, person.subject, person.provider_groups = "", "", []
+        person.save(update_fields=["issuer", "subject", "provider_groups"])
+        row = {"issuer": "", "subject": ""}
+        record_everywhere(person, Event.IDENTITY_UNBOUND, actor=actor, issuer=issuer, row=row)
+
+
+@service
+def lift_lockout(person: Person, *, actor: Actor) -> None:
+    record_for(person, Event.LOCKOUT_LIFTED, actor=actor, username=person.username)
+    _unlock(person)
+
+
+def _unlock(person: Person) -> None:
+    lockouts.forget_passwords(person)
+    lockouts.forget_codes(person)
 
 
 def require_password(person: Person) -> None:
@@ -68,10 +107,17 @@ def require_password(person: Person) -> None:
 
 
 def find_person(username: str) -> Person:
-    username = text.storable("username", username.strip())
-    if person := Person.objects.filter(username__iexact=username).first():
+    if person := person_called(username):
         return person
-    raise Invalid.field("username", f"Nobody is called {username!r}.")
+    raise Invalid.field("username", f"Nobody is called {username.strip()!r}.")
+
+
+def person_called(username: str) -> Person | None:
+    username = text.storable("username", username.strip())
+    person = Person.objects.filter(username__iexact=username).first()
+    if person and (kept := person.merged_into):
+        raise Invalid.field("username", f"{person.username} was merged into {kept.username}.")
+    return person
 
 
 @service

@@ -14,6 +14,7 @@ from audit.transactions import service
 from tenants.access import Right
 from tenants.events import Event
 from tenants.models import Flag, Invitation, Person, Role, Tenant
+from tenants.queries.doubles import doubles_of
 from tenants.services.administering import administer
 
 READING_ROLES = frozenset({*Right.READ.roles, *Right.REVEAL.roles})
@@ -41,6 +42,14 @@ def flag_reading_roles(
         raise_flag(tenant, f"gave {person.username} {in_words(gained)}", actor=actor)
 
 
+def flag_doubles(newcomer: Person, tenant: Tenant, *, actor: Actor) -> None:
+    """With two accounts in a tenant, a person could be their own second pair of eyes."""
+    others = Person.objects.filter(memberships__tenant=tenant, is_active=True).order_by("username")
+    if names := ", ".join(each.username for each in doubles_of(newcomer, others)):
+        what = f"let in {newcomer.username}, who may be the same person as {names}"
+        raise_flag(tenant, what, actor=actor)
+
+
 def flag_in_each_tenant(person: Person, what: str, *, actor: Actor) -> None:
     """For a change to an account, which every tenant that it opens must hear of."""
     for tenant in Tenant.objects.filter(grants__user=person).distinct().order_by("id"):
@@ -51,19 +60,21 @@ def in_words(roles: Collection[str]) -> str:
     return f"the role{'s' if len(roles) > 1 else ''} {', '.join(roles)}"
 
 
-def auditors_since(tenant: Tenant) -> dict[UUID, datetime]:
+def auditors_since(tenant: Tenant) -> dict[Person, datetime]:
     grants = tenant.grants.filter(permission__codename=Role.AUDITOR, user__is_active=True)
-    return dict(grants.values_list("user", "granted_at"))
+    return {grant.user: grant.granted_at for grant in grants.select_related("user")}
 
 
-def why_not_mark(flag: Flag, person: Person, tenant: Tenant, auditors: dict[UUID, datetime]) -> str:
+def why_not_mark(
+    flag: Flag, person: Person, tenant: Tenant, auditors: dict[Person, datetime]
+) -> str:
     """An admin must not clear a flag alone, or through an auditor made for the purpose."""
-    if person.id not in auditors:
+    if person not in auditors:
         return Right.MARK_FLAGS.why_not
-    if tenant.four_eyes and person.id == flag.raiser_id:
+    if tenant.four_eyes and flag.raiser_id in person.account_ids:
         return "You did this, so another auditor must mark it."
-    earlier = {each for each, since in auditors.items() if since < flag.created_at}
-    if earlier - {flag.raiser_id} and person.id not in earlier:
+    earlier = [each for each, since in auditors.items() if since < flag.created_at]
+    if person not in earlier and any(flag.raiser_id not in each.account_ids for each in earlier):
         return "It is for someone who was an auditor before this happened."
     return ""
 

@@ -7,9 +7,11 @@ from uuid import UUID
 from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from audit.actors import Actor
 from audit.columns import columns
+from audit.models import Entry
 from audit.recording import installation_stream, record
 from audit.refusals import Forbidden, NotFound, Refusal
 from audit.transactions import service
@@ -20,7 +22,7 @@ from tenants.models import Invitation, Person, Role, Tenant
 from tenants.services.administering import administer, lock_tenant
 from tenants.services.flags import READING_ROLES, in_words, raise_flag
 from tenants.services.people import create_person
-from tenants.services.roles import checked_roles, end_invitation, set_roles
+from tenants.services.roles import checked_roles, end_invitation, end_invitations_for, set_roles
 from tenants.tokens import hashed, new_token
 
 VALID_FOR = timedelta(days=7)
@@ -39,19 +41,31 @@ class DeadInvitation(Refusal):
 
 @service
 def invite(
-    tenant: Tenant, invitee: str, roles: Collection[Role], *, actor: Person
+    tenant: Tenant, invitee: str, roles: Collection[Role], *, actor: Person, form_id: str = ""
 ) -> tuple[Invitation, str]:
-    """Returns the link too, which is not kept and cannot be shown again."""
+    """Returns the link too, which is not kept. It replaces any other for the same invitee.
+
+    The same `form_id` again, as on a reload, gives the same link and makes nothing.
+    """
     tenant = administer(tenant, actor)
-    invitation, link = _invite(tenant, invitee, checked_roles(roles), actor, as_operator=False)
+    invitee, roles = _checked_invitee(invitee), checked_roles(roles)
+    token = _token(form_id, tenant.id, actor.id, invitee, *roles)
+    if made := _made_already(token):
+        return made, _link(token)
+    for earlier in tenant.invitations.open().filter(as_operator=False):
+        if earlier.invitee.casefold() == invitee.casefold():
+            end_invitation(earlier, actor=actor)
+    invitation = _invite(tenant, token, invitee, roles, actor, as_operator=False)
     if READING_ROLES.intersection(roles):
         what = f"invited {invitation.invitee} with {in_words(invitation.roles)}"
         raise_flag(tenant, what, actor=actor, invitation=invitation)
-    return invitation, link
+    return invitation, _link(token)
 
 
 @service
-def invite_admin(tenant: Tenant, invitee: str, *, actor: Person) -> tuple[Invitation, str]:
+def invite_admin(
+    tenant: Tenant, invitee: str, *, actor: Person, form_id: str = ""
+) -> tuple[Invitation, str]:
     """An operator's invitation. It replaces the one before, so that no spare link lies about."""
     require_operator(actor)
     tenant = lock_tenant(tenant)
@@ -59,23 +73,47 @@ def invite_admin(tenant: Tenant, invitee: str, *, actor: Person) -> tuple[Invita
         raise Refusal("tenant_suspended", "Lift the tenant's suspension before you invite anyone.")
     if invitee.strip().lower() in {actor.username.lower(), actor.email.lower()} - {""}:
         raise Forbidden("own_roles", "An operator cannot invite themselves.")
-    content = {"invitee": _checked_invitee(invitee), "slug": tenant.slug}
+    invitee = _checked_invitee(invitee)
+    token = _token(form_id, tenant.id, actor.id, invitee)
+    if made := _made_already(token):
+        return made, _link(token)
+    content = {"invitee": invitee, "slug": tenant.slug}
     record(installation_stream(), Event.ADMIN_INVITED, actor=actor, content=content)
     for earlier in tenant.invitations.open().filter(as_operator=True):
         end_invitation(earlier, actor=actor)
-    invitation, link = _invite(tenant, invitee, [Role.ADMIN], actor, as_operator=True)
+    invitation = _invite(tenant, token, invitee, [Role.ADMIN], actor, as_operator=True)
     _flag_unless_first(invitation)
-    return invitation, link
+    return invitation, _link(token)
+
+
+def _token(form_id: str, *asked: object) -> str:
+    """The form's id is stored nowhere, so only the browser that holds it gets the link again."""
+    message = "\n".join(map(str, [*asked, form_id or new_token()]))
+    return salted_hmac("invitation link", message, algorithm="sha256").hexdigest()[:48]
+
+
+def _made_already(token: str) -> Invitation | None:
+    made = Invitation.objects.filter(hashed=hashed(token))
+    if not (invitation := made.open().first()) and made.exists():
+        raise Refusal(
+            "invitation_ended",
+            "This form has made its link, which was used or has ended since. To make another, "
+            "send it again.",
+        )
+    return invitation
+
+
+def _link(token: str) -> str:
+    return settings.WAYPOST_URL + reverse("invitation", args=[token])
 
 
 def _invite(
-    tenant: Tenant, invitee: str, roles: list[Role], actor: Person, *, as_operator: bool
-) -> tuple[Invitation, str]:
-    token = new_token()
+    tenant: Tenant, token: str, invitee: str, roles: list[Role], actor: Person, *, as_operator: bool
+) -> Invitation:
     invitation = Invitation.objects.create(
         tenant=tenant,
         hashed=hashed(token),
-        invitee=_checked_invitee(invitee),
+        invitee=invitee,
         roles=[role.value for role in roles],
         invited_by=actor,
         as_operator=as_operator,
@@ -84,7 +122,7 @@ def _invite(
     content = columns(invitation, "invitee", "roles")
     content["row"] = columns(invitation, "hashed", "as_operator", "expires_at")
     record(tenant.stream, Event.INVITED, actor=actor, subject=invitation.id, content=content)
-    return invitation, settings.WAYPOST_URL + reverse("invitation", args=[token])
+    return invitation
 
 
 def _checked_invitee(invitee: str) -> str:
@@ -130,10 +168,17 @@ def find_invitation(token: str) -> Invitation:
 
 
 def why_not_accept(invitation: Invitation, person: Person) -> str:
-    if person == invitation.invited_by:
+    if invitation.invited_by_id in person.account_ids:
         return "You made this invitation, and nobody invites themselves. Send the link on."
     if person.granted_in(invitation.tenant):
         return "You are in this tenant already. Its admins change your roles."
+    removals = Entry.objects.filter(
+        stream__membership__tenant=invitation.tenant,
+        stream__membership__person__in=person.account_ids,
+        event=Event.PERSON_REMOVED,
+    )
+    if removals.filter(at__gt=invitation.created_at).exists():
+        return "You were removed from this tenant after this link was made. Ask for a new one."
     return ""
 
 
@@ -172,4 +217,5 @@ def _admit(invitation: Invitation, person: Person) -> Tenant:
     event = Event.INVITATION_ACCEPTED
     record(tenant.stream, event, actor=person, subject=invitation.id, content=content)
     set_roles(person, tenant, list(map(Role, invitation.roles)), actor=invitation.invited_by)
+    end_invitations_for(person, tenant, actor=person)
     return tenant

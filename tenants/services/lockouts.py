@@ -6,11 +6,7 @@ from allauth.core.internal import ratelimit
 from django.conf import settings
 from django.http import HttpRequest
 
-from audit.actors import Actor
-from audit.transactions import service
-from tenants.events import Event
 from tenants.models import Person
-from tenants.services.accounts import record_for
 
 
 def locked(what: str) -> str:
@@ -29,11 +25,8 @@ def forget_codes(person: Person) -> None:
     ratelimit.clear(**_counter("code_failed", str(person.id)))
 
 
-@service
-def lift_lockout(person: Person, *, actor: Actor) -> None:
-    record_for(person, Event.LOCKOUT_LIFTED, actor=actor, username=person.username)
+def forget_passwords(person: Person) -> None:
     ratelimit.clear(**_counter("login_failed", person.username.lower()))
-    forget_codes(person)
 
 
 def _counter(action: str, key: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from audit.transactions import service
 from tenants import text
 from tenants.events import Event
 from tenants.models import Agent, Network, Person, Tenant
-from tenants.services.administering import administer
+from tenants.services.administering import administer, require_as_seen
 from tenants.services.flags import raise_flag
 
 
@@ -21,7 +21,13 @@ def find_network(tenant: Tenant, network_id: UUID) -> Network:
 
 @service
 def save_network(
-    tenant: Tenant, network_id: UUID | None, *, actor: Person, name: str, agents: Collection[UUID]
+    tenant: Tenant,
+    network_id: UUID | None,
+    *,
+    actor: Person,
+    name: str,
+    agents: Collection[UUID],
+    seen: str = "",
 ) -> Network:
     """Without an id, a new network."""
     tenant = administer(tenant, actor)
@@ -34,6 +40,7 @@ def save_network(
     if len(after) != len(set(agents)):
         raise Invalid.field("agents", "Choose only agents of this tenant.")
     was_called, before = network.name, set(network.agents.all())
+    require_as_seen(seen, [agent.id for agent in before], "network’s agents")
     if (was_called, before) == (name, after):
         return network
     network.name = name

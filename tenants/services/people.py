@@ -28,6 +28,7 @@ def create_person(
         raise Invalid.field("username", f"Someone is called {person.username} already.")
     known_time_zone(time_zone)
     if password is not None:
+        require_passwords()
         check_new_password(password, person)
     person.set_password(password)
     try:
@@ -40,7 +41,6 @@ def create_person(
 
 
 def check_new_password(password: str, person: Person) -> None:
-    require_passwords()
     try:
         validate_password(password, person)
     except ValidationError as error:

@@ -7,6 +7,7 @@ from audit.refusals import Invalid
 from audit.transactions import service
 from tenants import text
 from tenants.models import Person, Role, Tenant
+from tenants.services.accounts import person_called
 from tenants.services.agents import create_agent, create_key
 from tenants.services.flags import flag_reading_roles
 from tenants.services.keys import create_flagged_key
@@ -32,8 +33,7 @@ def enrol(
     if not roles or set(roles) - set(ROLE_NAMES):
         raise Invalid.field("role", f"Choose from {', '.join(ROLE_NAMES)}.")
     found = lock_tenant_named(tenant)
-    username = text.storable("username", username.strip())
-    person = Person.objects.filter(username__iexact=username).first()
+    person = person_called(username)
     is_new = person is None
     if person is None:
         if password is None:

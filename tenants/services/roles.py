@@ -1,5 +1,6 @@
 """Which roles a person holds in a tenant."""
 
+import re
 from collections.abc import Collection
 
 from django.utils import timezone
@@ -14,8 +15,9 @@ from audit.transactions import service
 from tenants.access import people_with
 from tenants.events import Event
 from tenants.models import Invitation, Membership, Person, Role, Tenant
-from tenants.services.administering import administer, lock_tenant
-from tenants.services.flags import flag_reading_roles
+from tenants.reading.likeness import Names
+from tenants.services.administering import administer, lock_tenant, require_as_seen
+from tenants.services.flags import flag_doubles, flag_reading_roles
 
 # By name, since `tenants` does not import `checkpoints`.
 _FOLLOW_ROLES = "checkpoints.services.leaving.follow_roles"
@@ -25,14 +27,16 @@ _FOLLOW_ROLES = "checkpoints.services.leaving.follow_roles"
 def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Actor) -> bool:
     """Make these the person's roles, and say whether that changed anything.
 
-    It asks for no right, raises no flag and would take the last admin's role: callers see to
-    those.
+    It asks for no right, raises no flag for a role and would take the last admin's: callers see
+    to those.
     """
     lock_tenant(tenant)
     before, after = person.granted_in(tenant), set(roles)
     if before == after:
         return False
     import_string(_FOLLOW_ROLES)(person, tenant, before, after, actor=actor)
+    if not person.memberships.filter(tenant=tenant).exists():
+        flag_doubles(person, tenant, actor=actor)
     for role in before - after:
         remove_perm(role.value, person, tenant)
     for role in after - before:
@@ -53,6 +57,8 @@ def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor:
         # Whoever made a link knows it, and could come back through it.
         for invitation in tenant.invitations.open().filter(invited_by=person, as_operator=False):
             end_invitation(invitation, actor=actor)
+    if before - after:
+        end_invitations_for(person, tenant, actor=actor)
     return True
 
 
@@ -68,8 +74,11 @@ def is_last_admin(person: Person, tenant: Tenant) -> bool:
 
 
 @service
-def change_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Person) -> None:
+def change_roles(
+    person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Person, seen: str = ""
+) -> None:
     tenant = administer(tenant, actor)
+    require_as_seen(seen, person.granted_in(tenant), "roles")
     require_changeable(person, tenant, roles, actor=actor)
     flag_reading_roles(person, tenant, checked_roles(roles), actor=actor)
     set_roles(person, tenant, roles, actor=actor)
@@ -93,6 +102,17 @@ def checked_roles(roles: Collection[Role]) -> list[Role]:
     if set(roles) == {Role.REVEAL}:
         raise Invalid.field("roles", "The right to reveal is held beside a role. Choose one too.")
     return sorted(set(roles))
+
+
+def end_invitations_for(person: Person, tenant: Tenant, *, actor: Actor) -> None:
+    """End the links that were meant for the person: by their name, or like one that they used."""
+    used = tenant.invitations.filter(accepted_by__in=person.account_ids)
+    theirs = Names.of([person.username, person.email, *used.values_list("invitee", flat=True)])
+    for invitation in tenant.invitations.open():
+        # As in `Anna Roth <roth@bank.example>`.
+        addresses = re.findall(r"[\w.+-]+@[\w.-]+", invitation.invitee)
+        if theirs.resemble(Names.of([invitation.invitee, *addresses])):
+            end_invitation(invitation, actor=actor)
 
 
 def end_invitation(invitation: Invitation, *, actor: Actor) -> None:

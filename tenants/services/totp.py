@@ -64,13 +64,15 @@ def set_up(secret: str, code: str, *, actor: Person) -> list[str]:
 
 
 @service
-def check_code(person: Person, code: str, *, address: str, actor: Actor = NOBODY) -> None:
+def check_code(
+    person: Person, code: str, *, address: str, actor: Actor = NOBODY, field: str = "code"
+) -> None:
     """Refuses unless the code is right, and spends it."""
     _lock(person)
     details = {"username": person.username, "address": address}
     if not lockouts.count_code(person):
         record_for(person, Event.LOCKED_OUT, actor=actor, **details)
-        raise _logged_already(lockouts.locked("codes"))
+        raise _logged_already(field, lockouts.locked("codes"))
     for authenticator in Authenticator.objects.filter(user=person):
         if (checker := authenticator.wrap()).validate_code(_digits(code)):
             lockouts.forget_codes(person)
@@ -79,7 +81,7 @@ def check_code(person: Person, code: str, *, address: str, actor: Actor = NOBODY
                 _record_change(person, Event.RECOVERY_CODE_USED, left=left)
             return
     record_for(person, Event.CODE_FAILED, actor=actor, **details)
-    raise _logged_already(_WRONG)
+    raise _logged_already(field, _WRONG)
 
 
 @service
@@ -178,8 +180,8 @@ def _digits(code: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", code)))
 
 
-def _logged_already(message: str) -> Invalid:
+def _logged_already(field: str, message: str) -> Invalid:
     """A refusal whose own entry has been written, and must commit."""
-    refusal = Invalid.field("code", message)
+    refusal = Invalid.field(field, message)
     refusal.keep_changes = refusal.recorded = True
     return refusal

@@ -3,7 +3,7 @@
 from tenants.models import Role
 from tenants.queries.holdings import holdings
 from tenants.services import access_review, agent_setup, invitations, networks
-from tests.access.doors import ADMIN, EVERYONE, OPERATOR, OUTSIDER, STAFF, Door
+from tests.access.doors import ADMIN, EVERYONE, NO_ONE, OPERATOR, OUTSIDER, STAFF, Door
 from tests.cast import PASSWORD
 
 ADMINS = ADMIN | OUTSIDER
@@ -15,6 +15,9 @@ def page(who, **form):
 
 
 ADMIN_PAGES = {
+    "accounts/link/": {"GET": Door(EVERYONE), "POST": Door(EVERYONE)},
+    # The walk's installation has no identity provider.
+    "accounts/sso/logout/": {"POST": Door(NO_ONE)},
     "admin/": page(ADMINS | AUDITOR | OPERATOR),
     "admin/people/": page(ADMINS),
     "admin/people/{person_id}/": page(ADMIN, roles="auditor"),

@@ -4,6 +4,9 @@ import httpx
 from django.test import Client
 
 from tenants.reading.claims import Provider
+from tests.cast import PASSWORD
+
+LINK = "/accounts/link/"
 
 
 class Directory:
@@ -20,10 +23,27 @@ class Directory:
         """Returns the address to which the provider sends the browser back."""
         return self.http.post(address, data=answer).headers["Location"]
 
-    def sign_in(self, subject, client=None, **query):
+    def arrive(self, subject, client=None, **query):
         """Returns the callback's answer, whose `client` is the browser."""
         client = client or Client()
         return client.get(self.authorize(client.get("/accounts/sso/", query).url, sub=subject))
+
+    def sign_in(self, subject, client=None, **query):
+        """As someone who says, if asked, that they are new."""
+        answer = self.arrive(subject, client, **query)
+        if answer.get("Location") == LINK:
+            return answer.client.post(LINK, {"do": "new"})
+        return answer
+
+
+def connect(person, directory, subject):
+    page = person.client.post("/accounts/sso/connect/", {"password": PASSWORD})
+    onward = page["Refresh"].partition("url=")[2]
+    return person.client.get(directory.authorize(onward, sub=subject))
+
+
+def flags(tenant):
+    return [f"{flag.raiser_name} {flag.what}" for flag in tenant.flags.order_by("created_at")]
 
 
 def map_group(admin, group, *roles):

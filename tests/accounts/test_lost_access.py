@@ -24,7 +24,7 @@ def test_a_lost_group_takes_restricted_runs_with_it_for_good(directory, admin, a
     on_agent(admin, agent, "restrict", people=[row.id, reviewer.row.id])
     run = agent.start()
     assert officer.run(run).restricted
-    assert "come back at their next" in admin.client.get(f"/admin/people/{row.id}/remove/").text
+    assert "gets the role reviewer back" in admin.client.get(f"/admin/people/{row.id}/remove/").text
 
     sign_in_with()
     assert reviewer.events(run).count("run.access_ended") == 1

@@ -62,4 +62,7 @@ def test_the_way_to_the_provider_and_back_is_open(live_server, page, directory, 
     page.goto(f"{live_server.url}/runs/")
     page.get_by_role("link", name="Sign in with Bank login").click()
     authorize("officer-9")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Do you have an account already?")
+    assert list(faults_of_access(page)) == []
+    press(page, "Make my account")
     expect(page.get_by_role("heading", level=1)).to_have_text("Runs")

@@ -8,23 +8,13 @@ from tenants.models import Person, Role
 from tenants.services.first_run import first_run_link
 from tenants.services.invitations import invite
 from tests import cast
-from tests.accounts.provider import map_group
+from tests.accounts.provider import connect, flags, map_group
 from tests.accounts.steps import is_signed_in, last_entry, sign_in
 from tests.records.story import damage
 
 
 def roles(subject, tenant):
     return Person.objects.get(subject=subject).granted_in(tenant)
-
-
-def flags(tenant):
-    return [f"{flag.raiser_name} {flag.what}" for flag in tenant.flags.order_by("created_at")]
-
-
-def connect(person, directory, subject):
-    page = person.client.post("/accounts/sso/connect/", {"password": cast.PASSWORD})
-    onward = page["Refresh"].partition("url=")[2]
-    return person.client.get(directory.authorize(onward, sub=subject))
 
 
 def test_losing_the_group_loses_the_role(directory, admin, outsider, tenant, other_tenant):
@@ -65,18 +55,6 @@ def test_removing_a_mapping_takes_the_role_but_not_in_another_tenant(directory, 
     assert damage() == ""
 
 
-def test_a_name_or_an_address_never_opens_an_account(directory, admin, reviewer):
-    Person.objects.filter(id=reviewer.row.id).update(email="one@example.com")
-    map_group(admin, "audit", "auditor")
-    said = {"preferred_username": "Reviewer-1", "email": "one@example.com", "email_verified": True}
-    directory.set("s-1", "audit", **said)
-
-    page = directory.sign_in("s-1").client.get("/accounts/profile/").text
-
-    assert "The log names you Reviewer-1-2." in page
-    assert reviewer.row.granted_in(admin.tenant) == {"reviewer"}
-
-
 def test_another_issuers_subject_and_groups_are_not_ours(directory, admin, settings):
     map_group(admin, "audit", "auditor")
     directory.set("s-1", "audit")
@@ -115,7 +93,6 @@ def test_switching_ends_the_password_and_puts_old_roles_under_the_group(director
 
     assert "password is wrong" in sign_in(Client(), "reviewer-1", cast.PASSWORD).text
     assert reviewer.client.get("/accounts/password/").status_code == 403
-    assert connect(admin, directory, "s-1").status_code == 409
     directory.sign_in("s-1")
     directory.set("s-1")
     directory.sign_in("s-1")

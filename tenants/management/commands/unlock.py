@@ -3,8 +3,7 @@ from typing import Any
 
 from audit.actors import COMMAND_LINE
 from tenants.management.refusing import RefusingCommand
-from tenants.services.accounts import find_person
-from tenants.services.lockouts import lift_lockout
+from tenants.services.accounts import find_person, lift_lockout
 
 
 class Command(RefusingCommand):

@@ -13,7 +13,15 @@ from tenants.access import Right, possible_readers
 from tenants.models import Agent, AgentKey, Tenant, Tool
 from tenants.models.agent import ALL_TOOLS
 from tenants.pages.admin.keys import KeyForm, show_key
-from tenants.pages.admin.parts import Checkboxes, Option, done, form_page, sent, sent_by_button
+from tenants.pages.admin.parts import (
+    Checkboxes,
+    ChecklistForm,
+    Option,
+    done,
+    form_page,
+    sent,
+    sent_by_button,
+)
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
 from tenants.queries.holdings import agents_in
@@ -40,7 +48,7 @@ class NewAgentForm(RoleForm, KeyForm):
     field_order = ["agent", "role_id"]
 
 
-class RestrictForm(PageForm):
+class RestrictForm(ChecklistForm):
     people = Checkboxes(UUID, label="Restrict all its new runs to")
 
     def __init__(self, agent: Agent, typed: QueryDict | None) -> None:
@@ -114,7 +122,7 @@ def _act(request: HttpRequest, agent: Agent, typed: dict[str, Any]) -> HttpRespo
             assign_role(agent, typed["role_id"], actor=actor)
             message = "The agent’s role is saved."
         case "restrict":
-            restrict_agent(agent, typed["people"], actor=actor)
+            restrict_agent(agent, typed["people"], actor=actor, seen=typed["seen"])
             message = f"The agent’s new runs are {'' if typed['people'] else 'not '}restricted."
         case button:
             set_suspended(agent.tenant, agent.name, button == "suspend", actor=actor, **typed)

@@ -9,14 +9,13 @@ from django.views.decorators.http import require_safe
 
 from tenants.access import Right
 from tenants.models import Agent
-from tenants.pages.admin.parts import Checkboxes, Option, done, form_page, sent
+from tenants.pages.admin.parts import Checkboxes, ChecklistForm, Option, done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
 from tenants.services.administering import view_access
 from tenants.services.networks import delete_network, find_network, save_network
 
 
-class NetworkForm(PageForm):
+class NetworkForm(ChecklistForm):
     name = forms.CharField()
     agents = Checkboxes(UUID)
 
@@ -37,7 +36,11 @@ def network_page(request: HttpRequest, network_id: UUID | None = None) -> HttpRe
     if network and request.POST.get("do") == "delete":
         delete_network(tenant, network.id, actor=actor)
         return done(request, "The network is deleted.", "admin_networks")
-    form = NetworkForm(sent(request))
+    inside = network and {
+        "name": network.name,
+        "agents": [each.id for each in network.agents.all()],
+    }
+    form = NetworkForm(sent(request), initial=inside)
     agents = [(agent.id, Option(agent.name)) for agent in tenant.agents.order_by("name")]
     cast(forms.ChoiceField, form.fields["agents"]).choices = agents
     if form.is_valid():
@@ -46,6 +49,5 @@ def network_page(request: HttpRequest, network_id: UUID | None = None) -> HttpRe
             return done(request, "The network is saved.", "admin_networks")
     if network:
         view_access(tenant, f"the network {network.name}", actor=actor)
-        form.initial = {"name": network.name, "agents": [each.id for each in network.agents.all()]}
     context = {"network": network, "form": form}
     return render(request, "admin/network.html", context, status=form.http_status)

@@ -1,6 +1,7 @@
 """Fields and small steps that the admin pages share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -14,6 +15,8 @@ from django.views.decorators.http import require_http_methods
 
 from audit.refusals import Invalid
 from tenants.pages.current import signed_in
+from tenants.pages.forms import PageForm
+from tenants.services.administering import ChangedMeanwhile, fingerprint
 
 form_page = require_http_methods(["GET", "HEAD", "POST"])
 
@@ -22,6 +25,7 @@ form_page = require_http_methods(["GET", "HEAD", "POST"])
 class Option:
     words: str
     explanation: str = ""
+    note: str = ""
 
 
 class Checkboxes(forms.TypedMultipleChoiceField):
@@ -34,6 +38,29 @@ class Checkboxes(forms.TypedMultipleChoiceField):
         super().__init__(
             coerce=coerce, choices=list(options), widget=widget, required=False, **more
         )
+
+
+class ChecklistForm(PageForm):
+    """Edits the list of its `Checkboxes`, and tells the service which list it started from."""
+
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, typed: QueryDict | None, initial: dict[str, Any] | None = None) -> None:
+        super().__init__(typed, initial=initial)
+        [self.list_name] = (
+            name for name, each in self.fields.items() if isinstance(each, Checkboxes)
+        )
+        if initial:
+            self.initial["seen"] = fingerprint(initial[self.list_name])
+
+    @contextmanager
+    def showing_refusals(self, request: HttpRequest) -> Iterator[None]:
+        with super().showing_refusals(request):
+            yield
+        if isinstance(self.refusal, ChangedMeanwhile):
+            self.data = now = request.POST.copy()
+            now.setlist(self.list_name, list(map(str, self.initial.get(self.list_name, ()))))
+            now["seen"] = self.initial.get("seen", "")
 
 
 class Lifetime(forms.TypedChoiceField):
@@ -61,8 +88,12 @@ def sent_by_button(request: HttpRequest, *buttons: str) -> list[QueryDict | None
     return [request.POST if pressed == button else None for button in buttons]
 
 
-def done(request: HttpRequest, message: str, page: str, *parts: object) -> HttpResponse:
+def done(
+    request: HttpRequest, message: str, page: str, *parts: object, warning: str = ""
+) -> HttpResponse:
     messages.success(request, message)
+    if warning:
+        messages.warning(request, warning)
     return go_to(request, page, *parts)
 
 

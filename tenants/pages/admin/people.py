@@ -1,5 +1,9 @@
 """The People pages: who is here, inviting others, and one person's roles."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import cast
 from uuid import UUID
 
 from django import forms
@@ -10,13 +14,17 @@ from django.views.decorators.http import require_POST, require_safe
 from audit.refusals import NotFound
 from tenants.access import Right
 from tenants.models import Person, Role, Tenant
-from tenants.pages.admin.parts import Checkboxes, Option, done, form_page, sent
+from tenants.pages.admin.parts import Checkboxes, ChecklistForm, Option, done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
+from tenants.queries.doubles import doubles_among
+from tenants.queries.groups import groups_giving
 from tenants.queries.holdings import members
 from tenants.services import invitations
 from tenants.services.administering import view_access
+from tenants.services.flags import in_words
 from tenants.services.roles import change_roles
+from tenants.tokens import new_token
 
 ROLES = {
     Role.REVIEWER: Option("Reviewer", "Reads runs and the log, decides, stops and rolls back."),
@@ -26,7 +34,7 @@ ROLES = {
 }
 
 
-class RolesForm(PageForm):
+class RolesForm(ChecklistForm):
     roles = Checkboxes(Role, ROLES.items())
 
 
@@ -35,10 +43,19 @@ class InviteeForm(PageForm):
         label="Who is it for?",
         help_text="A name or an email address, for the record. You send them the link yourself.",
     )
+    form_id = forms.CharField(widget=forms.HiddenInput, required=False, initial=new_token)
+
+    @contextmanager
+    def showing_refusals(self, request: HttpRequest) -> Iterator[None]:
+        with super().showing_refusals(request):
+            yield
+        if self.refusal:
+            self.data = again = request.POST.copy()
+            again["form_id"] = new_token()
 
 
-class InviteForm(InviteeForm, RolesForm):
-    pass
+class InviteForm(InviteeForm):
+    roles = Checkboxes(Role, ROLES.items())
 
 
 def find_member(tenant: Tenant, person_id: UUID) -> Person:
@@ -52,7 +69,10 @@ def people_page(request: HttpRequest) -> HttpResponse:
     tenant = current_tenant(request, Right.ADMINISTER)
     view_access(tenant, "the list of people", actor=signed_in(request))
     invited = tenant.invitations.open().select_related("invited_by").order_by("-created_at")
-    return render(request, "admin/people.html", {"members": members(tenant), "invited": invited})
+    found = members(tenant)
+    doubles = doubles_among(member.person for member in found)
+    rows = [(member, doubles[member.person]) for member in found]
+    return render(request, "admin/people.html", {"members": rows, "invited": invited})
 
 
 @form_page
@@ -80,10 +100,37 @@ def person_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
     member = find_member(tenant, person_id)
     form = RolesForm(sent(request), initial={"roles": sorted(member.granted_in(tenant))})
     form.fields["roles"].disabled = member == actor
+    giving = groups_giving(member, tenant)
+    cast(forms.ChoiceField, form.fields["roles"]).choices = _role_options(giving)
     if form.is_valid():
         with form.showing_refusals(request):
-            change_roles(member, tenant, form.cleaned_data["roles"], actor=actor)
-            return done(request, f"The roles of {member.username} are saved.", "admin_people")
+            change_roles(member, tenant, actor=actor, **form.cleaned_data)
+            saved = f"The roles of {member.username} are saved."
+            warning = what_comes_back(member, giving, form.cleaned_data["roles"])
+            return done(request, saved, "admin_people", warning=warning)
     view_access(tenant, f"the roles of {member.username}", actor=actor)
     context = {"member": member, "form": form}
     return render(request, "admin/person.html", context, status=form.http_status)
+
+
+def what_comes_back(member: Person, giving: dict[str, list[str]], held: Collection[Role]) -> str:
+    """`giving` is what `groups_giving` says of the member."""
+    if not (returning := sorted(giving.keys() - set(held))):
+        return ""
+    groups = sorted({group for role in returning for group in giving[role]})
+    return (
+        f"At their next sign-in, {member.username} gets {in_words(returning)} back. To end that, "
+        f"take them out of {_groups_in_words(groups)} at the identity provider."
+    )
+
+
+def _role_options(giving: dict[str, list[str]]) -> list[tuple[Role, Option]]:
+    options = dict(ROLES)
+    for role, groups in giving.items():
+        note = f"Given by {_groups_in_words(groups)}: unticked, it returns at their next sign-in."
+        options[Role(role)] = replace(options[Role(role)], note=note)
+    return list(options.items())
+
+
+def _groups_in_words(groups: list[str]) -> str:
+    return f"the group{'s' * (len(groups) > 1)} {', '.join(groups)}"

@@ -5,17 +5,24 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from audit.refusals import Invalid
-from tenants.access import Right
-from tenants.models import Person, Role, Tenant
+from tenants.access import Right, people_with
+from tenants.models import GroupMapping, Person, Role, Tenant
 from tenants.pages.admin.parts import done, form_page
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
+from tenants.queries.groups import BY_GROUP, depending_on, groups_giving
 from tenants.services import totp
 from tenants.services.administering import view_access
+from tenants.services.flags import in_words
 from tenants.services.group_mappings import map_group, unmap_group
 
 
-class MapForm(PageForm):
+class SettingForm(PageForm):
+    # Said beside the message that `perform` returns.
+    warning = ""
+
+
+class MapForm(SettingForm):
     group = forms.CharField(
         widget=forms.TextInput({"autocapitalize": "none", "autocomplete": "off"}),
         help_text="Exactly as the provider sends it, capitals included. Some send an id.",
@@ -29,18 +36,21 @@ class MapForm(PageForm):
 
     def perform(self, tenant: Tenant, actor: Person) -> str:
         map_group(tenant, **self.cleaned_data, actor=actor)
+        if self.cleaned_data["group"] in actor.provider_groups:
+            self.warning = _what_its_author_misses(tenant, actor, self.cleaned_data["roles"])
         return "The group is mapped. Its members get their roles at their next sign-in."
 
 
-class UnmapForm(PageForm):
+class UnmapForm(SettingForm):
     mapping = forms.UUIDField(widget=forms.HiddenInput)
+    confirmed = forms.BooleanField(required=False, widget=forms.HiddenInput)
 
     def perform(self, tenant: Tenant, actor: Person) -> str:
         unmap_group(tenant, self.cleaned_data["mapping"], actor=actor)
         return "The mapping is removed. The group’s members lose the role at their next sign-in."
 
 
-class RequireForm(PageForm):
+class RequireForm(SettingForm):
     required = forms.BooleanField(required=False, widget=forms.HiddenInput)
 
     def perform(self, tenant: Tenant, actor: Person) -> str:
@@ -48,7 +58,7 @@ class RequireForm(PageForm):
         return f"An authenticator app is {'now' if required else 'no longer'} required."
 
 
-class ResetForm(PageForm):
+class ResetForm(SettingForm):
     person = forms.UUIDField(widget=forms.Select)
     reason = forms.CharField(help_text="Say how you made sure who is asking. Auditors are told.")
 
@@ -75,8 +85,11 @@ def sign_in_page(request: HttpRequest) -> HttpResponse:
             raise Invalid.field("do", "This page has no such form. Reload it.")
         form = shown[wish] = _FORMS[wish](request.POST)
         if form.is_valid():
+            if isinstance(form, UnmapForm) and (question := _confirmation(request, tenant, form)):
+                return question
             with form.showing_refusals(request):
-                return done(request, form.perform(tenant, admin), "admin_sign_in")
+                message = form.perform(tenant, admin)
+                return done(request, message, "admin_sign_in", warning=form.warning)
         status = form.http_status
     view_access(tenant, "the sign-in settings", actor=admin)
     people = Person.objects.filter(tenantgrant__content_object=tenant).distinct()
@@ -90,3 +103,34 @@ def sign_in_page(request: HttpRequest) -> HttpResponse:
         "without_app": [each.username for each in people if not each.totp_since],
     }
     return render(request, "admin/sign_in.html", context, status=status)
+
+
+def _confirmation(request: HttpRequest, tenant: Tenant, form: UnmapForm) -> HttpResponse | None:
+    """Ask first if the admin could not undo the removal: it takes her own role."""
+    mapping = tenant.group_mappings.filter(id=form.cleaned_data["mapping"]).first()
+    losing = depending_on(mapping) if mapping else []
+    if not mapping or form.cleaned_data["confirmed"] or signed_in(request) not in losing:
+        return None
+    context = {
+        "mapping": mapping,
+        "others": [each.username for each in losing if each != signed_in(request)],
+        "leaves_no_admin": _leaves_no_admin(mapping, losing),
+    }
+    return render(request, "admin/unmapping.html", context)
+
+
+def _leaves_no_admin(mapping: GroupMapping, losing: list[Person]) -> bool:
+    return mapping.role == Role.ADMIN and set(people_with(mapping.tenant, Role.ADMIN)) <= set(
+        losing
+    )
+
+
+def _what_its_author_misses(tenant: Tenant, author: Person, roles: list[Role]) -> str:
+    by_hand = tenant.grants.filter(user=author).exclude(granted_by=BY_GROUP)
+    safe = {*by_hand.values_list("permission__codename", flat=True), *groups_giving(author, tenant)}
+    if not (missed := sorted(set(roles) - safe)):
+        return ""
+    return (
+        f"You are in this group, but your own mapping gives you nothing: after your next sign-in "
+        f"you will not hold {in_words(missed)}. Have another admin add the mapping in your place."
+    )
