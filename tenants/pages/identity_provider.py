@@ -88,6 +88,12 @@ class Connection(OpenIDConnectOAuth2Adapter):
         app.settings["fetch_userinfo"] = bool(self.openid_config.get("userinfo_endpoint"))
         return super().complete_login(request, app, token, **kwargs)
 
+    @property
+    def lacks_auth_time(self) -> bool:
+        """Whether the provider lists the claims that it can send, and this is not among them."""
+        listed = self.openid_config.get("claims_supported")
+        return bool(listed) and "auth_time" not in listed
+
     def subject_signed_out(self, logout_token: str) -> str:
         """Anyone can send one of these, so unlike an ID token it counts only by its signature."""
         key_id = jwt.get_unverified_header(logout_token).get("kid")

@@ -47,6 +47,7 @@ logger = logging.getLogger(__name__)
 FIRST_PERSON = "first_person"
 # How old a sign-in at the provider may be to count as fresh. Some providers refuse a 0.
 _MAX_AGE_SECONDS = 60
+_FRESH_SECONDS = _MAX_AGE_SECONDS + CLOCK_SKEW_SECONDS
 
 
 class ProviderAdapter(DefaultSocialAccountAdapter):
@@ -84,7 +85,7 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
     ) -> NoReturn:
         if details["exception"]:
             response = _provider_trouble(request, details["exception"])
-        elif "state" not in details["extra_context"]:
+        elif "state" not in details["extra_context"] and "error" not in request.GET:
             response = _trouble(request, "This sign-in is too old, or began in another browser.")
         else:
             reason = "The identity provider did not sign you in."
@@ -176,7 +177,7 @@ def _answer(request: HttpRequest, claims: Claims, state: dict[str, Any]) -> Http
         state.get("next", "/"),
     )
     if "fresh_at" in state:
-        if cause := _why_not_fresh(claims, state["fresh_at"]):
+        if cause := _why_not_fresh(request, claims, state["fresh_at"]):
             reason = (
                 "You had to sign in afresh, and the identity provider does not say that you did. "
                 "Sign out there and start again. If that fails too, tell whoever runs Waypost."
@@ -211,10 +212,13 @@ def _answer(request: HttpRequest, claims: Claims, state: dict[str, Any]) -> Http
     return linking.enter(request, claims, wanted)
 
 
-def _why_not_fresh(claims: Claims, at: float) -> str:
+def _why_not_fresh(request: HttpRequest, claims: Claims, asked_at: float) -> str:
+    """The browser carried the demand, and could have dropped it. Only the ID token shows that."""
     if claims.auth_time is None:
+        if Connection(request).lacks_auth_time:
+            return ""
         return "the ID token has no auth_time, though max_age was sent"
-    if (age := at - claims.auth_time) > _MAX_AGE_SECONDS + CLOCK_SKEW_SECONDS:
+    if (age := asked_at - claims.auth_time) > _FRESH_SECONDS:
         return f"auth_time is {age:.0f} seconds old, though max_age={_MAX_AGE_SECONDS} was sent"
     return ""
 
@@ -223,8 +227,8 @@ def _opened_an_earlier_session(claims: Claims, person: Person) -> bool:
     """Or signing out, closing the tab or deleting a cookie would be a way round the timeout."""
     if claims.auth_time is None or person.last_login is None:
         return False
-    is_stale = bool(_why_not_fresh(claims, time.time()))
-    return is_stale and claims.auth_time < person.last_login.timestamp() + CLOCK_SKEW_SECONDS
+    was_used = claims.auth_time < person.last_login.timestamp() + CLOCK_SKEW_SECONDS
+    return was_used and time.time() - claims.auth_time > _FRESH_SECONDS
 
 
 def _provider_trouble(request: HttpRequest, error: Exception) -> HttpResponse:

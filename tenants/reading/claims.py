@@ -47,7 +47,8 @@ def read_claims(provider: Provider, id_token: dict[str, Any], userinfo: dict[str
         username=re.sub(r"[^\w.@+-]+", "-", next(filter(_is_text, names)).strip())[:140],
         email=said["email"] if _is_text(said.get("email")) else "",
         groups=_groups(said, provider.groups_claim),
-        auth_time=auth_time if isinstance(auth_time, int | float) else None,
+        # Glewlwyd sends 0 for a time that it does not know.
+        auth_time=auth_time if auth_time and isinstance(auth_time, int | float) else None,
     )
 
 

@@ -27,7 +27,7 @@ def running_directory():
     if not hasattr(OAuth2Request, "redirect_uri"):
         pytest.skip("oidc-provider-mock needs an Authlib older than 1.10")
     with run_server_in_thread() as server:
-        directory = Directory(server.server_port)
+        directory = Directory(server)
         with directory.http:
             yield directory
 
@@ -38,6 +38,7 @@ def directory(running_directory, settings, monkeypatch):
     monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
     settings.OIDC = running_directory.as_configured
+    running_directory.behave()
     return running_directory
 
 

@@ -24,7 +24,7 @@ external_url="http://127.0.0.1:{port}"
 login_url="login.html"
 api_prefix="api"
 log_mode="console"
-log_level="DEBUG"
+log_level="WARNING"
 cookie_secure=0
 admin_scope="g_admin"
 profile_scope="g_profile"
@@ -56,7 +56,7 @@ def running_glewlwyd(folder):
             while not _answers(admin):
                 assert process.poll() is None, (folder / "output").read_text()
                 time.sleep(0.02)
-            yield Glewlwyd(admin)
+            yield Glewlwyd(admin, folder / "glewlwyd.db")
         finally:
             process.kill()
 
@@ -72,8 +72,8 @@ def _answers(admin):
 
 
 class Glewlwyd:
-    def __init__(self, admin):
-        self.admin = admin
+    def __init__(self, admin, database):
+        self.admin, self.database = admin, database
         self.issuer = f"{admin.base_url}oidc"
         self._keep_groups()
         self._enable_openid_connect()
@@ -92,7 +92,8 @@ class Glewlwyd:
         self._send("PUT", "scope/openid", {"password_required": True, "scheme": {}})
 
     def _enable_openid_connect(self):
-        key, pem = rsa.generate_private_key(65537, 2048), serialization.Encoding.PEM
+        self.key = key = rsa.generate_private_key(65537, 2048)
+        pem = serialization.Encoding.PEM
         private = key.private_bytes(
             pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
@@ -103,6 +104,7 @@ class Glewlwyd:
             "jwt-key-size": "256",
             "key": private.decode(),
             "cert": public.decode(),
+            "access-token-duration": 3600,
             "jwks-show": True,
             "auth-type-code-enabled": True,
             "auth-type-refresh-enabled": True,
@@ -148,3 +150,33 @@ class Glewlwyd:
             self._send("PUT", f"user/{username}", user)
         else:
             self._send("POST", "user/", {**user, "password": PASSWORD})
+
+    @contextmanager
+    def browser_of(self, username, client_id):
+        """One in which the person has signed in here, and has agreed to go to that client."""
+        with httpx.Client(base_url=self.admin.base_url, trust_env=False, timeout=60) as browser:
+            give_password(browser, username)
+            browser.put(f"auth/grant/{client_id}", json={"scope": "openid"}).raise_for_status()
+            yield browser
+
+    def sign_out(self, browser):
+        """End the browser's session with its clients, which tells each of them."""
+        browser.delete(f"oidc/session/{browser.cookies['GLEWLWYD2_OIDC_SID']}/").raise_for_status()
+
+    def age_sessions(self, seconds):
+        """As if everyone had given their password so much earlier."""
+        with closing(sqlite3.connect(self.database, timeout=60)) as database, database:
+            database.execute(
+                "UPDATE g_user_session_scheme SET guss_last_login = ? WHERE gus_id IN "
+                "(SELECT gus_id FROM g_user_session WHERE gus_username != 'admin')",
+                [int(time.time()) - seconds],
+            )
+
+
+def give_password(browser, username):
+    browser.post("auth/", json={"username": username, "password": PASSWORD}).raise_for_status()
+
+
+def press_continue(browser, address):
+    """What its sign-in page does last. Returns where the browser is sent."""
+    return browser.get(f"{address}&g_continue").headers["Location"]

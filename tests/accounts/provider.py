@@ -1,6 +1,8 @@
 """An OpenID Connect provider on loopback, and the way through it."""
 
+import flask
 import httpx
+import jwt
 from django.test import Client
 
 from tenants.reading.claims import Provider
@@ -10,10 +12,31 @@ LINK = "/accounts/link/"
 
 
 class Directory:
-    def __init__(self, port):
-        self.url = f"http://127.0.0.1:{port}"
+    def __init__(self, server):
+        self.url = f"http://127.0.0.1:{server.server_port}"
         self.as_configured = Provider(self.url, "waypost", "a client secret", "Bank login")
         self.http = httpx.Client(base_url=self.url, trust_env=False)
+
+        self.behave()
+        server.app.before_request(self._refuse)
+        server.app.after_request(self._alter)
+
+    def behave(self):
+        """A test makes it answer as other providers do. A value of None leaves the name out."""
+        self.in_id_token, self.in_discovery = {}, {}
+        self.token_refusal = lambda request: None
+
+    def _refuse(self):
+        return self.token_refusal(flask.request) if flask.request.path == "/oauth2/token" else None
+
+    def _alter(self, answer):
+        if flask.request.path == "/.well-known/openid-configuration":
+            return flask.jsonify(_changed(answer.json, self.in_discovery))
+        if flask.request.path != "/oauth2/token" or answer.status_code != 200:
+            return answer
+        said = jwt.decode(answer.json["id_token"], options={"verify_signature": False})
+        token = jwt.encode(_changed(said, self.in_id_token), "k" * 32)
+        return flask.jsonify(answer.json | {"id_token": token})
 
     def set(self, subject, *groups, **claims):
         claims = {"preferred_username": subject, "groups": list(groups), **claims}
@@ -34,6 +57,10 @@ class Directory:
         if answer.get("Location") == LINK:
             return answer.client.post(LINK, {"do": "new"})
         return answer
+
+
+def _changed(said, changes):
+    return {name: value for name, value in (said | changes).items() if value is not None}
 
 
 def connect(person, directory, subject):

@@ -26,6 +26,15 @@ def test_setting_a_forgotten_password_is_logged_and_flagged(reviewer, tenant, cl
     assert sign_in(client, "reviewer-1", "another long password").url == "/"
 
 
+def test_a_new_password_gets_someone_in_who_was_locked_out(reviewer, client, monkeypatch):
+    for _ in range(5):
+        sign_in(client, "Reviewer-1", "wrong")
+
+    change_password(monkeypatch, "reviewer-1", "another long password")
+
+    assert sign_in(client, "reviewer-1", "another long password").url == "/"
+
+
 def test_an_operator_lifts_a_lockout(reviewer, tenant, client):
     for _ in range(5):
         sign_in(client, "reviewer-1", "wrong")

@@ -18,6 +18,11 @@ def snippet(page, name):
     return html.unescape(re.search(f'<pre class="code-block" id="{name}">([^<]*)', page.text)[1])
 
 
+def hidden_fields(page):
+    main = page.text.partition("<main")[2]
+    return dict(re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', main))
+
+
 def link_on(page):
     return urlsplit(snippet(page, "link")).path
 

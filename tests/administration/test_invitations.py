@@ -1,8 +1,20 @@
+import pytest
 from django.test import Client
 
+from audit.actors import COMMAND_LINE
 from tenants.models import Invitation, Person, Role
+from tenants.services.people import make_operator
 from tests import cast
-from tests.administration.steps import at_once, invite, join, logged, set_roles
+from tests.administration.steps import (
+    at_once,
+    hidden_fields,
+    invite,
+    join,
+    link_on,
+    logged,
+    remove,
+    set_roles,
+)
 from tests.pages.desk import let_pass, words
 from tests.records.story import damage
 
@@ -94,3 +106,57 @@ def test_of_two_who_use_a_link_at_once_one_joins(transactional_db, admin):
 
     assert sorted(answer.status_code for answer in answers) == [302, 404]
     assert Person.objects.filter(username__startswith="new-").count() == 1
+
+
+@pytest.mark.parametrize("page", ["/admin/invitations/new/", "/operator/tenants/retail/"])
+def test_a_reload_shows_the_same_link_and_makes_none_once_it_is_used(admin, page):
+    make_operator(admin.row, actor=COMMAND_LINE)
+    form = {"invitee": "Anna Roth", "roles": "reviewer", "do": "invite"}
+    form |= hidden_fields(admin.client.get(page))
+    link = link_on(admin.client.post(page, form))
+
+    assert link_on(admin.client.post(page, form)) == link
+    assert join(link, "new-1").status_code == 302
+    late = admin.client.post(page, form)
+
+    assert "was used or has ended" in words(late)
+    assert Invitation.objects.count() == admin.tenant.flags.count() == 1
+    assert link_on(admin.client.post(page, form | hidden_fields(late))) != link
+
+
+def test_a_double_click_makes_one_link(transactional_db, admin):
+    page = "/admin/invitations/new/"
+    form = {"invitee": "Anna Roth", "roles": "reviewer", **hidden_fields(admin.client.get(page))}
+
+    first, second = at_once(*[lambda: link_on(admin.client.post(page, form))] * 2)
+
+    assert first == second
+    assert Client().get(first).status_code == 200
+
+
+def test_a_new_link_replaces_the_one_for_the_same_person(admin, other_admin):
+    links = invite(admin, "Anna Roth", "reviewer"), invite(other_admin, " anna roth", "auditor")
+
+    assert [Client().get(link).status_code for link in links] == [404, 200]
+
+
+def test_joining_ends_the_persons_other_links(admin):
+    spare, others = invite(admin, "anna.roth", "admin"), invite(admin, "Ben Roth", "admin")
+
+    join(invite(admin, "Anna Roth", "reviewer"), "ar")
+
+    assert [Client().get(link).status_code for link in (spare, others)] == [404, 200]
+
+
+def test_removal_ends_the_persons_open_invitations(admin, reviewer, tenant):
+    Person.objects.filter(id=reviewer.row.id).update(email="roth@bank.example")
+    theirs = [invite(admin, name, "reviewer") for name in ("Reviewer-1", "A <Roth@bank.example>")]
+    unnamed = invite(admin, "Someone in Legal", "reviewer")
+
+    remove(admin, reviewer)
+
+    assert [join(link, "back-1").status_code for link in theirs] == [404, 404]
+    assert "removed from this tenant after" in words(reviewer.client.post(unnamed))
+    assert reviewer.row.granted_in(tenant) == set()
+    assert join(unnamed, "legal-1").status_code == 302
+    assert damage() == ""
