@@ -89,7 +89,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 def unavailable(title: str) -> HttpResponse:
     detail = (
-        "Waypost cannot do this without it, and reconnects by itself once it is back. Try again "
+        "Waypost cannot do this now, and carries on by itself once that is over. Try again "
         "shortly, and tell whoever runs Waypost if this lasts."
     )
     response = _bare_page(503, title, detail)

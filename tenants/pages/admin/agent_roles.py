@@ -9,9 +9,8 @@ from django.views.decorators.http import require_safe
 from tenants.access import Right
 from tenants.models import Tool
 from tenants.models.agent import ALL_TOOLS
-from tenants.pages.admin.parts import Checkboxes, Option, done, form_page, sent
+from tenants.pages.admin.parts import Checkboxes, ChecklistForm, Option, done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
 from tenants.services.administering import view_access
 from tenants.services.agent_setup import delete_role, find_role, save_role
 
@@ -27,7 +26,7 @@ _ALLOWS = {
 }
 
 
-class AgentRoleForm(PageForm):
+class AgentRoleForm(ChecklistForm):
     name = forms.CharField()
     tools = Checkboxes(
         Tool, [(tool, Option(tool.label, f"{tool}. {_ALLOWS[tool]}")) for tool in Tool]
