@@ -1,5 +1,5 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_migrate
 
 
 class AuditConfig(AppConfig):
@@ -7,6 +7,9 @@ class AuditConfig(AppConfig):
 
     def ready(self) -> None:
         from audit.database import install_triggers
+        from audit.references import forget_keys
 
         # SQLite drops a table's triggers whenever a migration rebuilds it.
         post_migrate.connect(install_triggers, sender=self)
+        # A recovery migrates the database that it has just restored.
+        pre_migrate.connect(forget_keys, sender=self)

@@ -1,10 +1,12 @@
 """Model attributes that are kept encrypted under a stream's data key."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 from uuid import UUID
 
 from audit.encryption import decrypt, encrypt
 from audit.models import Stream
+
+_WRITTEN = "_written_content"
 
 
 class HasContent(Protocol):
@@ -13,6 +15,32 @@ class HasContent(Protocol):
 
     @property
     def stream(self) -> Stream: ...
+
+
+class RowText(str):
+    """Text that knows the row it was read from, so that whatever shows it can tell what to mask."""
+
+    row: object
+
+    def __new__(cls, text: str, row: object) -> Self:
+        self = super().__new__(cls, text)
+        self.row = row
+        return self
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        """A copy or a pickle must not take the row along."""
+        return str, (str(self),)
+
+
+def take_written(row: object) -> dict[str, bytes | str]:
+    """By name, the content that the row was given since it was fetched, or since the last call."""
+    written: dict[str, bytes | str] = vars(row).pop(_WRITTEN, {})
+    return written
+
+
+def all_content(row: object) -> list[bytes | str]:
+    names = [name for name, each in vars(type(row)).items() if isinstance(each, _Encrypted)]
+    return [getattr(row, name) for name in names]
 
 
 class _Encrypted:
@@ -30,7 +58,8 @@ class _Encrypted:
         blob = getattr(row, self.column)
         return decrypt(row.stream.key, blob, place=self._place(row)) if blob else b""
 
-    def write(self, row: HasContent, plain: bytes) -> None:
+    def write(self, row: HasContent, plain: bytes, given: bytes | str) -> None:
+        vars(row).setdefault(_WRITTEN, {})[self.name] = given
         blob = encrypt(row.stream.key, plain, place=self._place(row)) if plain else b""
         setattr(row, self.column, blob)
 
@@ -40,7 +69,7 @@ class EncryptedBytes(_Encrypted):
         return self if row is None else self.read(row)  # type: ignore[return-value]
 
     def __set__(self, row: HasContent, plain: bytes) -> None:
-        self.write(row, plain)
+        self.write(row, plain, plain)
 
 
 class EncryptedText(_Encrypted):
@@ -49,7 +78,7 @@ class EncryptedText(_Encrypted):
     def __get__(self, row: Any, owner: type) -> str:
         if row is None:
             return self  # type: ignore[return-value]
-        return self.read(row).decode(errors="surrogatepass")
+        return RowText(self.read(row).decode(errors="surrogatepass"), row)
 
     def __set__(self, row: HasContent, text: str) -> None:
-        self.write(row, text.encode(errors="surrogatepass"))
+        self.write(row, text.encode(errors="surrogatepass"), text)

@@ -72,6 +72,7 @@ class Event(models.TextChoices):
     REVIEW_READ = "review.read", "opened the review of {about}"
     JOB_READ = "job.read", "opened the job “{job}”"
     POLICY_READ = "policy.read", "read the policy"
+    SECRETS_FOUND = "run.secrets_found", "found secrets to mask throughout the run"
     CONTENT_REVEALED = "content.revealed", "saw {what} without masking"
     LISTED = "list.read", "looked at {what}"
     REQUEST_REPEATED = "request.repeated", "repeated a request, and got the first answer again"

@@ -6,6 +6,7 @@ import pytest
 
 from audit.actors import COMMAND_LINE
 from audit.database import drop_triggers
+from audit.references import forget_keys
 from tenants import strangers
 from tenants.services.tenants import create_tenant
 from tests import cast
@@ -23,6 +24,12 @@ def pytest_collection_finish():
 def _log_every_stranger(monkeypatch):
     """Or the refusals of earlier tests would use up those that are logged in this minute."""
     monkeypatch.setattr(strangers, "LOGGED_A_MINUTE", 1_000_000)
+
+
+@pytest.fixture(autouse=True)
+def _forget_keys():
+    """Each test's database is another installation."""
+    forget_keys()
 
 
 @pytest.fixture

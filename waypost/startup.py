@@ -35,6 +35,7 @@ def load_settings() -> None:
 def open_database() -> None:
     """Bring the database up to date under the right master key, one process at a time."""
     from audit.recording import installation_stream
+    from checkpoints.services.upgrading import learn_from_stored_runs
 
     with _database_errors(), process_lock(MIGRATION_LOCK):
         # The installation's stream is made last, so a first start that was cut short is redone.
@@ -44,6 +45,8 @@ def open_database() -> None:
             elif _migrations_due():
                 require_owner("migrate")
             installation_stream()
+        # In case an upgrade was cut short after its migrations.
+        learn_from_stored_runs()
         _join_installation()
     # The caller may fork next, or never use this thread's connection again.
     connection.close()

@@ -10,9 +10,10 @@ from checkpoints.api import shapes
 from checkpoints.models import Action, Checkpoint, Job, JobItem, Note, Policy, Review, Run
 from checkpoints.queries.finding import find_review, find_run, reviews_for
 from checkpoints.queries.handover import add_standing, ledger_of
+from checkpoints.queries.masking import masked, secrets_of
 from checkpoints.queries.past import Earlier, Past, past_of
 from checkpoints.queries.states import readable_state
-from checkpoints.reading.masking import Masker, mask_text
+from checkpoints.reading.masking import Masker
 from checkpoints.reading.tags import plan_steps, steps_behind
 from checkpoints.reading.values import Raw, dump, load
 from checkpoints.services.claims import Claim
@@ -23,13 +24,13 @@ from tenants.models import Agent, AgentKey
 
 
 class _Lens:
-    """Shows the content of one answer. A secret in any of `documents` is hidden in all of it."""
+    """Shows the content of one answer. Only `documents` can be given to `json`."""
 
-    def __init__(self, actor: Caller, *documents: bytes) -> None:
+    def __init__(self, actor: Caller, run: Run, *documents: bytes) -> None:
         self._masker = None
         if not isinstance(actor, AgentKey):
             self._values = {raw: load(raw) for raw in documents if raw}
-            self._masker = Masker(*self._values.values())
+            self._masker = Masker(*self._values.values(), known=secrets_of(run))
 
     def json(self, raw: bytes) -> Any:
         if not raw:
@@ -38,6 +39,9 @@ class _Lens:
 
     def text(self, text: str) -> str:
         return self._masker.mask_text(text) if self._masker else text
+
+    def name_of(self, run: Run) -> str:
+        return self._masker.mask_text(run.name) if self._masker else run.name_for_agent
 
 
 @singledispatch
@@ -62,12 +66,12 @@ def _describe(
     checkpoint: Checkpoint, actor: Caller, state: bytes
 ) -> tuple[shapes.SavedData, _Lens]:
     run, tags, plan = checkpoint.run, (checkpoint.tags or "{}").encode(), checkpoint.plan
-    lens = _Lens(actor, state, tags, plan)
+    lens = _Lens(actor, run, state, tags, plan)
     sees_hash = isinstance(actor, AgentKey) or may(actor, Right.REVEAL, run.tenant_id)
     return {
         "checkpoint_id": checkpoint.id,
         "run_id": run.id,
-        "run": lens.text(run.name),
+        "run": lens.name_of(run),
         "user_id": lens.text(run.user_id),
         "seq": checkpoint.seq,
         "label": lens.text(checkpoint.label) or None,
@@ -87,7 +91,7 @@ def plan_of(run: Run, actor: Caller) -> shapes.PlanData:
     plan = b"" if locked_out else run.plan
     steps = plan_steps(plan)
     return {
-        "plan": _Lens(actor, plan).json(plan),
+        "plan": _Lens(actor, run, plan).json(plan),
         "progress": {"done": steps_behind(steps), "total": len(steps)} if steps else None,
     }
 
@@ -96,10 +100,10 @@ def plan_of(run: Run, actor: Caller) -> shapes.PlanData:
 def run_data(run: Run, actor: Caller) -> shapes.RunData:
     if not hasattr(run, "ready"):
         run = find_run(actor, run.id)
-    lens = _Lens(actor)
+    lens = _Lens(actor, run)
     return {
         "run_id": run.id,
-        "name": lens.text(run.name),
+        "name": lens.name_of(run),
         "user_id": lens.text(run.user_id),
         "agent": run.agent.name,
         "status": run.shown_status,
@@ -123,7 +127,7 @@ def run_data(run: Run, actor: Caller) -> shapes.RunData:
 @present.register
 def action_data(action: Action, actor: Caller) -> shapes.ActionData:
     params, result = action.params, action.result
-    lens = _Lens(actor, params, result)
+    lens = _Lens(actor, action.run, params, result)
     return {
         "action_id": action.id,
         "run_id": action.run_id,
@@ -153,7 +157,7 @@ def action_data(action: Action, actor: Caller) -> shapes.ActionData:
 def review_data(review: Review, actor: Caller) -> shapes.ReviewData:
     action, decisions = review.action, list(review.decisions.all())
     params = [action.params, action.claimed_params] if action else []
-    lens = _Lens(actor, *params, *(decision.params for decision in decisions))
+    lens = _Lens(actor, review.run, *params, *(decision.params for decision in decisions))
     return {
         "review_id": review.id,
         "run_id": review.run_id,
@@ -206,7 +210,7 @@ def with_past(review: Review, actor: Caller) -> shapes.ReviewWithPastData:
 def _earlier_data(earlier: Earlier, actor: Caller) -> shapes.EarlierData:
     attempt = earlier.attempt
     results = [each.report.result for each in earlier.statements if each.report]
-    lens = _Lens(actor, attempt.claimed_params, attempt.params, *results)
+    lens = _Lens(actor, attempt.run, attempt.claimed_params, attempt.params, *results)
     return {
         "relation": earlier.relation,
         "action": action_data(attempt, actor),
@@ -267,7 +271,7 @@ def job_data(job: Job, actor: Caller) -> shapes.JobData:
         "asked_by": job.asked_by.username,
         "approved_by": job.approved_by.username if job.approved_by else None,
         "progress": {"done": job.steps_done, "total": job.steps},
-        "error": mask_text(job.error) or None,
+        "error": masked(job.error) or None,
         "created_at": job.created_at,
         "url": _url(job),
         "download_url": f"{settings.WAYPOST_URL}/api/v1/jobs/{job.id}/pack"
@@ -292,7 +296,7 @@ def note_data(note: Note, actor: Caller) -> shapes.NoteData:
         "note_id": note.id,
         "run_id": note.run_id,
         "checkpoint_id": note.checkpoint_id,
-        "text": mask_text(note.text),
+        "text": masked(note.text),
         "by": note.person.username,
         "created_at": note.created_at,
     }

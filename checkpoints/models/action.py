@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from audit.content import EncryptedBytes, EncryptedText
 from audit.models import Stream
+from audit.references import DerivedIdField, ReferenceField
 from checkpoints.models.run import Run, patience, visible_runs
 from tenants.access import Caller
 from tenants.models import Person
@@ -64,11 +65,11 @@ class Action(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     run = models.ForeignKey(Run, models.PROTECT, related_name="actions", db_index=False)
     position = models.PositiveIntegerField()
-    key = models.TextField()
+    key = ReferenceField()
     # What the attempts at one action share, whichever keys claimed them.
-    idempotency_key = models.UUIDField()
+    idempotency_key = DerivedIdField()
     attempt = models.PositiveIntegerField()
-    name = models.TextField()
+    name = ReferenceField()
     status = models.CharField(max_length=20, choices=Status)
 
     policy_version = models.PositiveIntegerField()
@@ -163,7 +164,7 @@ class KeyBinding(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     run = models.ForeignKey(Run, models.PROTECT, related_name="key_bindings")
-    key = models.TextField()
+    key = ReferenceField()
     action = models.ForeignKey(Action, models.PROTECT, related_name="key_bindings")
     # The run's head at that claim.
     seq = models.PositiveIntegerField()

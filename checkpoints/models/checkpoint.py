@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from audit.content import EncryptedBytes, EncryptedText
 from audit.models import Stream
+from audit.references import ReferenceField
 from checkpoints.models.run import Run, visible_runs
 from tenants.access import Caller
 from tenants.models import AgentKey
@@ -53,9 +54,9 @@ class Checkpoint(models.Model):
     # The entry that logged it. It orders checkpoints across runs, whatever the clock does.
     entry_id = models.BigIntegerField(db_index=True)
     kind = models.CharField(max_length=20, choices=Kind)
-    label = models.TextField(blank=True)
+    label = ReferenceField(blank=True)
     # JSON text, since a JSON column would turn version 1.10 into 1.1.
-    tags = models.TextField(blank=True)
+    tags = ReferenceField(blank=True)
     size = models.PositiveIntegerField()
     created_at = models.DateTimeField(default=timezone.now)
     restored_from = models.ForeignKey(

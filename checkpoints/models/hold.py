@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from audit.content import EncryptedText
 from audit.models import Stream
+from audit.references import ReferenceField, TermField
 from checkpoints.models.run import Run, visible_runs
 from tenants.access import Caller, Right, tenant_ids_with
 from tenants.models import Person, Tenant
@@ -35,9 +36,9 @@ class Hold(models.Model):
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="holds")
     scope = models.CharField(max_length=20, choices=Scope)
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="holds")
-    reference = models.TextField(blank=True)
+    reference = ReferenceField(blank=True)
     # The reference as `reading.terms.whole` makes it, which all its spellings share.
-    term = models.BinaryField(default=b"", db_index=True)
+    term = TermField(default=b"", db_index=True)
     # The run's, or else one of its own, so that erasure can destroy the reference and the reasons.
     stream = models.ForeignKey(Stream, models.PROTECT, related_name="holds")
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from audit.content import EncryptedBytes, EncryptedText
 from audit.models import Stream
+from audit.references import ReferenceField
 from checkpoints.models.action import Action
 from checkpoints.models.checkpoint import Checkpoint
 from checkpoints.models.run import Run, visible_runs
@@ -40,7 +41,7 @@ class Review(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, related_name="reviews")
     kind = models.CharField(max_length=20, choices=Kind)
     status = models.CharField(max_length=20, choices=Status, default=Status.PENDING)
-    key = models.TextField(blank=True)
+    key = ReferenceField(blank=True)
     # None if the run's agent asked.
     asked_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
 
@@ -130,6 +131,10 @@ class Decision(models.Model):
             models.UniqueConstraint(fields=["review", "position"], name="decision_position")
         ]
         indexes = [models.Index(fields=["created_at"], name="decision_by_age")]
+
+    @property
+    def run(self) -> Run:
+        return self.review.run
 
     @property
     def stream(self) -> Stream:

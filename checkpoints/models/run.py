@@ -11,12 +11,14 @@ from guardian.models import UserObjectPermissionBase
 
 from audit.content import EncryptedBytes, EncryptedText
 from audit.models import Stream
+from audit.references import ReferenceField
 from audit.statements import updating, write
 from tenants.access import Caller, Right, tenant_ids_with
 from tenants.models import Agent, AgentKey, Tenant
 
 DEFAULT_RUN = "default"
 SEE_RESTRICTED = "see_restricted"
+_NAMESAKE = "fork-"
 
 
 def patience() -> timedelta:
@@ -54,6 +56,24 @@ def shared_runs(key: AgentKey) -> Q:
         restricted=False,
         status__in=[Run.Status.RUNNING, Run.Status.FAILED, Run.Status.FINISHED],
     )
+
+
+def namesake_id(name: str) -> uuid.UUID | None:
+    """The id in a name of the kind that `Run.name_for_agent` makes up."""
+    try:
+        return uuid.UUID(name.removeprefix(_NAMESAKE)) if name.startswith(_NAMESAKE) else None
+    except ValueError:
+        return None
+
+
+def named(actor: Caller, name: str | None) -> Q:
+    """The runs that the actor knows by this name. None means "any"."""
+    if name is None:
+        return Q()
+    if not isinstance(actor, AgentKey):
+        return Q(name=name)
+    by_id = Q(id=run_id, namesake__gt=0) if (run_id := namesake_id(name)) else Q()
+    return Q(name=name, namesake=0) | by_id
 
 
 def _has(model: str, **conditions: object) -> Exists:
@@ -106,8 +126,8 @@ class Run(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="runs", db_index=False)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs", db_index=False)
-    user_id = models.TextField()
-    name = models.TextField()
+    user_id = ReferenceField()
+    name = ReferenceField()
     stream = models.OneToOneField(Stream, models.PROTECT, related_name="run")
     forked_from = models.ForeignKey("Checkpoint", models.PROTECT, null=True, related_name="forks")
     # The run at the root of a fork's family, which is restricted, held and erased together.
@@ -115,6 +135,8 @@ class Run(models.Model):
 
     # Invisible to people without a `RunGrant`.
     restricted = models.BooleanField(default=False)
+    # Above 0 if a person gave this fork the name of a run that they must not learn of.
+    namesake = models.PositiveIntegerField(default=0)
 
     status = models.CharField(max_length=20, choices=Status, default=Status.RUNNING)
     lease = models.UUIDField(null=True)
@@ -131,11 +153,15 @@ class Run(models.Model):
     # The newest checkpoint's. It is past the head's while a framework is inside a subgraph.
     head_seq = models.PositiveIntegerField(default=0)
     # The first values of these two tags, which every list shows.
-    customer = models.TextField(blank=True)
-    case = models.TextField(blank=True)
+    customer = ReferenceField(blank=True)
+    case = ReferenceField(blank=True)
     holds_card_data = models.BooleanField(default=False)
     encrypted_plan = models.BinaryField(default=b"")
     encrypted_error = models.BinaryField(default=b"")
+    # A JSON list of what `services.learning` has found, which `queries.masking` hides.
+    encrypted_secret_list = models.BinaryField(default=b"")
+    # Set by a migration, until the upgrade has read what the run stored before.
+    learning_due = models.BooleanField(default=False)
 
     created_at = models.DateTimeField(default=timezone.now)
     last_call_at = models.DateTimeField(default=timezone.now)
@@ -143,6 +169,7 @@ class Run(models.Model):
 
     plan = EncryptedBytes()
     error = EncryptedText()
+    secret_list = EncryptedBytes()
 
     # Set by `with_standing`.
     waiting: bool
@@ -155,13 +182,18 @@ class Run(models.Model):
         default_permissions = ()
         permissions = [(SEE_RESTRICTED, "Can see this restricted run")]
         constraints = [
-            models.UniqueConstraint(fields=["agent", "user_id", "name"], name="run_name"),
+            models.UniqueConstraint(
+                fields=["agent", "user_id", "name", "namesake"], name="run_name"
+            ),
         ]
         indexes = [
             models.Index(fields=["tenant", "created_at"], name="run_by_age"),
             models.Index(fields=["tenant", "status"], name="run_by_status"),
             models.Index(fields=["tenant", "user_id"], name="run_by_user"),
             models.Index(fields=["agent"], condition=Q(woken=True), name="run_woken"),
+            models.Index(
+                fields=["created_at"], condition=Q(learning_due=True), name="run_learning_due"
+            ),
         ]
 
     def get_absolute_url(self) -> str:
@@ -171,6 +203,11 @@ class Run(models.Model):
     def shown_status(self) -> str:
         """The status as pages and the API give it. Needs `with_standing`."""
         return self.WAITING if self.waiting else self.status
+
+    @property
+    def name_for_agent(self) -> str:
+        """To the agent, a namesake's name goes on meaning the run that had it first."""
+        return f"{_NAMESAKE}{self.id}" if self.namesake else self.name
 
     @property
     def has_ended(self) -> bool:
@@ -196,8 +233,8 @@ class RunTag(models.Model):
     """A tag value that a run has carried, kept beside the checkpoints for searching."""
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="tags", db_index=False)
-    name = models.TextField()
-    value = models.TextField()
+    name = ReferenceField()
+    value = ReferenceField()
     first_seq = models.PositiveIntegerField()
 
     class Meta:

@@ -63,5 +63,9 @@ class QualityMark(models.Model):
         ]
 
     @property
+    def run(self) -> Run:
+        return self.sampled.run
+
+    @property
     def stream(self) -> Stream:
-        return self.sampled.run.stream
+        return self.run.stream

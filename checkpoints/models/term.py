@@ -1,5 +1,6 @@
 from django.db import models
 
+from audit.references import TermField
 from checkpoints.models.run import Run
 
 
@@ -11,7 +12,7 @@ class SearchTerm(models.Model):
 
     pk = models.CompositePrimaryKey("run", "term")
     run = models.ForeignKey(Run, models.PROTECT, related_name="terms", db_index=False)
-    term = models.BinaryField()
+    term = TermField()
 
     class Meta:
         indexes = [models.Index(fields=["term"], name="term_by_text")]

@@ -22,8 +22,9 @@ from checkpoints.pages.queue_rows import headline
 from checkpoints.pages.revealing import is_revealed
 from checkpoints.queries.finding import find_action, reviews_for
 from checkpoints.queries.reports import Report, other_report, recorded_report, statements_on
+from checkpoints.queries.review import action_lens
 from checkpoints.reading.document import document
-from checkpoints.reading.lens import Lens
+from checkpoints.reading.lens import REVEALED, Lens
 from checkpoints.reading.typed import typed_value
 from checkpoints.reading.values import Value, dump, load
 from checkpoints.services.finishing import wake_run
@@ -129,10 +130,10 @@ def _carry_out(
 def _opened(request: HttpRequest, action: Action) -> tuple[dict[str, Any], Lens]:
     view_action(action, actor=signed_in(request))
     revealed = is_revealed(request, action.run, "an action", action.id)
-    masked = Lens(*facts.action_documents(action), action.summary, action.error)
+    masked = action_lens(action)
     title = headline(action, masked)
     context = {"action": action, "run": action.run, "revealed": revealed, "title": title}
-    return context, Lens(revealed=True) if revealed else masked
+    return context, REVEALED if revealed else masked
 
 
 def _reports(action: Action) -> dict[str, Report]:

@@ -16,10 +16,10 @@ from checkpoints.pages.parts import is_swap, whole_number
 from checkpoints.pages.slices import wants_csv
 from checkpoints.pages.timelines import is_whole, timeline_context, timeline_download
 from checkpoints.queries.finding import find_run, runs_for
+from checkpoints.queries.masking import wording_of
 from checkpoints.queries.references import filed_under, references_of
 from checkpoints.queries.search import page_of
 from checkpoints.queries.summary import summary_of
-from checkpoints.reading.sentences import Wording
 from checkpoints.services.viewing import view_content, view_run
 from tenants.pages.current import signed_in, switch_to
 
@@ -57,14 +57,14 @@ def case_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
     context |= {"across_runs": True, **timeline_context(request, runs)}
     if is_swap(request):
         return render(request, "timeline/rows.html", context)
-    wording = Wording(in_full=is_whole(request))
+    whole = is_whole(request)
     context |= {
         "reference": reference,
         "which": which,
         "page": page,
         "total": filed.count(),
         "agents": sorted({each.agent.name for each in runs}),
-        "summaries": [(each, summary_of(each, wording)) for each in runs],
+        "summaries": [(each, summary_of(each, wording_of([each], in_full=whole))) for each in runs],
     }
     return render(request, "cases/case.html", context)
 

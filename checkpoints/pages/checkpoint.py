@@ -16,6 +16,7 @@ from checkpoints.pages.choosing import Picker, compare_url, rollback_url
 from checkpoints.pages.parts import finding_the_part, is_swap, trail, wanted_part
 from checkpoints.pages.revealing import is_revealed
 from checkpoints.queries.finding import checkpoints_for, find_checkpoint
+from checkpoints.queries.masking import secrets_of
 from checkpoints.queries.states import previous_of, readable_state
 from checkpoints.queries.steps import plan_at, steps_around
 from checkpoints.reading.comparison import compare
@@ -45,10 +46,9 @@ class NoteForm(PageForm):
 
 @dataclass(frozen=True)
 class Step:
-    """All that one checkpoint's page shows, so that a secret in any of it is hidden in all."""
+    """All that one checkpoint's page shows."""
 
     state: Value
-    beside: Value
     tags: dict[str, list[str]]
     plan: list[PlanStep]
     notes: list[Note]
@@ -66,12 +66,8 @@ def read_step(checkpoint: Checkpoint, *, revealed: bool) -> Step:
     plan = plan_steps(plan_at(checkpoint))
     notes = checkpoint.run.notes.filter(checkpoint=checkpoint).select_related("person")
     newest = list(notes.order_by("-position")[: _MOST_NOTES + 1])
-    beside: Value = [
-        {name: [*values] for name, values in tags.items()},
-        *(item.step for item in plan),
-        *(note.text for note in newest),
-    ]
-    return Step(state, beside, tags, plan, newest, None if revealed else Masker(state, beside))
+    masker = None if revealed else Masker(state, known=secrets_of(checkpoint))
+    return Step(state, tags, plan, newest, masker)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -165,4 +161,5 @@ def _changes(
         before = readable_state(earlier)
     except Damaged:
         return None  # This state is whole, and the comparison's own page says what is not.
-    return in_words(compare(before, step.state, reveal=not step.masker, beside=step.beside))
+    known = secrets_of(checkpoint)
+    return in_words(compare(before, step.state, reveal=not step.masker, known=known))

@@ -15,8 +15,8 @@ from audit.refusals import Invalid, NotFound
 from checkpoints.models import Checkpoint, Run
 from checkpoints.pages.parts import is_swap, whole_number
 from checkpoints.queries.finding import checkpoints_for, find_checkpoint, find_run
+from checkpoints.queries.masking import masked
 from checkpoints.queries.steps import other_branches, search_steps
-from checkpoints.reading.masking import mask_text
 from checkpoints.reading.phrases import cut
 from checkpoints.services.viewing import view_run
 from tenants.pages.current import signed_in, switch_to
@@ -61,7 +61,7 @@ class Picker:
     steps: list[Checkpoint]
     current: Checkpoint | None = None
     other: Checkpoint | None = None
-    mask: Callable[[str], str] = mask_text
+    mask: Callable[[str], str] = masked
 
     @property
     def choices(self) -> list[tuple[Checkpoint, str, str]]:

@@ -12,12 +12,12 @@ from checkpoints.pages.choosing import Picker, compare_url, named_checkpoint
 from checkpoints.pages.parts import finding_the_part, is_swap, wanted_part, whole_number
 from checkpoints.pages.revealing import is_revealed
 from checkpoints.queries.finding import find_checkpoint
+from checkpoints.queries.masking import secrets_of
 from checkpoints.queries.states import previous_of, readable_state
 from checkpoints.queries.steps import other_branches, steps_around
 from checkpoints.reading.comparison import Comparison, compare
 from checkpoints.reading.raw import raw_changes
 from checkpoints.reading.side_by_side import side_by_side
-from checkpoints.reading.values import load
 from checkpoints.reading.words import in_words
 from checkpoints.services.viewing import view_comparison
 from tenants.pages.current import signed_in, switch_to
@@ -44,8 +44,8 @@ def is_pair_revealed(request: HttpRequest, base: Checkpoint | None, checkpoint: 
 
 def compare_steps(base: Checkpoint | None, checkpoint: Checkpoint, revealed: bool) -> Comparison:
     before = readable_state(base) if base else {}
-    tags = [load(one.tags) for one in (base, checkpoint) if one and one.tags]
-    return compare(before, readable_state(checkpoint), reveal=revealed, beside=tags)
+    known = secrets_of(base, checkpoint)
+    return compare(before, readable_state(checkpoint), reveal=revealed, known=known)
 
 
 @require_safe

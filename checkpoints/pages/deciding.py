@@ -11,9 +11,12 @@ from django.urls import reverse
 from audit.refusals import Refusal
 from checkpoints.models import Review, Run
 from checkpoints.pages.queue_filters import onward_from, query_of
+from checkpoints.queries.masking import lens_of
 from checkpoints.queries.queue import REVIEW_KINDS, Queue
 from checkpoints.reading.lens import Lens
+from checkpoints.reading.values import Value
 from checkpoints.services import decisions
+from checkpoints.services.hidden_parameters import require_sight
 from checkpoints.services.reviews import refuse_if_assigned_elsewhere, require_pending
 from tenants.access import Right, require
 from tenants.models import Person
@@ -49,6 +52,11 @@ class Obstacles:
         return _refusal_of(lambda: decisions.require_other_eyes(review, person, editing=True))
 
 
+def hidden_from(person: Person, review: Review, params: Value, lens: Lens) -> str:
+    """As `Obstacles`, for a page that has read the review's content."""
+    return _refusal_of(lambda: require_sight(review, params, lens, person))
+
+
 def _refusal_of(*guards: Callable[[], None]) -> str:
     try:
         for guard in guards:
@@ -82,7 +90,8 @@ def next_address(request: HttpRequest, queue: Queue, review: Review) -> str:
 def move_on(request: HttpRequest, decided: Review, address: str) -> HttpResponse:
     """Say what was decided. The session is not encrypted, so this names references only."""
     what = "the question" if decided.question else "the resume"
-    title = Lens().text(f"{decided.action.name if decided.action else what} in {decided.run.name}")
+    name = decided.action.name if decided.action else what
+    title = lens_of(decided).text(f"{name} in {decided.run.name}")
     if decided.status == Review.Status.PENDING:
         words = f"Your approval of {title} is recorded. It needs a second reviewer's too."
     elif decided.status == Review.Status.REJECTED:

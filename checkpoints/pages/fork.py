@@ -10,8 +10,8 @@ from django.views.decorators.http import require_http_methods
 
 from checkpoints.models import Run
 from checkpoints.queries.finding import find_checkpoint
+from checkpoints.queries.masking import masked
 from checkpoints.queries.steps import other_branches
-from checkpoints.reading.masking import mask_text
 from checkpoints.reading.visible import visible
 from checkpoints.services.forks import fork_run
 from checkpoints.services.viewing import view_run
@@ -50,5 +50,5 @@ def fork_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
 
 def _suggested_name(run: Run) -> str:
     name = f"fork-{run.family().count()}"
-    is_plain = visible(mask_text(run.name)) == run.name and len(run.name) < 200
+    is_plain = visible(masked(run.name)) == run.name and len(run.name) < 200
     return f"{run.name}-{name}" if is_plain else name

@@ -12,6 +12,7 @@ from checkpoints.models import Job
 from checkpoints.pages.slices import slice_of, wants_csv
 from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
 from checkpoints.queries.finding import jobs_for
+from checkpoints.queries.masking import items_with_secrets
 from checkpoints.services.viewing import log_listing
 from tenants.access import Right
 from tenants.pages.current import current_tenant, signed_in
@@ -44,6 +45,7 @@ def jobs_page(request: HttpRequest) -> HttpResponse:
     status, kind = filters.cleaned_data["status"], filters.cleaned_data["kind"]
     jobs = jobs_for(person).filter(tenant=tenant, status__in=_TABS[status][1])
     jobs = (jobs.filter(kind=kind) if kind else jobs).order_by("-created_at", "id")
+    jobs = jobs.prefetch_related(items_with_secrets())
     if wants_csv(request):
         rows = list(jobs[: MOST_ROWS + 1])
         if len(rows) > MOST_ROWS:

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 from checkpoints.models import Run
 from checkpoints.queries.course import comparison_url
 from checkpoints.queries.finding import find_run
+from checkpoints.queries.masking import lens_of
 from checkpoints.reading.phrases import cut
 from checkpoints.services.viewing import view_run
 from tenants.pages.current import signed_in, switch_to
@@ -22,7 +23,10 @@ class PickForm(PageForm):
     def __init__(self, run: Run, data: dict[str, str] | None, initial: dict[str, object]) -> None:
         super().__init__(data, initial=initial)
         steps = run.checkpoints.order_by("seq").values_list("seq", "label")[:_MOST_CHOICES]
-        choices = [(seq, f"{seq} · {cut(label, 80)}".removesuffix(" · ")) for seq, label in steps]
+        mask = lens_of(run).text
+        choices = [
+            (seq, f"{seq} · {cut(mask(label), 80)}".removesuffix(" · ")) for seq, label in steps
+        ]
         for name, label in (("first", "From checkpoint"), ("second", "To checkpoint")):
             widget = forms.Select(choices=choices) if run.head_seq <= _MOST_CHOICES else None
             self.fields[name] = forms.IntegerField(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from checkpoints.models import Action, Job, Review, Run
+from checkpoints.queries.masking import lens_of
 from checkpoints.queries.queue import Subject
 from checkpoints.reading.lens import Lens
 from checkpoints.reading.phrases import count, cut, gist, humanise
@@ -80,7 +81,7 @@ def review_status(review: Review) -> Status:
 def _review(review: Review) -> Row:
     action, given = review.action, len(review.approvals)
     params = load(action.params) if action else None
-    lens = Lens(params, load(action.claimed_params) if action and action.edited_params else None)
+    lens = lens_of(review, params)
     needs = count(review.approvals_needed, "approval") + f", {given} given" * bool(given)
     if action:
         by_rule = action.ground in (Action.Ground.RULE, Action.Ground.UNCLEAR)
@@ -109,7 +110,7 @@ def _review(review: Review) -> Row:
 
 
 def _outcome(action: Action) -> Row:
-    lens = Lens(load(action.params), load(action.result or b"null"))
+    lens = lens_of(action)
     if action.disputed_at:
         ask, status = "Compare two results", Status("Two results", "danger", "alert")
         rule, note = "A second result differs", "A reviewer says which is true"
@@ -130,7 +131,7 @@ def _outcome(action: Action) -> Row:
 
 
 def _stalled(run: Run) -> Row:
-    lens = Lens()
+    lens = lens_of(run)
     name = cut(lens.text(run.name), _LONGEST_HEADLINE)
     if run.status == Run.Status.FAILED:
         return Row(
@@ -153,7 +154,7 @@ def _stalled(run: Run) -> Row:
 
 
 def _job(job: Job) -> Row:
-    reason = f": {gist(Lens().text(job.reason), 90)}" if job.reason else ""
+    reason = f": {gist(lens_of(job).text(job.reason), 90)}" if job.reason else ""
     return Row(
         job.get_kind_display(),
         Status(job.get_status_display(), icon="people"),

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from checkpoints.models import Run
 from checkpoints.queries.finding import find_run
-from checkpoints.services.viewing import reveal
+from checkpoints.services.viewing import reveal, view_run
 from tenants.access import Right, may, require
 from tenants.pages.current import signed_in, switch_to
 from tenants.pages.forms import PageForm
@@ -52,6 +52,7 @@ def reveal_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
             until = time.time() + MINUTES * 60
             request.session[_SESSION_KEY] = {"run": str(run.id), "entry": entry.seq, "until": until}
             return redirect(_back(request, run))
+    view_run(run, actor=person)
     context = {"run": run, "form": form, "minutes": MINUTES, "back": _back(request, run)}
     return render(request, "runs/reveal.html", context, status=form.http_status)
 

@@ -13,7 +13,13 @@ from django_htmx.http import HttpResponseClientRefresh
 from checkpoints.events import Event
 from checkpoints.models import Decision, Review
 from checkpoints.pages import review_facts as facts
-from checkpoints.pages.deciding import Obstacles, move_on, next_address, posted_decision
+from checkpoints.pages.deciding import (
+    Obstacles,
+    hidden_from,
+    move_on,
+    next_address,
+    posted_decision,
+)
 from checkpoints.pages.parts import is_swap
 from checkpoints.pages.past_facts import past_facts
 from checkpoints.pages.queue_filters import chosen_queue, place_in, query_of
@@ -23,13 +29,16 @@ from checkpoints.queries.finding import find_review
 from checkpoints.queries.queue import Queue
 from checkpoints.queries.review import (
     Step,
+    action_lens,
     earlier_decisions,
     last_entry,
     lost_time,
+    review_lens,
     saved_since,
     step_of,
 )
-from checkpoints.reading.lens import Lens
+from checkpoints.reading.lens import REVEALED
+from checkpoints.reading.values import load
 from checkpoints.services import viewing
 from checkpoints.services.decisions import decide
 from checkpoints.services.reviews import assign_review, withdraw_review
@@ -112,8 +121,8 @@ def _shown(request: HttpRequest, review: Review) -> dict[str, Any]:
     run, action, step = review.run, review.action, step_of(review)
     _log_reading(review, step, signed_in(request))
     revealed = is_revealed(request, run, "a review", review.id)
-    masked = facts.review_lens(review, step)
-    lens = Lens(revealed=True) if revealed else masked
+    masked = review_lens(review, step)
+    lens = REVEALED if revealed else masked
     context: dict[str, Any] = {
         "review": review,
         "run": run,
@@ -136,13 +145,14 @@ def _shown(request: HttpRequest, review: Review) -> dict[str, Any]:
     if action:
         context |= {"stored": facts.stored_action(action, lens), **facts.grounds(action, lens)}
         context |= past_facts(action, lens, revealed=revealed)
+        if context["is_pending"]:
+            context["hidden"] = hidden_from(signed_in(request), review, load(action.params), masked)
     if review.rollback and step:
         stay_done = picked_up_since(step.checkpoint).filter(released_at__lte=review.created_at)
         context |= {
             "rollback_reason": lens.text(review.rollback.reason),
             "stay_done": [
-                (each, headline(each, Lens(*facts.action_documents(each))))
-                for each in stay_done[:_MOST_ACTIONS]
+                (each, headline(each, action_lens(each))) for each in stay_done[:_MOST_ACTIONS]
             ],
             "more_stay_done": stay_done[_MOST_ACTIONS:].count(),
         }

@@ -15,13 +15,12 @@ from django.views.decorators.http import require_http_methods
 
 from audit.refusals import Invalid, NotFound
 from checkpoints.models import Decision
-from checkpoints.pages.deciding import Obstacles, move_on, next_address
+from checkpoints.pages.deciding import Obstacles, hidden_from, move_on, next_address
 from checkpoints.pages.past_facts import past_facts
 from checkpoints.pages.queue_filters import Place, chosen_queue, query_of
 from checkpoints.pages.queue_rows import headline
-from checkpoints.pages.review_facts import review_lens
 from checkpoints.queries.finding import find_review
-from checkpoints.queries.review import lost_time, step_of
+from checkpoints.queries.review import lost_time, review_lens, step_of
 from checkpoints.reading.credentials import DOT
 from checkpoints.reading.lens import Lens
 from checkpoints.reading.parameters import leaves, with_leaves
@@ -165,7 +164,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
                         params=dump(edited),
                     )
                     return move_on(request, decided, onward)
-                context = {"checked": proof, "changed": _before_and_after(form, stored, edited)}
+                context = {"checked": proof, "changed": _before_and_after(form, edited, lens)}
     view_review(review, actor=person)
     obstacles = Obstacles(review, person)
     context |= {
@@ -177,6 +176,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         "lost_time": lost_time(review),
         **past_facts(review.action, lens, revealed=False),
         "obstacle": obstacles.to_any or obstacles.to_editing,
+        "hidden": hidden_from(person, review, with_leaves(stored, form.changes), lens),
         "place": Place(query_of(request, queue)),
     }
     return render(request, "desk/edit.html", context, status=form.http_status)
@@ -187,8 +187,8 @@ def _proof(digest: str, edited: Value) -> str:
     return salted_hmac("edit", digest.encode() + dump(edited), algorithm="sha256").hexdigest()
 
 
-def _before_and_after(form: EditForm, stored: Value, edited: Value) -> list[tuple[Parameter, str]]:
-    after = [value for _, value in leaves(Lens(stored, edited).value(edited))]
+def _before_and_after(form: EditForm, edited: Value, lens: Lens) -> list[tuple[Parameter, str]]:
+    after = [value for _, value in leaves(Lens(edited, known=lens.secrets).value(edited))]
     return [
         (parameter, visible(plain(after[parameter.position])))
         for parameter in form.parameters

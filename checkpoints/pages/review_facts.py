@@ -73,22 +73,6 @@ class Finding(NamedTuple):
     link: str
 
 
-def action_documents(action: Action) -> list[Value]:
-    """All of an action's content, for a `Lens`."""
-    stored = {action.claimed_params, action.edited_params, action.result, action.other_report}
-    return [load(raw) for raw in stored if raw]
-
-
-def review_lens(review: Review, step: Step | None) -> Lens:
-    return Lens(
-        *(action_documents(review.action) if review.action else ()),
-        *(load(decision.params) for decision in review.decisions.all() if decision.params),
-        *((step.state, step.base_state) if step else ()),
-        review.summary,
-        review.question,
-    )
-
-
 def part_url(action: Action, part: str) -> str:
     return f"{reverse('action_part', args=[action.id])}?of={part}"
 
@@ -152,7 +136,7 @@ def data_used(review: Review, step: Step, lens: Lens, *, revealed: bool) -> dict
 
 def changes(before: Value, after: Value, lens: Lens, *, revealed: bool) -> Words:
     """`compare` masks a pair so that a hidden value is seen to change; the lens knows more."""
-    return in_words(compare(before, after, reveal=revealed, beside=lens.documents))
+    return in_words(compare(before, after, reveal=revealed, known=lens.secrets))
 
 
 def decisions_of(review: Review, lens: Lens, *, revealed: bool) -> list[Point]:

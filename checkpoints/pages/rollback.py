@@ -18,10 +18,10 @@ from checkpoints.pages.parts import is_swap
 from checkpoints.pages.slices import wants_csv
 from checkpoints.pages.spreadsheets import csv_response
 from checkpoints.queries.finding import find_job, find_run
+from checkpoints.queries.masking import lens_of
 from checkpoints.queries.states import readable_state
 from checkpoints.queries.staying_done import staying_done
 from checkpoints.queries.steps import steps_after, steps_before
-from checkpoints.reading.masking import Masker
 from checkpoints.reading.side_by_side import side_by_side
 from checkpoints.services.rollback import picked_up_since, request_rollback
 from checkpoints.services.viewing import view_comparison, view_content, view_job
@@ -94,7 +94,7 @@ def _preview(request: HttpRequest, run: Run, target: Checkpoint) -> dict[str, An
         comparison = compare_steps(head, target, revealed)
     except Damaged:
         # A damaged head is a reason to go back. A damaged target ends the page here.
-        return context | {"mask": Masker(readable_state(target)).mask_text}
+        return context | {"mask": lens_of(run, readable_state(target)).text}
     return context | {
         "table": side_by_side(comparison),
         "changes": len(comparison.differences),

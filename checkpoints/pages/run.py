@@ -12,9 +12,9 @@ from checkpoints.pages.run_controls import offers_for
 from checkpoints.pages.slices import wants_csv
 from checkpoints.pages.timelines import is_whole, timeline_context, timeline_download
 from checkpoints.queries.finding import find_run
+from checkpoints.queries.masking import wording_of
 from checkpoints.queries.run_details import branches_of, particulars_of, plan_of
 from checkpoints.queries.summary import summary_of
-from checkpoints.reading.sentences import Wording
 from checkpoints.services.viewing import view_content
 from tenants.pages.current import signed_in, switch_to
 
@@ -31,7 +31,7 @@ def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     context = {"run": run, **timeline_context(request, [run], [run.id] if revealed else [])}
     if is_swap(request):
         return render(request, "timeline/rows.html", context)
-    wording = Wording(reveal=revealed, in_full=is_whole(request))
+    wording = wording_of([run], reveal=revealed, in_full=is_whole(request))
     context |= {
         "revealed": revealed,
         "summary": summary_of(run, wording),

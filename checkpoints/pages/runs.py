@@ -17,6 +17,7 @@ from checkpoints.pages.veiling import VeiledForm
 from checkpoints.queries import search
 from checkpoints.queries.filters import STATUSES, filter_runs
 from checkpoints.queries.finding import find_run
+from checkpoints.queries.masking import masked
 from checkpoints.reading.terms import words
 from checkpoints.services.viewing import log_listing
 from tenants.access import Right
@@ -125,7 +126,7 @@ def cells_of(run: Run) -> list[object]:
     flags = (run.holds_card_data, run.restricted, run.origin_id)
     return [
         *(run.name, run.customer, run.case, run.user_id, run.agent.name, run.shown_status),
-        *(vars(run)["last_step"], run.head_seq),
+        *(masked(vars(run)["last_step"] or "", run), run.head_seq),
         *(run.created_at, run.ended_at),
         *("yes" if flag else "no" for flag in flags),
         run.id,

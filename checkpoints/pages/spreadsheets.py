@@ -5,7 +5,7 @@ from datetime import datetime
 from django.http import HttpResponse
 from django.utils import timezone
 
-from checkpoints.reading.masking import mask_text
+from checkpoints.queries.masking import masked
 from checkpoints.reading.visible import csv_cell
 
 MOST_ROWS = 50_000
@@ -32,4 +32,4 @@ def csv_time(at: datetime | None) -> str:
 def _cell(value: object) -> str:
     if value is None or isinstance(value, datetime):
         return csv_time(value)
-    return csv_cell(mask_text(str(value)))
+    return csv_cell(masked(value))

@@ -79,6 +79,8 @@ def intended_rollbacks(
             for action in actions.get(run_id, [])
             if target and (action.released_at_seq or 0) >= target.seq
         ]
+        if target:
+            target.run = by_id[run_id]
         for action in stay_done:
             action.run = by_id[run_id]
         yield Intended(by_id[run_id], target, stay_done)

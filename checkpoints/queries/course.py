@@ -37,7 +37,7 @@ def comparison_url(base_id: UUID, checkpoint_id: UUID) -> str:
 def turns_of(run: Run) -> list[Turn]:
     if run.tags.filter(name="decision")[:2].count() < 2:
         return []
-    telling = Q(tags__contains='"decision"') | Q(kind=Checkpoint.Kind.ROLLED_BACK)
+    telling = ~Q(tags="") | Q(kind=Checkpoint.Kind.ROLLED_BACK)
     rows = run.checkpoints.filter(telling).order_by("seq")
     decision_in = cache(lambda tags: joined(tag_values(tags).get("decision", ())))
     turns, last, rolled_back = [], None, False

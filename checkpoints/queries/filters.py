@@ -14,7 +14,6 @@ def filter_runs(
     runs: QuerySet[Run],
     *,
     user_id: str | None = None,
-    run: str | None = None,
     agent: str | None = None,
     status: str | None = None,
     ready: bool | None = None,
@@ -26,7 +25,6 @@ def filter_runs(
     """None means "any". `since` and `until` take in each run that was alive between them."""
     columns = {
         "user_id": user_id,
-        "name": run,
         "agent__name": agent,
         "last_call_at__gte": since,
         "created_at__lt": until,

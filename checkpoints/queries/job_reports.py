@@ -10,6 +10,8 @@ from django.db.models import Count, QuerySet
 
 from checkpoints.models import Action, Job, JobItem
 from checkpoints.queries.bulk import Intended, Selection
+from checkpoints.queries.masking import secrets_of
+from checkpoints.reading.masking import Masker
 from checkpoints.reading.values import load
 
 
@@ -52,6 +54,8 @@ def as_intended(job: Job, items: Sequence[JobItem]) -> list[tuple[Intended, JobI
     actions = {str(action.id): action for action in picked_up.only(*columns)}
     rows = []
     for item in items:
+        if item.target:
+            item.target.run = item.run
         stay_done = [actions[action_id] for action_id in item.acknowledged if action_id in actions]
         for action in stay_done:
             action.run = item.run
@@ -61,7 +65,7 @@ def as_intended(job: Job, items: Sequence[JobItem]) -> list[tuple[Intended, JobI
 
 def totals_of_preview(runs: Sequence[Intended]) -> Totals:
     names = (action.name for each in runs for action in each.stay_done)
-    return _totals([each.target for each in runs], names)
+    return _totals([each.target for each in runs], names, secrets_of(*(each.run for each in runs)))
 
 
 def totals_of_job(job: Job) -> Totals:
@@ -69,7 +73,7 @@ def totals_of_job(job: Job) -> Totals:
     acknowledged = {action_id for _, ids in items for action_id in ids}
     actions = _picked_up(job).values_list("id", "name")
     names = (name for action_id, name in actions if str(action_id) in acknowledged)
-    return _totals([target for target, _ in items], names)
+    return _totals([target for target, _ in items], names, secrets_of(job))
 
 
 def outcomes_of(job: Job) -> list[tuple[JobItem.Outcome, int]]:
@@ -77,8 +81,9 @@ def outcomes_of(job: Job) -> list[tuple[JobItem.Outcome, int]]:
     return [(outcome, found[outcome]) for outcome in JobItem.Outcome if outcome in found]
 
 
-def _totals(targets: Sequence[object], names: Iterable[str]) -> Totals:
-    return Totals(len(targets), sum(map(bool, targets)), Counter(names).most_common())
+def _totals(targets: Sequence[object], names: Iterable[str], known: frozenset[str]) -> Totals:
+    counted = Counter(map(Masker(known=known).mask_text, names))
+    return Totals(len(targets), sum(map(bool, targets)), counted.most_common())
 
 
 def _picked_up(job: Job, **narrower: object) -> QuerySet[Action]:

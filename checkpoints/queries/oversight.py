@@ -14,8 +14,10 @@ from django.db.models import Exists, F, OuterRef, Q, Subquery
 
 from audit.models import Entry
 from checkpoints.events import Event
-from checkpoints.models import Decision, JobItem, Review
+from checkpoints.models import Decision, JobItem, Review, Run
 from checkpoints.models.run import visible_runs
+from checkpoints.queries.masking import secrets_by_run
+from checkpoints.reading.masking import mask_text
 from tenants.models import Person, Tenant
 
 QUICK = timedelta(seconds=10)
@@ -108,8 +110,17 @@ def decisions_between(
         Subquery(openings.order_by("seq").values("at")[:1]),
         *("person__username", "review__run__agent__name", "review__run__name"),
         *("review__action__name", "review__action__rule"),
+        "review__run",
     )
-    return [Decided(*row) for row in rows]
+    secrets = secrets_by_run(Run.objects.filter(id__in=decisions.values("review__run")))
+    return [_masked(Decided(*row), secrets.get(run_id)) for *row, run_id in rows]
+
+
+def _masked(decided: Decided, known: frozenset[str] | None) -> Decided:
+    if not known:
+        return decided
+    action = decided.action and mask_text(decided.action, known=known)
+    return decided._replace(run=mask_text(decided.run, known=known), action=action)
 
 
 def backlog(person: Person, tenant: Tenant, edges: Sequence[datetime]) -> list[Stretch]:

@@ -84,7 +84,7 @@ def id_in(text: str) -> UUID | None:
 
 def references_of(run: Run, name: str) -> list[str]:
     """The run's customers or cases. The list only grows, so a position in it is an address."""
-    return list(run.tags.filter(name=name).order_by("id").values_list("value", flat=True)[:200])
+    return [tag.value for tag in run.tags.filter(name=name).order_by("id")[:200]]
 
 
 def filed_under(runs: QuerySet[Run], name: str, reference: str) -> QuerySet[Run]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -10,10 +11,12 @@ from audit.encryption import Damaged
 from audit.models import Entry
 from checkpoints.events import Event
 from checkpoints.models import Action, Checkpoint, Review, Run
+from checkpoints.queries.masking import lens_of
 from checkpoints.queries.states import readable_state
+from checkpoints.reading.lens import Lens
 from checkpoints.reading.rules import Rule, load_rules
 from checkpoints.reading.tags import tag_values
-from checkpoints.reading.values import Value
+from checkpoints.reading.values import Value, load
 
 # A larger state would hold the page up, so it is left to the checkpoint's own page.
 LARGEST_STATE_SHOWN = 1024 * 1024
@@ -76,15 +79,38 @@ def step_of(review: Review) -> Step | None:
     return Step(checkpoint, base, *states)
 
 
+def action_lens(action: Action) -> Lens:
+    return lens_of(action, *_documents(action), action.summary, action.error)
+
+
+def review_lens(review: Review, step: Step | None) -> Lens:
+    """Pages and the guard against blind approval share it, so that they agree on what is hidden."""
+    return lens_of(
+        review,
+        *(_documents(review.action) if review.action else ()),
+        *(load(decision.params) for decision in review.decisions.all() if decision.params),
+        *((step.state, step.base_state) if step else ()),
+        review.summary,
+        review.question,
+    )
+
+
+def _documents(action: Action) -> list[Value]:
+    stored = {action.claimed_params, action.edited_params, action.result, action.other_report}
+    return [load(raw) for raw in stored if raw]
+
+
 def tags_used(review: Review, checkpoint: Checkpoint, name: str) -> list[Use]:
     """A tag's values up to the checkpoint, without those of steps rolled back by then."""
     standing = Q(superseded_by=None) | Q(superseded_by__created_at__gt=review.created_at)
-    tagged = review.run.checkpoints.filter(
-        standing | Q(id=checkpoint.id), seq__lte=checkpoint.seq, tags__contains=f'"{name}":'
-    )
+    if not review.run.tags.filter(name=name).exists():
+        return []
+    steps = review.run.checkpoints.filter(standing | Q(id=checkpoint.id), seq__lte=checkpoint.seq)
+    newest_first = steps.exclude(tags="").order_by("-seq").values_list("seq", "tags").iterator()
+    tagged = islice((seq for seq, tags in newest_first if f'"{name}":' in tags), _TAGGED_STEPS)
     uses = {
         value: Use(value, step)
-        for step in list(tagged.order_by("-seq")[:_TAGGED_STEPS])[::-1]
+        for step in steps.filter(seq__in=list(tagged)).order_by("seq")
         for value in tag_values(step.tags).get(name, ())
     }
     return list(uses.values())

@@ -6,8 +6,9 @@ from uuid import UUID
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from checkpoints.models import Action, Checkpoint, Job, Review, Run, RunTag, SearchTerm
+from checkpoints.queries.masking import secrets_among
 from checkpoints.queries.references import id_in
-from checkpoints.reading.masking import mask_text
+from checkpoints.reading.masking import Masker
 from checkpoints.reading.terms import whole, words
 from checkpoints.reading.visible import visible
 from tenants.models import Person, Tenant
@@ -22,8 +23,10 @@ def listed_runs(person: Person, tenant: Tenant) -> QuerySet[Run]:
     """What the person may see here, with what a row shows."""
     runs = Run.objects.visible_to(person).filter(tenant=tenant).with_standing()
     last_step = Checkpoint.objects.filter(id=OuterRef("head")).values("label")
-    runs = runs.annotate(last_step=Subquery(last_step)).select_related("agent")
-    return runs.defer("encrypted_plan", "encrypted_error")
+    runs = runs.annotate(last_step=Subquery(last_step))
+    runs = runs.select_related("agent", "stream", "origin__stream")
+    large = ("encrypted_plan", "encrypted_error")
+    return runs.defer(*large, *(f"origin__{name}" for name in large))
 
 
 def exact_matches(runs: QuerySet[Run], text: str) -> QuerySet[Run]:
@@ -40,8 +43,7 @@ def partial_matches(runs: QuerySet[Run], text: str) -> QuerySet[Run]:
     """Runs in whose references and labels each word of the text begins a word."""
     beginnings = words(text)
     for word in beginnings:
-        # No UTF-8 text holds the byte 255.
-        terms = SearchTerm.objects.filter(term__gte=word, term__lt=word + b"\xff")
+        terms = SearchTerm.objects.filter(term__startswith=word)
         runs = runs.filter(id__in=terms.values("run"))
     return runs if beginnings else runs.none()
 
@@ -51,7 +53,8 @@ def as_spelled(runs: QuerySet[Run], name: str, typed: str) -> str:
     tags = RunTag.objects.filter(name=name, run__in=runs.values("id"))
     if tags.filter(value=typed).exists():
         return typed
-    return next(iter(tags.filter(value__iexact=typed).values_list("value", flat=True)[:1]), typed)
+    values = tags.values_list("value", flat=True).distinct()
+    return next((value for value in values if value.lower() == typed.lower()), typed)
 
 
 def suggestions(runs: QuerySet[Run]) -> dict[str, list[str]]:
@@ -59,16 +62,17 @@ def suggestions(runs: QuerySet[Run]) -> dict[str, list[str]]:
     recent = runs.order_by("-created_at").values("id")[:_RECENT_RUNS]
     # Filtering on the name here would make the database start from all runs' tags.
     tags = RunTag.objects.filter(run__in=recent).values_list("name", "value").distinct()
+    masker = Masker(known=secrets_among(Run.objects.filter(id__in=recent)))
     found: dict[str, list[str]] = {name: [] for name in FILTER_TAGS}
     for name, value in tags[: 40 * _RECENT_RUNS]:
-        if name in found and len(found[name]) < _MOST_SUGGESTIONS and _is_plain(value):
+        if name in found and len(found[name]) < _MOST_SUGGESTIONS and _is_plain(value, masker):
             found[name].append(value)
     return {name: sorted(values) for name, values in found.items()}
 
 
-def _is_plain(value: str) -> bool:
+def _is_plain(value: str, masker: Masker) -> bool:
     """A suggestion is shown exactly as it will be sent."""
-    return visible(mask_text(value)) == value
+    return visible(masker.mask_text(value)) == value
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,9 @@ def recent_tag_values(person: Person, tenant: Tenant) -> dict[str, list[str]]:
 
 def spellings(person: Person, tenant: Tenant, tag: str, typed: str) -> set[str]:
     """The values of a tag that differ from `typed` at most in their capitals."""
-    tags = RunTag.objects.filter(run__in=_runs(person, tenant), name=tag, value__iexact=typed)
-    return set(tags.values_list("value", flat=True).distinct())
+    tags = RunTag.objects.filter(run__in=_runs(person, tenant), name=tag)
+    values = tags.values_list("value", flat=True).distinct()
+    return {value for value in values if value.lower() == typed.lower()}
 
 
 def suspensions(tenant: Tenant) -> list[tuple[Agent, Entry | None]]:

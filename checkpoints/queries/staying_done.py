@@ -8,7 +8,9 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from audit.content import RowText
 from checkpoints.models import Action
+from checkpoints.queries.masking import secrets_of
 from checkpoints.reading.masking import Masker
 from checkpoints.reading.phrases import cut, gist
 from checkpoints.reading.values import load
@@ -53,13 +55,14 @@ class StayingDone:
 
 def staying_done(actions: QuerySet[Action]) -> StayingDone:
     first = actions.select_related("review").prefetch_related("review__decisions__person")
+    listed = [_listed(action) for action in first[:MOST_LISTED]]
     rest = actions.values_list("id", "name")[MOST_LISTED:]
-    return StayingDone([_listed(action) for action in first[:MOST_LISTED]], list(rest))
+    return StayingDone(listed, [(id_, RowText(name, listed[0].action)) for id_, name in rest])
 
 
 def _listed(action: Action) -> Listed:
     params = load(action.params)
-    masker = Masker(params, load(action.claimed_params), action.summary, action.name)
+    masker = Masker(params, known=secrets_of(action))
     approvals = action.review.approvals if hasattr(action, "review") else []
     return Listed(
         action,

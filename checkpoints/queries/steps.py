@@ -1,7 +1,11 @@
 """A checkpoint's place among the others: its neighbours, its plan, and the run's branches."""
 
+from itertools import islice
+
 from checkpoints.models import Checkpoint, Run
-from checkpoints.reading.masking import mask_text
+from checkpoints.queries.masking import secrets_of
+from checkpoints.reading.masking import Masker, mask_text
+from checkpoints.reading.terms import fold
 from tenants.access import Caller
 
 MOST_BRANCHES = 20
@@ -23,11 +27,16 @@ def steps_around(checkpoint: Checkpoint, reach: int = 3) -> list[Checkpoint]:
 
 
 def search_steps(run: Run, words: str, below: int | None, most: int) -> list[Checkpoint]:
-    """The newest steps whose label holds each of the words."""
+    """The newest steps whose masked label holds each of the words."""
     steps = run.checkpoints.filter(seq__lt=below) if below else run.checkpoints.all()
-    for word in mask_text(words).split():
-        steps = steps.filter(label__icontains=word)
-    return list(steps.order_by("-seq")[:most])
+    masker = Masker(known=secrets_of(run))
+    wanted = fold(mask_text(words)).split()
+    found = (
+        seq
+        for seq, label in steps.order_by("-seq").values_list("seq", "label").iterator()
+        if all(word in fold(masker.mask_text(label)) for word in wanted)
+    )
+    return list(steps.filter(seq__in=list(islice(found, most))).order_by("-seq"))
 
 
 def plan_at(checkpoint: Checkpoint) -> bytes:

@@ -6,16 +6,20 @@ from checkpoints.reading.visible import visible
 
 
 class Lens:
-    """Shows what stands together on a page: a secret in one of `documents` is hidden in all."""
+    """Shows content without the `known` secrets of its run, or any that `documents` hold."""
 
-    def __init__(
-        self, *documents: Value, revealed: bool = False, known: Iterable[str] = ()
-    ) -> None:
-        self.documents = list(documents)
-        self._masker = None if revealed else Masker(*documents, known=known)
+    def __init__(self, *documents: Value, known: Iterable[str], revealed: bool = False) -> None:
+        self.masker = None if revealed else Masker(*documents, known=known)
+
+    @property
+    def secrets(self) -> set[str]:
+        return self.masker.secrets if self.masker else set()
 
     def value(self, value: Value) -> Value:
-        return self._masker.mask(value) if self._masker else value
+        return self.masker.mask(value) if self.masker else value
 
     def text(self, text: str) -> str:
-        return visible(self._masker.mask_text(text) if self._masker else text)
+        return visible(self.masker.mask_text(text) if self.masker else text)
+
+
+REVEALED = Lens(known=(), revealed=True)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
 from typing import Literal, TypeAlias
 
 from checkpoints.reading.masking import Masker, mask_text
@@ -52,29 +51,33 @@ def joined(words: Iterable[str]) -> str:
 class Wording:
     """Turns what an agent or a person wrote into what may be shown."""
 
-    reveal: bool = False
+    masker: Masker | None
+    """Knows the run's secrets. None reveals."""
     in_full: bool = False
     """Otherwise long texts and long lists are cut short."""
-    masker: Masker | None = None
 
-    def knowing(self, *documents: Value, known: Iterable[str] = ()) -> "Wording":
-        """One that also hides these documents' secrets, and the `known`, in any text."""
-        if self.reveal:
-            return self
-        known = chain(known, self.masker.secrets if self.masker else ())
-        return Wording(False, self.in_full, Masker(*documents, known=known))
+    @property
+    def reveal(self) -> bool:
+        return self.masker is None
+
+    @property
+    def secrets(self) -> set[str]:
+        return self.masker.secrets if self.masker else set()
+
+    def knowing(self, *documents: Value) -> "Wording":
+        """One that also hides these documents' secrets, which a run past its limit may lack."""
+        return Wording(self.masker and Masker(*documents, known=self.secrets), self.in_full)
 
     def say(self, text: str) -> str:
-        if not self.reveal:
-            text = mask_text(self.masker.mask_text(text) if self.masker else text)
+        if self.masker:
+            text = mask_text(self.masker.mask_text(text))
         return visible(text) if self.in_full else cut(text, _LONGEST)
 
     def quote(self, text: str) -> str:
         return f"“{self.say(text)}”" if text else ""
 
     def gist(self, document: Value, limit: int) -> str:
-        masker = None if self.reveal else self.masker or Masker(document)
-        shown = masker.mask(document) if masker else document
+        shown = self.masker.mask(document) if self.masker else document
         return gist(shown, 10 * limit if self.in_full else limit)
 
     def listing(self, texts: Sequence[str]) -> str:

@@ -3,8 +3,6 @@
 import re
 import unicodedata
 
-from checkpoints.reading.masking import mask_text
-
 # No word holds a space, so a search by prefix cannot spell out a masked reference digit by digit.
 _WHOLE = b" "
 # PostgreSQL cannot index much longer values.
@@ -34,10 +32,6 @@ def label_terms(masked: str) -> set[bytes]:
     """`C-20418` is also found by `20418`. Its first part is found as a prefix anyway."""
     found = _WORD.findall(fold(masked))
     return {_stored(term) for word in found for term in (word, *_PART.findall(word)[1:])}
-
-
-def reference_terms(reference: str) -> set[bytes]:
-    return {whole(reference), *label_terms(mask_text(reference))}
 
 
 def _stored(folded: str) -> bytes:

@@ -44,7 +44,7 @@ def add_references(run: Run, *, actor: Caller, customer: str = "", case: str = "
         value = _as_spelled_before(run, actor, name, limits.reference(name, typed.strip()))
         if run.tags.filter(name=name, value=value).exists():
             continue
-        # A reference is stored plain, so that it can be searched.
+        # It would be masked wherever it is shown, so nobody could tell which file this is.
         if mask_text(value) != value and not _tags_seen(run, actor, name, value):
             problem = "This looks like a card number, an account number or a secret."
             raise Invalid.field(name, f"{problem} Use the {name}'s own reference.")

@@ -7,9 +7,12 @@ from audit.refusals import Forbidden, Invalid, Refusal
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Decision, Review, Run
+from checkpoints.queries.masking import secrets_of
+from checkpoints.queries.review import review_lens, step_of
 from checkpoints.reading.masking import keep_masked
 from checkpoints.reading.values import dump, load
 from checkpoints.services import documents
+from checkpoints.services.hidden_parameters import require_sight
 from checkpoints.services.policy import apply_policy
 from checkpoints.services.reviews import (
     close_review,
@@ -70,6 +73,9 @@ def decide(
     refuse_if_assigned_elsewhere(review, actor)
 
     edited = b"" if params is None else _edit(review, params)
+    if review.action and kind != Decision.Kind.REJECT:
+        lens = review_lens(review, step_of(review))
+        require_sight(review, load(review.action.params), lens, actor)
     _add_decision(review, kind, actor, reason=reason, answer=answer, params=edited)
     _settle(review, kind, actor, reason)
     return review
@@ -119,8 +125,9 @@ def _edit(review: Review, params: bytes) -> bytes:
     """Put the new parameters before the policy. The approvals needed never fall."""
     action = review.action
     assert action is not None
+    edited = load(documents.params(params))
     try:
-        params = dump(keep_masked(load(action.params), load(documents.params(params))))
+        params = dump(keep_masked(load(action.params), edited, known=secrets_of(action)))
     except ValueError as error:
         raise Invalid.field("params", str(error)) from None
     action.edited_params = params

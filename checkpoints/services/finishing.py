@@ -7,6 +7,7 @@ from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Run
+from checkpoints.reading.masking import find_secrets
 from checkpoints.services.guards import (
     lock_for,
     refuse_if_stopped,
@@ -14,6 +15,7 @@ from checkpoints.services.guards import (
     require_name,
     require_running,
 )
+from checkpoints.services.learning import learn
 from checkpoints.services.reviews import void_what_is_open
 from tenants import text
 from tenants.access import Caller, Right
@@ -34,6 +36,7 @@ def finish_run(
     require_driving(run, lease)
     require_name(run)
     void_what_is_open(run, actor=actor, why="the run ended")
+    learn(run, find_secrets(error))
     now = timezone.now()
     run.change(
         status=Run.Status.FAILED if failed else Run.Status.FINISHED,

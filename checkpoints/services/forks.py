@@ -1,3 +1,5 @@
+from django.db.models import Max
+
 from audit.recording import record
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
@@ -33,6 +35,11 @@ def fork_run(checkpoint: Checkpoint, *, actor: Caller, run: str) -> Run:
             raise Refusal("review_pending", detail, stream=source.stream)
         refuse_if_superseded(checkpoint)
 
+    of_that_name = Run.objects.filter(agent=source.agent, user_id=source.user_id, name=run)
+    if of_that_name.visible_to(actor).exists():
+        raise _name_is_taken(source)
+    # Any that is left is restricted, and a refusal would tell this person that it exists.
+    last = of_that_name.aggregate(last=Max("namesake"))["last"]
     fork = start(
         source.agent,
         source.user_id,
@@ -42,10 +49,10 @@ def fork_run(checkpoint: Checkpoint, *, actor: Caller, run: str) -> Run:
         origin_id=source.origin_id or source.id,
         expects_finish=source.expects_finish,
         woken=True,
+        namesake=0 if last is None else last + 1,
     )
     if fork is None:
-        detail = "This user has a run of that name already. Choose another."
-        raise Refusal("run_exists", detail, stream=source.stream)
+        raise _name_is_taken(source)
     subjects = {name: [value] for name in ("customer", "case") if (value := getattr(source, name))}
     fork.change(**index_tags(fork, subjects, 1))
     label = f"Forked from checkpoint {checkpoint.seq}"
@@ -53,3 +60,8 @@ def fork_run(checkpoint: Checkpoint, *, actor: Caller, run: str) -> Run:
     content = {"seq": checkpoint.seq}
     record(source.stream, Event.RUN_FORKED, actor=actor, subject=fork.id, content=content)
     return fork
+
+
+def _name_is_taken(source: Run) -> Refusal:
+    detail = "This user has a run of that name already. Choose another."
+    return Refusal("run_exists", detail, stream=source.stream)

@@ -14,9 +14,12 @@ from audit.refusals import Erased, Forbidden, Invalid, Refusal
 from audit.statements import prepared
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run
-from checkpoints.models.run import DEFAULT_RUN, SEE_RESTRICTED
+from checkpoints.models.run import DEFAULT_RUN, SEE_RESTRICTED, named, namesake_id
+from checkpoints.queries.masking import secrets_of
+from checkpoints.reading.masking import find_secrets
 from checkpoints.services.announcing import fall_silent_on
 from checkpoints.services.indexing import index_references
+from checkpoints.services.learning import learn
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Agent, AgentKey, Person
@@ -36,7 +39,7 @@ def _locked(run_id: UUID) -> QuerySet[Run]:
 def _locked_by_name(agent_id: UUID, user_id: str, name: str) -> QuerySet[Run]:
     """The caller has the agent and the tenant already."""
     runs = _locking().select_related(None).select_related("stream")
-    return runs.filter(agent_id=agent_id, user_id=user_id, name=name)
+    return runs.filter(agent_id=agent_id, user_id=user_id, name=name, namesake=0)
 
 
 def lock(run: Run) -> Run:
@@ -77,6 +80,8 @@ def lock_named(key: AgentKey, user_id: str, name: str) -> Run | None:
     for run in _locked_by_name(key.agent_id, user_id, name):
         run.agent, run.tenant = key.agent, key.agent.tenant
         return run
+    if namesake_id(name):
+        return _locking().filter(named(key, name), agent=key.agent_id, user_id=user_id).first()
     return None
 
 
@@ -84,7 +89,7 @@ def lock_or_start(key: AgentKey, user_id: str, name: str) -> Run:
     return (
         lock_named(key, user_id, name)
         or start(key.agent, user_id, name, actor=key)
-        or _locking().get(agent=key.agent, user_id=user_id, name=name)
+        or _locking().get(agent=key.agent, user_id=user_id, name=name, namesake=0)
     )
 
 
@@ -105,14 +110,14 @@ def start(agent: Agent, user_id: str, name: str, *, actor: Caller, **fields: obj
             )
     except IntegrityError:
         return None
-    index_references(run, user_id, name)
     content: dict[str, object] = {"agent": agent.name, "user_id": user_id, "run": name}
-    content["row"] = columns(
-        run, "tenant_id", "agent_id", "forked_from_id", "origin_id", "created_at"
-    )
+    bound = ["tenant_id", "agent_id", "forked_from_id", "origin_id", "created_at"]
+    content["row"] = columns(run, *bound, *(["namesake"] if run.namesake else []))
     if run.forked_from:
         content["inherits"] = columns(run.forked_from.run, "customer", "case")
     record(stream, Event.RUN_STARTED, actor=actor, subject=run.id, content=content)
+    learn(run, find_secrets(user_id, name) | secrets_of(run.forked_from))
+    index_references(run, user_id, name)
     if run.forked_from:
         people = Person.objects.filter(rungrant__content_object=run.forked_from.run)
     else:

@@ -11,7 +11,7 @@ from audit.refusals import NotFound, Refusal
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Action, Checkpoint, Job, Review, Rollback, Run
-from checkpoints.reading.masking import mask_text
+from checkpoints.queries.masking import masked
 from checkpoints.services.announcing import announce_run
 from checkpoints.services.guards import lock, lock_for, require_root
 from checkpoints.services.jobs import end_job, lock_job, start_job
@@ -43,8 +43,8 @@ def request_rollback(
             actions=[
                 {
                     "action_id": str(action.id),
-                    "key": mask_text(action.key),
-                    "name": mask_text(action.name),
+                    "key": masked(action.key),
+                    "name": masked(action.name),
                     "status": action.shown_status,
                 }
                 for action in missing

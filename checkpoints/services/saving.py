@@ -21,6 +21,7 @@ from checkpoints.reading.tags import tag_values
 from checkpoints.services import documents
 from checkpoints.services.guards import lock_for, lock_or_start, require_driving
 from checkpoints.services.indexing import index_references, indexing_label
+from checkpoints.services.learning import learn, secrets_in_content
 from checkpoints.storage.states import read_state, store_state
 from tenants import text
 from tenants.access import Caller, Right, require, require_agent
@@ -126,6 +127,8 @@ def append(
     facts: Mapping[str, object] | None = None,
 ) -> Checkpoint:
     """Make the locked run's next checkpoint. Its entry binds `facts` as well."""
+    # A framework's state is packed, so its own service reads it.
+    learn(run, secrets_in_content([b"" if lineage else state, label, tags.encode(), plan]))
     checkpoint = Checkpoint(
         run=run,
         seq=run.head_seq + 1,

@@ -4,8 +4,10 @@ from audit.refusals import Refusal
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Run
+from checkpoints.reading.masking import find_secrets
 from checkpoints.services.announcing import announce_run
 from checkpoints.services.guards import lock_for
+from checkpoints.services.learning import learn
 from checkpoints.services.reviews import void_what_is_open
 from tenants import text
 from tenants.access import Caller, Right
@@ -27,6 +29,7 @@ def halt(run: Run, *, actor: Actor, reason: str, for_rollback: bool = False) -> 
     """Lock the agent out of a locked run until a person approves a resume."""
     content = {"seq": run.head_seq, "reason": reason, "for_rollback": for_rollback}
     record(run.stream, Event.RUN_STOPPED, actor=actor, subject=run.id, content=content)
+    learn(run, find_secrets(reason))
     announce_run(run, Topic.RUN_STOPPED)
     void_what_is_open(run, actor=actor, why="the run was stopped")
     run.change(

@@ -22,8 +22,7 @@ from checkpoints.models.checkpoint import Lineage
 from checkpoints.queries.finding import checkpoints_for
 from checkpoints.queries.threads import channel_histories, current, with_ids
 from checkpoints.reading.graphs import GraphState, History, Write, pauses, read_task
-from checkpoints.reading.masking import Masker, holds_card_data
-from checkpoints.reading.packed import unpack
+from checkpoints.reading.masking import Masker, holds_card_data, secrets_in
 from checkpoints.reading.pretty import one_line_json
 from checkpoints.reading.values import Value, dump
 from checkpoints.services import documents, viewing
@@ -35,6 +34,7 @@ from checkpoints.services.guards import (
     refuse_if_superseded,
     require_driving,
 )
+from checkpoints.services.learning import learn, written_values
 from checkpoints.services.saving import append
 from checkpoints.storage.states import read_state
 from checkpoints.storage.writes import store_writes, writes_digest
@@ -132,7 +132,7 @@ def save_step(
         entry_id, base = checkpoint.entry_id, state
     _store(locked, tasks, entry_id, base)
     # What is new in a state is in the writes that made it, and those are far quicker to decode.
-    _flag_card_data(locked, tasks, None if parent_id in _ids_of(tasks) else state)
+    _look_for_secrets(locked, tasks, None if parent_id in _ids_of(tasks) else state)
     if not namespace:
         _log_pauses(locked, tasks, key)
     return Step(locked, checkpoint)
@@ -199,12 +199,13 @@ def _store(run: Run, tasks: list[_Task], entry_id: int, base: bytes) -> None:
     write(inserting(*(task.row for task in tasks)))
 
 
-def _flag_card_data(run: Run, tasks: list[_Task], state: bytes | None) -> None:
+def _look_for_secrets(run: Run, tasks: list[_Task], state: bytes | None) -> None:
     """Decoded, since a number that was serialized as one shows no digits in the stored bytes."""
-    if not run.holds_card_data:
-        values = [unpack(each.packed) for task in tasks for each in task.writes]
-        if holds_card_data(dump([values, GraphState(state).view() if state else None])):
-            run.change(holds_card_data=True)
+    values = written_values(each for task in tasks for each in task.writes)
+    decoded = dump([values, GraphState(state).view() if state else None])
+    learn(run, secrets_in(decoded))
+    if not run.holds_card_data and holds_card_data(decoded):
+        run.change(holds_card_data=True)
 
 
 def _log_pauses(run: Run, tasks: list[_Task], actor: Caller) -> None:

@@ -10,7 +10,7 @@ from audit.recording import record
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Action, Checkpoint, Hold, Job, Note, Policy, Review, Run
-from checkpoints.models.run import shared_runs
+from checkpoints.models.run import named, shared_runs
 from checkpoints.queries.filters import filter_runs
 from checkpoints.queries.finding import checkpoints_for, peers_checkpoints
 from checkpoints.queries.policies import current_policy
@@ -145,12 +145,12 @@ def readable_checkpoints(
     # Only on request: a worker that looks for its own last step must never get a peer's.
     if isinstance(actor, AgentKey) and agent not in (None, actor.agent.name):
         runs, checkpoints = Run.objects.filter(shared_runs(actor)), peers_checkpoints(actor)
-    runs = filter_runs(runs, user_id=user_id, run=run, agent=agent)
+    runs = filter_runs(runs.filter(named(actor, run)), user_id=user_id, agent=agent)
     if run_id:
         runs = runs.filter(id=run_id)
     if isinstance(actor, AgentKey):
-        if (run_id or (user_id and run)) and (named := runs.first()):
-            refuse_if_stopped(named)
+        if (run_id or (user_id and run)) and (asked_for := runs.first()):
+            refuse_if_stopped(asked_for)
         runs = runs.exclude(status=Run.Status.STOPPED)
     checkpoints = checkpoints.filter(run__in=runs)
     return checkpoints if label is None else checkpoints.filter(label=mask_text(label.strip()))

@@ -15,7 +15,7 @@ from checkpoints.api.paging import list_filters, paged
 from checkpoints.api.presenting import present
 from checkpoints.api.shapes import JobData
 from checkpoints.queries.finding import find_hold, find_run, holds_for
-from checkpoints.reading.masking import mask_text
+from checkpoints.queries.masking import masked
 from checkpoints.reading.values import Number, load
 from checkpoints.services.viewing import log_listing, view_run
 from records.queries.erasure import Scope, Subject
@@ -77,13 +77,13 @@ def _hold(hold: models.Hold, actor: Caller) -> HoldData:
         "hold_id": hold.id,
         "scope": hold.scope,
         "run_id": hold.run_id,
-        "reference": mask_text(hold.reference) or None,
-        "reason": mask_text(hold.reason),
+        "reference": masked(hold.reference) or None,
+        "reason": masked(hold.reason),
         "placed_by": hold.placed_by.username,
         "placed_at": hold.placed_at,
         "released_by": hold.released_by.username if hold.released_by else None,
         "released_at": hold.released_at,
-        "release_reason": mask_text(hold.release_reason) or None,
+        "release_reason": masked(hold.release_reason) or None,
         "url": settings.WAYPOST_URL + hold.get_absolute_url(),
     }
 

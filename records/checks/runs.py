@@ -7,7 +7,9 @@ from audit.models import Entry
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Note, Rollback, Run
 from checkpoints.models.checkpoint import Lineage
+from checkpoints.queries.masking import own_secrets
 from checkpoints.reading.tags import tag_values
+from checkpoints.services.learning import digests
 from records.checks.tables import About, Expected, Facts, Table, logged, replays
 
 _APPENDED = (Event.CHECKPOINT_SAVED, Event.CHECKPOINT_RESTORED, Event.ROLLED_BACK)
@@ -36,6 +38,7 @@ RUNS = Table(
         },
         "hidden_steps": lambda run: {step.seq: step.hidden_by for step in run.hidden},
         "plan_sha256": _plan_hash,
+        "secrets": lambda run: digests(own_secrets(run)),
     },
 )
 CHECKPOINTS = Table(
@@ -55,9 +58,10 @@ ROLLBACKS = Table("rollback", Rollback.objects.select_related("run__stream"))
 def _started(expected: Expected, entry: Entry) -> None:
     run = expected.row(RUNS, entry.subject_id)
     run.update(logged(entry, "user_id"), name=entry.content["run"], status=Run.Status.RUNNING)
+    run.setdefault("namesake", 0)
     run.update(head_id=None, head_seq=0, plan_sha256=None, superseded_steps={}, hidden_steps={})
     run.update(error="", ended_at=None, failure_dismissed=False, agent_retries=0)
-    run.update(customer="", case="", tags={}, restricted=False, grants=set())
+    run.update(customer="", case="", tags={}, restricted=False, grants=set(), secrets=set())
     inherited = entry.content.get("inherits", {})
     _tag(run, {name: [value] for name, value in inherited.items() if value}, 1)
 
@@ -75,6 +79,11 @@ def _appended(expected: Expected, entry: Entry) -> None:
         run["head_id"] = run["head_id"] if facts["namespace"] else entry.subject_id
         run["plan_sha256"] = facts["plan_sha256"] or run["plan_sha256"]
         _tag(run, tag_values(facts["tags"]), facts["seq"])
+
+
+@replays(Event.SECRETS_FOUND)
+def _secrets_found(expected: Expected, entry: Entry) -> None:
+    expected.only(RUNS)["secrets"].update(entry.content["digests"])
 
 
 @replays(Event.REFERENCE_ADDED)

@@ -46,6 +46,7 @@ BLANK_RUN = {
     "case": "",
     "encrypted_plan": b"",
     "encrypted_error": b"",
+    "encrypted_secret_list": b"",
     "head": None,
     "forked_from": None,
     "lease": None,

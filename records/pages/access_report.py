@@ -11,10 +11,10 @@ from audit.refusals import NotFound
 from checkpoints.pages.parts import whole_number
 from checkpoints.pages.slices import slice_of
 from checkpoints.queries.finding import find_run, runs_for
+from checkpoints.queries.masking import wording_of
 from checkpoints.queries.summary import summary_of
 from checkpoints.queries.timeline import STATE_BYTES, timeline_of
 from checkpoints.reading.folding import Stretch
-from checkpoints.reading.sentences import Wording
 from checkpoints.services.viewing import view_run
 from records.pages.subjects import choices_of
 from records.queries.access_report import readers_of, references_in
@@ -40,7 +40,7 @@ def access_report_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     filed = Subject(Scope.CUSTOMER, choice.reference).runs(runs_for(person).filter(tenant=tenant))
     reported = filed.filter(restricted=False).order_by("created_at", "id")
     page = slice_of(request, reported, RUNS_IN_A_PART)
-    runs, wording = page.rows, Wording(in_full=True)
+    runs, wording = page.rows, wording_of(page.rows, in_full=True)
     if origin not in runs:
         view_run(origin, actor=person)
     view_access_report(runs, actor=person)

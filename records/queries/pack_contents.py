@@ -15,12 +15,13 @@ from django.utils.safestring import mark_safe
 from audit.chains import entries_of
 from checkpoints.events import Event
 from checkpoints.models import Decision, Run
+from checkpoints.queries.masking import wording_of
 from checkpoints.queries.run_details import particulars_of, plan_of
 from checkpoints.queries.summary import Summary, summary_of
 from checkpoints.queries.timeline import STATE_BYTES, timeline_of
 from checkpoints.queries.timeline.rows import Row
 from checkpoints.reading.folding import Stretch
-from checkpoints.reading.sentences import Line, Wording
+from checkpoints.reading.sentences import Line
 from checkpoints.storage.states import read_states
 from records.models import Pack
 from records.queries.packs import Scope
@@ -33,7 +34,7 @@ _STATES_AT_ONCE = 64
 
 def run_section(run: Run, *, revealed: bool) -> str:
     """The run needs `with_standing`. The report is read without a server, so it has no links."""
-    wording = Wording(reveal=revealed, in_full=True)
+    wording = wording_of([run], reveal=revealed, in_full=True)
     timeline = timeline_of(
         [run],
         stretch=Stretch(1, sys.maxsize),
@@ -51,7 +52,6 @@ def run_section(run: Run, *, revealed: bool) -> str:
         "particulars": particulars_of(run, wording),
         "plan": plan_of(run, wording),
         "timeline": timeline,
-        # No reasons here: only the timeline knows which secrets one of them may repeat.
         "log": [(entry, wording.say(sentence(entry))) for entry in entries_of(run.stream)],
     }
     return render_to_string("evidence/run.html", context)
@@ -65,7 +65,8 @@ def _without_links(summary: Summary) -> Summary:
 
 
 def report(pack: Pack, sections: list[tuple[Run, str]]) -> bytes:
-    wording, scope = Wording(reveal=pack.is_revealed, in_full=True), Scope.load(pack.scope)
+    wording = wording_of((run for run, _ in sections), reveal=pack.is_revealed, in_full=True)
+    scope = Scope.load(pack.scope)
     context: dict[str, Any] = {
         "job": pack.job,
         "revealed": pack.is_revealed,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from audit.content import RowText
 from audit.encryption import Damaged
 from audit.models import Entry
 from audit.refusals import REFUSED
@@ -43,13 +44,14 @@ def events_of(kind: str) -> set[str]:
 
 def sentence(entry: Entry) -> str:
     """What the actor did, to follow their name. It is not masked yet."""
-    return SENTENCES.get(entry.event, entry.event).format_map(_Words(_content(entry)))
+    words = SENTENCES.get(entry.event, entry.event).format_map(_Words(_content(entry)))
+    return RowText(words, entry.stream)
 
 
 def remark(entry: Entry) -> str:
     """The reason that was given, or why a call was refused."""
     content = _content(entry)
-    return str(content.get("reason") or content.get("detail") or "")
+    return RowText(content.get("reason") or content.get("detail") or "", entry)
 
 
 def _content(entry: Entry) -> dict[str, Any]:

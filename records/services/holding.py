@@ -34,7 +34,7 @@ def hold_reference(
     require(actor, Right.HOLD, tenant.id)
     reference = text.reference("reference", reference.strip() if fold(reference) else "")
     runs = Run.objects.visible_to(actor).filter(tenant=tenant)
-    # A reference is stored plain, so that runs can be matched with it.
+    # It would be masked wherever it is shown, so nobody could tell whom the hold is for.
     if mask_text(reference) != reference and not filed_under(runs, scope, reference).exists():
         problem = "This looks like a card number, an account number or a secret."
         raise Invalid.field("reference", f"{problem} Use the {scope}'s own reference.")

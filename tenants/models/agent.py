@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from audit.actors import Identity
 from audit.models import Stream
+from audit.references import ReferenceField
 from tenants.models.person import Person
 from tenants.models.tenant import Tenant
 
@@ -78,7 +79,7 @@ class AgentKey(models.Model):
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="keys")
     hashed = models.CharField(max_length=64, unique=True)
     ending = models.CharField(max_length=4)
-    user_id = models.TextField(blank=True)
+    user_id = ReferenceField(blank=True)
     created_by = models.CharField(max_length=255, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField(null=True)

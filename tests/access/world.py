@@ -38,8 +38,8 @@ def make_callers(tenant, other_tenant):
     }
 
 
-def make_world(tenant, callers):
-    """The values that the tables' paths and bodies name."""
+def make_world(tenant, callers, **state):
+    """The values that the tables' paths and bodies name. Each run starts with `state` too."""
     agent = callers["agent"]
     # These ask for things, so that four eyes stand in no caller's way.
     colleague = cast.Person(tenant, "reviewer-2", "reviewer")
@@ -51,7 +51,7 @@ def make_world(tenant, callers):
 
     def start(name):
         tags = {"customer": f"C-{MARKER}", "case": f"FR-{MARKER}"}
-        return agent.start(f"{name}-{MARKER}", input={"note": MARKER}, tags=tags)
+        return agent.start(f"{name}-{MARKER}", input={"note": MARKER, **state}, tags=tags)
 
     run, failed, crashed = start("alert"), start("failed"), start("crashed")
     saved = agent.save(run, {"note": MARKER, "step": 2}, label=MARKER).expect(201)

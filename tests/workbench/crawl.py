@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, urldefrag, urlencode, urljoin, urlsplit
 from zipfile import ZipFile
 
+from audit.models import Entry
 from tests.access.api_routes import API
 from tests.access.doors import STAFF
 from tests.access.page_routes import PAGES
@@ -44,6 +45,7 @@ class Visit(NamedTuple):
     kind: str
     body: str
     markup: Markup | None
+    logged: set
 
 
 def route_of(address):
@@ -75,14 +77,15 @@ def crawl(client, starts, follow=True):
     seen = set().union(*map(_traits, starts))
     while waiting:
         address = waiting.popleft()
+        last = last_entry()
         answer = client.get(address)
         assert answer.status_code < 400, f"{address} answered {answer.status_code}"
         if "Location" in answer.headers:
             links = [answer.headers["Location"]]
         else:
             kind = answer.headers["Content-Type"].partition(";")[0]
-            visit = _visit(address, kind, content := answer.getvalue())
-            yield from _files_in(address, content) if kind == "application/zip" else [visit]
+            visit = _visit(address, kind, content := answer.getvalue(), events_after(last))
+            yield from _files_in(visit, content) if kind == "application/zip" else [visit]
             links = visit.markup.links() if visit.markup and follow else ()
         for link in links:
             onward = urldefrag(urljoin(address, link)).url
@@ -91,15 +94,24 @@ def crawl(client, starts, follow=True):
                 waiting.append(onward)
 
 
-def _visit(address, kind, content):
+def last_entry():
+    return Entry.objects.latest("id").id
+
+
+def events_after(entry_id):
+    return set(Entry.objects.filter(id__gt=entry_id).values_list("event", flat=True))
+
+
+def _visit(address, kind, content, logged):
     body = content.decode(errors="replace")
-    return Visit(address, kind, body, Markup(body) if kind == "text/html" else None)
+    return Visit(address, kind, body, Markup(body) if kind == "text/html" else None, logged)
 
 
-def _files_in(address, content):
+def _files_in(visit, content):
     with ZipFile(BytesIO(content)) as archive:
         for name in archive.namelist():
-            yield _visit(f"{address}#{name}", guess_type(name)[0], archive.read(name))
+            address = f"{visit.address}#{name}"
+            yield _visit(address, guess_type(name)[0], archive.read(name), visit.logged)
 
 
 def _traits(address):

@@ -26,6 +26,13 @@ class Planter:
     def reference(self, name):
         return self.text(name)
 
+    def first_state(self):
+        """What the runs of the access tables' world start with."""
+        return {}
+
+    def afterwards(self, agent, reviewer, runs):
+        """Called with the runs, once all has been planted in them."""
+
     def document(self, name):
         return {
             "value": self.text(f"{name}value"),
@@ -48,11 +55,12 @@ class Planter:
         text, reference = self.text, self.reference
         names = ("customer", "case", "source", "rule", "decision", "model", "version")
         tags = {name: reference(name) for name in names}
-        made = []
+        made, runs = [], []
 
         def start(name):
             run = agent.start(reference(name), reference("user"), tags=tags, label=text("label"))
             made.append(run)
+            runs.append(run)
             return run
 
         def claim(run, name):
@@ -92,6 +100,8 @@ class Planter:
         agent.save(back, self.document("state")).expect(201)
         made.append(reviewer.roll_back(back, 1, reason=text("rollback")).expect(202))
 
+        self.afterwards(agent, reviewer, runs)
+
         step = f"/checkpoints/{saved.checkpoint_id}/"
         return [
             *(urlsplit(each.url).path for each in made),
@@ -103,6 +113,7 @@ class Planter:
             *(f"/runs/{run.run_id}/{end}" for end in ("?whole=1", "?format=csv", "case/")),
             *(f"/runs/{run.run_id}/rollback/?to={run.head_id}{end}" for end in ("", "&format=csv")),
             f"/reviews/{waiting.review_id}/edit/",
+            *(f"/runs/{run.run_id}/{end}/" for end in ("pick", "checkpoints", "access-report")),
             f"/queue/runs/{broken.run_id}/",
             f"/api/v1/checkpoints/{saved.checkpoint_id}/diff",
             f"/api/v1/checkpoints/{saved.checkpoint_id}",
@@ -114,7 +125,7 @@ def fill(tenant, other_tenant, planter, monkeypatch):
     """The planter's runs, and the access tables' world with its text in place of the marker."""
     monkeypatch.setattr(access_world, "MARKER", planter.text("world"))
     callers = access_world.make_callers(tenant, other_tenant)
-    world = access_world.make_world(tenant, callers)
+    world = access_world.make_world(tenant, callers, **planter.first_state())
     planted = planter.plant(callers["agent"], callers["reviewer"])
     officer = cast.Person(tenant, "officer-1", "reviewer", "auditor", "admin", "reveal")
     officer.row.is_operator = True

@@ -75,7 +75,9 @@ class Worker:
         _Shift(self, self._resume(run)).end_early(why)
 
     def _resume(self, run: Run, *, if_ready: bool = False) -> Resumption:
-        return resume_run(actor=self.key, user_id=run.user_id, run=run.name, if_ready=if_ready)
+        return resume_run(
+            actor=self.key, user_id=run.user_id, run=run.name_for_agent, if_ready=if_ready
+        )
 
 
 class _Shift:
@@ -170,7 +172,7 @@ class _Shift:
         save_checkpoint(
             actor=self.key,
             user_id=self.run.user_id,
-            run=self.run.name,
+            run=self.run.name_for_agent,
             lease=self.lease,
             state=dump(self.state),
             label=saved.label,

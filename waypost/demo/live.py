@@ -37,7 +37,9 @@ def work_forever() -> None:
 def take_a_turn(pause: Callable[[], None] = lambda: None) -> None:
     for key in _keys():
         worker = Worker(SCRIPTS[key.agent.name], key, pause)
-        runs = key.agent.runs.filter(user_id__startswith=made_up.USER_PREFIX)
+        users = key.agent.runs.values_list("user_id", flat=True).distinct()
+        made_up_users = [each for each in users if each.startswith(made_up.USER_PREFIX)]
+        runs = key.agent.runs.filter(user_id__in=made_up_users)
         try:
             for run in runs.filter(is_ready()):
                 worker.carry_on(run, if_ready=True)

@@ -13,6 +13,7 @@ from checkpoints.api.paging import list_filters, paged
 from checkpoints.api.presenting import with_state
 from checkpoints.api.problems import HttpRefusal
 from checkpoints.queries.finding import find_checkpoint, find_checkpoint_to_read
+from checkpoints.queries.masking import secrets_of
 from checkpoints.queries.states import previous_of, readable_state
 from checkpoints.reading.diff import diff, hold_more_values, masked_diff
 from checkpoints.reading.values import Raw
@@ -135,7 +136,7 @@ class Diff(Endpoint):
             )
             raise HttpRefusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "too_large", detail)
         if isinstance(self.actor, Person):
-            changes = masked_diff(*states)
+            changes = masked_diff(*states, known=secrets_of(before, checkpoint))
         shown: list[shapes.ChangeData] = [
             {
                 "op": change.op,

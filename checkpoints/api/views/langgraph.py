@@ -197,7 +197,7 @@ def _describe(checkpoints: list[Checkpoint]) -> Iterator[StepData]:
             yield {
                 "checkpoint_id": checkpoint.id,
                 "run_id": run.id,
-                "run": run.name,
+                "run": run.name_for_agent,
                 "user_id": run.user_id,
                 "seq": seq,
                 "namespace": checkpoint.namespace,

@@ -1,6 +1,7 @@
 from typing import Any
 from uuid import UUID
 
+from audit.refusals import NotFound
 from checkpoints import models
 from checkpoints.api import shapes
 from checkpoints.api.answers import Answer
@@ -9,6 +10,7 @@ from checkpoints.api.fields import Choice, Id, Json, Text, shape
 from checkpoints.api.paging import DEFAULT_LIMIT, list_filters, paged
 from checkpoints.api.presenting import with_past
 from checkpoints.queries.finding import find_review, find_run, reviews_for
+from checkpoints.reading.values import Raw
 from checkpoints.services import viewing
 from checkpoints.services.decisions import decide
 from checkpoints.services.reviews import ask_to_resume, assign_review, withdraw_review
@@ -61,6 +63,21 @@ class Review(Endpoint):
         return Answer(with_past(review, self.actor))
 
 
+class Params(Endpoint):
+    @route(filters=shape("ParamsFilters", reason=Text()), answers={200: Any})
+    def get(self, review_id: UUID, reason: str = "Asked the API for the exact bytes") -> Answer:
+        """Reveal the parameters that are under review
+
+        It takes the right to reveal, and is logged with `reason`. Afterwards you can approve
+        parameters that masking hides.
+        """
+        review = find_review(self.actor, review_id)
+        viewing.reveal(review.run, "a review", actor=self.actor, subject=review.id, reason=reason)
+        if review.action is None:
+            raise NotFound("action under review")
+        return Answer(Raw(review.action.params))
+
+
 class Decisions(Endpoint):
     @route(
         body=shape(
@@ -91,11 +108,17 @@ class Assignment(Endpoint):
     @route(answers=THE_REVIEW)
     def post(self, review_id: UUID) -> Answer:
         """Take a review, from a colleague too"""
-        review = find_review(self.actor, review_id)
-        return Answer(assign_review(review, actor=self.actor, take=True))
+        return self._assign(review_id, take=True)
 
     @route(answers=THE_REVIEW)
     def delete(self, review_id: UUID) -> Answer:
         """Put your review back in the queue"""
-        review = find_review(self.actor, review_id)
-        return Answer(assign_review(review, actor=self.actor, take=False))
+        return self._assign(review_id, take=False)
+
+    def _assign(self, review_id: UUID, *, take: bool) -> Answer:
+        before = find_review(self.actor, review_id)
+        review = assign_review(before, actor=self.actor, take=take)
+        # With nothing to change, nothing was logged, but the answer shows the review.
+        if review.assignee_id == before.assignee_id:
+            viewing.view_review(review, actor=self.actor)
+        return Answer(review)

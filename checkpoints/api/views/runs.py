@@ -10,6 +10,7 @@ from checkpoints.api.fields import Choice, Flag, Id, Json, Text, Time, UserId, s
 from checkpoints.api.paging import DEFAULT_LIMIT, list_filters, paged
 from checkpoints.api.presenting import plan_of
 from checkpoints.api.views.checkpoints import RESUMED
+from checkpoints.models.run import named
 from checkpoints.queries.filters import STATUSES, filter_runs
 from checkpoints.queries.finding import find_run, runs_for
 from checkpoints.services import finishing, viewing
@@ -50,7 +51,8 @@ class Runs(Endpoint):
         Workers ask for `ready=true`.
         """
         require_somewhere(self.actor, Right.READ)
-        runs = filter_runs(runs_for(self.actor), **filters)
+        runs = runs_for(self.actor).filter(named(self.actor, filters.pop("run", None)))
+        runs = filter_runs(runs, **filters)
         page = paged(self.request, runs, "-created_at", limit, cursor)
         is_poll = filters.get("ready") or filters.get("quiet")
         log = viewing.log_poll if is_poll else viewing.log_listing

@@ -15,6 +15,7 @@ from audit.models import Entry
 from checkpoints.events import Event
 from checkpoints.models import Review, Run
 from checkpoints.queries.course import Turn, turns_of
+from checkpoints.queries.masking import wording_of
 from checkpoints.queries.timeline.actions import action_row, ledger_of
 from checkpoints.queries.timeline.events import LOOKS, event_row, subjects_of
 from checkpoints.queries.timeline.rows import Fold, Row
@@ -82,7 +83,7 @@ def timeline_of(
     budget, rows = Budget(state_bytes), dict[int, Row]()
     for run in reversed(runs):
         own = [entry for entry in entries.values() if entry.stream_id == run.stream_id]
-        wording = Wording(reveal=run.id in revealed, in_full=in_full)
+        wording = wording_of([run], reveal=run.id in revealed, in_full=in_full)
         rows.update(_rows(run, own, turns[run.id], wording, budget))
 
     laid_out: list[Row | Fold] = []

@@ -109,7 +109,8 @@ def _comparisons(
     bases: dict[int | None, Value] = {}
     for seq, state in readable_states(run, {*base_of, *needed}):
         if seq in base_of:
-            yield seq, compare(bases.pop(base_of[seq], {}), state, reveal=wording.reveal)
+            base = bases.pop(base_of[seq], {})
+            yield seq, compare(base, state, reveal=wording.reveal, known=wording.secrets)
         if seq in needed:
             bases[seq] = state
 

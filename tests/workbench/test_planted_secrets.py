@@ -1,4 +1,7 @@
-"""A card number that an agent or a person let slip shows nowhere, and is stored nowhere plain."""
+"""A secret or a card number that was let slip shows nowhere, and is stored nowhere plain.
+
+The walk starts from the access tables, which must list every route, and follows every link.
+"""
 
 import json
 import os
@@ -6,50 +9,82 @@ import re
 
 import psycopg
 
+from records.reading.sentences import events_of
 from tests import cast
+from tests.access.test_walk import DOORS, knock, undone
 from tests.gate.signed_in import SignedIn
-from tests.workbench.crawl import api_addresses, crawl
+from tests.workbench.crawl import Visit, api_addresses, crawl, events_after, last_entry
 from tests.workbench.planting import Planter, fill
 
 # No other test uses these, so a shared server holds them only from here.
 CARD, NOT_A_CARD = "4929710425308156", "5310027749162204"
+# It has no shape of its own. Only the field that a state keeps it under makes it a secret.
+SECRET = "Qv7zkTm2-xw94Lpr"
 FOURS = re.findall("....", CARD)
 SPELLINGS = (CARD, " ".join(FOURS), "-".join(FOURS))
-# All but the last four digits, however they are parted or encoded in an address.
-LEAK = re.compile(r"(?:\W|%20){0,3}".join(FOURS[:3]))
+# All but the card's last four digits, however they are parted or encoded in an address. Either
+# half of the secret, as a cut or a search term would leave it.
+LEAK = re.compile(r"(?:\W|%20){0,3}".join(FOURS[:3]) + "|qv7zk|xw94l", re.IGNORECASE)
+# In every text that was planted, before anything that could be cut off.
+CONTENT = "okapi"
 
 
-class Cards(Planter):
+class Secrets(Planter):
     def content(self, name):
-        return f"{name} {', '.join(SPELLINGS)}, order {NOT_A_CARD}"
+        return f"{CONTENT} {SECRET} {name} {', '.join(SPELLINGS)}, order {NOT_A_CARD}"
 
     def document(self, name):
         forms = {"number": int(CARD), CARD: list(SPELLINGS), "order": int(NOT_A_CARD)}
         return {**super().document(name), **forms, "in_json": json.dumps(forms)}
 
+    def first_state(self):
+        return {"db_password": SECRET}
 
-class CardsInContent(Cards):
-    """References are stored as they were sent, and masked only for display."""
-
-    def reference(self, name):
-        return name
+    def afterwards(self, agent, reviewer, runs):
+        """These runs learn what the secret is only after everything has repeated it."""
+        agent.save(runs[0], self.first_state()).expect(201)
+        for run in runs[1:]:
+            reviewer.post(f"runs/{run.run_id}/notes", text=f"password={SECRET}").expect(201)
 
 
 def leaks(where, text):
     return [f"{where}: {text[max(at.start() - 60, 0) : at.end()]!r}" for at in LEAK.finditer(text)]
 
 
-def test_no_page_download_or_answer_to_a_person_holds_the_card(tenant, other_tenant, monkeypatch):
-    site = fill(tenant, other_tenant, Cards(), monkeypatch)
+def sendings(site):
+    """What a reviewer gets back from every route that takes a body or a form."""
+    client = site.reviewer.client
+    for route, doors in DOORS.items():
+        for method, door in doors.items():
+            if method != "GET" and "reviewer" in door.who:
+                with undone(client):
+                    last = last_entry()
+                    body = knock(client, method, route, door, site.world).getvalue().decode()
+                    logged = events_after(last)
+                yield Visit(f"{method} /{route}", "", body, None, logged)
+
+
+def test_no_page_download_or_answer_holds_either_or_shows_content_unlogged(
+    tenant, other_tenant, monkeypatch
+):
+    site = fill(tenant, other_tenant, Secrets(), monkeypatch)
     pages = [start for start in site.starts if not start.startswith("/api/")]
     answers = [*set(site.starts) - set(pages), *api_addresses(site.world)]
 
     visits = [*crawl(site.officer.client, pages), *crawl(site.reviewer.client, answers)]
+    sent = list(sendings(site))
 
-    found = [leak for visit in visits for leak in leaks(visit.address, visit.body)[:2]]
+    found = [leak for visit in (*visits, *sent) for leak in leaks(visit.address, visit.body)[:2]]
+    reads = events_of("reads")
+    unlogged = [
+        *(each for each in visits if CONTENT in each.body and not each.logged & reads),
+        *(each for each in sent if CONTENT in each.body and not each.logged),
+    ]
+    found += [f"{each.address} shows content and logs no read" for each in unlogged]
     assert not found, "\n".join(found)
     for kind in ("text/html", "text/csv", "application/json"):
         shown = "".join(visit.body for visit in visits if visit.kind == kind)
+        assert f"{CONTENT} •" in shown.replace("\\u2022", "•"), kind
         assert f" {FOURS[-1]}, order {NOT_A_CARD}" in shown, kind
 
 
@@ -75,14 +110,14 @@ def all_that_is_stored(server):
             yield table, repr(database.execute(f'SELECT * FROM "{table}"').fetchall())
 
 
-def test_neither_the_servers_output_nor_its_database_holds_the_card(shared_server):
+def test_neither_the_servers_output_nor_its_database_holds_either(shared_server):
     keys = shared_server.populate("cards", people={"cards-1": ["reviewer"]}, agents=["triage"])
     agent, reviewer = (
         RemoteAgent(shared_server.client(keys["triage"])),
         SignedIn(shared_server, "cards-1"),
     )
 
-    for address in CardsInContent().plant(agent, reviewer):
+    for address in Secrets().plant(agent, reviewer):
         reviewer.client.get(address).raise_for_status()
     reviewer.client.get("/runs/", params={"q": CARD}, follow_redirects=True).raise_for_status()
     reviewer.client.post("/runs/list/", data={"references": CARD}).raise_for_status()
@@ -92,4 +127,4 @@ def test_neither_the_servers_output_nor_its_database_holds_the_card(shared_serve
 
     stored = [("the output", shared_server.log), *all_that_is_stored(shared_server)]
     assert [leak for name, text in stored for leak in leaks(name, text)] == []
-    assert any(f"order {NOT_A_CARD}" in text for _, text in stored)
+    assert any("cards-1" in text for _, text in stored)

@@ -1,0 +1,89 @@
+"""One masking for each run: the secrets that it has been seen to hold are hidden in all it shows.
+
+`services.learning` gathers them as the run is stored, so nothing here reads a state.
+
+    masked(action.summary)                  # text from a row knows its run
+    masked(sentence, run)                   # other text is told
+    lens_of(action, params).value(params)   # for documents
+    wording_of([run]).say(text)             # for timelines and reports
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
+
+from audit.content import RowText
+from audit.encryption import Damaged
+from audit.models import Entry
+from checkpoints.models import Job, JobItem, Run
+from checkpoints.reading.lens import Lens
+from checkpoints.reading.masking import TOO_MANY, Masker, mask_text
+from checkpoints.reading.sentences import Wording
+from checkpoints.reading.values import Value
+
+
+def own_secrets(run: Run) -> frozenset[str]:
+    """Raises `Damaged`."""
+    return frozenset(json.loads(run.secret_list or b"[]"))
+
+
+def secrets_of(*rows: object) -> frozenset[str]:
+    """What to hide in these runs, or in the runs that these rows belong to."""
+    return frozenset().union(*map(_secrets_of, rows))
+
+
+def _secrets_of(row: object) -> frozenset[str]:
+    if isinstance(row, Job) and row.run_id is None:
+        prefetch_related_objects([row], items_with_secrets())
+        return secrets_of(*vars(row)["items_with_secrets"])
+    if isinstance(row, Entry):
+        if row.event.startswith("job.") and not hasattr(row.stream, "run"):
+            return secrets_among(Run.objects.filter(job_items__job=row.subject_id))
+        row = row.stream
+    run = row if isinstance(row, Run) else getattr(row, "run", None)
+    if run is None or run.status == Run.Status.ERASED:
+        return frozenset()
+    # A fork holds a copy of its origin's state, in which the origin may find a secret later.
+    inherited = _secrets_of(run.origin) if run.origin_id else frozenset()
+    try:
+        return own_secrets(run) | inherited
+    except Damaged:
+        return inherited | {TOO_MANY}
+
+
+def _may_hold_secrets(through: str = "") -> Q:
+    return ~Q(**{f"{through}encrypted_secret_list": b""}) | Q(**{f"{through}origin__isnull": False})
+
+
+def items_with_secrets() -> Any:
+    """To prefetch for a list of jobs, whose reasons are masked as their runs are."""
+    items = JobItem.objects.filter(_may_hold_secrets("run__"))
+    return Prefetch("items", items.select_related("run__stream"), "items_with_secrets")
+
+
+def secrets_by_run(runs: QuerySet[Run]) -> dict[UUID, frozenset[str]]:
+    """For text that was fetched without its row. Runs that hold no secret are left out."""
+    holding = runs.filter(_may_hold_secrets())
+    return {run.id: _secrets_of(run) for run in holding.select_related("stream", "origin__stream")}
+
+
+def secrets_among(runs: QuerySet[Run]) -> frozenset[str]:
+    """For text that stands for several runs at once, such as a total."""
+    return frozenset().union(*secrets_by_run(runs).values())
+
+
+def masked(text: object, *rows: object) -> str:
+    """Without the secrets of the run that `text` was read from, nor those of `rows`."""
+    source = [text.row] if isinstance(text, RowText) and text else []
+    return mask_text(str(text), known=secrets_of(*source, *rows))
+
+
+def lens_of(row: object, *documents: Value) -> Lens:
+    return Lens(*documents, known=secrets_of(row))
+
+
+def wording_of(runs: Iterable[Run], *, reveal: bool = False, in_full: bool = False) -> Wording:
+    return Wording(None if reveal else Masker(known=secrets_of(*runs)), in_full)
