@@ -42,6 +42,7 @@ ROUTES: dict[str, type[Endpoint]] = {
     "actions/<id:action_id>/dismissal": actions.DisputeDismissal,
     "reviews": reviews.Reviews,
     "reviews/<id:review_id>": reviews.Review,
+    "reviews/<id:review_id>/params": reviews.Params,
     "reviews/<id:review_id>/decisions": reviews.Decisions,
     "reviews/<id:review_id>/withdrawal": reviews.Withdrawal,
     "reviews/<id:review_id>/assignment": reviews.Assignment,

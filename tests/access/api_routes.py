@@ -70,6 +70,7 @@ API = {
     "actions/{action_id}/dismissal": {"POST": Door(REVIEWERS, REASON)},
     "reviews": {"GET": LIST},
     "reviews/{review_id}": READ,
+    "reviews/{review_id}/params": {"GET": Door(REVEALER)},
     "reviews/{review_id}/decisions": {
         "POST": Door(REVIEWERS, {"digest": "{digest}", "decision": "approve"})
     },
