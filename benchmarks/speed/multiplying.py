@@ -8,14 +8,17 @@ their own, and the real services then put them in the queue.
 """
 
 from datetime import timedelta
+from uuid import UUID
 
 from django.db import connection, models, transaction
 
 from audit.installation import new_wrapped_key
 from audit.models import Entry, Stream
+from audit.references import ReferenceField, TermField, encrypt_reference, encrypt_term
 from benchmarks.speed.casework import Desk, populate
 from checkpoints.models import Action, Checkpoint, Decision, Review, Run, RunTag, SearchTerm
 from checkpoints.models.run import patience
+from checkpoints.reading.terms import label_terms, whole
 from checkpoints.services.finishing import finish_run
 
 # In an original's references. Each copy has its own number there.
@@ -72,6 +75,7 @@ def _copy(status: Run.Status, copies: int, over: timedelta) -> None:
     )
     entry_shift = f"{last_entry - first + 1} + (n - 1) * {last - first + 1}"
     age = f"({copies} - n) * interval '{over.total_seconds() / copies} s'"
+    _list_renamings(originals, copies)
     with connection.cursor() as cursor:
         for model, way in _WAY_TO_THE_RUN.items():
             rows = model._default_manager.filter(**{f"{way}__in": originals}).values()
@@ -85,25 +89,57 @@ def _copy(status: Run.Status, copies: int, over: timedelta) -> None:
                 f"""WITH original AS MATERIALIZED ({source})
                 INSERT INTO {model._meta.db_table} ({", ".join(values)})
                 SELECT {", ".join(values.values())}
-                FROM generate_series(1, {copies}) AS n, original ORDER BY n""",
+                FROM generate_series(1, {copies}) AS copy (n), original ORDER BY n""",
                 parameters,
             )
         cursor.execute(
             "SELECT setval(pg_get_serial_sequence('audit_entry', 'id'), max(id)) FROM audit_entry"
         )
+        cursor.execute("DROP TABLE renamed")
+
+
+def _list_renamings(originals: list[UUID], copies: int) -> None:
+    """References are encrypted, so SQL looks up what each is stored as in each copy."""
+    texts = {
+        text
+        for model, way in _WAY_TO_THE_RUN.items()
+        for field in model._meta.concrete_fields
+        if isinstance(field, ReferenceField)
+        for text in model._default_manager.filter(**{f"{way}__in": originals}).values_list(
+            field.name, flat=True
+        )
+        if _MARK in text
+    }
+    terms = {term for text in texts for term in (whole(text), *label_terms(text))}
+    with connection.cursor() as cursor:
+        cursor.execute("CREATE TEMP TABLE renamed (old bytea, n int, new bytea)")
+        with cursor.copy("COPY renamed FROM STDIN") as table:
+            for n in range(copies + 1):
+                number = str(n).zfill(len(_MARK))
+                stored = [encrypt_reference(text.replace(_MARK, number)).encode() for text in texts]
+                stored += [
+                    encrypt_term(term.replace(_MARK.encode(), number.encode())) for term in terms
+                ]
+                if n == 0:
+                    as_they_are = stored
+                for old, new in zip(as_they_are, stored, strict=True):
+                    table.write_row((old, n, new))
+        cursor.execute("CREATE INDEX ON renamed (old, n)")
+        cursor.execute("ANALYZE renamed")
 
 
 def _copied(field: "models.Field[object, object]", entry_shift: str, age: str) -> str:
     """SQL for the field's value in copy number `n`."""
-    value, number = f'original."{field.column}"', f"lpad(n::text, {len(_MARK)}, '0')"
+    value = f'original."{field.column}"'
+    renamed = "COALESCE((SELECT {} FROM renamed WHERE old = {} AND renamed.n = copy.n), {})"
     if field.column == "entry_id" or (field.model is Entry and field.primary_key):
         return f"{value} + {entry_shift}"
     if field.column in ("id", "subject_id") or field.related_model in _WAY_TO_THE_RUN:
         return f"md5({value}::text || n)::uuid"
-    if field.column == "term":
-        return f"convert_to(replace(convert_from({value}, 'UTF8'), '{_MARK}', {number}), 'UTF8')"
-    if isinstance(field, models.TextField):
-        return f"replace({value}, '{_MARK}', {number})"
+    if isinstance(field, TermField):
+        return renamed.format("new", value, value)
+    if isinstance(field, ReferenceField):
+        return renamed.format("convert_from(new, 'UTF8')", f"convert_to({value}, 'UTF8')", value)
     return f"{value} - {age}" if isinstance(field, models.DateTimeField) else value
 
 
@@ -111,8 +147,9 @@ def _copied(field: "models.Field[object, object]", entry_shift: str, age: str) -
 def _fill_the_queue() -> int:
     """Of each twenty unfinished runs, nine await an approval, one is quiet and one has failed."""
     desk, queued = Desk(), 0
-    unfinished = Run.objects.filter(status=Run.Status.RUNNING).exclude(case__contains=_MARK)
-    for number, run in enumerate(unfinished.select_related("stream").order_by("created_at")):
+    unfinished = Run.objects.filter(status=Run.Status.RUNNING).select_related("stream")
+    copies = [run for run in unfinished.order_by("created_at") if _MARK not in run.case]
+    for number, run in enumerate(copies):
         run.stream.wrapped_key = new_wrapped_key(place=run.stream.key_place)
         run.stream.save(update_fields=["wrapped_key"])
         if number % 20 == 0:
