@@ -31,4 +31,5 @@ class Actor(Protocol):
 
 SYSTEM = Identity("system", None, "Waypost")
 COMMAND_LINE = Identity("system", None, "the command line")
+RECOVERY = Identity("system", None, "the recovery")
 NOBODY = Identity("nobody", None, "someone unknown")

@@ -23,6 +23,8 @@ class Log(models.Model):
     wrapped_signing_key = models.BinaryField(default=b"")
     # Why the last attempt to seal failed. Empty if it did not.
     sealing_trouble = models.TextField(blank=True, default="")
+    # The same for the last attempt to write the erasure journal.
+    erasure_trouble = models.TextField(blank=True, default="")
 
     @property
     def key_place(self) -> str:

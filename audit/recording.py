@@ -3,6 +3,7 @@
 import hashlib
 import json
 import secrets
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -18,6 +19,8 @@ from audit.models import SALT_BYTES, Entry, Log, Stream
 from audit.statements import inserting, prepared, updating, write
 
 INSTALLATION = UUID(int=0)
+# By event, what else must commit with each new entry. The apps above this one fill it.
+FOLLOWERS: dict[str, Callable[[Entry], None]] = {}
 
 
 class StreamErased(Exception):
@@ -90,6 +93,8 @@ def record(
     write(updating(stream, length=entry.seq, last_hash=entry_hash), inserting(entry))
     if stream.unsealed_from is None:
         write(updating(stream, unsealed_from=entry.id))
+    if follow := FOLLOWERS.get(entry.event):
+        follow(entry)
     return entry
 
 

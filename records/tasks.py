@@ -7,6 +7,7 @@ from audit.sealing import CannotSeal, seal_now
 from checkpoints.services.jobs import work_on
 from checkpoints.services.policy import do_change_job
 from records.erasing.finishing import make_final
+from records.journal.writing import write_lines_due
 from records.services import erasing, exporting, pack_making, retaining
 from records.services.verifying import verify_what_is_due
 from tenants.models import Tenant
@@ -17,6 +18,10 @@ logger = logging.getLogger(__name__)
 @shared_task
 def seal_logs() -> None:
     for log in Log.objects.all():
+        try:
+            write_lines_due(log)
+        except Exception:
+            logger.exception("The journal of log %s lags. Sealing goes on.", log.id)
         try:
             seal_now(log)
         except CannotSeal as trouble:

@@ -9,6 +9,7 @@ from audit.models import Entry
 from checkpoints.api import shapes
 from checkpoints.models import Action, Checkpoint, Job, JobItem, Note, Policy, Review, Run
 from checkpoints.queries.finding import find_review, find_run, reviews_for
+from checkpoints.queries.gap import Gap, LostRelease
 from checkpoints.queries.handover import add_standing, ledger_of
 from checkpoints.queries.masking import masked, secrets_of
 from checkpoints.queries.past import Earlier, Past, past_of
@@ -204,7 +205,23 @@ def review_data(review: Review, actor: Caller) -> shapes.ReviewData:
 def with_past(review: Review, actor: Caller) -> shapes.ReviewWithPastData:
     past = past_of(review.action) if review.action else Past([], 0)
     told = [_earlier_data(each, actor) for each in past.told]
-    return {**review_data(review, actor), "past": told, "past_untold": past.untold}
+    lost = Gap(review.action).releases if review.action else []
+    return {
+        **review_data(review, actor),
+        "past": told,
+        "past_untold": past.untold,
+        "released_in_gap": [_lost_release_data(each) for each in lost],
+    }
+
+
+def _lost_release_data(release: LostRelease) -> shapes.LostReleaseData:
+    return {
+        "released_at": release.event.at,
+        "same_run": release.same_run,
+        "same_key": release.same_key,
+        "same_parameters": release.same_action,
+        "same_idempotency_key": release.shares_idempotency_key,
+    }
 
 
 def _earlier_data(earlier: Earlier, actor: Caller) -> shapes.EarlierData:
@@ -319,7 +336,7 @@ def policy_data(policy: Policy, actor: Caller) -> shapes.PolicyData:
     return {
         "version": policy.version,
         "rules": Raw(policy.rules.encode()),
-        "proposed_by": policy.proposed_by.username if policy.version else None,
+        "proposed_by": policy.proposed_by.username if policy.proposed_by else None,
         "approved_by": policy.approved_by.username if policy.approved_by else None,
         "created_at": policy.created_at,
     }

@@ -154,7 +154,16 @@ class EarlierData(TypedDict):
     statements: list[StatementData]
 
 
+class LostReleaseData(TypedDict):
+    released_at: datetime
+    same_run: bool
+    same_key: bool
+    same_parameters: bool
+    same_idempotency_key: bool
+
+
 class ReviewWithPastData(ReviewData):
+    released_in_gap: list[LostReleaseData]
     past: list[EarlierData]
     past_untold: int
 

@@ -5,6 +5,7 @@ from checkpoints.models.hold import Hold
 from checkpoints.models.job import Job, JobItem, Rollback
 from checkpoints.models.note import Note
 from checkpoints.models.policy import Policy
+from checkpoints.models.recovery import GapEvent, Recovery
 from checkpoints.models.review import Decision, Review
 from checkpoints.models.run import Run, RunGrant, RunTag
 from checkpoints.models.sample import QualityMark, Sample, SampledRun
@@ -17,6 +18,7 @@ __all__ = [
     "Checkpoint",
     "Decision",
     "ErasedId",
+    "GapEvent",
     "Hold",
     "Job",
     "JobItem",
@@ -24,6 +26,7 @@ __all__ = [
     "Note",
     "Policy",
     "QualityMark",
+    "Recovery",
     "RememberedAnswer",
     "Review",
     "Rollback",

@@ -58,6 +58,8 @@ class Action(models.Model):
         DISPUTED = "disputed", "The result of an earlier attempt is disputed"
         WENT_BACK = "went_back", "The run went back past an action that had been released"
         REPEAT = "repeat", "The same action may have happened already"
+        RELEASED_IN_GAP = "released_in_gap", "This or a like action went out before a recovery"
+        RECOVERED = "recovered", "Waypost was recovered from a backup"
 
     IN_PROGRESS = "in_progress"
     OUTCOME_UNKNOWN = "outcome_unknown"

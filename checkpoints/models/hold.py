@@ -36,13 +36,18 @@ class Hold(models.Model):
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="holds")
     scope = models.CharField(max_length=20, choices=Scope)
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="holds")
+    # Empty too if a recovery placed the hold again, and found no run to take the reference from.
     reference = ReferenceField(blank=True)
-    # The reference as `reading.terms.whole` makes it, which all its spellings share.
+    # The reference as `reading.terms.whole` makes it, which all its spellings share. Where the
+    # reference is lost, the journal's keyed hash of that.
     term = TermField(default=b"", db_index=True)
     # The run's, or else one of its own, so that erasure can destroy the reference and the reasons.
     stream = models.ForeignKey(Stream, models.PROTECT, related_name="holds")
 
-    placed_by = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
+    # None if a recovery placed it again for someone who had joined after the backup.
+    placed_by = models.ForeignKey(
+        Person, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     placed_at = models.DateTimeField(default=timezone.now)
     released_by = models.ForeignKey(
         Person, models.PROTECT, null=True, related_name="+", db_index=False
@@ -59,3 +64,13 @@ class Hold(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/holds/{self.id}/"
+
+    @property
+    def reference_is_lost(self) -> bool:
+        return not self.run_id and not self.reference
+
+    @property
+    def what(self) -> str:
+        if self.reference_is_lost:
+            return f"a {self.scope} whose reference was lost in a recovery"
+        return "the run" if self.run_id else f"the {self.scope} {self.reference}"

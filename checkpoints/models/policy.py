@@ -14,7 +14,8 @@ class Policy(models.Model):
     version = models.PositiveIntegerField()
     # JSON text, so that a threshold keeps its digits.
     rules = models.TextField()
-    proposed_by = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    # A version that a recovery put in force again has no job, and only the people it still knew.
+    proposed_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
     approved_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
     job = models.OneToOneField("Job", models.PROTECT, null=True, related_name="policy")
     created_at = models.DateTimeField(default=timezone.now)

@@ -96,6 +96,11 @@ class Review(models.Model):
         ]
 
     @property
+    def rejection(self) -> "Decision | None":
+        """None also for a review that a recovery rejected again, since that decision is lost."""
+        return next((each for each in self.decisions.all() if each.kind == each.Kind.REJECT), None)
+
+    @property
     def involved(self) -> set[uuid.UUID | None]:
         """The people whom four eyes keep from giving the next approval."""
         return {self.asked_by_id, *(approval.person_id for approval in self.approvals)}

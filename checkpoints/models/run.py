@@ -171,6 +171,9 @@ class Run(models.Model):
     error = EncryptedText()
     secret_list = EncryptedBytes()
 
+    # True in the call that starts it.
+    just_started = False
+
     # Set by `with_standing`.
     waiting: bool
     ready: bool

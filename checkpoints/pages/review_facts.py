@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from django.urls import reverse
 
+from audit.actors import RECOVERY
 from audit.models import Entry
 from checkpoints.events import Event
 from checkpoints.models import Action, Decision, Review
@@ -18,6 +19,7 @@ from checkpoints.reading.pointers import resolve_each, split
 from checkpoints.reading.rules import Condition, Rule
 from checkpoints.reading.values import Value, load
 from checkpoints.reading.words import Words, in_words
+from checkpoints.services.reopening import REJECTION_LOST
 
 _MOST_TAGS = 12
 _LONGEST_EARLIER_REASON = 300
@@ -157,6 +159,9 @@ def decisions_of(review: Review, lens: Lens, *, revealed: bool) -> list[Point]:
                 outdated_because=_why_outdated(decision, review),
             )
         )
+    if review.status == Review.Status.REJECTED and not review.rejection and review.closed_at:
+        looks = _LOOKS[Decision.Kind.REJECT]
+        points.append(Point(*looks, RECOVERY.name, review.closed_at, details=REJECTION_LOST))
     return points
 
 

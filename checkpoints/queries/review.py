@@ -11,6 +11,7 @@ from audit.encryption import Damaged
 from audit.models import Entry
 from checkpoints.events import Event
 from checkpoints.models import Action, Checkpoint, Review, Run
+from checkpoints.queries.gap import Gap, LostTime
 from checkpoints.queries.masking import lens_of
 from checkpoints.queries.states import readable_state
 from checkpoints.reading.lens import Lens
@@ -133,10 +134,12 @@ def earlier_decisions(review: Review) -> list[Entry]:
     return own[:_EARLIER_DECISIONS][::-1]
 
 
-def lost_time(review: Review) -> tuple[datetime, datetime] | None:
-    """From the backup to the recovery, if the run has been through one."""
+def lost_time(review: Review) -> LostTime | None:
+    """If the run has been through a recovery, or its claim may repeat what one lost."""
+    if review.action and (known := Gap(review.action).lost_time()):
+        return known
     entry = last_entry(review.run, Event.RUN_RECOVERED)
-    return (datetime.fromisoformat(entry.content["backup_at"]), entry.at) if entry else None
+    return entry and LostTime(datetime.fromisoformat(entry.content["backup_at"]), entry.at, [], [])
 
 
 def last_entry(subject: Review | Action | Run, *events: Event) -> Entry | None:

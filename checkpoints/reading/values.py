@@ -1,9 +1,10 @@
 """JSON values that keep their digits, and the one way to read and write them."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from decimal import Decimal
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from json.encoder import encode_basestring_ascii
 from typing import Any, TypeAlias
 from uuid import UUID
@@ -90,3 +91,18 @@ def same_meaning(first: Value, second: Value) -> bool:
         except ArithmeticError:
             return False
     return first == second
+
+
+def canonical(value: Value) -> str:
+    """One text for all values of the `same_meaning`, for comparing them by hash."""
+    if isinstance(value, dict):
+        fields = (f"{json.dumps(key)}:{canonical(value[key])}" for key in sorted(value))
+        return "{" + ",".join(fields) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(canonical, value)) + "]"
+    if isinstance(value, Number):
+        with suppress(ArithmeticError):
+            every_digit = Context(prec=len(value.text), Emax=MAX_EMAX, Emin=MIN_EMIN)
+            return str(value.exact().normalize(every_digit) or 0)
+        return value.text
+    return json.dumps(value)

@@ -1,6 +1,7 @@
 """The gate: an agent claims an action, and hears go, wait, done or no."""
 
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,11 +14,13 @@ from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Action, KeyBinding, Review, Run
 from checkpoints.models.action import first_idempotency_key
+from checkpoints.queries.gap import Gap
 from checkpoints.queries.ledger import Attempts, Precedents
 from checkpoints.reading.masking import holds_card_data
 from checkpoints.services import documents
 from checkpoints.services.guards import lock_for, refuse_if_stopped, require_driving, require_name
 from checkpoints.services.policy import apply_policy
+from checkpoints.services.reopening import REJECTION_LOST, reject_again
 from checkpoints.services.reviews import log_action, open_review, void_attempt
 from tenants import text
 from tenants.access import Caller, Right
@@ -90,10 +93,15 @@ def _answer(asked: Action, actor: Caller) -> Claim:
             return _release(last, actor) if is_approved else Claim("waiting", last)
         if last.status == Status.REJECTED:
             _refuse_if_still_rejected(last)
-    _number(asked, action, key_is_used=bool(known.under_key))
+    gap = Gap(asked)
+    _number(asked, action, key_is_used=bool(known.under_key), lost=gap.idempotency_keys)
     # A claim that was just bound to a forgotten action is that action, and the agent knows of it.
     doubt = _doubt(Precedents(asked) if known.gone_back_past else known, action)
-    return _attempt(asked, actor, doubt or (Ground.CHANGED if changed else None))
+    claim = _attempt(asked, actor, gap.doubt() or doubt or (Ground.CHANGED if changed else None))
+    if gap.stands_rejected:
+        reject_again(asked.review)
+        _refuse_if_still_rejected(asked)
+    return claim
 
 
 def _action_meant(known: Precedents, actor: Caller) -> Attempts | None:
@@ -139,13 +147,14 @@ def _doubt(known: Precedents, action: Attempts | None) -> Action.Ground | None:
 
 def _refuse_if_still_rejected(action: Action) -> None:
     if not action.review.lifted:
+        rejection = action.review.rejection
         raise Forbidden(
             "action_rejected",
             "A reviewer rejected this action. Do not do it.",
             stream=action.stream,
             keep_changes=True,
             action_id=str(action.id),
-            reason=action.review.decisions.latest("position").reason,
+            reason=rejection.reason if rejection else REJECTION_LOST,
         )
 
 
@@ -225,14 +234,24 @@ def _rehearse(asked: Action, actor: Caller) -> Claim:
     )
 
 
-def _number(attempt: Action, action: Attempts | None, *, key_is_used: bool) -> None:
-    """Make it the next attempt at `action`, or else the first at a new one."""
+def _number(
+    attempt: Action, action: Attempts | None, *, key_is_used: bool, lost: Sequence[uuid.UUID] = ()
+) -> None:
+    """Make it the next attempt at `action`, or else the first at a new one.
+
+    `lost` has the idempotency keys under which it went out in time that a recovery lost.
+    """
     attempt.position = attempt.run.actions.count() + 1
     if action:
         attempt.idempotency_key, attempt.attempt = action.idempotency_key, len(action.all) + 1
         return
     first = first_idempotency_key(attempt.run_id, attempt.key)
-    attempt.idempotency_key = uuid.uuid5(first, str(attempt.position)) if key_is_used else first
+    wanted = [*lost, *([] if key_is_used else [first])]
+    # Another key may have taken one of these over from the lost time.
+    taken = attempt.run.actions.filter(idempotency_key__in=wanted)
+    in_use = set(taken.values_list("idempotency_key", flat=True))
+    unused = (each for each in wanted if each not in in_use)
+    attempt.idempotency_key = next(unused, uuid.uuid5(first, str(attempt.position)))
     attempt.attempt = 1
 
 

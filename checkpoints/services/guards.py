@@ -1,10 +1,11 @@
 """Lock a run, and refuse what its status or its lease does not allow."""
 
 from collections.abc import Collection
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
+from django.utils.module_loading import import_string
 from guardian.shortcuts import assign_perm
 
 from audit.actors import Actor
@@ -15,6 +16,7 @@ from audit.statements import prepared
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run
 from checkpoints.models.run import DEFAULT_RUN, SEE_RESTRICTED, named, namesake_id
+from checkpoints.queries.gap import lost_run_id
 from checkpoints.queries.masking import secrets_of
 from checkpoints.reading.masking import find_secrets
 from checkpoints.services.announcing import fall_silent_on
@@ -23,6 +25,9 @@ from checkpoints.services.learning import learn
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Agent, AgentKey, Person
+
+# By name, since `checkpoints` does not import `records`.
+_REPLAY_FOR_RUN = "records.journal.replay.replay_for_run"
 
 
 def _locking() -> QuerySet[Run]:
@@ -95,9 +100,10 @@ def lock_or_start(key: AgentKey, user_id: str, name: str) -> Run:
 
 def start(agent: Agent, user_id: str, name: str, *, actor: Caller, **fields: object) -> Run | None:
     """None if the name is taken, perhaps by a call that is racing this one."""
+    lost_id = None if fields.get("forked_from") else lost_run_id(agent, user_id, name)
     try:
         with transaction.atomic():
-            stream = open_stream(agent.tenant.log_id, "run")
+            stream = open_stream(agent.tenant.log_id, "run", id=lost_id or uuid4())
             # The log can then name a run whose rows were all removed.
             run = Run.objects.create(
                 id=stream.id,
@@ -125,6 +131,9 @@ def start(agent: Agent, user_id: str, name: str, *, actor: Caller, **fields: obj
     # A run that should be restricted is so even if nobody is left to see it.
     if people or (run.forked_from.run.restricted if run.forked_from else agent.restricts_runs):
         admit(run, people, actor=actor)
+    if lost_id:
+        import_string(_REPLAY_FOR_RUN)(run)
+    run.just_started = True
     return run
 
 
@@ -145,7 +154,8 @@ def admit(run: Run, people: Collection[Person], *, actor: Actor) -> None:
 def refuse_if_stopped(run: Run) -> None:
     if run.status == Run.Status.STOPPED:
         detail = "A person stopped this run. It goes on once a reviewer approves a resume."
-        raise Refusal("run_stopped", detail, stream=run.stream)
+        # A run that a recovery lost may start as stopped. It must stay, for a person to resume.
+        raise Refusal("run_stopped", detail, stream=run.stream, keep_changes=run.just_started)
 
 
 def require_running(run: Run) -> None:

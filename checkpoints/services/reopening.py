@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.db.models import Max
 from django.utils import timezone
 
-from audit.actors import Actor
+from audit.actors import RECOVERY, Actor
 from audit.columns import columns
 from audit.recording import record
 from audit.transactions import service
@@ -17,10 +17,11 @@ from checkpoints.reading.rules import DEFAULT_DEADLINE_MINUTES
 from checkpoints.services.announcing import announce_review
 from checkpoints.services.guards import lock
 from checkpoints.services.jobs import end_job, lock_job
-from checkpoints.services.reviews import log_review, renew_digest
+from checkpoints.services.reviews import close_review, log_review, renew_digest, void_what_is_open
 from tenants.models import Topic
 
 _WHY = "Waypost was recovered from a backup, and the approval may have been used since"
+REJECTION_LOST = "A reviewer rejected this. Their reason was lost in a recovery from a backup."
 _DECIDED = (Event.REVIEW_APPROVED, Event.REVIEW_ANSWERED)
 
 
@@ -83,6 +84,19 @@ def _reopen(review: Review, why: str, actor: Actor) -> None:
     row, run_status = columns(review, "due_at"), review.run.status
     log_review(review, Event.REVIEW_REOPENED, actor=actor, why=why, row=row, run_status=run_status)
     announce_review(review, Topic.REVIEW_ASKED)
+
+
+def lift_stop(run: Run, *, actor: Actor) -> None:
+    """A person let the locked run go on, by a review that the backup does not hold."""
+    void_what_is_open(run, actor=actor, why="a person had let the run go on")
+    record(run.stream, Event.STOP_LIFTED, actor=actor, subject=run.id)
+    run.change(status=Run.Status.RUNNING, woken=bool(run.head_id))
+
+
+def reject_again(review: Review) -> None:
+    """A person rejected this action of a locked run, by a decision that the backup lacks."""
+    close_review(review, Review.Status.REJECTED)
+    log_review(review, Event.REJECTED_AGAIN, actor=RECOVERY, reason=REJECTION_LOST)
 
 
 @service

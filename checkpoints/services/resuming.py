@@ -67,13 +67,16 @@ def resume_run(
         locked = lock_or_start(key, user_id, run)
     if awaits_resume_review(locked):
         return Resumption(locked, waiting=True)
-    refuse_if_stopped(locked)
+    # A run that starts as stopped keeps its input, for the worker that takes it after a resume.
+    if not locked.just_started:
+        refuse_if_stopped(locked)
     if input is not None and not locked.head_id and not locked.has_ended:
         require(key, Right.SAVE, locked.tenant_id, stream=locked.stream)
         state = documents.state("input", input)
         kind = Checkpoint.Kind.INPUT
         append(locked, state, actor=actor, kind=kind, label=label, tags=checked_tags)
         locked.change(expects_finish=run != DEFAULT_RUN)
+    refuse_if_stopped(locked)
     if new_message:
         void_what_is_open(locked, actor=actor, why="a new message reached the agent first")
     return _hand_over(locked, actor, new_message=new_message)

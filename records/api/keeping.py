@@ -34,7 +34,7 @@ class HoldData(TypedDict):
     run_id: UUID | None
     reference: str | None
     reason: str
-    placed_by: str
+    placed_by: str | None
     placed_at: datetime
     released_by: str | None
     released_at: datetime | None
@@ -79,7 +79,7 @@ def _hold(hold: models.Hold, actor: Caller) -> HoldData:
         "run_id": hold.run_id,
         "reference": masked(hold.reference) or None,
         "reason": masked(hold.reason),
-        "placed_by": hold.placed_by.username,
+        "placed_by": hold.placed_by.username if hold.placed_by else None,
         "placed_at": hold.placed_at,
         "released_by": hold.released_by.username if hold.released_by else None,
         "released_at": hold.released_at,

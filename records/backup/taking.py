@@ -1,8 +1,10 @@
 """Take a backup, while Waypost runs."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import UUID
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
@@ -21,6 +23,7 @@ from audit.recording import installation_stream, record
 from records.backup import archive
 from records.backup.archive import Manifest, Unusable
 from records.events import Event
+from records.journal import files
 
 # A session's id would let whoever reads the backup sign in.
 _EMPTIED = (Installation._meta.db_table, Session._meta.db_table)
@@ -40,7 +43,13 @@ def take_backup(path: Path, *, actor: Actor) -> Manifest:
             manifest = _describe()
             dumper().dump(dump, emptied=_EMPTIED)
         # The folder comes second, so it has each seal that the dump lists.
-        archive.write(draft, manifest, [(archive.DATABASE, dump), *_seal_files()])
+        taken_at = datetime.fromisoformat(manifest.taken_at)
+        seals = [
+            (archive.SEALS + name, file)
+            for log_id in Log.objects.values_list("id", flat=True)
+            for name, file in seal_files(log_id, taken_at)
+        ]
+        archive.write(draft, manifest, [(archive.DATABASE, dump), *seals])
         draft.replace(path)
     folder.sync_names(path.parent)
     content = {"path": str(path), "master_keys": manifest.master_keys}
@@ -67,14 +76,19 @@ def _describe() -> Manifest:
     )
 
 
-def _seal_files() -> Iterator[tuple[str, Path]]:
-    """`Path.rglob` would pass over a folder that it may not read."""
+def seal_files(log_id: UUID | str, taken_at: datetime) -> Iterator[tuple[str, Path]]:
+    """What a backup takes of a log's folder, each by its name there.
+
+    The safety journal has a file for each release. The dump holds what its older days tell of.
+    """
+    first_day = f"{taken_at - timedelta(days=1):%Y-%m-%d}"
 
     def below(parent: Path) -> Iterator[Path]:
+        """`Path.rglob` would pass over a folder that it may not read."""
         for path in sorted(parent.iterdir()):
-            yield from below(path) if path.is_dir() else [path]
+            if not (parent.name.startswith(files.FOLDER) and path.name < first_day):
+                yield from below(path) if path.is_dir() else [path]
 
-    for log_id in Log.objects.values_list("id", flat=True):
-        if (top := settings.SEALS_DIR / str(log_id)).exists():
-            for path in below(top):
-                yield archive.SEALS + path.relative_to(settings.SEALS_DIR).as_posix(), path
+    if (top := settings.SEALS_DIR / str(log_id)).exists():
+        for path in below(top):
+            yield path.relative_to(settings.SEALS_DIR).as_posix(), path

@@ -28,15 +28,17 @@ LEFT_OUT = Table("note of an erasure", LeftOut.objects.all())
 @replays(Event.HOLD_PLACED)
 def _placed(expected: Expected, entry: Entry) -> None:
     hold = expected.row(HOLDS, entry.subject_id)
-    hold.update(logged(entry, "reason"), placed_by_id=entry.actor_id)
-    hold.update(term=b"" if hold["run_id"] else whole(hold["reference"]))
+    # A recovery's entry names the person under `row`, and the hash of a reference that is lost.
+    hold.update({"placed_by_id": entry.actor_id} | logged(entry, "reason"))
+    hashed = entry.content.get("term", "").encode()
+    hold.update(term=whole(hold["reference"]) if hold["reference"] else hashed)
     hold.update(released_by_id=None, released_at=None, release_reason="")
 
 
 @replays(Event.HOLD_RELEASED)
 def _released(expected: Expected, entry: Entry) -> None:
     expected.row(HOLDS, entry.subject_id).update(
-        logged(entry), released_by_id=entry.actor_id, release_reason=entry.content["reason"]
+        {"released_by_id": entry.actor_id} | logged(entry), release_reason=entry.content["reason"]
     )
 
 

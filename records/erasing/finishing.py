@@ -1,8 +1,17 @@
+import hmac
+import logging
+
+from audit.chains import ERASED
 from audit.database import scrub_files
+from audit.models import Log
 from records.erasing.journal import write_journal
 from records.erasing.leftovers import erase_remembered_bodies, erase_spent_requests
 from records.models import JournalDue
 from tenants.models import Tenant
+
+logger = logging.getLogger(__name__)
+
+_ROWS_AT_ONCE = 500
 
 
 def make_final(tenant: Tenant) -> None:
@@ -14,8 +23,36 @@ def make_final(tenant: Tenant) -> None:
     all_due = JournalDue.objects.filter(log=tenant.log_id)
     if not (due := list(all_due)):
         return
-    write_journal(tenant.log, due)
+    logs = Log.objects.filter(id=tenant.log_id)
+    try:
+        journal_erasures(tenant.log, due)
+    except OSError as error:
+        logs.update(erasure_trouble=f"The seals folder cannot be written: {error.strerror}.")
+        raise
+    logs.exclude(erasure_trouble="").update(erasure_trouble="")
     erase_remembered_bodies()
     scrub_files()
-    for start in range(0, len(due), 500):
-        all_due.filter(id__in=[each.id for each in due[start : start + 500]]).delete()
+    for batch in _batches(due):
+        all_due.filter(id__in=[each.id for each in batch]).delete()
+
+
+def journal_erasures(log: Log, due: list[JournalDue]) -> None:
+    """Only those that an entry of Waypost's vouches for, or an inserted row could erase a run.
+
+    Whatever is erased has a stream of the same id, which ends in that entry.
+    """
+    endings = log.entries.filter(event=ERASED).defer("encrypted_content")
+    erased = {
+        entry.stream_id
+        for batch in _batches(due)
+        for entry in endings.filter(stream__in=[each.subject for each in batch])
+        if hmac.compare_digest(entry.mac, log.mac(entry.hash()))
+    }
+    for forged in {each.subject for each in due} - erased:
+        logger.error("No entry says that %s was erased, so it stays out of the journal", forged)
+    if erased:
+        write_journal(log, [each for each in due if each.subject in erased])
+
+
+def _batches(due: list[JournalDue]) -> list[list[JournalDue]]:
+    return [due[start : start + _ROWS_AT_ONCE] for start in range(0, len(due), _ROWS_AT_ONCE)]

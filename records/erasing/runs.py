@@ -33,8 +33,8 @@ DESTROYED: dict[type[Model], str] = {
     models.RunTag: "run",
     models.SearchTerm: "run",
 }
-# These hold nothing but ids, which the log binds or which decide who is told 410.
-KEPT = (models.JobItem, models.SampledRun, models.RunGrant, Tombstone, ErasedId)
+# These hold only ids and keyed hashes, which the log binds or which decide who is told 410.
+KEPT = (models.JobItem, models.SampledRun, models.RunGrant, Tombstone, ErasedId, models.GapEvent)
 
 # The rows that have an address.
 _ADDRESSED = (models.Checkpoint, models.Action, models.Review, Job, models.Note, models.Hold)

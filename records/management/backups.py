@@ -8,7 +8,7 @@ from django.db import DatabaseError
 from audit.dumps import DumpFailed
 from audit.encryption import Damaged
 from records.backup.archive import Unusable
-from records.erasing.journal import LaterJournal
+from records.journal.signing import LaterJournal
 from tenants.management.refusing import RefusingCommand
 
 

@@ -17,7 +17,8 @@ class Retention(models.Model):
     days = models.PositiveIntegerField(null=True)
     # The same by agent id, for the agents that differ.
     overrides = models.JSONField(default=dict)
-    job = models.OneToOneField(Job, models.PROTECT, related_name="retention")
+    # None if a recovery put it in force again.
+    job = models.OneToOneField(Job, models.PROTECT, null=True, related_name="retention")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -6,6 +6,7 @@ from records.pages.access_review import access_review_page, sign_off_csv
 from records.pages.flags import flags_page, mark_flag
 from records.pages.integrity import integrity_page
 from records.pages.log import log_page
+from records.pages.recovery import newest_recovery, recovery_page
 from records.pages.retention import retention_page
 
 urlpatterns = [
@@ -32,6 +33,8 @@ urlpatterns = [
     path("admin/access/<int:seq>/", sign_off_csv, name="access_sign_off"),
     path("admin/flags/", flags_page, name="access_flags"),
     path("admin/flags/<id:flag_id>/seen/", mark_flag, name="access_flag_seen"),
+    path("recovery/", newest_recovery, name="newest_recovery"),
+    path("recoveries/<id:recovery_id>/", recovery_page, name="recovery"),
     path("log/", log_page, name="log"),
     path("log/verification/", integrity_page, name="integrity"),
 ]

@@ -1,18 +1,21 @@
 """Which holds keep which runs. A hold on any run of a family keeps all of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
 
+from audit.concealing import keyed_hash
+from audit.models import Log
 from checkpoints.models import Hold, Run, RunTag, SearchTerm
 from checkpoints.queries.references import filed_under
 from checkpoints.reading.terms import whole
 from tenants.models import Tenant
 
 REFERENCES = (Hold.Scope.CASE, Hold.Scope.CUSTOMER)
+_REFERENCE_IS_LOST = Q(run=None, reference="")
 
 
 def root_of(run: Run) -> UUID:
@@ -24,6 +27,19 @@ def with_families(among: QuerySet[Run], runs: QuerySet[Run]) -> QuerySet[Run]:
     return among.filter(Q(id__in=roots) | Q(origin__in=roots))
 
 
+def hashed_term(log: Log, scope: str, reference: str) -> bytes:
+    """The `term` of a hold whose reference is lost. No other starts with two spaces."""
+    return b"  " + keyed_hash(log, str(scope), whole(reference).hex()).encode()
+
+
+def spellings_of(hold: Hold) -> Iterator[str]:
+    """Those that runs have for a reference that is lost. No index can find them."""
+    log, term = hold.stream.log, bytes(hold.term)
+    tags = RunTag.objects.filter(run__tenant=hold.tenant_id, name=hold.scope)
+    values = tags.values_list("value", flat=True).distinct().iterator()
+    return (value for value in values if hashed_term(log, hold.scope, value) == term)
+
+
 def holds_on(tenant_id: UUID, runs: Iterable[Run]) -> dict[UUID, list[Hold]]:
     """The holds in force, by the root of each family that has any."""
     roots = {root_of(run) for run in runs}
@@ -32,15 +48,20 @@ def holds_on(tenant_id: UUID, runs: Iterable[Run]) -> dict[UUID, list[Hold]]:
     tags = RunTag.objects.filter(run__in=members).values_list(
         Coalesce("run__origin", "run"), "name", "value"
     )
+    references = [tag for tag in tags if tag[1] in REFERENCES]
     filed: dict[tuple[str, bytes], set[UUID]] = defaultdict(set)
-    for root, name, value in tags:
-        if name in REFERENCES:
-            filed[name, whole(value)].add(root)
+    for root, name, value in references:
+        filed[name, whole(value)].add(root)
     holds = Hold.objects.in_force().filter(
-        Q(run__in=members) | Q(term__in={term for _, term in filed}), tenant=tenant_id
+        Q(run__in=members) | Q(term__in={term for _, term in filed}) | _REFERENCE_IS_LOST,
+        tenant=tenant_id,
     )
+    holds = holds.select_related("run", "stream", "placed_by").order_by("placed_at")
+    if log := next((hold.stream.log for hold in holds if hold.reference_is_lost), None):
+        for root, name, value in references:
+            filed[name, hashed_term(log, name, value)].add(root)
     found: dict[UUID, list[Hold]] = defaultdict(list)
-    for hold in holds.select_related("run", "stream", "placed_by").order_by("placed_at"):
+    for hold in holds:
         for root in [root_of(hold.run)] if hold.run else filed[hold.scope, bytes(hold.term)]:
             found[root].append(hold)
     return dict(found)
@@ -49,7 +70,10 @@ def holds_on(tenant_id: UUID, runs: Iterable[Run]) -> dict[UUID, list[Hold]]:
 def held_roots(tenant: Tenant) -> set[UUID]:
     """The same for a whole tenant, starting from its holds."""
     holds = tenant.holds.in_force()
-    named = SearchTerm.objects.filter(term__in=holds.filter(run=None).values("term"))
+    lost = [whole(each) for hold in holds.filter(_REFERENCE_IS_LOST) for each in spellings_of(hold)]
+    named = SearchTerm.objects.filter(
+        Q(term__in=holds.filter(run=None).values("term")) | Q(term__in=lost)
+    )
     runs = tenant.runs.filter(Q(id__in=named.values("run")) | Q(id__in=holds.values("run")))
     candidates = list(runs.only("id", "tenant", "origin"))
     batches = (candidates[start : start + 1000] for start in range(0, len(candidates), 1000))
@@ -57,11 +81,14 @@ def held_roots(tenant: Tenant) -> set[UUID]:
 
 
 def holds_naming(tenant_id: UUID, scope: str, reference: str) -> QuerySet[Hold]:
-    return Hold.objects.in_force().filter(tenant=tenant_id, scope=scope, term=whole(reference))
+    terms = [whole(reference), hashed_term(Log.objects.get(tenant=tenant_id), scope, reference)]
+    return Hold.objects.in_force().filter(tenant=tenant_id, scope=scope, term__in=terms)
 
 
 def covered_by(hold: Hold, among: QuerySet[Run]) -> QuerySet[Run]:
     runs = Run.objects.filter(tenant=hold.tenant_id)
     if hold.run_id:
         return with_families(among, runs.filter(id=hold.run_id))
-    return with_families(among, filed_under(runs, hold.scope, hold.reference))
+    if not (reference := hold.reference or next(spellings_of(hold), "")):
+        return among.none()
+    return with_families(among, filed_under(runs, hold.scope, reference))

@@ -75,5 +75,4 @@ def view_hold(hold: Hold, *, actor: Caller) -> None:
 
 
 def _log(hold: Hold, event: Event, actor: Caller, **content: object) -> None:
-    what = "the run" if hold.run_id else f"the {hold.scope} {hold.reference}"
-    record(hold.stream, event, actor=actor, subject=hold.id, content={"what": what, **content})
+    record(hold.stream, event, actor=actor, subject=hold.id, content={"what": hold.what, **content})

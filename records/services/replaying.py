@@ -1,5 +1,6 @@
 """After a recovery, erase again what the older backup still held."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -23,6 +24,16 @@ class Replayed:
     runs: int = 0
     # Files that were passed over, each with why. The operator must be told.
     unreadable: list[str] = field(default_factory=list)
+
+
+def erased_runs() -> set[UUID]:
+    """Every run that the journal lists, whether or not the database has it."""
+    runs = set()
+    for tenant in Tenant.objects.select_related("log"):
+        for path in journal_files(tenant.log):
+            with suppress(ValueError):
+                runs |= {each for kind, each in read_journal(tenant.log, path) if kind == Kind.RUN}
+    return runs
 
 
 def replay_journal() -> Replayed:

@@ -125,6 +125,8 @@ PAGES = {
         "GET": Door(ADMIN | OUTSIDER),
         "POST": Door(ADMIN | OUTSIDER, {"days": 9}),
     },
+    "recovery/": {"GET": Door(NO_ONE)},
+    "recoveries/{recovery_id}/": {"GET": Door(NO_ONE, at={"recovery_id": "run_id"})},
     "log/verification/": {"GET": Door(STAFF | OUTSIDER), "POST": Door(STAFF | OUTSIDER)},
     "admin/webhooks/": {"GET": Door(ADMIN | OUTSIDER)},
     "admin/webhooks/new/": {

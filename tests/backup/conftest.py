@@ -3,8 +3,11 @@ import secrets
 
 import pytest
 
+from tests.gate.conftest import later
 from tests.records.story import command
 from waypost.master_key import load_master_keys
+
+__all__ = ["later"]
 
 
 class KeyFile:
@@ -48,6 +51,16 @@ class Backup:
             person.client.cookies.clear()
             person.client.force_login(person.row)
         return said
+
+
+def end_recovered_state(*people):
+    for person in people:
+        page = person.client.get("/recovery/").url
+        assert person.client.post(page, {"reason": "Checked"}).status_code == 302
+
+
+def recovery_page(person, query=""):
+    return person.client.get(person.client.get("/recovery/").url + query).text
 
 
 @pytest.fixture

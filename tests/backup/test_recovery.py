@@ -3,7 +3,6 @@
 import shutil
 
 from audit.dumps import dumper
-from audit.installation import Installation
 from audit.models import Entry
 from audit.sealing import ORIGIN_STARTED
 from audit.trees import current_origin, last_seal
@@ -94,7 +93,8 @@ def test_a_database_replaced_by_an_older_copy_is_named_and_mended(
     agent.start("hidden")
     seal()
 
-    dumper().restore(tmp_path / "copy", marker=Installation._meta.db_table)
+    dumper().restore(tmp_path / "copy")
+    dumper().discard_replaced()
 
     assert [each.name for each in agent.get("runs").results] == [run.name]
     assert "entries were removed, or the database is an older copy" in damage()

@@ -115,15 +115,17 @@ def test_a_seal_of_a_later_format_is_refused(tenant, refusal, monkeypatch):
     assert "is in format 2" in damage()
 
 
-def test_a_journal_of_a_later_format_keeps_a_recovery_from_finishing(backup, tenant, monkeypatch):
+def test_a_journal_of_a_later_format_is_refused(backup, tenant, agent, monkeypatch):
     backup.take()
+    run = agent.start()
     with monkeypatch.context() as later:
         later.setattr(journal, "FORMAT", 2)
         journal.write_journal(tenant.log, [])
 
     with pytest.raises(CommandError, match="is in format 2, which takes a newer version"):
         backup.recover()
-    assert awaits_recovery()
+    assert not awaits_recovery()
+    agent.run(run)
 
 
 def test_a_backup_replaces_only_a_backup_and_only_when_whole(
@@ -166,13 +168,13 @@ if connection.vendor == "postgresql":
     ):
         password = connection.settings_dict["PASSWORD"] or "pa ss'word"
         monkeypatch.setitem(connection.settings_dict, "PASSWORD", password)
-        calls, run = [], subprocess.run
+        calls, run = [], subprocess.Popen
 
         def watched(arguments, **options):
             calls.append((arguments, options["env"]))
             return run(arguments, **options)
 
-        monkeypatch.setattr(subprocess, "run", watched)
+        monkeypatch.setattr(dumps, "Popen", watched)
         backup.take()
         [(arguments, environment)] = calls
         assert "password=" not in " ".join(arguments)

@@ -34,7 +34,7 @@ ENCRYPTED = {
     "checkpoints.qualitymark": "reason",
     "checkpoints.review": "question salt summary",
     "checkpoints.rollback": "reason",
-    "checkpoints.run": "error plan",
+    "checkpoints.run": "error plan secret_list",
     "records.pack": "archive reason scope",
     "tenants.webhook": "old_secret secret",
 }

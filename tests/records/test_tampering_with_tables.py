@@ -22,6 +22,7 @@ COMPARED_WITH_THEIR_PARENT = {
     "JobItem",
     "SampledRun",
     "AgentRole",
+    "GapEvent",
     "Tombstone",
 }
 CHECKED_BY_VERIFY_EVIDENCE = {"Pack"}
@@ -32,6 +33,7 @@ SAY_NOTHING_OF_THE_PAST = {
     "Delivery",
     "ErasedId",
     "JournalDue",
+    "LineDue",
 }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from django.db.models import QuerySet
 
+from audit.actors import RECOVERY
 from checkpoints.models import Action, Decision, Review, Run
 from checkpoints.queries.timeline.rows import Fact, Row
 from checkpoints.reading.phrases import humanise
@@ -96,8 +97,8 @@ def _approval(action: Action, review: Review | None) -> Fact:
     if action.approved_at:
         return Fact("Approved", "check", "success", action.approved_at, f"by {approvers(review)}")
     if action.status == Status.REJECTED:
-        last = list(review.decisions.all())[-1]
-        return Fact("Rejected", "x", "danger", last.created_at, f"by {last.person.username}")
+        by = rejection.person.username if (rejection := review.rejection) else RECOVERY.name
+        return Fact("Rejected", "x", "danger", review.closed_at, f"by {by}")
     if action.status == Status.WAITING:
         so_far = f"{len(review.approvals)} of {review.approvals_needed} given"
         return Fact("Waiting for approval", "clock", "warning", detail=so_far)

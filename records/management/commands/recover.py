@@ -5,18 +5,14 @@ from typing import Any
 from django.conf import settings
 
 from audit.actors import COMMAND_LINE
+from checkpoints.models import GapEvent
 from records.backup.recovering import Recovered, recover
 from records.management.backups import BackupCommand, file_path
-from records.services.retaining import PAUSE_AFTER_RECOVERY
 
-_UNKNOWN = f"""\
-All that was done after the backup is undone. Run `waypost verify_log`, start Waypost, and then:
-  Revoke keys, suspend agents, remove people and change passwords again, before agents connect.
-  Repeat holds, restrictions, stops and changes of policy and retention.
-  Do so within {PAUSE_AFTER_RECOVERY.days} days: until then, retention removes nothing.
-  Tell reviewers to check the other system before they approve.
-  Look there for actions that need no approval too, since agents may do those a second time.
-  Take a new backup, and tell your auditor of the new origin."""
+_NEXT = """\
+Run `waypost verify_log`, start Waypost, take a new backup, and tell your auditor of the new origin.
+No rule frees an action in a tenant until its reviewers or admins end the recovered state. Its
+Recovery page says what was replayed, and what they must check first:"""
 
 
 class Command(BackupCommand):
@@ -38,6 +34,11 @@ class Command(BackupCommand):
 def _report(done: Recovered) -> str:
     counts = {
         "Sealed entries that are lost": done.entries_lost,
+        "Changes done again from the journal": done.outcomes[GapEvent.Outcome.REDONE],
+        "Changes that need a person": done.outcomes[GapEvent.Outcome.LEFT_TO_PEOPLE],
+        "Releases and others that hold if an agent comes back to them": done.outcomes[
+            GapEvent.Outcome.WATCHED
+        ],
         "Runs erased again": done.erased_again,
         "Unfinished runs, now without a lease": done.runs,
         "Unused approvals put back before a person": done.reopened,
@@ -45,10 +46,14 @@ def _report(done: Recovered) -> str:
     }
     lines = [f"Recovered the backup of {done.backup_at:%Y-%m-%d %H:%M:%S} UTC."]
     lines += [f"  {what}: {count:,}" for what, count in counts.items()]
-    if not done.had_later_seals:
+    if not done.had_later_files:
         lines.append(
             f"{settings.SEALS_DIR} has nothing later than the backup, so later seals and erasures "
-            "are unknown. If the live folder is elsewhere, set WAYPOST_SEALS_DIR to it and "
-            "recover again with --replace."
+            "are unknown, and so is the journal. If the live folder is elsewhere, set "
+            "WAYPOST_SEALS_DIR to it and recover again with --replace."
         )
-    return "\n".join([*lines, _UNKNOWN])
+    pages = [
+        f"  {each.tenant.slug}: {settings.WAYPOST_URL}{each.get_absolute_url()}"
+        for each in done.recoveries
+    ]
+    return "\n".join([*lines, _NEXT, *pages])

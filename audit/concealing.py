@@ -1,0 +1,27 @@
+"""What stands in for a reference or a secret outside the database. Only the log's keys match it."""
+
+import base64
+import json
+from typing import Any
+
+from audit.encryption import decrypt, encrypt
+from audit.models import Log
+
+_PLACE = "journal secret"
+
+
+def keyed_hash(log: Log, *parts: str) -> str:
+    return log.mac(b"journal reference\n" + json.dumps(parts).encode())[:16].hex()
+
+
+def conceal(log: Log, value: object) -> str:
+    blob = encrypt(_key(log), json.dumps(value).encode(), place=_PLACE)
+    return base64.b64encode(blob).decode()
+
+
+def disclose(log: Log, concealed: str) -> Any:
+    return json.loads(decrypt(_key(log), base64.b64decode(concealed), place=_PLACE))
+
+
+def _key(log: Log) -> bytes:
+    return log.mac(b"journal key")

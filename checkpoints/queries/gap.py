@@ -1,0 +1,232 @@
+"""What the gate must know of the gap between a backup and the recovery from it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from audit.concealing import disclose, keyed_hash
+from audit.models import Log, Stream
+from audit.statements import prepared
+from checkpoints.events import Event
+from checkpoints.models import Action, GapEvent, Recovery, Tombstone
+from checkpoints.reading.values import canonical, load
+from tenants.models import Agent
+
+
+def run_hash(log: Log, agent: Agent, user_id: str, name: str) -> str:
+    """By the agent's name, since an agent that was made in the gap is made again with a new id."""
+    return keyed_hash(log, "run", agent.name, user_id, name)
+
+
+@dataclass(frozen=True)
+class ActionHashes:
+    key: str
+    name: str
+    # Each covers the agent, the `user_id` and the name too, but not the run.
+    claimed: str
+    released: str
+
+    @classmethod
+    def of(cls, log: Log, action: Action) -> "ActionHashes":
+        whose = (action.run.agent.name, action.run.user_id, action.name)
+        by_params = {
+            params: keyed_hash(log, "action", *whose, canonical(load(params)))
+            for params in {action.claimed_params, action.params}
+        }
+        return cls(
+            keyed_hash(log, "key", action.key),
+            keyed_hash(log, "name", action.name),
+            by_params[action.claimed_params],
+            by_params[action.params],
+        )
+
+
+@dataclass(frozen=True)
+class LostRelease:
+    """A release in the gap, and how it compares with a claim."""
+
+    event: GapEvent
+    same_run: bool
+    same_key: bool
+    same_name: bool
+    # The name and the parameters, as they were claimed or as they were released.
+    same_action: bool
+    idempotency_key: UUID
+    shares_idempotency_key: bool
+
+    @property
+    def is_certain(self) -> bool:
+        return self.same_run and (self.same_key or self.same_action)
+
+    @property
+    def is_possible(self) -> bool:
+        """A model may word its call anew, and an app may give the run another name."""
+        return self.same_action or (self.same_run and self.same_name)
+
+
+@dataclass(frozen=True)
+class LostTime:
+    """What a reviewer is told."""
+
+    backup_at: datetime
+    recovered_at: datetime
+    releases: list[LostRelease]
+    rejections: list[GapEvent]
+
+
+@prepared
+def _recoveries(tenant_id: UUID) -> QuerySet[Recovery]:
+    return Recovery.objects.filter(tenant_id=tenant_id).order_by("created_at")
+
+
+def lost_run_id(agent: Agent, user_id: str, name: str) -> UUID | None:
+    """The id of a run of this name that began in a gap, unless it has been started again since."""
+    if not _recoveries(agent.tenant_id):
+        return None
+    events = GapEvent.objects.filter(run_hash=run_hash(agent.tenant.log, agent, user_id, name))
+    lost = events.filter(~Exists(Stream.objects.filter(id=OuterRef("run_id"))))
+    return lost.order_by("id").values_list("run_id", flat=True).last()
+
+
+class Gap:
+    """What recoveries mean for one claim, saved or not. Without any, it costs one query."""
+
+    def __init__(self, asked: Action) -> None:
+        self.asked, self.run = asked, asked.run
+        self.recoveries = _recoveries(self.run.tenant_id)
+
+    def doubt(self) -> Action.Ground | None:
+        """Why no rule may free the claim."""
+        if self.releases:
+            return Action.Ground.RELEASED_IN_GAP
+        if self.rejections:
+            return Action.Ground.REJECTED_BEFORE
+        if any(recovery.ended_at is None for recovery in self.recoveries):
+            return Action.Ground.RECOVERED
+        return None
+
+    def lost_time(self) -> LostTime | None:
+        """If the journal has something on the claim, or it was made in the recovered state."""
+        events = [*(each.event for each in self.releases), *self.rejections]
+        claimed_at = self.asked.claimed_at
+        recoveries = [event.recovery for event in events] or [
+            each
+            for each in self.recoveries
+            if each.created_at <= claimed_at <= (each.ended_at or claimed_at)
+        ]
+        if not recoveries:
+            return None
+        since = min(each.backup_at for each in recoveries)
+        until = max(each.created_at for each in recoveries)
+        return LostTime(since, until, self.releases, self.rejections)
+
+    @cached_property
+    def releases(self) -> list[LostRelease]:
+        """Those that the claim may repeat, the likeliest first.
+
+        A mere resemblance counts only until the agent has claimed the lost action itself again.
+        From then on, a claim that differs from it is another action.
+        """
+        if not self.recoveries:
+            return []
+        related = Q(run_hash=self._run_hash) | Q(claim_hash=self._hashes.claimed)
+        events = self._events.filter(related, event=Event.ACTION_RELEASED)
+        compared = (self._compare(event, self._hashes, self._run_hash) for event in events)
+        found = [
+            each
+            for each in compared
+            if each.is_certain or (each.is_possible and not self._was_claimed_again(each.event))
+        ]
+        return sorted(
+            found, key=lambda each: (each.same_run, each.same_action, each.same_key), reverse=True
+        )
+
+    @cached_property
+    def rejections(self) -> list[GapEvent]:
+        """Those of this key or name in the run."""
+        if not self.recoveries:
+            return []
+        rejected = self._events.filter(run_id=self.run.id, event=Event.REVIEW_REJECTED)
+        own = self._hashes
+        return list(rejected.filter(Q(facts__key=own.key) | Q(facts__name=own.name)))
+
+    @property
+    def stands_rejected(self) -> bool:
+        """A rejection binds its key until a person rolls the run back."""
+        for rejection in self.rejections:
+            later = self._events.filter(run_id=self.run.id, id__gt=rejection.id)
+            since = self.run.rollbacks.filter(result__created_at__gt=rejection.recovery.created_at)
+            if rejection.facts["key"] == self._hashes.key and not (
+                later.filter(facts__for_rollback=True).exists() or since.exists()
+            ):
+                return True
+        return False
+
+    @property
+    def idempotency_keys(self) -> list[UUID]:
+        """Those under which this very action went out in the gap, whichever key claimed it."""
+        same = (each for each in self.releases if each.same_run and each.same_action)
+        return [each.idempotency_key for each in same]
+
+    @property
+    def _log(self) -> Log:
+        return self.run.tenant.log
+
+    @property
+    def _events(self) -> QuerySet[GapEvent]:
+        erased = Tombstone.objects.filter(run=OuterRef("run_id"))
+        recoveries = self.recoveries
+        if self.asked.released_at:
+            recoveries = [each for each in recoveries if each.created_at < self.asked.released_at]
+        events = GapEvent.objects.filter(~Exists(erased), recovery__in=recoveries)
+        return events.select_related("recovery", "person").order_by("id")
+
+    @cached_property
+    def _hashes(self) -> ActionHashes:
+        return ActionHashes.of(self._log, self.asked)
+
+    @cached_property
+    def _run_hash(self) -> str:
+        return run_hash(self._log, self.run.agent, self.run.user_id, self.run.name)
+
+    def _compare(self, event: GapEvent, hashes: ActionHashes, in_run: str) -> LostRelease:
+        lost = {event.claim_hash, event.facts["released"]}
+        idempotency_key = UUID(disclose(self._log, event.facts["idempotency_key"]))
+        return LostRelease(
+            event,
+            same_run=event.run_hash == in_run,
+            same_key=event.facts["key"] == hashes.key,
+            same_name=event.facts["name"] == hashes.name,
+            same_action=not lost.isdisjoint({hashes.claimed, hashes.released}),
+            idempotency_key=idempotency_key,
+            shares_idempotency_key=idempotency_key == self.asked.idempotency_key,
+        )
+
+    def _was_claimed_again(self, event: GapEvent) -> bool:
+        compared = (self._compare(event, *claim) for claim in self._earlier_claims)
+        return any(each.is_certain or each.same_action for each in compared)
+
+    @cached_property
+    def _earlier_claims(self) -> list[tuple[ActionHashes, str]]:
+        """The user's claims of this name that have come before a person since the last recovery."""
+        since = self.recoveries[-1].created_at
+        claims = Action.objects.filter(
+            Q(review__closed_at=None) | Q(review__closed_at__gt=since),
+            run__tenant=self.run.tenant_id,
+            run__agent=self.run.agent_id,
+            run__user_id=self.run.user_id,
+            name=self.asked.name,
+            approvals_needed__gt=0,
+            claimed_at__lt=self.asked.claimed_at,
+        ).exclude(status__in=[Action.Status.VOID, Action.Status.DRY_RUN])
+        claims = claims.select_related("run__agent", "run__stream").defer("encrypted_result")
+        return [
+            (
+                ActionHashes.of(self._log, each),
+                run_hash(self._log, each.run.agent, each.run.user_id, each.run.name),
+            )
+            for each in claims
+        ]

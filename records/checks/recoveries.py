@@ -1,0 +1,38 @@
+"""Recoveries with what they learnt of the gap, and what only a replay does to a run."""
+
+from django.db.models import F
+
+from audit.models import Entry
+from checkpoints.events import Event as RunEvent
+from checkpoints.models import Action, Recovery, Review, Run
+from records.checks.gate import ACTIONS, REVIEWS
+from records.checks.runs import RUNS
+from records.checks.tables import About, Expected, Table, logged, replays
+from records.events import Event
+
+RECOVERIES = Table("recovery", Recovery.objects.all(), stream=F("tenant__stream"))
+
+
+@replays(Event.RECOVERY_STARTED)
+def _started(expected: Expected, entry: Entry) -> None:
+    recovery = expected.row(RECOVERIES, entry.subject_id)
+    recovery.update(logged(entry), confirmed_by_id=None, confirmed_at=None)
+    recovery.update(ended_by_id=None, ended_at=None)
+
+
+@replays(Event.RECOVERY_CONFIRMED, Event.RECOVERY_ENDED)
+def _confirmed(expected: Expected, entry: Entry) -> None:
+    expected.row(RECOVERIES, entry.subject_id).update(logged(entry))
+
+
+@replays(RunEvent.STOP_LIFTED)
+def _stop_lifted(expected: Expected, entry: Entry) -> None:
+    expected.only(RUNS).update(status=Run.Status.RUNNING)
+
+
+@replays(RunEvent.REJECTED_AGAIN)
+def _rejected_again(expected: Expected, entry: Entry) -> None:
+    review, head_seq = expected.row(REVIEWS, entry.subject_id), expected.only(RUNS)["head_seq"]
+    review.update(status=Review.Status.REJECTED, closed_at=About(entry), closed_at_seq=head_seq)
+    action = expected.row(ACTIONS, review["action_id"])
+    action.update(status=Action.Status.REJECTED, approved_at=None)
