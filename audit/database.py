@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.backends.signals import connection_created
 from django.db.backends.utils import CursorWrapper
 from django.utils.text import slugify
 from psycopg.pq import Format
@@ -15,6 +16,9 @@ from psycopg.pq import Format
 MIGRATION_LOCK = "migrations"
 # Worth trying again. PostgreSQL calls some failed writes internal, such as past a cap on file size.
 OUTAGES = (OperationalError, InterfaceError, InternalError)
+
+# How long a transaction may wait for its process, before PostgreSQL rolls it back.
+STALLED_SECONDS = 30
 
 _TABLE = "audit_entry"
 _MESSAGE = "Log entries can only be appended"
@@ -76,6 +80,53 @@ def _execute(statements: list[str]) -> None:
     with connection.cursor() as cursor:
         for statement in statements:
             cursor.execute(statement)
+
+
+def limit_waiting(*, for_a_lock_seconds: int = 0) -> None:
+    """On each later connection, end an idle transaction, and a wait for a lock unless that is 0.
+
+    Otherwise a frozen process keeps its locks, and each request that needs one keeps its thread.
+    What the `options` of DATABASE_URL set is left as it is.
+    """
+    limits = {
+        "lock_timeout": f"{for_a_lock_seconds}s",
+        "idle_in_transaction_session_timeout": f"{STALLED_SECONDS}s",
+        # The session of a machine that lost its power would keep its advisory locks for hours.
+        "tcp_keepalives_idle": f"{STALLED_SECONDS}s",
+        "tcp_keepalives_interval": "10s",
+        "tcp_keepalives_count": "3",
+    }
+
+    def set_limits(connection: Any, **signal: Any) -> None:
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    """SELECT set_config(name, wanted, false) FROM pg_settings
+                    JOIN unnest(%s::text[], %s::text[]) AS limits(name, wanted) USING (name)
+                    WHERE source <> 'client'""",
+                    [list(limits), list(limits.values())],
+                )
+
+    connection_created.connect(set_limits, weak=False, dispatch_uid="limits")
+
+
+def end_stalled_sessions(seconds: float = STALLED_SECONDS) -> int:
+    """End this role's writing transactions whose process stopped in the middle of a statement.
+
+    A process that freezes halfway through sending a large state, or receiving one, leaves its
+    session "active", where none of PostgreSQL's timeouts applies. Returns how many were ended.
+    """
+    if connection.vendor == "sqlite":
+        return 0
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE datname = current_database() AND usename = session_user
+            AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
+            AND backend_xid IS NOT NULL AND query_start < now() - make_interval(secs => %s)""",
+            [seconds],
+        )
+        return len(cursor.fetchall())
 
 
 def run_prepared(database: Any, sql: str, params: list[Any], binary: bool = False) -> CursorWrapper:
@@ -190,6 +241,9 @@ def snapshot() -> Iterator[None]:
     begin = {"postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", "sqlite": "BEGIN"}
     _execute([begin[connection.vendor]])
     try:
+        if connection.vendor == "postgresql":
+            # It locks no row, and checking or exporting a large run may take long between queries.
+            _execute(["SET LOCAL idle_in_transaction_session_timeout = '1h'"])
         yield
     finally:
         _execute(["ROLLBACK"])

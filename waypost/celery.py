@@ -6,6 +6,7 @@ from celery import Celery, signals
 from celery.exceptions import SecurityWarning
 from kombu.transport import TRANSPORT_ALIASES
 
+from audit.database import limit_waiting
 from waypost import startup
 from waypost.monitoring import heartbeats
 from waypost.monitoring.heartbeats import Sign
@@ -32,6 +33,7 @@ def _read_environment(**signal: Any) -> None:
 def _open_database(**signal: Any) -> None:
     startup.load_settings()
     startup.open_database()
+    limit_waiting(for_a_lock_seconds=10)
 
 
 @signals.worker_ready.connect

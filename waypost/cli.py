@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 import waypost
+from audit.database import limit_waiting
 from waypost import startup
 
 OWN_APPS = {"audit", "checkpoints", "records", "tenants", "waypost"}
@@ -55,6 +56,7 @@ def main() -> None:
             startup.check_master_key()
         elif name in get_commands() and name not in TAKE_THE_DATABASE_AS_IT_IS:
             startup.open_database()
+            limit_waiting()
         execute_from_command_line(argv)
 
 

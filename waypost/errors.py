@@ -3,19 +3,26 @@
 import logging
 import sys
 
+from django.contrib.sessions.exceptions import SessionInterrupted
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse
 from redis import RedisError
 
-from audit.database import OUTAGES
+from audit.outages import cause_of_outage
 from checkpoints.api.problems import answer_failure, problem
 from tenants.pages import errors as pages
 from tenants.pages.middleware import is_page
+from waypost.health import not_ready, probe_path
 
 logger = logging.getLogger(__name__)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, SessionInterrupted):
+        # Django takes any failure to save a session for a sign-out in another tab.
+        failure = exception.__context__ and exception.__context__.__context__
+        if cause_of_outage(failure):
+            return _failed(request, failure)
     logger.warning("A request was refused: %s", exception)
     if is_page(request):
         return pages.bad_request(request, exception)
@@ -27,12 +34,16 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    error = sys.exception()
+    return _failed(request, sys.exception())
+
+
+def _failed(request: HttpRequest, error: BaseException | None) -> HttpResponse:
     if not is_page(request):
         return answer_failure(error, "A request")
+    if cause := cause_of_outage(error):
+        logger.warning("%s: %s", cause, error)
+        return not_ready(cause) if probe_path(request) else pages.unavailable(cause)
     logger.error("A page failed", exc_info=error)
-    if isinstance(error, OUTAGES):
-        return pages.unavailable("The database is down")
     if isinstance(error, RedisError):
         return pages.unavailable("Redis is down")
     return pages.server_error(request)

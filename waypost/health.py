@@ -1,7 +1,7 @@
 """`/healthz`, `/readyz` and `/metrics`.
 
-This is the outermost middleware and not a view, because a load balancer has no sign-in and calls
-a node by an address that `ALLOWED_HOSTS` does not know.
+This is middleware and not a view, because a load balancer has no sign-in and calls a node
+by an address that `ALLOWED_HOSTS` does not know.
 """
 
 from collections.abc import Callable
@@ -10,15 +10,27 @@ from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.cache import add_never_cache_headers
 
+from audit.data_folder import data_folder_trouble
 from audit.installation import CannotServe, Installation
 from waypost.monitoring.metrics import metrics
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
 
+def probe_path(request: HttpRequest) -> str:
+    """Empty if the request is not a probe or a scrape."""
+    path = request.path_info.removesuffix("/")
+    return path if path in _PROBES else ""
+
+
+def not_ready(cause: str) -> HttpResponse:
+    answer = {"status": "unavailable", "detail": f"{cause}."}
+    return JsonResponse(answer, status=503, headers={"Retry-After": "1"})
+
+
 def probes(get_response: Handler) -> Handler:
     def answer(request: HttpRequest) -> HttpResponse:
-        probe = _PROBES.get(request.path_info.removesuffix("/"))
+        probe = _PROBES.get(probe_path(request))
         if probe is None:
             return get_response(request)
         response = probe(request)
@@ -34,14 +46,14 @@ def _alive(request: HttpRequest) -> HttpResponse:
 
 def _ready(request: HttpRequest) -> HttpResponse:
     """The broker is left out: without it jobs wait, and taking every node away would not help."""
+    if trouble := data_folder_trouble():
+        return not_ready(trouble)
     try:
         Installation.current().require_keys()
-    except Error as error:
-        detail = "The database does not answer."
-        if isinstance(error, CannotServe):
-            detail = f"{str(error).capitalize()}."
-        answer = {"status": "unavailable", "detail": detail}
-        return JsonResponse(answer, status=503, headers={"Retry-After": "1"})
+    except CannotServe as error:
+        return not_ready(str(error).capitalize())
+    except Error:
+        return not_ready("The database does not answer")
     return _alive(request)
 
 

@@ -14,6 +14,8 @@ from waypost.address import Address
 WEB_THREADS = 8
 WORKER_THREADS = 4
 GRACE_SECONDS = 25
+# The variable that tells a web node's processes where they keep their counts of requests.
+COUNTS_FOLDER = "_WAYPOST_COUNTS_FOLDER"
 
 _MALLOC = {
     # glibc would give each thread a heap, and each heap would keep the room of its largest state.
@@ -58,7 +60,6 @@ def web(address: Address, processes: int = 1) -> Program:
     """Also clears the counts that an earlier server left at this address."""
     metrics = settings.DATA_DIR / "metrics" / f"{address.ip}-{address.port}"
     shutil.rmtree(metrics, ignore_errors=True)
-    metrics.mkdir(parents=True, exist_ok=True)
     arguments = [
         "--interface=wsgi",
         f"--host={address.ip}",
@@ -70,7 +71,7 @@ def web(address: Address, processes: int = 1) -> Program:
         "--log-level=error",
         "waypost.wsgi:application",
     ]
-    return Program("granian", arguments, _MALLOC | {"PROMETHEUS_MULTIPROC_DIR": str(metrics)})
+    return Program("granian", arguments, _MALLOC | {COUNTS_FOLDER: str(metrics)})
 
 
 def worker(threads: int = WORKER_THREADS) -> Program:

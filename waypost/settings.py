@@ -95,9 +95,10 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "waypost.health.probes",
     "waypost.proxy.forwarded",
     "waypost.monitoring.requests.observed",
+    "waypost.threads.keep_one_free",
+    "waypost.health.probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -201,7 +202,8 @@ REDIS_URL = env.redis_url("CELERY_BROKER_URL")
 _redis_timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2}
 _redis_prefix = f"waypost-{secrets.token_hex(6)}"
 
-CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{quote(str(DATA_DIR))}/broker.sqlite3"
+BROKER_FILE = DATA_DIR / "broker.sqlite3"
+CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{quote(str(BROKER_FILE))}"
 # Celery prefers the raw variable to the setting of the same name, but these two to both.
 CELERY_BROKER_READ_URL = CELERY_BROKER_WRITE_URL = CELERY_BROKER_URL
 CELERY_TASK_IGNORE_RESULT = True
@@ -232,6 +234,7 @@ CELERY_BEAT_SCHEDULE = {
         "tenants.tasks.send_webhooks": 2,
         "tenants.tasks.prune_deliveries": 3600,
         "tenants.tasks.prune_sessions": 3600,
+        "waypost.tasks.end_stalled_sessions": 10,
         **({} if REDIS_URL else {"waypost.tasks.prune_broker": 60}),
     }.items()
 }

@@ -7,7 +7,10 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
+
+from waypost.frozen import STILL_SECONDS, LockWatch
 
 TICK_SECONDS = 0.05
 FIRST_DELAY_SECONDS = 0.25
@@ -19,6 +22,12 @@ GRACE_SECONDS = 8
 # Leads a child's process group and waits on a pipe from the supervisor. The kernel closes that
 # pipe even after a SIGKILL, and the guard then takes the whole group with it.
 GUARD = ["/bin/sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"]
+
+
+def _say(words: str) -> None:
+    # The output may go to a disk that is full, which must not end the supervisor.
+    with suppress(OSError):
+        print(words, file=sys.stderr)
 
 
 class Child:
@@ -51,13 +60,18 @@ class Child:
             if now - self._started_at >= STEADY_SECONDS:
                 self._delay = FIRST_DELAY_SECONDS
             ending = f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
-            print(f"The {self.name} {ending}. Restarting in {self._delay:g} s.", file=sys.stderr)
+            _say(f"The {self.name} {ending}. Restarting in {self._delay:g} s.")
             self._restart_at = now + self._delay
             self._delay = min(2 * self._delay, LONGEST_DELAY_SECONDS)
 
     @property
     def running(self) -> bool:
         return self._process.poll() is None
+
+    def includes(self, pid: int) -> bool:
+        with suppress(ProcessLookupError):
+            return self.running and os.getpgid(pid) == self._guard.pid
+        return False
 
     def terminate(self) -> None:
         self._process.terminate()
@@ -75,7 +89,9 @@ class Child:
 class Supervisor:
     """Leaving the `with` block stops every child. A second signal cuts their grace short."""
 
-    def __init__(self) -> None:
+    def __init__(self, sqlite_files: Sequence[Path] = ()) -> None:
+        self._locks = LockWatch(sqlite_files)
+        self._next_look = 0.0
         self._children: list[Child] = []
         self._signals = 0
 
@@ -97,8 +113,20 @@ class Supervisor:
                 return True
             for child in self._children:
                 child.keep_alive()
+            if time.monotonic() >= self._next_look:
+                self._next_look = time.monotonic() + 1
+                self._end_frozen_lock_holders()
             time.sleep(TICK_SECONDS)
         return False
+
+    def _end_frozen_lock_holders(self) -> None:
+        trouble = f"stands still, and has kept others out of the database for {STILL_SECONDS} s."
+        for pid in self._locks.look():
+            if child := next((each for each in self._children if each.includes(pid)), None):
+                _say(f"The {child.name} {trouble}")
+                child.kill()
+            else:
+                _say(f"Process {pid} {trouble} Let it go on, or end it.")
 
     def __exit__(self, *exception: object) -> None:
         for child in self._children:

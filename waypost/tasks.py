@@ -1,6 +1,10 @@
+import logging
 from typing import Any
 
+from audit import database
 from waypost.celery import app
+
+logger = logging.getLogger(__name__)
 
 
 @app.task
@@ -8,6 +12,12 @@ def prune_broker() -> None:
     with app.connection_for_write() as connection:
         channel: Any = connection.default_channel
         channel.prune()
+
+
+@app.task
+def end_stalled_sessions() -> None:
+    if ended := database.end_stalled_sessions():
+        logger.warning("Transactions rolled back because their process stands still: %s", ended)
 
 
 @app.task

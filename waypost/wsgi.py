@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
 
+from audit.database import limit_waiting
 from waypost import startup
 from waypost.bodies import prepare_body
 from waypost.connections import trust_if_busy
@@ -16,6 +17,8 @@ _LARGE_BYTES = 2 * 1024 * 1024
 
 startup.load_settings()
 startup.open_database()
+# Locks are held for milliseconds, and a caller can try again without keeping a thread meanwhile.
+limit_waiting(for_a_lock_seconds=2)
 _django = get_wsgi_application()
 request_started.connect(trust_if_busy)
 

@@ -11,6 +11,7 @@ from rest_framework.exceptions import MethodNotAllowed
 from audit.actors import NOBODY, Actor
 from audit.database import OUTAGES
 from audit.encryption import Damaged
+from audit.outages import cause_of_outage
 from audit.refusals import Invalid, Refusal
 from checkpoints.reading.values import dump
 from tenants import strangers
@@ -54,9 +55,9 @@ def answer_problem(error: Exception, actor: Actor | None, attempted: str) -> Htt
 
 
 def answer_failure(error: BaseException | None, attempted: str) -> HttpResponse:
-    if isinstance(error, OUTAGES):
-        logger.warning("The database is not available: %s", error)
-        return problem(503, "unavailable", "The database is not available. Try again shortly.")
+    if cause := cause_of_outage(error):
+        logger.warning("%s: %s", cause, error)
+        return problem(503, "unavailable", f"{cause}. Try again shortly.")
     logger.error("%s failed", attempted, exc_info=error)
     if isinstance(error, Damaged):
         detail = "Stored content failed its integrity check. Ask an operator to run verify_log."

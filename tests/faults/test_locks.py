@@ -1,8 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import psycopg
 import pytest
 from django.db import connection, transaction
 
+from audit.database import end_stalled_sessions
 from checkpoints.services.saving import save_checkpoint
 from tenants.services.agents import authenticate_key
 from tests.processes import PATIENCE_SECONDS, wait_until
@@ -34,3 +37,28 @@ def test_a_save_that_holds_its_locks_delays_only_its_own_run(agent, run):
             assert pool.submit(save, "new").result(PATIENCE_SECONDS).seq == 1
             assert not same_run.done()
         assert same_run.result().seq == 3
+
+
+def stop_reading(session):
+    session.send_query(b"SELECT repeat('x', 50000000)")
+
+
+def stop_sending(session):
+    session.enter_pipeline_mode()
+    session.send_query_params(b"SELECT 1", [])
+    session.send_flush_request()
+    session.flush()
+
+
+@pytest.mark.parametrize("stall", [stop_reading, stop_sending])
+def test_a_transaction_whose_process_stops_in_mid_statement_is_ended(agent, run, stall):
+    address = {**connection.get_connection_params(), "context": None, "cursor_factory": None}
+    with closing(psycopg.connect(**address)) as frozen:
+        frozen.execute("SELECT 1 FROM checkpoints_run FOR UPDATE")
+        assert end_stalled_sessions(seconds=0) == 0
+        stall(frozen.pgconn)
+        assert end_stalled_sessions(seconds=3600) == 0
+
+        wait_until(lambda: end_stalled_sessions(seconds=0), "the session to be ended")
+
+        assert agent.save(run, {"step": 2}).seq == 2

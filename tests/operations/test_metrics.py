@@ -5,6 +5,7 @@ import time_machine
 from django.utils import timezone
 
 from tests.operations.scraping import Scrape
+from waypost.monitoring.metrics import count_request
 
 
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer wrong", "Bearer é"])
@@ -47,3 +48,16 @@ def test_the_backlog_is_measured(scraper, agent, run, reviewer):
 def test_metrics_outlive_the_database(scraper, database_down):
     with database_down():
         assert Scrape(scraper).working() == {"broker"}
+
+
+def test_durations_are_a_histogram_over_all_statuses(scraper):
+    for status, seconds in [(200, 0.01), (404, 0.3), (200, 60)]:
+        count_request("GET", status, "/a made-up route", seconds)
+
+    scrape, name = Scrape(scraper), "waypost_request_duration_seconds"
+
+    bounds = ("0.01", "0.25", "0.5", "10.0", "+Inf")
+    counts = [scrape.total(f"{name}_bucket", route="/a made-up route", le=le) for le in bounds]
+    assert counts == [1, 1, 2, 2, 3]
+    assert scrape.total(f"{name}_sum", route="/a made-up route") == pytest.approx(60.31)
+    assert scrape.total(f"{name}_count", route="/a made-up route") == 3

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 import time_machine
+from django.db import OperationalError, connection
 from django.utils import timezone
 from django.utils.html import strip_tags
 
@@ -72,3 +73,21 @@ def test_without_the_database_nobody_is_recognised_and_the_page_says_why(operato
 
     assert answer.status_code == 503
     assert "The database is down" in answer.text
+
+
+def test_a_data_folder_that_cannot_be_written_shows(operator, settings, tmp_path):
+    settings.DATA_DIR = tmp_path / "gone"
+
+    assert "The data folder cannot be written (No such" in operator.get("/operator/status/").text
+    assert operator.get("/readyz").status_code == 503
+
+
+def test_a_session_that_cannot_be_saved_is_an_outage_and_not_a_bad_request(operator, settings):
+    def fail_to_save(execute, sql, *rest):
+        if sql.startswith('UPDATE "django_session"'):
+            raise OperationalError("the connection is closed")
+        return execute(sql, *rest)
+
+    settings.SESSION_SAVE_EVERY_REQUEST = True
+    with connection.execute_wrapper(fail_to_save):
+        assert operator.get("/operator/status/").status_code == 503

@@ -1,43 +1,35 @@
 """`/metrics`: this node's requests, and the state of the whole installation."""
 
 import os
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
 
 from django.conf import settings
 from django.db import Error
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
-from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
 from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
 from checkpoints.models import Job, Review
 from waypost.monitoring.parts import State, check_parts, unsealed_for
+from waypost.monitoring.tally import BUCKETS, Series, Tally
+from waypost.programs import COUNTS_FOLDER
 
 _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
-_this_process = CollectorRegistry()
-_requests = Counter(
-    "waypost_requests",
-    "Requests that this node answered.",
-    ["method", "route", "status"],
-    registry=_this_process,
-)
-_durations = Histogram(
-    "waypost_request_duration_seconds",
-    "How long this node took to begin an answer.",
-    ["method", "route"],
-    buckets=(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10),
-    registry=_this_process,
-)
-
-
-def count_request(method: str, route: str, status: int, seconds: float) -> None:
-    _requests.labels(method, route, status).inc()
-    _durations.labels(method, route).observe(seconds)
+_tally = Tally(os.environ.get(COUNTS_FOLDER))
+count_request = _tally.add
 
 
 def metrics(request: HttpRequest) -> HttpResponse:
@@ -51,12 +43,37 @@ def metrics(request: HttpRequest) -> HttpResponse:
         return HttpResponse(advice, _TEXT, status=401, headers={"WWW-Authenticate": "Bearer"})
     registry = CollectorRegistry()
     registry.register(_Installation())
-    # Set by `waypost web` and `waypost up`, whose processes each count in a file of that folder.
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-        MultiProcessCollector(registry)
-    else:
-        registry.register(_this_process)
+    registry.register(_Requests())
     return HttpResponse(generate_latest(registry), _TEXT)
+
+
+class _Requests(Collector):
+    def collect(self) -> Iterator[Metric]:
+        answered: Counter[tuple[str, str, str]] = Counter()
+        by_route: defaultdict[tuple[str, str], list[Series]] = defaultdict(list)
+        for series in _tally.of_all_processes():
+            answered[series.method, series.route, series.status] += int(sum(series.counts))
+            by_route[series.method, series.route].append(series)
+
+        requests = CounterMetricFamily(
+            "waypost_requests",
+            "Requests that this node answered.",
+            labels=["method", "route", "status"],
+        )
+        for labels, count in answered.items():
+            requests.add_metric(labels, count)
+        yield requests
+
+        durations = HistogramMetricFamily(
+            "waypost_request_duration_seconds",
+            "How long this node took to begin an answer.",
+            labels=["method", "route"],
+        )
+        for route, parts in by_route.items():
+            counts = map(sum, zip(*(part.counts for part in parts), strict=True))
+            buckets = list(zip(map(floatToGoString, BUCKETS), accumulate(counts), strict=True))
+            durations.add_metric(route, buckets, sum(part.seconds for part in parts))
+        yield durations
 
 
 class _Installation(Collector):

@@ -13,6 +13,9 @@ from waypost.monitoring.parts import State, check_parts
 def status(request: HttpRequest) -> HttpResponse:
     view_as_operator("the status of the installation", actor=signed_in(request))
     parts = check_parts()
+    if parts["disk"].state is State.WORKING:
+        # It is only that of the node that answers, so it would vouch for too much.
+        del parts["disk"]
     context = {
         "parts": parts,
         "troubled": [

@@ -12,6 +12,7 @@ from django.db.models import Min
 from django.utils import timezone
 from redis import RedisError
 
+from audit.data_folder import data_folder_trouble
 from audit.installation import Installation
 from audit.models import Entry, Log, Seal, Stream
 from audit.sealing import OVERDUE_AFTER
@@ -44,7 +45,8 @@ def check_parts() -> dict[str, Part]:
         seals = _seals()
     else:
         seals = Part(State.UNKNOWN, "They cannot be checked without the database.")
-    return {"database": database, "broker": broker, "worker": worker, "beat": beat, "seals": seals}
+    parts = {"database": database, "broker": broker, "worker": worker, "beat": beat, "seals": seals}
+    return parts | {"disk": _disk()}
 
 
 def unsealed_for() -> timedelta:
@@ -62,6 +64,12 @@ def _database() -> Part:
     except Error:
         return Part(State.DOWN, "This node cannot use it, so its requests fail.")
     return Part(State.WORKING, f"{connection.display_name} answers.")
+
+
+def _disk() -> Part:
+    if trouble := data_folder_trouble():
+        return Part(State.DOWN, f"{trouble} on this node, which is therefore not ready.")
+    return Part(State.WORKING, "This node can write to its data folder.")
 
 
 def _broker() -> Part:

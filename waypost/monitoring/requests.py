@@ -9,7 +9,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
 from tenants.request_ids import request_id
-from waypost.health import Handler
+from waypost.health import Handler, probe_path
 from waypost.monitoring.metrics import count_request
 
 logger = logging.getLogger(__name__)
@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 
 def observed(get_response: Handler) -> Handler:
     def answer(request: HttpRequest) -> HttpResponse:
+        if probe_path(request):
+            return get_response(request)
         started, outer = time.perf_counter(), request_id.set(uuid4().hex)
         try:
             response = get_response(request)
@@ -32,7 +34,7 @@ def observed(get_response: Handler) -> Handler:
 def _note(request: HttpRequest, status: int, seconds: float) -> None:
     method = request.method if request.method in HTTPMethod.__members__ else "other"
     route = _route_of(request)
-    count_request(str(method), route, status, seconds)
+    count_request(str(method), status, route, seconds)
     fields = {
         "method": method,
         "route": route,

@@ -56,7 +56,7 @@ class Command(BaseCommand):
             "worker": programs.worker(),
             "beat process": programs.beat(),
         }
-        with Supervisor() as supervisor:
+        with Supervisor(_sqlite_files()) as supervisor:
             for name, child in children.items():
                 supervisor.start(name, child.command, child.environment)
             if not supervisor.watch(until=address.is_ready):
@@ -83,6 +83,13 @@ def _enter_demo_folder() -> None:
     for name in NOT_FOR_THE_DEMO:
         os.environ.pop(name, None)
     os.environ["WAYPOST_DATA_DIR"] = str(folder)
+
+
+def _sqlite_files() -> list[Path]:
+    files = [] if settings.REDIS_URL else [settings.BROKER_FILE]
+    if connection.vendor == "sqlite":
+        files.append(Path(connection.settings_dict["NAME"]))
+    return files
 
 
 def _welcome() -> str:

@@ -1,0 +1,33 @@
+"""Tell a failure that will pass from a fault in Waypost, and name its cause."""
+
+import errno
+
+from django.db import connection
+from psycopg.errors import DiskFull, LockNotAvailable
+
+from audit.data_folder import FULL, NO_ROOM, data_folder_trouble
+from audit.database import OUTAGES
+
+
+class Overloaded(Exception):
+    """The request was not begun, since no thread came free for it."""
+
+
+def cause_of_outage(error: BaseException | None) -> str:
+    """Words for whoever made the request, or nothing if trying again would not help."""
+    if isinstance(error, Overloaded):
+        return "All of this node's threads are waiting or at work"
+    if isinstance(error, OSError) and error.errno in (*NO_ROOM, errno.EROFS):
+        return data_folder_trouble() or ("A disk is full" if error.errno in NO_ROOM else "")
+    if not isinstance(error, OUTAGES):
+        return ""
+    driver_error = error.__cause__
+    sqlite_error: str = getattr(driver_error, "sqlite_errorname", "")
+    if isinstance(driver_error, LockNotAvailable) or sqlite_error.startswith("SQLITE_BUSY"):
+        return "Another request is using the same records"
+    if isinstance(driver_error, DiskFull):
+        return "The disk of the database is full"
+    if sqlite_error == "SQLITE_FULL":
+        return FULL
+    # Without room, SQLite also fails to open its files, and calls that an I/O error.
+    return (connection.vendor == "sqlite" and data_folder_trouble()) or "The database is down"
