@@ -110,6 +110,13 @@ def limit_waiting(*, for_a_lock_seconds: int = 0) -> None:
     connection_created.connect(set_limits, weak=False, dispatch_uid="limits")
 
 
+def end_session_if_left_idle() -> None:
+    """For the holder of a `process_lock`, who would otherwise keep it while it is frozen."""
+    if connection.vendor == "postgresql":
+        # Generous, since a migration may compute for a while between two statements.
+        _execute(["SET idle_session_timeout = '2min'"])
+
+
 def end_stalled_sessions(seconds: float = STALLED_SECONDS) -> int:
     """End this role's writing transactions whose process stopped in the middle of a statement.
 

@@ -7,6 +7,7 @@ from celery.exceptions import SecurityWarning
 from kombu.transport import TRANSPORT_ALIASES
 
 from audit.database import limit_waiting
+from audit.presence import stay_present
 from waypost import startup
 from waypost.monitoring import heartbeats
 from waypost.monitoring.heartbeats import Sign
@@ -34,6 +35,7 @@ def _open_database(**signal: Any) -> None:
     startup.load_settings()
     startup.open_database()
     limit_waiting(for_a_lock_seconds=10)
+    stay_present()
 
 
 @signals.worker_ready.connect

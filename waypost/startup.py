@@ -16,7 +16,7 @@ from django.db import DatabaseError, connection
 from django.db.backends.signals import connection_created
 from django.db.migrations.executor import MigrationExecutor
 
-from audit.database import MIGRATION_LOCK, may_migrate, process_lock
+from audit.database import MIGRATION_LOCK, end_session_if_left_idle, may_migrate, process_lock
 from audit.encryption import Damaged
 
 
@@ -38,6 +38,7 @@ def open_database() -> None:
     from checkpoints.services.upgrading import learn_from_stored_runs
 
     with _database_errors(), process_lock(MIGRATION_LOCK):
+        end_session_if_left_idle()
         # The installation's stream is made last, so a first start that was cut short is redone.
         if not check_master_key() or _migrations_due():
             if may_migrate():

@@ -9,6 +9,7 @@ from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
 
 from audit.database import limit_waiting
+from audit.presence import stay_present
 from waypost import startup
 from waypost.bodies import prepare_body
 from waypost.connections import trust_if_busy
@@ -19,6 +20,7 @@ startup.load_settings()
 startup.open_database()
 # Locks are held for milliseconds, and a caller can try again without keeping a thread meanwhile.
 limit_waiting(for_a_lock_seconds=2)
+stay_present()
 _django = get_wsgi_application()
 request_started.connect(trust_if_busy)
 

@@ -105,8 +105,8 @@ def test_a_node_reports_the_requests_of_all_its_processes(cluster):
 
     def both_processes_have_answered():
         made.append(cluster.client(on=["web-1"]).get("/api/v1/runs"))
-        files = (cluster.folder / "web-1/metrics").glob("*/counter_*")
-        return sum(b'/api/v1/runs", "status": "401' in each.read_bytes() for each in files) == 2
+        files = (cluster.folder / "web-1/metrics").glob("*/*")
+        return sum(b"401 /api/v1/runs\0" in each.read_bytes() for each in files) == 2
 
     wait_until(both_processes_have_answered, "each process to answer")
 
