@@ -5,20 +5,26 @@ from typing import Self
 from django.apps import apps
 from django.conf import settings
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models.lookups import Exact
 from django.utils import timezone
 from guardian.models import UserObjectPermissionBase
 
 from audit.content import EncryptedBytes, EncryptedText
-from audit.models import Stream
+from audit.models import Entry, Stream
 from audit.references import ReferenceField
 from audit.statements import updating, write
+from checkpoints.events import Event
 from tenants.access import Caller, Right, tenant_ids_with
 from tenants.models import Agent, AgentKey, Tenant
 
 DEFAULT_RUN = "default"
 SEE_RESTRICTED = "see_restricted"
 _NAMESAKE = "fork-"
+_PAUSES_AND_STEPS = [
+    event.value
+    for event in (Event.RUN_PAUSED, Event.RUN_RESUMED, Event.CHECKPOINT_SAVED, Event.ROLLED_BACK)
+]
 
 
 def patience() -> timedelta:
@@ -90,6 +96,13 @@ def is_ready() -> Q:
     return Q(~resume_pending, status=Run.Status.RUNNING, woken=True)
 
 
+def is_paused() -> Q:
+    """Whether a graph stands at an `interrupt()` of its own, which only its app can answer."""
+    entries = Entry.objects.filter(stream=OuterRef("stream"), event__in=_PAUSES_AND_STEPS)
+    last = Subquery(entries.order_by("-seq").values("event")[:1])
+    return Q(Exact(last, Event.RUN_PAUSED.value), status=Run.Status.RUNNING)
+
+
 def is_quiet(long_ago: datetime | None = None) -> Q:
     return Q(
         ~_has("Review", status="pending"),
@@ -106,8 +119,10 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(visible_runs(actor))
 
     def with_standing(self, long_ago: datetime | None = None) -> Self:
-        """Add `waiting`, `ready` and `quiet`, which follow from the run's reviews and actions."""
-        return self.annotate(waiting=is_waiting(), ready=is_ready(), quiet=is_quiet(long_ago))
+        """Add `waiting`, `ready`, `quiet` and `paused`, which follow from the run's other rows."""
+        return self.annotate(
+            waiting=is_waiting(), ready=is_ready(), quiet=is_quiet(long_ago), paused=is_paused()
+        )
 
     def failed_unseen(self) -> Self:
         return self.filter(status=Run.Status.FAILED, failure_dismissed=False)
@@ -178,6 +193,7 @@ class Run(models.Model):
     waiting: bool
     ready: bool
     quiet: bool
+    paused: bool
 
     objects = RunQuerySet.as_manager()
 
