@@ -1,6 +1,7 @@
 """Talk to the identity provider. allauth does most of it; this is where providers differ."""
 
 import re
+import time
 from typing import Any
 from urllib.parse import quote_plus
 
@@ -25,6 +26,8 @@ BAD_ANSWERS = (
 )
 
 _LOGOUT_EVENT = "http://schemas.openid.net/event/backchannel-logout"
+# Not every provider gives a logout token an expiry.
+_LOGOUT_VALID_SECONDS = 600
 # It is tried first from then on, so that the provider does not see a failure at every sign-in.
 _way_that_worked: dict[Provider, str] = {}
 
@@ -111,6 +114,8 @@ class Connection(OpenIDConnectOAuth2Adapter):
         )
         if _LOGOUT_EVENT not in said["events"] or "nonce" in said:
             raise BadAnswer("the token is no logout token")
+        if time.time() - said["iat"] > _LOGOUT_VALID_SECONDS:
+            raise BadAnswer("the logout token is too old")
         return str(said["sub"])
 
 

@@ -254,9 +254,10 @@ def _trouble(
 def _note_trouble(
     request: HttpRequest, reason: str, cause: str, person: Person | None = None
 ) -> None:
+    if not (person or strangers.may_be_logged()):
+        return
     if cause:
         logger.error("Single sign-on failed: %s", cause)
         reason = f"{reason} The cause: {cause}."
-    if person or strangers.may_be_logged():
-        address = account_adapter(request).get_client_ip(request)
-        single_sign_on.record_trouble(reason, address=address, actor=NOBODY, person=person)
+    address = account_adapter(request).get_client_ip(request)
+    single_sign_on.record_trouble(reason, address=address, actor=NOBODY, person=person)

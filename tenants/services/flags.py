@@ -13,7 +13,7 @@ from audit.refusals import Forbidden, NotFound
 from audit.transactions import service
 from tenants.access import Right
 from tenants.events import Event
-from tenants.models import Flag, Invitation, Person, Role, Tenant
+from tenants.models import AgentKey, Flag, Invitation, Person, Role, Tenant
 from tenants.queries.doubles import doubles_of
 from tenants.services.administering import administer
 
@@ -47,6 +47,17 @@ def flag_doubles(newcomer: Person, tenant: Tenant, *, actor: Actor) -> None:
     others = Person.objects.filter(memberships__tenant=tenant, is_active=True).order_by("username")
     if names := ", ".join(each.username for each in doubles_of(newcomer, others)):
         what = f"let in {newcomer.username}, who may be the same person as {names}"
+        raise_flag(tenant, what, actor=actor)
+
+
+def flag_keys_left_behind(former_admin: Person, tenant: Tenant, *, actor: Actor) -> None:
+    """They saw each key that they made. Revoking those would stop the agents, so people decide."""
+    names = Person.objects.filter(id__in=former_admin.account_ids).values("username")
+    keys = AgentKey.objects.working().filter(agent__tenant=tenant, created_by__in=names)
+    if agents := ", ".join(sorted(set(keys.values_list("agent__name", flat=True)))):
+        what = (
+            f"took the admin role from {former_admin.username}, whose keys for {agents} still work"
+        )
         raise_flag(tenant, what, actor=actor)
 
 

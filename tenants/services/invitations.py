@@ -19,6 +19,7 @@ from tenants import text
 from tenants.access import require_operator, tenant_suspended
 from tenants.events import Event
 from tenants.models import Invitation, Person, Role, Tenant
+from tenants.queries.doubles import doubles_of
 from tenants.services.administering import administer, lock_tenant
 from tenants.services.flags import READING_ROLES, in_words, raise_flag
 from tenants.services.people import create_person
@@ -197,8 +198,22 @@ def accept_as_newcomer(
     """A name that is taken is refused, so a link never opens an account that exists."""
     invitation = _lock(token)
     person = create_person(username, password, actor=actor, email=email, time_zone=time_zone)
+    _refuse_a_double(invitation, person)
     _admit(invitation, person)
     return person
+
+
+def _refuse_a_double(invitation: Invitation, newcomer: Person) -> None:
+    others = Person.objects.filter(is_active=True).exclude(id=newcomer.id)
+    if doubles_of(newcomer, others):
+        raise Refusal(
+            "has_account",
+            "An account has this address or a name very like this. If it is yours, sign in and "
+            "open this link again. If it is not, choose another name or address.",
+        )
+    if others.filter(email__iexact=invitation.invitee).exists():
+        detail = f"{invitation.invitee} has an account. Sign in with it, and open this link again."
+        raise Refusal("has_account", detail)
 
 
 def _lock(token: str) -> Invitation:

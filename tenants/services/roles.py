@@ -17,7 +17,7 @@ from tenants.events import Event
 from tenants.models import Invitation, Membership, Person, Role, Tenant
 from tenants.reading.likeness import Names
 from tenants.services.administering import administer, lock_tenant, require_as_seen
-from tenants.services.flags import flag_doubles, flag_reading_roles
+from tenants.services.flags import flag_doubles, flag_keys_left_behind, flag_reading_roles
 
 # By name, since `tenants` does not import `checkpoints`.
 _FOLLOW_ROLES = "checkpoints.services.leaving.follow_roles"
@@ -57,6 +57,8 @@ def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor:
         # Whoever made a link knows it, and could come back through it.
         for invitation in tenant.invitations.open().filter(invited_by=person, as_operator=False):
             end_invitation(invitation, actor=actor)
+        if not person.merged_into_id:
+            flag_keys_left_behind(person, tenant, actor=actor)
     if before - after:
         end_invitations_for(person, tenant, actor=actor)
     return True

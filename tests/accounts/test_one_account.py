@@ -11,7 +11,7 @@ from tests import cast
 from tests.accounts.app import set_up_app
 from tests.accounts.provider import LINK, connect, flags, map_group
 from tests.accounts.steps import is_signed_in, sign_in
-from tests.administration.steps import invite, join, logged
+from tests.administration.steps import invite, logged
 from tests.pages.desk import let_pass, words
 from tests.records.story import command, damage
 
@@ -102,12 +102,23 @@ def test_a_namesake_comes_in_by_another_persons_invitation_and_is_flagged(arrive
     assert "May be the same person as reviewer-1-2" in words(admin.client.get("/admin/people/"))
 
 
-def test_a_second_account_made_by_an_invitation_is_flagged(admin, reviewer):
-    join(invite(admin, "Someone", "admin"), "Reviewer.1")
+@pytest.mark.parametrize(
+    ("invitee", "typed"),
+    [
+        ("Someone", {"username": "Reviewer.1"}),
+        ("Someone", {"username": "new-1", "email": "Roth@bank.example"}),
+        ("Roth@bank.example", {"username": "new-1"}),
+    ],
+)
+def test_an_invitation_makes_no_second_account(outsider, reviewer, client, invitee, typed):
+    Person.objects.filter(id=reviewer.row.id).update(email="roth@bank.example")
+    link = invite(outsider, invitee, "auditor")
 
-    assert flags(admin.tenant) == [
-        "admin-1 let in Reviewer.1, who may be the same person as reviewer-1"
-    ]
+    answer = client.post(link, {"password": cast.PASSWORD, "time_zone": "UTC", **typed})
+
+    assert "open this link again" in words(answer)
+    assert Person.objects.count() == 2
+    assert reviewer.client.post(link).status_code == 302
 
 
 def test_the_proof_takes_the_accounts_code_too(arrive, reviewer):

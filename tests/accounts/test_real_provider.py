@@ -114,8 +114,9 @@ def test_signing_out_at_the_provider_signs_out_here(live_server, set_up, glewlwy
             jwt.encode(logout, rsa.generate_private_key(65537, 2048), "RS256"),
             jwt.encode(logout | {"aud": "another-client"}, glewlwyd.key, "RS256"),
             jwt.encode(said | {"events": {}}, glewlwyd.key, "RS256"),
+            jwt.encode(logout | {"iat": said["iat"] - 3600}, glewlwyd.key, "RS256"),
         ]
-        assert list(map(send, refused)) == [400] * 5
+        assert list(map(send, refused)) == [400] * 6
         assert is_signed_in(here)
 
         glewlwyd.sign_out(there)

@@ -92,6 +92,14 @@ def test_a_removed_admins_proposal_is_cancelled(admin, other_admin, reviewer):
     assert damage() == ""
 
 
+def test_auditors_hear_of_the_keys_that_a_former_admin_knows(admin, other_admin, agent, tenant):
+    on_agent(other_admin, agent, "key")
+
+    remove(admin, other_admin)
+
+    assert "whose keys for fraud-triage still work" in tenant.flags.latest("created_at").what
+
+
 def test_a_proposal_lasts_as_long_as_the_role_that_it_took(admin, reviewer, colleague, agent, run):
     agent.finish(run)
     job = ask_for_run(reviewer, run).expect(202)
