@@ -9,6 +9,12 @@ from django.utils import timezone
 
 from tenants.models import Person, Tenant
 
+# The columns of its events that a recovery's entry binds. Entries never change, so nor does this.
+_BOUND = (
+    *("id", "event", "at", "person_id", "subject_id", "facts", "outcome", "about"),
+    *("run_id", "run_hash", "claim_hash", "restricted"),
+)
+
 
 class RecoveryQuerySet(models.QuerySet["Recovery"]):
     def open(self) -> Self:
@@ -41,8 +47,7 @@ class Recovery(models.Model):
     @property
     def gap_record(self) -> bytes:
         """The log binds its hash, so that nobody can take a release out of the gate's sight."""
-        names = [field.attname for field in GapEvent._meta.concrete_fields]
-        rows = self.events.order_by("id").values_list(*names)
+        rows = self.events.order_by("id").values_list(*_BOUND)
         return json.dumps(list(rows), sort_keys=True, default=str).encode()
 
 

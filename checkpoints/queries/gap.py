@@ -51,7 +51,6 @@ class LostRelease:
     event: GapEvent
     same_run: bool
     same_key: bool
-    same_name: bool
     # The name and the parameters, as they were claimed or as they were released.
     same_action: bool
     idempotency_key: UUID
@@ -60,11 +59,6 @@ class LostRelease:
     @property
     def is_certain(self) -> bool:
         return self.same_run and (self.same_key or self.same_action)
-
-    @property
-    def is_possible(self) -> bool:
-        """A model may word its call anew, and an app may give the run another name."""
-        return self.same_action or (self.same_run and self.same_name)
 
 
 @dataclass(frozen=True)
@@ -132,13 +126,14 @@ class Gap:
         """
         if not self.recoveries:
             return []
-        related = Q(run_hash=self._run_hash) | Q(claim_hash=self._hashes.claimed)
-        events = self._events.filter(related, event=Event.ACTION_RELEASED)
-        compared = (self._compare(event, self._hashes, self._run_hash) for event in events)
+        own = self._hashes
+        # A model may word its call anew, and an app may give the run another name.
+        in_run = Q(Q(facts__key=own.key) | Q(facts__name=own.name), run_hash=self._run_hash)
+        alike = self._events.filter(in_run | Q(claim_hash=own.claimed), event=Event.ACTION_RELEASED)
         found = [
             each
-            for each in compared
-            if each.is_certain or (each.is_possible and not self._was_claimed_again(each.event))
+            for each in map(self._compare, alike)
+            if each.is_certain or not self._was_claimed_again(each.event)
         ]
         return sorted(
             found, key=lambda each: (each.same_run, each.same_action, each.same_key), reverse=True
@@ -192,26 +187,28 @@ class Gap:
     def _run_hash(self) -> str:
         return run_hash(self._log, self.run.agent, self.run.user_id, self.run.name)
 
-    def _compare(self, event: GapEvent, hashes: ActionHashes, in_run: str) -> LostRelease:
-        lost = {event.claim_hash, event.facts["released"]}
+    def _compare(self, event: GapEvent) -> LostRelease:
+        own, lost = self._hashes, {event.claim_hash, event.facts["released"]}
         idempotency_key = UUID(disclose(self._log, event.facts["idempotency_key"]))
         return LostRelease(
             event,
-            same_run=event.run_hash == in_run,
-            same_key=event.facts["key"] == hashes.key,
-            same_name=event.facts["name"] == hashes.name,
-            same_action=not lost.isdisjoint({hashes.claimed, hashes.released}),
+            same_run=event.run_hash == self._run_hash,
+            same_key=event.facts["key"] == own.key,
+            same_action=not lost.isdisjoint({own.claimed, own.released}),
             idempotency_key=idempotency_key,
             shares_idempotency_key=idempotency_key == self.asked.idempotency_key,
         )
 
     def _was_claimed_again(self, event: GapEvent) -> bool:
-        compared = (self._compare(event, *claim) for claim in self._earlier_claims)
-        return any(each.is_certain or each.same_action for each in compared)
+        marks = {event.claim_hash, event.facts["released"], event.run_hash + event.facts["key"]}
+        return not marks.isdisjoint(self._earlier_claims)
 
     @cached_property
-    def _earlier_claims(self) -> list[tuple[ActionHashes, str]]:
-        """The user's claims of this name that have come before a person since the last recovery."""
+    def _earlier_claims(self) -> set[str]:
+        """The user's claims of this name that have come before a person since the last recovery.
+
+        Each is there by the hashes of its parameters, and by those of its run and key together.
+        """
         since = self.recoveries[-1].created_at
         claims = Action.objects.filter(
             Q(review__closed_at=None) | Q(review__closed_at__gt=since),
@@ -222,11 +219,9 @@ class Gap:
             approvals_needed__gt=0,
             claimed_at__lt=self.asked.claimed_at,
         ).exclude(status__in=[Action.Status.VOID, Action.Status.DRY_RUN])
-        claims = claims.select_related("run__agent", "run__stream").defer("encrypted_result")
-        return [
-            (
-                ActionHashes.of(self._log, each),
-                run_hash(self._log, each.run.agent, each.run.user_id, each.run.name),
-            )
-            for each in claims
-        ]
+        marks = set()
+        for claim in claims.prefetch_related("run__agent", "run__stream").defer("encrypted_result"):
+            run, hashes = claim.run, ActionHashes.of(self._log, claim)
+            in_run = run_hash(self._log, run.agent, run.user_id, run.name)
+            marks |= {hashes.claimed, hashes.released, in_run + hashes.key}
+        return marks

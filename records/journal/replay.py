@@ -81,7 +81,7 @@ def _event_of(line: Line) -> GapEvent:
 def _replay(step: Step) -> None:
     if step.event.run_id:
         if not (run := Run.objects.filter(id=step.event.run_id).only("id").first()):
-            step.event.outcome = Outcome.WATCHED
+            step.event.outcome = Outcome.WATCHED if step.event.run_hash else Outcome.NOT_IN_BACKUP
             return
         step.run = lock_even_if_erased(run)
     _redo(step)

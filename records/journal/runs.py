@@ -27,7 +27,8 @@ _ROLLBACK_LOST = (
 
 def describe_run(entry: Entry, run: Run | None = None) -> Facts:
     run = run or Run.objects.select_related("agent").get(id=entry.stream_id)
-    hashed = run_hash(entry.log, run.agent, run.user_id, run.name)
+    # A run that an agent starts under the name of a lost fork is not that fork.
+    hashed = "" if run.origin_id else run_hash(entry.log, run.agent, run.user_id, run.name)
     return {"run_id": str(run.id), "run_hash": hashed, "restricted": run.restricted}
 
 
@@ -102,14 +103,14 @@ def _end_access(step: Step) -> None:
         step.record(run.stream, username=grant.user.username, person_id=grant.user.id)
 
 
-def _actions(entry: Entry, **which: object) -> Action | None:
+def _action(entry: Entry, **which: object) -> Action | None:
     actions = Action.objects.filter(run=entry.stream_id, **which)
     return actions.select_related("run__agent", "run__stream").first()
 
 
 def _describe_rejection(entry: Entry) -> Facts | None:
     """A resume that is rejected stops its run, which has a line of its own."""
-    if (action := _actions(entry, review=entry.subject_id)) is None:
+    if (action := _action(entry, review=entry.subject_id)) is None:
         return None
     hashes = ActionHashes.of(entry.log, action)
     return describe_run(entry, action.run) | {"key": hashes.key, "name": hashes.name}
@@ -125,7 +126,7 @@ def _reject(step: Step) -> None:
 
 
 def _describe_release(entry: Entry) -> Facts:
-    action = _actions(entry, id=entry.subject_id)
+    action = _action(entry, id=entry.subject_id)
     assert action is not None
     hashes = ActionHashes.of(entry.log, action)
     return describe_run(entry, action.run) | {

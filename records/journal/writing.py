@@ -10,7 +10,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
 
 from django.db import transaction
 from django.db.models import Max
@@ -63,7 +62,7 @@ def journal_entry(entry: Entry) -> None:
     )
     signed = line.signed(entry.log)
     LineDue.objects.create(log=entry.log, signed=signed)
-    transaction.on_commit(partial(_write_promptly, line, signed))
+    transaction.on_commit(lambda: _write_promptly(line, signed), robust=True)
 
 
 def _write_promptly(line: Line, signed: bytes) -> None:

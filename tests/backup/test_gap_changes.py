@@ -46,10 +46,6 @@ def key_of(agent):
     return AgentKey.objects.get(agent=agent.row, ending=agent.key[-4:])
 
 
-def holds(person):
-    return person.get("tenants/retail/holds").expect(200).results
-
-
 def erase(run, reviewer, colleague):
     asked = reviewer.post(f"runs/{run.run_id}/erasure", reason="Asked to")
     if asked.http == 202:
@@ -164,6 +160,20 @@ def test_a_run_that_began_in_the_gap_starts_again_stopped_restricted_and_held(
     assert agent.resume(run, if_ready=True).checkpoint.state == {"alert": 7}
 
 
+def test_a_lost_fork_leaves_its_hold_to_its_family_and_nothing_to_its_name(
+    backup, agent, reviewer, colleague, run
+):
+    backup.take()
+    fork = reviewer.fork(reviewer.checkpoint(run, 1), "what-if").expect(201)
+    reviewer.post(f"runs/{fork.run_id}/holds", reason="Sued").expect(201)
+    reviewer.stop(fork).expect(200)
+
+    backup.recover(reviewer)
+
+    assert erase(run, reviewer, colleague).refusal == (409, "on_hold")
+    assert agent.start("what-if").run_id != fork.run_id
+
+
 @pytest.mark.parametrize("erased", ["in the gap", "after the recovery"])
 def test_an_erased_run_leaves_nothing_to_a_new_run_of_its_name(
     backup, set_policy, agent, reviewer, colleague, erased
@@ -202,7 +212,10 @@ def test_a_hold_on_a_reference_keeps_its_runs_and_later_ones(
 
     backup.recover(reviewer, colleague, admin)
 
-    assert {each.reference for each in holds(reviewer)} == {"C-Müller", None}
+    assert {each.reference for each in reviewer.get("tenants/retail/holds").results} == {
+        "C-Müller",
+        None,
+    }
     new = agent.start("new", tags={"customer": "c-2"})
     agent.start("other", tags={"case": "C-2"})
     [hold] = reviewer.get(f"runs/{new.run_id}/holds").results
