@@ -55,7 +55,7 @@ def reopen_unused_approvals(
     if resumes and run.resume_required:
         run.change(status=Run.Status.STOPPED)
     for review in reviews:
-        _reopen(review, why, actor)
+        reopen(review, why, actor)
     return len(reviews)
 
 
@@ -71,7 +71,7 @@ def _unused_resumes(run: Run) -> list[Review]:
     return list(approved.filter(id__in=decided).order_by("closed_at"))
 
 
-def _reopen(review: Review, why: str, actor: Actor) -> None:
+def reopen(review: Review, why: str, actor: Actor) -> None:
     """Edits stay. Under a new digest the earlier decisions stay too, and no longer count."""
     review.status, review.closed_at, review.closed_at_seq = Review.Status.PENDING, None, None
     review.due_at = timezone.now() + timedelta(minutes=DEFAULT_DEADLINE_MINUTES)

@@ -14,7 +14,7 @@ from checkpoints.models import Action, GapEvent, Review, Run
 from checkpoints.models.run import SEE_RESTRICTED
 from checkpoints.queries.gap import ActionHashes, run_hash
 from checkpoints.services.guards import admit
-from checkpoints.services.reopening import lift_stop, reject_again
+from checkpoints.services.reopening import lift_stop, reject_again, reopen
 from checkpoints.services.stopping import halt
 from records.journal.kinds import REASON, Facts, Step, journaled
 from tenants.access import possible_readers
@@ -141,5 +141,7 @@ def _describe_release(entry: Entry) -> Facts:
 
 @journaled({Event.ACTION_RELEASED: "Released an action"}, describe=_describe_release)
 def _watch_release(step: Step) -> None:
-    """The gate looks for it at each claim: see `checkpoints.queries.gap`."""
+    """The gate looks for it at each claim. Whoever read its review before was not told of it."""
+    for review in _run(step).reviews.pending().filter(action=step.event.subject_id):
+        reopen(review, "the action went out after the backup", RECOVERY)
     step.event.outcome = GapEvent.Outcome.WATCHED

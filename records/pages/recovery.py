@@ -28,7 +28,9 @@ _COLUMNS = ("At", "By", "What", "About", "Run", "Run id", "Outcome")
 
 
 class EndForm(PageForm):
-    reason = forms.CharField(label="What you checked", widget=forms.Textarea({"rows": 3}))
+    reason = forms.CharField(
+        label="What you checked", required=False, widget=forms.Textarea({"rows": 3})
+    )
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,12 @@ class Row:
         if self.event.person:
             return self.event.person.username
         return "The agent" if self.event.event == Event.ACTION_RELEASED else ""
+
+    @property
+    def outcome(self) -> str:
+        if self.event.event == Event.ACTION_RELEASED:
+            return "Needs a person if it is claimed again"
+        return self.event.get_outcome_display()
 
 
 @require_safe
@@ -106,5 +114,4 @@ def _rows(events: Iterable[GapEvent], recovery: Recovery, person: Person) -> lis
 
 def _cells(row: Row) -> tuple[object, ...]:
     event, name = row.event, row.run.name if row.run else ""
-    outcome = event.get_outcome_display()
-    return event.at, row.by, row.words, event.about, name, event.run_id, outcome
+    return event.at, row.by, row.words, event.about, name, event.run_id, row.outcome

@@ -37,7 +37,7 @@ def view_recovery(recovery: Recovery, *, actor: Person) -> None:
 def end_recovery(recovery: Recovery, *, actor: Person, reason: str) -> Recovery:
     """With four eyes on, the first call confirms and a second person's call ends it."""
     tenant = administer(recovery.tenant, actor, RIGHT_TO_END)
-    reason = text.prose("reason", reason, required=True)
+    reason = text.prose("reason", reason)
     recovery = tenant.recoveries.get(id=recovery.id)
     if recovery.ended_at:
         raise Refusal("recovery_ended", "The recovered state has been ended already.")

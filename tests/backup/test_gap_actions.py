@@ -44,7 +44,6 @@ def test_policy_frees_nothing_until_two_people_end_the_recovered_state(
     assert "This may have happened already" in page_of(reviewer, claim("new"))
     assert auditor.client.post(page, {"reason": "Seen"}).status_code == 403
     assert outsider.client.post(page, {"reason": "Seen"}).status_code == 404
-    assert reviewer.client.post(page, {"reason": " "}).status_code == 400
     end_recovered_state(reviewer)
     assert reviewer.client.post(page, {"reason": "Again"}).status_code == 403
     claim("after-one").expect(202)
@@ -162,6 +161,21 @@ def test_a_release_is_recognised_as_it_was_claimed_and_as_it_was_edited(
 
     assert RELEASED in page_of(reviewer, agent.claim(run, "refund", amount=900))
     assert RELEASED in page_of(reviewer, agent.claim(run, "refund", key="other", amount=90))
+
+
+def test_nobody_approves_a_lost_release_on_what_they_read_before(
+    backup, recover, set_policy, agent, reviewer, colleague, run
+):
+    set_policy(rule("refund", 2))
+    seen = agent.claim(run, "refund").review
+    reviewer.approve(seen).expect(201)
+    backup.take()
+    colleague.approve(seen).expect(201)
+    agent.claim(run, "refund").expect(201)
+    recover()
+
+    assert colleague.approve(seen).refusal == (409, "review_changed")
+    assert colleague.approve(colleague.review(seen)).status == "pending"
 
 
 def test_an_agent_that_was_made_in_the_gap_and_is_made_again_is_recognised(

@@ -139,7 +139,7 @@ def test_a_run_whose_rollback_is_lost_stays_stopped(backup, agent, reviewer, col
 
     assert agent.resume(run).refusal == (409, "run_stopped")
     assert "roll it back again" in reviewer.client.get(run.url).text
-    assert "2 need a person" in recovery_page(reviewer)
+    assert "2 changes need a person" in recovery_page(reviewer)
 
 
 def test_a_run_that_began_in_the_gap_starts_again_stopped_restricted_and_held(
