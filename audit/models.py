@@ -11,6 +11,7 @@ from django.db import models
 from audit.encryption import decrypt
 from audit.installation import unwrap_key
 from audit.notes import VerifierKey
+from audit.shared_reasons import ERASED_REASON
 
 SALT_BYTES = 16
 
@@ -136,6 +137,10 @@ class Entry(models.Model):
     @cached_property
     def content(self) -> dict[str, Any]:
         content: dict[str, Any] = json.loads(self.salted_content()[SALT_BYTES:])
+        if stream_id := content.get("reason_in"):
+            kept = Entry.objects.filter(stream=stream_id, seq=1).exclude(stream__wrapped_key=b"")
+            first = kept.select_related("stream").first()
+            content["reason"] = first.content["reason"] if first else ERASED_REASON
         return content
 
 

@@ -16,6 +16,7 @@ from audit.chains import is_erased
 from audit.encryption import encrypt
 from audit.installation import new_wrapped_key
 from audit.models import SALT_BYTES, Entry, Log, Stream
+from audit.shared_reasons import without_a_copy
 from audit.statements import inserting, prepared, updating, write
 
 INSTALLATION = UUID(int=0)
@@ -72,7 +73,7 @@ def record(
     [stream] = _locked(stream.id)
     if is_erased(stream):
         raise StreamErased(stream.id)
-    salted = secrets.token_bytes(SALT_BYTES) + _encode(content or {})
+    salted = secrets.token_bytes(SALT_BYTES) + _encode(without_a_copy(content or {}, stream.id))
     identity = actor.identity
     entry = Entry(
         log=stream.log,

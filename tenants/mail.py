@@ -1,31 +1,73 @@
+"""Send mail so that one person's trouble neither loses nor repeats another's."""
+
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from smtplib import SMTPDataError, SMTPRecipientsRefused
 
 from django.core.mail import EmailMessage, get_connection
+from django.core.mail.backends.base import BaseEmailBackend
 
 from tenants.models import Person
 
 logger = logging.getLogger(__name__)
 
+_CLOSING = 421
+# This is about Waypost's own sign-in, and holds for every address until an operator mends it.
+_SIGN_IN_NEEDED = 530
+_MOST_BREAKS_IN_A_ROW = 3
 
-def send_to_each(mails: Sequence[tuple[Person, str, str]]) -> bool:
-    """Send (person, subject, body) mails. False means that the server failed: try again later."""
-    if not mails:
-        return True
+
+def send_to_each(mails: Iterable[tuple[Person, str, str]]) -> Iterator[Person]:
+    """Send (person, subject, body) mails, and yield each person as soon as theirs is settled.
+
+    It is settled when the server takes it or refuses it for good. Try the others again later.
+    """
+    connection, breaks = get_connection(), 0
     try:
-        with get_connection() as connection:
-            for person, subject, body in mails:
-                try:
-                    EmailMessage(subject, body, to=[person.email], connection=connection).send()
-                except SMTPRecipientsRefused:
-                    logger.warning("The mail server refused the address of %s", person.username)
-                except SMTPDataError as error:
-                    # Trying again after a final refusal would mail everyone else again and again.
-                    if error.smtp_code < 500:
-                        raise
-                    logger.warning("The mail to %s was refused: %s", person.username, error)
+        for person, subject, body in mails:
+            message = EmailMessage(subject, body, to=[person.email], connection=connection)
+            settled = None
+            # A server may hang up after so many messages, so a used connection gets a second try.
+            while settled is None:
+                is_new = connection.open()
+                if (settled := _send(message, person)) is None:
+                    _close(connection)
+                    if is_new is not False:
+                        break
+            breaks = breaks + 1 if settled is None else 0
+            if settled:
+                yield person
+            elif breaks == _MOST_BREAKS_IN_A_ROW:
+                return
     except OSError as error:
         logger.warning("Mail could not be sent, and will be tried again: %s", error)
-        return False
-    return True
+    finally:
+        _close(connection)
+
+
+def _send(message: EmailMessage, person: Person) -> bool | None:
+    """Whether the mail is settled, or None if the connection broke."""
+    try:
+        message.send()
+    except SMTPRecipientsRefused as refusal:
+        [(code, _)] = refusal.recipients.values()
+    except SMTPDataError as refusal:
+        code = refusal.smtp_code
+    except OSError as error:
+        logger.warning("The mail to %s will be tried again: %s", person.username, error)
+        return None
+    except ValueError:
+        logger.warning("The address of %s is not one that mail can go to", person.username)
+        return True
+    else:
+        return True
+    is_final = code >= 500 and code != _SIGN_IN_NEEDED
+    verb = "refused" if is_final else "deferred"
+    logger.warning("The mail server %s the mail to %s, with %s", verb, person.username, code)
+    return None if code == _CLOSING else is_final
+
+
+def _close(connection: BaseEmailBackend) -> None:
+    with suppress(OSError):
+        connection.close()

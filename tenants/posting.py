@@ -10,16 +10,22 @@ import threading
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
 import standardwebhooks
 from django.conf import settings
 from django.utils import timezone
+from django.utils.http import parse_http_date_safe
 
 from audit.encryption import Damaged
 from tenants.models import Delivery, Webhook
 from tenants.reading.addresses import Address, read_address
+
+GONE = "HTTP 410: the receiver wants no more messages"
+# A slip in a receiver's header must not silence a webhook for good.
+LONGEST_RETRY_AFTER = timedelta(days=1)
 
 _OVERLOADED = (
     HTTPStatus.TOO_MANY_REQUESTS,
@@ -33,15 +39,21 @@ _OVERLOADED = (
 class Outcome:
     words: str
     status: int | None = None
+    retry_after: timedelta = timedelta()
 
     @property
     def is_delivered(self) -> bool:
         return self.status is not None and 200 <= self.status < 300
 
     @property
+    def is_gone(self) -> bool:
+        """The receiver wants no more messages."""
+        return self.status == HTTPStatus.GONE
+
+    @property
     def stops_the_rest(self) -> bool:
         """The trouble is not with this one message, so the next would fare no better."""
-        return self.status is None or self.status in _OVERLOADED
+        return self.status is None or self.status in _OVERLOADED or bool(self.retry_after)
 
 
 def allowed_address(text: str) -> Address:
@@ -63,18 +75,30 @@ def post(webhook: Webhook, delivery: Delivery) -> Outcome:
     }
     body = json.dumps(message, separators=(",", ":"), sort_keys=True)
     try:
-        address = allowed_address(webhook.address)
+        address = allowed_address(webhook.whole_address)
         headers = _headers(webhook, delivery, body)
     except ValueError as error:
         return Outcome(f"Not sent: {error}")
     except Damaged:
         return Outcome("Not sent: the stored secret is damaged. Ask an operator to run verify_log.")
     try:
-        status = _exchange(address, body, headers)
+        status, retry_after = _exchange(address, body, headers)
     except (OSError, HTTPException) as error:
         return Outcome(_in_words(error))
+    if status == HTTPStatus.GONE:
+        return Outcome(GONE, status)
     aside = ", a redirect, which Waypost does not follow" if 300 <= status < 400 else ""
-    return Outcome(f"HTTP {status}{aside}", status)
+    wait = _read_retry_after(retry_after) if status >= 300 else timedelta()
+    return Outcome(f"HTTP {status}{aside}", status, wait)
+
+
+def _read_retry_after(text: str) -> timedelta:
+    """Seconds or a date. Anything else asks for no wait."""
+    if text.isascii() and text.isdigit():
+        seconds = float(text)
+    else:
+        seconds = (parse_http_date_safe(text) or 0) - timezone.now().timestamp()
+    return timedelta(seconds=min(max(seconds, 0), LONGEST_RETRY_AFTER.total_seconds()))
 
 
 def _headers(webhook: Webhook, delivery: Delivery, body: str) -> dict[str, str]:
@@ -92,8 +116,8 @@ def _headers(webhook: Webhook, delivery: Delivery, body: str) -> dict[str, str]:
     }
 
 
-def _exchange(address: Address, body: str, headers: dict[str, str]) -> int:
-    """Return the answer's status. Its body is never read."""
+def _exchange(address: Address, body: str, headers: dict[str, str]) -> tuple[int, str]:
+    """Return the answer's status and its Retry-After. Its body is never read."""
     scheme, host, port = address.origin
     seconds = settings.WEBHOOK_TIMEOUT_SECONDS
     deadline = time.monotonic() + seconds
@@ -108,7 +132,7 @@ def _exchange(address: Address, body: str, headers: dict[str, str]) -> int:
         try:
             connection.request("POST", address.target, body.encode(), headers)
             with connection.getresponse() as answer:
-                return answer.status
+                return answer.status, answer.getheader("retry-after", "").strip()
         except (OSError, HTTPException):
             if time.monotonic() >= deadline:
                 raise TimeoutError from None

@@ -5,6 +5,7 @@ import re
 from django.conf import settings
 
 from audit.refusals import Invalid
+from audit.shared_reasons import SharedReason
 
 # A database column can hold neither.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -31,6 +32,8 @@ def summary(field: str, text: str, *, required: bool = False) -> str:
 
 def prose(field: str, text: str, *, required: bool = False) -> str:
     """A reason, a note, a question or an answer."""
+    if isinstance(text, SharedReason):
+        return text  # It was checked when it was typed, and must not become a plain copy.
     return _content(field, text.replace("\r\n", "\n"), settings.MAX_PROSE_LENGTH, required)
 
 

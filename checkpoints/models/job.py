@@ -1,7 +1,7 @@
 import json
 import uuid
 from datetime import datetime, timedelta
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from audit.content import EncryptedBytes, EncryptedText
 from audit.models import Stream
+from audit.shared_reasons import SharedReason
 from checkpoints.models.checkpoint import Checkpoint
 from checkpoints.models.run import Run, permitted_runs, visible_runs
 from tenants.access import Caller, Right, tenant_ids_with
@@ -26,6 +27,16 @@ class JobQuerySet(models.QuerySet["Job"]):
             | Q(~Exists(hidden), run=None, tenant__in=tenant_ids_with(actor, Right.READ))
             | visible_runs(actor, "run__")
         )
+
+
+class _JobReason(EncryptedText):
+    """Whatever logs this in a run logs where it is kept, and makes no copy."""
+
+    def __get__(self, row: Any, owner: type) -> str:
+        reason = super().__get__(row, owner)
+        if row is not None and reason and row.own_stream_id:
+            return SharedReason.kept_in(row.own_stream_id, reason)
+        return reason
 
 
 class Job(models.Model):
@@ -51,14 +62,16 @@ class Job(models.Model):
 
     # These touch no run, so admins see and approve them too.
     ADMINISTRATIVE = (Kind.POLICY, Kind.FOUR_EYES, Kind.RETENTION)
+    # Their runs may be those of many customers, any of whom the reason may name.
+    SHARE_A_REASON = (Kind.BULK_STOP, Kind.BULK_ROLLBACK, Kind.EXPORT)
     ACTIVE = (Status.QUEUED, Status.RUNNING)
     TIME_TO_APPROVE = timedelta(days=1)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="jobs")
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="jobs")
-    # For a job about many runs whose request names someone. Erasure destroys it with the last of
-    # the job's items, which it could not do in the tenant's stream.
+    # For a job about many runs whose request or reason may name someone. Erasure destroys it,
+    # which it could not do in the tenant's stream.
     own_stream = models.OneToOneField(Stream, models.PROTECT, null=True, related_name="job")
     kind = models.CharField(max_length=20, choices=Kind)
     task = models.CharField(max_length=100)
@@ -81,7 +94,7 @@ class Job(models.Model):
     encrypted_error = models.BinaryField(default=b"")
 
     request = EncryptedBytes()
-    reason = EncryptedText()
+    reason = _JobReason()
     error = EncryptedText()
 
     objects = JobQuerySet.as_manager()

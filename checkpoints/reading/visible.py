@@ -13,6 +13,18 @@ _UNSEEN = re.compile(
 _JOINERS = "\u200c\u200d"
 _EMOJI_STYLES = "\ufe0e\ufe0f"
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
+_OPERATORS = "=+-@＝＋－＠"
+# Where semicolons separate columns, a spreadsheet does not see the quotes around a cell. Each part
+# of the cell then becomes a cell of its own, and each line a row.
+_FORMULA_IN_A_PART = re.compile(rf"""[;\t\n](?=(?:[^\S\t\n]|")*+[{re.escape(_OPERATORS)}])""")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)"
+# References that would be read as a number or a date, and so lose zeros, digits or their spelling.
+_ALTERED = re.compile(
+    r"-?(?:0[0-9]++(?:[.,][0-9]++)?|[0-9]{12,}+(?:\.[0-9]++)?|[0-9.]++e[+-]?[0-9]++)"
+    r"|[0-9]{1,4}[-/:][0-9]{1,4}|[0-9]{1,2}([-/.:])[0-9]{1,2}\1[0-9]{1,4}|\([0-9]++\)"
+    rf"|{_MONTH}[-/ ]?[0-9]{{1,4}}|[0-9]{{1,2}}[-/ ]?{_MONTH}",
+    re.IGNORECASE,
+)
 
 
 def visible(text: str) -> str:
@@ -42,7 +54,9 @@ def _shapes_its_neighbour(text: str, at: int) -> bool:
 
 
 def csv_cell(text: str) -> str:
-    """Visible text that a spreadsheet will not run as a formula. The csv module quotes it."""
+    """Visible text that a spreadsheet will neither run nor alter. The csv module quotes it."""
     cell = visible(text)
-    formula = cell.lstrip().startswith(tuple("=+-@＝＋－＠")) or cell.startswith(tuple("\t\r\n"))
-    return "'" + cell if formula and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
+    formula = cell.lstrip().startswith(tuple(_OPERATORS)) or cell.startswith(tuple("\t\r\n"))
+    if (formula and not _NEGATIVE_NUMBER.fullmatch(cell)) or _ALTERED.fullmatch(cell.strip()):
+        cell = "'" + cell
+    return _FORMULA_IN_A_PART.sub(r"\g<0>'", cell)

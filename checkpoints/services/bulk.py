@@ -9,6 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from audit.encryption import Damaged
+from audit.recording import open_stream
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.models import Job, JobItem, Run
@@ -65,6 +66,7 @@ def request_bulk(
         raise Refusal("nothing_selected", "No run matches these filters. Preview them again.")
     kind = Job.Kind.BULK_ROLLBACK if roll_back else Job.Kind.BULK_STOP
     job = Job(tenant=tenant, kind=kind, asked_by=actor, steps=len(intended))
+    job.own_stream = open_stream(tenant.log_id, "job", id=job.id)
     job.task, job.reason = "checkpoints.tasks.work_through_runs", reason
     job.request = dump({name: str(value) for name, value in selection.filters.items()})
     items = (

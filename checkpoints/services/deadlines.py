@@ -1,9 +1,15 @@
 """Escalate overdue reviews, and tell reviewers by mail. A missed deadline never approves."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from uuid import UUID
+
 from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
 
 from audit.actors import SYSTEM
+from audit.database import process_lock
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Review
@@ -12,7 +18,7 @@ from checkpoints.services.guards import lock
 from checkpoints.services.reviews import log_review
 from tenants.access import people_with
 from tenants.mail import send_to_each
-from tenants.models import Person, Role, Tenant, Topic
+from tenants.models import MailDue, Person, Role, Tenant, Topic
 
 _LINKS_IN_A_MAIL = 20
 
@@ -35,34 +41,46 @@ def _escalate(review: Review) -> None:
 
 
 def mail_reviewers() -> None:
-    """One mail to each reviewer about all that is new. It stays due while the server is down."""
+    """One mail to each reviewer about all that is new. Each stays due until the server takes it."""
     if not settings.SENDS_MAIL:
         return
-    due = Review.objects.pending().filter(mail_due=True)
-    # Nobody sees a suspended tenant's reviews, so its mail waits too.
-    for tenant in Tenant.objects.filter(id__in=due.values("run__tenant"), suspended_at=None):
-        reviews = list(
-            due.filter(run__tenant=tenant).prefetch_related("decisions").order_by("due_at")
-        )
-        mails = []
-        for person in people_with(tenant, Role.REVIEWER).exclude(email=""):
-            if theirs := _for_person(reviews, person, tenant):
-                mails.append((person, *_compose(tenant, theirs)))
-        if send_to_each(mails):
-            for review in reviews:
-                # One that was escalated meanwhile is due again.
-                unchanged = Review.objects.filter(id=review.id, escalated_at=review.escalated_at)
-                unchanged.update(mail_due=False)
+    # A slow server can outlast beat's interval, and two rounds at once would both send.
+    with suppress(BlockingIOError), process_lock("mail", wait=False):
+        # Nobody sees a suspended tenant's reviews, so its mail waits too.
+        tenants = Tenant.objects.filter(suspended_at=None)
+        new = Review.objects.pending().filter(mail_due=True)
+        for tenant in tenants.filter(id__in=new.values("run__tenant")):
+            readers = list(people_with(tenant, Role.REVIEWER).exclude(email=""))
+            for review_id in list(new.filter(run__tenant=tenant).values_list("id", flat=True)):
+                _note_mail_due(tenant, review_id, readers)
+        for tenant in tenants.filter(id__in=MailDue.objects.values("tenant")):
+            for person in send_to_each(_mails(tenant)):
+                MailDue.objects.filter(tenant=tenant, person=person).delete()
 
 
-def _for_person(reviews: list[Review], person: Person, tenant: Tenant) -> list[Review]:
-    """Those that the person may see and could approve."""
-    visible = set(Review.objects.visible_to(person).pending().values_list("id", flat=True))
-    return [
-        review
-        for review in reviews
-        if review.id in visible and not (tenant.four_eyes and person.account_ids & review.involved)
-    ]
+@transaction.atomic
+def _note_mail_due(tenant: Tenant, review_id: UUID, people: list[Person]) -> None:
+    Review.objects.filter(id=review_id).update(mail_due=False)
+    rows = (MailDue(tenant=tenant, person=person, review_id=review_id) for person in people)
+    MailDue.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def _mails(tenant: Tenant) -> Iterator[tuple[Person, str, str]]:
+    """Written as they are sent, since reviews, roles and grants change while a mail waits."""
+    due = MailDue.objects.filter(tenant=tenant)
+    readers = people_with(tenant, Role.REVIEWER).exclude(email="")
+    due.exclude(person__in=readers).delete()
+    for person in readers.filter(id__in=due.values("person")).order_by("username"):
+        own = due.filter(person=person)
+        reviews = Review.objects.visible_to(person).pending().filter(id__in=own.values("review_id"))
+        if theirs := [
+            review
+            for review in reviews.prefetch_related("decisions").order_by("due_at")
+            if not (tenant.four_eyes and person.account_ids & review.involved)
+        ]:
+            yield person, *_compose(tenant, theirs)
+        else:
+            own.delete()
 
 
 def _compose(tenant: Tenant, reviews: list[Review]) -> tuple[str, str]:

@@ -5,7 +5,11 @@ from audit.chains import ERASED
 from audit.database import scrub_files
 from audit.models import Log
 from records.erasing.journal import write_journal
-from records.erasing.leftovers import erase_remembered_bodies, erase_spent_requests
+from records.erasing.leftovers import (
+    erase_remembered_bodies,
+    erase_shared_reasons,
+    erase_spent_requests,
+)
 from records.models import JournalDue
 from tenants.models import Tenant
 
@@ -19,6 +23,7 @@ def make_final(tenant: Tenant) -> None:
 
     What is due stays noted until all of this has worked, so a crash only delays it.
     """
+    erase_shared_reasons(tenant)
     erase_spent_requests(tenant)
     all_due = JournalDue.objects.filter(log=tenant.log_id)
     if not (due := list(all_due)):

@@ -2,27 +2,39 @@
 
 from django.db.models import Exists, OuterRef, UUIDField, Value
 from django.db.models.fields.json import KT
-from django.db.models.functions import Cast, Replace
+from django.db.models.functions import Cast, Coalesce, Replace
 
 from audit.actors import SYSTEM
 from audit.columns import columns
 from audit.models import Stream
 from audit.recording import record
+from audit.shared_reasons import ERASED_REASON
 from audit.transactions import service
-from checkpoints.models import ErasedId, Hold, Job, JobItem, RememberedAnswer, Run
+from checkpoints.models import (
+    ErasedId,
+    Hold,
+    Job,
+    JobItem,
+    RememberedAnswer,
+    Run,
+    RunTag,
+    Tombstone,
+)
 from checkpoints.queries.references import filed_under
 from checkpoints.reading.terms import whole
 from checkpoints.services.jobs import end_job, lock_job
 from records.erasing.streams import destroy_key, note_for_journal
 from records.events import Event
-from records.models import JournalDue
+from records.models import JournalDue, Pack
+from records.queries.holds import held_roots, holds_on
 from tenants.models import AgentKey, Tenant
+from tenants.services.administering import lock_tenant
 
 # All that the tenant's stream needs to vouch for a job whose own stream can no longer be read.
 _JOB_COLUMNS = (
     *("tenant_id", "kind", "task", "created_at", "asked_by_id", "approved_by_id", "approved_at"),
     *("cancelled_by_id", "ended_at", "item_plan_sha256", "item_outcomes_sha256"),
-    *("request_sha256", "reason", "error"),
+    *("request_sha256", "reason", "error", "resumes_approved"),
 )
 
 
@@ -34,11 +46,45 @@ def erase_released_holds(tenant: Tenant, scope: str, reference: str) -> None:
             erase_hold(hold)
 
 
+def erase_holds_of_shared_cases(runs: list[Run]) -> None:
+    """Call it before `runs` are erased on request. A released hold on a case may name any of the
+    case's customers, so it does not wait for the runs of the others."""
+    tenant = runs[0].tenant
+    # A hold that went with a restricted run would give it away.
+    tags = RunTag.objects.filter(run__in=runs, run__restricted=False, name=Hold.Scope.CASE)
+    unrestricted = tenant.runs.filter(restricted=False).exclude(id__in=[run.id for run in runs])
+    for case in set(tags.values_list("value", flat=True)):
+        holds = tenant.holds.filter(scope=Hold.Scope.CASE, term=whole(case))
+        if released := list(holds.exclude(released_at=None)):
+            others = list(filed_under(unrestricted, Hold.Scope.CASE, case))
+            has_more = {(run.user_id, run.customer) for run in others} & {
+                (run.user_id, run.customer) for run in runs
+            }
+            if not has_more and not holds_on(tenant.id, others):
+                for hold in released:
+                    erase_hold(hold)
+
+
 def erase_hold(hold: Hold) -> None:
     """One on a case or a customer, which has a stream of its own."""
     entry = destroy_key(hold.stream, subject=hold.id)
     note_for_journal(entry.log_id, JournalDue.Kind.HOLD, hold.id)
     hold.delete()
+
+
+@service
+def erase_shared_reasons(tenant: Tenant) -> None:
+    """A reason for many runs may name any of their customers, so it goes when one has a run erased.
+
+    A hold on one of the other runs keeps it, as it keeps the rest of that run's record.
+    """
+    erased = JobItem.objects.filter(run__tombstone__cause=Tombstone.Cause.ERASURE)
+    jobs = tenant.jobs.filter(kind__in=Job.SHARE_A_REASON).exclude(own_stream=None)
+    if due := list(jobs.filter(Exists(erased.filter(job=OuterRef("pk")))).order_by("id")):
+        held = held_roots(lock_tenant(tenant))
+        for job in due:
+            if held.isdisjoint(job.items.values_list(Coalesce("run__origin", "run"), flat=True)):
+                erase_request(lock_job(job))
 
 
 @service
@@ -63,15 +109,33 @@ def erase_request(job: Job, *, keep: bytes = b"") -> None:
     """The locked job stays as a receipt, with the request `keep`, in the tenant's stream."""
     if job.own_stream is None:
         return
+    reason = error = ""
+    if job.kind in Job.SHARE_A_REASON:
+        # Its request names no customer, and the job may still have runs to do.
+        keep, reason = job.request, ERASED_REASON if job.reason else ""
+        error = job.error if job.status == Job.Status.FAILED else ""
+        _erase_copies_of_reason(job)
     entry = destroy_key(job.own_stream, subject=job.id)
     note_for_journal(entry.log_id, JournalDue.Kind.REQUEST, job.id)
     job.own_stream = None
-    job.request, job.reason, job.error = keep, "", ""
+    job.request, job.reason, job.error = keep, reason, error
     job.save()
     row = columns(job, *_JOB_COLUMNS)
     row["status"] = Job.Status.QUEUED if job.is_active else job.status
     content = {"job": job.get_kind_display(), "row": row}
     record(job.stream, Event.REQUEST_ERASED, actor=SYSTEM, subject=job.id, content=content)
+
+
+def _erase_copies_of_reason(job: Job) -> None:
+    for rollback in job.rollbacks.select_related("run__stream"):
+        rollback.reason = ERASED_REASON
+        rollback.save(update_fields=["encrypted_reason"])
+    packs = Pack.objects.filter(job=job)
+    if job.kind != Job.Kind.EXPORT:
+        # The report of a pack quotes why each of its runs was stopped.
+        packs = Pack.objects.covering(Run.objects.filter(job_items__job=job))
+        packs = packs.exclude(job__ended_at__lt=job.created_at)
+    packs.destroy(Pack.Removal.ERASED)
 
 
 def erase_pin(key: AgentKey) -> None:

@@ -30,12 +30,15 @@ class WithoutArchives(models.Manager["Pack"]):
 class Pack(models.Model):
     """An evidence pack. Its job's items are the runs that it covers.
 
-    What was typed is kept here and not in the job, whose entries outlive an erasure.
+    What was selected is kept here and not in the job, so that it goes when the pack does.
     """
 
     class Removal(models.TextChoices):
         EXPIRED = "expired", "This pack has expired."
-        ERASED = "erased", "This pack was destroyed, because a run in it was erased."
+        ERASED = (
+            "erased",
+            "This pack was destroyed, because a run in it was erased, or a reason that it quoted.",
+        )
         UNFINISHED = "unfinished", "This pack was not finished."
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)

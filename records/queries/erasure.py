@@ -4,13 +4,15 @@ import json
 from dataclasses import asdict, dataclass
 
 from django.db import models
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from checkpoints.models import Job, Run, Tombstone
 from checkpoints.models.run import permitted_runs, visible_runs
 from checkpoints.queries.references import filed_under
 from records.models import LeftOut
 from records.queries.holds import with_families
+from records.queries.retention import Periods, current_retention, due_roots
 from tenants.models import AgentKey, Person, Tenant
 
 
@@ -61,4 +63,20 @@ def tombstones_for(person: Person, tenant: Tenant) -> QuerySet[Tombstone]:
 
 def left_out_for(person: Person, tenant: Tenant) -> QuerySet[LeftOut]:
     left_out = LeftOut.objects.filter(visible_runs(person, "run__"), run__tenant=tenant)
-    return left_out.select_related("run__agent").order_by("-created_at")
+    return _standing(left_out, tenant).select_related("run__agent", "job").order_by("-created_at")
+
+
+def last_left_out(run: Run) -> LeftOut | None:
+    notes = run.left_out.select_related("job")
+    return _standing(notes, run.tenant).order_by("created_at").last() if notes.exists() else None
+
+
+def _standing(notes: QuerySet[LeftOut], tenant: Tenant) -> QuerySet[LeftOut]:
+    """Retention's note lapses when the run is taken up again, or its period is changed."""
+    retention = current_retention(tenant)
+    roots = notes.values(root=Coalesce("run__origin", "run"))
+    due = with_families(
+        tenant.runs.all(), due_roots(tenant, Periods.of(retention)).filter(id__in=roots)
+    )
+    by_retention = Q(job__kind=Job.Kind.RETENTION)
+    return notes.filter(~by_retention | Q(job__retention=retention, run__in=due))

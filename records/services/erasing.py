@@ -8,8 +8,7 @@ from django.conf import settings
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from audit.actors import SYSTEM
-from audit.recording import open_stream, record
+from audit.recording import open_stream
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.models import Hold, Job, JobItem, Run, Tombstone
@@ -21,10 +20,14 @@ from checkpoints.services.guards import lock, lock_family
 from checkpoints.services.jobs import end_job, lock_job, send, start_job
 from checkpoints.services.viewing import log_listing
 from records.erasing.finishing import make_final
-from records.erasing.leftovers import erase_pin, erase_released_holds, erase_request
+from records.erasing.left_out import note_left_out
+from records.erasing.leftovers import (
+    erase_holds_of_shared_cases,
+    erase_pin,
+    erase_released_holds,
+    erase_request,
+)
 from records.erasing.runs import erase_family
-from records.events import Event
-from records.models import LeftOut
 from records.queries.erasure import Scope, Subject
 from records.queries.holds import holds_naming, holds_on, root_of
 from tenants import text
@@ -157,6 +160,7 @@ def _do_item(item: JobItem, job: Job) -> None:
         return
     outcome = _outcome(job, family)
     if outcome == Outcome.ERASED:
+        erase_holds_of_shared_cases(family)
         erase_family(family, cause=Tombstone.Cause.ERASURE, job=job)
     done = F("steps_done") + pending.update(outcome=outcome)
     Job.objects.filter(id=job.id).update(steps_done=done, touched_at=timezone.now())
@@ -182,21 +186,13 @@ def _erase_what_names_the_subject(job: Job) -> None:
     listed = job.items.exclude(outcome=Outcome.RESTRICTED).values("run")
     others = subject.runs(tenant.runs.exclude(status=Run.Status.ERASED)).exclude(id__in=listed)
     for run in others.exclude(left_out__job=job).order_by("id"):
-        _note_left_out(lock(run), job, subject)
+        note_left_out(lock(run), job, subject.noun)
     if job.items.exclude(run__status=Run.Status.ERASED).exists():
         return
     erase_released_holds(tenant, subject.scope, subject.reference)
     for key in subject.pinned_keys(tenant):
         erase_pin(key)
     erase_request(job, keep=Subject(subject.scope).as_request())
-
-
-def _note_left_out(run: Run, job: Job, subject: Subject) -> None:
-    row = LeftOut(run=run, job=job)
-    content = {"scope": subject.noun, "job": job.id}
-    entry = record(run.stream, Event.LEFT_OUT, actor=SYSTEM, subject=row.id, content=content)
-    row.created_at = entry.at
-    row.save(force_insert=True)
 
 
 @service

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from audit.actors import SYSTEM, Actor
-from audit.recording import record
+from audit.recording import open_stream, record
 from audit.refusals import Forbidden, NotFound, Refusal
 from audit.transactions import service
 from checkpoints.models import Job, JobItem, Run
@@ -65,13 +65,21 @@ def request_export(
 
     job = Job(tenant=tenant, run=only_run, kind=Job.Kind.EXPORT, asked_by=actor)
     job.task, job.steps = "records.tasks.make_pack", len(runs) + 1
+    if not only_run:
+        job.own_stream = open_stream(tenant.log_id, "job", id=job.id)
+        job.reason = reason
     job.request = json.dumps({"reveal": reveal}).encode()
     pack = Pack(job=job, expires_at=expiry())
     pack.scope, pack.reason = selection.scope.dump(), reason
-    log_in_runs(pack, runs, Event.EXPORT_ASKED, actor=actor, reason=reason)
+    log_in_runs(pack, runs, Event.EXPORT_ASKED, actor=actor, reason=_reason_of(pack))
     start_job(job, awaits_approval=False, items=[JobItem(job=job, run=run) for run in runs])
     pack.save(force_insert=True)
     return job
+
+
+def _reason_of(pack: Pack) -> str:
+    """The job of a pack of several runs has it too, in a form that their logs do not copy."""
+    return pack.job.reason or pack.reason
 
 
 def expiry() -> datetime:
@@ -117,7 +125,9 @@ def download_pack(job: Job, *, actor: Caller) -> bytes:
         raise Refusal("job_unfinished", detail, stream=job.stream)
     log_in_runs(pack, runs, Event.PACK_DOWNLOADED, actor=actor)
     for run in runs if pack.is_revealed else ():
-        viewing.reveal(run, "an evidence pack", actor=actor, subject=job.id, reason=pack.reason)
+        viewing.reveal(
+            run, "an evidence pack", actor=actor, subject=job.id, reason=_reason_of(pack)
+        )
     return pack.archive
 
 

@@ -14,9 +14,10 @@ from checkpoints.models import Job, Run, Tombstone
 from checkpoints.services.guards import lock_family
 from checkpoints.services.policy import propose_change
 from records.erasing.finishing import make_final
+from records.erasing.left_out import note_left_out
 from records.erasing.runs import erase_family
 from records.events import Event
-from records.models import Retention
+from records.models import LeftOut, Retention
 from records.queries.holds import held_roots, holds_on
 from records.queries.retention import AgentEffect, Periods, current_retention, due_roots, effect_of
 from tenants.access import Caller, Right, require
@@ -90,12 +91,15 @@ def remove_what_is_due(tenant: Tenant) -> bool:
     )
     if recoveries.filter(at__gt=timezone.now() - PAUSE_AFTER_RECOVERY).exists():
         return False
-    held = held_roots(tenant)
-    due = due_roots(tenant, Periods.of(current_retention(tenant))).values_list("id", flat=True)
+    held, retention = held_roots(tenant), current_retention(tenant)
+    due = due_roots(tenant, Periods.of(retention)).values_list("id", flat=True)
+    # A restricted run stays due after its readers were told, and must not fill every batch.
+    told = LeftOut.objects.filter(job__retention=retention, run__restricted=True)
+    due = due.exclude(id__in=told.values("run"))
     free = (run_id for run_id in due[: len(held) + FAMILIES_PER_TASK] if run_id not in held)
     roots = list(tenant.runs.filter(id__in=list(islice(free, FAMILIES_PER_TASK))))
-    removed = sum(_remove(tenant, root) for root in roots)
-    if removed and len(roots) == FAMILIES_PER_TASK:
+    settled = sum(_remove(tenant, root) for root in roots)
+    if settled and len(roots) == FAMILIES_PER_TASK:
         return True
     make_final(tenant)
     return False
@@ -109,5 +113,10 @@ def _remove(tenant: Tenant, root: Run) -> bool:
     is_due = due_roots(tenant, Periods.of(retention)).filter(id=root.id).exists()
     if retention is None or not is_due or holds_on(tenant.id, family):
         return False
-    erase_family(family, cause=Tombstone.Cause.RETENTION, job=retention.job)
+    if not any(run.restricted for run in family):
+        erase_family(family, cause=Tombstone.Cause.RETENTION, job=retention.job)
+    elif not root.left_out.filter(job=retention.job).exists():
+        # Those who approved the period could not see this run, so they did not approve its end.
+        for run in family:
+            note_left_out(run, retention.job, "agent’s runs that are past their retention")
     return True

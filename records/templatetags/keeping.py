@@ -9,7 +9,7 @@ from django.db.models import Count
 from checkpoints.models import Hold, Job, JobItem, Run
 from checkpoints.pages.slices import slice_of
 from checkpoints.services.viewing import log_listing
-from records.queries.erasure import Subject, left_out_for
+from records.queries.erasure import Subject, last_left_out, left_out_for
 from records.queries.holds import holds_naming, holds_on, root_of
 from records.queries.retention import Periods, current_retention
 from records.services.retaining import preview_retention
@@ -24,7 +24,7 @@ Outcome = JobItem.Outcome
 def keeping_of(run: Run) -> dict[str, Any]:
     return {
         "holds": holds_on(run.tenant_id, [run]).get(root_of(run), []),
-        "left_out": run.left_out.order_by("created_at").last(),
+        "left_out": last_left_out(run),
         "days": Periods.of(current_retention(run.tenant)).days_for(run.agent_id),
     }
 

@@ -2,6 +2,7 @@ from tenants.models.agent import Agent, AgentKey, AgentRole, Network, Tool
 from tenants.models.flag import Flag
 from tenants.models.group_mapping import GroupMapping
 from tenants.models.invitation import Invitation
+from tenants.models.mail import MailDue
 from tenants.models.person import Membership, Person, TenantGrant
 from tenants.models.tenant import Role, Tenant
 from tenants.models.webhook import Delivery, Topic, Webhook
@@ -14,6 +15,7 @@ __all__ = [
     "Flag",
     "GroupMapping",
     "Invitation",
+    "MailDue",
     "Membership",
     "Network",
     "Person",

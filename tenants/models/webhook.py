@@ -40,7 +40,9 @@ class Webhook(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="webhooks")
+    # As it is shown and logged. If it hides a token, `secret_address` is the whole of it.
     address = models.TextField()
+    encrypted_secret_address = models.BinaryField(default=b"")
     events = models.JSONField()
     paused = models.BooleanField(default=False)
     # The row stays, or removing it could fail a change that is just putting an event in its outbox.
@@ -54,11 +56,14 @@ class Webhook(models.Model):
 
     # No worker may start a turn of sending before this. A worker keeps it ahead during its own.
     next_turn_at = models.DateTimeField(default=timezone.now)
+    # The receiver asked, with Retry-After, to be sent nothing before this.
+    retry_after = models.DateTimeField(null=True)
     # Which of the installation's few places for a sender the current turn takes up.
     slot = models.PositiveSmallIntegerField(null=True)
 
     secret = EncryptedText()
     old_secret = EncryptedText()
+    secret_address = EncryptedText()
 
     objects = WebhookQuerySet.as_manager()
 
@@ -75,6 +80,14 @@ class Webhook(models.Model):
     @property
     def stream(self) -> Stream:
         return self.tenant.stream
+
+    @property
+    def whole_address(self) -> str:
+        return self.secret_address or self.address
+
+    @property
+    def is_resting(self) -> bool:
+        return self.retry_after is not None and timezone.now() < self.retry_after
 
     @property
     def old_secret_signs(self) -> bool:

@@ -16,6 +16,13 @@ _ADDRESS = re.compile(
     r"(?P<target>[/?].*)?",
     re.IGNORECASE,
 )
+# The value of a parameter with a secret's name, or any long part that mixes letters and digits.
+_TOKEN = re.compile(
+    r"(?P<name>[?&][^=&]*(?:token|key|secret|password|code|sig|signature|auth)=)[^&]+"
+    r"|(?<=[/?&=])(?=[^/?&=]*[0-9])(?=[^/?&=]*[a-z])[^/?&=]{20,}",
+    re.IGNORECASE,
+)
+HIDDEN = "••••••••"
 
 
 class Origin(NamedTuple):
@@ -36,12 +43,19 @@ class Address(NamedTuple):
     def __str__(self) -> str:
         return f"{self.origin}{self.target}"
 
+    @property
+    def without_tokens(self) -> str:
+        """Many receivers hand out an address that is itself the secret."""
+        return str(self.origin) + _TOKEN.sub(rf"\g<name>{HIDDEN}", self.target)
+
 
 def read_address(text: str) -> Address:
     """A ValueError says what to mend, and never quotes what may be a password."""
     text = text.strip()
     if len(text) > MAX_LENGTH:
         raise ValueError(f"This has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
+    if HIDDEN in text:
+        raise ValueError("A part of this address is hidden. To change it, paste the whole address.")
     if odd := re.search(r"[^!-~]|[\\#]", text):
         raise ValueError(
             f"Character {odd.start() + 1} is U+{ord(odd[0]):04X}, which an address cannot hold. "

@@ -4,6 +4,7 @@ A worker sends in turns. A turn belongs to one webhook, is held by a time in its
 lock, and lapses if the worker dies. No transaction is open while a receiver is waited for.
 """
 
+import random
 import time
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -15,14 +16,20 @@ from django.db import IntegrityError, transaction
 from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
+from audit.actors import SYSTEM
+from audit.transactions import service
 from tenants.models import Delivery, Topic, Webhook
+from tenants.models.webhook import WebhookQuerySet
 from tenants.posting import Outcome, post
+from tenants.services.webhook_log import set_paused
 
 # Slow receivers can take up this many of the workers' threads, and jobs keep the rest.
 SLOTS = 2
 TURN_SECONDS = 5
 FIRST_WAIT = timedelta(seconds=5)
 LONGEST_WAIT = timedelta(minutes=15)
+# Each wait varies by up to this share, so that what failed together is not tried again together.
+JITTER = 0.2
 
 
 def listeners(tenant_id: UUID, topic: Topic) -> list[Webhook]:
@@ -52,6 +59,7 @@ def forget(about: Iterable[UUID]) -> None:
 
 def hurry(webhook: Webhook) -> None:
     """End the webhook's rest after a failure, unless a worker is sending to it."""
+    Webhook.objects.filter(id=webhook.id).update(retry_after=None)
     Webhook.objects.filter(id=webhook.id, slot=None).update(next_turn_at=timezone.now())
     prompt_a_worker()
 
@@ -76,9 +84,11 @@ def send_due() -> bool:
         if delivery is None or not _keep_turn(webhook):
             break
         outcome = post(webhook, delivery)
-        _note(delivery, outcome)
-        if outcome.stops_the_rest:
-            rest = FIRST_WAIT
+        _note(webhook, delivery, outcome)
+        if outcome.is_gone:
+            _pause(webhook, outcome.words)
+        elif outcome.stops_the_rest:
+            rest = FIRST_WAIT * (1 - _jitter())
     own_turn = Webhook.objects.filter(id=webhook.id, next_turn_at=webhook.next_turn_at)
     own_turn.update(slot=None, next_turn_at=timezone.now() + rest)
     return True
@@ -89,7 +99,8 @@ def _take_turn() -> Webhook | None:
     # A time that far ahead means that the clock was set back.
     is_free = Q(next_turn_at__lte=now) | Q(next_turn_at__gt=_lapse() + LONGEST_WAIT)
     has_work = Exists(Delivery.objects.due().filter(webhook=OuterRef("pk")))
-    webhook = Webhook.objects.sending().filter(is_free, has_work).order_by("next_turn_at").first()
+    willing = Webhook.objects.sending().exclude(retry_after__gt=now)
+    webhook = willing.filter(is_free, has_work).order_by("next_turn_at").first()
     if webhook is None:
         return None
     Webhook.objects.filter(is_free, slot__isnull=False).update(slot=None)
@@ -120,9 +131,32 @@ def _lapse() -> datetime:
     return timezone.now() + timedelta(seconds=3 * settings.WEBHOOK_TIMEOUT_SECONDS)
 
 
-def _note(delivery: Delivery, outcome: Outcome) -> None:
+def _jitter() -> float:
+    return random.uniform(0, JITTER)  # noqa: S311
+
+
+def _unchanged(webhook: Webhook) -> WebhookQuerySet:
+    """An answer says nothing of the address that an admin has put in its place meanwhile."""
+    return Webhook.objects.filter(
+        id=webhook.id,
+        address=webhook.address,
+        encrypted_secret_address=webhook.encrypted_secret_address,
+    )
+
+
+@service
+def _pause(webhook: Webhook, reason: str) -> None:
+    for locked in _unchanged(webhook).sending().select_for_update(no_key=True):
+        set_paused(locked, True, SYSTEM, reason=reason)
+
+
+def _note(webhook: Webhook, delivery: Delivery, outcome: Outcome) -> None:
     now = timezone.now()
-    wait = min(FIRST_WAIT * 2 ** min(delivery.attempts, 20), LONGEST_WAIT)
+    wait = min(FIRST_WAIT * 2 ** min(delivery.attempts, 20), LONGEST_WAIT) * (1 - _jitter())
+    if outcome.retry_after:
+        asked = outcome.retry_after + min(outcome.retry_after, LONGEST_WAIT) * _jitter()
+        _unchanged(webhook).update(retry_after=now + asked)
+        wait = max(wait, asked)
     Delivery.objects.filter(id=delivery.id).update(
         attempts=F("attempts") + 1,
         tried_at=now,

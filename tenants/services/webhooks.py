@@ -8,7 +8,6 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from audit.columns import columns
 from audit.recording import record
 from audit.refusals import Invalid, NotFound, Refusal
 from audit.transactions import service
@@ -16,17 +15,13 @@ from tenants.access import Right, require
 from tenants.events import Event
 from tenants.models import Delivery, Person, Tenant, Topic, Webhook
 from tenants.posting import allowed_address
+from tenants.reading.addresses import Address
 from tenants.services import outbox
 from tenants.services.administering import administer
+from tenants.services.webhook_log import log_webhook, set_paused
 
 MOST_WEBHOOKS = 20
 OVERLAP = timedelta(hours=24)
-
-# The columns that every entry about a change binds.
-_BOUND = (
-    *("tenant_id", "address", "events", "paused", "removed", "secret_number", "old_secret_until"),
-    *("encrypted_secret_sha256", "encrypted_old_secret_sha256"),
-)
 
 
 @service
@@ -36,10 +31,11 @@ def add_webhook(tenant: Tenant, *, actor: Person, address: str, events: Collecti
         detail = f"A tenant can have {MOST_WEBHOOKS} webhooks. Remove one first."
         raise Refusal("too_many_webhooks", detail)
     webhook = Webhook(tenant=tenant)
-    webhook.address, webhook.events = _checked_address(webhook, address), _checked_events(events)
+    _set_address(webhook, _checked_address(webhook, address))
+    webhook.events = _checked_events(events)
     webhook.secret = _new_secret()
     webhook.save(force_insert=True)
-    _log(webhook, Event.WEBHOOK_ADDED, actor, events=webhook.events)
+    log_webhook(webhook, Event.WEBHOOK_ADDED, actor, events=webhook.events)
     return webhook
 
 
@@ -49,20 +45,21 @@ def change_webhook(
 ) -> None:
     """What is waiting goes to the new address."""
     webhook = _lock(webhook, actor)
-    if address.strip() != webhook.address:
-        _change(webhook, "address", _checked_address(webhook, address), actor)
+    if address.strip() != (before := webhook.address):
+        if str(checked := _checked_address(webhook, address)) != webhook.whole_address:
+            _set_address(webhook, checked)
+            _save_change(webhook, "address", before, actor)
         _make_due(webhook)
-    _change(webhook, "events", _checked_events(events), actor)
+    if (topics := _checked_events(events)) != (topics_before := webhook.events):
+        webhook.events = topics
+        _save_change(webhook, "events", topics_before, actor)
 
 
 @service
 def pause_webhook(webhook: Webhook, *, actor: Person, paused: bool) -> None:
     webhook = _lock(webhook, actor)
     if webhook.paused != paused:
-        webhook.paused = paused
-        webhook.save(update_fields=["paused"])
-        event = Event.WEBHOOK_PAUSED if paused else Event.WEBHOOK_RESUMED
-        _log(webhook, event, actor, setting="paused", before=not paused, after=paused)
+        set_paused(webhook, paused, actor)
         if not paused:
             _make_due(webhook)
 
@@ -78,7 +75,7 @@ def rotate_secret(webhook: Webhook, *, actor: Person, replaces: int, overlap: bo
     webhook.old_secret_until = timezone.now() + OVERLAP if overlap else None
     webhook.secret, webhook.secret_number = _new_secret(), replaces + 1
     webhook.save()
-    _log(webhook, Event.WEBHOOK_SECRET_ROTATED, actor, before=replaces, after=replaces + 1)
+    log_webhook(webhook, Event.WEBHOOK_SECRET_ROTATED, actor, before=replaces, after=replaces + 1)
     return webhook
 
 
@@ -86,9 +83,12 @@ def rotate_secret(webhook: Webhook, *, actor: Person, replaces: int, overlap: bo
 def remove_webhook(webhook: Webhook, *, actor: Person) -> None:
     webhook = _lock(webhook, actor)
     webhook.removed, webhook.secret, webhook.old_secret = True, "", ""
+    webhook.secret_address = ""
     webhook.save()
     unsent = webhook.deliveries.waiting().count()
-    _log(webhook, Event.WEBHOOK_REMOVED, actor, before=webhook.events, after=None, unsent=unsent)
+    log_webhook(
+        webhook, Event.WEBHOOK_REMOVED, actor, before=webhook.events, after=None, unsent=unsent
+    )
 
 
 @service
@@ -96,7 +96,7 @@ def send_test(webhook: Webhook, *, actor: Person) -> None:
     webhook = _lock_unpaused(webhook, actor)
     outbox.put([webhook], Delivery.TEST, webhook.id, webhook_id=webhook.id)
     outbox.hurry(webhook)
-    _log(webhook, Event.WEBHOOK_TESTED, actor)
+    log_webhook(webhook, Event.WEBHOOK_TESTED, actor)
 
 
 @service
@@ -106,14 +106,14 @@ def resend(webhook: Webhook, delivery_id: UUID, *, actor: Person) -> None:
     if not delivery.update(delivered_at=None, outcome="", next_try_at=timezone.now()):
         raise NotFound("delivery")
     outbox.hurry(webhook)
-    _log(webhook, Event.WEBHOOK_RESENT, actor, what=delivery.get().message_id)
+    log_webhook(webhook, Event.WEBHOOK_RESENT, actor, what=delivery.get().message_id)
 
 
 @service
 def retry_waiting(webhook: Webhook, *, actor: Person) -> None:
     webhook = _lock_unpaused(webhook, actor)
     _make_due(webhook)
-    _log(webhook, Event.WEBHOOK_RESENT, actor, what="all that was waiting")
+    log_webhook(webhook, Event.WEBHOOK_RESENT, actor, what="all that was waiting")
 
 
 @service
@@ -140,14 +140,20 @@ def _lock_unpaused(webhook: Webhook, actor: Person) -> Webhook:
     return webhook
 
 
-def _checked_address(webhook: Webhook, text: str) -> str:
+def _checked_address(webhook: Webhook, text: str) -> Address:
     try:
-        address = str(allowed_address(text))
+        address = allowed_address(text)
     except ValueError as error:
         raise Invalid.field("address", str(error)) from None
-    if webhook.tenant.webhooks.in_use().filter(address=address).exclude(id=webhook.id).exists():
+    others = webhook.tenant.webhooks.in_use().exclude(id=webhook.id)
+    if any(other.whole_address == str(address) for other in others):
         raise Invalid.field("address", "A webhook with this address exists already.")
     return address
+
+
+def _set_address(webhook: Webhook, address: Address) -> None:
+    webhook.address = address.without_tokens
+    webhook.secret_address = "" if webhook.address == str(address) else str(address)
 
 
 def _checked_events(events: Collection[str]) -> list[str]:
@@ -160,19 +166,13 @@ def _new_secret() -> str:
     return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
-def _change(webhook: Webhook, setting: str, after: object, actor: Person) -> None:
-    if (before := getattr(webhook, setting)) != after:
-        setattr(webhook, setting, after)
-        webhook.save(update_fields=[setting])
-        _log(webhook, Event.WEBHOOK_CHANGED, actor, setting=setting, before=before, after=after)
+def _save_change(webhook: Webhook, setting: str, before: object, actor: Person) -> None:
+    webhook.save(update_fields=["address", "encrypted_secret_address", "events"])
+    after = getattr(webhook, setting)
+    log_webhook(webhook, Event.WEBHOOK_CHANGED, actor, setting=setting, before=before, after=after)
 
 
 def _make_due(webhook: Webhook) -> None:
     now = timezone.now()
     webhook.deliveries.waiting().filter(next_try_at__gt=now).update(next_try_at=now)
     outbox.hurry(webhook)
-
-
-def _log(webhook: Webhook, event: Event, actor: Person, **content: object) -> None:
-    content = {"address": webhook.address, **content, "row": columns(webhook, *_BOUND)}
-    record(webhook.stream, event, actor=actor, subject=webhook.id, content=content)

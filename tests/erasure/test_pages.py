@@ -63,7 +63,7 @@ def test_a_customer_is_erased_by_preview_request_and_approval(agent, filed, revi
 def test_only_the_retention_that_was_previewed_can_be_proposed(agent, run, admin, reviewer):
     draft = {"days": " 30 Days", f"agent-{agent.row.id}": "For ever"}
     preview = admin.client.post("/admin/retention/", draft)
-    assert "No run would be removed now, unless" in preview.text
+    assert "No run would be removed now." in preview.text
     sent = draft | hidden_fields(preview) | {"propose": ""}
 
     assert "Not proposed yet" in admin.client.post("/admin/retention/", sent | {"days": 3}).text

@@ -11,7 +11,7 @@ from records.models import Retention
 from records.services import retaining
 from records.tasks import apply_retention
 from tests.cast import do_jobs
-from tests.erasure.steps import answers, hold, hold_all, release
+from tests.erasure.steps import answers, ask_for_run, carry_out, hold, hold_all, release
 from tests.records.story import damage
 
 PATH = "tenants/retail/retention"
@@ -105,7 +105,64 @@ def test_the_preview_counts_what_would_go_and_leaves_restricted_runs_out(
 
     assert effect == {"agent": "fraud-triage", "days": 30, "removed": 2, "unfinished": 1, "held": 1}
     retain(30)
-    assert answers(reviewer, done, stuck, held, secret) == [410, 410, 200, 410]
+    assert answers(reviewer, done, stuck, held, secret) == [410, 410, 200, 200]
+
+
+@pytest.fixture
+def restricted(agent, reviewer, colleague):
+    with ago(100):
+        run = agent.start("secret")
+        fork = agent.fork(agent.checkpoint(run, 1))
+        reviewer.post(f"runs/{run.run_id}/grants", people=["reviewer-2"]).expect(200, 201)
+    return run, fork
+
+
+def test_a_restricted_run_that_is_due_waits_for_its_readers(
+    restricted, reviewer, colleague, auditor, retain
+):
+    run, fork = restricted
+    retain(30)
+    apply_retention()
+
+    assert answers(reviewer, run, fork) == [200, 200]
+    assert reviewer.events(run).count("run.left_out") == 1
+    assert "This run is past its retention" in reviewer.client.get(f"/runs/{run.run_id}/").text
+    assert colleague.client.get("/erasures/").text.count("It is past its retention") == 2
+    assert "Left out" not in auditor.client.get("/erasures/").text
+    assert damage() == ""
+
+    carry_out(colleague, ask_for_run(reviewer, run))
+    assert answers(reviewer, run, fork) == [410, 410]
+    assert damage() == ""
+
+
+@pytest.mark.parametrize("change", ["activity", "period"])
+def test_a_restricted_run_stops_waiting_when_it_is_no_longer_due(
+    restricted, reviewer, retain, change
+):
+    run, _ = restricted
+    retain(30)
+    assert "past its retention" in reviewer.client.get("/erasures/").text
+
+    if change == "period":
+        retain(3000)
+    else:
+        reviewer.post(f"runs/{run.run_id}/notes", text="Reopened").expect(201)
+
+    assert "past its retention" not in reviewer.client.get("/erasures/").text
+    assert "This run is past" not in reviewer.client.get(f"/runs/{run.run_id}/").text
+
+
+def test_restricted_runs_do_not_crowd_out_a_batch(restricted, agent, reviewer, retain, monkeypatch):
+    retain(30)
+    monkeypatch.setattr(retaining, "FAMILIES_PER_TASK", 1)
+    with ago(50):
+        runs = [agent.start(f"run-{n}") for n in range(3)]
+
+    for _ in runs:
+        apply_retention()
+
+    assert answers(reviewer, *runs) == [410] * 3
 
 
 def test_after_a_recovery_retention_waits_for_lost_holds_to_be_placed_again(tenant, agent, retain):

@@ -1,12 +1,17 @@
+from concurrent.futures import ThreadPoolExecutor
 from email import message_from_bytes, policy
 
 import pytest
 from aiosmtpd.controller import Controller
+from django.db import connection
 
 from audit.actors import COMMAND_LINE
+from audit.database import process_lock
 from checkpoints.queries.queue import Queue
 from checkpoints.tasks import watch_deadlines
+from tenants.models import MailDue
 from tenants.services.people import make_operator
+from tests.cast import Person
 from tests.processes import free_port
 
 pytestmark = pytest.mark.usefixtures("later", "refunds")
@@ -16,7 +21,21 @@ class Mailroom:
     """An SMTP server's handler. It answers mail to an address in `refusals` as given there."""
 
     def __init__(self):
-        self.mails, self.refusals = [], {}
+        self.mails, self.refusals, self.refused_recipients = [], {}, {}
+        # How many mails it takes before it hangs up: on one connection, and in one round.
+        self.per_connection = self.per_round = 1000
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        session.mails = getattr(session, "mails", 0) + 1
+        if session.mails > self.per_connection or len(self.mails) >= self.per_round:
+            return "421 Too many messages"
+        envelope.mail_from = address
+        return "250 OK"
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address not in self.refused_recipients:
+            envelope.rcpt_tos.append(address)
+        return self.refused_recipients.get(address, "250 OK")
 
     async def handle_DATA(self, server, session, envelope):
         (address,) = envelope.rcpt_tos
@@ -152,11 +171,11 @@ def test_a_restricted_run_is_not_even_counted_for_those_without_a_grant(
 def test_mail_waits_while_the_server_cannot_take_it(agent, run, mailroom):
     agent.claim(run, "refund", amount=1000)
     mailroom.refusals["reviewer-1@bank.example"] = "451 Try again later"
-    assert mailroom.collect() == {}
+    assert set(mailroom.collect()) == {"reviewer-2"}
 
     mailroom.refusals.clear()
 
-    assert set(mailroom.collect()) == {"reviewer-1", "reviewer-2"}
+    assert set(mailroom.collect()) == {"reviewer-1"}
 
 
 @pytest.mark.parametrize(("refused", "other"), [("1", "2"), ("2", "1")])
@@ -168,6 +187,66 @@ def test_a_mail_refused_for_good_neither_blocks_nor_repeats_the_others(
 
     assert set(mailroom.collect()) == {f"reviewer-{other}"}
     assert mailroom.collect() == {}
+
+
+@pytest.mark.parametrize("answer", ["451 Greylisted", "421 Not now", "530 Sign in first"])
+def test_a_deferred_recipient_gets_one_mail_later_and_the_other_one_now(
+    agent, run, mailroom, answer
+):
+    agent.claim(run, "refund", amount=1000)
+    mailroom.refused_recipients["reviewer-1@bank.example"] = answer
+    assert [set(mailroom.collect()) for _ in range(2)] == [{"reviewer-2"}, set()]
+
+    mailroom.refused_recipients.clear()
+
+    assert [set(mailroom.collect()) for _ in range(2)] == [{"reviewer-1"}, set()]
+
+
+@pytest.mark.parametrize(
+    ("limit", "rounds"), [("per_connection", [7, 0, 0]), ("per_round", [5, 2, 0])]
+)
+def test_a_server_that_hangs_up_after_five_mails_leaves_everyone_with_one(
+    tenant, agent, run, mailroom, limit, rounds
+):
+    for number in range(3, 8):
+        person = Person(tenant, f"reviewer-{number}", "reviewer").row
+        person.email = f"{person.username}@bank.example"
+        person.save(update_fields=["email"])
+    setattr(mailroom, limit, 5)
+    agent.claim(run, "refund", amount=1000)
+
+    mailed = [list(mailroom.collect()) for _ in rounds]
+
+    assert list(map(len, mailed)) == rounds
+    assert len(set().union(*mailed)) == 7
+
+
+def test_a_deferred_mail_tells_only_of_what_the_person_may_still_decide(
+    agent, reviewer, third, run, mailroom
+):
+    agent.claim(run, "refund", amount=1000)
+    decided = agent.claim(agent.start("alert-2"), "refund", amount=1000).review
+    mailroom.refused_recipients["reviewer-2@bank.example"] = "451 Greylisted"
+    mailroom.collect()
+    reviewer.post(f"runs/{run.run_id}/grants", people=["reviewer-3"]).expect(200)
+    reviewer.reject(decided)
+    mailroom.refused_recipients.clear()
+
+    assert mailroom.collect() == {}
+    assert not MailDue.objects.exists()
+
+
+def test_a_round_that_overlaps_another_sends_nothing(agent, run, mailroom):
+    agent.claim(run, "refund", amount=1000)
+
+    with ThreadPoolExecutor(1) as other_worker:
+        lock = process_lock("mail")
+        other_worker.submit(lock.__enter__).result()
+        assert mailroom.collect() == {}
+        other_worker.submit(lock.__exit__, None, None, None).result()
+        other_worker.submit(lambda: connection.close()).result()
+
+    assert len(mailroom.collect()) == 2
 
 
 def test_no_mail_leaves_unless_it_is_set_up(agent, run, mailroom, settings):

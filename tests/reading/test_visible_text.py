@@ -1,6 +1,10 @@
+import csv
+import io
+
 import pytest
 from hypothesis import given
 
+from checkpoints.reading.pasted import read_pasted
 from checkpoints.reading.pretty import pretty
 from checkpoints.reading.values import load
 from checkpoints.reading.visible import csv_cell, visible
@@ -26,10 +30,33 @@ def test_a_run_of_joiners_cannot_hide_behind_an_emoji():
 
 @pytest.mark.parametrize("text", ["=cmd()", "+1", "-1+1", "@SUM(A1)", " =1", "\t1", "\n=1", "＝1"])
 def test_a_formula_becomes_text_in_a_spreadsheet(text):
-    assert csv_cell(text) == "'" + text
+    assert csv_cell(text).startswith("'")
+    assert csv_cell(text).replace("'", "") == text
 
 
-@pytest.mark.parametrize("text", ["", "-12.50", "a=b", "C-20418"])
+@pytest.mark.parametrize("text", ["x;=1+1;", 'x; "@SUM(A1)"', "x\t+1", "x\r\n=1+1", "a;;-1+1;=2"])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_part_of_a_cell_is_a_formula_whatever_separates_columns(text, separator):
+    file = io.StringIO(newline="")
+    csv.writer(file).writerow(["first", csv_cell(text), "last"])
+    file.seek(0)
+
+    cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
+
+    assert not [cell for cell in cells if cell.lstrip(' "').startswith(tuple("=+-@"))]
+
+
+@pytest.mark.parametrize(
+    "reference", ["0012345", "-007", "12345678901234567", "12E3", "3-4", "1/2/26", "SEP-26"]
+)
+def test_a_reference_that_a_spreadsheet_would_alter_stays_text_and_can_be_pasted_back(reference):
+    assert csv_cell(reference) == "'" + reference
+    assert read_pasted(csv_cell(reference)).references == [reference]
+
+
+@pytest.mark.parametrize(
+    "text", ["", "-12.50", "a=b", "C-20418", "0", "0.50", "20418", "2026-03-10", "a; b"]
+)
 def test_other_cells_stay(text):
     assert csv_cell(text) == text
 

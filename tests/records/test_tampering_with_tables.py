@@ -31,6 +31,7 @@ SAY_NOTHING_OF_THE_PAST = {
     "RememberedAnswer",
     "Verification",
     "Delivery",
+    "MailDue",
     "ErasedId",
     "JournalDue",
     "LineDue",

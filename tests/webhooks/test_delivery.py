@@ -10,11 +10,14 @@ import pytest
 import time_machine
 from django.db import connection
 from django.utils import timezone
+from django.utils.http import http_date
 
+from audit.models import Entry
 from tenants import tasks
-from tenants.models import Delivery
+from tenants.models import Delivery, Webhook
 from tenants.services import outbox
 from tests.processes import PATIENCE_SECONDS, ROOT, free_port, wait_until
+from tests.records.story import damage
 from tests.webhooks.conftest import add, send, types
 
 
@@ -42,7 +45,7 @@ def test_a_receiver_that_was_down_gets_every_event(admin, new_receiver, agent, r
     assert sorted(got) == sorted(asked)
 
 
-def test_the_wait_doubles_up_to_a_quarter_of_an_hour(hook, receiver, agent, run, clock):
+def test_the_wait_doubles_with_jitter_up_to_a_quarter_of_an_hour(hook, receiver, agent, run, clock):
     receiver.status = 500
     agent.claim(run, "refund")
     waits = []
@@ -50,11 +53,123 @@ def test_the_wait_doubles_up_to_a_quarter_of_an_hour(hook, receiver, agent, run,
         send()
         assert len(receiver.requests) == attempt
         delivery = Delivery.objects.get()
-        waits.append((delivery.next_try_at - delivery.tried_at).seconds)
+        waits.append((delivery.next_try_at - delivery.tried_at).total_seconds())
         clock.move_to(delivery.next_try_at + timedelta(seconds=1))
 
-    assert waits == [5, 10, 20, 40, 80, 160, 320, 640, 900, 900]
+    longest = [5, 10, 20, 40, 80, 160, 320, 640, 900, 900]
+    shares = [wait / most for wait, most in zip(waits, longest, strict=True)]
+    assert all(0.8 <= share <= 1 for share in shares)
+    assert len(set(shares)) > 5
     assert len({request.headers["webhook-id"] for request in receiver.requests}) == 1
+
+
+def test_a_receiver_that_is_gone_pauses_its_webhook(hook, receiver, admin, agent, run, clock):
+    receiver.status = 410
+    agent.claim(run, "refund")
+    agent.claim(run, "block")
+    send()
+    clock.shift(timedelta(minutes=20))
+    send()
+
+    assert len(receiver.requests) == 1
+    assert Entry.objects.get(event="webhook.paused").actor_kind == "system"
+    assert damage() == ""
+    admin.client.force_login(admin.row)
+    assert "because the receiver answered 410 Gone" in admin.client.get(hook.url).text
+
+    receiver.status = 204
+    admin.client.post(hook.url, {"do": "resume"})
+    send()
+    assert not Delivery.objects.waiting().exists()
+
+
+@pytest.mark.parametrize("status", [410, 429])
+def test_an_answer_from_an_address_that_was_replaced_holds_nothing_up(
+    hook, receiver, new_receiver, admin, agent, run, monkeypatch, status
+):
+    def post_while_it_moves(*message):
+        monkeypatch.undo()
+        outcome = outbox.post(*message)
+        admin.client.post(f"{hook.url}change/", {"address": moved.url, "events": ["review.asked"]})
+        return outcome
+
+    moved = new_receiver().listen()
+    receiver.status, receiver.headers = status, {"Retry-After": "3600"}
+    monkeypatch.setattr(outbox, "post", post_while_it_moves)
+    agent.claim(run, "refund")
+    send()
+
+    webhook = Webhook.objects.get()
+    assert (webhook.address, webhook.paused, webhook.retry_after) == (f"{moved.url}/", False, None)
+
+
+@pytest.mark.parametrize("status", [429, 500, 503])
+@pytest.mark.parametrize("as_a_date", [False, True])
+def test_retry_after_holds_back_every_message(hook, receiver, agent, run, clock, status, as_a_date):
+    asked = http_date(timezone.now().timestamp() + 7200) if as_a_date else "7200"
+    receiver.status, receiver.headers = status, {"Retry-After": asked}
+    agent.claim(run, "refund")
+    send()
+    receiver.status = 204
+    agent.claim(run, "block")
+
+    clock.shift(timedelta(minutes=118))
+    send()
+    assert len(receiver.requests) == 1
+
+    clock.shift(timedelta(minutes=6))
+    send()
+    assert len(receiver.requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("asked", "seconds"),
+    [("soon", 5), ("-9", 5), ("²", 5), ("Sun, 06 Nov 1994 08:49:37 GMT", 5), ("9" * 5000, 86_400)],
+    ids=lambda value: str(value)[:10],
+)
+def test_an_odd_retry_after_is_ignored_or_cut_to_a_day(hook, receiver, agent, run, asked, seconds):
+    receiver.status, receiver.headers = 503, {"Retry-After": asked}
+    agent.claim(run, "refund")
+    send()
+
+    delivery = Delivery.objects.get()
+    waited = (delivery.next_try_at - delivery.tried_at).total_seconds()
+    assert waited == pytest.approx(seconds, rel=0.2)
+
+
+def test_an_admin_sees_the_wait_that_was_asked_for_and_can_end_it(
+    hook, receiver, admin, agent, run
+):
+    receiver.status, receiver.headers = 429, {"Retry-After": "3600"}
+    agent.claim(run, "refund")
+    send()
+    assert "asked to be sent nothing until" in admin.client.get(hook.url).text
+
+    receiver.status = 204
+    admin.client.post(hook.url, {"do": "retry"})
+    send()
+
+    assert not Delivery.objects.waiting().exists()
+
+
+@pytest.mark.parametrize("target", ["/services/T01/{}", "/hook?team=7&code={}"])
+def test_a_token_in_an_address_is_sent_and_never_shown(admin, receiver, agent, run, target):
+    token, paths = "q7Zr2Lk9Xw4Tn8Vb3Hs6Jd1M", []
+    receiver.meanwhile = lambda handler: paths.append(handler.path)
+    hook = add(admin.client, receiver.url + target.format(token))
+    shown = receiver.url + target.format("••••••••")
+    changed = {"address": shown, "events": ["review.asked"]}
+    assert admin.client.post(f"{hook.url}change/", changed).status_code == 302
+    refused = admin.client.post(f"{hook.url}change/", changed | {"address": f"{shown}x"})
+    assert "paste the whole address" in refused.text
+
+    agent.claim(run, "refund")
+    send()
+
+    assert paths == [target.format(token)]
+    assert Webhook.objects.get().address == shown
+    assert token not in str([entry.content for entry in Entry.objects.all()])
+    assert damage() == ""
 
 
 def test_one_refused_message_does_not_hold_up_the_next(hook, receiver, agent, run):

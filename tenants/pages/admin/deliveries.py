@@ -17,6 +17,7 @@ from tenants.pages.admin.parts import form_page, sent
 from tenants.pages.admin.webhooks import open_webhook
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm
+from tenants.posting import GONE
 from tenants.services import webhooks
 
 _TABS = {
@@ -68,6 +69,7 @@ def webhook_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
         "waiting": webhook.deliveries.waiting().count(),
         "days": settings.WEBHOOK_LOG_DAYS,
         "now": timezone.now(),
+        "is_gone": webhook.deliveries.waiting().filter(outcome=GONE).exists(),
     }
     return render(request, "webhooks/webhook.html", context, status=form.http_status)
 

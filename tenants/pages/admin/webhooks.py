@@ -20,7 +20,7 @@ from tenants.services import webhooks
 class WebhookForm(PageForm):
     address = forms.CharField(
         widget=forms.TextInput({"inputmode": "url", "spellcheck": "false", "autocomplete": "off"}),
-        help_text="It goes in the log, so keep passwords and tokens out of it.",
+        help_text="A token in it is stored encrypted, and not shown again.",
     )
     events = forms.MultipleChoiceField(
         choices=Topic.choices, widget=forms.CheckboxSelectMultiple, required=False

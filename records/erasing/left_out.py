@@ -1,0 +1,14 @@
+from audit.actors import SYSTEM
+from audit.recording import record
+from checkpoints.models import Job, Run
+from records.events import Event
+from records.models import LeftOut
+
+
+def note_left_out(run: Run, job: Job, scope: str) -> None:
+    """Tell those who can see the locked run that `job` erased its `scope`, but not the run."""
+    row = LeftOut(run=run, job=job)
+    content = {"scope": scope, "job": job.id}
+    entry = record(run.stream, Event.LEFT_OUT, actor=SYSTEM, subject=row.id, content=content)
+    row.created_at = entry.at
+    row.save(force_insert=True)
