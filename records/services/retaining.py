@@ -28,7 +28,7 @@ MOST_DAYS = 36_500
 DAYS_WANTED = f"Give a whole number of days from 1 to {MOST_DAYS:,}"
 # A task removes this many families and is sent again, so that other jobs get their turn.
 FAMILIES_PER_TASK = 200
-# A recovery loses the holds placed since its backup, and people need time to place them again.
+# The journal may lack a hold. Retention waits this long, and until the recovered state has ended.
 PAUSE_AFTER_RECOVERY = timedelta(days=7)
 
 
@@ -89,7 +89,8 @@ def remove_what_is_due(tenant: Tenant) -> bool:
     recoveries = tenant.log.entries.filter(
         leaf__origin__log=tenant.log, leaf__index=0, event=Event.ORIGIN_STARTED
     )
-    if recoveries.filter(at__gt=timezone.now() - PAUSE_AFTER_RECOVERY).exists():
+    is_recent = recoveries.filter(at__gt=timezone.now() - PAUSE_AFTER_RECOVERY).exists()
+    if is_recent or tenant.recoveries.open().exists():
         return False
     held, retention = held_roots(tenant), current_retention(tenant)
     due = due_roots(tenant, Periods.of(retention)).values_list("id", flat=True)
