@@ -19,6 +19,7 @@ from audit.refusals import Invalid
 from tenants.models import Invitation, Person, TenantGrant
 from tenants.pages.admin.parts import form_page, sent
 from tenants.pages.forms import PageForm
+from tenants.pages.identity_provider import require_provider
 from tenants.pages.sessions import note_code_passed
 from tenants.reading.claims import Claims
 from tenants.services import linking, single_sign_on, totp
@@ -107,7 +108,7 @@ def link_page(request: HttpRequest) -> HttpResponse:
         with form.showing_refusals(request):
             other = _proven(request, form.cleaned_data, own)
             return finish(request, claims, other, own, wanted)
-    context = {"form": form, "own": own, "claims": claims, "wanted": wanted}
+    context: dict[str, object] = {"form": form, "own": own, "claims": claims, "wanted": wanted}
     if claims and not own:
         context["not_new"] = single_sign_on.why_no_new_account(claims, _invitation(wanted))
     return render(request, "account/link.html", context, status=form.http_status)
@@ -124,7 +125,7 @@ def finish(
     held = _roles_of(account, double)
     if claims:
         person = linking.link(claims, actor=account)
-        way = f"From now on you sign in with {settings.OIDC.name}."
+        way = f"From now on you sign in with {require_provider().name}."
     else:
         assert double is not None
         person = linking.merge(double, actor=account)

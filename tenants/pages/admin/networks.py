@@ -36,11 +36,8 @@ def network_page(request: HttpRequest, network_id: UUID | None = None) -> HttpRe
     if network and request.POST.get("do") == "delete":
         delete_network(tenant, network.id, actor=actor)
         return done(request, "The network is deleted.", "admin_networks")
-    inside = network and {
-        "name": network.name,
-        "agents": [each.id for each in network.agents.all()],
-    }
-    form = NetworkForm(sent(request), initial=inside)
+    inside = [each.id for each in network.agents.all()] if network else []
+    form = NetworkForm(sent(request), {"name": network.name, "agents": inside} if network else None)
     agents = [(agent.id, Option(agent.name)) for agent in tenant.agents.order_by("name")]
     cast(forms.ChoiceField, form.fields["agents"]).choices = agents
     if form.is_valid():
