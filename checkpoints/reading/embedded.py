@@ -1,6 +1,9 @@
 """JSON inside strings, as tool arguments and results usually are."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from checkpoints.reading.counting import has_more_values, separators
 from checkpoints.reading.values import Number, Value
@@ -43,18 +46,31 @@ class Unfolder:
             if has_more_values(value, self._left):
                 self.too_large.add(value)
                 self._unfolded[value] = None
-            elif (inner := _decode(value)) is value:
-                self._unfolded[value] = None
             else:
                 self._left = max(self._left - separators(value), 0)
-                self._unfolded[value] = inner
+                inner = _decode(value)
+                self._unfolded[value] = None if inner is value else inner
         found = self._unfolded[value]
         return value if found is None else found
 
 
+_in_use: ContextVar[Unfolder | None] = ContextVar("unfolder", default=None)
+
+
+@contextmanager
+def unfolding(unfolder: Unfolder | None = None) -> Iterator[Unfolder]:
+    """Within this, every `unfold` draws on one allowance. It also serves as a decorator."""
+    unfolder = unfolder or _in_use.get() or Unfolder()
+    token = _in_use.set(unfolder)
+    try:
+        yield unfolder
+    finally:
+        _in_use.reset(token)
+
+
 def unfold(value: Value) -> Value:
     """The object or list that a string spells out. Anything else comes back as it is."""
-    return Unfolder()(value) if isinstance(value, str) else value
+    return (_in_use.get() or Unfolder())(value) if isinstance(value, str) else value
 
 
 def _decode(value: str) -> Value:

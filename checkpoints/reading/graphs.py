@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeGuard
 
-from checkpoints.reading.packed import unpack
+from checkpoints.reading.packed import Unpacker
 from checkpoints.reading.values import Value
 
 INTERRUPT = "__interrupt__"
@@ -87,7 +87,7 @@ def in_effect(tasks: Iterable[bytes]) -> list[Write]:
 
 def pauses(writes: Iterable[Write]) -> list[tuple[str, Value]]:
     """The node and the value of each `interrupt()` that is not waiting for a review."""
-    found = []
+    found, unpack = [], Unpacker()
     for write in writes:
         if write.channel == INTERRUPT:
             for value in _interrupt_values(unpack(write.packed)):
@@ -123,7 +123,7 @@ class GraphState:
     def __init__(self, state: bytes) -> None:
         parts = _object(state)
         self.values: dict[str, Any] = _as_dict(parts.get("values"))
-        self._metadata = _as_dict(unpack(parts["metadata"])) if "metadata" in parts else {}
+        self._metadata = _as_dict(Unpacker()(parts["metadata"])) if "metadata" in parts else {}
 
     @property
     def delta_channels(self) -> list[str]:
@@ -133,19 +133,23 @@ class GraphState:
 
     def channels(self, histories: dict[str, History]) -> dict[str, Value]:
         """The values of the agent's own channels."""
+        return self._channels(histories, Unpacker())
+
+    def _channels(self, histories: dict[str, History], unpack: Unpacker) -> dict[str, Value]:
         shown: dict[str, Value] = {}
         for channel, packed in self.values.items():
             if channel not in _FOR_THE_NEXT_STEP:
                 _show(shown, channel, unpack(packed))
         for channel, history in histories.items():
             if history.seed is not None or history.writes:
-                _show(shown, channel, _replayed(history))
+                _show(shown, channel, _replayed(history, unpack))
         return shown
 
     def view(
         self, pending: Iterable[Write] = (), histories: dict[str, History] | None = None
     ) -> Value:
-        shown = self.channels(histories or {})
+        unpack = Unpacker()
+        shown = self._channels(histories or {}, unpack)
         for channel in _FOR_THE_NEXT_STEP:
             if channel in self.values:
                 _show(shown, channel, unpack(self.values[channel]))
@@ -176,7 +180,7 @@ def _show(shown: dict[str, Value], channel: str, value: Value) -> None:
     shown[name] = value
 
 
-def _replayed(history: History) -> Value:
+def _replayed(history: History, unpack: Unpacker) -> Value:
     """The reducer is the agent's code, so lists are laid end to end and nothing else is merged."""
     seed = [] if history.seed is None else unpack(history.seed)
     updates = [unpack(write.packed) for write in history.writes]

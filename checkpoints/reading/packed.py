@@ -9,7 +9,7 @@ from typing import Any
 
 import msgpack
 
-from checkpoints.reading.counting import has_more_values
+from checkpoints.reading.counting import has_more_values, separators
 from checkpoints.reading.secret_names import is_secret_name
 from checkpoints.reading.values import Number, Value
 
@@ -18,6 +18,7 @@ _ONE_ARGUMENT, _ARGUMENTS, _FIELDS, _METHOD, _OLD_MODEL, _MODEL, _ARRAY, _SNAPSH
 
 _DEEPEST = 100
 _MOST_VALUES = 1_000_000
+_SMALL_BYTES = 64 * 1024
 # An extension's bytes are copied once for each extension around it.
 _MOST_BYTES = 64 * 1024 * 1024
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
@@ -29,27 +30,29 @@ _PLAIN_TYPES = re.compile(
 )
 
 
+class Unpacker:
+    """Reads the values that belong together, such as a state's channels, on one allowance."""
+
+    def __init__(self) -> None:
+        # Apart, so that a few huge values cannot leave all the small ones unreadable.
+        self._small, self._large = _Parser(), _Parser()
+
+    def __call__(self, packed: object) -> Value:
+        """Read `[type, bytes]`, whose text holds one byte in each character. It never raises."""
+        match packed:
+            case ["null", _]:
+                return None
+            case [str(kind), str(text)]:
+                parser = self._small if len(text) <= _SMALL_BYTES else self._large
+                try:
+                    return parser.decode(kind, text.encode("latin-1"))
+                except (ValueError, RecursionError, _TooLarge):
+                    return _unreadable(kind[:100], len(text))
+        return {"unreadable": "not a serialized value"}
+
+
 def unpack(packed: object) -> Value:
-    """Read `[type, bytes]`, whose text holds one byte in each character. It never raises."""
-    match packed:
-        case ["null", _]:
-            return None
-        case [str(kind), str(text)]:
-            try:
-                return _decode(kind, text.encode("latin-1"))
-            except (ValueError, RecursionError, _TooLarge):
-                return _unreadable(kind[:100], len(text))
-    return {"unreadable": "not a serialized value"}
-
-
-def _decode(kind: str, data: bytes) -> Value:
-    if kind == "msgpack":
-        return _plain(_Parser().parse(data), 0)
-    if kind == "json" and not has_more_values(text := data.decode(), _MOST_VALUES):
-        return _plain(json.loads(text), 0)
-    if kind in ("bytes", "bytearray"):
-        return _plain(data, 0)
-    return _unreadable(kind[:100], len(data))
+    return Unpacker()(packed)
 
 
 class _Pairs(list[tuple[Any, Any]]):
@@ -68,10 +71,21 @@ class _Extension:
 
 
 class _Parser:
-    """Counts what it builds for one value, with all the extensions in it."""
+    """Counts what it builds in all the values that it is given, with their extensions."""
 
     def __init__(self) -> None:
         self._values = self._bytes = 0
+
+    def decode(self, kind: str, data: bytes) -> Value:
+        self._bytes, left = 0, _MOST_VALUES - self._values
+        if kind == "msgpack" and left > 0:
+            return _plain(self.parse(data), 0)
+        if kind == "json" and left > 0 and not has_more_values(text := data.decode(), left):
+            self._values += separators(text)
+            return _plain(json.loads(text), 0)
+        if kind in ("bytes", "bytearray"):
+            return _plain(data, 0)
+        return _unreadable(kind[:100], len(data))
 
     def parse(self, data: bytes) -> Any:
         self._bytes += len(data)

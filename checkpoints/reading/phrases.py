@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-from checkpoints.reading.embedded import unfold
+from checkpoints.reading.embedded import unfold, unfolding
 from checkpoints.reading.messages import Message, read_message
 from checkpoints.reading.places import Path
 from checkpoints.reading.values import Value
@@ -102,6 +102,7 @@ def plain(value: Value) -> str:
     return str(value) if value else "empty"
 
 
+@unfolding()
 def gist(value: Value, limit: int = 120) -> str:
     """Any value on one line, such as "score 0.91, 3 matched, rule set 42"."""
     return cut(_gist(value, limit, 3), limit)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-# An opening quote follows punctuation or a space, and a quote inside a string a backslash.
-_CLOSING_QUOTE = re.compile(rb'"(?<=[^\\{\[,:\s]")')
+# An opening quote follows punctuation and any spaces, and a quote inside a string a backslash.
+_CLOSING_QUOTE = re.compile(rb'"(?:(?<=[^\\{\[,:\s]")|(?<=[^{\[,:\s] "))(?!\s*+:)')
 _PIECE_BYTES = 4096
 _MOST_REMEMBERED = 50_000
 
@@ -25,7 +25,7 @@ class HarmlessPieces:
 
 
 def _pieces(raw: bytes) -> Iterator[bytes]:
-    """Cut between strings. After an insertion, the cuts soon fall where they fell before."""
+    """Cut after a value that is a string. After an insertion, the cuts soon fall as before."""
     start = 0
     while cut := _CLOSING_QUOTE.search(raw, start + _PIECE_BYTES):
         yield raw[start : cut.end()]

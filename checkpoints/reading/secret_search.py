@@ -45,7 +45,8 @@ _PUBLIC_FIELD = re.compile(
     r"|expires|expiry|_at|_in|_id|^id)$|Id$"
 )
 
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
+_STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+_FIELD = re.compile(rb"(%s)(?:\s*+:\s*+(%s|[-0-9][-+.0-9eE]*+))?" % (_STRING, _STRING))
 _harmless = HarmlessPieces()
 
 
@@ -57,26 +58,45 @@ def find_secrets(*values: Value) -> frozenset[str]:
 def secrets_in(raw: bytes) -> frozenset[str]:
     """As `find_secrets`, for JSON text that was checked on its way in.
 
-    Cheap enough for every save: it parses only if some string is the name of a secret.
+    Cheap enough for every save: it parses the whole only to find a secret beside its name, or
+    inside a list or an object that has a secret's name.
     """
     search = Search()
     secrets: set[str] = set()
     names: set[str] = set()
     for piece in _harmless.others_in(raw):
-        if has_hint(piece.lower().decode("latin-1")):
-            suspects = worth_searching(json.loads(b"[%s]" % b",".join({*_STRING.findall(piece)})))
-            found, named = search.secrets(suspects), set(filter(_introduces_a_secret, suspects))
-            secrets |= found
-            names |= named
-            if found or named or not suspects.isdisjoint(search.unfold.too_large):
-                continue
-        _harmless.add(piece)
+        if not has_hint(piece.lower().decode("latin-1")):
+            _harmless.add(piece)
+            continue
+        fields = _fields_of(piece)
+        suspects = worth_searching({each for field in fields for each in field if each})
+        found, named = search.secrets(suspects), set(filter(_introduces_a_secret, suspects))
+        if not found and not named and suspects.isdisjoint(search.unfold.too_large):
+            _harmless.add(piece)
+        secrets |= found
+        for name, value in fields if named else ():
+            if value in named:
+                names.add(value)
+            # Whether a `token` is a secret depends on the fields beside it.
+            if name in named and (value is None or (name == "token" and b"logprob" in raw)):
+                names.add(name)
+            elif name in named:
+                secrets.update(_secrets_under(value, secrecy_of(name)))
     level = [json.loads(raw, parse_int=str, parse_float=str)] if names else []
     while level:
         objects, lists = _containers(level)
-        secrets.update(filter(is_worth_remembering, _named_secrets(objects, lists, names)))
+        secrets.update(_named_secrets(objects, lists, names))
         level = _inside(objects, lists)
-    return frozenset(secrets)
+    return frozenset(filter(is_worth_remembering, secrets))
+
+
+def _fields_of(piece: bytes) -> list[tuple[str, str | None]]:
+    """Each key with its value as text, if that is a single one. Any other string with None."""
+    pairs = (b"[%s,%s]" % (text, value or b"null") for text, value in {*_FIELD.findall(piece)})
+    fields: list[tuple[str, str | None]] = json.loads(
+        b"[%s]" % b",".join(pairs), parse_int=str, parse_float=str
+    )
+    return fields
 
 
 class Search:

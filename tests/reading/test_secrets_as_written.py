@@ -235,7 +235,20 @@ def test_a_parameter_that_is_hidden_without_a_secrets_name_is_listed(params, hid
     assert hidden_parameters(value(params), Masker(value(params))) == hidden
 
 
-filler = st.sampled_from(["a" * 5000, 'say "hi" \\', ":", "}, ", "é\n", "token", "--password"])
+filler = st.sampled_from(
+    [
+        "logprob",
+        "pin",
+        "s3cr3t-c",
+        "a" * 5000,
+        'say "hi" \\',
+        ":",
+        "}, ",
+        "é\n",
+        "token",
+        "--password",
+    ]
+)
 states = st.recursive(
     filler | st.sampled_from([*BESIDE_A_NAME, *(each.format("s3cr3t-b") for each in IN_TEXT)]),
     lambda inner: (
@@ -271,3 +284,10 @@ def test_a_growing_chat_is_searched_only_where_it_is_new(monkeypatch):
 
     assert secrets_in(raw) == {SECRET}
     assert 0 < sum(searched) < len(raw) / 10
+
+
+def test_a_state_is_not_parsed_for_a_secret_that_stands_under_its_name(monkeypatch):
+    monkeypatch.delattr(secret_search, "_containers")
+    monkeypatch.setattr(secret_search.Search, "secrets", lambda *texts: frozenset())
+
+    assert secrets_in(dump({"a": [{"db_password": SECRET, "otp": 482913}]})) == {SECRET, "482913"}
