@@ -4,6 +4,8 @@ import json
 import uuid
 
 import agents
+import httpx2
+import openai
 import pydantic_ai
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from pydantic import PositiveFloat
@@ -75,6 +77,10 @@ class Kit:
 class OpenAIKit(Kit):
     module = openai_gate
 
+    def bad_request(self):
+        response = httpx2.Response(400, request=httpx2.Request("POST", "http://model.invalid"))
+        return openai.BadRequestError("Too long", response=response, body=None)
+
     def model(self, script=None):
         def respond(asked):
             model.enqueue(ModelStep.respond(respond))
@@ -95,6 +101,9 @@ class OpenAIKit(Kit):
 
 class PydanticKit(Kit):
     module = pydantic_gate
+
+    def bad_request(self):
+        return pydantic_ai.exceptions.ModelContextWindowExceededError("scripted", "Too long")
 
     def model(self):
         async def respond(messages, info):

@@ -49,13 +49,15 @@ def test_a_call_that_is_still_wanted_is_reviewed_with_the_message(
     kit.script.moves = [call("refund", eur=240), "Refunded."]
     replies = []
 
-    review = gate.send("Any news?").review
+    review = gate.send("Any\nnews?\0\x1b").review
 
-    assert "Any news?" in str(waypost.checkpoint(review.checkpoint_id).state["messages"])
+    assert review.summary.startswith("refund. The user has since written: “Any news?")
+    assert "news?" in str(waypost.checkpoint(review.checkpoint_id).state["messages"])
     officers.decide(review, "approve")
     gate.work(on_reply=lambda outcome: replies.append(outcome.result))
     assert (replies, len(kit.bank.paid)) == (["Refunded."], 1)
-    assert gate.send("Thanks").result == "Done."
+    kit.script.moves = [call("refund", eur=5)]
+    assert "has since written" not in gate.send("And the fee?").review.summary
 
 
 def test_a_rejection_is_still_told_when_a_message_comes_first(kit, gate, officers, waiting):
@@ -140,4 +142,17 @@ def test_a_message_that_cannot_be_kept_is_refused(gate, officers, waiting):
     with pytest.raises(RunFinished, match="not taken"):
         gate.send("Hello?", run="task")
     with pytest.raises(ValueError, match="empty"):
-        gate.send("")
+        gate.send(" \n")
+    with pytest.raises(TypeError, match="A message is text"):
+        gate.send([5], run="other")
+
+
+def test_no_message_or_result_spoils_the_rest_of_a_chat(kit, gate):
+    kit.bank.pay = lambda params, key: "cut \ud83d"
+    kit.script.moves = [call("free_refund", eur=5), "Done.", kit.bad_request()]
+    gate.send("cut \ud83d \0")
+    with pytest.raises(type(kit.bad_request())):
+        gate.send("Too long for the model")
+
+    assert gate.send("Shorter").result == "Done."
+    assert kit.script.said_by("user") == ["cut \ufffd \0", "Shorter"]

@@ -6,7 +6,15 @@ from decimal import Decimal
 
 import pytest
 from pydantic import BaseModel
-from pydantic_ai import ApprovalRequired, ModelRetry, RunContext, Tool, ToolFailed, ToolReturn
+from pydantic_ai import (
+    ApprovalRequired,
+    BinaryContent,
+    ModelRetry,
+    RunContext,
+    Tool,
+    ToolFailed,
+    ToolReturn,
+)
 from pydantic_ai.capabilities import HandleDeferredToolCalls
 
 from tests.client.line import Crash, crash
@@ -114,6 +122,15 @@ def test_the_agents_own_approval_runs_nothing(kit, gate_for):
     outcome = gate_for(kit, lambda: kit.agent(capabilities=[approve])).run("Refund me")
 
     assert ("Leave approvals to Waypost" in outcome.reason, kit.bank.keys) == (True, [])
+
+
+def test_an_image_in_a_message_reaches_the_model_on_every_turn(kit, gate_for):
+    gate = gate_for(kit)
+    gate.send(["The receipt:", BinaryContent(b"\x89PNG\xff", media_type="image/png")])
+
+    gate.send("Is it readable?")
+
+    assert kit.script.said_by("user")[0][1].data == b"\x89PNG\xff"
 
 
 def test_an_agent_needs_a_name(kit, gate_for):

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from waypost_client import errors, telling, values
 from waypost_client.memory import Ledger
-from waypost_client.outcomes import describe
+from waypost_client.outcomes import describe, storable
 from waypost_client.results import Resumed, Review
 from waypost_client.routes import Routes, Tags
 from waypost_client.run import LONGEST_LABEL
@@ -26,6 +26,8 @@ Answer: TypeAlias = Permit | str
 
 # With these as the last attempt under its key, a call has not happened and nobody waits on it.
 _NOT_UNDER_WAY = (None, "void", "failed", "dry_run")
+_LAST_FIELDS = ("messages", "new_messages", "reply")
+_LONGEST_QUOTE = 300
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,15 @@ class Framework(ABC):
     format: ClassVar[str]
     # The run's own arguments that would keep the history somewhere else.
     reserved_options: ClassVar[tuple[str, ...]]
-    # What the agent raises to refuse a message. It would refuse every later one with it.
+    # How the agent or its model refuses a message. Kept, it would get every later one refused.
     message_refusals: ClassVar[tuple[type[Exception], ...]] = ()
 
     def __init__(self, agent: Any) -> None:
         self.agent = agent
 
     @abstractmethod
-    def message_to_json(self, message: Any) -> Any: ...
+    def message_to_json(self, message: Any) -> Any:
+        """Raises for what the framework does not take as a message."""
 
     @abstractmethod
     async def advance(self, turn: Turn) -> Reached:
@@ -95,6 +98,8 @@ class Conversation:
             for name, value in (self.state | changes).items()
             if value is not None and value != []
         }
+        # A review shows the end of a state first, and an officer is to see the conversation.
+        state |= {name: state.pop(name) for name in _LAST_FIELDS if name in state}
         with unwinding():
             await self._routes.save(
                 self.info.user_id,
@@ -105,6 +110,15 @@ class Conversation:
                 tags=tags,
             )
         self.state = state
+
+    async def receive(self, message: Any, tags: Tags | None) -> None:
+        queued = [*self.state.get("new_messages", []), message]
+        # If the model asks again for what this message calls off, the reviewer must read it too.
+        since = self.state.get("written_since_asking", [])
+        since = [*since, _words_in(message)] if since or self.state.get("calls") else None
+        await self.save(
+            "Message received", tags, new_messages=queued, written_since_asking=since, reply=None
+        )
 
     async def reply(self, options: dict[str, Any]) -> Any:
         """Go on until the agent has answered every message. Raises `Waiting` if it must wait."""
@@ -178,16 +192,24 @@ class Conversation:
         return False
 
     def _summary(self, call: ToolCall) -> str | None:
+        summary = self._own_summary(call)
+        if since := self.state.get("written_since_asking"):
+            words = " ".join(" / ".join(since).split())
+            quote = words if len(words) <= _LONGEST_QUOTE else f"…{words[-_LONGEST_QUOTE:]}"
+            start = (summary or call["name"])[: LONGEST_LABEL - _LONGEST_QUOTE - 50].rstrip(".")
+            summary = f"{start}. The user has since written: “{quote}”"
+        return summary and storable(summary)[:LONGEST_LABEL]
+
+    def _own_summary(self, call: ToolCall) -> str | None:
         words = self._summaries.get(call["name"])
         if words is None:
             return None
         try:
-            text = words(call["params"]) if callable(words) else words.format_map(call["params"])
+            return words(call["params"]) if callable(words) else words.format_map(call["params"])
         except (LookupError, TypeError, ValueError) as error:
             # The model chose the parameters, and the review shows them all the same.
             logger.warning("No summary for %s: %s", call["name"], describe(error))
             return None
-        return text[:LONGEST_LABEL]
 
     async def _advance(self, answers: dict[str, Answer], options: dict[str, Any]) -> Any:
         calls: list[ToolCall] = self.state.get("calls", [])
@@ -261,6 +283,7 @@ class Conversation:
         else:
             label = "Tool call answered" if calls else "Model replied"
         reply = {"output": reached.reply} | ({"undelivered": True} if self.delivers else {})
+        is_over = not (calls or new_messages)
         await self.save(
             label,
             messages=reached.messages,
@@ -268,5 +291,15 @@ class Conversation:
             calls=calls,
             paused=reached.paused,
             action_counts=counts or None,
-            reply=None if calls or new_messages else reply,
+            written_since_asking=None if is_over else self.state.get("written_since_asking"),
+            reply=reply if is_over else None,
         )
+
+
+def _words_in(message: Any) -> str:
+    """The text of a message that may also have images or files."""
+    if isinstance(message, list):
+        return " ".join(filter(None, map(_words_in, message)))
+    if isinstance(message, dict):
+        return _words_in(message.get("content") or message.get("text"))
+    return message if isinstance(message, str) else ""

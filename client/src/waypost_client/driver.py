@@ -149,11 +149,20 @@ class ProgramWorker(Worker[FunctionT]):
         """The run, if it exists. A refusal after resuming would have used up its wake-up."""
         if not run or run == "default":
             raise ValueError("A driven run needs a name of its own, such as the case number.")
-        async for info in self.runs(user_id, run=run):
-            if info.head_id and info.status != "stopped":
-                self.require_match(info, (await self.checkpoint(info.head_id)).state, run_input)
-            return info
-        return None
+        info = await self._find(user_id, run)
+        if info and info.head_id and info.status != "stopped":
+            self.require_match(info, (await self.checkpoint(info.head_id)).state, run_input)
+        return info
+
+    async def refused(self, user_id: UserId, run: str, refusal: errors.WaypostError) -> Outcome:
+        """The outcome of a run that could not be resumed."""
+        if info := await self._find(user_id, run):
+            return as_it_stands(info, refusal.detail)
+        raise refusal
+
+    async def _find(self, user_id: UserId, run: str) -> RunInfo | None:
+        found = [info async for info in self.runs(user_id, run=run)]
+        return found[0] if found else None
 
     def require_match(self, info: RunInfo, state: Any, run_input: Any) -> None:
         if not self._can_read(state):
@@ -262,9 +271,7 @@ class Driver(Routes, ABC, Generic[RunT]):
             state = first_state(run_input, worker.programs[0])
             resumed = await self.resume(user_id, run, input=state, tags=tags)
         except TAKEN_AWAY as refusal:
-            async for info in self.runs(user_id, run=run):
-                return as_it_stands(info, refusal.detail)
-            raise
+            return await worker.refused(user_id, run, refusal)
         return await worker.drive(function, resumed, run_input)
 
     async def work(

@@ -69,10 +69,8 @@ class _AgentWorker(ProgramWorker[OnReply]):
             if task is None and not (info and info.head_id):
                 raise errors.NotFound(f"This user has no run named {run!r}. Give it a message.")
             resumed = await self.resume(user_id, run, input=first, tags=tags)
-        except errors.RunStopped as refusal:
-            async for info in self.runs(user_id, run=run):
-                return as_it_stands(info, refusal.detail)
-            raise
+        except TAKEN_AWAY as refusal:
+            return await self.refused(user_id, run, refusal)
         return await self._go_on(resumed, task)
 
     async def send(
@@ -87,9 +85,8 @@ class _AgentWorker(ProgramWorker[OnReply]):
         for tries_left in reversed(range(TRIES_TO_SAVE_A_MESSAGE)):
             chat = await self._open_chat(user_id, run)
             chat.state = chat.state or self._first_state
-            waiting = [*chat.state.get("new_messages", []), message]
             try:
-                await chat.save("Message received", tags, new_messages=waiting, reply=None)
+                await chat.receive(message, tags)
                 break
             except Interrupted as interrupted:
                 if not (tries_left and isinstance(interrupted.error, errors.LeaseLost)):
@@ -167,7 +164,10 @@ class _AgentWorker(ProgramWorker[OnReply]):
         return options
 
     def _to_json(self, message: Any) -> Any:
-        if not message:
+        if isinstance(message, str):
+            # Text that was cut in the middle of an emoji cannot be sent to a model as it is.
+            message = message.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if not message or (isinstance(message, str) and message.isspace()):
             raise ValueError("The message is empty.")
         return values.round_trip(self._framework.message_to_json(message), "message")
 

@@ -25,6 +25,7 @@ from agents import (
 )
 from agents.function_schema import function_schema
 from agents.tool_context import ToolContext
+from openai import BadRequestError
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
@@ -150,10 +151,14 @@ class _OpenAIAgents(Framework):
         "previous_response_id",
         "auto_previous_response_id",
     )
-    message_refusals = (InputGuardrailTripwireTriggered,)
+    message_refusals = (InputGuardrailTripwireTriggered, BadRequestError)
 
     def message_to_json(self, message: Any) -> Any:
-        return _to_json(message)
+        given = _to_json(message)
+        is_items = isinstance(given, list) and all(isinstance(each, dict) for each in given)
+        if not (is_items or isinstance(message, str)):
+            raise TypeError("A message is text, or a list of the SDK's input items.")
+        return given
 
     async def advance(self, turn: Turn) -> Reached:
         agent, options = self.agent, dict(turn.options)

@@ -1,5 +1,6 @@
 """A gate for Pydantic AI's agents. It needs the extra `pydantic-ai`."""
 
+import json
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
@@ -17,6 +18,7 @@ from pydantic_ai import (
     UserError,
 )
 from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.exceptions import ContentFilterError, ModelRequestRejectedError
 from pydantic_ai.messages import (
     ModelMessagesTypeAdapter,
     ToolCallPart,
@@ -124,9 +126,16 @@ class _Gating(AbstractCapability[Any]):
 class _PydanticAI(Framework):
     format = "pydantic-ai 1"
     reserved_options = ("message_history", "conversation", "deferred_tool_results", "user_prompt")
+    message_refusals = (ContentFilterError, ModelRequestRejectedError)
 
     def message_to_json(self, message: Any) -> Any:
-        return _PROMPT.dump_python(UserPromptPart(message), mode="json")["content"]
+        try:
+            prompt = _PROMPT.validate_python({"content": message})
+        except ValidationError as error:
+            raise TypeError(
+                "A message is text, or a list of Pydantic AI's user content."
+            ) from error
+        return _PROMPT.dump_python(prompt, mode="json")["content"]
 
     async def advance(self, turn: Turn) -> Reached:
         options = dict(turn.options)
@@ -136,7 +145,7 @@ class _PydanticAI(Framework):
             options["output_type"] = [output_type, DeferredToolRequests]
         result = await self.agent.run(
             _prompt(turn.new_messages),
-            message_history=ModelMessagesTypeAdapter.validate_json(values.dump(turn.messages)),
+            message_history=ModelMessagesTypeAdapter.validate_python(_plain(turn.messages)),
             deferred_tool_results=_results(turn) if turn.calls else None,
             **options,
         )
@@ -155,7 +164,7 @@ def _may_pause(output_type: Any) -> bool:
 
 
 def _prompt(messages: list[Any]) -> Any:
-    contents = [_PROMPT.validate_json(values.dump({"content": each})).content for each in messages]
+    contents = [_PROMPT.validate_python({"content": _plain(each)}).content for each in messages]
     if len(contents) <= 1:
         return contents[0] if contents else None
     return [part for each in contents for part in ([each] if isinstance(each, str) else each)]
@@ -188,7 +197,12 @@ def _to_json(result: Any) -> Any:
 
 def _from_json(result: Any) -> Any:
     is_whole = isinstance(result, dict) and result.get("kind") == "tool-return"
-    return _RETURN.validate_json(values.dump(result if is_whole else {"return_value": result}))
+    return _RETURN.validate_python(_plain(result if is_whole else {"return_value": result}))
+
+
+def _plain(saved: Any) -> Any:
+    """With ordinary floats. Pydantic's own JSON parser refuses some text that a state may hold."""
+    return json.loads(values.dump(saved))
 
 
 def _history_to_json(messages: list[Any]) -> list[Any]:
