@@ -99,6 +99,15 @@ def test_a_partial_or_a_lambda_is_the_function_that_it_calls(start, work):
     assert len(work(lambda run: refund(run, rate=3))) == 2
 
 
+def test_a_function_may_name_a_variable_that_is_not_set_yet(drive):
+    def agent(run):
+        return outcome if run.input else "first"
+
+    outcome = drive(agent)
+
+    assert outcome.result == "first"
+
+
 def test_a_renamed_functions_runs_are_named_in_a_warning_and_can_be_taken(start, work, caplog):
     start(refund, "case", program="billing.pay_back")
 

@@ -9,6 +9,8 @@ from pydantic import BaseModel
 from pydantic_ai import (
     ApprovalRequired,
     BinaryContent,
+    DeferredToolRequests,
+    FunctionToolset,
     ModelRetry,
     RunContext,
     Tool,
@@ -50,6 +52,22 @@ def test_a_tool_that_asks_for_approval_itself_is_gated_with_new_deps(kit, gate_w
     gate_with(refund, options=lambda run: {"deps": paid}).work()
 
     assert paid == [125]
+
+
+def test_a_toolsets_approval_is_gated_in_an_agent_with_a_validator(kit, gate_for, officers):
+    def agent():
+        toolset = FunctionToolset(kit.tools()[0]).approval_required().prefixed("bank")
+        made = kit.agent(tools=[], toolsets=[toolset], output_type=[str, DeferredToolRequests])
+        made.output_validator(lambda output: output.upper())
+        return made
+
+    kit.script.moves = [call("bank_refund", eur=240)]
+    officers.decide(gate_for(kit, agent).run("Refund me").review, "approve")
+
+    assert ([each.result for each in gate_for(kit, agent).work()], len(kit.bank.paid)) == (
+        ["DONE."],
+        1,
+    )
 
 
 def test_an_edit_passes_through_the_tools_own_validator(kit, gate_with, officers):

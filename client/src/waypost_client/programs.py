@@ -4,6 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ def name_of(function: Callable[..., Any]) -> str:
         return _name_of_lambda(function)
     name = f"{_module_name(function.__module__)}.{function.__qualname__}"
     if inspect.isfunction(function):
-        return name + _given(*inspect.getclosurevars(function).nonlocals.values())
+        return name + _given(*_enclosed(function))
     return name
 
 
@@ -47,14 +48,21 @@ def _given(*arguments: Any) -> str:
     return f"({', '.join(functions)})" if functions else ""
 
 
+def _enclosed(function: Callable[..., Any]) -> list[Any]:
+    found = []
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # a variable that is only set later
+            found.append(cell.cell_contents)
+    return found
+
+
 def _name_of_lambda(function: Callable[..., Any]) -> str:
     """A lambda mostly just passes arguments to one function, and then it is that function."""
-    outer = inspect.getclosurevars(function)
-    used = {**outer.globals, **outer.nonlocals}.values()
+    code = function.__code__
+    used = [*map(function.__globals__.get, code.co_names), *_enclosed(function)]
     match [each for each in used if inspect.isfunction(each) and each is not function]:
         case [called]:
             return name_of(called)
-    code = function.__code__
     return f"lambda({', '.join(sorted({*code.co_names, *code.co_freevars}))})"
 
 
