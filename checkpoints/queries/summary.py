@@ -1,6 +1,7 @@
 """A run in a few sentences, from its tags and its ledger. They claim only what those show."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 from checkpoints.events import Event
 from checkpoints.models import Action, Decision, Review, Run
@@ -13,7 +14,7 @@ from checkpoints.queries.timeline.actions import (
     wording_for,
 )
 from checkpoints.reading.phrases import count
-from checkpoints.reading.sentences import Line, Piece, Wording, line, value
+from checkpoints.reading.sentences import Line, Piece, Wording, joined, line, value
 from checkpoints.reading.tags import tag_values
 
 _MOST = 4
@@ -68,6 +69,8 @@ def _standing(run: Run, wording: Wording) -> list[Line]:
             line(f"{what} has waited for a person since ", review.created_at, "."),
             line(link),
         ]
+    if run.paused:
+        lines += _pauses(run, wording)
     doubtful = run.actions.filter(status=Action.Status.RELEASED).order_by("position")
     if action := (doubtful.exclude(lease=run.lease) if run.lease else doubtful).first():
         what = _named(action, run, wording)
@@ -77,6 +80,21 @@ def _standing(run: Run, wording: Wording) -> list[Line]:
     if run.quiet:
         lines.append(line("The agent has been quiet since ", run.last_call_at, "."))
     return lines
+
+
+def _pauses(run: Run, wording: Wording) -> list[Line]:
+    """Each call of a graph logs again the questions that are still open."""
+    entries = run.stream.entries.filter(event__in=[Event.RUN_PAUSED, Event.RUN_RESUMED])
+    newest = entries.order_by("-seq")[:_MOST]
+    pauses = list(takewhile(lambda entry: entry.event == Event.RUN_PAUSED, newest))[::-1]
+    if not pauses:  # the app has answered just now
+        return []
+    prompts = dict.fromkeys(filter(None, (entry.content["prompt"] for entry in pauses)))
+    asks = f": {joined(map(wording.quote, prompts))}" if prompts else "."
+    return [
+        line("The agent has waited for input in its own app since ", pauses[0].at, asks),
+        line("It cannot be answered here."),
+    ]
 
 
 def _deeds(run: Run, wording: Wording) -> list[Line]:

@@ -20,11 +20,12 @@ from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run, TaskWrites
 from checkpoints.models.checkpoint import Lineage
 from checkpoints.queries.finding import checkpoints_for
+from checkpoints.queries.masking import secrets_of
 from checkpoints.queries.threads import channel_histories, current, with_ids
 from checkpoints.reading.graphs import GraphState, History, Write, pauses, read_task
+from checkpoints.reading.interrupts import prompt_of
 from checkpoints.reading.masking import Masker, holds_card_data, secrets_in
-from checkpoints.reading.pretty import one_line_json
-from checkpoints.reading.values import Value, dump
+from checkpoints.reading.values import dump, load
 from checkpoints.services import documents, viewing
 from checkpoints.services.guards import (
     lock,
@@ -35,6 +36,7 @@ from checkpoints.services.guards import (
     require_driving,
 )
 from checkpoints.services.learning import learn, written_values
+from checkpoints.services.moving_on import void_left_open, void_what_a_step_leaves
 from checkpoints.services.saving import append
 from checkpoints.storage.states import read_state
 from checkpoints.storage.writes import store_writes, writes_digest
@@ -84,22 +86,18 @@ def save_step(
     tasks = _read_tasks(documents.state("writes", writes), namespace)
     if state is None and not tasks:
         raise Invalid.field("state", "Send a state, writes or both.")
-    for field, given in (
-        ("framework_id", framework_id),
-        ("parent_id", parent_id),
-        ("invocation", invocation),
-    ):
+    for field, given in (("framework_id", framework_id), ("parent_id", parent_id)):
         if given:
             text.reference(field, given)
     if state is not None:
         state, label = documents.state("state", state), text.label("label", label)
-        checked_tags = documents.tags(tags)
+        checked_tags = documents.tags(_without_unfit(tags))
         lineage = Lineage(
             framework=Checkpoint.Framework.LANGGRAPH,
             namespace=namespace,
             framework_id=text.reference("framework_id", framework_id),
             framework_parent_id=parent_id,
-            invocation=invocation,
+            invocation=invocation if _is_reference(invocation) else "",
         )
     locked = lock_or_start(key, user_id, run)
     require_driving(locked, lease)
@@ -119,6 +117,8 @@ def save_step(
         locked.change(last_call_at=timezone.now())
         base = _base_for(locked, writes)
     else:
+        if not namespace:
+            void_what_a_step_leaves(locked, state, parent_id, actor=key, has_lease=bool(lease))
         checkpoint = append(
             locked,
             state,
@@ -131,11 +131,26 @@ def save_step(
         )
         entry_id, base = checkpoint.entry_id, state
     _store(locked, tasks, entry_id, base)
-    # What is new in a state is in the writes that made it, and those are far quicker to decode.
-    _look_for_secrets(locked, tasks, None if parent_id in _ids_of(tasks) else state)
+    _look_for_secrets(locked, tasks, state, follows_from_tasks=parent_id in _ids_of(tasks))
     if not namespace:
         _log_pauses(locked, tasks, key)
     return Step(locked, checkpoint)
+
+
+def _without_unfit(tags: bytes) -> bytes:
+    """Tags come from the app's own config, where a key such as `case` may mean something else."""
+    found = load(documents.document("tags", tags))
+    if not isinstance(found, dict):
+        return tags
+    return dump({k: v for k, v in found.items() if not isinstance(v, str) or _is_reference(v)})
+
+
+def _is_reference(value: str) -> bool:
+    try:
+        text.reference("value", value)
+    except Invalid:
+        return False
+    return True
 
 
 def _read_tasks(raw: bytes, namespace: str) -> list[_Task]:
@@ -199,10 +214,17 @@ def _store(run: Run, tasks: list[_Task], entry_id: int, base: bytes) -> None:
     write(inserting(*(task.row for task in tasks)))
 
 
-def _look_for_secrets(run: Run, tasks: list[_Task], state: bytes | None) -> None:
+def _look_for_secrets(
+    run: Run, tasks: list[_Task], state: bytes | None, *, follows_from_tasks: bool
+) -> None:
     """Decoded, since a number that was serialized as one shows no digits in the stored bytes."""
     values = written_values(each for task in tasks for each in task.writes)
-    decoded = dump([values, GraphState(state).view() if state else None])
+    graph = GraphState(state or b"{}")
+    if follows_from_tasks:
+        # What is new in its channels is in the writes, which are far quicker to decode. A new
+        # config is not.
+        graph.values = {}
+    decoded = dump([values, graph.view()])
     learn(run, secrets_in(decoded))
     if not run.holds_card_data and holds_card_data(decoded):
         run.change(holds_card_data=True)
@@ -211,10 +233,9 @@ def _look_for_secrets(run: Run, tasks: list[_Task], state: bytes | None) -> None
 def _log_pauses(run: Run, tasks: list[_Task], actor: Caller) -> None:
     """A subgraph's interrupt is written again by each graph around it, so only the root's count."""
     for node, value in pauses(each for task in tasks for each in task.writes):
-        masked: Value = Masker(value).mask(value)
-        prompt = masked if isinstance(masked, str) else one_line_json(masked)
         limit = settings.MAX_LABEL_LENGTH
-        content = {"seq": run.head_seq, "node": node[:limit], "prompt": prompt[:limit]}
+        prompt = prompt_of(Masker(value, known=secrets_of(run)).mask(value), limit)
+        content = {"seq": run.head_seq, "node": node[:limit], "prompt": prompt}
         record(run.stream, Event.RUN_PAUSED, actor=actor, subject=run.id, content=content)
 
 
@@ -308,5 +329,8 @@ def _hide(run: Run, checkpoints: QuerySet[Checkpoint], actor: AgentKey) -> int:
     if seqs := list(doomed.order_by("seq").values_list("seq", flat=True)):
         content = {"count": len(seqs), "seqs": seqs}
         entry = record(run.stream, Event.CHECKPOINTS_HIDDEN, actor=actor, content=content)
+        loses_head = run.head is not None and run.head.seq in seqs
         doomed.update(hidden_by=entry.id)
+        if loses_head:
+            void_left_open(run, actor=actor, why="the agent deleted the thread", wake=False)
     return len(seqs)

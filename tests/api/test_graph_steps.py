@@ -1,5 +1,7 @@
 """The routes behind the LangGraph saver, called as another client might."""
 
+import pytest
+
 THREAD = {"user_id": "u-17", "run": "thread"}
 
 
@@ -39,3 +41,45 @@ def test_a_deleted_thread_reaches_the_agent_through_no_diff_or_plan(agent, revie
             not in agent.get(f"checkpoints/{planned.checkpoint_id}/{end}").response.text
         )
     assert "forget this" in reviewer.get(f"checkpoints/{planned.checkpoint_id}/diff").response.text
+
+
+def step(agent, number, source="loop", **more):
+    state = {"metadata": ["json", f'{{"source": "{source}"}}']}
+    return save(agent, str(number), state, **{"parent_id": str(number - 1), **more})
+
+
+@pytest.mark.parametrize("approved", [False, True])
+@pytest.mark.parametrize(
+    ("source", "parent_id", "why"),
+    [
+        ("input", "2", "a new message reached the agent first"),
+        ("loop", "2", "the agent went on without it"),
+        ("fork", "1", "the agent went back to an earlier state"),
+    ],
+)
+def test_a_step_voids_what_the_step_before_had_asked_for(
+    agent, reviewer, approved, source, parent_id, why
+):
+    step(agent, 1)
+    step(agent, 2)
+    run = agent.start("thread")
+    review = agent.claim(run, "refund").expect(202).review
+    if approved:
+        reviewer.approve(review).expect(201)
+    step(agent, 7, namespace="inner:1")
+    assert agent.review(review).status != "void"
+
+    step(agent, 3, source, parent_id=parent_id, lease=run.lease)
+
+    assert (agent.review(review).status, reviewer.run(run).ready) == ("void", False)
+    assert why in reviewer.client.get(f"/reviews/{review.review_id}/").text.lower()
+
+
+def test_deleting_a_thread_voids_its_review_and_pruning_it_does_not(agent):
+    step(agent, 1)
+    step(agent, 2)
+    review = agent.claim(agent.start("thread"), "refund").expect(202).review
+
+    for keep_latest, status in ((True, "pending"), (False, "void")):
+        agent.post("langgraph/deletions", **THREAD, keep_latest=keep_latest).expect(200)
+        assert agent.review(review).status == status

@@ -1,6 +1,7 @@
 """The routes behind `waypost_client.langgraph.WaypostSaver`. Only agents call them."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import accumulate
 from typing import Any, TypedDict
 from uuid import UUID
@@ -46,6 +47,8 @@ class StepData(TypedDict):
     namespace: str
     framework_id: str
     parent_id: str | None
+    created_at: datetime
+    is_copy: bool
     state: Any
     writes: list[WriteData]
 
@@ -83,14 +86,15 @@ class Steps(Endpoint):
             parent_id=Text(),
             invocation=Text(help_text="LangGraph's `run_id`"),
             label=Text(),
-            tags=Json(),
+            tags=Json(help_text="Text that cannot be a tag is left out"),
         ),
         answers={201: StepSavedData},
     )
     def post(self, **body: Any) -> Answer:
         """Save a LangGraph checkpoint, tasks' writes, or both
 
-        Writes may come before their checkpoint. Sending the same again is harmless.
+        Writes may come before their checkpoint. Sending the same again is harmless. A new step of
+        the main graph voids the reviews and unused approvals of the step that it leaves.
         """
         step = threads.save_step(actor=self.actor, **body)
         saved = step.checkpoint
@@ -203,6 +207,8 @@ def _describe(checkpoints: list[Checkpoint]) -> Iterator[StepData]:
                 "namespace": checkpoint.namespace,
                 "framework_id": checkpoint.framework_id,
                 "parent_id": checkpoint.framework_parent_id or None,
+                "created_at": checkpoint.created_at,
+                "is_copy": checkpoint.restored_from_id is not None,
                 "state": Raw(state),
                 "writes": _writes(writes[checkpoint.id]),
             }

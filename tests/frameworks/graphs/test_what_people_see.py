@@ -123,7 +123,8 @@ def test_the_timeline_shows_a_pause_once_and_a_steps_own_changes(save, shown, ag
     page = reviewer.client.get(f"/runs/{first.run_id}/").text
 
     assert "Paused at confirm" in page
-    assert (page.count("Was it you?"), "Risk" in page, "Lisbon" in page) == (1, True, False)
+    # Once in the timeline, and once in the sentence that leads the page.
+    assert (page.count("Was it you?"), "Risk" in page, "Lisbon" in page) == (2, True, False)
     assert shown(first) == {"input": {"topic": "Lisbon"}}
 
 

@@ -1,0 +1,65 @@
+"""A framework's thread has left the step that asked for a review, so nothing can come of it."""
+
+import json
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from audit.actors import Actor
+from audit.statements import prepared
+from checkpoints.models import Action, Review, Run
+from checkpoints.reading.packed import unpack
+from checkpoints.services.reviews import void_attempt, void_review
+
+_WHY = {
+    "input": "a new message reached the agent first",
+    "update": "the app changed the agent's state",
+}
+
+
+def void_what_a_step_leaves(
+    run: Run, state: bytes, parent_id: str, *, actor: Actor, has_lease: bool
+) -> None:
+    """Call it before a step of the main graph is appended to the locked run."""
+    if not _left_open(run.id):
+        return
+    steps = run.checkpoints.filter(namespace="", framework_id__gt="").order_by("-seq")
+    last, source = steps.first(), _source_of(state)
+    if last and last.framework_id != parent_id:
+        why = "the agent went back to an earlier state"
+    elif source == "fork":
+        # LangGraph copies the last step when it is told by its id to go on from there.
+        return
+    else:
+        why = _WHY.get(source, "the agent went on without it")
+    # With no lease, whoever saved the step cannot claim, so a worker must carry on from it.
+    void_left_open(run, actor=actor, why=why, wake=not has_lease)
+
+
+def void_left_open(run: Run, *, actor: Actor, why: str, wake: bool) -> None:
+    for left in _left_open(run.id):
+        review = run.reviews.get(id=left.id)
+        if review.action:
+            review.action.run = run
+            void_attempt(review.action, actor=actor, why=why)
+        else:
+            void_review(review, actor=actor, why=why)
+    run.change(woken=wake)
+
+
+@prepared
+def _left_open(run_id: UUID) -> QuerySet[Review]:
+    """Pending reviews of actions, unused approvals, and the questions of the graph's nodes."""
+    actions = Q(action__status__in=[Action.Status.WAITING, Action.Status.APPROVED])
+    questions = Q(status=Review.Status.PENDING) & ~Q(key="")
+    return Review.objects.filter(actions | questions, run_id=run_id).only("id")
+
+
+def _source_of(state: bytes) -> str:
+    """LangGraph's word for what made the step. An agent may send any JSON as a state."""
+    match json.loads(state, parse_int=len):
+        case {"metadata": packed}:
+            match unpack(packed):
+                case {"source": str(source)}:
+                    return source
+    return ""
