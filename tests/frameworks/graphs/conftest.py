@@ -3,6 +3,7 @@
 import uuid
 
 import pytest
+from langchain_core.tools import tool
 
 from tests.client.officers import Officers
 from waypost_client import Waypost
@@ -99,3 +100,27 @@ class Desk:
 def desk(shared_server, graph_keys, person, user):
     with Waypost(shared_server.url, graph_keys["graph"]) as waypost:
         yield Desk(waypost, person, user)
+
+
+@pytest.fixture
+def paid(officers):
+    return []
+
+
+@pytest.fixture
+def tools(paid):
+    """A refund that needs a person, and one that the policy frees."""
+
+    @tool
+    def refund(amount: int) -> str:
+        """Refund an amount."""
+        paid.append(amount)
+        return "Refund sent."
+
+    @tool
+    def free_refund(amount: int) -> str:
+        """Refund a fee."""
+        paid.append(amount)
+        return f"Receipt {len(paid)}"
+
+    return [refund, free_refund]

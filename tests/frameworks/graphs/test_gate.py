@@ -1,3 +1,4 @@
+import asyncio
 from decimal import Decimal
 
 import pytest
@@ -5,19 +6,16 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.types import Command, RetryPolicy, Send, interrupt
 
 from tests.event_loops import run_apart
 from tests.frameworks.graphs.building import CASE, Log, chain, says, side_by_side, start
+from tests.frameworks.graphs.chatting import Chat, calls
 from waypost_client import ActionRejected
 from waypost_client.langgraph import aask, ask, awork, gated, idempotency_key, work
-
-
-@pytest.fixture
-def paid(officers):
-    return []
 
 
 @pytest.fixture
@@ -150,13 +148,13 @@ def test_a_models_parallel_tool_calls_are_told_apart(saver, desk, officers, paid
         paid.append(amount)
         return f"refunded {amount} for {runtime.tool_call_id}", {"receipt": 7}
 
-    calls = [{"name": "refund", "args": {"amount": n}, "id": f"call-{n}"} for n in (1, 2)]
-    model = lambda _: {"messages": [AIMessage("", tool_calls=calls)]}  # noqa: E731
+    wanted = [{"name": "refund", "args": {"amount": n}, "id": f"call-{n}"} for n in (1, 2)]
+    model = lambda _: {"messages": [AIMessage("", tool_calls=wanted)]}  # noqa: E731
     graph = chain(saver, MessagesState, model=model, tools=ToolNode([refund]))
 
     async def story():
         await graph.ainvoke({"messages": [("user", "Refund me")]}, CASE)
-        for _ in calls:
+        for _ in wanted:
             review = desk.pending()[0]
             assert review.action.params.keys() == {"amount"}
             officers.decide(review, "approve" if review.action.params["amount"] == 1 else "reject")
@@ -167,6 +165,49 @@ def test_a_models_parallel_tool_calls_are_told_apart(saver, desk, officers, paid
 
     assert (done.content, done.artifact, paid) == ("refunded 1 for call-1", {"receipt": 7}, [1])
     assert (refused.status, "rejected" in refused.content) == ("error", True)
+
+
+def test_a_call_that_waits_does_not_cut_short_the_one_beside_it(saver, desk, tools):
+    @tool
+    async def free_slow() -> str:
+        """Take longer than the other call's claim."""
+        while not await asyncio.to_thread(desk.pending):
+            await asyncio.sleep(0.05)
+        await asyncio.sleep(0.3)
+        return "Done"
+
+    turn = calls(("refund", {"amount": 240}), ("free_slow", {}))
+
+    Chat("async by hand", saver, [*tools, free_slow], turn).say("Refund me")
+
+    assert sorted(action.status for action in desk.actions()) == ["done", "waiting"]
+
+
+@pytest.mark.parametrize("within", ["entrypoint", "node"])
+def test_a_task_can_ask_and_act(saver, desk, officers, pay, free_pay, paid, within):
+    @task
+    def fee():
+        return free_pay(5)
+
+    @task
+    def settle():
+        return [fee().result(), ask("Which account?"), pay(Decimal(10))]
+
+    def main(_):
+        return {"log": [fee().result(), *settle().result()]}
+
+    graph = (
+        entrypoint(checkpointer=saver)(main) if within == "entrypoint" else chain(saver, main=main)
+    )
+    start(graph)
+    officers.decide(desk.pending()[0], "respond", answer="Savings")
+    work(graph, once=True)
+    officers.decide(desk.pending()[0], "approve")
+
+    [outcome] = work(graph, once=True)
+
+    assert outcome.result == {"log": ["receipt 1", "receipt 2", "Savings", "paid 10"]}
+    assert paid == [5, 5, 10]
 
 
 def test_an_error_in_the_action_waits_for_a_person(saver, desk, officers, paid):

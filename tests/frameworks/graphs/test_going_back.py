@@ -3,8 +3,10 @@
 from types import SimpleNamespace
 
 import pytest
+from langchain_core.tools import tool
 
 from tests.frameworks.graphs.building import CASE, DeltaLog, Log, chain, says, start
+from tests.frameworks.graphs.chatting import Chat, calls
 from waypost_client import Invalid, RolledBack
 from waypost_client.langgraph import ask, gated, work
 
@@ -48,6 +50,40 @@ def test_a_rollback_runs_on_from_that_step_and_does_not_pay_again(
     assert "draft 1" not in str([each.values for each in graph.get_state_history(CASE)])
     with pytest.raises(RolledBack):
         saver.put(undone.config, undone.checkpoint | {"id": "late"}, undone.metadata, {})
+
+
+@pytest.mark.parametrize("kind", ["create_agent", "middleware", "async by hand", "subgraph"])
+@pytest.mark.parametrize("way", ["rollback", "time travel"])
+def test_an_action_that_the_model_reaches_again_by_another_path_runs_once(
+    saver, desk, officers, tools, paid, kind, way
+):
+    look_up, refund = ("look_up", {}), ("free_refund", {"amount": 240})
+    unclaimed = [tool("look_up", description="Find the charge.")(lambda: "240 EUR")]
+    chat = Chat(kind, saver, tools, calls(look_up), calls(refund), unclaimed=unclaimed)
+    chat.say("Refund me")
+    chat.model.turns += [calls(look_up), calls(look_up), calls(refund)]
+
+    if way == "rollback":
+        officers.decide(officers.roll_back(desk.run, desk.checkpoint("Started")["seq"]), "approve")
+        chat.work()
+    else:
+        chat.invoke(None, list(chat.graph.get_state_history(CASE))[-2].config)
+
+    assert [each.text for each in chat.messages[2::2]] == ["240 EUR", "240 EUR", "Receipt 1"]
+    assert (paid, len(desk.actions())) == ([240], 1)
+
+
+def test_time_travel_voids_the_review_that_it_leaves(saver, desk):
+    pay = gated(name="pay")(lambda: None)
+    wanted = [False, True]
+    graph = chain(saver, first=says("first"), pay=lambda _: pay() if wanted.pop() else None)
+    start(graph)
+    [review] = desk.pending()
+
+    graph.invoke(None, list(graph.get_state_history(CASE))[1].config)
+
+    assert (desk.pending(), desk.run.ready) == ([], False)
+    assert "went back to an earlier state" in desk.person.get(review.url).text
 
 
 def test_the_log_verifies_after_a_rollback_a_fork_and_a_deletion(

@@ -31,6 +31,15 @@ def test_a_thread_is_a_run_with_tags_and_nodes_as_labels(new_saver, desk, user):
     ]
 
 
+@pytest.mark.parametrize("unfit", ["x" * 300, "a\0b", " "], ids=["long", "NUL", "blank"])
+def test_an_apps_own_config_that_cannot_be_a_tag_is_no_obstacle(saver, desk, unfit):
+    settings = {"thread_id": "case", "case": unfit, "customer": "C-1"}
+    config = {"configurable": settings, "metadata": {"run_id": unfit}}
+
+    assert start(chain(saver, first=says("first")), config) == {"log": ["first"]}
+    assert (desk.run.customer, desk.run.case) == ("C-1", None)
+
+
 def test_the_head_stays_in_the_root_graph(saver, desk):
     start(chain(saver, pull=says("pull"), inner=chain(None, wait=lambda _: interrupt("Sure?"))))
 

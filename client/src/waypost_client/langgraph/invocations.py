@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from waypost_client.errors import LeaseLost
+from waypost_client.langgraph.notes import Note
+from waypost_client.langgraph.ownership import Outline
 from waypost_client.runtime import Runtime
 
 T = TypeVar("T")
@@ -15,6 +17,8 @@ T = TypeVar("T")
 # What LangGraph puts in the config of a graph that is running, and not in that of `get_state`.
 RUNTIME = "__pregel_runtime"
 TASK_ID = "__pregel_task_id"
+# In a subgraph's config: whether it goes on from its checkpoint, and so ignores its input.
+RESUMING = "__pregel_resuming"
 # What a worker puts there. LangGraph saves no key that begins with two underscores.
 IF_READY = "__waypost_if_ready"
 USER_ID = "__waypost_user_id"
@@ -87,6 +91,13 @@ class Invocation:
     loop_thread: int | None
     # Going back to a checkpoint, LangGraph reads that one and then the newest.
     reads_again: bool
+    graph: Outline | None
+    # The keys of the ledger's actions that have one parameter only, each with that one's name.
+    sole_parameters: dict[str, str]
+    notes: set[Note] = field(default_factory=set)
+    # As `Pauses.parked`, for the graph and its subgraphs, until each task is at the gate again.
+    parked: dict[str, int] = field(default_factory=dict)
+    waited_only_for_reviews: bool = False
     # With delta channels a checkpoint waits for its writes, so they must not wait for it.
     has_delta_channels: bool = False
     failure: Exception | None = None

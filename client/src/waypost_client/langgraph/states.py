@@ -16,6 +16,7 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import TASKS
 
+from waypost_client.langgraph.ownership import Outline
 from waypost_client.outcomes import storable
 from waypost_client.run import LONGEST_LABEL
 
@@ -41,21 +42,34 @@ class Place:
     step: int
     seen: Mapping[str, Mapping[str, Any]]
     sent_to: Sequence[str]
+    graph: Outline | None
 
     @classmethod
-    def of(cls, checkpoint: Checkpoint, metadata: CheckpointMetadata, salt: str, turn: int) -> Self:
+    def of(
+        cls,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        salt: str,
+        turn: int,
+        graph: Outline | None,
+    ) -> Self:
         sends = checkpoint["channel_values"].get(TASKS) or ()
         seen = {node: dict(versions) for node, versions in checkpoint["versions_seen"].items()}
-        return cls(salt, turn, _step(metadata), seen, [getattr(send, "node", "") for send in sends])
+        sent_to = [getattr(send, "node", "") for send in sends]
+        return cls(salt, turn, _step(metadata), seen, sent_to, graph)
 
     @classmethod
     def after(
-        cls, parent: "Place | None", checkpoint: Checkpoint, metadata: CheckpointMetadata
+        cls,
+        parent: "Place | None",
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        graph: Outline | None,
     ) -> Self:
         if parent is None:
-            return cls.of(checkpoint, metadata, secrets.token_hex(8), 0)
+            return cls.of(checkpoint, metadata, secrets.token_hex(8), 0, graph)
         steps = _step(metadata) - parent.step - (metadata.get("source") in ("fork", "update"))
-        return cls.of(checkpoint, metadata, parent.salt, parent.turn + steps)
+        return cls.of(checkpoint, metadata, parent.salt, parent.turn + steps, graph or parent.graph)
 
 
 def _step(metadata: CheckpointMetadata) -> int:
@@ -98,6 +112,7 @@ def pack_state(
         "metadata": pack(serde, metadata),
         "salt": place.salt,
         "turn": place.turn,
+        **({"graph": list(place.graph)} if place.graph else {}),
     }
 
 
@@ -137,7 +152,8 @@ def unpack_step(serde: SerializerProtocol, step: dict[str, Any]) -> tuple[Checkp
         address(thread_id, namespace, parent_id) if parent_id else None,
         unpack_writes(serde, step["writes"]),
     )
-    return saved, Place.of(checkpoint, metadata, state["salt"], state["turn"])
+    graph = Outline(*state["graph"]) if "graph" in state else None
+    return saved, Place.of(checkpoint, metadata, state["salt"], state["turn"], graph)
 
 
 def address(thread_id: str, namespace: str, checkpoint_id: str | None) -> RunnableConfig:

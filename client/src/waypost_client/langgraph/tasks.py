@@ -5,29 +5,39 @@ import json
 import threading
 import weakref
 from collections import Counter
-from typing import Any, NoReturn
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
 
 from langgraph.config import get_config
-from langgraph.types import interrupt
 
 from waypost_client import errors, values
-from waypost_client.langgraph.invocations import GLANCE_SECONDS, RUNTIME
+from waypost_client.langgraph.invocations import GLANCE_SECONDS, RUNTIME, TASK_ID
+from waypost_client.langgraph.notes import Note
 from waypost_client.langgraph.saver import threads_behind
 from waypost_client.langgraph.states import Place
-from waypost_client.results import Review
 
-_GLANCES_BEFORE_ASKING = 100
-_MOST_ASKS = 120
+_MOST_WAITS = 120
 
-# The calls that each running task has made. A task's counter of interrupts lives as long as it.
-_calls: weakref.WeakKeyDictionary[Any, Counter[str]] = weakref.WeakKeyDictionary()
+
+@dataclass
+class _Calls:
+    made: Counter[str] = field(default_factory=Counter)
+    under_way: list[None] = field(default_factory=list)
+
+
+# The calls of each running task. A task's `get_null_resume` lives as long as it.
+_calls: weakref.WeakKeyDictionary[Any, _Calls] = weakref.WeakKeyDictionary()
 _calls_lock = threading.Lock()
 
 
 class Task:
+    """`tool_call_id` is set while the task runs one of a model's tool calls."""
+
     def __init__(self, *, is_async: bool) -> None:
         try:
-            config = get_config()
+            self._config = config = get_config()
         except RuntimeError:
             raise RuntimeError("Call this from a node or a tool of a running graph.") from None
         self._settings, self._metadata = config.get("configurable", {}), config.get("metadata", {})
@@ -45,6 +55,22 @@ class Task:
         if not is_async and invocation.loop_thread == threading.get_ident():
             raise TypeError("In an async node, use aask, and gate an async function.")
         self.invocation = invocation
+        self._steps = _steps_of(self._settings["checkpoint_map"])
+        self.namespace = next(reversed(self._steps))
+        caller, call_id = (
+            invocation.callers.get(self.namespace),
+            self._metadata.get("lc_tool_call_id"),
+        )
+        self.tool_call_id: str | None = (
+            None if caller and caller.tool_call_id == call_id else call_id
+        )
+        scratchpad = self._settings["__pregel_scratchpad"]
+        with _calls_lock:
+            self._calls = _calls.setdefault(scratchpad.get_null_resume, _Calls())
+            if (answers := invocation.parked.pop(self._settings[TASK_ID], None)) is not None:
+                # The task stood here, so no `interrupt()` of its own asked for what was sent since.
+                del scratchpad.resume[answers:]
+                scratchpad.get_null_resume(True)
 
     def count(self, name: str, content: Any) -> list[Any]:
         """Tell this call from the task's others, in a way that is the same when it runs again.
@@ -52,24 +78,30 @@ class Task:
         A node's calls go by their order. A model's tool calls run side by side in no order, and
         go by their `content`, which is in a checkpoint and so cannot have changed.
         """
-        namespace = next(reversed(self._settings["checkpoint_map"]))
-        caller = self.invocation.callers.get(namespace)
-        tool_call_id = self._metadata.get("lc_tool_call_id")
-        in_tool = tool_call_id is not None and not (caller and caller.tool_call_id == tool_call_id)
-        call = [name, values.dump(content).decode() if in_tool else None]
+        call = [name, None if self.tool_call_id is None else values.dump(content).decode()]
         attempt = self._settings[RUNTIME].execution_info.node_attempt
         slot = json.dumps([attempt, call])
         with _calls_lock:
-            made = _calls.setdefault(
-                self._settings["__pregel_scratchpad"].get_null_resume, Counter()
-            )
-            made[slot] += 1
-            return [*call, made[slot]]
+            self._calls.made[slot] += 1
+            return [*call, self._calls.made[slot]]
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        self._calls.under_way.append(None)
+        try:
+            yield
+        finally:
+            self._calls.under_way.pop()
+
+    async def await_other_calls(self) -> None:
+        """An async `ToolNode` ends at its first interrupt, and would cut its other calls short."""
+        while self._calls.under_way:
+            await self.threads.runtime.sleep(GLANCE_SECONDS)
 
     async def saved_places(self) -> list[Any]:
         """Where the task stands, once Waypost has the state that it started from."""
         steps: list[Any] = []
-        for namespace, checkpoint_id in self._settings["checkpoint_map"].items():
+        for namespace, checkpoint_id in self._steps.items():
             place = await self._saved_place(namespace, checkpoint_id)
             if namespace:
                 # A node's second subgraph has a number after the node's own namespace.
@@ -81,17 +113,17 @@ class Task:
         return [*steps, self._metadata["langgraph_node"], self._metadata["langgraph_path"]]
 
     async def _saved_place(self, namespace: str, checkpoint_id: str) -> Place:
-        """LangGraph saves in the background, so the checkpoint may still be on its way."""
-        key = self._thread, namespace, checkpoint_id
-        for _ in range(_MOST_ASKS):
-            for _ in range(_GLANCES_BEFORE_ASKING):
-                if place := self.threads.memory.places.get(key):
-                    return place
-                if self.invocation.failure:
-                    raise self.invocation.failure
-                await self.threads.runtime.sleep(GLANCE_SECONDS)
-            await self.threads.place_of(*key)
+        step = self._thread, namespace, checkpoint_id
+        for _ in range(_MOST_WAITS):
+            if place := await self.threads.await_place(self.invocation, *step):
+                return place
+            if self.invocation.failure:
+                raise self.invocation.failure
         raise errors.Unavailable("The checkpoint that this step began from has not been saved.")
+
+    async def save_note(self, note: Note) -> None:
+        if note not in self.invocation.notes:
+            await self.threads.write_aside(self._config, self._steps[""], note.as_write())
 
     async def end_lease(self) -> None:
         """Swap the lease for a new one, so that what was released under it counts as unknown."""
@@ -99,14 +131,15 @@ class Task:
             self.invocation.lease = (await self.threads.routes.resume(*self._thread)).lease
 
 
+def _steps_of(checkpoint_map: dict[str, str]) -> dict[str, str]:
+    """The checkpoint of each graph around the task. A `@task` lists its caller's once more."""
+    first_named: dict[str, str] = {}
+    for namespace, checkpoint_id in checkpoint_map.items():
+        first_named.setdefault(checkpoint_id, namespace)
+    return {namespace: checkpoint_id for checkpoint_id, namespace in first_named.items()}
+
+
 def key_for(name: str, *parts: Any) -> str:
     """Ledgers store these keys. Change what goes into one, and a done action is done again."""
     digest = hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
     return f"{name[:200]}:{digest[:12]}"
-
-
-def park(reason: str, review: Review | None = None) -> NoReturn:
-    """Interrupt the graph. Whatever it is resumed with is no answer, so that interrupts again."""
-    about = {"review_id": review.review_id, "url": review.url} if review else {}
-    while True:
-        interrupt({"waypost": reason, **about})

@@ -1,10 +1,9 @@
 """The saver's rules, written once for both runtimes."""
 
-import threading
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
@@ -17,19 +16,19 @@ from langgraph.checkpoint.base import (
     get_checkpoint_metadata,
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
+from langgraph.checkpoint.serde.types import INTERRUPT, RESUME
 
-from waypost_client import errors
 from waypost_client.connection import document, given
-from waypost_client.langgraph import invocations, states
+from waypost_client.langgraph import invocations, pauses, starting, states
 from waypost_client.langgraph.invocations import Caller, Invocation, Parcel, Recent, Thread
 from waypost_client.langgraph.states import Place
 from waypost_client.routes import Routes
-from waypost_client.runtime import AsyncRuntime
 
 STEPS = "/langgraph/steps"
 DELETIONS = "/langgraph/deletions"
 _PAGE_SIZE = 50
 _INVOCATIONS_AT_ONCE = 1000
+_GLANCES_FOR_A_CHECKPOINT = 100
 
 
 @dataclass
@@ -62,11 +61,8 @@ class Threads:
         return self.memory.invocations.get((self.thread_of(config), control))
 
     async def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        await self._notice(config)
-        settings = config["configurable"]
-        found = await self.read(
-            self.thread_of(config), settings.get("checkpoint_ns", ""), settings.get("checkpoint_id")
-        )
+        self._note_caller(config)
+        found = await starting.read_for_caller(self, config)
         if found and (invocation := self.invocation_of(config)):
             invocation.has_delta_channels |= states.DELTA_COUNTERS in found.metadata
         return found
@@ -74,9 +70,15 @@ class Threads:
     async def read(
         self, thread: Thread, namespace: str = "", checkpoint_id: str | None = None
     ) -> CheckpointTuple | None:
+        step = await self.fetch(thread, namespace, checkpoint_id)
+        return self.unpack(step) if step else None
+
+    async def fetch(
+        self, thread: Thread, namespace: str | None = "", checkpoint_id: str | None = None
+    ) -> dict[str, Any] | None:
         query = _filters(thread, namespace, checkpoint_id)
         page = document(await self.connection.get(STEPS, **query, limit=1))
-        return self._unpack(page["results"][0]) if page["results"] else None
+        return next(iter(page["results"]), None)
 
     async def history(
         self,
@@ -102,7 +104,7 @@ class Threads:
             # Metadata is content, which the server keeps encrypted and does not search.
             metadata = states.unpack(self.serde, step["state"]["metadata"]) if filter else {}
             if all(metadata.get(key) == value for key, value in (filter or {}).items()):
-                yield self._unpack(step)
+                yield self.unpack(step)
                 if (count := count + 1) == limit:
                     return
 
@@ -137,7 +139,8 @@ class Threads:
         namespace, parent_id = settings.get("checkpoint_ns", ""), settings.get("checkpoint_id")
         metadata = get_checkpoint_metadata(config, metadata)
         parent = await self.place_of(thread, namespace, parent_id) if parent_id else None
-        place = Place.after(parent, checkpoint, metadata)
+        invocation = None if namespace else self.invocation_of(config)
+        place = Place.after(parent, checkpoint, metadata, invocation.graph if invocation else None)
         known: dict[str, Any] = {**metadata, **settings}
         tags = {
             name: str(known[name])
@@ -150,10 +153,13 @@ class Threads:
             parent_id=parent_id,
             invocation=str(metadata.get("run_id") or ""),
             label=states.label_for(namespace, metadata.get("source"), parent, place),
-            tags={name: value for name, value in tags.items() if value.strip()},
+            tags=tags,
             writes=tasks,
             state=states.pack_state(self.serde, checkpoint, metadata, place),
         )
+        if invocation and invocation.lease is None and metadata.get("source") in ("input", "fork"):
+            # That step has voided the question which kept the lease from this call.
+            invocation.lease = (await self.routes.resume(*thread)).lease
         self.memory.places.put((thread, namespace, checkpoint["id"]), place)
 
     async def put_writes(
@@ -165,8 +171,18 @@ class Threads:
     ) -> None:
         """Returns once Waypost has the writes, whichever request took them there."""
         settings, invocation = config["configurable"], self.invocation_of(config)
-        task = states.pack_task(self.serde, settings["checkpoint_id"], writes, task_id, task_path)
-        parcel = Parcel(settings.get("checkpoint_ns", ""), task)
+        namespace, checkpoint_id = settings.get("checkpoint_ns", ""), settings["checkpoint_id"]
+        if invocation and invocation.waited_only_for_reviews and task_id == pauses.CALLER:
+            # People can read a resume value that nothing asked for, and no `interrupt()` gets it.
+            for value in [value for channel, value in writes if channel == RESUME]:
+                await self.write_aside(config, checkpoint_id, ("sent_while_waiting", value))
+            if not (writes := [write for write in writes if write[0] != RESUME]):
+                return
+        if invocation and any(channel == INTERRUPT for channel, _ in writes):
+            # A pause is the last that the log says of the run, so it must follow its checkpoint.
+            await self.await_place(invocation, self.thread_of(config), namespace, checkpoint_id)
+        task = states.pack_task(self.serde, checkpoint_id, writes, task_id, task_path)
+        parcel = Parcel(namespace, task)
         ends_step = any(channel in WRITES_IDX_MAP for channel, _ in writes)
         if not invocation or invocation.has_delta_channels or ends_step or not parcel.is_small:
             await self._send(config, writes=[task])
@@ -226,30 +242,25 @@ class Threads:
             await self.read(*key)
         return self.memory.places.get(key)
 
-    async def _notice(self, config: RunnableConfig) -> None:
-        """A graph begins to run with a read. That is a resume, and it alone takes the lease."""
-        settings = config["configurable"]
-        control = getattr(settings.get(invocations.RUNTIME), "control", None)
-        if control is None or invocations.TASK_ID in settings:
-            self._note_caller(config)
-            return
-        if (begun := self.invocation_of(config)) and begun.reads_again:
-            begun.reads_again = False
-            return
-        thread = self.thread_of(config)
-        resumed = await self.routes.resume(*thread, if_ready=settings.get(invocations.IF_READY))
-        if resumed.run.status == "failed":
-            await self.routes.retry(resumed.run.run_id)
-            resumed = await self.routes.resume(*thread)
-        if resumed.lease is None and not resumed.waiting:
-            raise errors.RunFinished(f"The run {thread.name!r} has ended. Use another thread_id.")
-        invocation = Invocation(
-            resumed.run.run_id,
-            resumed.lease,
-            loop_thread=threading.get_ident() if isinstance(self.runtime, AsyncRuntime) else None,
-            reads_again=bool(settings.get("checkpoint_id")),
+    async def await_place(
+        self, invocation: Invocation, thread: Thread, namespace: str, checkpoint_id: str
+    ) -> Place | None:
+        """LangGraph saves in the background, so a checkpoint may be on its way. Waits a while."""
+        for _ in range(_GLANCES_FOR_A_CHECKPOINT):
+            place = self.memory.places.get((thread, namespace, checkpoint_id))
+            if place or invocation.failure:
+                return place
+            await self.runtime.sleep(invocations.GLANCE_SECONDS)
+        return await self.place_of(thread, namespace, checkpoint_id)
+
+    async def write_aside(
+        self, config: RunnableConfig, checkpoint_id: str, write: tuple[str, Any]
+    ) -> None:
+        """Keep something with a step of the main graph, under a task id that LangGraph ignores."""
+        task = states.pack_task(self.serde, checkpoint_id, [write], str(uuid4()), "")
+        await self._send(
+            {"configurable": {**config["configurable"], "checkpoint_ns": ""}}, writes=[task]
         )
-        self.memory.invocations.put((thread, control), invocation)
 
     def _note_caller(self, config: RunnableConfig) -> None:
         namespace = config["configurable"].get("checkpoint_ns")
@@ -269,7 +280,7 @@ class Threads:
         invocation = self.invocation_of(config)
         await (invocation.under_lease(self.runtime, send) if invocation else send(None))
 
-    def _unpack(self, step: dict[str, Any]) -> CheckpointTuple:
+    def unpack(self, step: dict[str, Any]) -> CheckpointTuple:
         saved, place = states.unpack_step(self.serde, step)
         thread = Thread(step["user_id"], step["run"])
         self.memory.places.put((thread, step["namespace"], step["framework_id"]), place)

@@ -1,0 +1,267 @@
+"""A new message that overtakes tool calls which wait for the gate.
+
+LangGraph drops the unfinished step, with the results that it has so far. That would leave tool
+calls without results in the history, which model APIs refuse. So before LangGraph takes the message
+in, each call is given its result, or else word of why it has none.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    HumanMessage,
+    ToolCall,
+    ToolMessage,
+    convert_to_messages,
+)
+from langgraph.channels import BaseChannel, BinaryOperatorAggregate, DeltaChannel
+from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.types import Command
+
+from waypost_client import errors, telling, values
+from waypost_client.langgraph import pauses, recording
+from waypost_client.langgraph.callers import GraphCall
+from waypost_client.langgraph.invocations import Thread
+from waypost_client.langgraph.notes import Note
+from waypost_client.langgraph.ownership import due_nodes
+from waypost_client.langgraph.tool_results import ToolUse
+from waypost_client.results import Action
+
+if TYPE_CHECKING:
+    from waypost_client.langgraph.threads import Threads
+
+_UNKNOWN = (
+    "This call was started, and it is not known whether it happened. "
+    "A person will find out. Do not make the call again."
+)
+_NO_RESULT = "This call has no result, because a new message came first."
+_READ_ON = "Read the message, and make the call again only if it is still wanted."
+_UNSETTLED = ("in_progress", "outcome_unknown")
+
+
+def brings_message(call: GraphCall) -> bool:
+    """Whether it updates the state with a person's words, and not just edits or resumes it."""
+    updates = [each.update if isinstance(each, Command) else each for each in call.inputs]
+    return any(isinstance(each, HumanMessage) for each in _messages_in(updates))
+
+
+@dataclass
+class Overtaking:
+    """`step` is the checkpoint that the call starts from, which `close_calls` changes in place."""
+
+    threads: "Threads"
+    thread: Thread
+    call: GraphCall
+    step: CheckpointTuple
+    notes: Collection[Note]
+    run_id: str
+    began_at: datetime
+
+    async def close_calls(self) -> None:
+        ledger: list[Action] | None = None
+        answered = _answers_in(_messages_in(self.call.inputs))
+        for name, channel in self.call.graph.channels.items():
+            if not isinstance(channel, BinaryOperatorAggregate | DeltaChannel):
+                continue
+            known = await self._messages(self.step, name)
+            step, messages = await self._furthest(name, known)
+            asking, calls = _open_calls(messages, answered)
+            if asking is None:
+                continue
+            if ledger is None:
+                ledger = [action async for action in self.threads.routes.actions(self.run_id)]
+            added = messages[len(known) :]
+            for call in calls:
+                writes = _finished(step, call) or await self._from_ledger(name, call, ledger)
+                answer = _answers_in(_messages_in([value for _, value in writes]))[call["id"]]
+                added.append(answer.model_copy(update={"id": f"{asking.id}:{call['id']}"}))
+                for other, value in writes:
+                    if other != name and other in self.call.graph.stream_channels_list:
+                        await self._write(other, value)
+            await self._write(name, added)
+            if not self.call.runs:
+                self._count_as_run(name)
+
+    def _count_as_run(self, name: str) -> None:
+        """`update_state` follows the edges of the node that ran last, which is now the tools'."""
+        checkpoint = self.step.checkpoint
+        for node in sorted(due_nodes(checkpoint))[:1]:
+            newest = max(checkpoint["channel_versions"].values())
+            checkpoint["versions_seen"].setdefault(node, {})[name] = newest
+
+    async def _furthest(self, name: str, known: list[Any]) -> tuple[CheckpointTuple, list[Any]]:
+        """A subgraph that shares the conversation has messages that its parent has not got yet."""
+        own = self.step.config["configurable"]
+        if own["checkpoint_ns"] or not known:
+            return self.step, known
+        # Without a note, the subgraph that waits is most likely the one that saved last.
+        newest = await self.threads.fetch(self.thread, None)
+        deepest = {note.namespace for note in self.notes} | {newest["namespace"] if newest else ""}
+        around = {each for last in deepest for each in accumulate(last.split("|"), "{}|{}".format)}
+        for namespace in sorted(around - {""}, key=len):
+            inner = await self.threads.read(self.thread, namespace)
+            if inner and inner.metadata.get("parents", {}).get("") == own["checkpoint_id"]:
+                messages = await self._messages(inner, name)
+                if _ids(messages[: len(known)]) == _ids(known):
+                    return inner, messages
+        return self.step, known
+
+    async def _from_ledger(
+        self, name: str, call: ToolCall, ledger: list[Action]
+    ) -> list[tuple[str, Any]]:
+        notes = {
+            note.action_id: note
+            for note in self.notes
+            if (note.tool, note.call_id) == (call["name"], call["id"])
+        }
+        action = next((each for each in reversed(ledger) if each.action_id in notes), None)
+        if action is None:
+            return [(name, ToolUse(call["name"], call["id"]).error(self._unexplained(ledger)))]
+        note = notes[action.action_id]
+        output = await self._answer(
+            ToolUse(note.tool, note.call_id, note.returns_pair), action, note
+        )
+        writes: list[tuple[str, Any]] = []
+        for each in output if isinstance(output, list) else [output]:
+            update = each.update if isinstance(each, Command) else each
+            writes += update.items() if isinstance(update, dict) else [(name, update)]
+        if call["id"] in _answers_in(_messages_in([value for _, value in writes])):
+            return writes
+        return [*writes, (name, ToolMessage(telling.NO_RESULT, tool_call_id=call["id"]))]
+
+    async def _answer(self, use: ToolUse, action: Action, note: Note) -> Any:
+        asked = values.load(note.asked.encode())
+        if action.status == "done":
+            try:
+                recorded = recording.replay(
+                    self.threads.serde,
+                    action.name,
+                    action.result,
+                    by_person=bool(action.reported_by),
+                )
+            except recording.ResultLost as loss:
+                return use.error(str(loss))
+            return use.answer(recorded, asked, action.params)
+        if action.status == "failed":
+            return use.error(
+                telling.refused(errors.ActionFailed(action.error), asked, action.params)
+            )
+        if action.status == "rejected":
+            review = await self.threads.routes.review(str(action.review_id))
+            reason = {"reason": review.decisions[-1].reason}
+            return use.error(telling.refused(errors.ActionRejected("", problem=reason)))
+        return use.error(_UNKNOWN if action.status in _UNSETTLED else telling.OVERTAKEN)
+
+    def _unexplained(self, ledger: list[Action]) -> str:
+        """For a call with no note. Any action of this step that has none may have been its own."""
+        noted = {note.action_id for note in self.notes}
+        deeds = [
+            _deed(action)
+            for action in ledger
+            if action.status in ("done", *_UNSETTLED)
+            and action.action_id not in noted
+            and action.claimed_at >= self.began_at
+        ]
+        return " ".join([_NO_RESULT, *deeds, _READ_ON])
+
+    async def _messages(self, step: CheckpointTuple, name: str) -> list[Any]:
+        channel = await self._channel(step, name)
+        value = channel.get() if channel.is_available() else None
+        return value if isinstance(value, list) else []
+
+    async def _channel(self, step: CheckpointTuple, name: str) -> BaseChannel[Any, Any, Any]:
+        empty: BaseChannel[Any, Any, Any] = self.call.graph.channels[name]  # type: ignore[assignment]
+        if name in step.checkpoint["channel_values"]:
+            return empty.from_checkpoint(step.checkpoint["channel_values"][name])
+        if not isinstance(empty, DeltaChannel):
+            return empty.copy()
+        found = await self.threads.get_delta_channel_history(config=step.config, channels=[name])
+        channel = empty.from_checkpoint(found[name].get("seed"))
+        channel.replay_writes(found[name]["writes"])
+        return channel
+
+    async def _write(self, name: str, update: Any) -> None:
+        """Through the channel's own reducer, as if the step had ended with it."""
+        channel, checkpoint = await self._channel(self.step, name), self.step.checkpoint
+        channel.update([update])
+        is_delta = isinstance(channel, DeltaChannel)
+        checkpoint["channel_values"][name] = channel.get() if is_delta else channel.checkpoint()
+        versions = checkpoint["channel_versions"]
+        versions.setdefault(name, max(versions.values()))
+        if is_delta and self.step.pending_writes is not None:
+            # A write that no task takes up makes LangGraph save the channel whole.
+            self.step.pending_writes.append(("overtaken", name, update))
+
+
+def _deed(action: Action) -> str:
+    what = f"{action.name} with {values.dump(action.params).decode()}"
+    if action.status != "done":
+        return f"{what} was started and may have happened, so do not repeat it."
+    if action.result is None or not recording.is_plain(action.result):
+        return f"{what} was done, so do not repeat it."
+    return (
+        f"{what} was done, so do not repeat it. Its result: {values.dump(action.result).decode()}."
+    )
+
+
+def _open_calls(
+    messages: Sequence[Any], answered: Collection[str | None]
+) -> tuple[AIMessage | None, list[ToolCall]]:
+    """The model's message at the end of the history, if it has calls without results."""
+    results: set[str | None] = set(answered)
+    for message in reversed(messages):
+        if isinstance(message, AIMessage):
+            calls = [call for call in message.tool_calls if call["id"] not in {None, *results}]
+            return (message if calls else None), calls
+        if not isinstance(message, ToolMessage):
+            break
+        results.add(message.tool_call_id)
+    return None, []
+
+
+def _finished(step: CheckpointTuple, call: ToolCall) -> list[tuple[str, Any]]:
+    """The writes of the task that answered the call, if each call has a task of its own."""
+    writes = step.pending_writes or []
+    for task in pauses.finished_tasks(writes) - {pauses.CALLER}:
+        own = [(channel, value) for each, channel, value in writes if each == task]
+        if call["id"] in _answers_in(_messages_in([value for _, value in own])):
+            return own
+    return []
+
+
+def _answers_in(messages: Iterator[BaseMessage]) -> dict[str | None, ToolMessage]:
+    return {each.tool_call_id: each for each in messages if isinstance(each, ToolMessage)}
+
+
+def _messages_in(value: Any) -> Iterator[BaseMessage]:
+    """In an input or an update, where they may be written in any of LangChain's short forms."""
+    match value:
+        case BaseMessage():
+            yield value
+        case {"role": str(), "content": _} | {"type": "human" | "tool", "content": _}:
+            yield from _converted(value)
+        case ("user" | "human", _) if isinstance(value, tuple):
+            yield from _converted(value)
+        case Mapping():
+            yield from _messages_in(list(value.values()))
+        case list() | tuple():
+            for item in value:
+                yield from _messages_in(item)
+        case _ if hasattr(value, "messages"):
+            yield from _messages_in(value.messages)
+
+
+def _converted(value: Any) -> list[BaseMessage]:
+    try:
+        return convert_to_messages([value])
+    except (ValueError, KeyError):  # the app's own data, which only looks like a message
+        return []
+
+
+def _ids(messages: Sequence[Any]) -> list[Any]:
+    return [getattr(message, "id", None) or message for message in messages]
