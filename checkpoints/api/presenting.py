@@ -11,7 +11,7 @@ from checkpoints.models import Action, Checkpoint, Job, JobItem, Note, Policy, R
 from checkpoints.queries.finding import find_review, find_run, reviews_for
 from checkpoints.queries.gap import Gap, LostRelease
 from checkpoints.queries.handover import add_standing, ledger_of
-from checkpoints.queries.masking import masked, secrets_of
+from checkpoints.queries.masking import masked, secrets_of, shown_idempotency_key
 from checkpoints.queries.past import Earlier, Past, past_of
 from checkpoints.queries.states import readable_state
 from checkpoints.reading.masking import Masker
@@ -28,21 +28,21 @@ class _Lens:
     """Shows the content of one answer. Only `documents` can be given to `json`."""
 
     def __init__(self, actor: Caller, run: Run, *documents: bytes) -> None:
-        self._masker = None
+        self.masker = None
         if not isinstance(actor, AgentKey):
             self._values = {raw: load(raw) for raw in documents if raw}
-            self._masker = Masker(*self._values.values(), known=secrets_of(run))
+            self.masker = Masker(*self._values.values(), known=secrets_of(run))
 
     def json(self, raw: bytes) -> Any:
         if not raw:
             return None
-        return self._masker.mask(self._values[raw]) if self._masker else Raw(raw)
+        return self.masker.mask(self._values[raw]) if self.masker else Raw(raw)
 
     def text(self, text: str) -> str:
-        return self._masker.mask_text(text) if self._masker else text
+        return self.masker.mask_text(text) if self.masker else text
 
     def name_of(self, run: Run) -> str:
-        return self._masker.mask_text(run.name) if self._masker else run.name_for_agent
+        return self.masker.mask_text(run.name) if self.masker else run.name_for_agent
 
 
 @singledispatch
@@ -140,7 +140,7 @@ def action_data(action: Action, actor: Caller) -> shapes.ActionData:
         "summary": lens.text(action.summary),
         "result": lens.json(result),
         "error": lens.text(action.error) or None,
-        "idempotency_key": action.idempotency_key,
+        "idempotency_key": shown_idempotency_key(action, lens.masker),
         "policy_version": action.policy_version,
         "rule": action.rule or None,
         "approvals_needed": action.approvals_needed,

@@ -80,7 +80,7 @@ class ActionData(TypedDict):
     summary: str
     result: Any
     error: str | None
-    idempotency_key: UUID
+    idempotency_key: UUID | None
     policy_version: int
     rule: str | None
     approvals_needed: int

@@ -21,6 +21,7 @@ from checkpoints.pages.queue_filters import chosen_queue, place_in, query_of
 from checkpoints.pages.queue_rows import headline
 from checkpoints.pages.revealing import is_revealed
 from checkpoints.queries.finding import find_action, reviews_for
+from checkpoints.queries.masking import shown_idempotency_key
 from checkpoints.queries.reports import Report, other_report, recorded_report, statements_on
 from checkpoints.queries.review import action_lens
 from checkpoints.reading.document import document
@@ -156,6 +157,7 @@ def _fingerprint(action: Action) -> str:
 
 def _shown(request: HttpRequest, action: Action) -> dict[str, Any]:
     context, lens = _opened(request, action)
+    context["idempotency_key"] = shown_idempotency_key(action, lens.masker)
     review = reviews_for(signed_in(request)).filter(action=action).first()
     attempts = action.run.actions.filter(idempotency_key=action.idempotency_key)
     revealed = context["revealed"]

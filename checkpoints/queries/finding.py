@@ -16,13 +16,18 @@ Row = TypeVar("Row", bound=Model)
 _RUN = ("run__agent", "run__stream", "run__tenant")
 
 
+def _for_masking(actor: Caller, through: str = "run__") -> list[str]:
+    """A fork is masked with its origin's secrets too. Nothing is masked for an agent."""
+    return [] if isinstance(actor, AgentKey) else [f"{through}origin__stream"]
+
+
 def runs_for(actor: Caller) -> QuerySet[Run]:
     runs = Run.objects.visible_to(actor).with_standing()
-    return runs.select_related("agent", "stream", "tenant")
+    return runs.select_related("agent", "stream", "tenant", *_for_masking(actor, ""))
 
 
 def checkpoints_for(actor: Caller) -> QuerySet[Checkpoint]:
-    return Checkpoint.objects.visible_to(actor).select_related(*_RUN)
+    return Checkpoint.objects.visible_to(actor).select_related(*_RUN, *_for_masking(actor))
 
 
 def peers_checkpoints(key: AgentKey) -> QuerySet[Checkpoint]:
@@ -36,7 +41,8 @@ def actions_for(actor: Caller) -> QuerySet[Action]:
 
 def reviews_for(actor: Caller) -> QuerySet[Review]:
     reviews = Review.objects.visible_to(actor).prefetch_related("decisions__person")
-    return reviews.select_related(*_RUN, "action__run__stream", "asked_by", "assignee")
+    reviews = reviews.select_related(*_RUN, *_for_masking(actor))
+    return reviews.select_related("action__run__stream", "asked_by", "assignee")
 
 
 def jobs_for(actor: Caller) -> QuerySet[Job]:

@@ -18,7 +18,7 @@ from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
 from audit.content import RowText
 from audit.encryption import Damaged
 from audit.models import Entry
-from checkpoints.models import Job, JobItem, Run
+from checkpoints.models import Action, Job, JobItem, Run
 from checkpoints.reading.lens import Lens
 from checkpoints.reading.masking import TOO_MANY, Masker, mask_text
 from checkpoints.reading.sentences import Wording
@@ -79,6 +79,12 @@ def masked(text: object, *rows: object) -> str:
     """Without the secrets of the run that `text` was read from, nor those of `rows`."""
     source = [text.row] if isinstance(text, RowText) and text else []
     return mask_text(str(text), known=secrets_of(*source, *rows))
+
+
+def shown_idempotency_key(action: Action, masker: Masker | None) -> UUID | None:
+    """It is a bare hash of the action's key, so trying numbers would find a masked card in it."""
+    is_masked = masker and masker.mask_text(action.key) != action.key
+    return None if is_masked else action.idempotency_key
 
 
 def lens_of(row: object, *documents: Value) -> Lens:

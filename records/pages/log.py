@@ -67,7 +67,7 @@ def log_page(request: HttpRequest) -> HttpResponse:
     entries = filter_entries(
         visible_entries(person, tenant), run=run, kind=kind, who=who, **form.span()
     )
-    entries = entries.select_related("stream__run").order_by("-id")
+    entries = entries.select_related("stream__run__origin__stream").order_by("-id")
     if wants_csv(request):
         response = csv_response("log", _COLUMNS, _rows(entries))
         _log_reading(person, run, "the log, as CSV")

@@ -1,0 +1,1 @@
+from tests.records.conftest import seals_dir  # noqa: F401
