@@ -125,8 +125,11 @@ PAGES = {
         "GET": Door(ADMIN | OUTSIDER),
         "POST": Door(ADMIN | OUTSIDER, {"days": 9}),
     },
-    "recovery/": {"GET": Door(NO_ONE)},
-    "recoveries/{recovery_id}/": {"GET": Door(NO_ONE, at={"recovery_id": "run_id"})},
+    "recovery/": {"GET": Door(STAFF)},
+    "recoveries/{recovery_id}/": {
+        "GET": Door(STAFF),
+        "POST": Door(REVIEWERS | ADMIN, {"reason": "Checked"}),
+    },
     "log/verification/": {"GET": Door(STAFF | OUTSIDER), "POST": Door(STAFF | OUTSIDER)},
     "admin/webhooks/": {"GET": Door(ADMIN | OUTSIDER)},
     "admin/webhooks/new/": {

@@ -2,6 +2,8 @@
 
 from datetime import date
 
+from audit.actors import SYSTEM
+from records.services.recoveries import log_recovery
 from django.test import Client, override_settings
 from django.utils import timezone
 
@@ -69,6 +71,10 @@ def make_world(tenant, callers, **state):
         previewed_at=timezone.now().isoformat(),
         reason=MARKER,
     ).expect(202)
+    recovery = tenant.recoveries.create(
+        backup_at=timezone.now(), had_later_files=True, entries_lost=0, unreadable_files=0
+    )
+    log_recovery(recovery, actor=SYSTEM)
     seal_now(tenant.log)
     today = timezone.localdate()
     sample = draw_sample(
@@ -88,6 +94,7 @@ def make_world(tenant, callers, **state):
         "review_id": waiting.review.review_id,
         "digest": waiting.review.digest,
         "action_id": unknown.action_id,
+        "recovery_id": recovery.id,
         "receiver": receiver,
         "webhook_id": webhook.id,
         "sample_id": sample.id,

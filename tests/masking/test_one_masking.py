@@ -24,9 +24,9 @@ def test_a_states_secret_is_hidden_where_a_parameter_and_a_label_repeat_it(agent
     agent.save(run, {"db_password": SECRET}, label=f"Connected with {SECRET}").expect(201)
     agent.save(run, {"step": 3}, label=f"Still using {SECRET}").expect(201)
     claim = agent.claim(run, "notify", summary=f"Send {SECRET}", text=f"Use {SECRET}").expect(202)
-    ids = run.run_id, claim.action_id, claim.review.review_id
-    pages = "/ /queue.csv /runs/ /runs/{0}/ /actions/{1}/ /reviews/{2}/".format(*ids).split()
-    routes = "checkpoints actions/{1} reviews runs/{0}/actions".format(*ids).split()
+    action, review = f"actions/{claim.action_id}", f"reviews/{claim.review.review_id}"
+    pages = ("/", "/queue.csv", "/runs/", f"/runs/{run.run_id}/", f"/{action}/", f"/{review}/")
+    routes = ("checkpoints", action, "reviews", f"runs/{run.run_id}/actions")
 
     for address in (*pages, *(f"/api/v1/{route}" for route in routes)):
         shown = page(reviewer, address).replace("\\u2022", "•")
