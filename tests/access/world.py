@@ -2,13 +2,13 @@
 
 from datetime import date
 
-from audit.actors import SYSTEM
-from records.services.recoveries import log_recovery
 from django.test import Client, override_settings
 from django.utils import timezone
 
+from audit.actors import SYSTEM
 from audit.sealing import seal_now
 from checkpoints.services.sampling import draw_sample
+from records.services.recoveries import log_recovery
 from records.tasks import make_pack
 from tenants.models import Topic
 from tenants.reading.addresses import read_origins
