@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from checkpoints.reading.diff import Change, diff
-from checkpoints.reading.embedded import unfold
+from checkpoints.reading.embedded import Unfolder, unfold, unfolding
 from checkpoints.reading.masking import PairMasker
 from checkpoints.reading.places import Path
 from checkpoints.reading.values import Value
@@ -42,6 +42,8 @@ class Comparison:
     """Its length is the "6 changes" that a page reports."""
     mask_text: Callable[[str], str]
     """For a text beside the comparison, such as a label, which may repeat a secret."""
+    unfolder: Unfolder
+    """Paths lead into the strings that this unfolded, so whatever follows one must use it too."""
 
     @cached_property
     def _positions(self) -> dict[tuple[Path, str], list[int]]:
@@ -61,6 +63,7 @@ class Comparison:
         return tuple(earlier)
 
 
+@unfolding()
 def compare(
     before: Value,
     after: Value,
@@ -85,7 +88,8 @@ def compare(
             else:
                 lists[parent] = Difference(parent, [change])
                 differences.append(lists[parent])
-    return Comparison(before, after, differences, masker.mask_text if masker else str)
+    with unfolding() as unfolder:
+        return Comparison(before, after, differences, masker.mask_text if masker else str, unfolder)
 
 
 def _finer(change: Change) -> Iterator[Change]:

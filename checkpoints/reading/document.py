@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import islice
 from urllib.parse import quote
 
-from checkpoints.reading.embedded import unfold
+from checkpoints.reading.embedded import unfold, unfolding
 from checkpoints.reading.masking import Masker
 from checkpoints.reading.messages import Message, Piece, read_conversation
 from checkpoints.reading.nodes import (
@@ -42,6 +42,7 @@ _MOST_COLUMNS = 12
 _MOST_MESSAGES = 400
 
 
+@unfolding()
 def document(
     state: Value,
     pointer: str = "",

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Literal
 
 from checkpoints.reading.comparison import Comparison, Difference
-from checkpoints.reading.embedded import unfold
+from checkpoints.reading.embedded import unfold, unfolding
 from checkpoints.reading.phrases import (
     Part,
     count,
@@ -85,7 +85,11 @@ class SideBySide:
 
 def side_by_side(comparison: Comparison, pointer: str = "", offset: int = 0) -> SideBySide:
     """`pointer` and `offset` come from a `More`. Raises `LookupError` for an unknown pointer."""
-    offset = max(offset, 0)
+    with unfolding(comparison.unfolder):
+        return _page(comparison, pointer, max(offset, 0))
+
+
+def _page(comparison: Comparison, pointer: str, offset: int) -> SideBySide:
     if pointer:
         number = pointer.removeprefix("/")
         if not number.isdecimal() or len(number) > 9:

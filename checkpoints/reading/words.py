@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from checkpoints.reading.comparison import Comparison, Difference
 from checkpoints.reading.diff import Change
+from checkpoints.reading.embedded import unfolding
 from checkpoints.reading.phrases import Part, count, cut, gist, place_name, plain, raw_path, weight
 from checkpoints.reading.places import More, follow
 from checkpoints.reading.rewording import stretches
@@ -72,6 +73,11 @@ def one_line(comparison: Comparison, limit: int = 160) -> str:
 
 
 def _sentence(comparison: Comparison, difference: Difference) -> Sentence:
+    with unfolding(comparison.unfolder):
+        return _describe(comparison, difference)
+
+
+def _describe(comparison: Comparison, difference: Difference) -> Sentence:
     change = difference.changes[0]
     if difference.is_list:
         parts = [Part(_items(comparison, difference))]

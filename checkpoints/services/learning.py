@@ -20,7 +20,7 @@ from checkpoints.models import Run
 from checkpoints.queries.masking import own_secrets
 from checkpoints.reading.graphs import Write
 from checkpoints.reading.masking import TOO_MANY, find_secrets, secrets_in
-from checkpoints.reading.packed import unpack
+from checkpoints.reading.packed import Unpacker
 from checkpoints.reading.values import Value
 from checkpoints.services.indexing import unindex_secrets
 
@@ -76,6 +76,7 @@ def secrets_in_content(contents: Iterable[bytes | str]) -> frozenset[str]:
 
 def written_values(writes: Iterable[Write]) -> list[Value]:
     """Each under its channel's name, which may be what makes it a secret."""
+    unpack = Unpacker()
     return [{each.channel: unpack(each.packed)} for each in writes]
 
 

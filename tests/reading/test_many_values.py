@@ -6,10 +6,14 @@ import msgpack
 import pytest
 
 from checkpoints.reading import embedded, packed
+from checkpoints.reading.comparison import compare
+from checkpoints.reading.document import document
 from checkpoints.reading.graphs import GraphState, History, Write, pauses
 from checkpoints.reading.masking import find_secrets, mask, secrets_in
 from checkpoints.reading.phrases import gist
+from checkpoints.reading.side_by_side import side_by_side
 from checkpoints.reading.values import dump
+from checkpoints.reading.words import in_words
 
 LIMIT = 1000
 
@@ -38,6 +42,19 @@ def test_the_strings_of_a_state_unfold_to_no_more_values_than_one_may(built, rea
     read(spread(0))
 
     assert 0 < sum(built) <= LIMIT
+
+
+@pytest.mark.parametrize(("reveal", "allowances"), [(True, 1), (False, 2)])
+def test_a_page_has_one_allowance_for_masking_and_one_for_showing(built, reveal, allowances):
+    document(spread(0), reveal=reveal)
+    assert 0 < sum(built) <= allowances * LIMIT
+    built.clear()
+
+    comparison = compare(spread(0), spread(1), reveal=reveal)
+
+    assert side_by_side(comparison).rows
+    assert in_words(comparison)
+    assert 0 < sum(built) <= allowances * LIMIT
 
 
 def test_padding_a_state_lays_no_secret_bare(built):
