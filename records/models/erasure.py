@@ -29,7 +29,8 @@ class LeftOut(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     run = models.ForeignKey(Run, models.PROTECT, related_name="left_out", db_index=False)
-    job = models.ForeignKey(Job, models.PROTECT, related_name="left_out")
+    # None for a retention that a recovery put in force again.
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="left_out")
     created_at = models.DateTimeField()
 
     class Meta:

@@ -230,6 +230,7 @@ def test_a_hold_on_a_reference_keeps_its_runs_and_later_ones(
         return {run.name for run in Run.objects.exclude(status=Run.Status.ERASED)}
 
     later(days=31)
+    assert kept() == {known.name, new.name, "other"}
     for person in (reviewer, colleague):
         person.client.force_login(person.row)
     end_recovered_state(reviewer, colleague)
