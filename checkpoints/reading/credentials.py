@@ -86,6 +86,9 @@ _QUOTED = (
 _ANY_VALUE = rf"""(?:{_QUOTED}|(?:{SCHEME.pattern})?(?P<bare>[^\s"'\\<\[{{(][^\s"\\]*+))"""
 # In an address, a connection string or source code, punctuation ends the value.
 _FIELD_VALUE = rf"""(?:{_QUOTED}|(?:{SCHEME.pattern})?(?P<bare>[^\s"'\\&,;<>(){{}}\[\]]++))"""
+_REACH = 400
+_SPACE = re.compile(r"\s")
+_MARKUP = re.compile(r"</\w|<br|\{[%{]")
 _COLONS = (":", "\uff1a")
 _ASIDE = r"(?: (?:for|of|on|to|from|i|you|we|he|she|they)(?: [\w@.'’-]{1,40}+){1,5}?)?"
 _VERB = (
@@ -178,7 +181,7 @@ def secrets_in_text(text: str) -> Iterator[Found]:
     for noun in _NOUNS:
         at = 0
         while match := noun.search(lower_case, at):
-            found = _after_name(text, lower_case, *match.span())
+            found = _near_name(text, lower_case, *match.span())
             at = max(match.end(), found.end if found else 0)
             if found:
                 yield found
@@ -194,6 +197,20 @@ def follows_as_secret(name: str, item: str, *, in_a_pair: bool) -> bool:
         return not item.startswith("-")
     # Otherwise they may be two in a list of fields, such as ["password", "email"].
     return not (is_words(item) and (is_ordinary(item) or is_secret_name(item) or "_" in item))
+
+
+def _near_name(text: str, lower_case: str, start: int, end: int) -> Found | None:
+    """A value is read to its end only once it looks like a secret, which keeps the work linear."""
+    first, last = max(start - _REACH, 0), end + _REACH
+    found = _after_name(text[first:last], lower_case[first:last], start - first, end - first)
+    if found is None:
+        return None
+    near = Found(first + found.start, first + found.end, found.certain)
+    if near.end < last - _REACH // 2:
+        return near
+    space = _SPACE.search(text, near.end)
+    to_the_space = Found(near.start, space.start() if space else len(text), certain=False)
+    return _after_name(text, lower_case, start, end) or to_the_space
 
 
 def _after_name(text: str, lower_case: str, start: int, end: int) -> Found | None:
@@ -230,6 +247,9 @@ def _after_name(text: str, lower_case: str, start: int, end: int) -> Found | Non
 def _value(text: str, match: re.Match[str]) -> Found:
     start, end = match.span(match.lastindex or 0)
     if match.lastgroup == "bare":
+        if markup := _MARKUP.search(text, start + 1, end):
+            end = markup.start()
+        start += 2 * (text.startswith("**", start) and end - start > 4)
         end = start + len(text[start:end].rstrip(".,;:?)]}'`*") or ".")
     return Found(start, end)
 

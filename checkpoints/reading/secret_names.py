@@ -98,6 +98,7 @@ def is_secret_name(name: str) -> bool:
     return secrecy_of(name) > Secrecy.OPAQUE
 
 
+@lru_cache(maxsize=4096)
 def names_a_code(name: str) -> bool:
     """Whether the secret is a few digits, as a PIN is."""
     return bool(_NAMES_A_CODE.search(_in_snake_case(name)))

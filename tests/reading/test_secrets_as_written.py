@@ -68,6 +68,8 @@ IN_TEXT = [
     "The password for the staging database is {}",
     "I changed my password to {} yesterday",
     "**Password:** {}",
+    "The password is **{}**",
+    "<p>Your password is {}</p>",
     "Log in with password {} please",
     "the API key is “{}”",
     "Your access token is `{}`.",
@@ -157,6 +159,7 @@ def test_ordinary_values_stay_readable(plain):
         "Your password is being reset. A password is mandatory.",
         "Use a password manager. The password must be 12-character.",
         "Password: required",
+        "<p>Your password has been changed.</p> The API key's **fingerprint** is below.",
         "We sent the password to ada@example.com",
         "Your PIN is blocked after 3 tries; the PIN is 4 digits.",
         "She entered her PIN 100 times. Chip and PIN 250.00 EUR. PIN 2026-03-10.",
@@ -291,3 +294,8 @@ def test_a_state_is_not_parsed_for_a_secret_that_stands_under_its_name(monkeypat
     monkeypatch.setattr(secret_search.Search, "secrets", lambda *texts: frozenset())
 
     assert secrets_in(dump({"a": [{"db_password": SECRET, "otp": 482913}]})) == {SECRET, "482913"}
+
+
+@pytest.mark.parametrize("around", ["token={} ok", "password: '{}' ok", "run --token {} ok"])
+def test_a_very_long_secret_is_hidden_to_its_end(around):
+    assert mask_text(around.format(SECRET * 500)) == around.format(HIDDEN)
