@@ -5,10 +5,10 @@ from records.events import Event
 from records.models import LeftOut
 
 
-def note_left_out(run: Run, job: Job, scope: str) -> None:
+def note_left_out(run: Run, job: Job | None, scope: str) -> None:
     """Tell those who can see the locked run that `job` erased its `scope`, but not the run."""
     row = LeftOut(run=run, job=job)
-    content = {"scope": scope, "job": job.id}
+    content = {"scope": scope, "job": row.job_id}
     entry = record(run.stream, Event.LEFT_OUT, actor=SYSTEM, subject=row.id, content=content)
     row.created_at = entry.at
     row.save(force_insert=True)

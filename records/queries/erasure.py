@@ -73,10 +73,10 @@ def last_left_out(run: Run) -> LeftOut | None:
 
 def _standing(notes: QuerySet[LeftOut], tenant: Tenant) -> QuerySet[LeftOut]:
     """Retention's note lapses when the run is taken up again, or its period is changed."""
-    retention = current_retention(tenant)
+    if (retention := current_retention(tenant)) is None:
+        return notes
     roots = notes.values(root=Coalesce("run__origin", "run"))
     due = with_families(
         tenant.runs.all(), due_roots(tenant, Periods.of(retention)).filter(id__in=roots)
     )
-    by_retention = Q(job__kind=Job.Kind.RETENTION)
-    return notes.filter(~by_retention | Q(job__retention=retention, run__in=due))
+    return notes.filter(Q(job__kind=Job.Kind.ERASURE) | Q(job=retention.job, run__in=due))

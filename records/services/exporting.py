@@ -19,6 +19,7 @@ from checkpoints.services.jobs import lock_job, start_job
 from records.events import Event
 from records.models import Pack
 from records.queries.packs import Selection, runs_in, state_bytes
+from records.services.outdated_packs import refuse_if_outdated
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Person
@@ -123,6 +124,7 @@ def download_pack(job: Job, *, actor: Caller) -> bytes:
     if pack.job.status != Job.Status.DONE:
         detail = f"There is no pack to download, since its job is {pack.job.status}."
         raise Refusal("job_unfinished", detail, stream=job.stream)
+    refuse_if_outdated(pack, runs)
     log_in_runs(pack, runs, Event.PACK_DOWNLOADED, actor=actor)
     for run in runs if pack.is_revealed else ():
         viewing.reveal(

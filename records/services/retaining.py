@@ -93,9 +93,10 @@ def remove_what_is_due(tenant: Tenant) -> bool:
     if is_recent or tenant.recoveries.open().exists():
         return False
     held, retention = held_roots(tenant), current_retention(tenant)
+    job = retention.job if retention else None
     due = due_roots(tenant, Periods.of(retention)).values_list("id", flat=True)
     # A restricted run stays due after its readers were told, and must not fill every batch.
-    told = LeftOut.objects.filter(job__retention=retention, run__restricted=True)
+    told = LeftOut.objects.filter(job=job, run__tenant=tenant)
     due = due.exclude(id__in=told.values("run"))
     free = (run_id for run_id in due[: len(held) + FAMILIES_PER_TASK] if run_id not in held)
     roots = list(tenant.runs.filter(id__in=list(islice(free, FAMILIES_PER_TASK))))

@@ -153,6 +153,18 @@ def test_a_restricted_run_stops_waiting_when_it_is_no_longer_due(
     assert "This run is past" not in reviewer.client.get(f"/runs/{run.run_id}/").text
 
 
+def test_a_retention_that_a_recovery_put_in_force_waits_for_readers_too(
+    tenant, restricted, reviewer
+):
+    Retention.objects.create(tenant=tenant, version=1, days=30, job=None)
+
+    apply_retention()
+    apply_retention()
+
+    assert reviewer.events(restricted[0]).count("run.left_out") == 1
+    assert "It is past its retention" in reviewer.client.get("/erasures/").text
+
+
 def test_restricted_runs_do_not_crowd_out_a_batch(restricted, agent, reviewer, retain, monkeypatch):
     retain(30)
     monkeypatch.setattr(retaining, "FAMILIES_PER_TASK", 1)

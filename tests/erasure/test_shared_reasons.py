@@ -4,9 +4,11 @@ from datetime import timedelta
 
 import pytest
 import time_machine
+from django.db import transaction
 from django.utils import timezone
 
 from audit.shared_reasons import ERASED_REASON
+from records.services.replaying import replay_journal
 from records.tasks import apply_retention, finish_erasures
 from tests.cast import Person, do_jobs
 from tests.erasure.steps import (
@@ -73,6 +75,18 @@ def test_the_reason_goes_from_everywhere_with_the_first_customer(job, runs, audi
     assert answers(auditor, *runs) == [410, 200]
     assert auditor.client.get(f"/jobs/{job.job_id}/").status_code == 200
     assert damage() == ""
+
+
+def test_a_recovery_erases_the_reason_again(job, runs, auditor, erase_first):
+    with transaction.atomic():
+        erase_first()
+        transaction.set_rollback(True)
+    assert REASON in log_of(runs[1], auditor)
+
+    replay_journal()
+
+    assert places_of(MARKER) == set()
+    assert auditor.client.get(f"/jobs/{job.job_id}/").status_code == 200
 
 
 def test_a_hold_on_another_of_its_runs_keeps_the_reason(job, runs, reviewer, erase_first):
