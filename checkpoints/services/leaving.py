@@ -39,21 +39,22 @@ def follow_roles(
     ends_grants = before.isdisjoint(Right.READ.roles) != after.isdisjoint(Right.READ.roles)
     # Runs are locked before jobs, and both before the first entry locks a stream.
     granted = lock_all(tenant.runs.filter(grants__user=person)) if ends_grants else []
-    # What a merged account asked for rests on the roles of the one that stays.
-    asker = person.merged_into or person
-    standing = after if asker == person else asker.granted_in(tenant)
-    waiting = tenant.jobs.filter(
-        asked_by__in=asker.account_ids, status=Job.Status.AWAITING_APPROVAL
-    )
-    for job in (
-        list(waiting.select_for_update(no_key=True).order_by("id")) if before - after else ()
-    ):
-        if standing.isdisjoint(_right_to_ask(job).roles) and not is_erased(job.stream):
-            # Or one person's yes would carry out what nobody else here stands behind.
-            why = f"{asker.username} no longer holds the role that it takes to ask for this."
-            end_job(job, Job.Status.CANCELLED, error=why)
+    if before - after:
+        _cancel_unbacked_jobs(person, tenant, after)
     if ends_grants:
         _end_grants(person, tenant, granted, actor)
+
+
+def _cancel_unbacked_jobs(person: Person, tenant: Tenant, roles: set[Role]) -> None:
+    """Or one person's yes would carry out what nobody else here stands behind."""
+    if person.merged_into:
+        # What a merged account asked for rests on the roles of the one that stays.
+        person, roles = person.merged_into, person.merged_into.granted_in(tenant)
+    asked = tenant.jobs.filter(asked_by__in=person.account_ids, status=Job.Status.AWAITING_APPROVAL)
+    for job in list(asked.select_for_update(no_key=True).order_by("id")):
+        if roles.isdisjoint(_right_to_ask(job).roles) and not is_erased(job.stream):
+            why = f"{person.username} no longer holds the role that it takes to ask for this."
+            end_job(job, Job.Status.CANCELLED, error=why)
 
 
 def _right_to_ask(job: Job) -> Right:

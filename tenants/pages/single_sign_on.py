@@ -172,10 +172,8 @@ def _to_provider(request: HttpRequest, *, fresh: bool, **state: Any) -> HttpResp
 
 
 def _answer(request: HttpRequest, claims: Claims, state: dict[str, Any]) -> HttpResponse:
-    person, wanted = (
-        single_sign_on.account_of(claims.issuer, claims.subject),
-        state.get("next", "/"),
-    )
+    person = single_sign_on.account_of(claims.issuer, claims.subject)
+    wanted = state.get("next", "/")
     if "fresh_at" in state:
         if cause := _why_not_fresh(request, claims, state["fresh_at"]):
             reason = (

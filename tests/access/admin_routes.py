@@ -1,8 +1,10 @@
 """Who may open the admin's and the operator's pages, and what those pages need to exist."""
 
+from audit.actors import COMMAND_LINE
 from tenants.models import Role
 from tenants.queries.holdings import holdings
 from tenants.services import access_review, agent_setup, invitations, networks
+from tenants.services.people import create_person
 from tests.access.doors import ADMIN, EVERYONE, NO_ONE, OPERATOR, OUTSIDER, STAFF, Door
 from tests.cast import PASSWORD
 
@@ -15,7 +17,12 @@ def page(who, **form):
 
 
 ADMIN_PAGES = {
-    "accounts/link/": {"GET": Door(EVERYONE), "POST": Door(EVERYONE)},
+    "accounts/link/": {
+        "GET": Door(EVERYONE),
+        "POST": Door(
+            EVERYONE, {"username": "double-1", "password": PASSWORD, "own_password": PASSWORD}
+        ),
+    },
     # The walk's installation has no identity provider.
     "accounts/sso/logout/": {"POST": Door(NO_ONE)},
     "admin/": page(ADMINS | AUDITOR | OPERATOR),
@@ -52,6 +59,7 @@ ADMIN_PAGES = {
 
 
 def administered(tenant, admin, callers):
+    create_person("double-1", PASSWORD, actor=COMMAND_LINE)
     _, link = invitations.invite(tenant, "reviewer-3", [Role.REVIEWER], actor=admin)
     invitation, _ = invitations.invite_admin(tenant, "admin-3", actor=callers["operator"].row)
     role = agent_setup.save_role(tenant, None, actor=admin, name="Idle", tools=[])

@@ -34,7 +34,7 @@ def test_a_required_app_is_set_up_and_asked_for(live_server, page, reviewer, ten
     assert trouble == []
 
 
-def test_the_way_to_the_provider_and_back_is_open(live_server, page, directory, admin):
+def test_the_way_to_the_provider_and_back_is_open(live_server, page, directory, admin, reviewer):
     # The provider's own page names a stylesheet on the internet.
     ours = (live_server.url, directory.url)
     page.route(lambda address: not address.startswith(ours), lambda route: route.abort())
