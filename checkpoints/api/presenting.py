@@ -280,6 +280,7 @@ def claimed(claim: Claim, actor: Caller) -> shapes.ClaimData:
 @present.register
 def job_data(job: Job, actor: Caller) -> shapes.JobData:
     made_a_pack = (job.kind, job.status) == (Job.Kind.EXPORT, Job.Status.DONE)
+    is_erasing = job.kind == Job.Kind.ERASURE and job.is_active
     return {
         "job_id": job.id,
         "kind": job.kind,
@@ -289,6 +290,7 @@ def job_data(job: Job, actor: Caller) -> shapes.JobData:
         "approved_by": job.approved_by.username if job.approved_by else None,
         "progress": {"done": job.steps_done, "total": job.steps},
         "error": masked(job.error) or None,
+        "delayed_because": (job.tenant.log.erasure_trouble or None) if is_erasing else None,
         "created_at": job.created_at,
         "url": _url(job),
         "download_url": f"{settings.WAYPOST_URL}/api/v1/jobs/{job.id}/pack"

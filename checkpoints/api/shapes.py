@@ -198,6 +198,7 @@ class JobData(TypedDict):
     approved_by: str | None
     progress: ProgressData
     error: str | None
+    delayed_because: str | None
     created_at: datetime
     url: str
     download_url: str | None

@@ -236,6 +236,7 @@ def test_an_erasure_that_waits_for_the_folder_names_the_cause(
     page = reviewer.client.get(job.url).text
     assert "The seals folder cannot be written: Not a directory." in page
     assert "A worker is doing it" not in page
+    assert "Not a directory" in reviewer.get(f"jobs/{job.job_id}").delayed_because
     mend()
     do_jobs()
     assert reviewer.get(f"jobs/{job.job_id}").status == "done"
