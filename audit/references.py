@@ -102,7 +102,7 @@ def _as_column(given: Any, column: Any) -> Any:
     return given
 
 
-class _Exact(Exact):  # type: ignore[type-arg]
+class _Exact(Exact):
     def __init__(self, lhs: Any, rhs: Any) -> None:
         super().__init__(lhs, _as_column(rhs, lhs))
 
@@ -113,7 +113,7 @@ class _In(In):
         super().__init__(lhs, [_as_column(each, lhs) for each in rhs] if is_list else rhs)
 
 
-class _WordStartsWith(Range):  # type: ignore[type-arg]
+class _WordStartsWith(Range):
     def get_prep_lookup(self) -> Any:
         return self.rhs
 

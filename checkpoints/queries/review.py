@@ -139,7 +139,9 @@ def lost_time(review: Review) -> LostTime | None:
     if review.action and (known := Gap(review.action).lost_time()):
         return known
     entry = last_entry(review.run, Event.RUN_RECOVERED)
-    return entry and LostTime(datetime.fromisoformat(entry.content["backup_at"]), entry.at, [], [])
+    if entry is None:
+        return None
+    return LostTime(datetime.fromisoformat(entry.content["backup_at"]), entry.at, [], [])
 
 
 def last_entry(subject: Review | Action | Run, *events: Event) -> Entry | None:

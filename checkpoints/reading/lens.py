@@ -12,8 +12,8 @@ class Lens:
         self.masker = None if revealed else Masker(*documents, known=known)
 
     @property
-    def secrets(self) -> set[str]:
-        return self.masker.secrets if self.masker else set()
+    def secrets(self) -> frozenset[str]:
+        return self.masker.secrets if self.masker else frozenset()
 
     def value(self, value: Value) -> Value:
         return self.masker.mask(value) if self.masker else value

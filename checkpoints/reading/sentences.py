@@ -61,8 +61,8 @@ class Wording:
         return self.masker is None
 
     @property
-    def secrets(self) -> set[str]:
-        return self.masker.secrets if self.masker else set()
+    def secrets(self) -> frozenset[str]:
+        return self.masker.secrets if self.masker else frozenset()
 
     def knowing(self, *documents: Value) -> "Wording":
         """One that also hides these documents' secrets, which a run past its limit may lack."""

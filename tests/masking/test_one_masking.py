@@ -61,6 +61,7 @@ SOURCES = {
     "tag": lambda agent, run, _: agent.save(run, 1, tags={"password": SECRET}),
     "plan": lambda agent, run, _: agent.save(run, 1, plan=[{"step": SAID, "status": "done"}]),
     "graph write": graph_write,
+    "graph config": graph_config,
     "parameter": lambda agent, run, _: agent.claim(run, "log_in", password=SECRET),
     "summary": lambda agent, run, _: agent.claim(run, "log_in", summary=SAID),
     "result": result,
