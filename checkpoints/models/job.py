@@ -34,8 +34,8 @@ class _JobReason(EncryptedText):
 
     def __get__(self, row: Any, owner: type) -> str:
         reason = super().__get__(row, owner)
-        if row is not None and reason and row.own_stream_id:
-            return SharedReason.kept_in(row.own_stream_id, reason)
+        if row is not None and reason and row.stream.kind == "job":
+            return SharedReason.kept_in(row.stream.id, reason)
         return reason
 
 
