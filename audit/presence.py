@@ -4,7 +4,7 @@ import fcntl
 import threading
 import time
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any
 
 import psycopg
 from django.db import connection
@@ -20,7 +20,7 @@ def stay_present() -> None:
         _held.append(open(_sqlite_file(), "a"))  # noqa: SIM115
         fcntl.flock(_held[-1], fcntl.LOCK_SH)
         return
-    params = connection.get_connection_params() | {"autocommit": True}
+    params: dict[str, Any] = connection.get_connection_params() | {"autocommit": True}
 
     def stay_connected(session: psycopg.Connection) -> None:
         while True:

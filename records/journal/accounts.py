@@ -26,7 +26,7 @@ def _person(step: Step) -> Person:
 
 
 def _describe_password(entry: Entry) -> Facts:
-    stored = Person.objects.values_list("password", flat=True).get(id=entry.subject_id)
+    stored = Person.objects.values_list("password", flat=True).get(id=str(entry.subject_id))
     return {"secret": conceal(entry.log, stored)}
 
 

@@ -12,7 +12,7 @@ from records.queries.holds import hashed_term, root_of, spellings_of
 
 
 def _describe(entry: Entry) -> Facts:
-    hold = Hold.objects.get(id=entry.subject_id)
+    hold = Hold.objects.get(id=str(entry.subject_id))
     if hold.run:
         # A hold keeps the whole family, and a fork that was made in the gap is lost.
         return describe_run(entry, Run.objects.get(id=root_of(hold.run))) | {"scope": hold.scope}

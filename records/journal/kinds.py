@@ -1,7 +1,7 @@
 """How an event joins the journal.
 
-    @journaled({Event.KEY_REVOKED: "Revoked a key"}, describe=columns_of("revoked_at"))
-    def _revoke(step: Step) -> None: ...
+    @journaled({Event.NETWORK_CHANGED: "Changed a network"}, describe=content_of("agent_ids"))
+    def _change_network(step: Step) -> None: ...
 
 `describe` gives the line's facts, or None if this entry needs no line. They hold no content, and
 references only through `audit.concealing`. The function does it again after a recovery, with the
@@ -60,7 +60,7 @@ class Step:
         """Raises `ObjectDoesNotExist` for what was made in the gap."""
         return model._default_manager.get(pk=self.event.subject_id)
 
-    def record(self, stream: Stream, event: str | None = None, **content: object) -> None:
+    def record(self, stream: Stream, event: str | None = None, /, **content: object) -> None:
         content = {"reason": REASON, **content}
         subject = self.event.subject_id
         record(stream, event or self.event.event, actor=RECOVERY, subject=subject, content=content)

@@ -53,7 +53,7 @@ def _describe_resume(entry: Entry) -> Facts | None:
     """The entry is written just before the approval ends the stop."""
     resume = {"reviews": entry.subject_id, "reviews__kind": Review.Kind.RESUME}
     stopped = Run.objects.filter(id=entry.stream_id, status=Run.Status.STOPPED, **resume).first()
-    return stopped and describe_run(entry, stopped)
+    return describe_run(entry, stopped) if stopped else None
 
 
 @journaled(
@@ -118,7 +118,7 @@ def _describe_rejection(entry: Entry) -> Facts | None:
 
 @journaled({Event.REVIEW_REJECTED: "Rejected an action"}, describe=_describe_rejection)
 def _reject(step: Step) -> None:
-    review = _run(step).reviews.filter(id=step.event.subject_id).first()
+    review = _run(step).reviews.filter(id=str(step.event.subject_id)).first()
     if review and review.action and review.action.is_open:
         reject_again(review)
     else:

@@ -4,13 +4,13 @@ from audit.actors import RECOVERY
 from audit.columns import columns
 from audit.concealing import conceal, disclose
 from audit.models import Entry
-from audit.recording import INSTALLATION, installation_stream, record
+from audit.recording import INSTALLATION, installation_stream
 from checkpoints import events as gate
 from checkpoints.models import Job, Policy
 from checkpoints.queries.policies import current_policy, open_changes
 from checkpoints.services.jobs import end_job
 from records import events as keeping
-from records.journal.kinds import REASON, Facts, Step, change, content_of, journaled
+from records.journal.kinds import Facts, Step, change, content_of, journaled
 from records.models import Retention
 from records.queries.retention import current_retention
 from tenants.events import Event
@@ -122,7 +122,5 @@ def _pause_webhook(step: Step) -> None:
     webhook: Webhook = step.subject(Webhook)
     step.event.outcome = step.event.Outcome.LEFT_TO_PEOPLE
     if not webhook.paused:
-        content = {"address": webhook.address, "reason": REASON}
-        content["row"] = change(webhook, paused=True)
-        event, stream = Event.WEBHOOK_PAUSED, webhook.stream
-        record(stream, event, actor=RECOVERY, subject=webhook.id, content=content)
+        row = change(webhook, paused=True)
+        step.record(webhook.stream, Event.WEBHOOK_PAUSED, address=webhook.address, row=row)

@@ -57,7 +57,7 @@ def journal_entry(entry: Entry) -> None:
         event=entry.event,
         at=entry.at.isoformat(),
         person=str(entry.actor_id) if entry.actor_kind == "person" else None,
-        subject=entry.subject_id and str(entry.subject_id),
+        subject=str(entry.subject_id) if entry.subject_id else None,
         facts=facts,
     )
     signed = line.signed(entry.log)
