@@ -1,20 +1,24 @@
-"""What the first release stored must open in every later one. Add to these samples, never edit.
+"""What a release stored must open in every later one. Add to these samples, never edit.
 
-`format_1/` holds files that it wrote from made-up data. `KEY` is their master key and MAC key.
+`format_1/` holds files that Waypost wrote from made-up data. `KEY` is their master key and MAC key.
 """
 
 import re
 from pathlib import Path
+from types import SimpleNamespace
 from uuid import UUID
 
 from celery import current_app
 from django.apps import apps
 
+from audit.concealing import disclose
 from audit.encryption import decrypt, encrypt
 from audit.master_keys import MasterKeys
 from audit.models import Log, Stream
+from checkpoints.queries.gap import ActionHashes
 from records.backup.archive import Backup
 from records.erasing.journal import read_journal
+from records.journal.files import Line
 from records.reading.sentences import SENTENCES
 from tenants.services.single_sign_on import PROVIDER
 from tests.processes import ROOT
@@ -72,6 +76,19 @@ def test_a_journal_still_opens():
     assert list(read_journal(log, SAMPLES / "erased.journal")) == [("runs", UUID(int=2))]
 
 
+def test_a_line_of_the_safety_journal_still_opens_and_matches_its_claim():
+    log = Log()
+    log.mac_key = KEY
+    run = SimpleNamespace(agent=SimpleNamespace(name="triage"), user_id="Müller")
+    params = '{"amount": 4e1, "to": ["é", null]}'.encode()
+    claim = SimpleNamespace(run=run, key="k", name="refund", claimed_params=params, params=params)
+
+    line = Line.verified(log, (SAMPLES / "safety.journal").read_bytes(), name="sample")
+
+    assert line.facts["claim_hash"] == ActionHashes.of(log, claim).claimed
+    assert disclose(log, line.facts["idempotency_key"]) == str(UUID(int=3))
+
+
 def test_a_blob_still_decrypts():
     blob = bytes.fromhex("010766ebc41052094c3addb44496e97ccf4cb3e38453e3fe09b52b56888fdce159")
 
@@ -85,7 +102,7 @@ def test_encrypted_columns_keep_their_places(monkeypatch):
         model = apps.get_model(label)
         monkeypatch.setattr(model, "stream", stream, raising=False)
         row = model.__new__(model)
-        row.id = UUID(int=1)
+        row.id, row.own_stream_id = UUID(int=1), None
         for name in names.split():
             place = f"{label.partition('.')[2]} {row.id} {name}"
             setattr(row, f"encrypted_{name}", encrypt(KEY, b"kept", place=place))
