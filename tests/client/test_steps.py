@@ -23,7 +23,7 @@ def test_a_run_goes_on_after_a_crash_and_sees_the_same_values(waypost, drive, us
 
     with pytest.raises(Crash):
         drive(agent, input="b")
-    outcome = drive(agent)
+    outcome = drive(agent, input="ignored")
 
     assert calls == ["a", "b", "b"]
     assert seen == [{"1": ["a", 2.5]}] * 2
@@ -102,18 +102,6 @@ def test_a_finished_run_gives_its_result_again_and_refuses_another_input(drive):
         assert (outcome.status, outcome.result) == ("finished", {"paid": 5})
     with pytest.raises(InputDiffers, match=r"'case' \(finished\) was started with another input"):
         drive(lambda run: crash(), input={"eur": 6, "to": ["a"]})
-
-
-def test_another_input_leaves_an_approved_run_to_its_worker(drive, work, officers):
-    def agent(run):
-        run.ask("Go on?")
-        return run.input
-
-    officers.decide(drive(agent, input="first").review, "approve")
-    with pytest.raises(InputDiffers):
-        drive(agent, input="second")
-
-    assert [each.result for each in work(agent)] == ["first"]
 
 
 def test_a_result_does_not_outlive_a_rollback(drive, work, officers):

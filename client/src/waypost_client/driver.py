@@ -185,6 +185,10 @@ class _FunctionWorker(ProgramWorker[Callable[[Any], Any]]):
     def _can_read(self, state: Any) -> bool:
         return is_driven(state)
 
+    def require_match(self, info: RunInfo, state: Any, run_input: Any) -> None:
+        """Until a run has finished, `drive` carries it on, and callers may build its input anew."""
+        super().require_match(info, state, run_input if info.status == "finished" else None)
+
     async def _carry_on(
         self, function: Callable[[Any], Any], info: RunInfo, quiet: bool
     ) -> Outcome:
