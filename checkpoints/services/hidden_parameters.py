@@ -13,17 +13,21 @@ from tenants.access import Right, may, people_with
 from tenants.models import Person, Role
 
 _MOST_NAMED = 5
+_OTHERWISE = "You can reject the action, or replace a hidden value."
 
 
 def require_sight(review: Review, params: Value, lens: Lens, person: Person) -> None:
     """Refuse if `lens`, the review's own, hides an ordinary parameter that was not revealed."""
     assert lens.masker is not None
+    assert review.action is not None
     hidden = hidden_parameters(params, lens.masker)
-    if not hidden or _has_revealed(review, person):
+    names = [f"“{cut(visible(each[1:]), 60)}”" if each else "the value" for each in hidden]
+    if hidden_parameters(review.action.name, lens.masker):
+        names.insert(0, "the action’s name")
+    if not names or _has_revealed(review, person):
         return
-    names = [cut(visible(pointer.removeprefix("/")), 60) or "the value" for pointer in hidden]
     detail = (
-        f"Masking hides all of {_some_of(names)}, and nobody approves what they cannot see. "
+        f"Masking hides {_some_of(names)}, and nobody approves what they cannot see. "
         f"{_who_can_help(review, person)}"
     )
     raise Refusal("hidden_parameter", detail, stream=review.stream, parameters=hidden[:100])
@@ -52,8 +56,8 @@ def _who_can_help(review: Review, person: Person) -> str:
         able = able.filter(rungrant__content_object=run)
     barred = review.involved if run.tenant.four_eyes else set()
     if names := [each.username for each in able if not each.account_ids & barred]:
-        return f"{_some_of(names)} can reveal it and decide. You can reject it, or edit it."
-    return "An admin can give a reviewer the right to reveal. You can reject it, or edit it."
+        return f"{_some_of(names)} can reveal it and decide. {_OTHERWISE}"
+    return f"An admin can give a reviewer the right to reveal. {_OTHERWISE}"
 
 
 def _some_of(names: list[str]) -> str:

@@ -135,6 +135,13 @@ def test_a_state_can_hide_the_payee_too(when, agent, run, reviewer):
     assert reviewer.approve(review).refusal == REFUSED
 
 
+def test_nor_is_an_action_approved_whose_name_is_hidden(agent, run, reviewer):
+    review = agent.claim(run, "wire_eur2usd_v7", password="wire_eur2usd_v7").review
+
+    assert "wire_eur" not in read(reviewer, review)
+    assert reviewer.approve(review).refusal == REFUSED
+
+
 @pytest.mark.parametrize(
     "params", [{"password": PAYEE}, {"card": CARD}, {"text": f"Log in as {PAYEE}", "pin": PAYEE}]
 )
