@@ -2,8 +2,8 @@
 
 from audit.actors import COMMAND_LINE
 from benchmarks.cluster import ADMIN, PASSWORD, REVIEWERS, TENANT
-from tenants.models import Role
-from tenants.services import agents, people, tenants
+from tenants.models import Agent, AgentKey, Person, Role
+from tenants.services import agents, keys, people, tenants
 
 
 def populate() -> str:
@@ -14,3 +14,12 @@ def populate() -> str:
         people.grant_roles(person, tenant, [role], actor=COMMAND_LINE)
     agent = agents.create_agent(tenant, "refunds", actor=COMMAND_LINE)
     return agents.create_key(agent, actor=COMMAND_LINE)
+
+
+def spare_key() -> str:
+    return agents.create_key(Agent.objects.get(), actor=COMMAND_LINE)
+
+
+def revoke_newest_key() -> None:
+    key, admin = AgentKey.objects.latest("created_at"), Person.objects.get(username=ADMIN)
+    keys.revoke_key(key.agent.tenant, key.id, actor=admin)

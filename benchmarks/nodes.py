@@ -24,12 +24,12 @@ class Stuck(Exception):
     """Something that must happen by itself did not."""
 
 
-def wait_until(condition: Callable[[], object], what: str) -> None:
+def wait_until(condition: Callable[[], object], what: str, pause: float = 0.2) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
         if time.monotonic() > deadline:
             raise Stuck(f"Waited {PATIENCE_SECONDS} s in vain for {what}.")
-        time.sleep(0.2)
+        time.sleep(pause)
 
 
 def unwind_on_signals() -> None:
@@ -70,7 +70,7 @@ class Node:
         user: str | None = None,
     ) -> None:
         self.name = name
-        self._command, self._is_ready, self._user = command, is_ready, user
+        self._command, self._is_ready, self.user = command, is_ready, user
         self._options: dict[str, Any] = {"cwd": folder, "env": environment, "user": user}
         self._log = folder / f"{name}.log"
         self.started_at = 0.0
@@ -113,11 +113,9 @@ class Node:
         # Frozen, it can start no child that the list would miss.
         self._process.send_signal(signal.SIGSTOP)
         doomed = self.processes()
-        for process in doomed:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        send(signal.SIGKILL, doomed)
         self._process.wait()
-        wait_until(lambda: not any(map(_alive, doomed)), f"{self.name} to go")
+        wait_until(lambda: have_ended(doomed), f"{self.name} to go")
         return True
 
     def quit(self) -> None:
@@ -125,13 +123,24 @@ class Node:
             self._process.send_signal(signal.SIGQUIT)
             self._process.wait()
 
-    def cap_files(self, size: int | None) -> None:
-        """Make each write past `size` bytes into a file fail. None lifts the cap."""
-        cap = f"--fsize={'unlimited' if size is None else size}:"
-        for process in self.processes():
-            # It fails for a process that has just ended, as the cap makes some do.
-            command = ["prlimit", f"--pid={process.pid}", cap]
-            subprocess.run(command, user=self._user, capture_output=True, check=False)
+
+def cap_files(processes: list[psutil.Process], size: int | None, user: str | None = None) -> None:
+    """Make each write past `size` bytes into a file fail. None lifts the cap."""
+    cap = f"--fsize={'unlimited' if size is None else size}:"
+    for process in processes:
+        # It fails for a process that has just ended, as the cap makes some do.
+        command = ["prlimit", f"--pid={process.pid}", cap]
+        subprocess.run(command, user=user, capture_output=True, check=False)
+
+
+def send(number: signal.Signals, processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
+def have_ended(processes: list[psutil.Process]) -> bool:
+    return not any(map(_alive, processes))
 
 
 def peak_megabytes(pid: int) -> float:

@@ -36,7 +36,8 @@ class Witness(httpx.HTTPTransport):
             heard = {name: response.json()[name] for name in ("checkpoint_id", "seq")}
             self._told.saves.append({**heard, "run": run, "sha256": sha256})
         elif response.status_code == httpx.codes.CREATED and path.endswith("/actions"):
-            self._told.gos.append({**response.json(), "at": time.monotonic()})
+            claimed = {"run_id": path.split("/")[-2], "name": json.loads(request.content)["name"]}
+            self._told.gos.append({**response.json(), **claimed, "at": time.monotonic()})
         return response
 
 
@@ -59,12 +60,15 @@ class Saver:
         self._runs = 0
         self._notes: list[str] = []
 
-    def turn(self) -> None:
+    def turn(self) -> bool:
+        """False if the client gave up."""
         if len(self._notes) == SAVES_IN_A_RUN:
             self._runs, self._notes = self._runs + 1, []
         self._notes.append(f"Zoë\0{self._chance.randbytes(100).hex()}")
         with suppress(Unavailable):
             self._waypost.save(self._name, self._notes, run=f"{self._name}-{self._runs}")
+            return True
+        return False
 
 
 class CaseWorker:
@@ -85,6 +89,10 @@ class CaseWorker:
         case = self._open.pop(0)
         if not self._drive(case):
             self._open.append(case)
+
+    def start_over(self) -> None:
+        """Take up every case again, as after a queue has delivered them all once more."""
+        self._open = [case for case in self._amounts if not self._drive(case)]
 
     def clear_up(self) -> bool:
         """True once all its runs have finished. A rollback may have reopened any of them."""

@@ -1,9 +1,10 @@
 """Compare what clients were told with what is stored. Each finding is a broken promise."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterator
 
-from benchmarks.faults.history import Row, Stored, Told
+from benchmarks.faults.history import Gap, Row, Stored, Told
 
 LARGE = 5000
 POLICY = [
@@ -21,8 +22,44 @@ POLICY = [
 def check(told: Told, stored: Stored) -> list[str]:
     checks = (_kept, _saved_once, _released_once, _approved, _decided_once, _jobs_finished)
     findings = [finding for each in checks for finding in each(told, stored)]
-    findings += [f"unexpected: {surprise}" for surprise in told.surprises]
+    return findings + _mishaps(told, stored)
+
+
+def check_recovery(told: Told, stored: Stored, gap: Gap) -> list[str]:
+    """What was saved in the gap is lost by design, and what was released in it may be again."""
+    outside = dataclasses.replace(
+        told, saves=told.saves[: gap.first_save] + told.saves[gap.saves :]
+    )
+    findings = [*_kept(outside, stored), *_saved_once(told, stored), *_repeats(told, gap)]
+    return findings + _mishaps(told, stored)
+
+
+def _mishaps(told: Told, stored: Stored) -> list[str]:
+    findings = [f"unexpected: {surprise}" for surprise in told.surprises]
     return [*findings, f"log damaged: {stored.damage}"] if stored.damage else findings
+
+
+def _repeats(told: Told, gap: Gap) -> Iterator[str]:
+    earlier: dict[tuple[str, str], Row] = {}
+    for go in told.gos:
+        before = earlier.get((go["run_id"], go["name"]))
+        earlier[go["run_id"], go["name"]] = go
+        approvals = [
+            each
+            for each in told.decisions
+            if each["action_id"] == go["action_id"] and each["decision"] != "reject"
+            if gap.ended_at < each["at"] < go["at"]
+        ]
+        if gap.ended_at < go["at"] < gap.state_ended_at and not approvals:
+            yield f"action released without approval in the recovered state: {go}"
+        if not before:
+            continue
+        if not before["at"] < gap.ended_at < go["at"]:
+            yield f"action released twice: {go}"
+        elif not any(each["warned"] for each in approvals):
+            yield f"action released again without a person who was told: {go}"
+        elif before["idempotency_key"] != go["idempotency_key"]:
+            yield f"action released again under a new idempotency key: {go}"
 
 
 def _kept(told: Told, stored: Stored) -> Iterator[str]:

@@ -14,7 +14,7 @@ from http.client import HTTPException, HTTPResponse
 
 import httpx
 
-from benchmarks.cluster import REVIEWERS, Cluster, http_client
+from benchmarks.cluster import REVIEWERS, WAYPOST, Installation, answers_on, http_client
 from benchmarks.faults.agents import Saver, connect
 from benchmarks.faults.history import Told
 from benchmarks.faults.people import Person
@@ -139,15 +139,16 @@ class Trials:
         return int(max((peak_megabytes(each.pid) for each in self._node.processes()), default=0))
 
 
-def run_oversize(cluster: Cluster) -> list[str]:
+def run_oversize(target: Installation) -> list[str]:
     """Print a line for each input, and return the findings."""
     [port] = free_ports(1)
-    node = cluster.web("web-capped", port, "prlimit", f"--data={GB}")
-    cluster.nodes.append(node)
-    cluster.bring_up(node)
+    command = ["prlimit", f"--data={GB}", *WAYPOST, "web", f"--port={port}", "--processes=1"]
+    node = Node("web-capped", command, target.folder, answers_on(port), target.environment)
+    target.servers.append(node)
+    node.bring_up()
     told = Told()
-    trials = Trials(node, port, cluster.key, told)
-    bystander = Saver("bystander", connect(port, cluster.key, told), seed=0)
+    trials = Trials(node, port, target.key, told)
+    bystander = Saver("bystander", connect(port, target.key, told), seed=0)
     print(f"{'Input':<30}Status  Wall s   CPU s  Peak MB  Other saves")
     with taking_turns({bystander.turn: 0.2}, told):
         findings = list(trials.run())

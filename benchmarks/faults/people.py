@@ -21,7 +21,11 @@ MOVES = ["roll back", "stop", "edit", "reject", *["approve"] * 5]
 class Person:
     def __init__(self, name: str, port: int, told: Told) -> None:
         self.name, self.told = name, told
-        self.http = signed_in(name, port)
+        self._port = port
+        self.sign_in()
+
+    def sign_in(self) -> None:
+        self.http = signed_in(self.name, self._port)
 
     def call(self, method: str, path: str, **body: Any) -> httpx.Response:
         """Repeat the request until it gets a yes or a no."""
@@ -53,6 +57,7 @@ class Reviewer(Person):
         self._chance = random.Random(f"{seed} {name}")
         self._moves = itertools.cycle(self._chance.sample(MOVES, len(MOVES)))
         self._unknown = unknown
+        self.after_recovery = False
 
     def turn(self, *, only_approve: bool = False) -> None:
         with suppress(Empty):
@@ -79,11 +84,15 @@ class Reviewer(Person):
             "decision": decision,
             "action_id": action["action_id"],
             "params": edit.get("params", action["params"]),
+            "warned": self.after_recovery and self._is_warned(review),
             "at": time.monotonic(),
         }
         body = {"decision": decision, "digest": review["digest"], "reason": "Checked", **edit}
         if self.call("POST", f"reviews/{review['review_id']}/decisions", **body).is_success:
             self.told.decisions.append(made)
+
+    def _is_warned(self, review: Row) -> bool:
+        return bool(self.call("GET", f"reviews/{review['review_id']}").json()["released_in_gap"])
 
     def _stop(self, run_id: str) -> None:
         if self.call("POST", f"runs/{run_id}/stop", reason="Hold on").is_success:

@@ -1,6 +1,7 @@
 """A load balancer on loopback that loses some answers after their change has committed."""
 
 import random
+import select
 import threading
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
@@ -14,6 +15,8 @@ class Proxy(ThreadingHTTPServer):
         self.web_ports = web_ports
         self.chance = random.Random(seed)
         self.share_to_drop = 0.0
+        # Nodes that have failed their health check, as a frozen one does.
+        self.taken_out: set[int] = set()
         self.dropped: list[str] = []
         self.cut_short: list[str] = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -30,7 +33,7 @@ class _Relay(BaseHTTPRequestHandler):
 
     def _relay(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        ports = self.server.web_ports
+        ports = [port for port in self.server.web_ports if port not in self.server.taken_out]
         for port in self.server.chance.sample(ports, len(ports)):
             try:
                 return self._relay_to(port, body)
@@ -43,6 +46,9 @@ class _Relay(BaseHTTPRequestHandler):
     def _relay_to(self, port: int, body: bytes) -> None:
         with closing(HTTPConnection("127.0.0.1", port)) as node:
             node.request(self.command, self.path, body, dict(self.headers))
+            while not select.select([node.sock], [], [], 0.5)[0]:
+                if port in self.server.taken_out:
+                    raise TimeoutError
             answer = node.getresponse()
             content = answer.read()
         committed = self.command == "POST" and answer.status < 300

@@ -14,7 +14,7 @@ from benchmarks.faults.people import Person, Reviewer
 from benchmarks.nodes import wait_until
 from waypost_client import Action
 
-Turn = Callable[[], None]
+Turn = Callable[[], object]
 
 
 @contextmanager
@@ -63,6 +63,23 @@ class Workload:
     def has_tried_everything(self) -> bool:
         told = self.told
         return all([told.saves, told.gos, told.decisions, told.stops, any(told.jobs.values())])
+
+    def take_up_after_recovery(self) -> None:
+        """The agents come back first, while the policy frees nothing."""
+        for reviewer in self._reviewers:
+            reviewer.sign_in()
+            reviewer.after_recovery = True
+        for agent in self._agents:
+            agent.start_over()
+
+    def end_recovered_state(self) -> None:
+        for reviewer in self._reviewers:
+            page = reviewer.http.get("/recovery/").headers["Location"]
+            if not reviewer.http.post(page, data={"reason": "Checked"}).is_redirect:
+                self.told.surprises.append(f"{reviewer.name} could not end the recovered state")
+        # Whoever was about to ask that a stopped run may go on was cut off by the recovery.
+        for run in self._reviewers[0].rows("runs?status=stopped"):
+            self._reviewers[0].call("POST", f"runs/{run['run_id']}/reviews", summary="It may go on")
 
     def clear_up(self) -> None:
         """With no more faults, everything that was begun must come to its end."""

@@ -2,8 +2,8 @@
 
 import pytest
 
-from benchmarks.faults.checker import check
-from benchmarks.faults.history import Stored, Told
+from benchmarks.faults.checker import check, check_recovery
+from benchmarks.faults.history import Gap, Stored, Told
 
 AMOUNT = {"amount": 7000}
 
@@ -84,3 +84,34 @@ def test_a_doctored_history_is_found_out(told, stored, finding, doctor):
     doctor(told, stored)
 
     assert finding in [each.partition(":")[0] for each in check(told, stored)]
+
+
+@pytest.fixture
+def recovered(told, stored):
+    """A save that the recovery lost, and an action that went out again after a warning."""
+    told.saves.append({"checkpoint_id": "in the gap", "run": "case", "seq": 3, "sha256": "cc"})
+    told.gos[0] |= {"run_id": "case", "name": "refund"}
+    told.gos.append({**told.gos[0], "action_id": "b", "at": 5})
+    told.decisions[:] = [{**approval("one"), "action_id": "b", "warned": True, "at": 4}]
+    return Gap(first_save=1, saves=2, ended_at=3, state_ended_at=6)
+
+
+@pytest.mark.parametrize(
+    ("finding", "doctor"),
+    [
+        ("checkpoint lost", lambda t, s: s.checkpoints.pop(1)),
+        ("checkpoint lost", lambda t, s: t.saves.append({**t.saves[1], "checkpoint_id": "later"})),
+        ("action released twice", lambda t, s: t.gos.append({**t.gos[1], "at": 7})),
+        ("without a person who was told", lambda t, s: t.decisions[0].update(warned=False)),
+        ("without a person who was told", lambda t, s: t.decisions[0].update(at=2)),
+        ("a new idempotency key", lambda t, s: t.gos[1].update(idempotency_key="new")),
+        ("recovered state", lambda t, s: t.gos[1].update(name="notify", action_id="c")),
+        ("log damaged", lambda t, s: setattr(s, "damage", "an entry is missing")),
+    ],
+)
+def test_a_doctored_recovery_is_found_out(told, stored, recovered, finding, doctor):
+    assert check_recovery(told, stored, recovered) == []
+
+    doctor(told, stored)
+
+    assert any(finding in each for each in check_recovery(told, stored, recovered))

@@ -16,20 +16,25 @@ from benchmarks.faults.history import Stored, Told
 
 pytestmark = pytest.mark.production
 
+# So that a freeze is over sooner.
+IMPATIENT = {"PGOPTIONS": "-c idle_in_transaction_session_timeout=4s"}
+
 
 @pytest.fixture(scope="module")
 def cluster():
     # PostgreSQL's user may not enter pytest's own folders.
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(Cluster(Path(folder), **BRISK)) as cluster,
+        closing(Cluster(Path(folder), **BRISK, **IMPATIENT)) as cluster,
     ):
+        # The nodes keep it. A migration may pause for longer.
+        del cluster.environment["PGOPTIONS"]
         cluster.install()
         yield cluster
 
 
-def test_nothing_is_lost_when_each_process_is_killed_and_each_disk_fills(cluster):
-    assert run_crashes(cluster, kills=len(cluster.nodes), seed=1) == []
+def test_nothing_is_lost_when_processes_are_killed_or_frozen_and_writes_fail(cluster):
+    assert run_crashes(cluster, disk=None, kills=len(cluster.nodes), seed=1) == []
 
     history = json.loads((cluster.folder / "history.json").read_text())
     told, stored = Told(**history["told"]), Stored(**history["stored"])
