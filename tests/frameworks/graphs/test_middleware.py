@@ -5,7 +5,8 @@ import sys
 
 import pytest
 from langchain.agents import create_agent
-from langchain_core.tools import ToolException, tool
+from langchain_core.tools import BaseTool, Tool, ToolException, tool
+from langgraph.prebuilt import ToolRuntime
 
 from tests.frameworks.graphs.building import CASE
 from tests.frameworks.graphs.chatting import Model, calls, results
@@ -56,6 +57,33 @@ def test_the_claim_is_around_the_call_and_has_what_the_tool_will_get(agent, desk
     [action] = desk.actions()
     assert (action.params, action.result) == ({"amount": 240, "currency": "EUR"}, "Refund sent.")
     assert seen == [("in_progress", action.idempotency_key)]
+
+
+@pytest.mark.parametrize("form", ["subclass", "one string", "injected"])
+def test_any_form_of_tool_can_be_gated_and_edited(agent, desk, officers, form):
+    class Subclass(BaseTool):
+        name: str = "send"
+        description: str = "Send."
+
+        def _run(self, text: str) -> str:
+            return f"Sent {text}"
+
+    def injected(text: str, runtime: ToolRuntime) -> str:
+        return f"Sent {text}"
+
+    send, name = {
+        "subclass": (Subclass(), "text"),
+        "one string": (Tool("send", lambda text: f"Sent {text}", "Send."), "__arg1"),
+        "injected": (tool("send", description="Send.")(injected), "text"),
+    }[form]
+    graph = agent([send], {"send": True}, ("send", {name: "Hi"}))
+    [review] = desk.pending()
+    officers.decide(review, "edit", params={name: "Hello"})
+
+    [(status, words)] = told(graph)
+
+    assert (review.action.params, status) == ({name: "Hi"}, "success")
+    assert words.endswith("Sent Hello")
 
 
 @pytest.mark.parametrize(

@@ -181,6 +181,32 @@ def test_a_node_that_runs_the_tools_itself_tells_what_was_done(saver, tools, pai
     assert ("Receipt 1" in results(messages)[0].text, paid) == (True, [5])
 
 
+def test_a_subgraph_that_was_cut_off_after_its_action_keeps_the_result(saver, tools, paid):
+    chat = Chat("subgraph", saver, tools, calls(FEE), "no message, so the model fails")
+    with pytest.raises(ValueError, match="ChatGeneration"):
+        chat.say("Refund me")
+
+    chat.say("Any news?")
+
+    assert ([each.text for each in results(chat.messages)], paid) == (["Receipt 1"], [5])
+
+
+def test_a_tool_that_runs_an_agent_tells_what_that_agent_did(saver, tools):
+    inner = create_agent(Model(turns=[calls(FEE), calls(REFUND)]), [*map(gated, tools)])
+
+    @tool
+    def delegate() -> str:
+        """Hand the case to a colleague."""
+        return inner.invoke({"messages": ["Refund them"]})["messages"][-1].text
+
+    chat = Chat("create_agent", saver, [], calls(("delegate", {})), unclaimed=[delegate])
+    chat.say("Refund me")
+
+    chat.say("Any news?")
+
+    assert "Receipt 1" in results(chat.messages)[0].text
+
+
 def test_a_subgraph_with_a_history_of_its_own_keeps_it_valid(saver, tools):
     inner = create_agent(Model(turns=[calls(REFUND)]), [gated(tools[0])], checkpointer=True)
 

@@ -70,22 +70,22 @@ class Overtaking:
                 continue
             known = await self._messages(self.step, name)
             step, messages = await self._furthest(name, known)
-            asking, calls = _open_calls(messages, answered)
-            if asking is None:
-                continue
-            if ledger is None:
-                ledger = [action async for action in self.threads.routes.actions(self.run_id)]
             added = messages[len(known) :]
-            for call in calls:
-                writes = _finished(step, call) or await self._from_ledger(name, call, ledger)
+            calls = _open_calls(messages, answered)
+            ids = {call["id"] for _, call in calls} | _answers_in(iter(added)).keys()
+            for message_id, call in calls:
+                if ledger is None:
+                    ledger = [action async for action in self.threads.routes.actions(self.run_id)]
+                writes = _finished(step, call) or await self._from_ledger(name, call, ledger, ids)
                 answer = _answers_in(_messages_in([value for _, value in writes]))[call["id"]]
-                added.append(answer.model_copy(update={"id": f"{asking.id}:{call['id']}"}))
+                added.append(answer.model_copy(update={"id": f"{message_id}:{call['id']}"}))
                 for other, value in writes:
                     if other != name and other in self.call.graph.stream_channels_list:
                         await self._write(other, value)
-            await self._write(name, added)
-            if not self.call.runs:
-                self._count_as_run(name)
+            if added:
+                await self._write(name, added)
+                if not self.call.runs:
+                    self._count_as_run(name)
 
     def _count_as_run(self, name: str) -> None:
         """`update_state` follows the edges of the node that ran last, which is now the tools'."""
@@ -112,7 +112,7 @@ class Overtaking:
         return self.step, known
 
     async def _from_ledger(
-        self, name: str, call: ToolCall, ledger: list[Action]
+        self, name: str, call: ToolCall, ledger: list[Action], beside: Collection[str | None]
     ) -> list[tuple[str, Any]]:
         notes = {
             note.action_id: note
@@ -121,7 +121,8 @@ class Overtaking:
         }
         action = next((each for each in reversed(ledger) if each.action_id in notes), None)
         if action is None:
-            return [(name, ToolUse(call["name"], call["id"]).error(self._unexplained(ledger)))]
+            words = self._unexplained(ledger, beside)
+            return [(name, ToolUse(call["name"], call["id"]).error(words))]
         note = notes[action.action_id]
         output = await self._answer(
             ToolUse(note.tool, note.call_id, note.returns_pair), action, note
@@ -157,9 +158,10 @@ class Overtaking:
             return use.error(telling.refused(errors.ActionRejected("", problem=reason)))
         return use.error(_UNKNOWN if action.status in _UNSETTLED else telling.OVERTAKEN)
 
-    def _unexplained(self, ledger: list[Action]) -> str:
-        """For a call with no note. Any action of this step that has none may have been its own."""
-        noted = {note.action_id for note in self.notes}
+    def _unexplained(self, ledger: list[Action], beside: Collection[str | None]) -> str:
+        """For a call with no note. Any action of the step may be its own, if no call `beside` it
+        claimed that. It may have run a whole agent, with tool calls of its own."""
+        noted = {note.action_id for note in self.notes if note.call_id in beside}
         deeds = [
             _deed(action)
             for action in ledger
@@ -211,17 +213,16 @@ def _deed(action: Action) -> str:
 
 def _open_calls(
     messages: Sequence[Any], answered: Collection[str | None]
-) -> tuple[AIMessage | None, list[ToolCall]]:
-    """The model's message at the end of the history, if it has calls without results."""
-    results: set[str | None] = set(answered)
+) -> list[tuple[str | None, ToolCall]]:
+    """The calls without results at the end of the history, each with the id of its message."""
+    results: set[str | None] = {None, *answered}
     for message in reversed(messages):
         if isinstance(message, AIMessage):
-            calls = [call for call in message.tool_calls if call["id"] not in {None, *results}]
-            return (message if calls else None), calls
+            return [(message.id, call) for call in message.tool_calls if call["id"] not in results]
         if not isinstance(message, ToolMessage):
             break
         results.add(message.tool_call_id)
-    return None, []
+    return []
 
 
 def _finished(step: CheckpointTuple, call: ToolCall) -> list[tuple[str, Any]]:

@@ -40,7 +40,11 @@ class Pauses:
     @classmethod
     def of(cls, writes: Sequence[PendingWrite]) -> Self:
         finished = finished_tasks(writes)
-        answers = {task: len(value) for task, channel, value in writes if _answers(task, channel)}
+        answers = {
+            task: len(value) if isinstance(value, list) else 1
+            for task, channel, value in writes
+            if channel == RESUME
+        }
         parked, asks_the_app = {}, False
         for task, channel, value in writes:
             if channel == INTERRUPT and task not in finished:
@@ -58,10 +62,6 @@ def finished_tasks(writes: Sequence[PendingWrite]) -> set[str]:
 def without_resume_value(writes: Sequence[PendingWrite]) -> list[PendingWrite]:
     """LangGraph keeps the last resume value after it was used, and would use it again."""
     return [write for write in writes if write[:2] != (CALLER, RESUME)]
-
-
-def _answers(task: str, channel: str) -> bool:
-    return channel == RESUME and task != CALLER
 
 
 def is_waypost_interrupt(interrupt: Any) -> bool:

@@ -99,7 +99,6 @@ def _checked(tool: BaseTool, args: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _model(tool: BaseTool) -> type[BaseModel] | None:
-    if isinstance(tool.args_schema, dict):
-        return None
-    model: Any = tool.get_input_schema()
-    return model if issubclass(model, BaseModel) else None
+    """A tool without a schema of its own checks nothing, whatever it shows the model."""
+    schema = tool.args_schema
+    return schema if isinstance(schema, type) and issubclass(schema, BaseModel) else None

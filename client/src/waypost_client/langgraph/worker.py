@@ -13,7 +13,7 @@ from waypost_client.driver import NOT_OURS_NOW, StopSignal, Worker
 from waypost_client.langgraph import states
 from waypost_client.langgraph.callers import Graph
 from waypost_client.langgraph.invocations import IF_READY, USER_ID, Thread
-from waypost_client.langgraph.ownership import is_own
+from waypost_client.langgraph.ownership import Outline, is_own
 from waypost_client.langgraph.pauses import is_waypost_interrupt
 from waypost_client.langgraph.saver import threads_behind
 from waypost_client.outcomes import Outcome, describe
@@ -73,6 +73,7 @@ class _GraphWorker(Worker[Callable[..., Any]]):
     ) -> None:
         self._threads = threads_behind(graph.checkpointer, is_async=is_async)
         self._graph, self._options, self._on_reply = graph, options, on_reply
+        self._warned_of: list[Outline | None] = []
         self.user_id = self._threads.memory.user_id
         super().__init__(self._threads.connection)
         if on_reply:
@@ -83,7 +84,9 @@ class _GraphWorker(Worker[Callable[..., Any]]):
         if step is None:
             return False
         head, place = states.unpack_step(self._threads.serde, step)
-        if not (ours := is_own(self._graph, place.graph, head.checkpoint)):
+        ours = is_own(self._graph, place.graph, head.checkpoint)
+        if not ours and place.graph not in self._warned_of:
+            self._warned_of.append(place.graph)
             logger.warning("%s is ready, and left to the worker of another graph.", info.url)
         return ours
 
