@@ -109,7 +109,7 @@ _LABELLED_VALUE = re.compile(
 _NEXT_ITEM = re.compile(rf"{_QUOTE}, ?{_QUOTED}{_QUOTE}(?!:)")
 _ARGUMENT = re.compile(rf"(?:[ \t]|\\\n){{1,40}}+(?!-){_ANY_VALUE}")
 _STATED = re.compile(
-    rf"(?:\*\*)?(?P<verb>{_ASIDE}(?:{_VERB} | ?[:：](?:\*\*)?[ \t]{{0,20}}+))?"
+    rf"(?:\*\*)?(?P<verb>{_ASIDE}(?:{_VERB} |:\r?\n ?| ?[:：](?:\*\*)?[ \t]{{0,20}}+))?"
     rf"(?(verb)| ){_ANY_VALUE}"
 )
 _DIGITS = r"(\d{3,4}[ -]\d{3,4}|\d{3,12}|\d(?:[ -]\d){2,7})"
@@ -126,7 +126,7 @@ _SOURCE_CODE = re.compile(
     r"(?:self|this|os|env|settings|config|args|request|process)\.[\w.]++|[a-z_][a-z_.]{2,}+[(\[]"
     r"|/(?:home|root|usr|var|tmp|opt|srv|app|run|etc|users)\b"
 )
-_RANDOM = re.compile(r"[\d!@#$%^&*+=]|[a-z][A-Z].{0,20}[a-z][A-Z]")
+_RANDOM = re.compile(r"[\d!@#$%^&*+=]|[a-z][A-Z].{0,20}[a-z][A-Z]|^[a-z]{16,}$")
 # An address of the web or of mail, or a measure such as "12-character".
 _NOT_RANDOM = re.compile(r"\w++://.*|[\w.+-]++@[\w-]++\.[a-z.]++|\d++-[a-z]++")
 
@@ -180,9 +180,9 @@ def secrets_in_text(text: str) -> Iterator[Found]:
                 yield Found(*match.span(match.lastindex or 0))
     for noun in _NOUNS:
         at = 0
-        while match := noun.search(lower_case, at):
-            found = _near_name(text, lower_case, *match.span())
-            at = max(match.end(), found.end if found else 0)
+        while name := noun.search(lower_case, at):
+            found = _near_name(text, lower_case, *name.span())
+            at = max(name.end(), found.end if found else 0)
             if found:
                 yield found
     yield from short_options(text)

@@ -28,8 +28,11 @@ role safe same sample scope secret secure service session settings short should 
 str string strong subject support switch system temporary test text that the there this title token
 too transfer type url user username value weak what when which will with your
 """
+_CURRENCIES = """
+avalanche bitcoin cardano chainlink dogecoin dollar ethereum litecoin polygon ripple solana tether
+"""
 _STATUS = frozenset(_STATUSES.split())
-_ORDINARY = _STATUS | frozenset(_OTHERS.split())
+_ORDINARY = _STATUS | frozenset((_OTHERS + _CURRENCIES).split())
 
 _WORD = r"(?:[A-Z]?[a-z]{1,14}+|[A-Z]{1,14}+)"
 _WORDS = re.compile(rf"{_WORD}(?:[ _./-]{_WORD}){{0,11}}")
@@ -51,9 +54,8 @@ def is_status(text: str) -> bool:
     if not is_words(text):
         return False
     words = _BREAK.split(text.lower())
-    if " " in text:
-        return (words[0] in _STATUS and len(words) > 2) or _STATUS.issuperset(words)
-    return words[0] in _STATUS and _ORDINARY.issuperset(words)
+    is_qualified = " " in text and words[1] in ("by", "on", "in", "for", "at", "after", "until")
+    return words[0] in _STATUS and (is_qualified or _ORDINARY.issuperset(words))
 
 
 def is_placeholder(text: str) -> bool:

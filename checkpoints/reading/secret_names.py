@@ -39,7 +39,7 @@ NOUNS = [
         r"pin(?:[ _-]?(?:number|code))?",
         r"auth(?:ori[sz]ation)?",
         r"cv[vcn]2?(?:[ _-]?(?:number|code))?",
-        *("pwd", "secret", "token", "credential", "cookie", "otp", "jwt"),
+        *("pwd?", "secret", "token", "credential", "cookie", "otp", "jwt"),
         _after(f"{_KEYS}|account", "key"),
         _after(f"{_CODES}|time|2fa", "code"),
     )
@@ -68,12 +68,12 @@ _RULES = [
             r"pass_?(?:wor[dt]|phrase|code)s?|passwd|secret|apikey"
             rf"|(?:^|_)(?:secrets|jwt|(?:{_KEYS})_?keys?"
             r"|(?:access|refresh|api|auth|id|session|bearer|bot)_?tokens?"
-            r"|(?:db|smtp|mail|ftp|user|admin|root|proxy|mysql|redis)_(?:pass|pwd))",
+            r"|(?:db|smtp|mail|ftp|user|admin|root|proxy|mysql|redis)_(?:pass|pwd?))",
             Secrecy.ALL,
         ),
         (
-            rf"{_CODE}|credentials?|cookies?|(?:^|_)pwd"
-            r"|(?:^|(?:^|_)(?:x|http|proxy|headers?)_)authori[sz]ation",
+            rf"{_CODE}|credentials?|cookies?|(?:^|_)pwd?"
+            r"|(?:^|(?:^|_)(?:x|http|proxy|headers?)_)authorization",
             Secrecy.UNLESS_STATUS,
         ),
         (r"token|^pass", Secrecy.UNLESS_WORD),
@@ -86,7 +86,7 @@ SCHEME = re.compile(r"(?i:bearer|basic|token|digest|negotiate|api-?key) +(?=\S)"
 _OPAQUE = re.compile(r"[\w+/=.:~-]{20,}+")
 # A ticker such as stETH, USDC.e or 1INCH, a count, or the public address of a contract.
 _ASSET = re.compile(r"[a-z1]{0,3}[A-Z]{2,5}(?:\.e|[0-9])?|[0-9]{1,2}|0x[0-9a-fA-F]{40}")
-_UNLIKE_A_NAME = re.compile(r"(?i:[b-df-hj-np-tv-xz]{5}|[a-z]{11})|[A-Z]{6}|[._/-]")
+_SHORT_WORDS = re.compile(r"[A-Za-z]{1,5}(?: [A-Za-z]{1,5})?")
 SHORTEST_DISTINCTIVE = 6
 
 
@@ -124,7 +124,13 @@ def is_secret(text: str, secrecy: Secrecy) -> bool:
         return True
     if secrecy == Secrecy.OPAQUE:
         return bool(_OPAQUE.fullmatch(text)) and not is_words(text)
-    return not (_ASSET.fullmatch(text) or (is_words(text) and not _UNLIKE_A_NAME.search(text)))
+    return not (_ASSET.fullmatch(text) or (is_words(text) and _is_a_name(text)))
+
+
+def _is_a_name(words: str) -> bool:
+    return bool(_SHORT_WORDS.fullmatch(words)) or (
+        words.replace(" ", "").isalpha() and is_ordinary(words)
+    )
 
 
 def is_worth_remembering(secret: str) -> bool:
