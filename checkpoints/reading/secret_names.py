@@ -1,8 +1,10 @@
 """The names that secrets are kept under, and which values under each name are secrets."""
 
 import re
+from collections.abc import Callable
 from enum import IntEnum
-from functools import lru_cache
+from functools import wraps
+from typing import TypeVar
 
 from checkpoints.reading.ordinary_words import is_ordinary, is_status, is_words
 
@@ -90,6 +92,24 @@ _SHORT_WORDS = re.compile(r"[A-Za-z]{1,5}(?: [A-Za-z]{1,5})?")
 SHORTEST_DISTINCTIVE = 6
 
 
+Answer = TypeVar("Answer")
+
+
+def _remembered(judge: Callable[[str], Answer]) -> Callable[[str], Answer]:
+    """By hash alone: what is judged may be a piece of a text, which must not outlast an erasure."""
+    answers: dict[int, Answer] = {}
+
+    @wraps(judge)
+    def remembering(name: str) -> Answer:
+        if (answer := answers.get(hash(name))) is None:
+            if len(answers) >= 4096:
+                answers.clear()
+            answer = answers[hash(name)] = judge(name)
+        return answer
+
+    return remembering
+
+
 def secrecy_of(name: str) -> Secrecy:
     return _secrecy_of(name[-80:])
 
@@ -98,13 +118,13 @@ def is_secret_name(name: str) -> bool:
     return secrecy_of(name) > Secrecy.OPAQUE
 
 
-@lru_cache(maxsize=4096)
+@_remembered
 def names_a_code(name: str) -> bool:
     """Whether the secret is a few digits, as a PIN is."""
     return bool(_NAMES_A_CODE.search(_in_snake_case(name)))
 
 
-@lru_cache(maxsize=4096)
+@_remembered
 def _secrecy_of(name: str) -> Secrecy:
     name = _in_snake_case(name)
     return next((secrecy for rule, secrecy in _RULES if rule.search(name)), Secrecy.NONE)

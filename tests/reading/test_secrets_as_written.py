@@ -237,7 +237,7 @@ def test_with_too_many_secrets_whatever_could_be_one_is_hidden():
         ({"to": json.dumps([{"id": SECRET}]), "password": SECRET}, ["/to/0/id"]),
         ({"pay": {SECRET: 500}, "password": SECRET}, [f"/pay/{HIDDEN}"]),
         ({"amount": 9000123, "pin": 9000123}, ["/amount"]),
-        ({"token": "Ethereum", "password": "Ethereum"}, ["/token"]),
+        ({"token": "stETH.e", "password": "stETH.e"}, ["/token"]),
         ({"to": CARD, "note": f"signed with {SECRET}", "password": SECRET}, []),
         ({"header": {"name": "X-Api-Key", "value": SECRET}, "run": ["--password", SECRET]}, []),
     ],
