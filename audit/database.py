@@ -25,6 +25,8 @@ _MESSAGE = "Log entries can only be appended"
 
 # Rewriting a larger file could keep writers waiting past their timeout.
 _LARGEST_TO_REWRITE = 256 * 1024 * 1024
+# Kept in SQLite's `user_version`, which is in the file's header and so outlasts any process.
+_REWRITE_DUE = 1
 
 _INSTALL = {
     "postgresql": [
@@ -170,18 +172,22 @@ def store_uncompressed(editor: BaseDatabaseSchemaEditor, table: str, column: str
         editor.execute(f"ALTER TABLE {table} ALTER COLUMN {column} SET STORAGE EXTERNAL")
 
 
-def scrub_files() -> None:
+def scrub_files(*, nobody_waits: bool = False) -> None:
     """Leave nothing that was deleted in SQLite's files. Raises `OperationalError` if it is busy.
 
     `secure_delete` zeroes what is deleted, but not the copies that it left when it moved rows
-    between pages. Only rewriting the file removes those.
+    between pages. Only rewriting the file removes those. For a large file that is left to
+    `finish_scrubbing`, unless `nobody_waits`.
     """
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
     with connection.cursor() as cursor:
         cursor.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-        if cursor.fetchall()[0][0] <= _LARGEST_TO_REWRITE:
+        is_small = cursor.fetchall()[0][0] <= _LARGEST_TO_REWRITE
+        cursor.execute(f"PRAGMA user_version={_REWRITE_DUE}")
+        if is_small or nobody_waits:
             cursor.execute("VACUUM")
+            cursor.execute("PRAGMA user_version=0")
         # Writers wait while this waits for a reader, such as a backup, so it must give up first.
         patience = cursor.execute("PRAGMA busy_timeout").fetchall()[0][0]
         cursor.execute(f"PRAGMA busy_timeout={patience // 10}")
@@ -191,6 +197,23 @@ def scrub_files() -> None:
             cursor.execute(f"PRAGMA busy_timeout={patience}")
         if is_busy:
             raise OperationalError("A reader still needs the write-ahead log")
+
+
+def finish_scrubbing() -> None:
+    """Before serving begins: do the rewrite that was put off. Raises as `scrub_files` does."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            is_due = cursor.execute("PRAGMA user_version").fetchall()[0][0] == _REWRITE_DUE
+        if is_due:
+            scrub_files(nobody_waits=True)
+
+
+def rewrite_tables(tables: list[str]) -> None:
+    """While nothing is served: leave no earlier version of their rows in the database's files."""
+    if connection.vendor == "postgresql" and not connection.in_atomic_block:
+        # The planner's statistics hold a column's most common values too.
+        _execute([f"VACUUM (FULL, ANALYZE) {', '.join(tables)}"])
+    scrub_files(nobody_waits=True)
 
 
 @contextmanager

@@ -80,6 +80,7 @@ class Event(models.TextChoices):
 
     WEBHOOK_ADDED = "webhook.added", "added a webhook to {address} for {events}"
     WEBHOOK_CHANGED = "webhook.changed", "changed a webhook’s {setting} from {before} to {after}"
+    WEBHOOK_TOKEN_ENCRYPTED = "webhook.token_encrypted", "encrypted the token in {address}"
     WEBHOOK_PAUSED = "webhook.paused", "paused the webhook to {address}"
     WEBHOOK_RESUMED = "webhook.resumed", "resumed the webhook to {address}"
     WEBHOOK_SECRET_ROTATED = (

@@ -12,11 +12,17 @@ from django.conf import settings
 from django.core.cache import caches
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, OperationalError, connection
 from django.db.backends.signals import connection_created
 from django.db.migrations.executor import MigrationExecutor
 
-from audit.database import MIGRATION_LOCK, end_session_if_left_idle, may_migrate, process_lock
+from audit.database import (
+    MIGRATION_LOCK,
+    end_session_if_left_idle,
+    finish_scrubbing,
+    may_migrate,
+    process_lock,
+)
 from audit.encryption import Damaged
 
 
@@ -36,6 +42,7 @@ def open_database() -> None:
     """Bring the database up to date under the right master key, one process at a time."""
     from audit.recording import installation_stream
     from checkpoints.services.upgrading import learn_from_stored_runs
+    from tenants.services.webhooks import encrypt_stored_tokens
 
     with _database_errors(), process_lock(MIGRATION_LOCK):
         end_session_if_left_idle()
@@ -46,11 +53,20 @@ def open_database() -> None:
             elif _migrations_due():
                 require_owner("migrate")
             installation_stream()
+        encrypt_stored_tokens()
         # In case an upgrade was cut short after its migrations.
         learn_from_stored_runs()
         _join_installation()
     # The caller may fork next, or never use this thread's connection again.
     connection.close()
+
+
+def finish_erasures() -> None:
+    """Trouble here, such as a full disk, must not keep Waypost from starting."""
+    try:
+        finish_scrubbing()
+    except OperationalError as error:
+        print(f"The database's file is rewritten at a later start: {error}", file=sys.stderr)
 
 
 def require_owner(command: str) -> None:

@@ -7,13 +7,15 @@ import logging
 from collections.abc import Iterator
 from contextlib import suppress
 
+from django.apps import apps
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from audit.chains import entries_of
 from audit.content import all_content
-from audit.database import scrub_files
+from audit.database import rewrite_tables
 from audit.encryption import Damaged
+from audit.references import ReferenceField, TermField
 from audit.transactions import service
 from checkpoints.models import Decision, Run
 from checkpoints.queries.masking import secrets_of
@@ -43,7 +45,15 @@ def learn_from_stored_runs(**signal: object) -> None:
     while runs := list(due[:_AT_ONCE]):
         for run in runs:
             _learn_from(run)
-    scrub_files()
+    rewrite_tables(_tables_with_references())
+
+
+def _tables_with_references() -> list[str]:
+    return [
+        model._meta.db_table
+        for model in apps.get_models()
+        if any(isinstance(each, ReferenceField | TermField) for each in model._meta.fields)
+    ]
 
 
 @service

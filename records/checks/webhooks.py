@@ -13,6 +13,7 @@ WEBHOOKS = Table("webhook", Webhook.objects.all(), stream=F("tenant__stream"))
 @replays(
     Event.WEBHOOK_ADDED,
     Event.WEBHOOK_CHANGED,
+    Event.WEBHOOK_TOKEN_ENCRYPTED,
     Event.WEBHOOK_PAUSED,
     Event.WEBHOOK_RESUMED,
     Event.WEBHOOK_SECRET_ROTATED,

@@ -8,6 +8,8 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from audit.actors import SYSTEM
+from audit.database import rewrite_tables
 from audit.recording import record
 from audit.refusals import Invalid, NotFound, Refusal
 from audit.transactions import service
@@ -15,7 +17,7 @@ from tenants.access import Right, require
 from tenants.events import Event
 from tenants.models import Delivery, Person, Tenant, Topic, Webhook
 from tenants.posting import allowed_address
-from tenants.reading.addresses import Address
+from tenants.reading.addresses import HIDDEN, Address, read_address
 from tenants.services import outbox
 from tenants.services.administering import administer
 from tenants.services.webhook_log import log_webhook, set_paused
@@ -53,6 +55,28 @@ def change_webhook(
     if (topics := _checked_events(events)) != (topics_before := webhook.events):
         webhook.events = topics
         _save_change(webhook, "events", topics_before, actor)
+
+
+def encrypt_stored_tokens() -> None:
+    """For an upgrade, since the first release stored every address plain."""
+    changed = False
+    for webhook in Webhook.objects.filter(encrypted_secret_address=b"").select_related("tenant"):
+        if HIDDEN not in webhook.address:
+            address = read_address(webhook.address)
+            if address.without_tokens != webhook.address:
+                _encrypt_token(webhook, address)
+                changed = True
+    if changed:
+        rewrite_tables([Webhook._meta.db_table])
+
+
+@service
+def _encrypt_token(webhook: Webhook, address: Address) -> None:
+    _set_address(webhook, address)
+    if webhook.removed:
+        webhook.secret_address = ""
+    webhook.save(update_fields=["address", "encrypted_secret_address"])
+    log_webhook(webhook, Event.WEBHOOK_TOKEN_ENCRYPTED, SYSTEM)
 
 
 @service

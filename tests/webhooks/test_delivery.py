@@ -16,6 +16,7 @@ from audit.models import Entry
 from tenants import tasks
 from tenants.models import Delivery, Webhook
 from tenants.services import outbox
+from tenants.services.webhooks import encrypt_stored_tokens
 from tests.processes import PATIENCE_SECONDS, ROOT, free_port, wait_until
 from tests.records.story import damage
 from tests.webhooks.conftest import add, send, types
@@ -169,6 +170,22 @@ def test_a_token_in_an_address_is_sent_and_never_shown(admin, receiver, agent, r
     assert paths == [target.format(token)]
     assert Webhook.objects.get().address == shown
     assert token not in str([entry.content for entry in Entry.objects.all()])
+    assert damage() == ""
+
+
+def test_an_upgrade_encrypts_a_token_that_was_stored_plain(hook, receiver, agent, run):
+    target, paths = "/services/T01/q7Zr2Lk9Xw4Tn8Vb3Hs6Jd1M", []
+    receiver.meanwhile = lambda handler: paths.append(handler.path)
+    Webhook.objects.update(address=receiver.url + target)
+
+    for _ in range(2):
+        encrypt_stored_tokens()
+
+    agent.claim(run, "refund")
+    send()
+    assert paths == [target]
+    assert Webhook.objects.get().address == f"{receiver.url}/services/T01/••••••••"
+    assert Entry.objects.filter(event="webhook.token_encrypted").count() == 1
     assert damage() == ""
 
 

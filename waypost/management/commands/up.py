@@ -48,6 +48,7 @@ class Command(BaseCommand):
             _enter_demo_folder()
         startup.load_settings()
         startup.open_database()
+        startup.finish_erasures()
         welcome = import_module("waypost.demo").prepare() if demo else _welcome()
         connection.close()
 
