@@ -130,7 +130,7 @@ def test_a_message_waits_for_the_result_of_a_call_that_a_worker_is_making(
         working = pool.submit(worker.work)
         began.wait(60)
         saying = pool.submit(app.say, "Any news?")
-        wait_until(lambda: statuses(desk) == ["outcome_unknown"], "the lease to change")
+        wait_until(lambda: saying.done() or "action.read" in desk.events(), "the app to look")
         overtaken.set()
 
     assert [each.text for each in saying.result()["messages"][2:]] == [
