@@ -14,12 +14,6 @@ ERASED_REASON = "(This reason was given for several runs, and was erased with on
 class SharedReason(str):
     stream_id: UUID
 
-    @classmethod
-    def kept_in(cls, stream_id: UUID, text: str) -> "SharedReason":
-        reason = cls(text)
-        reason.stream_id = stream_id
-        return reason
-
 
 def without_a_copy(content: dict[str, Any], stream_id: UUID) -> dict[str, Any]:
     """What is stored of `content` in an entry of this stream."""

@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from audit.content import EncryptedBytes, EncryptedText
+from audit.content import EncryptedBytes, EncryptedText, RowText
 from audit.models import Stream
 from audit.shared_reasons import SharedReason
 from checkpoints.models.checkpoint import Checkpoint
@@ -29,13 +29,18 @@ class JobQuerySet(models.QuerySet["Job"]):
         )
 
 
+class _SharedRowText(SharedReason, RowText):
+    """It still knows its job, and so is masked as the job's runs are."""
+
+
 class _JobReason(EncryptedText):
     """Whatever logs this in a run logs where it is kept, and makes no copy."""
 
     def __get__(self, row: Any, owner: type) -> str:
         reason = super().__get__(row, owner)
         if row is not None and reason and row.stream.kind == "job":
-            return SharedReason.kept_in(row.stream.id, reason)
+            reason = _SharedRowText(reason, row)
+            reason.stream_id = row.stream.id
         return reason
 
 

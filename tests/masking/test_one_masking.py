@@ -186,3 +186,23 @@ def test_the_secrets_are_erased_with_their_run(agent, run, reviewer, colleague):
 
     assert places_of(SECRET.lower()) == set()
     assert bytes(Run.objects.get().encrypted_secret_list) == b""
+
+
+@pytest.mark.parametrize("kind", ["stop", "rollback", "pack"])
+def test_the_reason_of_a_job_for_many_runs_hides_their_secrets(kind, agent, reviewer, colleague):
+    for name in ("first", "second"):
+        run = agent.start(name, tags={"case": "FR-1"})
+        agent.save(run, {"db_password": SECRET}, tags={"version": "2"}).expect(201)
+    reason = f"The agent sent {SECRET} out"
+    if kind == "pack":
+        job = reviewer.post("tenants/retail/exports", case="FR-1", reason=reason)
+    else:
+        body = {"operation": kind, "version": "2"}
+        at = reviewer.post("tenants/retail/bulk-jobs/previews", **body).expect(200).previewed_at
+        job = reviewer.post("tenants/retail/bulk-jobs", previewed_at=at, reason=reason, **body)
+    own = f"/jobs/{job.expect(202).job_id}/"
+
+    assert f"The agent sent {HIDDEN} out" in page(reviewer, own)
+    for address in (own, "/", "/jobs/", "/log/"):
+        assert SECRET not in page(colleague, address), address
+    assert SECRET not in page(colleague, "/jobs/", format="csv")
