@@ -49,7 +49,7 @@ def record_failed_sign_in(username: str, *, address: str, locked_out: bool) -> N
 def change_password(password: str, *, actor: Person) -> None:
     actor.set_password(password)
     actor.save(update_fields=["password"])
-    record_for(actor, Event.PASSWORD_CHANGED, actor=actor)
+    record_everywhere(actor, Event.PASSWORD_CHANGED, actor=actor)
     lockouts.forget_passwords(actor)
 
 
@@ -75,7 +75,7 @@ def reset_password(person: Person, password: str, *, actor: Actor, untying: bool
     untie(person, actor=actor)
     person.set_password(password)
     person.save(update_fields=["password"])
-    record_for(person, Event.PASSWORD_RESET, actor=actor, username=person.username)
+    record_everywhere(person, Event.PASSWORD_RESET, actor=actor)
     _unlock(person)
 
 
@@ -142,7 +142,7 @@ def record_for(person: Person, event: Event, *, actor: Actor, **content: Any) ->
 
 
 def record_everywhere(person: Person, event: Event, *, actor: Actor, **content: Any) -> None:
-    """In the installation's stream too, against which accounts are verified."""
+    """In the installation's stream too, against which accounts are verified and recovered."""
     content["username"] = person.username
     for stream in (installation_stream(), *streams_of(person)):
         record(stream, event, actor=actor, subject=person.id, content=content)
