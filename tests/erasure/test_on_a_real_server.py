@@ -39,10 +39,21 @@ runs._delete_rows = delete_and_die
 tasks.erase(sys.stdin.read())
 """
 
+# The references are stored encrypted, under a key that outlives the runs.
+AS_STORED = f"""
+from audit.references import encrypt_reference
+for prefix in ("", "u-", "C-"):
+    print(encrypt_reference(prefix + "{MARKER}"))
+"""
 
-def files_holding(server, word):
+
+def files_holding(server, *words):
     files = (path for path in server.data_dir.rglob("*") if path.is_file())
-    return [path.name for path in files if word.encode() in path.read_bytes().lower()]
+    return [
+        path.name
+        for path in files
+        if any(word.lower().encode() in path.read_bytes().lower() for word in words)
+    ]
 
 
 def test_an_erasure_survives_its_worker_and_leaves_the_marker_in_no_file(unstarted_server):
@@ -56,7 +67,8 @@ def test_an_erasure_survives_its_worker_and_leaves_the_marker_in_no_file(unstart
     reviewer, colleague = (SignedIn(server, name) for name in people)
     job = ask_for(reviewer, "customer", f"C-{MARKER}", MARKER).expect(202)
     is_embedded = not os.environ.get("DATABASE_URL")
-    assert bool(files_holding(server, MARKER)) == is_embedded
+    stored = server.python(AS_STORED).split()
+    assert [bool(files_holding(server, each)) for each in stored] == [is_embedded] * 3
 
     with server.paused("worker"):
         colleague.approve_job(job).expect(200)
@@ -65,7 +77,7 @@ def test_an_erasure_survives_its_worker_and_leaves_the_marker_in_no_file(unstart
         assert reviewer.job(job).progress.done == 9
     wait_until(lambda: reviewer.job(job).status == "done", "the job")
 
-    assert files_holding(server, MARKER) == []
+    assert files_holding(server, MARKER, *stored) == []
     assert MARKER not in server.log
     items = reviewer.every(f"jobs/{job.job_id}/items")
     assert [item.outcome for item in items] == ["erased"] * RUNS
