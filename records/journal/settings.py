@@ -17,6 +17,7 @@ from tenants.events import Event
 from tenants.models import Person, Tenant, Webhook
 from tenants.services.flags import raise_flag
 from tenants.services.tenants import set_four_eyes
+from tenants.services.webhook_log import set_paused
 
 
 def _cancel_older_proposals(tenant: Tenant, kind: Job.Kind) -> None:
@@ -109,18 +110,28 @@ def _suspend_tenant(step: Step) -> None:
             step.record(stream, slug=tenant.slug, row=row)
 
 
+_OUTDATES_A_WEBHOOK = {
+    Event.WEBHOOK_CHANGED: "Changed a webhook",
+    Event.WEBHOOK_SECRET_ROTATED: "Replaced the secret of a webhook",
+    Event.WEBHOOK_REMOVED: "Removed a webhook",
+}
+
+
 @journaled(
     {
+        **_OUTDATES_A_WEBHOOK,
         Event.WEBHOOK_PAUSED: "Paused a webhook",
-        Event.WEBHOOK_CHANGED: "Changed a webhook, which is now paused",
-        Event.WEBHOOK_SECRET_ROTATED: "Replaced the secret of a webhook, which is now paused",
-        Event.WEBHOOK_REMOVED: "Removed a webhook, which is now paused",
+        Event.WEBHOOK_RESUMED: "Resumed a webhook",
     }
 )
 def _pause_webhook(step: Step) -> None:
-    """The journal has no address or secret, so an admin must say where events may go."""
-    webhook: Webhook = step.subject(Webhook)
-    step.event.outcome = step.event.Outcome.LEFT_TO_PEOPLE
-    if not webhook.paused:
-        row = change(webhook, paused=True)
-        step.record(webhook.stream, Event.WEBHOOK_PAUSED, address=webhook.address, row=row)
+    """The journal has no address or secret, so after a change an admin must look at it first."""
+    webhook, event = step.subject(Webhook), step.event
+    earlier = event.recovery.events.filter(subject_id=webhook.id, event__in=_OUTDATES_A_WEBHOOK)
+    if is_outdated := event.event in _OUTDATES_A_WEBHOOK or earlier.exists():
+        event.outcome, event.about = (
+            event.Outcome.LEFT_TO_PEOPLE,
+            "It is back unchanged, and paused",
+        )
+    if webhook.paused != (paused := is_outdated or event.event == Event.WEBHOOK_PAUSED):
+        set_paused(webhook, paused, RECOVERY)

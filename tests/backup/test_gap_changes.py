@@ -1,6 +1,7 @@
 """What people did for safety after the backup holds after the recovery, and so do its reversals."""
 
 from datetime import timedelta
+from itertools import product
 
 import pytest
 from allauth.mfa.totp.internal.auth import generate_totp_secret
@@ -278,12 +279,18 @@ def test_what_an_agent_may_do_and_read_stays_narrowed(
 def test_ways_into_the_tenant_stay_closed(backup, tenant, reviewer, admin, settings):
     address = "http://127.0.0.1:9"
     settings.WEBHOOK_HOSTS = read_origins(address)
-    webhook = webhooks.add_webhook(tenant, actor=admin.row, address=address, events=["job.done"])
+    removed, rotated, resumed = (
+        webhooks.add_webhook(tenant, actor=admin.row, address=f"{address}/{n}", events=["job.done"])
+        for n in range(3)
+    )
     invitation, _ = invitations.invite(tenant, "Someone", [Role.ADMIN], actor=admin.row)
     make_operator(admin.row, actor=COMMAND_LINE)
     backup.take()
     invitations.withdraw(tenant, invitation.id, actor=admin.row)
-    webhooks.remove_webhook(webhook, actor=admin.row)
+    webhooks.remove_webhook(removed, actor=admin.row)
+    webhooks.rotate_secret(rotated, actor=admin.row, replaces=1, overlap=False)
+    for webhook, paused in product((rotated, resumed), (True, False)):
+        webhooks.pause_webhook(webhook, actor=admin.row, paused=paused)
     set_roles(reviewer.row, tenant, [Role.REVIEWER, Role.AUDITOR], actor=PROVIDER)
     set_tenant_suspended(tenant, True, actor=admin.row, reason="Breach")
 
@@ -291,7 +298,7 @@ def test_ways_into_the_tenant_stay_closed(backup, tenant, reviewer, admin, setti
 
     assert reviewer.get("runs").refusal == (403, "tenant_suspended")
     assert not tenant.invitations.open()
-    assert not tenant.webhooks.sending()
+    assert list(tenant.webhooks.sending()) == [resumed]
     assert tenant.grants.get(permission__codename=Role.AUDITOR).granted_by == PROVIDER.name
 
 
