@@ -21,12 +21,11 @@ from checkpoints.models import (
     Tombstone,
 )
 from checkpoints.queries.references import filed_under
-from checkpoints.reading.terms import whole
 from checkpoints.services.jobs import end_job, lock_job
 from records.erasing.streams import destroy_key, note_for_journal
 from records.events import Event
 from records.models import JournalDue, Pack
-from records.queries.holds import held_roots, holds_on
+from records.queries.holds import held_roots, holds_ever_naming, holds_on
 from tenants.models import AgentKey, Tenant
 from tenants.services.administering import lock_tenant
 
@@ -40,7 +39,7 @@ _JOB_COLUMNS = (
 
 def erase_released_holds(tenant: Tenant, scope: str, reference: str) -> None:
     """They go with the last run. Restricted runs do not count, or the holds would give one away."""
-    released = tenant.holds.filter(scope=scope, term=whole(reference)).exclude(released_at=None)
+    released = holds_ever_naming(tenant.id, scope, reference).exclude(released_at=None)
     if released and not filed_under(tenant.runs.filter(restricted=False), scope, reference):
         for hold in released:
             erase_hold(hold)
@@ -54,7 +53,7 @@ def erase_holds_of_shared_cases(runs: list[Run]) -> None:
     tags = RunTag.objects.filter(run__in=runs, run__restricted=False, name=Hold.Scope.CASE)
     unrestricted = tenant.runs.filter(restricted=False).exclude(id__in=[run.id for run in runs])
     for case in set(tags.values_list("value", flat=True)):
-        holds = tenant.holds.filter(scope=Hold.Scope.CASE, term=whole(case))
+        holds = holds_ever_naming(tenant.id, Hold.Scope.CASE, case)
         if released := list(holds.exclude(released_at=None)):
             others = list(filed_under(unrestricted, Hold.Scope.CASE, case))
             has_more = {(run.user_id, run.customer) for run in others} & {

@@ -80,9 +80,13 @@ def held_roots(tenant: Tenant) -> set[UUID]:
     return {root for batch in batches for root in holds_on(tenant.id, batch)}
 
 
-def holds_naming(tenant_id: UUID, scope: str, reference: str) -> QuerySet[Hold]:
+def holds_ever_naming(tenant_id: UUID, scope: str, reference: str) -> QuerySet[Hold]:
     terms = [whole(reference), hashed_term(Log.objects.get(tenant=tenant_id), scope, reference)]
-    return Hold.objects.in_force().filter(tenant=tenant_id, scope=scope, term__in=terms)
+    return Hold.objects.filter(tenant=tenant_id, scope=scope, term__in=terms)
+
+
+def holds_naming(tenant_id: UUID, scope: str, reference: str) -> QuerySet[Hold]:
+    return holds_ever_naming(tenant_id, scope, reference).filter(released_at=None)
 
 
 def covered_by(hold: Hold, among: QuerySet[Run]) -> QuerySet[Run]:

@@ -4,14 +4,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from audit.models import Stream
+from audit.recording import open_stream
 from audit.transactions import service
-from checkpoints.models import Run, Tombstone
+from checkpoints.models import GapEvent, Run, Tombstone
 from checkpoints.services.guards import lock_family
 from checkpoints.services.jobs import lock_job
 from records.erasing import leftovers
 from records.erasing.finishing import make_final
 from records.erasing.journal import journal_files, read_journal
 from records.erasing.runs import erase_family
+from records.erasing.streams import destroy_key
 from records.models import JournalDue
 from tenants.models import AgentKey, Tenant
 from tenants.services.administering import lock_tenant
@@ -63,6 +66,7 @@ def _erase_again(tenant: Tenant, kind: JournalDue.Kind, subject: UUID) -> int:
             family = lock_family(run)
             erase_family(family, cause=Tombstone.Cause.JOURNAL, job=None)
             return len(family)
+        _retire_lost_id(tenant, subject)
     elif kind == Kind.HOLD:
         for hold in tenant.holds.filter(id=subject):
             leftovers.erase_hold(hold)
@@ -73,3 +77,9 @@ def _erase_again(tenant: Tenant, kind: JournalDue.Kind, subject: UUID) -> int:
         for key in AgentKey.objects.filter(id=subject, agent__tenant=tenant):
             leftovers.erase_pin(key)
     return 0
+
+
+def _retire_lost_id(tenant: Tenant, run_id: UUID) -> None:
+    """An earlier recovery keeps the id for a new run of that name, which the next would erase."""
+    if GapEvent.objects.filter(run_id=run_id).exists() and not Stream.objects.filter(id=run_id):
+        destroy_key(open_stream(tenant.log_id, "lost", id=run_id), subject=run_id)
