@@ -68,12 +68,18 @@ def decrypt_reference(stored: str) -> str:
         return DAMAGED
 
 
+class _Hashed(bytes):
+    """A word as the database gave it, which goes back there unchanged."""
+
+
 def encrypt_term(term: bytes) -> bytes:
     """A term that starts with a space is a whole reference, and can be read back.
 
     Any other is a word, and cannot. Each of its bytes becomes a keyed hash of the word up to there,
     so that words which begin alike are stored beginning alike.
     """
+    if isinstance(term, _Hashed):
+        return bytes(term)
     cipher, key = _keys()
     if term.startswith(_WHOLE):
         return _WHOLE + cipher.encrypt(term, [b"term"])
@@ -86,7 +92,7 @@ def encrypt_term(term: bytes) -> bytes:
 
 def decrypt_term(stored: bytes) -> bytes:
     if not stored.startswith(_WHOLE):
-        return DAMAGED.encode() if stored else b""
+        return _Hashed(stored)
     cipher = _keys()[0]
     try:
         return cipher.decrypt(stored.removeprefix(_WHOLE), [b"term"])
@@ -173,7 +179,7 @@ class TermField(_Searchable, _Binary):
         return _WordStartsWith if name == "startswith" else super().get_lookup(name)
 
     def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> Any:
-        return super().get_db_prep_value(value and encrypt_term(bytes(value)), connection, prepared)
+        return super().get_db_prep_value(value and encrypt_term(value), connection, prepared)
 
     def from_db_value(self, value: bytes | None, expression: Any, connection: Any) -> bytes | None:
         return None if value is None else decrypt_term(bytes(value))

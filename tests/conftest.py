@@ -28,7 +28,9 @@ def _log_every_stranger(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _forget_keys():
-    """Each test's database is another installation."""
+    """Each test's database is another installation, and so is one that a module's fixture fills."""
+    forget_keys()
+    yield
     forget_keys()
 
 

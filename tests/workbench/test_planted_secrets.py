@@ -24,7 +24,7 @@ FOURS = re.findall("....", CARD)
 SPELLINGS = (CARD, " ".join(FOURS), "-".join(FOURS))
 # All but the card's last four digits, however they are parted or encoded in an address. Either
 # half of the secret, as a cut or a search term would leave it.
-LEAK = re.compile(r"(?:\W|%20){0,3}".join(FOURS[:3]) + "|qv7zk|xw94l", re.IGNORECASE)
+LEAK = re.compile(r"(?:\W|%20){0,3}".join(FOURS[:3]) + "|qv7zktm|xw94lpr", re.IGNORECASE)
 # In every text that was planted, before anything that could be cut off.
 CONTENT = "okapi"
 

@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.conf import settings
@@ -58,7 +59,10 @@ class Rows:
     def _add_reviews(self, original, numbers):
         review = Review.objects.get(id=original.review_id)
         action, last = review.action, Action.objects.latest("position").position
-        actions = saved(like(action, key=f"{action.key}-{n}", position=last + n) for n in numbers)
+        actions = saved(
+            like(action, key=f"{action.key}-{n}", idempotency_key=uuid4(), position=last + n)
+            for n in numbers
+        )
         log_like(action, actions)
         # At the queue's end, so that the items whose pages are opened keep their neighbours.
         due = review.due_at + timedelta(days=2)
