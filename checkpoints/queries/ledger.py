@@ -10,9 +10,11 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Length
 
-from checkpoints.models import Action, Run
+from checkpoints.models import Action, Checkpoint, Run
 from checkpoints.queries.rewinds import Rewinds, rewinds_of
+from checkpoints.reading.graphs import source_of
 from checkpoints.reading.values import Value, load, same_meaning
+from checkpoints.storage.states import read_state
 
 Status = Action.Status
 
@@ -20,6 +22,8 @@ _OUTLINE = (
     *("id", "idempotency_key", "key", "name", "status"),
     *("released_at_seq", "reported_by", "disputed_at"),
 )
+# Comparing parameters means decrypting them, and a graph that starts over soon repeats itself.
+_MOST_STEPS_COMPARED = 20
 
 
 @dataclass(frozen=True)
@@ -146,6 +150,36 @@ class Precedents:
         for each in self.ledger.filter(id__in=unheard).iterator(20) if unheard else ():
             if each.shown_status != Action.IN_PROGRESS and self.matches(each):
                 yield each
+        if dropped := self._twin_in_dropped_step():
+            yield dropped
+
+    def _twin_in_dropped_step(self) -> Action | None:
+        """A new input makes LangGraph drop the unfinished step, with all that it knew it had done.
+
+        Only the last equal action of an earlier step counts, since the state knows of a later one.
+        """
+        done = [
+            each
+            for each in self._outlines
+            if each.name == self.asked.name and each.status == Status.DONE
+        ]
+        if not (done and self.run.head and self.run.head.framework):
+            return None
+        steps = self.run.checkpoints.filter(namespace="").order_by("seq")
+        if self.asked.position:
+            steps = steps.filter(created_at__lte=self.asked.claimed_at)
+        current = steps.values_list("seq", flat=True).last() or 0
+        seqs = sorted({each.released_at_seq for each in done if each.released_at_seq < current})
+        earlier = self.ledger.filter(
+            name=self.asked.name,
+            status=Status.DONE,
+            released_at_seq__in=seqs[-_MOST_STEPS_COMPARED:],
+        )
+        twin = next(filter(self.matches, earlier.reverse()), None)
+        following = twin and steps.filter(seq__gt=twin.released_at_seq).first()
+        if following and following.kind == Checkpoint.Kind.SAVED:
+            return twin if source_of(read_state(following)) == "input" else None
+        return None
 
     @cached_property
     def _bound(self) -> set[UUID]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeGuard
 
-from checkpoints.reading.packed import Unpacker
+from checkpoints.reading.packed import Unpacker, unpack
 from checkpoints.reading.values import Value
 
 INTERRUPT = "__interrupt__"
@@ -203,3 +203,13 @@ def _object(data: bytes) -> dict[str, Any]:
 
 def _as_dict(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def source_of(state: bytes) -> str:
+    """LangGraph's word for what made the step. An agent may send any JSON as a state."""
+    match json.loads(state, parse_int=len):
+        case {"metadata": packed}:
+            match unpack(packed):
+                case {"source": str(source)}:
+                    return source
+    return ""

@@ -1,6 +1,5 @@
 """A framework's thread has left the step that asked for a review, so nothing can come of it."""
 
-import json
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -8,7 +7,7 @@ from django.db.models import Q, QuerySet
 from audit.actors import Actor
 from audit.statements import prepared
 from checkpoints.models import Action, Review, Run
-from checkpoints.reading.packed import unpack
+from checkpoints.reading.graphs import source_of
 from checkpoints.services.reviews import void_attempt, void_review
 
 _WHY = {
@@ -24,7 +23,7 @@ def void_what_a_step_leaves(
     if not _left_open(run.id):
         return
     steps = run.checkpoints.filter(namespace="", framework_id__gt="").order_by("-seq")
-    last, source = steps.first(), _source_of(state)
+    last, source = steps.first(), source_of(state)
     if last and last.framework_id != parent_id:
         why = "the agent went back to an earlier state"
     elif source == "fork":
@@ -53,13 +52,3 @@ def _left_open(run_id: UUID) -> QuerySet[Review]:
     actions = Q(action__status__in=[Action.Status.WAITING, Action.Status.APPROVED])
     questions = Q(status=Review.Status.PENDING) & ~Q(key="")
     return Review.objects.filter(actions | questions, run_id=run_id).only("id")
-
-
-def _source_of(state: bytes) -> str:
-    """LangGraph's word for what made the step. An agent may send any JSON as a state."""
-    match json.loads(state, parse_int=len):
-        case {"metadata": packed}:
-            match unpack(packed):
-                case {"source": str(source)}:
-                    return source
-    return ""

@@ -156,3 +156,22 @@ def test_no_message_or_result_spoils_the_rest_of_a_chat(kit, gate):
 
     assert gate.send("Shorter").result == "Done."
     assert kit.script.said_by("user") == ["cut \ufffd \0", "Shorter"]
+
+
+@pytest.mark.parametrize("other_went_out", [False, True])
+def test_a_later_request_after_a_rollback_is_not_taken_for_the_old_call(
+    kit, gate, officers, other_went_out
+):
+    kit.script.moves = ["Hello.", call("free_refund", eur=5)]
+    gate.send("Hi")
+    officers.decide(officers.roll_back(gate.send("Refund the fee").run, 2), "approve")
+    if other_went_out:
+        kit.script.moves = [call("refund", eur=9)]
+        officers.decide(gate.send("Refund the charge").review, "approve")
+        gate.work()
+    kit.script.moves = [call("free_refund", eur=5)]
+
+    outcome = gate.send("There is a fee again")
+
+    assert outcome.status == ("waiting" if other_went_out else "finished")
+    assert len(kit.bank.paid) == 1 + other_went_out

@@ -3,7 +3,9 @@
 The state holds all that another process needs to carry on, and each save replaces the last.
 """
 
+import hashlib
 import logging
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -116,8 +118,18 @@ class Conversation:
         # If the model asks again for what this message calls off, the reviewer must read it too.
         since = self.state.get("written_since_asking", [])
         since = [*since, _words_in(message)] if since or self.state.get("calls") else None
+        # A rollback takes the counts in keys back. What is asked after other messages must not meet
+        # an old key, which would give it the old result whatever has gone out since.
+        # The digest starts at random, so that a key gives no message away.
+        before = self.state.get("messages_digest") or secrets.token_hex()
+        digest = hashlib.sha256(values.dump([before, message])).hexdigest()
         await self.save(
-            "Message received", tags, new_messages=queued, written_since_asking=since, reply=None
+            "Message received",
+            tags,
+            new_messages=queued,
+            written_since_asking=since,
+            messages_digest=digest,
+            reply=None,
         )
 
     async def reply(self, options: dict[str, Any]) -> Any:
@@ -270,13 +282,14 @@ class Conversation:
     ) -> None:
         # A model makes up its call ids, and may use one twice, so keys are counted by name.
         counts = dict(self.state.get("action_counts", {}))
+        suffix = f":{digest[:8]}" if (digest := self.state.get("messages_digest")) else ""
         calls, new_names = [], []
         for call in reached.calls:
             if call["id"] in still_waiting:
                 calls.append(still_waiting[call["id"]])
                 continue
             number = counts[call["name"]] = counts.get(call["name"], 0) + 1
-            calls.append(call | {"key": f"{call['name']}:{number}"})
+            calls.append(call | {"key": f"{call['name']}:{number}{suffix}"})
             new_names.append(call["name"])
         if new_names:
             label = f"Model asked for {', '.join(new_names)}"
