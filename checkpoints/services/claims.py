@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from django.db.models import Q
 from django.utils import timezone
 
 from audit.columns import columns
@@ -56,7 +57,8 @@ def claim_action(
 
     # The refusals from here on keep this change: an agent that hears "no" is awake too.
     flagged = run.holds_card_data or holds_card_data(params)
-    run.change(woken=False, last_call_at=timezone.now(), holds_card_data=flagged)
+    woken = run.woken and _has_other_news(asked)
+    run.change(woken=woken, last_call_at=timezone.now(), holds_card_data=flagged)
     return _rehearse(asked, actor) if run.origin_id else _answer(asked, actor)
 
 
@@ -74,14 +76,23 @@ def repeat_claim(action: Action, *, actor: Caller, was_go: bool) -> Claim:
     return Claim("done" if action.status == Status.DONE else "go", action)
 
 
+def _has_other_news(asked: Action) -> bool:
+    """A decision on another action, which may have come after the agent last asked about that."""
+    approved = Q(action__status=Status.APPROVED)
+    just_rejected = Q(action__status=Status.REJECTED, closed_at_seq=asked.run.head_seq)
+    return (
+        asked.run.reviews.filter(approved | just_rejected).exclude(action__key=asked.key).exists()
+    )
+
+
 def _answer(asked: Action, actor: Caller) -> Claim:
     known = Precedents(asked)
     action = _action_meant(known, actor)
-    changed = False
+    changed, woken = False, asked.run.woken
     for last in (each.current for each in [*known.under_key, *filter(None, [action])]):
         if last.is_open and not (action and last == action.current and known.matches(last)):
             void_attempt(last, actor=actor, why="the agent changed the action")
-            asked.run.change(woken=False)
+            asked.run.change(woken=woken)
             last.status, changed = Status.VOID, True
 
     if action:

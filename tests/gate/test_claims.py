@@ -131,3 +131,15 @@ def test_the_agents_own_restore_lifts_no_rejection(agent, reviewer, run):
 
     refused = agent.claim(run, "refund", amount=1000)
     assert (refused.refusal, refused.reason) == ((403, "action_rejected"), "Not owed")
+
+
+@pytest.mark.parametrize("decision", ["approve", "reject"])
+def test_a_claim_of_another_action_does_not_use_up_a_decision(agent, run, reviewer, decision):
+    review = agent.claim(run, "refund", key="large", amount=900).expect(202).review
+    getattr(reviewer, decision)(review)
+
+    agent.claim(run, "refund", key="small", amount=5).expect(201, 202)
+
+    assert agent.run(run).ready
+    agent.claim(run, "refund", key="large", amount=900)
+    assert not agent.run(run).ready
