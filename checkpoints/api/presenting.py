@@ -13,6 +13,7 @@ from checkpoints.queries.gap import Gap, LostRelease
 from checkpoints.queries.handover import add_standing, ledger_of
 from checkpoints.queries.masking import masked, secrets_of, shown_idempotency_key
 from checkpoints.queries.past import Earlier, Past, past_of
+from checkpoints.queries.reports import result_is_typed
 from checkpoints.queries.states import readable_state
 from checkpoints.reading.masking import Masker
 from checkpoints.reading.tags import plan_steps, steps_behind
@@ -150,6 +151,7 @@ def action_data(action: Action, actor: Caller) -> shapes.ActionData:
         "released_at": action.released_at,
         "reported_at": action.reported_at,
         "reported_by": action.reported_by.username if action.reported_by else None,
+        "result_typed": result_is_typed(action),
         "disputed": action.disputed_at is not None,
     }
 

@@ -90,6 +90,7 @@ class ActionData(TypedDict):
     released_at: datetime | None
     reported_at: datetime | None
     reported_by: str | None
+    result_typed: bool
     disputed: bool
 
 

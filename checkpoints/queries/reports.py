@@ -83,6 +83,15 @@ def statement_of_result(action: Action) -> Statement:
     return next(each for each in reversed(statements_on(action)) if each.took_effect)
 
 
+def result_is_typed(action: Action) -> bool:
+    """Whether the result is a person's own, and not one that the agent reported first."""
+    if action.reported_by_id is None or action.result in (b"", b"null"):
+        return False
+    stands = Report(True, action.result)
+    said = statements_on(action)
+    return next((s.by_person for s in said if s.report and s.report.says_the_same_as(stands)), True)
+
+
 def _statement(entry: Entry, content: dict[str, Any], first: Report | None) -> Statement:
     is_first = entry.event in (Event.ACTION_DONE, Event.ACTION_FAILED)
     later = Report.from_text(content["report"]) if "report" in content else None

@@ -145,6 +145,7 @@ class Action(Result):
     released_at: datetime | None
     reported_at: datetime | None
     reported_by: str | None
+    result_typed: bool | None
     disputed: bool
 
 

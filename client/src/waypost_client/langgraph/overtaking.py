@@ -143,7 +143,7 @@ class Overtaking:
                     self.threads.serde,
                     action.name,
                     action.result,
-                    by_person=bool(action.reported_by),
+                    by_person=recording.is_typed(action),
                 )
             except recording.ResultLost as loss:
                 return use.error(str(loss))

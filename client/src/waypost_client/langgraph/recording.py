@@ -13,6 +13,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from waypost_client import values
 from waypost_client.errors import NotJSON
+from waypost_client.results import Action
 
 _SERIALIZED = "langgraph_serializer"
 _LOST = "langgraph_result_lost"
@@ -62,6 +63,11 @@ def is_plain(record: Any) -> bool:
 
 def is_serialized(record: Any) -> bool:
     return isinstance(record, dict) and _SERIALIZED in record
+
+
+def is_typed(action: Action) -> bool:
+    """Whether a person gave the result. One who only sided with the agent's report did not."""
+    return action.reported_by is not None and action.result_typed is not False
 
 
 def replay(serde: SerializerProtocol, name: str, record: Any, *, by_person: bool) -> Recorded:
