@@ -18,7 +18,8 @@ from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
 from audit.content import RowText
 from audit.encryption import Damaged
 from audit.models import Entry
-from checkpoints.models import Action, Job, JobItem, Run
+from checkpoints.models import Action, Hold, Job, JobItem, Run
+from checkpoints.queries.references import filed_under
 from checkpoints.reading.lens import Lens
 from checkpoints.reading.masking import TOO_MANY, Masker, mask_text
 from checkpoints.reading.sentences import Wording
@@ -39,7 +40,13 @@ def _secrets_of(row: object) -> frozenset[str]:
     if isinstance(row, Job) and row.run_id is None:
         prefetch_related_objects([row], items_with_secrets())
         return secrets_of(*vars(row)["items_with_secrets"])
+    if isinstance(row, Hold) and row.run_id is None:
+        # Everyone sees such a hold, so what it hides must not tell of a restricted run.
+        runs = Run.objects.filter(tenant=row.tenant_id, restricted=False)
+        return secrets_among(filed_under(runs, row.scope, row.reference))
     if isinstance(row, Entry):
+        if row.stream.kind == "hold":
+            return secrets_of(*row.stream.holds.all())
         if row.event.startswith("job.") and not hasattr(row.stream, "run"):
             return secrets_among(Run.objects.filter(job_items__job=row.subject_id))
         row = row.stream
