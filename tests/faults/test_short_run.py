@@ -8,11 +8,12 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from benchmarks.cluster import Cluster, http_client
+from benchmarks.cluster import Cluster, Embedded, http_client
 from benchmarks.faults.agents import connect
 from benchmarks.faults.checker import check
 from benchmarks.faults.crashes import BRISK, run_crashes
 from benchmarks.faults.history import Stored, Told
+from benchmarks.faults.recovery import run_recovery
 
 pytestmark = pytest.mark.production
 
@@ -41,6 +42,13 @@ def test_nothing_is_lost_when_processes_are_killed_or_frozen_and_writes_fail(clu
     stored.checkpoints.clear()
     lost = [finding for finding in check(told, stored) if finding.startswith("checkpoint lost")]
     assert len(lost) == len(told.saves) > 0
+
+
+def test_nothing_goes_out_again_unannounced_after_a_recovery_on_sqlite(tmp_path):
+    with closing(Embedded(tmp_path, **BRISK)) as embedded:
+        embedded.install()
+
+        assert run_recovery(embedded, releases=3, seed=1) == []
 
 
 def test_an_idle_server_goes_on_after_postgresql_restarts(cluster):
