@@ -9,6 +9,7 @@ from django.core.management import execute_from_command_line, get_commands, load
 
 import waypost
 from audit.database import limit_waiting
+from audit.outages import cause_of_outage
 from waypost import startup
 
 OWN_APPS = {"audit", "checkpoints", "records", "tenants", "waypost"}
@@ -57,7 +58,17 @@ def main() -> None:
         elif name in get_commands() and name not in TAKE_THE_DATABASE_AS_IT_IS:
             startup.open_database()
             limit_waiting()
+        _execute(argv)
+
+
+def _execute(argv: list[str]) -> None:
+    try:
         execute_from_command_line(argv)
+    except Exception as error:
+        if not (cause := cause_of_outage(error)):
+            raise
+        said = str(error).partition("\n")[0]
+        sys.exit(f"{cause} ({said}).")
 
 
 def _list_commands() -> None:

@@ -11,6 +11,10 @@ from tests.operations.scraping import TOKEN, Scrape
 from tests.processes import PASSWORD, wait_until
 
 CAUSE = "The disk of the data folder is full"
+GROW = """
+from django.db import connection
+connection.cursor().execute("CREATE TABLE large AS SELECT randomblob(20000000)")
+"""
 
 
 @pytest.fixture
@@ -56,6 +60,8 @@ def test_a_full_disk_is_named_and_the_server_carries_on_once_there_is_room(unsta
         scrape = Scrape(agent)
         assert scrape.total("waypost_requests_total", status="503") == 2
         assert 'waypost_up{part="disk"} 0.0' in scrape.text
+        command = server.run("shell", "--no-imports", "-c", GROW, check=False)
+        assert (command.returncode, command.stderr.startswith(CAUSE)) == (1, True)
         wait_until(lambda: "SQLITE_FULL" in server.log, "the worker or beat to meet the full disk")
 
     assert agent.get("/readyz").status_code == 200
