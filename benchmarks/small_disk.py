@@ -15,7 +15,8 @@ class SmallDisk:
     def __init__(self, folder: Path, megabytes: int) -> None:
         self.folder = folder
         folder.mkdir(exist_ok=True)
-        command = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m,mode=700", "tmpfs", folder]
+        options = f"size={megabytes}m,mode=700"
+        command = ["mount", "-t", "tmpfs", "-o", options, "tmpfs", str(folder)]
         if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
             raise CannotMount(done.stderr.partition("\n")[0])
 

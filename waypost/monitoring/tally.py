@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, float("inf"))
 
@@ -49,6 +49,7 @@ class Tally:
             self._write(_RECORD.pack(labels, *numbers), offset)
 
     def of_all_processes(self) -> Iterator[Series]:
+        records: list[tuple[Any, ...]]
         with self._lock:
             records = [(labels, *numbers) for labels, (_, numbers) in self._records.items()]
         for path in set(self._path.parent.glob("*")) - {self._path} if self._path else ():
