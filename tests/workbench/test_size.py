@@ -45,7 +45,7 @@ class Rows:
 
         job = Job.objects.get(id=self.world["job_id"])
         item, policy = job.items.first(), Policy.objects.earliest("version")
-        saved(like(job, status=Job.Status.DONE) for _ in numbers)
+        saved(like(job, own_stream_id=None, status=Job.Status.DONE) for _ in numbers)
         saved(like(item, run=run) for run in runs)
         saved(like(policy, version=number, job=None) for number in numbers)
 
