@@ -245,7 +245,9 @@ CACHES = {
             "BACKEND": "django.core.cache.backends.redis.RedisCache",
             "LOCATION": REDIS_URL,
             "KEY_PREFIX": _redis_prefix,
-            "OPTIONS": _redis_timeouts,
+            # Version 1 was pickled.
+            "VERSION": 2,
+            "OPTIONS": {**_redis_timeouts, "serializer": "waypost.caching.JsonSerializer"},
         }
         if REDIS_URL
         else {
