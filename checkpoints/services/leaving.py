@@ -47,9 +47,9 @@ def follow_roles(
 
 def _cancel_unbacked_jobs(person: Person, tenant: Tenant, roles: set[Role]) -> None:
     """Or one person's yes would carry out what nobody else here stands behind."""
-    if person.merged_into:
+    if kept := person.merged_into:
         # What a merged account asked for rests on the roles of the one that stays.
-        person, roles = person.merged_into, person.merged_into.granted_in(tenant)
+        person, roles = kept, kept.granted_in(tenant)
     asked = tenant.jobs.filter(asked_by__in=person.account_ids, status=Job.Status.AWAITING_APPROVAL)
     for job in list(asked.select_for_update(no_key=True).order_by("id")):
         if roles.isdisjoint(_right_to_ask(job).roles) and not is_erased(job.stream):
