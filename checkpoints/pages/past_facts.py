@@ -8,13 +8,17 @@ from checkpoints.pages.review_facts import Point, changes
 from checkpoints.queries.past import Earlier, Relation, past_of
 from checkpoints.queries.reports import Statement
 from checkpoints.reading.lens import Lens
+from checkpoints.reading.messages import said_between_calls
 from checkpoints.reading.phrases import gist, humanise
 from checkpoints.reading.values import Value, load, same_meaning
 from checkpoints.reading.words import Words
+from checkpoints.services.reviews import NEW_MESSAGE
 
 Status = Action.Status
 
 _MOST_STATEMENTS = 6
+_MOST_MESSAGES = 5
+_LONGEST_MESSAGE = 600
 _LEADS = {
     Relation.GONE_BACK_PAST: "Before the run went back",
     Relation.EARLIER_ATTEMPT: "Asked before",
@@ -48,6 +52,14 @@ def past_facts(action: Action, lens: Lens, *, revealed: bool) -> dict[str, Any]:
     past = past_of(action)
     shown = [_before(each, action, lens, revealed) for each in past.told]
     return {"past": shown, "past_untold": past.untold, "past_warning": _warning(shown)}
+
+
+def new_messages(action: Action, past: list[Before], state: Value, lens: Lens) -> list[str]:
+    """The user's words that overtook an earlier request for this, and may have changed the wish."""
+    if not any(before.why_void == NEW_MESSAGE for before in past):
+        return []
+    said = said_between_calls(lens.value(state), action.name)[-_MOST_MESSAGES:]
+    return [gist(each, _LONGEST_MESSAGE) for each in said]
 
 
 def statement_point(statement: Statement, lens: Lens) -> Point:

@@ -21,7 +21,7 @@ from checkpoints.pages.deciding import (
     posted_decision,
 )
 from checkpoints.pages.parts import is_swap
-from checkpoints.pages.past_facts import past_facts
+from checkpoints.pages.past_facts import new_messages, past_facts
 from checkpoints.pages.queue_filters import chosen_queue, place_in, query_of
 from checkpoints.pages.queue_rows import headline, review_status
 from checkpoints.pages.revealing import is_revealed
@@ -145,6 +145,8 @@ def _shown(request: HttpRequest, review: Review) -> dict[str, Any]:
     if action:
         context |= {"stored": facts.stored_action(action, lens), **facts.grounds(action, lens)}
         context |= past_facts(action, lens, revealed=revealed)
+        state = step.state if step else None
+        context["new_messages"] = new_messages(action, context["past"], state, lens)
         if context["is_pending"]:
             context["hidden"] = hidden_from(signed_in(request), review, load(action.params), masked)
     if review.rollback and step:

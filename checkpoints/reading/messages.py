@@ -75,6 +75,18 @@ def read_conversation(items: list[Value]) -> list[Message] | None:
     return messages
 
 
+def said_between_calls(state: Value, tool: str) -> list[Value]:
+    """What the user wrote between the last two turns that called `tool`, or else wrote last."""
+    fields = state.values() if isinstance(state, dict) else [state]
+    found = (read_conversation(each) for each in fields if isinstance(each, list))
+    messages = max(filter(None, found), key=len, default=[])
+    turns = [at for at, each in enumerate(messages) if any(c.name == tool for c in each.calls)]
+    is_repeated = len(turns) > 1
+    since = messages[turns[-2] :] if is_repeated else messages
+    said = [piece.value for each in since if each.role == "user" for piece in each.content]
+    return said if is_repeated else said[-1:]
+
+
 def read_message(item: Value) -> Message | None:
     if not isinstance(item, dict):
         return None

@@ -8,10 +8,10 @@ from audit.actors import Actor
 from audit.statements import prepared
 from checkpoints.models import Action, Review, Run
 from checkpoints.reading.graphs import source_of
-from checkpoints.services.reviews import void_attempt, void_review
+from checkpoints.services.reviews import NEW_MESSAGE, void_attempt, void_review
 
 _WHY = {
-    "input": "a new message reached the agent first",
+    "input": NEW_MESSAGE,
     "update": "the app changed the agent's state",
 }
 

@@ -24,7 +24,7 @@ from checkpoints.services.guards import (
     require_root,
     require_running,
 )
-from checkpoints.services.reviews import void_what_is_open
+from checkpoints.services.reviews import NEW_MESSAGE, void_what_is_open
 from checkpoints.services.rollback import picked_up_since
 from checkpoints.services.saving import append, append_copy
 from tenants import text
@@ -78,7 +78,7 @@ def resume_run(
         locked.change(expects_finish=run != DEFAULT_RUN)
     refuse_if_stopped(locked)
     if new_message:
-        void_what_is_open(locked, actor=actor, why="a new message reached the agent first")
+        void_what_is_open(locked, actor=actor, why=NEW_MESSAGE)
     return _hand_over(locked, actor, new_message=new_message)
 
 

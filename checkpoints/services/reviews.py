@@ -21,6 +21,9 @@ from tenants import text
 from tenants.access import Caller, Right
 from tenants.models import Person, Topic
 
+# Why a review became void, as its entry says it.
+NEW_MESSAGE = "a new message reached the agent first"
+
 
 @service
 def ask_to_resume(

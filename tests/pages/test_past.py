@@ -99,3 +99,20 @@ def test_a_form_that_is_sent_twice_is_one_decision(agent, run, reviewer, set_pol
     assert reviewer.review(review).status == "pending"
     press(reviewer, review, "approve", decisions_seen=1)
     assert reviewer.review(review).status == "approved"
+
+
+def test_all_that_the_user_wrote_while_it_waited_stands_above_the_decision(agent, run, reviewer):
+    call = {"role": "assistant", "tool_calls": [{"function": {"name": "refund"}}]}
+    later = [f"Stop, card {CARD}\u202e stays", "Any news?"]
+    chat = [{"role": "user", "content": "Refund me"}, call]
+    agent.save(run, {"messages": chat})
+    agent.claim(run, "refund", key="first", amount=800)
+    agent.resume(run, new_message=True)
+    agent.save(run, {"messages": [*chat, *({"role": "user", "content": m} for m in later), call]})
+
+    page = read(reviewer, agent.claim(run, "refund", key="second", amount=800).review)
+
+    above = page.partition("What will happen")[0]
+    assert re.search("wrote while this was waiting. “Stop, card .*1111⟨U\\+202E⟩.*“Any news", above)
+    assert CARD not in page
+    assert "Refund me" not in above

@@ -14,6 +14,7 @@ from langgraph.types import Command, interrupt
 
 from tests.frameworks.graphs.building import CASE, chain, says, start
 from tests.frameworks.graphs.chatting import Chat, Model, calls, require_valid, results
+from tests.pages.desk import words
 from tests.processes import wait_until
 from waypost_client.langgraph import ask, gated, work
 
@@ -55,7 +56,7 @@ def test_a_done_call_keeps_its_result_and_the_officer_sees_the_message(
     assert "__interrupt__" in chat.say("Any news?")
 
     [review] = desk.pending()
-    assert "Any news?" in desk.person.get(review.url).text
+    assert "while this was waiting. “Any news?”" in words(desk.person.get(review.url))
     officers.decide(review, "approve")
     assert (chat.work(), chat.work(), paid) == (["Re: Refund sent."], [], [5, 240])
     overtaken, fee, _ = results(chat.messages)
