@@ -9,6 +9,7 @@
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
@@ -18,8 +19,7 @@ from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
 from audit.content import RowText
 from audit.encryption import Damaged
 from audit.models import Entry
-from checkpoints.models import Action, Hold, Job, JobItem, Run
-from checkpoints.queries.references import filed_under
+from checkpoints.models import Action, Hold, Job, JobItem, Run, SearchTerm
 from checkpoints.reading.lens import Lens
 from checkpoints.reading.masking import TOO_MANY, Masker, mask_text
 from checkpoints.reading.sentences import Wording
@@ -41,9 +41,9 @@ def _secrets_of(row: object) -> frozenset[str]:
         prefetch_related_objects([row], items_with_secrets())
         return secrets_of(*vars(row)["items_with_secrets"])
     if isinstance(row, Hold) and row.run_id is None:
-        # Everyone sees such a hold, so what it hides must not tell of a restricted run.
-        runs = Run.objects.filter(tenant=row.tenant_id, restricted=False)
-        return secrets_among(filed_under(runs, row.scope, row.reference))
+        fetch_secrets_of_holds([row])
+        secrets: frozenset[str] = vars(row)["secrets"]
+        return secrets
     if isinstance(row, Entry):
         if row.stream.kind == "hold":
             return secrets_of(*row.stream.holds.all())
@@ -69,6 +69,22 @@ def items_with_secrets() -> Any:
     """To prefetch for a list of jobs, whose reasons are masked as their runs are."""
     items = JobItem.objects.filter(_may_hold_secrets("run__"))
     return Prefetch("items", items.select_related("run__stream"), "items_with_secrets")
+
+
+def fetch_secrets_of_holds(holds: Iterable[Hold]) -> None:
+    """In one query. A hold on a case or a customer is masked as the runs that name it are."""
+    wanted = [hold for hold in holds if hold.run_id is None and "secrets" not in vars(hold)]
+    # Everyone sees such a hold, so what it hides must not tell of a restricted run.
+    naming = SearchTerm.objects.filter(
+        _may_hold_secrets("run__"),
+        term__in={bytes(hold.term) for hold in wanted},
+        run__restricted=False,
+    )
+    runs = defaultdict(list)
+    for each in naming.select_related("run__stream", "run__origin__stream"):
+        runs[each.run.tenant_id, bytes(each.term)].append(each.run)
+    for hold in wanted:
+        vars(hold)["secrets"] = secrets_of(*runs[hold.tenant_id, bytes(hold.term)])
 
 
 def secrets_by_run(runs: QuerySet[Run]) -> dict[UUID, frozenset[str]]:

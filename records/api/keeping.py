@@ -15,7 +15,7 @@ from checkpoints.api.paging import list_filters, paged
 from checkpoints.api.presenting import present
 from checkpoints.api.shapes import JobData
 from checkpoints.queries.finding import find_hold, find_run, holds_for
-from checkpoints.queries.masking import masked
+from checkpoints.queries.masking import fetch_secrets_of_holds, masked
 from checkpoints.reading.values import Number, load
 from checkpoints.services.viewing import log_listing, view_run
 from records.queries.erasure import Scope, Subject
@@ -118,6 +118,7 @@ class Holds(Endpoint):
         if status:
             holds = holds.filter(released_at__isnull=status == "in_force")
         page = paged(self.request, holds, "-placed_at", **paging)
+        fetch_secrets_of_holds(page.rows)
         log_listing(page.rows, "a list of holds", actor=self.actor)
         return Answer(page)
 

@@ -14,6 +14,7 @@ from checkpoints.models import Hold
 from checkpoints.pages.slices import slice_of, wants_csv
 from checkpoints.pages.spreadsheets import csv_response
 from checkpoints.queries.finding import find_hold, find_run, holds_for, runs_for
+from checkpoints.queries.masking import fetch_secrets_of_holds
 from checkpoints.services.viewing import log_listing, view_run
 from records.pages.subjects import choices_of
 from records.queries.holds import REFERENCES, covered_by
@@ -59,8 +60,10 @@ def holds_page(request: HttpRequest) -> HttpResponse:
     holds = holds.order_by("-placed_at", "id")
     if wants_csv(request):
         log_listing(holds, "a list of holds, as CSV", actor=person)
+        fetch_secrets_of_holds(holds)
         return csv_response("holds", _COLUMNS, map(_row, holds))
     page = slice_of(request, holds)
+    fetch_secrets_of_holds(page.rows)
     log_listing(page.rows, "a list of holds", actor=person)
     context = {"form": form, "page": page, "status": status}
     return render(request, "holds/list.html", context, status=form.http_status)

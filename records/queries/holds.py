@@ -10,6 +10,7 @@ from django.db.models.functions import Coalesce
 from audit.concealing import keyed_hash
 from audit.models import Log
 from checkpoints.models import Hold, Run, RunTag, SearchTerm
+from checkpoints.queries.masking import fetch_secrets_of_holds
 from checkpoints.queries.references import filed_under
 from checkpoints.reading.terms import whole
 from tenants.models import Tenant
@@ -60,6 +61,7 @@ def holds_on(tenant_id: UUID, runs: Iterable[Run]) -> dict[UUID, list[Hold]]:
     if log := next((hold.stream.log for hold in holds if hold.reference_is_lost), None):
         for root, name, value in references:
             filed[name, hashed_term(log, name, value)].add(root)
+    fetch_secrets_of_holds(holds)
     found: dict[UUID, list[Hold]] = defaultdict(list)
     for hold in holds:
         for root in [root_of(hold.run)] if hold.run else filed[hold.scope, bytes(hold.term)]:

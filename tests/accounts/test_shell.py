@@ -131,14 +131,14 @@ def test_the_api_pays_no_query_for_the_pages(client, desk, django_assert_num_que
         assert desk.get("/api/ping?tenant=none").status_code == 200
 
 
-def test_the_shell_costs_six_queries_however_many_tenants(
+def test_the_shell_costs_seven_queries_however_many_tenants(
     client, make_person, django_assert_num_queries
 ):
     tenants = [create_tenant(f"unit-{number}", actor=COMMAND_LINE) for number in range(5)]
     client.force_login(make_person("auditor-1", dict.fromkeys(tenants, Role.AUDITOR)))
 
-    # The last two are for an auditor's warnings: of a damaged record, and of flags.
-    with django_assert_num_queries(6):
+    # Three are for an auditor's warnings: of a damaged record, of a recovery, and of flags.
+    with django_assert_num_queries(7):
         client.get("/")
 
 

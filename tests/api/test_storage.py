@@ -54,8 +54,8 @@ def test_content_is_not_in_the_database_in_the_clear(agent, reviewer, run):
             cells += [cell for row in cursor.fetchall() for cell in row]
     everything = b"".join(cell if isinstance(cell, bytes) else str(cell).encode() for cell in cells)
 
-    assert b"alert-1" in everything
-    for secret in (marker.encode(), saved.sha256.encode(), agent.key.encode()):
+    assert b"fraud-triage" in everything
+    for secret in (b"alert-1", marker.encode(), saved.sha256.encode(), agent.key.encode()):
         assert secret not in everything
 
 
