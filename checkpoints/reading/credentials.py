@@ -130,6 +130,9 @@ _RANDOM = re.compile(r"[\d!@#$%^&*+=]|[a-z][A-Z].{0,20}[a-z][A-Z]|^[a-z]{16,}$")
 # An address of the web or of mail, or a measure such as "12-character".
 _NOT_RANDOM = re.compile(r"\w++://.*|[\w.+-]++@[\w-]++\.[a-z.]++|\d++-[a-z]++")
 
+# As text that was pasted from a page or a document has them. Each is one character, as a space is.
+_OTHER_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+
 # A one-letter option means a password only to some programs.
 SHORT_OPTIONS = ("-p", "-u", "-a", "--user")
 _SHORT_OPTION = re.compile(rf" (?P<option>{'|'.join(SHORT_OPTIONS)})(?P<gap>[ =]?){_ANY_VALUE}")
@@ -148,7 +151,8 @@ _PROGRAMS = {
 
 def lower(text: str) -> str:
     # The dotted capital I is the one letter whose lower case is longer, which would shift spans.
-    return text.replace("İ", "i").lower()
+    lower_case = text.replace("İ", "i").lower()
+    return lower_case if lower_case.isascii() else _OTHER_SPACE.sub(" ", lower_case)
 
 
 def has_hint(lower_case: str) -> bool:
@@ -173,6 +177,7 @@ def worth_searching(texts: Collection[str]) -> set[str]:
 
 
 def secrets_in_text(text: str) -> Iterator[Found]:
+    text = text if text.isascii() else _OTHER_SPACE.sub(" ", text)
     lower_case = lower(text)
     for patterns, searched in ((_SHAPES, text), (_SHAPES_IN_LOWER_CASE, lower_case)):
         for pattern in patterns:

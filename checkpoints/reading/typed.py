@@ -50,7 +50,7 @@ def typed_pointer(typed: str) -> str:
 
 
 def typed_value(typed: str) -> Value:
-    """JSON if it is that or starts like it, and otherwise the text itself. Nothing is null."""
+    """JSON if it is that or looks like it, and otherwise the text itself. Nothing is null."""
     text = typed.strip().removeprefix("\ufeff").strip().replace("\r\n", "\n")
     if text.count("{") + text.count("[") > _MOST_BRACKETS:
         raise ValueError(f"This takes up to {_MOST_BRACKETS} lists and objects.")
@@ -58,11 +58,11 @@ def typed_value(typed: str) -> Value:
         # Python reads NaN and Infinity, which are not JSON. Giving them to `int` refuses them.
         json.loads(text, parse_int=len, parse_constant=int)
     except ValueError as error:
-        if not text.startswith(("{", "[")):
+        if not re.search(r"\A\[|^ *\{", text, re.MULTILINE):
             return text or None
         where = f" at character {error.pos + 1}" if isinstance(error, json.JSONDecodeError) else ""
         raise ValueError(
-            f"This starts as JSON, and is not valid{where}. "
+            f"This looks like JSON, and is not valid{where}. Give it with nothing around it. "
             'Put names and text in straight double quotes, as in {"refund_id": "R-17"}.'
         ) from None
     return load(text)

@@ -126,6 +126,7 @@ def test_a_person_gives_the_result_then_or_later(
     [
         ("happened", "{“refund_id”: “R-17”}", "straight double quotes"),
         ("happened", '{"amount": NaN}', "is not valid"),
+        ("happened", '```json\n{"id":7}\n```', "with nothing around it"),
         ("happened", "[" * 5000, "up to 100 lists and objects"),
         ("did_not", "R-17", "What did not happen has no result"),
     ],
@@ -138,7 +139,7 @@ def test_a_result_that_cannot_be_taken_is_kept_with_the_cause(
     refused = reviewer.client.post(page_of(released), {"do": do, "reason": "Seen", "result": typed})
 
     assert message in words(refused)
-    assert typed in words(refused)
+    assert " ".join(typed.split()) in words(refused)
     assert agent.get(f"actions/{released.action_id}").status == "outcome_unknown"
 
 

@@ -308,3 +308,12 @@ def test_a_state_is_not_parsed_for_a_secret_that_stands_under_its_name(monkeypat
 @pytest.mark.parametrize("around", ["token={} ok", "password: '{}' ok", "run --token {} ok"])
 def test_a_very_long_secret_is_hidden_to_its_end(around):
     assert mask_text(around.format(SECRET * 500)) == around.format(HIDDEN)
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u3000"])
+@pytest.mark.parametrize(
+    ("words", "secret"),
+    [("my PIN is {}", "4821"), ("the security code is {}", "918"), ("--password {}", "Tr0ub4dor")],
+)
+def test_any_kind_of_space_may_stand_in_a_sentence(space, words, secret):
+    assert secret not in mask_text(words.format(secret).replace(" ", space))
