@@ -184,6 +184,12 @@ class Server:
 
     # One child: "web", "worker", "beat" or "demo"
 
+    def files(self):
+        """Each file in the data folder, with its bytes. A temporary one may go meanwhile."""
+        for path in self.data_dir.rglob("*"):
+            with suppress(FileNotFoundError, IsADirectoryError):
+                yield path, path.read_bytes()
+
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 

@@ -48,11 +48,10 @@ for prefix in ("", "u-", "C-"):
 
 
 def files_holding(server, *words):
-    files = (path for path in server.data_dir.rglob("*") if path.is_file())
     return [
         path.name
-        for path in files
-        if any(word.lower().encode() in path.read_bytes().lower() for word in words)
+        for path, content in server.files()
+        if any(word.lower().encode() in content.lower() for word in words)
     ]
 
 

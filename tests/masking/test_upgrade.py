@@ -18,8 +18,7 @@ LEAK = re.compile(rb"qv7zk|xw94l|kwpz7|492971042530", re.IGNORECASE)
 
 
 def files_that_leak(server):
-    files = [path for path in server.data_dir.rglob("*") if path.is_file()]
-    return [path.name for path in files if LEAK.search(path.read_bytes())]
+    return [path.name for path, content in server.files() if LEAK.search(content)]
 
 
 def test_the_first_releases_data_is_encrypted_masked_and_whole(unstarted_server):

@@ -1,6 +1,8 @@
 import pytest
 from psycopg.errors import InsufficientPrivilege
 
+from tests.production.cluster import WEB
+
 pytestmark = pytest.mark.production
 
 
@@ -48,3 +50,9 @@ def test_the_role_can_back_up_and_is_as_limited_after_the_owner_recovers(install
     installed.run("create_tenant", "after")
     with installed.connect("app") as database, pytest.raises(InsufficientPrivilege):
         database.execute("DELETE FROM audit_entry")
+
+    # The role can end the recovered state too, and other tests need their policy to count.
+    installed.start("redis", *WEB)
+    for reviewer in map(installed.sign_in, ("reviewer-1", "reviewer-2")):
+        page = reviewer.get("/recovery/").headers["Location"]
+        assert reviewer.post(page, data={"reason": "Checked"}).is_redirect

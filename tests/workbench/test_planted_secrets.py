@@ -99,9 +99,8 @@ class RemoteAgent(cast.Agent):
 
 def all_that_is_stored(server):
     """The data folder's files and PostgreSQL's tables, with binary values as their bytes."""
-    for file in server.data_dir.rglob("*"):
-        if file.is_file():
-            yield file.name, file.read_bytes().decode("latin-1")
+    for file, content in server.files():
+        yield file.name, content.decode("latin-1")
     if not os.environ.get("DATABASE_URL"):
         return
     with psycopg.connect(server.environment["DATABASE_URL"]) as database:
