@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Min
 from django.utils import timezone
 
-from audit import folder, merkle, notes, trees
+from audit import merkle, seals_folder, signed_notes, trees
 from audit.actors import Actor
 from audit.encryption import Damaged
 from audit.models import Log, Origin, Seal, Stream
@@ -52,23 +52,23 @@ def _sign(origin: Origin) -> Seal | None:
     ):
         return last
     [root] = trees.roots(origin, [range(origin.size)])
-    statement = notes.Statement(origin.name, origin.size, root, now)
-    note = notes.sign(statement, origin.log.key_name, origin.log.signing_key)
-    number = max(folder.last_number(origin), last.number if last else 0) + 1
-    folder.write(origin, number, note)
+    statement = signed_notes.Statement(origin.name, origin.size, root, now)
+    note = signed_notes.sign(statement, origin.log.key_name, origin.log.signing_key)
+    number = max(seals_folder.last_number(origin), last.number if last else 0) + 1
+    seals_folder.write(origin, number, note)
     return origin.seals.create(number=number, size=origin.size, at=now, note=note)
 
 
 def _refuse_contradiction(origin: Origin) -> None:
     """The database's own last seal counts too, so that emptying the folder frees nobody."""
-    if max(folder.origin_numbers(origin.log), default=0) > origin.number:
+    if max(seals_folder.origin_numbers(origin.log), default=0) > origin.number:
         raise Damaged("the seals folder has a later origin, so the database is an older copy")
     stored = trees.last_seal(origin)
-    earlier = {folder.newest(origin), (stored.number, stored.note) if stored else None}
+    earlier = {seals_folder.newest(origin), (stored.number, stored.note) if stored else None}
     for number, note in filter(None, earlier):
         try:
             said = origin.log.verifier_key.open(note)
-        except notes.BadSeal as problem:
+        except signed_notes.BadSeal as problem:
             raise Damaged(f"seal {number} {problem}") from None
         if said.size > origin.size:
             raise Damaged(f"the tree is shorter than seal {number} says, as in an older copy")
@@ -90,7 +90,7 @@ def start_origin(log: Log, *, actor: Actor, backup_at: datetime | None = None) -
     old = trees.lock_origin(log)
     _drop_unsealed_leaves(old)
     known = {origin.number: origin for origin in log.origins.all()}
-    numbers = sorted({*known, *folder.origin_numbers(log)})
+    numbers = sorted({*known, *seals_folder.origin_numbers(log)})
     ended = [_ending(known.get(number) or Origin(log=log, number=number)) for number in numbers]
     origin = log.origins.create(number=numbers[-1] + 1)
     content = {"origin": origin.name, "ended": ended, "backup_at": backup_at}
@@ -100,7 +100,7 @@ def start_origin(log: Log, *, actor: Actor, backup_at: datetime | None = None) -
 
 
 def _ending(origin: Origin) -> dict[str, object]:
-    _, note = folder.newest(origin) or (0, "")
+    _, note = seals_folder.newest(origin) or (0, "")
     sealed = origin.log.verifier_key.open(note).size if note else origin.size
     return {"origin": origin.name, "last_seal": note, "sealed": sealed, "kept": origin.size}
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.db.models import Exists, Max, Min, OuterRef, QuerySet
 
-from audit import merkle, notes
+from audit import merkle, signed_notes
 from audit.encryption import Damaged
 from audit.models import Entry, Leaf, Log, Origin, Seal, Stream
 
@@ -145,5 +145,5 @@ def tlog_proofs(entries: Sequence[Entry], seal: Seal | None = None) -> list[str 
         root_of = dict(zip(spans, roots(origin, spans), strict=True))
         for leaf, path in paths.items():
             proof = [root_of[span] for span in path]
-            proofs[leaf.entry_id] = notes.proof_text(leaf.index, proof, under.note)
+            proofs[leaf.entry_id] = signed_notes.proof_text(leaf.index, proof, under.note)
     return [proofs.get(entry.id) for entry in entries]

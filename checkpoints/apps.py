@@ -6,8 +6,8 @@ class CheckpointsConfig(AppConfig):
     name = "checkpoints"
 
     def ready(self) -> None:
-        from checkpoints.services.learning import learn_from_row
-        from checkpoints.services.upgrading import learn_from_stored_runs
+        from checkpoints.runs.services.secrets import remember_secrets_of_row
+        from checkpoints.runs.services.secrets_backfill import backfill_secrets
 
-        post_save.connect(learn_from_row)
-        post_migrate.connect(learn_from_stored_runs, sender=self)
+        post_save.connect(remember_secrets_of_row)
+        post_migrate.connect(backfill_secrets, sender=self)

@@ -2,22 +2,26 @@
 
 from celery import shared_task
 
-from checkpoints.services import bulk, deadlines, idempotency, jobs, policy, rollback
+from checkpoints.control.services import bulk, rollback
+from checkpoints.gate.services import deadlines
+from checkpoints.jobs.services import jobs
+from checkpoints.policy.services import policy
+from checkpoints.web.services import idempotency
 
 
 @shared_task
 def roll_back(job_id: str) -> None:
-    jobs.work_on(job_id, rollback.do_rollback_job)
+    jobs.run_job(job_id, rollback.do_rollback_job)
 
 
 @shared_task
 def work_through_runs(job_id: str) -> None:
-    jobs.work_on(job_id, bulk.do_bulk_job)
+    jobs.run_job(job_id, bulk.do_bulk_job)
 
 
 @shared_task
 def change_tenant(job_id: str) -> None:
-    jobs.work_on(job_id, policy.do_change_job)
+    jobs.run_job(job_id, policy.do_change_job)
 
 
 @shared_task

@@ -4,12 +4,12 @@ from celery import shared_task
 
 from audit.models import Log
 from audit.sealing import CannotSeal, seal_now
-from checkpoints.services.jobs import work_on
-from checkpoints.services.policy import do_change_job
+from checkpoints.jobs.services.jobs import run_job
+from checkpoints.policy.services.policy import do_change_job
 from records.erasing.finishing import make_final
 from records.journal.writing import write_lines_due
-from records.services import erasing, exporting, pack_making, retaining
-from records.services.verifying import verify_what_is_due
+from records.services import erasure, exports, pack_job, retention
+from records.services.verification import verify_what_is_due
 from tenants.models import Tenant
 
 logger = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def verify_logs() -> None:
 
 @shared_task
 def erase(job_id: str) -> None:
-    work_on(job_id, erasing.do_erasure_job)
+    run_job(job_id, erasure.do_erasure_job)
 
 
 @shared_task
@@ -52,7 +52,7 @@ def finish_erasures() -> None:
 
 @shared_task
 def change_retention(job_id: str) -> None:
-    work_on(job_id, lambda job: do_change_job(job, retaining.add_version))
+    run_job(job_id, lambda job: do_change_job(job, retention.add_version))
 
 
 @shared_task
@@ -60,7 +60,7 @@ def apply_retention() -> None:
     more = False
     for tenant in Tenant.objects.exclude(retentions=None):
         try:
-            more |= retaining.remove_what_is_due(tenant)
+            more |= retention.remove_what_is_due(tenant)
         except Exception:
             logger.exception("The retention of %s broke off. The others go on.", tenant.slug)
     if more:
@@ -69,9 +69,9 @@ def apply_retention() -> None:
 
 @shared_task
 def make_pack(job_id: str) -> None:
-    work_on(job_id, pack_making.do_export_job)
+    run_job(job_id, pack_job.do_export_job)
 
 
 @shared_task
 def remove_old_packs() -> None:
-    exporting.remove_old_packs()
+    exports.remove_old_packs()

@@ -193,3 +193,9 @@ def rule(action, approvals, *when, name=None, **more):
     conditions = [dict(zip(("field", "op", "value"), each, strict=True)) for each in when]
     name = name or f"{action}: {approvals} {when or ''}".strip()
     return {"name": name, "action": action, "approvals": approvals, "when": conditions, **more}
+
+
+REFUND_RULES = (
+    rule("refund*", 0, ("/amount", "<=", 500), name="Small refunds"),
+    rule("refund*", 2, ("/amount", ">", 5000), name="Large refunds", deadline_minutes=60),
+)

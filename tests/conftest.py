@@ -1,15 +1,18 @@
 import gc
 import os
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from django.utils import timezone
 
 from audit.actors import COMMAND_LINE
 from audit.database import drop_triggers
 from audit.references import forget_keys
-from tenants import strangers
+from tenants import anonymous_refusals
 from tenants.services.tenants import create_tenant
 from tests import cast
+from tests.cast import REFUND_RULES
 
 pytest_plugins = ["tests.processes", "tests.browser", "tests.skips"]
 
@@ -21,9 +24,9 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(autouse=True)
-def _log_every_stranger(monkeypatch):
+def _log_every_anonymous_refusal(monkeypatch):
     """Or the refusals of earlier tests would use up those that are logged in this minute."""
-    monkeypatch.setattr(strangers, "LOGGED_A_MINUTE", 1_000_000)
+    monkeypatch.setattr(anonymous_refusals, "LOGGED_A_MINUTE", 1_000_000)
 
 
 @pytest.fixture(autouse=True)
@@ -108,3 +111,21 @@ def outside_data():
     if not os.environ.get("WAYPOST_TEST_DATA"):
         pytest.skip("WAYPOST_TEST_DATA does not name a folder of outside data")
     return Path(os.environ["WAYPOST_TEST_DATA"])
+
+
+@pytest.fixture
+def refunds(set_policy):
+    """Refunds are free up to 500, take one approval up to 5,000, and two above that."""
+    set_policy(*REFUND_RULES)
+
+
+@pytest.fixture
+def third(tenant):
+    return cast.Person(tenant, "reviewer-3", "reviewer")
+
+
+@pytest.fixture
+def later(time_machine, settings):
+    """Move the clock on. Nobody is signed out meanwhile."""
+    settings.SESSION_COOKIE_AGE = 365 * 24 * 3600
+    return lambda **span: time_machine.move_to(timezone.now() + timedelta(**span))

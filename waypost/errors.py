@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from redis import RedisError
 
 from audit.outages import cause_of_outage
-from checkpoints.api.problems import answer_failure, problem
+from checkpoints.web.api.problems import answer_failure, problem
 from tenants.pages import errors as pages
 from tenants.pages.middleware import is_page
 from waypost.health import not_ready, probe_path

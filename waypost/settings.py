@@ -104,7 +104,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "checkpoints.api.shortcut.for_keys",
+    "checkpoints.web.api.shortcut.for_keys",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -134,7 +134,7 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "tenants.pages.shell.shell",
                 "records.pages.integrity.banner",
-                "checkpoints.pages.queue_filters.queue_count",
+                "checkpoints.desk.pages.queue_filters.queue_count",
             ],
         },
     }
@@ -336,6 +336,6 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
     "SERVE_INCLUDE_SCHEMA": False,
-    "PREPROCESSING_HOOKS": ["checkpoints.api.schema.without_trailing_slashes"],
-    "POSTPROCESSING_HOOKS": ["checkpoints.api.schema.add_components"],
+    "PREPROCESSING_HOOKS": ["checkpoints.web.api.schema.without_trailing_slashes"],
+    "POSTPROCESSING_HOOKS": ["checkpoints.web.api.schema.add_components"],
 }

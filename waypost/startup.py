@@ -41,7 +41,7 @@ def load_settings() -> None:
 def open_database() -> None:
     """Bring the database up to date under the right master key, one process at a time."""
     from audit.recording import installation_stream
-    from checkpoints.services.upgrading import learn_from_stored_runs
+    from checkpoints.runs.services.secrets_backfill import backfill_secrets
     from tenants.services.webhooks import encrypt_stored_tokens
 
     with _database_errors(), process_lock(MIGRATION_LOCK):
@@ -55,7 +55,7 @@ def open_database() -> None:
             installation_stream()
         encrypt_stored_tokens()
         # In case an upgrade was cut short after its migrations.
-        learn_from_stored_runs()
+        backfill_secrets()
         _join_installation()
     # The caller may fork next, or never use this thread's connection again.
     connection.close()

@@ -5,13 +5,12 @@ from tenants.converters import AnyCaseId
 register_converter(AnyCaseId, "id")
 
 urlpatterns = [
-    path("", include("checkpoints.api.urls")),
-    path("", include("checkpoints.pages.urls")),
+    path("", include("checkpoints.urls")),
     path("", include("records.api.urls")),
     path("", include("records.pages.urls")),
     path("", include("tenants.pages.urls")),
     path("", include("waypost.monitoring.urls")),
-    path("", include("checkpoints.api.routing")),
+    path("", include("checkpoints.web.api.routing")),
 ]
 
 handler400 = "waypost.errors.bad_request"

@@ -8,7 +8,7 @@ from typing import Any
 from audit.models import Entry
 from checkpoints.events import Event
 from checkpoints.models import Action, Decision, Job, Run
-from checkpoints.storage.states import read_states
+from checkpoints.runs.storage.states import read_states
 
 
 def stored() -> dict[str, Any]:

@@ -11,10 +11,14 @@ from audit.sealing import seal_now
 from benchmarks import cast
 from benchmarks.cluster import ADMIN, REVIEWERS
 from benchmarks.speed import prose
+from checkpoints.control.services import finish
+from checkpoints.control.services.resume import resume_run
+from checkpoints.gate.services import claims, decisions, results
+from checkpoints.gate.services.viewing import view_review
+from checkpoints.jobs.services import jobs
 from checkpoints.models import Action, Run
-from checkpoints.services import claims, decisions, finishing, jobs, policy, results, viewing
-from checkpoints.services.resuming import resume_run
-from checkpoints.services.saving import save_checkpoint
+from checkpoints.policy.services import policy
+from checkpoints.runs.services.saving import save_checkpoint
 from tenants.models import AgentKey, Person, Tenant
 
 STEPS = 20
@@ -76,11 +80,11 @@ class Desk:
     def conclude(self, run: Run) -> None:
         """A refund that the reviewer reads and approves, and a message that needs nobody."""
         review = self.claim(run, "refund").review
-        viewing.view_review(review, actor=self.reviewer)
+        view_review(review, actor=self.reviewer)
         decisions.decide(review, actor=self.reviewer, decision="approve", digest=review.digest)
         for name in ("refund", "notify"):
             results.report_result(self.claim(run, name), actor=self.key, ok=True)
-        finishing.finish_run(run, actor=self.key, outcome=Run.Status.FINISHED)
+        finish.finish_run(run, actor=self.key, outcome=Run.Status.FINISHED)
 
 
 def work_and_seal(cases: range) -> int:

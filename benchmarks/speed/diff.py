@@ -11,8 +11,8 @@ from deepdiff import DeepDiff
 from benchmarks.speed import prose
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.figures import Figure, interleaved
-from checkpoints.reading.diff import diff
-from checkpoints.reading.values import load
+from checkpoints.content.diffs.diff import diff
+from checkpoints.content.parsing.values import load
 
 
 def measure(bench: Bench) -> Iterator[Figure]:

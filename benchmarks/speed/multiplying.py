@@ -16,10 +16,10 @@ from audit.installation import new_wrapped_key
 from audit.models import Entry, Stream
 from audit.references import ReferenceField, TermField, encrypt_reference, encrypt_term
 from benchmarks.speed.casework import Desk, populate
+from checkpoints.content.parsing.search_terms import label_terms, whole
+from checkpoints.control.services.finish import finish_run
 from checkpoints.models import Action, Checkpoint, Decision, Review, Run, RunTag, SearchTerm
-from checkpoints.models.run import patience
-from checkpoints.reading.terms import label_terms, whole
-from checkpoints.services.finishing import finish_run
+from checkpoints.models.run import quiet_timeout
 
 # In an original's references. Each copy has its own number there.
 _MARK = "00000"
@@ -153,7 +153,7 @@ def _fill_the_queue() -> int:
         run.stream.wrapped_key = new_wrapped_key(place=run.stream.key_place)
         run.stream.save(update_fields=["wrapped_key"])
         if number % 20 == 0:
-            run.change(last_call_at=run.last_call_at - patience())
+            run.change(last_call_at=run.last_call_at - quiet_timeout())
         elif number % 20 == 1:
             finish_run(run, actor=desk.key, outcome=Run.Status.FAILED, error="No answer")
         elif number % 2 == 0:

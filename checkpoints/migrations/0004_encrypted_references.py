@@ -25,7 +25,7 @@ def encrypt(apps: Any, editor: Any) -> None:
     _recode(apps, references.encrypt_reference, references.encrypt_term)
     action = apps.get_model("checkpoints", "Action")
     recode(action, ["idempotency_key"], lambda key: references.encrypt_reference(UUID(key).hex))
-    # `services.upgrading` then reads the runs, and makes their words anew.
+    # `secrets_backfill` then reads the runs, and makes their words anew.
     apps.get_model("checkpoints", "Run").objects.exclude(status="erased").update(learning_due=True)
 
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from audit.content import EncryptedBytes, EncryptedText
 from audit.models import Stream
 from audit.references import DerivedIdField, ReferenceField
-from checkpoints.models.run import Run, patience, visible_runs
+from checkpoints.models.run import Run, quiet_timeout, visible_runs
 from tenants.access import Caller
 from tenants.models import Person
 
@@ -24,7 +24,7 @@ class ActionQuerySet(models.QuerySet["Action"]):
 
     def needing_a_person(self) -> Self:
         """Unknown outcomes, actions that stand still, and results that contradict the record."""
-        long_ago = timezone.now() - patience()
+        long_ago = timezone.now() - quiet_timeout()
         lease_ended = Q(run__lease=None) | ~Q(lease=F("run__lease"))
         return self.filter(
             Q(lease_ended | Q(released_at__lte=long_ago), status=Action.Status.RELEASED)
@@ -157,7 +157,7 @@ class Action(models.Model):
         return self.shown_status == self.OUTCOME_UNKNOWN or (
             self.status == self.Status.RELEASED
             and self.released_at is not None
-            and self.released_at + patience() <= timezone.now()
+            and self.released_at + quiet_timeout() <= timezone.now()
         )
 
 

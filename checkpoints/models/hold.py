@@ -38,7 +38,7 @@ class Hold(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="holds")
     # Empty too if a recovery placed the hold again, and found no run to take the reference from.
     reference = ReferenceField(blank=True)
-    # The reference as `reading.terms.whole` makes it, which all its spellings share. Where the
+    # The reference as `search_terms.whole` makes it, which all its spellings share. Where the
     # reference is lost, the journal's keyed hash of that.
     term = TermField(default=b"", db_index=True)
     # The run's, or else one of its own, so that erasure can destroy the reference and the reasons.

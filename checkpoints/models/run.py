@@ -27,7 +27,7 @@ _PAUSES_AND_STEPS = [
 ]
 
 
-def patience() -> timedelta:
+def quiet_timeout() -> timedelta:
     """How long a run or an action may stand still before a person is told."""
     return timedelta(seconds=settings.QUIET_AFTER_SECONDS)
 
@@ -72,7 +72,7 @@ def namesake_id(name: str) -> uuid.UUID | None:
         return None
 
 
-def named(actor: Caller, name: str | None) -> Q:
+def runs_named(actor: Caller, name: str | None) -> Q:
     """The runs that the actor knows by this name. None means "any"."""
     if name is None:
         return Q()
@@ -110,7 +110,7 @@ def is_quiet(long_ago: datetime | None = None) -> Q:
         status=Run.Status.RUNNING,
         expects_finish=True,
         woken=False,
-        last_call_at__lte=long_ago or timezone.now() - patience(),
+        last_call_at__lte=long_ago or timezone.now() - quiet_timeout(),
     )
 
 
@@ -173,7 +173,7 @@ class Run(models.Model):
     holds_card_data = models.BooleanField(default=False)
     encrypted_plan = models.BinaryField(default=b"")
     encrypted_error = models.BinaryField(default=b"")
-    # A JSON list of what `services.learning` has found, which `queries.masking` hides.
+    # A JSON list of what `runs.services.secrets` has found, which `visibility.masking` hides.
     encrypted_secret_list = models.BinaryField(default=b"")
     # Set by a migration, until the upgrade has read what the run stored before.
     learning_due = models.BooleanField(default=False)

@@ -5,7 +5,7 @@ from checkpoints.models.run import Run
 
 
 class SearchTerm(models.Model):
-    """Something that a run can be found by, as `reading.terms` makes it.
+    """Something that a run can be found by, as `search_terms` makes it.
 
     Bytes sort alike in every database and locale, so one plain index serves prefixes too.
     """

@@ -1,13 +1,14 @@
 from django import template
 
-from checkpoints.reading import phrases, rule_words
+from checkpoints.content.display import phrases
+from checkpoints.policy import rule_sentences
 
 register = template.Library()
 
-register.filter("rule_sentence", rule_words.rule_sentence)
+register.filter("rule_sentence", rule_sentences.rule_sentence)
 register.filter("counted", phrases.count)
 
 
 @register.filter
 def approvals(number: int) -> str:
-    return rule_words.APPROVALS[number]
+    return rule_sentences.APPROVALS[number]

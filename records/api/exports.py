@@ -6,14 +6,14 @@ from uuid import UUID
 from rest_framework.request import Request
 
 from audit.refusals import Invalid
-from checkpoints.api.answers import Answer
-from checkpoints.api.endpoint import Endpoint, route
-from checkpoints.api.fields import Flag, Shape, Text, shape
-from checkpoints.api.shapes import JobData
-from checkpoints.queries.finding import find_job, find_run
-from checkpoints.reading.values import Raw
+from checkpoints.content.parsing.values import Raw
+from checkpoints.jobs.presenters import JobData
+from checkpoints.visibility.lookups import find_job, find_run
+from checkpoints.web.api.answers import Answer
+from checkpoints.web.api.endpoint import Endpoint, route
+from checkpoints.web.api.fields import Flag, Shape, Text, shape
 from records.queries import packs
-from records.services import exporting
+from records.services import exports
 from tenants.access import Right, find_tenant, require
 
 ZIP = "application/zip"
@@ -32,7 +32,7 @@ class RunExports(Endpoint):
         When the job is done, it has `download_url`.
         """
         selection = packs.select_run(find_run(self.actor, run_id))
-        return Answer(exporting.request_export(selection, actor=self.actor, **body), 202)
+        return Answer(exports.request_export(selection, actor=self.actor, **body), 202)
 
 
 class Exports(Endpoint):
@@ -59,7 +59,7 @@ class Exports(Endpoint):
             selection = packs.select_pasted(tenant, self.actor, given)
         else:
             selection = packs.select_filed(tenant, self.actor, subject, given)
-        job = exporting.request_export(selection, actor=self.actor, reveal=reveal, reason=reason)
+        job = exports.request_export(selection, actor=self.actor, reveal=reveal, reason=reason)
         return Answer(job, 202)
 
 
@@ -68,8 +68,8 @@ class Download(Endpoint):
     def get(self, job_id: UUID) -> Answer:
         """Download a job's evidence pack"""
         job = find_job(self.actor, job_id)
-        self.file_name = exporting.file_name(job)
-        return Answer(Raw(exporting.download_pack(job, actor=self.actor)))
+        self.file_name = exports.file_name(job)
+        return Answer(Raw(exports.download_pack(job, actor=self.actor)))
 
     def finalize_response(self, request: Request, response: Any, *args: Any, **path: Any) -> Any:
         if response.status_code == 200:

@@ -7,16 +7,16 @@ from uuid import UUID
 from rest_framework.request import Request
 from rest_framework.serializers import IntegerField
 
-from audit import notes
+from audit import signed_notes
 from audit.models import Seal
-from checkpoints.api.answers import Answer
-from checkpoints.api.endpoint import Endpoint, route
-from checkpoints.api.fields import Text, shape
-from checkpoints.api.paging import list_filters, paged
-from checkpoints.api.presenting import present
-from checkpoints.reading.values import Raw
-from records.queries.integrity import Standing
-from records.services import feed, proving, verifying
+from checkpoints.content.parsing.values import Raw
+from checkpoints.web.api.answers import Answer
+from checkpoints.web.api.endpoint import Endpoint, route
+from checkpoints.web.api.fields import Text, shape
+from checkpoints.web.api.paging import list_filters, paged
+from checkpoints.web.api.presenters import present
+from records.queries.integrity import IntegrityStatus
+from records.services import feed, proofs, verification
 from tenants.access import Caller, find_tenant
 
 JSON_LINES = "application/jsonl"
@@ -67,7 +67,7 @@ def _seal(seal: Seal, actor: Caller) -> SealData:
 
 
 @present.register
-def _standing(standing: Standing, actor: Caller) -> VerificationData:
+def _standing(standing: IntegrityStatus, actor: Caller) -> VerificationData:
     last = standing.last
     return {
         "verified_at": last.ended_at if last else None,
@@ -97,7 +97,7 @@ class Seals(Endpoint):
     @route(filters=list_filters("SealFilters"), answers={200: list[SealData]})
     def get(self, slug: str, **paging: Any) -> Answer:
         """List the log's seals, newest first"""
-        seals = proving.view_seals(find_tenant(self.actor, slug), actor=self.actor)
+        seals = proofs.view_seals(find_tenant(self.actor, slug), actor=self.actor)
         return Answer(paged(self.request, seals, "-id", **paging))
 
 
@@ -109,8 +109,8 @@ class InclusionProof(Endpoint):
     def get(self, slug: str, index: int, **which: int) -> Answer:
         """Prove that a seal covers an entry"""
         tenant = find_tenant(self.actor, slug)
-        seal, proof = proving.prove_inclusion(tenant, actor=self.actor, index=index, **which)
-        text = notes.proof_text(index, proof, seal.note)
+        seal, proof = proofs.prove_inclusion(tenant, actor=self.actor, index=index, **which)
+        text = signed_notes.proof_text(index, proof, seal.note)
         return Answer(InclusionProofData(**_proof(seal, proof, self.actor), tlog_proof=text))
 
 
@@ -124,12 +124,12 @@ class ConsistencyProof(Endpoint):
     def get(self, slug: str, **which: int) -> Answer:
         """Prove that the log has only grown since an older seal"""
         tenant = find_tenant(self.actor, slug)
-        seal, proof = proving.prove_consistency(tenant, actor=self.actor, **which)
+        seal, proof = proofs.prove_consistency(tenant, actor=self.actor, **which)
         return Answer(_proof(seal, proof, self.actor))
 
 
 def _proof(seal: Seal, proof: list[bytes], actor: Caller) -> ConsistencyProofData:
-    return {"hashes": [notes.base64(each) for each in proof], "seal": _seal(seal, actor)}
+    return {"hashes": [signed_notes.base64(each) for each in proof], "seal": _seal(seal, actor)}
 
 
 class Feed(Endpoint):
@@ -159,11 +159,13 @@ class Verification(Endpoint):
     @route(answers={200: VerificationData})
     def get(self, slug: str) -> Answer:
         """Read the result of the last verification"""
-        return Answer(verifying.view_standing(find_tenant(self.actor, slug), actor=self.actor))
+        return Answer(
+            verification.view_integrity_status(find_tenant(self.actor, slug), actor=self.actor)
+        )
 
     @route(answers={202: VerificationData})
     def post(self, slug: str) -> Answer:
         """Have the record verified now"""
         tenant = find_tenant(self.actor, slug)
-        verifying.ask_to_verify(tenant, actor=self.actor)
-        return Answer(verifying.view_standing(tenant, actor=self.actor), 202)
+        verification.ask_to_verify(tenant, actor=self.actor)
+        return Answer(verification.view_integrity_status(tenant, actor=self.actor), 202)

@@ -1,6 +1,9 @@
-from checkpoints.api.endpoint import Endpoint
-from checkpoints.api.routing import api_paths
-from records.api import exports, integrity, keeping
+from checkpoints.web.api.endpoint import Endpoint
+from checkpoints.web.api.routing import api_paths
+from records.api import exports, integrity
+from records.api.erasure import ErasurePreviews, Erasures, RunErasure
+from records.api.holds import Hold, Holds, Release, RunHolds
+from records.api.retention import Retention, RetentionPreviews
 
 ROUTES: dict[str, type[Endpoint]] = {
     "runs/<id:run_id>/exports": exports.RunExports,
@@ -11,15 +14,15 @@ ROUTES: dict[str, type[Endpoint]] = {
     "tenants/<str:slug>/proofs/consistency": integrity.ConsistencyProof,
     "tenants/<str:slug>/feed": integrity.Feed,
     "tenants/<str:slug>/verification": integrity.Verification,
-    "runs/<id:run_id>/holds": keeping.RunHolds,
-    "tenants/<str:slug>/holds": keeping.Holds,
-    "holds/<id:hold_id>": keeping.Hold,
-    "holds/<id:hold_id>/release": keeping.Release,
-    "runs/<id:run_id>/erasure": keeping.RunErasure,
-    "tenants/<str:slug>/erasures": keeping.Erasures,
-    "tenants/<str:slug>/erasures/previews": keeping.ErasurePreviews,
-    "tenants/<str:slug>/retention": keeping.Retention,
-    "tenants/<str:slug>/retention/previews": keeping.RetentionPreviews,
+    "runs/<id:run_id>/holds": RunHolds,
+    "tenants/<str:slug>/holds": Holds,
+    "holds/<id:hold_id>": Hold,
+    "holds/<id:hold_id>/release": Release,
+    "runs/<id:run_id>/erasure": RunErasure,
+    "tenants/<str:slug>/erasures": Erasures,
+    "tenants/<str:slug>/erasures/previews": ErasurePreviews,
+    "tenants/<str:slug>/retention": Retention,
+    "tenants/<str:slug>/retention/previews": RetentionPreviews,
 }
 
 urlpatterns = api_paths(ROUTES)

@@ -2,10 +2,10 @@
 
 from records.checks import (
     access,
-    control,
     gate,
-    keeping,
+    jobs,
     recoveries,
+    retention,
     runs,
     samples,
     sign_in,
@@ -15,10 +15,10 @@ from records.checks import (
 
 __all__ = [
     "access",
-    "control",
     "gate",
-    "keeping",
+    "jobs",
     "recoveries",
+    "retention",
     "runs",
     "samples",
     "sign_in",

@@ -4,12 +4,12 @@ from django.db.models import F, Prefetch
 
 from audit.columns import column
 from audit.models import Entry
+from checkpoints.content.parsing.tags import tag_values
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Note, Rollback, Run
 from checkpoints.models.checkpoint import Lineage
-from checkpoints.queries.masking import own_secrets
-from checkpoints.reading.tags import tag_values
-from checkpoints.services.learning import digests
+from checkpoints.runs.services.secrets import secret_digests
+from checkpoints.visibility.masking import own_secrets
 from records.checks.tables import About, Expected, Facts, Table, logged, replays
 
 _APPENDED = (Event.CHECKPOINT_SAVED, Event.CHECKPOINT_RESTORED, Event.ROLLED_BACK)
@@ -38,7 +38,7 @@ RUNS = Table(
         },
         "hidden_steps": lambda run: {step.seq: step.hidden_by for step in run.hidden},
         "plan_sha256": _plan_hash,
-        "secrets": lambda run: digests(own_secrets(run)),
+        "secrets": lambda run: secret_digests(own_secrets(run)),
     },
 )
 CHECKPOINTS = Table(

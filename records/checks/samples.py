@@ -7,7 +7,7 @@ from django.db.models import F
 from audit.models import Entry
 from checkpoints.events import Event
 from checkpoints.models import QualityMark, Sample
-from checkpoints.reading.sampling import draw
+from checkpoints.oversight.random_draw import draw
 from records.checks.tables import Expected, Table, logged, replays
 
 

@@ -7,8 +7,8 @@ from itertools import islice
 from audit.encryption import Damaged
 from audit.findings import Finding
 from checkpoints.models import Checkpoint, Run, TaskWrites
-from checkpoints.storage.states import read_states
-from checkpoints.storage.writes import read_writes, writes_digest
+from checkpoints.runs.storage.states import read_states
+from checkpoints.runs.storage.writes import read_writes, writes_digest
 
 _STATES_AT_ONCE = 256
 _WRITES_AT_ONCE = 50

@@ -12,7 +12,7 @@ from audit.findings import Finding
 from audit.models import Entry, Log, Stream
 from audit.seal_checks import Advance, seal_findings
 from checkpoints.models import Run
-from records.checks.keeping import erased_findings
+from records.checks.retention import erased_findings
 from records.checks.states import state_findings
 from records.checks.tables import Comparison
 

@@ -12,8 +12,8 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from audit.folder import write_once
 from audit.models import Log
+from audit.seals_folder import write_once
 from records.journal.signing import sign, verify
 from records.models import JournalDue
 

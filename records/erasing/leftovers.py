@@ -10,6 +10,7 @@ from audit.models import Stream
 from audit.recording import record
 from audit.shared_reasons import ERASED_REASON
 from audit.transactions import service
+from checkpoints.jobs.services.jobs import end_job, lock_job
 from checkpoints.models import (
     ErasedId,
     Hold,
@@ -20,14 +21,13 @@ from checkpoints.models import (
     RunTag,
     Tombstone,
 )
-from checkpoints.queries.references import filed_under
-from checkpoints.services.jobs import end_job, lock_job
+from checkpoints.search.queries.references import filed_under
 from records.erasing.streams import destroy_key, note_for_journal
 from records.events import Event
 from records.models import JournalDue, Pack
 from records.queries.holds import held_roots, holds_ever_naming, holds_on
 from tenants.models import AgentKey, Tenant
-from tenants.services.administering import lock_tenant
+from tenants.services.admin_guards import lock_tenant
 
 # All that the tenant's stream needs to vouch for a job whose own stream can no longer be read.
 _JOB_COLUMNS = (

@@ -6,7 +6,7 @@ from django.db.models import Model
 
 from checkpoints import models
 from checkpoints.models import ErasedId, Job, Run, Tombstone
-from checkpoints.storage.states import forget_heads
+from checkpoints.runs.storage.states import forget_heads
 from records.erasing.leftovers import erase_released_holds
 from records.erasing.streams import destroy_key, note_for_journal
 from records.models import JournalDue, LeftOut, Pack

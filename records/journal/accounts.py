@@ -10,11 +10,11 @@ from allauth.mfa.models import Authenticator
 from audit.actors import RECOVERY
 from audit.concealing import conceal, disclose
 from audit.models import Entry
-from checkpoints.services.merging import merge_accounts
+from checkpoints.administration.services.account_merge import merge_accounts
 from records.journal.kinds import REASON, Facts, Step, change, content_of, journaled
 from tenants.events import Event
 from tenants.models import Person
-from tenants.services.accounts import record_everywhere, record_for, untie
+from tenants.services.accounts import record_everywhere, record_for, unlink_identity
 from tenants.services.single_sign_on import bind
 from tenants.services.totp import digest_of
 
@@ -55,7 +55,7 @@ def _bind(step: Step) -> None:
 
 @journaled({Event.IDENTITY_UNBOUND: "Untied an account from single sign-on"})
 def _untie(step: Step) -> None:
-    untie(_person(step), actor=RECOVERY)
+    unlink_identity(_person(step), actor=RECOVERY)
 
 
 @journaled({Event.ACCOUNTS_MERGED: "Merged two accounts"}, describe=content_of("merged_id"))

@@ -3,8 +3,8 @@
 from audit.columns import columns
 from audit.models import Entry
 from audit.recording import open_stream
+from checkpoints.content.parsing.search_terms import whole
 from checkpoints.models import Hold, Run
-from checkpoints.reading.terms import whole
 from records.events import Event
 from records.journal.kinds import REASON, Facts, Step, journaled
 from records.journal.runs import describe_run

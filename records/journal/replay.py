@@ -10,7 +10,7 @@ from django.db import transaction
 from audit.database import OUTAGES
 from audit.models import Log
 from checkpoints.models import GapEvent, Recovery, Run
-from checkpoints.services.guards import lock_even_if_erased
+from checkpoints.runs.services.locks import lock_run_even_if_erased
 from records.journal.events import JOURNALED
 from records.journal.files import Line
 from records.journal.kinds import Step
@@ -83,7 +83,7 @@ def _replay(step: Step) -> None:
         if not (run := Run.objects.filter(id=step.event.run_id).only("id").first()):
             step.event.outcome = Outcome.WATCHED if step.event.run_hash else Outcome.NOT_IN_BACKUP
             return
-        step.run = lock_even_if_erased(run)
+        step.run = lock_run_even_if_erased(run)
     _redo(step)
 
 

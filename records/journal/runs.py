@@ -10,12 +10,13 @@ from audit.actors import RECOVERY
 from audit.concealing import conceal
 from audit.models import Entry
 from checkpoints.events import Event
+from checkpoints.gate.queries.recovery_gap import ActionHashes
+from checkpoints.gate.services.after_recovery import lift_stop, reject_again, reopen
+from checkpoints.gate.services.stops import stop_locked_run
 from checkpoints.models import Action, GapEvent, Review, Run
 from checkpoints.models.run import SEE_RESTRICTED
-from checkpoints.queries.gap import ActionHashes, run_hash
-from checkpoints.services.guards import admit
-from checkpoints.services.reopening import lift_stop, reject_again, reopen
-from checkpoints.services.stopping import halt
+from checkpoints.runs.queries.lost_runs import run_hash
+from checkpoints.runs.services.restrictions import restrict_and_grant
 from records.journal.kinds import REASON, Facts, Step, journaled
 from tenants.access import possible_readers
 
@@ -46,7 +47,7 @@ def _stop(step: Step) -> None:
     if step.facts["for_rollback"]:
         reason, step.event.about = _ROLLBACK_LOST, "For a rollback, which is lost"
         step.event.outcome = GapEvent.Outcome.LEFT_TO_PEOPLE
-    halt(_run(step), actor=RECOVERY, reason=reason)
+    stop_locked_run(_run(step), actor=RECOVERY, reason=reason)
 
 
 def _describe_resume(entry: Entry) -> Facts | None:
@@ -89,7 +90,7 @@ def _restrict(step: Step) -> None:
     run = _run(step)
     people = list(possible_readers(run.tenant).filter(id__in=step.facts["person_ids"]))
     if people or not run.restricted:
-        admit(run, people, actor=RECOVERY)
+        restrict_and_grant(run, people, actor=RECOVERY)
 
 
 @journaled(

@@ -6,9 +6,9 @@ from audit.concealing import conceal, disclose
 from audit.models import Entry
 from audit.recording import INSTALLATION, installation_stream
 from checkpoints import events as gate
+from checkpoints.jobs.services.jobs import end_job
 from checkpoints.models import Job, Policy
-from checkpoints.queries.policies import current_policy, open_changes
-from checkpoints.services.jobs import end_job
+from checkpoints.policy.queries import current_policy, open_changes
 from records import events as keeping
 from records.journal.kinds import Facts, Step, change, content_of, journaled
 from records.models import Retention

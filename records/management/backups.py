@@ -9,7 +9,7 @@ from audit.dumps import DumpFailed
 from audit.encryption import Damaged
 from records.backup.archive import Unusable
 from records.journal.signing import LaterJournal
-from tenants.management.refusing import RefusingCommand
+from tenants.management.base import RefusingCommand
 
 
 def file_path(typed: str) -> Path:

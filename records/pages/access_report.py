@@ -8,20 +8,20 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from audit.refusals import NotFound
-from checkpoints.pages.parts import whole_number
-from checkpoints.pages.slices import slice_of
-from checkpoints.queries.finding import find_run, runs_for
-from checkpoints.queries.masking import wording_of
-from checkpoints.queries.summary import summary_of
-from checkpoints.queries.timeline import STATE_BYTES, timeline_of
-from checkpoints.reading.folding import Stretch
-from checkpoints.services.viewing import view_run
+from checkpoints.runs.services.viewing import view_run
+from checkpoints.timeline.folding import Stretch
+from checkpoints.timeline.queries.summary import summary_of
+from checkpoints.timeline.queries.timeline import STATE_BYTES, timeline_of
+from checkpoints.visibility.lookups import find_run, runs_for
+from checkpoints.visibility.masking import wording_of
+from checkpoints.web.pages.paging import slice_of
+from checkpoints.web.pages.parts import whole_number
 from records.pages.subjects import choices_of
 from records.queries.access_report import readers_of, references_in
 from records.queries.erasure import Scope, Subject
 from records.queries.holds import holds_on
 from records.queries.retention import Periods, current_retention
-from records.services.reporting import view_access_report
+from records.services.access_report import view_access_report
 from tenants.pages.current import signed_in, switch_to
 
 RUNS_IN_A_PART = 50

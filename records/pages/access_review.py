@@ -10,15 +10,15 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from audit.refusals import Invalid, NotFound
-from checkpoints.pages.slices import slice_of, wants_csv
-from checkpoints.pages.spreadsheets import csv_response
+from checkpoints.web.pages.csv_files import csv_response
+from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right
 from tenants.pages.admin.parts import done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
 from tenants.queries.holdings import Kind, holdings
 from tenants.services.access_review import digest_of, sign_off, sign_offs
-from tenants.services.administering import view_access
+from tenants.services.admin_guards import view_access
 
 _COLUMNS = {
     "kind": "Kind",

@@ -10,14 +10,15 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from audit.refusals import Invalid, NotFound
+from checkpoints.jobs.services.jobs import view_job
 from checkpoints.models import Job, Tombstone
-from checkpoints.pages.slices import slice_of, wants_csv
-from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
-from checkpoints.queries.finding import find_job, find_run
-from checkpoints.services.viewing import log_listing, view_job
+from checkpoints.visibility.lookups import find_job, find_run
+from checkpoints.visibility.read_log import log_listing
+from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
+from checkpoints.web.pages.paging import slice_of, wants_csv
 from records.pages.subjects import choices_of
 from records.queries.erasure import Scope, Subject, left_out_for, tombstones_for
-from records.services.erasing import preview_erasure, request_erasure
+from records.services.erasure import preview_erasure, request_erasure
 from tenants.access import Right, require
 from tenants.models import Tenant
 from tenants.pages.current import current_tenant, signed_in, switch_to

@@ -14,13 +14,13 @@ from django.views.decorators.http import require_GET, require_http_methods
 
 from audit.refusals import NotFound
 from checkpoints.models import Run
-from checkpoints.pages.parts import whole_number
-from checkpoints.pages.pasted_list import PastedListForm
-from checkpoints.queries.finding import find_job, find_run
-from checkpoints.queries.references import references_of
-from checkpoints.services.viewing import view_run
+from checkpoints.runs.services.viewing import view_run
+from checkpoints.search.pages.pasted_list import PastedListForm
+from checkpoints.search.queries.references import references_of
+from checkpoints.visibility.lookups import find_job, find_run
+from checkpoints.web.pages.parts import whole_number
 from records.queries import packs
-from records.services import exporting
+from records.services import exports
 from tenants.access import Right, require
 from tenants.pages.current import current_tenant, signed_in, switch_to
 from tenants.pages.forms import PageForm
@@ -80,8 +80,8 @@ def list_export_page(request: HttpRequest) -> HttpResponse:
 def download_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
     job = find_job(signed_in(request), job_id)
     switch_to(request, job.tenant_id)
-    archive = exporting.download_pack(job, actor=signed_in(request))
-    disposition = content_disposition_header(True, exporting.file_name(job))
+    archive = exports.download_pack(job, actor=signed_in(request))
+    disposition = content_disposition_header(True, exports.file_name(job))
     return HttpResponse(archive, "application/zip", headers={"Content-Disposition": disposition})
 
 
@@ -98,7 +98,7 @@ def _export(
     if form.is_valid():
         with form.showing_refusals(request):
             asked = {name: form.cleaned_data[name] for name in ("reveal", "reason")}
-            return redirect(exporting.request_export(select(), actor=signed_in(request), **asked))
+            return redirect(exports.request_export(select(), actor=signed_in(request), **asked))
     return None
 
 

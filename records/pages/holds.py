@@ -11,14 +11,15 @@ from django.views.decorators.http import require_http_methods
 
 from audit.refusals import Invalid
 from checkpoints.models import Hold
-from checkpoints.pages.slices import slice_of, wants_csv
-from checkpoints.pages.spreadsheets import csv_response
-from checkpoints.queries.finding import find_hold, find_run, holds_for, runs_for
-from checkpoints.queries.masking import fetch_secrets_of_holds
-from checkpoints.services.viewing import log_listing, view_run
+from checkpoints.runs.services.viewing import view_run
+from checkpoints.visibility.lookups import find_hold, find_run, holds_for, runs_for
+from checkpoints.visibility.masking import fetch_secrets_of_holds
+from checkpoints.visibility.read_log import log_listing
+from checkpoints.web.pages.csv_files import csv_response
+from checkpoints.web.pages.paging import slice_of, wants_csv
 from records.pages.subjects import choices_of
 from records.queries.holds import REFERENCES, covered_by
-from records.services.holding import hold_reference, hold_run, release_hold, view_hold
+from records.services.holds import hold_reference, hold_run, release_hold, view_hold
 from tenants.access import Right, require
 from tenants.pages.current import current_tenant, signed_in, switch_to
 from tenants.pages.forms import PageForm

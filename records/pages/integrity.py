@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from records.queries.integrity import alarms
-from records.services.verifying import ask_to_verify, view_standing
+from records.services.verification import ask_to_verify, view_integrity_status
 from tenants.access import Right, may
 from tenants.models import Person
 from tenants.pages.current import current_tenant, signed_in
@@ -21,7 +21,7 @@ def integrity_page(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         ask_to_verify(tenant, actor=person)
         return redirect(f"{reverse('integrity')}?tenant={tenant.slug}")
-    context = {"standing": view_standing(tenant, actor=person)}
+    context = {"standing": view_integrity_status(tenant, actor=person)}
     return render(request, "log/integrity.html", context)
 
 

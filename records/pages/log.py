@@ -13,12 +13,13 @@ from django.views.decorators.http import require_safe
 from audit.models import Entry
 from audit.refusals import Invalid
 from checkpoints.models import Run
-from checkpoints.pages.days import DaysForm
-from checkpoints.pages.slices import wants_csv
-from checkpoints.pages.spreadsheets import MOST_ROWS, csv_response
-from checkpoints.queries.finding import find_run
-from checkpoints.services.viewing import log_listing, view_run
-from records.queries.integrity import standing
+from checkpoints.runs.services.viewing import view_run
+from checkpoints.visibility.lookups import find_run
+from checkpoints.visibility.read_log import log_listing
+from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
+from checkpoints.web.pages.date_range import DaysForm
+from checkpoints.web.pages.paging import wants_csv
+from records.queries.integrity import integrity_status
 from records.queries.log import filter_entries, visible_entries
 from records.reading.sentences import remark, sentence
 from tenants.access import Right
@@ -59,7 +60,7 @@ def log_page(request: HttpRequest) -> HttpResponse:
     tenant = current_tenant(request, Right.READ_LOG)
     form = LogFilters(request, tenant)
     context: dict[str, Any] = {"form": form, "kinds": KINDS, "run": run}
-    context["standing"] = None if run else standing(person, tenant)
+    context["standing"] = None if run else integrity_status(person, tenant)
     if not form.is_valid():
         return render(request, "log/log.html", context, status=400)
 

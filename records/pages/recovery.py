@@ -12,10 +12,10 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from checkpoints.events import Event
 from checkpoints.models import GapEvent, Recovery, Run
-from checkpoints.pages.slices import slice_of, wants_csv
-from checkpoints.pages.spreadsheets import csv_response
-from checkpoints.queries.finding import runs_for
-from checkpoints.services.viewing import log_listing
+from checkpoints.visibility.lookups import runs_for
+from checkpoints.visibility.read_log import log_listing
+from checkpoints.web.pages.csv_files import csv_response
+from checkpoints.web.pages.paging import slice_of, wants_csv
 from records.journal.events import JOURNALED
 from records.queries.recoveries import erased_again, find_recovery, visible_events
 from records.services import recoveries

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from checkpoints.models import Run
-from checkpoints.queries.references import references_of
-from checkpoints.templatetags.content import shown
+from checkpoints.search.queries.references import references_of
+from checkpoints.visibility.masking import shown
 
 
 class Choice(NamedTuple):

@@ -7,8 +7,8 @@ from typing import Any
 from django.db.models import Count, Max, QuerySet
 
 from audit.models import Entry
+from checkpoints.content.display.sentences import Wording
 from checkpoints.models import Run, RunTag
-from checkpoints.reading.sentences import Wording
 from records.events import Event
 from records.reading.sentences import events_of
 

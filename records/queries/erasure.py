@@ -9,7 +9,7 @@ from django.db.models.functions import Coalesce
 
 from checkpoints.models import Job, Run, Tombstone
 from checkpoints.models.run import permitted_runs, visible_runs
-from checkpoints.queries.references import filed_under
+from checkpoints.search.queries.references import filed_under
 from records.models import LeftOut
 from records.queries.holds import with_families
 from records.queries.retention import Periods, current_retention, due_roots

@@ -9,10 +9,10 @@ from django.db.models.functions import Coalesce
 
 from audit.concealing import keyed_hash
 from audit.models import Log
+from checkpoints.content.parsing.search_terms import whole
 from checkpoints.models import Hold, Run, RunTag, SearchTerm
-from checkpoints.queries.masking import fetch_secrets_of_holds
-from checkpoints.queries.references import filed_under
-from checkpoints.reading.terms import whole
+from checkpoints.search.queries.references import filed_under
+from checkpoints.visibility.masking import fetch_secrets_of_holds
 from tenants.models import Tenant
 
 REFERENCES = (Hold.Scope.CASE, Hold.Scope.CUSTOMER)

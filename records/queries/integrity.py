@@ -22,7 +22,7 @@ class Damage:
 
 
 @dataclass(frozen=True)
-class Standing:
+class IntegrityStatus:
     seal: Seal | None
     sealing_trouble: str
     under_way: Verification | None
@@ -51,13 +51,13 @@ def alarms(tenant: Tenant) -> tuple[bool, str]:
     return bool(damage_count), trouble
 
 
-def standing(person: Person, tenant: Tenant) -> Standing:
+def integrity_status(person: Person, tenant: Tenant) -> IntegrityStatus:
     log = Log.objects.get(id=tenant.log_id)
     # In this order, one that ends meanwhile is not missed by both.
     under_way = log.verifications.filter(ended_at=None).first()
     last = Verification.objects.filter(log=log).ended().first()
     damage = _damage_for(person, tenant, last.damage) if last and last.damage else []
-    return Standing(newest_seal(log), log.sealing_trouble, under_way, last, damage)
+    return IntegrityStatus(newest_seal(log), log.sealing_trouble, under_way, last, damage)
 
 
 def _damage_for(person: Person, tenant: Tenant, found: list[list[str]]) -> list[Damage]:

@@ -13,16 +13,16 @@ from django.utils import timezone
 from django.utils.safestring import mark_safe
 
 from audit.chains import entries_of
+from checkpoints.content.display.sentences import Line
 from checkpoints.events import Event
 from checkpoints.models import Decision, Run
-from checkpoints.queries.masking import wording_of
-from checkpoints.queries.run_details import particulars_of, plan_of
-from checkpoints.queries.summary import Summary, summary_of
-from checkpoints.queries.timeline import STATE_BYTES, timeline_of
-from checkpoints.queries.timeline.rows import Row
-from checkpoints.reading.folding import Stretch
-from checkpoints.reading.sentences import Line
-from checkpoints.storage.states import read_states
+from checkpoints.runs.storage.states import read_states
+from checkpoints.timeline.folding import Stretch
+from checkpoints.timeline.queries.rows import Row
+from checkpoints.timeline.queries.run_details import particulars_of, plan_of
+from checkpoints.timeline.queries.summary import Summary, summary_of
+from checkpoints.timeline.queries.timeline import STATE_BYTES, timeline_of
+from checkpoints.visibility.masking import wording_of
 from records.models import Pack
 from records.queries.packs import Scope
 from records.reading import pack_format as files

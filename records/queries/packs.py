@@ -10,8 +10,8 @@ from django.db.models import Sum
 from audit.refusals import Invalid
 from checkpoints.models import Checkpoint, Job, Run
 from checkpoints.models.run import RunQuerySet
-from checkpoints.queries.finding import runs_for
-from checkpoints.queries.references import filed_under, look_up_pasted
+from checkpoints.search.queries.references import filed_under, look_up_pasted
+from checkpoints.visibility.lookups import runs_for
 from tenants import text
 from tenants.access import Caller
 from tenants.models import Tenant

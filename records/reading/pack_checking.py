@@ -10,7 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
-from audit import merkle, notes
+from audit import merkle, signed_notes
 from records.reading import pack_format as files
 from records.reading.pack_archive import Archive
 from records.reading.pack_format import BadPack, Manifest
@@ -22,7 +22,7 @@ _LONGEST_MANIFEST = 32 * 1024 * 1024
 
 @dataclass(frozen=True)
 class Proved:
-    seal: notes.Statement
+    seal: signed_notes.Statement
     exported_by: str
     exported_at: str
     revealed: bool
@@ -36,7 +36,7 @@ class Proved:
     earlier_origins: list[str]
 
 
-def check_pack(file: BinaryIO, key: notes.VerifierKey) -> Proved:
+def check_pack(file: BinaryIO, key: signed_notes.VerifierKey) -> Proved:
     """Raises `BadPack` at the first thing that is wrong."""
     try:
         return _Check(Archive(file), key).everything()
@@ -47,10 +47,10 @@ def check_pack(file: BinaryIO, key: notes.VerifierKey) -> Proved:
 
 
 class _Check:
-    def __init__(self, archive: Archive, key: notes.VerifierKey) -> None:
+    def __init__(self, archive: Archive, key: signed_notes.VerifierKey) -> None:
         self.archive, self.key = archive, key
         self.unchecked = set(archive.members)
-        self.seals: dict[str, notes.Statement] = {}
+        self.seals: dict[str, signed_notes.Statement] = {}
         self.commitments: dict[str, list[str]] = {}
         self.note = self._read(files.SEAL, _LONGEST_TEXT).decode(errors="replace")
         self.seal = self._open(self.note, files.SEAL)
@@ -99,11 +99,11 @@ class _Check:
         self.unchecked.discard(name)
         return self.archive.read(name, most)
 
-    def _open(self, note: str, name: str) -> notes.Statement:
+    def _open(self, note: str, name: str) -> signed_notes.Statement:
         if note not in self.seals:
             try:
                 said = self.key.open(note, alone=True)
-            except notes.BadSeal as problem:
+            except signed_notes.BadSeal as problem:
                 raise BadPack(
                     f"The seal in {name} {problem}. It was changed, or the key is another log's."
                 ) from None
@@ -133,9 +133,9 @@ class _Check:
             raise BadPack(f"The export of run {run} is not under the seal in {files.SEAL}.")
         return entry
 
-    def _proof(self, run: str, seq: int, canonical: bytes) -> notes.Statement:
+    def _proof(self, run: str, seq: int, canonical: bytes) -> signed_notes.Statement:
         name = files.proof_file(run, seq)
-        proof = notes.read_proof(self._read(name, _LONGEST_TEXT).decode(errors="replace"))
+        proof = signed_notes.read_proof(self._read(name, _LONGEST_TEXT).decode(errors="replace"))
         if proof is None:
             raise BadPack(f"{name} is no proof.")
         index, hashes, note = proof

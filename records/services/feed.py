@@ -7,7 +7,7 @@ from typing import Self
 
 from django.db.models import QuerySet
 
-from audit import merkle, notes, trees
+from audit import merkle, signed_notes, trees
 from audit.actors import Actor
 from audit.models import Entry, Leaf, Log, Stream
 from audit.recording import record
@@ -96,7 +96,7 @@ def _line(leaf: Leaf, entry: Entry | None, is_present: bool) -> str:
         "cursor": str(Cursor(leaf.origin.number, leaf.index + 1)),
         "origin": leaf.origin.name,
         "index": leaf.index,
-        "leaf": notes.base64(bytes(leaf.hashes[: merkle.HASH_BYTES])),
+        "leaf": signed_notes.base64(bytes(leaf.hashes[: merkle.HASH_BYTES])),
         "entry": entry and json.loads(entry.canonical()),
     }
     if entry is None:

@@ -6,11 +6,11 @@ from zipfile import ZipFile
 
 from audit.models import Entry
 from audit.refusals import Refusal
+from checkpoints.content.masking.masker import Masker
 from checkpoints.events import Event
 from checkpoints.models import Run
-from checkpoints.queries.masking import secrets_of
-from checkpoints.reading.masking import Masker
-from checkpoints.services.learning import digests
+from checkpoints.runs.services.secrets import secret_digests
+from checkpoints.visibility.masking import secrets_of
 from records.models import Pack
 from records.reading.pack_format import REPORT
 
@@ -28,7 +28,7 @@ def refuse_if_outdated(pack: Pack, runs: list[Run]) -> None:
         return
     with ZipFile(BytesIO(pack.archive)) as archive:
         report = unescape(archive.read(REPORT).decode())
-    new = [secret for secret in secrets_of(*runs) if digests([secret]) <= found]
+    new = [secret for secret in secrets_of(*runs) if secret_digests([secret]) <= found]
     if Masker(known=new).mask_text(report) != Masker().mask_text(report):
         detail = "This pack shows a value that has since been found to be a secret. Export again."
         raise Refusal("pack_outdated", detail, stream=pack.stream)

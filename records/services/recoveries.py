@@ -13,7 +13,7 @@ from records.events import Event
 from tenants import text
 from tenants.access import Right, may, require
 from tenants.models import Person
-from tenants.services.administering import administer
+from tenants.services.admin_guards import administer
 
 RIGHT_TO_SEE = Right.READ_POLICY
 RIGHT_TO_END = Right.APPROVE_CHANGE

@@ -4,10 +4,10 @@ from django import template
 
 from audit.refusals import Refusal
 from checkpoints.models import Job
-from checkpoints.services.viewing import log_listing
+from checkpoints.visibility.read_log import log_listing
 from records.models import Pack
 from records.queries.packs import Scope, runs_in
-from records.services.exporting import require_access
+from records.services.exports import require_access
 from tenants.models import Person
 
 register = template.Library()

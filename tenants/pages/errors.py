@@ -11,9 +11,9 @@ from django.template.loader import render_to_string
 from audit.actors import NOBODY
 from audit.encryption import Damaged
 from audit.refusals import Forbidden, Refusal
-from tenants import strangers
-from tenants.counting import count_this_minute
+from tenants import anonymous_refusals
 from tenants.models import Person
+from tenants.rate_counters import count_this_minute
 from tenants.request_ids import request_id
 
 logger = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def record_refusal(request: HttpRequest, refusal: Refusal) -> None:
     """Names the page and not its address, which may hold a customer's reference."""
     person = request.user if isinstance(request.user, Person) else None
     page = request.resolver_match.view_name if request.resolver_match else "page"
-    if not refusal.recorded and (person or strangers.may_be_logged(refusal)):
+    if not refusal.recorded and (person or anonymous_refusals.may_be_logged(refusal)):
         refusal.record(person or NOBODY, attempted=f"{request.method} {page}")
 
 

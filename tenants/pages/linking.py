@@ -72,7 +72,7 @@ def enter(
     request: HttpRequest, claims: Claims, wanted: str, *, said_new: bool = False
 ) -> HttpResponse:
     """Sign in to the identity's account, which is made if there is none."""
-    person = single_sign_on.admit(
+    person = single_sign_on.accept_sign_in(
         claims, actor=single_sign_on.PROVIDER, invitation=_invitation(wanted), said_new=said_new
     )
     request.session.pop(_WAITING, None)

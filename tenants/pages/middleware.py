@@ -28,7 +28,7 @@ class PageMiddleware:
         if not is_page(request):
             return self.get_response(request)
         if not request.user.is_authenticated:
-            return self._for_a_stranger(request)
+            return self._for_anonymous(request)
         with timezone.override(signed_in(request).time_zone):
             response = self._for_a_person(request)
         add_never_cache_headers(response)
@@ -56,7 +56,7 @@ class PageMiddleware:
             return refusal_page(request, refusal)
         return self.get_response(request)
 
-    def _for_a_stranger(self, request: HttpRequest) -> HttpResponse:
+    def _for_anonymous(self, request: HttpRequest) -> HttpResponse:
         response = self.get_response(request)
         sent_to_sign_in = response.get("Location", "").startswith(str(settings.LOGIN_URL))
         if sent_to_sign_in and "HX-Request" in request.headers:

@@ -21,7 +21,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from audit.actors import NOBODY
 from audit.refusals import Refusal
-from tenants import strangers
+from tenants import anonymous_refusals
 from tenants.models import Person
 from tenants.pages import linking
 from tenants.pages.current import signed_in
@@ -252,7 +252,7 @@ def _trouble(
 def _note_trouble(
     request: HttpRequest, reason: str, cause: str, person: Person | None = None
 ) -> None:
-    if not (person or strangers.may_be_logged()):
+    if not (person or anonymous_refusals.may_be_logged()):
         return
     if cause:
         logger.error("Single sign-on failed: %s", cause)

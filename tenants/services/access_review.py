@@ -14,7 +14,7 @@ from tenants import text
 from tenants.events import Event
 from tenants.models import Person, Tenant
 from tenants.queries.holdings import Holding, holdings
-from tenants.services.administering import administer
+from tenants.services.admin_guards import administer
 
 
 def digest_of(held: Iterable[Holding]) -> str:

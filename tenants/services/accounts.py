@@ -14,7 +14,7 @@ from tenants import text
 from tenants.events import Event
 from tenants.models import Person
 from tenants.services import lockouts
-from tenants.services.administering import lock_installation
+from tenants.services.admin_guards import lock_installation
 from tenants.services.flags import flag_in_each_tenant
 from tenants.services.people import check_new_password, known_time_zone, require_passwords
 
@@ -72,7 +72,7 @@ def reset_password(person: Person, password: str, *, actor: Actor, untying: bool
     if person.issuer:
         what += ", in place of single sign-on"
     flag_in_each_tenant(person, what, actor=actor)
-    untie(person, actor=actor)
+    unlink_identity(person, actor=actor)
     person.set_password(password)
     person.save(update_fields=["password"])
     record_everywhere(person, Event.PASSWORD_RESET, actor=actor)
@@ -80,7 +80,7 @@ def reset_password(person: Person, password: str, *, actor: Actor, untying: bool
 
 
 @service
-def untie(person: Person, *, actor: Actor) -> None:
+def unlink_identity(person: Person, *, actor: Actor) -> None:
     """The person's identity at the provider, if they have one, no longer opens the account."""
     if issuer := person.issuer:
         person.issuer, person.subject, person.provider_groups = "", "", []

@@ -15,7 +15,7 @@ from tenants.access import possible_readers
 from tenants.events import Event
 from tenants.models import Agent, AgentRole, Person, Tenant, Tool
 from tenants.models.agent import ALL_TOOLS
-from tenants.services.administering import administer, require_as_seen
+from tenants.services.admin_guards import administer, require_as_seen
 from tenants.services.agents import create_agent, create_key, role_with
 from tenants.services.flags import raise_flag
 

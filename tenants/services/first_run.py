@@ -12,7 +12,7 @@ from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from tenants.models import Agent, Person, Role, Tenant
 from tenants.reading.claims import Claims
-from tenants.services.administering import lock_installation
+from tenants.services.admin_guards import lock_installation
 from tenants.services.agents import create_agent, create_key
 from tenants.services.people import create_person, grant_roles, make_operator
 from tenants.services.single_sign_on import create_from

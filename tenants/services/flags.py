@@ -14,8 +14,8 @@ from audit.transactions import service
 from tenants.access import Right
 from tenants.events import Event
 from tenants.models import AgentKey, Flag, Invitation, Person, Role, Tenant
-from tenants.queries.doubles import doubles_of
-from tenants.services.administering import administer
+from tenants.queries.duplicate_accounts import duplicates_of
+from tenants.services.admin_guards import administer
 
 READING_ROLES = frozenset({*Right.READ.roles, *Right.REVEAL.roles})
 
@@ -42,10 +42,10 @@ def flag_reading_roles(
         raise_flag(tenant, f"gave {person.username} {in_words(gained)}", actor=actor)
 
 
-def flag_doubles(newcomer: Person, tenant: Tenant, *, actor: Actor) -> None:
+def flag_duplicate_accounts(newcomer: Person, tenant: Tenant, *, actor: Actor) -> None:
     """With two accounts in a tenant, a person could be their own second pair of eyes."""
     others = Person.objects.filter(memberships__tenant=tenant, is_active=True).order_by("username")
-    if names := ", ".join(each.username for each in doubles_of(newcomer, others)):
+    if names := ", ".join(each.username for each in duplicates_of(newcomer, others)):
         what = f"let in {newcomer.username}, who may be the same person as {names}"
         raise_flag(tenant, what, actor=actor)
 

@@ -12,7 +12,7 @@ from audit.transactions import service
 from tenants import text
 from tenants.events import Event
 from tenants.models import Person, Role, Tenant
-from tenants.services.administering import administer
+from tenants.services.admin_guards import administer
 from tenants.services.flags import READING_ROLES, in_words, raise_flag
 
 

@@ -19,8 +19,8 @@ from tenants import text
 from tenants.access import require_operator, tenant_suspended
 from tenants.events import Event
 from tenants.models import Invitation, Person, Role, Tenant
-from tenants.queries.doubles import doubles_of
-from tenants.services.administering import administer, lock_tenant
+from tenants.queries.duplicate_accounts import duplicates_of
+from tenants.services.admin_guards import administer, lock_tenant
 from tenants.services.flags import READING_ROLES, in_words, raise_flag
 from tenants.services.people import create_person
 from tenants.services.roles import checked_roles, end_invitation, end_invitations_for, set_roles
@@ -205,7 +205,7 @@ def accept_as_newcomer(
 
 def _refuse_a_double(invitation: Invitation, newcomer: Person) -> None:
     others = Person.objects.filter(is_active=True).exclude(id=newcomer.id)
-    if doubles_of(newcomer, others):
+    if duplicates_of(newcomer, others):
         raise Refusal(
             "has_account",
             "An account has this address or a name very like this. If it is yours, sign in and "

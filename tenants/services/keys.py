@@ -13,7 +13,7 @@ from audit.transactions import service
 from tenants import text
 from tenants.events import Event
 from tenants.models import Agent, AgentKey, Person, Tenant
-from tenants.services.administering import administer
+from tenants.services.admin_guards import administer
 from tenants.services.agents import create_key
 from tenants.services.flags import raise_flag
 

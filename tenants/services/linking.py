@@ -13,14 +13,20 @@ from tenants.events import Event
 from tenants.models import Membership, Person, Role, Tenant
 from tenants.queries.groups import BY_GROUP, groups_giving
 from tenants.reading.claims import Claims
-from tenants.services.administering import lock_installation, lock_tenants
+from tenants.services.admin_guards import lock_installation, lock_tenants
 from tenants.services.flags import flag_in_each_tenant
 from tenants.services.people import make_operator
 from tenants.services.roles import set_roles
-from tenants.services.single_sign_on import PROVIDER, account_of, admit, bind, mapped_groups
+from tenants.services.single_sign_on import (
+    PROVIDER,
+    accept_sign_in,
+    account_of,
+    bind,
+    mapped_groups,
+)
 
 # By name, since `tenants` does not import `checkpoints`.
-_MERGE_ACCOUNTS = "checkpoints.services.merging.merge_accounts"
+_MERGE_ACCOUNTS = "checkpoints.administration.services.account_merge.merge_accounts"
 
 
 @service
@@ -38,7 +44,7 @@ def link(claims: Claims, *, actor: Person) -> Person:
             what = "tied an identity to their account by its password, though passwords are off"
             flag_in_each_tenant(actor, what, actor=actor)
         bind(actor, claims.issuer, claims.subject, actor=actor)
-    return admit(claims, actor=PROVIDER)
+    return accept_sign_in(claims, actor=PROVIDER)
 
 
 @service

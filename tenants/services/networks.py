@@ -9,7 +9,7 @@ from audit.transactions import service
 from tenants import text
 from tenants.events import Event
 from tenants.models import Agent, Network, Person, Tenant
-from tenants.services.administering import administer, require_as_seen
+from tenants.services.admin_guards import administer, require_as_seen
 from tenants.services.flags import raise_flag
 
 

@@ -20,8 +20,8 @@ from audit.actors import SYSTEM
 from audit.transactions import service
 from tenants.models import Delivery, Topic, Webhook
 from tenants.models.webhook import WebhookQuerySet
-from tenants.posting import Outcome, post
 from tenants.services.webhook_log import set_paused
+from tenants.webhook_requests import Outcome, post
 
 # Slow receivers can take up this many of the workers' threads, and jobs keep the rest.
 SLOTS = 2

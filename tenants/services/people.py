@@ -12,7 +12,7 @@ from audit.refusals import Forbidden, Invalid
 from audit.transactions import service
 from tenants.events import Event
 from tenants.models import Person, Role, Tenant
-from tenants.services.administering import lock_installation, lock_tenant
+from tenants.services.admin_guards import lock_installation, lock_tenant
 from tenants.services.roles import set_roles
 
 

@@ -15,12 +15,16 @@ from audit.transactions import service
 from tenants.access import people_with
 from tenants.events import Event
 from tenants.models import Invitation, Membership, Person, Role, Tenant
-from tenants.reading.likeness import Names
-from tenants.services.administering import administer, lock_tenant, require_as_seen
-from tenants.services.flags import flag_doubles, flag_keys_left_behind, flag_reading_roles
+from tenants.reading.similar_names import Names
+from tenants.services.admin_guards import administer, lock_tenant, require_as_seen
+from tenants.services.flags import (
+    flag_duplicate_accounts,
+    flag_keys_left_behind,
+    flag_reading_roles,
+)
 
 # By name, since `tenants` does not import `checkpoints`.
-_FOLLOW_ROLES = "checkpoints.services.leaving.follow_roles"
+_FOLLOW_ROLES = "checkpoints.administration.services.removal.follow_roles"
 
 
 @service
@@ -36,7 +40,7 @@ def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor:
         return False
     import_string(_FOLLOW_ROLES)(person, tenant, before, after, actor=actor)
     if not person.memberships.filter(tenant=tenant).exists():
-        flag_doubles(person, tenant, actor=actor)
+        flag_duplicate_accounts(person, tenant, actor=actor)
     for role in before - after:
         remove_perm(role.value, person, tenant)
     for role in after - before:

@@ -12,11 +12,11 @@ from audit.refusals import Forbidden
 from audit.transactions import service
 from tenants.events import Event
 from tenants.models import GroupMapping, Invitation, Person, Role, Tenant
-from tenants.queries.doubles import accounts_like
+from tenants.queries.duplicate_accounts import accounts_like
 from tenants.queries.groups import BY_GROUP, mappings_for
 from tenants.reading.claims import Claims
 from tenants.services.accounts import record_everywhere, record_for, streams_of
-from tenants.services.administering import lock_installation, lock_tenants
+from tenants.services.admin_guards import lock_installation, lock_tenants
 from tenants.services.flags import flag_reading_roles, raise_flag
 from tenants.services.people import create_person
 from tenants.services.roles import is_last_admin, set_roles
@@ -72,7 +72,7 @@ def why_no_new_account(claims: Claims, invitation: Invitation | None) -> Forbidd
 
 
 @service
-def admit(
+def accept_sign_in(
     claims: Claims, *, actor: Actor, invitation: Invitation | None = None, said_new: bool = False
 ) -> Person:
     """The person with this identity, made if there is a place for them, with today's roles."""

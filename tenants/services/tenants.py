@@ -11,7 +11,7 @@ from tenants import text
 from tenants.access import require_operator
 from tenants.events import Event
 from tenants.models import Person, Tenant
-from tenants.services.administering import administer, lock_installation, lock_tenant
+from tenants.services.admin_guards import administer, lock_installation, lock_tenant
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,49}")
 

@@ -24,7 +24,7 @@ from tenants.events import Event
 from tenants.models import Person, Tenant
 from tenants.services import lockouts
 from tenants.services.accounts import record_everywhere, record_for
-from tenants.services.administering import administer, lock_installation
+from tenants.services.admin_guards import administer, lock_installation
 from tenants.services.flags import flag_in_each_tenant, raise_flag
 from tenants.tokens import hashed
 

@@ -16,11 +16,11 @@ from audit.transactions import service
 from tenants.access import Right, require
 from tenants.events import Event
 from tenants.models import Delivery, Person, Tenant, Topic, Webhook
-from tenants.posting import allowed_address
 from tenants.reading.addresses import HIDDEN, Address, read_address
 from tenants.services import outbox
-from tenants.services.administering import administer
+from tenants.services.admin_guards import administer
 from tenants.services.webhook_log import log_webhook, set_paused
+from tenants.webhook_requests import allowed_address
 
 MOST_WEBHOOKS = 20
 OVERLAP = timedelta(hours=24)

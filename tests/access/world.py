@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from audit.actors import SYSTEM
 from audit.sealing import seal_now
-from checkpoints.services.sampling import draw_sample
+from checkpoints.oversight.services import draw_sample
 from records.services.recoveries import log_recovery
 from records.tasks import make_pack
 from tenants.models import Topic

@@ -3,11 +3,8 @@ import secrets
 
 import pytest
 
-from tests.gate.conftest import later
 from tests.records.story import command
 from waypost.master_key import load_master_keys
-
-__all__ = ["later"]
 
 
 class KeyFile:

@@ -11,7 +11,7 @@ from django.core.management import CommandError
 from django.db import connection
 
 from audit.dumps import dumper
-from checkpoints.services import reopening
+from checkpoints.gate.services import after_recovery
 from records.backup import archive
 from records.backup.target import awaits_recovery
 from tests.records.story import command, damage, seal
@@ -58,7 +58,7 @@ def test_a_failure_at_the_last_step_puts_back_what_was_there(
     def fail(*args, **kwargs):
         raise error
 
-    monkeypatch.setattr(reopening, "doubt_run", fail)
+    monkeypatch.setattr(after_recovery, "doubt_run", fail)
 
     with pytest.raises((CommandError, KeyboardInterrupt)):
         backup.recover()

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from checkpoints.services.leaving import remove_person
+from checkpoints.administration.services.removal import remove_person
 from tests.backup.conftest import end_recovered_state, recovery_page
 from tests.cast import Agent, Person, do_jobs, rule
 from tests.records.story import damage, seal

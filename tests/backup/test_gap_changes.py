@@ -9,11 +9,11 @@ from django.test import Client
 
 from audit.actors import COMMAND_LINE
 from audit.refusals import Invalid
+from checkpoints.administration.services.account_merge import merge_accounts
+from checkpoints.administration.services.removal import remove_person
 from checkpoints.models import Run
-from checkpoints.services.leaving import remove_person
-from checkpoints.services.merging import merge_accounts
 from records.queries.retention import Periods
-from records.services.retaining import propose_retention
+from records.services.retention import propose_retention
 from records.tasks import apply_retention
 from tenants.models import AgentKey, Person, Role, Tenant, Tool
 from tenants.reading.addresses import read_origins
@@ -330,7 +330,7 @@ def test_accounts_that_were_tied_merged_or_untied_stay_so(
     backup.take()
     merge_accounts(reviewer.row, colleague.row, actor=COMMAND_LINE)
     bind(auditor.row, issuer, "auditor-1", actor=COMMAND_LINE)
-    accounts.untie(admin.row, actor=COMMAND_LINE)
+    accounts.unlink_identity(admin.row, actor=COMMAND_LINE)
 
     backup.recover()
 

@@ -10,7 +10,7 @@ import pytest
 from django.core.management import CommandError
 from django.db import connection, connections
 
-from audit import dumps, folder, notes
+from audit import dumps, seals_folder, signed_notes
 from audit.installation import Installation
 from audit.models import Log
 from audit.recording import INSTALLATION
@@ -83,7 +83,7 @@ def test_what_is_another_installations_is_refused(backup, refusal, key_file):
     key_file.restart_with(*own)
 
     origin = Log.objects.get(id=INSTALLATION).origins.get()
-    folder.write(origin, 2, folder.read(origin, 1).replace("time 2", "time 1"))
+    seals_folder.write(origin, 2, seals_folder.read(origin, 1).replace("time 2", "time 1"))
     assert "the folder is another installation's" in refusal("--replace")
 
     Installation.objects.update(name=INSTALLATION)
@@ -106,9 +106,11 @@ def test_a_backup_that_does_not_fit_this_version_or_database_is_refused(backup, 
 
 def test_a_seal_of_a_later_format_is_refused(tenant, refusal, monkeypatch):
     origin = tenant.log.origins.get()
-    said = tenant.log.verifier_key.open(folder.read(origin, 1))
-    monkeypatch.setattr(notes, "SEAL_FORMAT", 2)
-    folder.write(origin, 2, notes.sign(said, tenant.log.key_name, tenant.log.signing_key))
+    said = tenant.log.verifier_key.open(seals_folder.read(origin, 1))
+    monkeypatch.setattr(signed_notes, "SEAL_FORMAT", 2)
+    seals_folder.write(
+        origin, 2, signed_notes.sign(said, tenant.log.key_name, tenant.log.signing_key)
+    )
     monkeypatch.undo()
 
     assert refusal("--replace").endswith("is in format 2, which takes a newer version of Waypost.")

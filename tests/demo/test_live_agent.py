@@ -4,9 +4,9 @@ import pytest
 from django.utils import timezone
 
 from audit.models import Entry
+from checkpoints.control.services.finish import wake_run
+from checkpoints.gate.services.reviews import ask_to_resume
 from checkpoints.models import Action, Review, Run
-from checkpoints.services.finishing import wake_run
-from checkpoints.services.reviews import ask_to_resume
 from tenants.models import AgentRole
 from tenants.services.agents import set_suspended
 from tenants.services.keys import revoke_key

@@ -5,7 +5,7 @@ from django.utils import timezone
 from audit.chains import chain_faults
 from audit.models import Entry, Stream
 from checkpoints.models import Action, Decision, Job, Review, Run, RunTag
-from checkpoints.queries.filters import STATUSES
+from checkpoints.runs.queries.filters import STATUSES
 from waypost.demo import made_up, prepare
 
 

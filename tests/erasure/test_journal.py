@@ -2,12 +2,12 @@ import pytest
 from django.db import transaction
 
 from checkpoints.models import Run, Tombstone
-from checkpoints.services.guards import lock_family
+from checkpoints.runs.services.locks import lock_run_family
 from records.checks.whole_log import log_findings
 from records.erasing.finishing import make_final
 from records.erasing.journal import journal_files
 from records.erasing.runs import erase_family
-from records.services.replaying import replay_journal
+from records.services.erasure_replay import replay_journal
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def recovered(tenant, agent, reviewer, run):
     agent.claim(run, "refund", amount=5).expect(202)
     agent.fork(agent.checkpoint(run, 1)).expect(201)
     with transaction.atomic():
-        family = lock_family(Run.objects.get(id=run.run_id))
+        family = lock_run_family(Run.objects.get(id=run.run_id))
         erase_family(family, cause=Tombstone.Cause.RETENTION, job=None)
         make_final(tenant)
         transaction.set_rollback(True)

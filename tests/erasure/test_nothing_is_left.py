@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from audit.models import Stream
 from checkpoints.models import Hold, RememberedAnswer, Run, Tombstone
-from checkpoints.services.sampling import draw_sample, mark_run
-from checkpoints.storage import states
+from checkpoints.oversight.services import draw_sample, mark_run
+from checkpoints.runs.storage import states
 from records.erasing.runs import DESTROYED
 from tests import cast
 from tests.erasure.steps import (

@@ -3,8 +3,8 @@ import signal
 
 from tests.cast import Reply
 from tests.erasure.steps import MARKER, ask_for
-from tests.gate.signed_in import SignedIn
 from tests.processes import wait_until
+from tests.signed_in import SignedIn
 
 RUNS = 55
 

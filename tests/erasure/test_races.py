@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 from django.db import transaction
 
-from records.services import erasing
+from records.services import erasure
 from tests.cast import do_jobs
 from tests.erasure.steps import answers, ask_for_run, hold_all
 from tests.records.story import damage
@@ -36,7 +36,7 @@ def test_an_erasure_waits_for_a_hold_that_has_not_committed(doomed, reviewer):
 
 
 def test_a_hold_that_comes_too_late_is_refused_and_not_lost(doomed, reviewer, monkeypatch):
-    erase_family, holders = erasing.erase_family, []
+    erase_family, holders = erasure.erase_family, []
 
     def place_hold():
         return reviewer.post(f"runs/{doomed.run_id}/holds", reason="Litigation")
@@ -48,7 +48,7 @@ def test_a_hold_that_comes_too_late_is_refused_and_not_lost(doomed, reviewer, mo
             wait(holders, HEAD_START_SECONDS)
             erase_family(*arguments, **options)
 
-        monkeypatch.setattr(erasing, "erase_family", erase_slowly)
+        monkeypatch.setattr(erasure, "erase_family", erase_slowly)
         do_jobs()
 
     assert [holder.result().refusal for holder in holders] == [(410, "erased")]

@@ -8,7 +8,7 @@ from audit.actors import COMMAND_LINE
 from audit.sealing import start_origin
 from records.erasing.journal import journal_files
 from records.models import Retention
-from records.services import retaining
+from records.services import retention
 from records.tasks import apply_retention
 from tests.cast import do_jobs
 from tests.erasure.steps import answers, ask_for_run, carry_out, hold, hold_all, release
@@ -167,7 +167,7 @@ def test_a_retention_that_a_recovery_put_in_force_waits_for_readers_too(
 
 def test_restricted_runs_do_not_crowd_out_a_batch(restricted, agent, reviewer, retain, monkeypatch):
     retain(30)
-    monkeypatch.setattr(retaining, "FAMILIES_PER_TASK", 1)
+    monkeypatch.setattr(retention, "FAMILIES_PER_TASK", 1)
     with ago(50):
         runs = [agent.start(f"run-{n}") for n in range(3)]
 
@@ -192,12 +192,12 @@ def test_after_a_recovery_retention_waits_for_lost_holds_to_be_placed_again(tena
 
 def test_held_runs_do_not_crowd_out_a_batch(tenant, agent, reviewer, retain, monkeypatch):
     retain(30)
-    monkeypatch.setattr(retaining, "FAMILIES_PER_TASK", 2)
+    monkeypatch.setattr(retention, "FAMILIES_PER_TASK", 2)
     with ago(100):
         runs = [agent.start(f"run-{n}", tags={"case": f"FR-{n // 3}"}) for n in range(6)]
     hold_all(reviewer, "case", "FR-0")
 
-    assert [retaining.remove_what_is_due(tenant) for _ in range(2)] == [True, False]
+    assert [retention.remove_what_is_due(tenant) for _ in range(2)] == [True, False]
     assert answers(reviewer, *runs) == [200] * 3 + [410] * 3
 
 

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from audit.shared_reasons import ERASED_REASON
-from records.services.replaying import replay_journal
+from records.services.erasure_replay import replay_journal
 from records.tasks import apply_retention, finish_erasures
 from tests.cast import Person, do_jobs
 from tests.erasure.steps import (

@@ -10,7 +10,7 @@ from django.utils import timezone
 from audit.models import Entry
 from checkpoints.models import Job
 from records.models import Pack
-from records.services import pack_making
+from records.services import pack_job
 from records.tasks import remove_old_packs
 from tenants.models import Tenant, TenantGrant
 from tests import cast
@@ -135,7 +135,7 @@ def test_a_second_worker_leaves_an_export_to_the_one_that_has_it(run, auditor, m
 
     def in_another_worker():
         with closing(connection):
-            pack_making.do_export_job(job)
+            pack_job.do_export_job(job)
 
     def export_slowly(job):
         begun.append(job)
@@ -143,14 +143,14 @@ def test_a_second_worker_leaves_an_export_to_the_one_that_has_it(run, auditor, m
             with ThreadPoolExecutor(1) as pool:
                 pool.submit(in_another_worker).result()
 
-    monkeypatch.setattr(pack_making, "_export", export_slowly)
-    pack_making.do_export_job(job)
+    monkeypatch.setattr(pack_job, "_export", export_slowly)
+    pack_job.do_export_job(job)
 
     assert begun == [job]
 
 
 def test_no_pack_is_made_that_lists_more_files_than_its_verifier_reads(run, auditor, monkeypatch):
-    monkeypatch.setattr(pack_making, "LONGEST_DIRECTORY", 200)
+    monkeypatch.setattr(pack_job, "LONGEST_DIRECTORY", 200)
     job = ask(auditor, run)
 
     cast.do_jobs()

@@ -13,7 +13,7 @@ from zipfile import ZIP_BZIP2, ZIP_STORED, ZipInfo
 
 import pytest
 
-from audit import notes
+from audit import signed_notes
 from tests.evidence.packs import REVEALED, pack_of, unzipped, zipped
 from tests.processes import ROOT
 
@@ -86,11 +86,11 @@ def test_a_pack_of_a_later_format_is_named_as_that_whatever_it_holds(pack, outsi
 def test_signing_it_again_with_another_key_fails(pack, tenant, other_tenant, outside):
     files, key = unzipped(pack), tenant.log.verifier_key
     seal, seed = files["seal.txt"], b"another key".ljust(32)
-    forged = notes.sign(key.open(seal.decode()), key.name, seed).encode()
+    forged = signed_notes.sign(key.open(seal.decode()), key.name, seed).encode()
     signed_again = zipped({name: content.replace(seal, forged) for name, content in files.items()})
     cosigned = seal + forged.splitlines(keepends=True)[-1]
 
-    assert not outside.fault(signed_again, str(notes.VerifierKey.of(key.name, seed)))
+    assert not outside.fault(signed_again, str(signed_notes.VerifierKey.of(key.name, seed)))
     assert "valid signature" in outside.fault(signed_again)
     assert "valid signature" in outside.fault(zipped(files | {"seal.txt": cosigned}))
     assert "valid signature" in outside.fault(pack, str(other_tenant.log.verifier_key))

@@ -2,7 +2,7 @@ import pytest
 
 from checkpoints.models import Checkpoint
 from records.models import Pack
-from records.services import pack_making
+from records.services import pack_job
 from records.tasks import make_pack, remove_old_packs
 from tests.cast import do_jobs
 from tests.evidence.packs import Auditor, ask, download, erase, export, report_in
@@ -15,14 +15,14 @@ def before(monkeypatch):
     """Has something happen once, as a worker reaches a step of the job."""
 
     def before(step, happening):
-        real = getattr(pack_making, step)
+        real = getattr(pack_job, step)
 
         def interrupted(*arguments):
-            monkeypatch.setattr(pack_making, step, real)
+            monkeypatch.setattr(pack_job, step, real)
             happening()
             return real(*arguments)
 
-        monkeypatch.setattr(pack_making, step, interrupted)
+        monkeypatch.setattr(pack_job, step, interrupted)
 
     return before
 

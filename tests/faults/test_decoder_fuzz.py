@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from checkpoints.reading import graphs
-from checkpoints.reading.masking import mask
-from checkpoints.reading.packed import unpack
-from checkpoints.reading.values import dump, load
+from checkpoints.content.masking.masker import mask
+from checkpoints.content.parsing import graph_states
+from checkpoints.content.parsing.langgraph_values import unpack
+from checkpoints.content.parsing.values import dump, load
 from tests.faults.fuzzing import damaged, seeded
 
 CLASSES = st.sampled_from(
@@ -67,14 +67,14 @@ WRITES = st.lists(st.tuples(st.integers(-2, 2), CHANNELS, PACKED), max_size=3)
 @seeded
 @given(st.dictionaries(CHANNELS, PACKED, max_size=2), PACKED, WRITES)
 def test_any_checkpoint_with_any_writes_reads_as_json(values, metadata, writes):
-    state = graphs.GraphState(json.dumps({"values": values, "metadata": metadata}).encode())
+    state = graph_states.GraphState(json.dumps({"values": values, "metadata": metadata}).encode())
     task = json.dumps({"task_id": "t", "task_path": "", "values": writes}).encode()
-    pending = graphs.in_effect([task])
+    pending = graph_states.in_effect([task])
 
     shown = [
-        state.view(pending, {"messages": graphs.History(metadata, pending)}),
-        state.view(graphs.as_it_stalled(pending)),
-        [value for _, value in graphs.pauses(pending)],
+        state.view(pending, {"messages": graph_states.History(metadata, pending)}),
+        state.view(graph_states.as_it_stalled(pending)),
+        [value for _, value in graph_states.pauses(pending)],
         state.delta_channels,
     ]
 

@@ -2,8 +2,8 @@
 
 import json
 
-from checkpoints.reading.diff import diff
-from checkpoints.reading.embedded import unfold
+from checkpoints.content.diffs.diff import diff
+from checkpoints.content.parsing.embedded_json import unfold
 
 
 def test_a_state_of_too_many_values_is_refused_and_commas_in_text_are_not_values(agent, settings):

@@ -6,7 +6,7 @@ import pytest
 from django.db import connection, transaction
 
 from audit.database import end_stalled_sessions
-from checkpoints.services.saving import save_checkpoint
+from checkpoints.runs.services.saving import save_checkpoint
 from tenants.services.agents import authenticate_key
 from tests.processes import PATIENCE_SECONDS, wait_until
 

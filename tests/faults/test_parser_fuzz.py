@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from audit.refusals import Invalid
-from checkpoints.api.parsing import split_body
+from checkpoints.web.api.parsing import split_body
 from tests.faults.fuzzing import damaged, seeded
 
 DEEPEST, MOST_VALUES = 3, 12

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from tests.cast import rule
 from tests.gate import airline_agent
 from tests.gate.airline_agent import CHANGE_THE_WORLD, MOMENTS, take_effect, tool_calls
-from tests.gate.signed_in import SignedIn
+from tests.signed_in import SignedIn
 
 SEED = 58
 

@@ -7,7 +7,7 @@ from django.db import connection
 
 from audit.actors import COMMAND_LINE
 from audit.database import process_lock
-from checkpoints.queries.queue import Queue
+from checkpoints.desk.queries import Queue
 from checkpoints.tasks import watch_deadlines
 from tenants.models import MailDue
 from tenants.services.people import make_operator

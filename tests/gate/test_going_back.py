@@ -5,9 +5,8 @@ import json
 import pytest
 
 from checkpoints.models import Action, KeyBinding
-from tests.cast import rule
+from tests.cast import REFUND_RULES, rule
 from tests.gate.airline_agent import CHANGE_THE_WORLD, tool_calls
-from tests.gate.conftest import REFUND_RULES
 from tests.records.story import damage
 
 

@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 
 from tests.cast import Reply
-from tests.gate.signed_in import SignedIn
 from tests.processes import Server, wait_until
+from tests.signed_in import SignedIn
 
 RUNS = 1000
 

@@ -12,8 +12,8 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from audit.chains import chain_faults
 from audit.models import Entry
+from checkpoints.desk.queries import is_before
 from checkpoints.models import Action, Checkpoint, Run
-from checkpoints.queries.queue import is_before
 from tests.cast import Person, do_jobs
 from tests.gate.witness import Asked, Step, Witness
 

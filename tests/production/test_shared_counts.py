@@ -7,7 +7,7 @@ import time_machine
 from django.core.cache import caches
 from redis import Redis
 
-from tenants.counting import count_this_minute
+from tenants.rate_counters import count_this_minute
 
 
 @pytest.mark.production

@@ -15,7 +15,7 @@ from audit.concealing import disclose
 from audit.encryption import decrypt, encrypt
 from audit.master_keys import MasterKeys
 from audit.models import Log, Stream
-from checkpoints.queries.gap import ActionHashes
+from checkpoints.gate.queries.recovery_gap import ActionHashes
 from records.backup.archive import Backup
 from records.erasing.journal import read_journal
 from records.journal.files import Line

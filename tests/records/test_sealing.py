@@ -8,7 +8,7 @@ import time_machine
 from django.db import connection, transaction
 from django.utils import timezone
 
-from audit import folder, trees
+from audit import seals_folder, trees
 from audit.actors import COMMAND_LINE
 from audit.models import Entry, Leaf, Stream
 from audit.sealing import CannotSeal, seal_now, start_origin
@@ -49,7 +49,7 @@ def test_a_seal_cut_short_by_a_crash_or_a_full_disk_does_no_harm(tenant, agent, 
     origin = seal_now(tenant.log).origin
     agent.save(run, 2)
     seal_now(tenant.log).delete()
-    folder.write(origin, 3, folder.read(origin, 2)[:written])
+    seals_folder.write(origin, 3, seals_folder.read(origin, 2)[:written])
 
     assert seal_now(tenant.log).number == 4
     assert damage() == ""
@@ -57,7 +57,7 @@ def test_a_seal_cut_short_by_a_crash_or_a_full_disk_does_no_harm(tenant, agent, 
 
 def test_cutting_short_a_seal_that_was_written_whole_is_damage(tenant, run):
     seal = seal_now(tenant.log)
-    folder.path_of(seal.origin, 1).write_text(seal.note[:100])
+    seals_folder.path_of(seal.origin, 1).write_text(seal.note[:100])
 
     assert "is missing or different in the folder" in damage()
 

@@ -2,7 +2,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from checkpoints.models import Checkpoint
-from checkpoints.storage.states import forget_heads, store_state
+from checkpoints.runs.storage.states import forget_heads, store_state
 from tests.records.story import damage, seal
 
 

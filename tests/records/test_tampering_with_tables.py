@@ -10,7 +10,7 @@ from guardian.shortcuts import assign_perm, remove_perm
 
 from checkpoints import models
 from checkpoints.models.run import SEE_RESTRICTED
-from checkpoints.services.sampling import draw_sample, mark_run
+from checkpoints.oversight.services import draw_sample, mark_run
 from records.checks import tables
 from tenants.models import Agent, AgentKey, Person, Tenant
 from tests.records.story import damage, lost_afterwards

@@ -5,7 +5,7 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from checkpoints.services.deadlines import escalate_overdue
+from checkpoints.gate.services.deadlines import escalate_overdue
 from tests import cast
 from tests.webhooks.conftest import add, send, types
 

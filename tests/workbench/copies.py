@@ -8,8 +8,8 @@ from audit.encryption import encrypt
 from audit.installation import new_wrapped_key
 from audit.models import Entry, Stream
 from checkpoints.models import Run, RunTag, SearchTerm
-from checkpoints.storage import deltas
-from checkpoints.storage.states import _place, read_state
+from checkpoints.runs.storage import deltas
+from checkpoints.runs.storage.states import _place, read_state
 
 
 def like(row, **changes):

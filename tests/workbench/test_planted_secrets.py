@@ -12,7 +12,7 @@ import psycopg
 from records.reading.sentences import events_of
 from tests import cast
 from tests.access.test_walk import DOORS, knock, undone
-from tests.gate.signed_in import SignedIn
+from tests.signed_in import SignedIn
 from tests.workbench.crawl import Visit, api_addresses, crawl, events_after, last_entry
 from tests.workbench.planting import Planter, fill
 

@@ -4,15 +4,15 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from audit.actors import COMMAND_LINE
+from checkpoints.content.parsing.values import dump
+from checkpoints.control.queries.bulk import Selection
+from checkpoints.control.services.bulk import request_bulk
+from checkpoints.control.services.rollback import request_rollback
+from checkpoints.gate.services.decisions import decide
+from checkpoints.jobs.services.jobs import approve_job
 from checkpoints.models import Job, Run
-from checkpoints.queries.bulk import Selection
-from checkpoints.reading.values import dump
-from checkpoints.services.bulk import request_bulk
-from checkpoints.services.decisions import decide
-from checkpoints.services.jobs import approve_job
-from checkpoints.services.policy import propose_policy
-from checkpoints.services.rollback import request_rollback
-from checkpoints.services.viewing import log_listing
+from checkpoints.policy.services.policy import propose_policy
+from checkpoints.visibility.read_log import log_listing
 from tenants.models import AgentKey, Person, Role, Tenant
 from tenants.services.agents import authenticate_key, create_agent, create_key, note_use
 from tenants.services.networks import save_network

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from typing import cast
 
 from audit.refusals import Refusal
+from checkpoints.content.parsing.tags import plan_steps
+from checkpoints.content.parsing.values import dump, load
+from checkpoints.control.services.finish import finish_run
+from checkpoints.control.services.resume import Resumption, resume_run
+from checkpoints.gate.services.claims import claim_action
+from checkpoints.gate.services.results import report_result
+from checkpoints.gate.services.reviews import ask_to_resume, withdraw_review
 from checkpoints.models import Action, Review, Run
-from checkpoints.reading.tags import plan_steps
-from checkpoints.reading.values import dump, load
-from checkpoints.services.claims import claim_action
-from checkpoints.services.finishing import finish_run
-from checkpoints.services.results import report_result
-from checkpoints.services.resuming import Resumption, resume_run
-from checkpoints.services.reviews import ask_to_resume, withdraw_review
-from checkpoints.services.saving import save_checkpoint, update_plan
-from checkpoints.storage.states import read_state
+from checkpoints.runs.services.saving import save_checkpoint, update_plan
+from checkpoints.runs.storage.states import read_state
 from tenants.models import AgentKey
 from waypost.demo import made_up
 from waypost.demo.scripts import Case, Outcome, Record, Saved, Script

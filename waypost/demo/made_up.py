@@ -7,7 +7,7 @@ from decimal import Decimal
 from django.utils import timezone
 from stdnum import iban, luhn
 
-from checkpoints.reading.values import Number
+from checkpoints.content.parsing.values import Number
 
 NOTICE = "Made-up demo data"
 USER_PREFIX = "demo-"

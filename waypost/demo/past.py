@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from datetime import timedelta
 from random import Random
 
+from checkpoints.content.parsing.values import dump, load
+from checkpoints.control.queries.bulk import Selection
+from checkpoints.control.services.finish import retry_run
+from checkpoints.control.services.forks import fork_run
+from checkpoints.gate.services.deadlines import escalate_overdue
+from checkpoints.gate.services.results import report_result
 from checkpoints.models import Run
-from checkpoints.queries.bulk import Selection
-from checkpoints.reading.values import dump, load
-from checkpoints.services.annotating import add_note, add_references
-from checkpoints.services.deadlines import escalate_overdue
-from checkpoints.services.finishing import retry_run
-from checkpoints.services.forks import fork_run
-from checkpoints.services.results import report_result
+from checkpoints.runs.services.notes import add_note, add_references
 from waypost.demo import made_up, policies
 from waypost.demo.bank import Bank
 from waypost.demo.cases import card_fraud, complaint, dispute, loan

@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from audit.refusals import Refusal
-from checkpoints.queries.bulk import Selection
-from checkpoints.services.annotating import add_note
-from checkpoints.services.deadlines import escalate_overdue
-from checkpoints.services.restricting import restrict_run
-from checkpoints.services.results import report_result
-from checkpoints.services.reviews import assign_review
-from checkpoints.services.stopping import stop_run
-from records.services.erasing import request_run_erasure
-from records.services.holding import hold_reference
+from checkpoints.control.queries.bulk import Selection
+from checkpoints.gate.services.deadlines import escalate_overdue
+from checkpoints.gate.services.results import report_result
+from checkpoints.gate.services.reviews import assign_review
+from checkpoints.gate.services.stops import stop_run
+from checkpoints.runs.services.notes import add_note
+from checkpoints.runs.services.restrictions import restrict_run
+from records.services.erasure import request_run_erasure
+from records.services.holds import hold_reference
 from tenants.services.agents import set_suspended
 from waypost.demo import policies
 from waypost.demo.bank import Bank

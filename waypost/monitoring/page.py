@@ -5,7 +5,7 @@ from django.views.decorators.http import require_safe
 
 import waypost
 from tenants.pages.current import signed_in
-from tenants.services.administering import view_as_operator
+from tenants.services.admin_guards import view_as_operator
 from waypost.monitoring.parts import State, check_parts
 
 
@@ -25,4 +25,4 @@ def status(request: HttpRequest) -> HttpResponse:
         "checked_at": timezone.now(),
         "version": waypost.__version__,
     }
-    return render(request, "operator/status.html", context)
+    return render(request, "monitoring/status.html", context)

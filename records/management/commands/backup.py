@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from audit.actors import COMMAND_LINE
-from records.backup.taking import seals_are_missing, take_backup
+from records.backup.create import seals_are_missing, take_backup
 from records.management.backups import BackupCommand, file_path
 
 

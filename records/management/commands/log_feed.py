@@ -8,7 +8,7 @@ from audit.actors import COMMAND_LINE
 from audit.recording import installation_stream
 from records.management.logs import add_log_choice, chosen_log
 from records.services.feed import Cursor, log_feed_read, next_batch
-from tenants.management.refusing import RefusingCommand
+from tenants.management.base import RefusingCommand
 
 
 class Command(RefusingCommand):

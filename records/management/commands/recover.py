@@ -6,7 +6,7 @@ from django.conf import settings
 
 from audit.actors import COMMAND_LINE
 from checkpoints.models import GapEvent
-from records.backup.recovering import Recovered, recover
+from records.backup.recover import Recovered, recover
 from records.management.backups import BackupCommand, file_path
 
 _NEXT = """\

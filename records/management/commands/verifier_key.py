@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from records.management.logs import add_log_choice, chosen_log
-from tenants.management.refusing import RefusingCommand
+from tenants.management.base import RefusingCommand
 
 
 class Command(RefusingCommand):

@@ -8,9 +8,9 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from audit.notes import VerifierKey, base64
-from checkpoints.reading.phrases import count
-from checkpoints.reading.visible import visible
+from audit.signed_notes import VerifierKey, base64
+from checkpoints.content.display.phrases import count
+from checkpoints.content.display.visible_text import visible
 from records.reading.pack_archive import open_file
 from records.reading.pack_checking import Proved, check_pack
 from records.reading.pack_format import BadPack

@@ -12,8 +12,8 @@ from audit.recording import INSTALLATION
 from records.management.logs import chosen_log
 from records.models import Verification
 from records.queries.integrity import newest_seal, owner_of
-from records.services.verifying import verify
-from tenants.management.refusing import RefusingCommand
+from records.services.verification import verify
+from tenants.management.base import RefusingCommand
 
 
 class Command(RefusingCommand):

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from audit.actors import COMMAND_LINE
-from tenants.management.refusing import RefusingCommand
+from tenants.management.base import RefusingCommand
 from tenants.services.provisioning import issue_key
 
 

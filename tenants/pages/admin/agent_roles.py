@@ -11,7 +11,7 @@ from tenants.models import Tool
 from tenants.models.agent import ALL_TOOLS
 from tenants.pages.admin.parts import Checkboxes, ChecklistForm, Option, done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in
-from tenants.services.administering import view_access
+from tenants.services.admin_guards import view_access
 from tenants.services.agent_setup import delete_role, find_role, save_role
 
 _ALLOWS = {

@@ -25,7 +25,7 @@ from tenants.pages.admin.parts import (
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
 from tenants.queries.holdings import agents_in
-from tenants.services.administering import view_access
+from tenants.services.admin_guards import view_access
 from tenants.services.agent_setup import add_agent, agent_by_id, assign_role, restrict_agent
 from tenants.services.agents import set_suspended
 from tenants.services.keys import add_key

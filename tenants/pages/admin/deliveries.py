@@ -17,8 +17,8 @@ from tenants.pages.admin.parts import form_page, sent
 from tenants.pages.admin.webhooks import open_webhook
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm
-from tenants.posting import GONE
 from tenants.services import webhooks
+from tenants.webhook_requests import GONE
 
 _TABS = {
     "": ("All", Q()),

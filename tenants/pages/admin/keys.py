@@ -13,7 +13,7 @@ from tenants.pages.admin.parts import Lifetime, done, form_page, sent_by_button
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.examples import examples
 from tenants.pages.forms import PageForm
-from tenants.services.administering import view_access
+from tenants.services.admin_guards import view_access
 from tenants.services.keys import find_key, revoke_key, rotate_key
 
 

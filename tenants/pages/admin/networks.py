@@ -11,7 +11,7 @@ from tenants.access import Right
 from tenants.models import Agent
 from tenants.pages.admin.parts import Checkboxes, ChecklistForm, Option, done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in
-from tenants.services.administering import view_access
+from tenants.services.admin_guards import view_access
 from tenants.services.networks import delete_network, find_network, save_network
 
 

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_http_methods
 from audit.refusals import Invalid
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm
-from tenants.services.administering import ChangedMeanwhile, fingerprint
+from tenants.services.admin_guards import ChangedMeanwhile, fingerprint
 
 form_page = require_http_methods(["GET", "HEAD", "POST"])
 

@@ -17,11 +17,11 @@ from tenants.models import Person, Role, Tenant
 from tenants.pages.admin.parts import Checkboxes, ChecklistForm, Option, done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
-from tenants.queries.doubles import doubles_among
+from tenants.queries.duplicate_accounts import duplicates_among
 from tenants.queries.groups import groups_giving
 from tenants.queries.holdings import members
 from tenants.services import invitations
-from tenants.services.administering import view_access
+from tenants.services.admin_guards import view_access
 from tenants.services.flags import in_words
 from tenants.services.roles import change_roles
 from tenants.tokens import new_token
@@ -70,7 +70,7 @@ def people_page(request: HttpRequest) -> HttpResponse:
     view_access(tenant, "the list of people", actor=signed_in(request))
     invited = tenant.invitations.open().select_related("invited_by").order_by("-created_at")
     found = members(tenant)
-    doubles = doubles_among(member.person for member in found)
+    doubles = duplicates_among(member.person for member in found)
     rows = [(member, doubles[member.person]) for member in found]
     return render(request, "admin/people.html", {"members": rows, "invited": invited})
 

@@ -12,7 +12,7 @@ from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
 from tenants.queries.groups import BY_GROUP, depending_on, groups_giving
 from tenants.services import totp
-from tenants.services.administering import view_access
+from tenants.services.admin_guards import view_access
 from tenants.services.flags import in_words
 from tenants.services.group_mappings import map_group, unmap_group
 

@@ -14,10 +14,10 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Interrupt
 from pydantic import SecretStr
 
+from checkpoints.content.parsing.langgraph_values import unpack
+from checkpoints.content.parsing.values import dump
 from checkpoints.models import Checkpoint, TaskWrites
-from checkpoints.reading.packed import unpack
-from checkpoints.reading.values import dump
-from checkpoints.storage.writes import read_writes, writes_digest
+from checkpoints.runs.storage.writes import read_writes, writes_digest
 from waypost_client.langgraph.states import pack, pack_task
 
 SERDE = JsonPlusSerializer()

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from checkpoints.reading.values import Number
+from checkpoints.content.parsing.values import Number
 from waypost.demo import made_up
 from waypost.demo.scripts import Case, Record, Saved, Script, Step, Work
 

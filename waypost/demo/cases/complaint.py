@@ -1,6 +1,6 @@
 """Answer a complaint: a conversation with tool calls."""
 
-from checkpoints.reading.values import dump
+from checkpoints.content.parsing.values import dump
 from waypost.demo import made_up
 from waypost.demo.scripts import Case, Record, Saved, Script, Step, Work
 

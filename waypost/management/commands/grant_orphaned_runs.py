@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from audit.actors import COMMAND_LINE
-from checkpoints.services.leaving import grant_orphaned_runs
-from tenants.management.refusing import RefusingCommand
+from checkpoints.administration.services.removal import grant_orphaned_runs
+from tenants.management.base import RefusingCommand
 
 
 class Command(RefusingCommand):

@@ -9,7 +9,7 @@ from audit import rotation
 from audit.actors import COMMAND_LINE
 from audit.database import process_lock
 from audit.installation import Installation
-from tenants.management.refusing import RefusingCommand
+from tenants.management.base import RefusingCommand
 from waypost.master_key import add_key
 
 

@@ -1,0 +1,1 @@
+"""The admins' and operators' work that touches runs."""

@@ -1,0 +1,30 @@
+"""Remove a person from a tenant. It lives here since it ends their grants on runs too."""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from checkpoints.administration.services.removal import remove_person
+from tenants.access import Right
+from tenants.pages.admin.parts import done, form_page, sent
+from tenants.pages.admin.people import find_member, what_comes_back
+from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import PageForm
+from tenants.queries.groups import groups_giving
+
+
+@form_page
+def removal_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
+    tenant = current_tenant(request, Right.ADMINISTER)
+    member, form = find_member(tenant, person_id), PageForm(sent(request))
+    warning = what_comes_back(member, groups_giving(member, tenant), [])
+    if form.is_valid():
+        with form.showing_refusals(request):
+            remove_person(member, tenant, actor=signed_in(request))
+            removed = (
+                f"{member.username} has no access here {'for now' if warning else 'any more'}."
+            )
+            return done(request, removed, "admin_people", warning=warning)
+    context = {"member": member, "form": form, "warning": warning}
+    return render(request, "administration/removal.html", context, status=form.http_status)

@@ -1,0 +1,14 @@
+from django.urls import path
+
+from checkpoints.administration.pages import operator, removal
+
+urlpatterns = [
+    path("admin/people/<id:person_id>/remove/", removal.removal_page, name="admin_removal"),
+    path("operator/", operator.tenants_page, name="operator"),
+    path("operator/tenants/<slug:slug>/", operator.tenant_page, name="operator_tenant"),
+    path(
+        "operator/tenants/<slug:slug>/invitations/<id:invitation_id>/withdraw/",
+        operator.withdraw,
+        name="operator_withdraw",
+    ),
+]

@@ -1,0 +1,1 @@
+"""Pure functions on what agents save: parsing, masking, diffs and conversations. No Django."""

@@ -1,0 +1,86 @@
+"""Sentences about a run as plain data, which a page or a report puts into its own markup."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from checkpoints.content.display.phrases import cut, gist
+from checkpoints.content.display.visible_text import visible
+from checkpoints.content.masking.masker import Masker, mask_text
+from checkpoints.content.parsing.values import Value
+
+_LONGEST = 500
+_MOST_LISTED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Words, a value to highlight, a link or a time. Pieces carry their own spaces."""
+
+    text: str = ""
+    style: Literal["plain", "value"] = "plain"
+    url: str = ""
+    at: datetime | None = None
+
+
+Line: TypeAlias = tuple[Piece, ...]
+
+
+def line(*pieces: Piece | str | datetime | None) -> Line:
+    return tuple(_piece(piece) for piece in pieces if piece)
+
+
+def _piece(given: Piece | str | datetime) -> Piece:
+    if isinstance(given, datetime):
+        return Piece(at=given)
+    return Piece(given) if isinstance(given, str) else given
+
+
+def value(text: str) -> Piece:
+    return Piece(text, "value")
+
+
+def joined(words: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    *rest, last = list(words) or [""]
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Turns what an agent or a person wrote into what may be shown."""
+
+    masker: Masker | None
+    """Knows the run's secrets. None reveals."""
+    in_full: bool = False
+    """Otherwise long texts and long lists are cut short."""
+
+    @property
+    def reveal(self) -> bool:
+        return self.masker is None
+
+    @property
+    def secrets(self) -> frozenset[str]:
+        return self.masker.secrets if self.masker else frozenset()
+
+    def knowing(self, *documents: Value) -> "Wording":
+        """One that also hides these documents' secrets, which a run past its limit may lack."""
+        return Wording(self.masker and Masker(*documents, known=self.secrets), self.in_full)
+
+    def say(self, text: str) -> str:
+        if self.masker:
+            text = mask_text(self.masker.mask_text(text))
+        return visible(text) if self.in_full else cut(text, _LONGEST)
+
+    def quote(self, text: str) -> str:
+        return f"“{self.say(text)}”" if text else ""
+
+    def gist(self, document: Value, limit: int) -> str:
+        shown = self.masker.mask(document) if self.masker else document
+        return gist(shown, 10 * limit if self.in_full else limit)
+
+    def listing(self, texts: Sequence[str]) -> str:
+        shown = texts if self.in_full else texts[:_MOST_LISTED]
+        rest = [f"{len(texts) - len(shown):,} more"] * (len(shown) < len(texts))
+        return joined([*map(self.say, shown), *rest])

@@ -1,0 +1,245 @@
+"""Finding the secrets in JSON: under a name, beside one, or inside a text."""
+
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import accumulate, chain, filterfalse, pairwise
+
+from checkpoints.content.masking.credentials import (
+    SHORT_OPTIONS,
+    Found,
+    follows_as_secret,
+    has_hint,
+    lower,
+    secrets_in_text,
+    short_options,
+    worth_searching,
+)
+from checkpoints.content.masking.ordinary_words import is_words
+from checkpoints.content.masking.scan_cache import HarmlessPieces
+from checkpoints.content.masking.secret_names import (
+    SCHEME,
+    Secrecy,
+    is_secret,
+    is_worth_remembering,
+    secrecy_of,
+)
+from checkpoints.content.parsing.embedded_json import Unfolder
+from checkpoints.content.parsing.values import Number, Value
+
+DEEPEST_UNFOLDING = 210
+
+Object = dict[str, Value]
+
+_LONGEST_NAME = 80
+_MOST_ARGUMENTS = 1000
+_NOT_IN_A_WORD = re.compile(r"[\s\"'\\]")
+_MOST_FIELDS_OF_A_PAIR = 12
+_VALUE_FIELD = re.compile(r"(?i:values?|^val)$")
+_NAME_FIELD = re.compile(r"(?i:name|key|header|field|label|variable|selector|^id|^type)$")
+# What is kept beside a secret, in `credentials` say, and is no secret elsewhere.
+_PUBLIC_FIELD = re.compile(
+    r"(?i:user|name|login|mail|host|port|region|domain|path|ur[il]|type|scopes?|description|title"
+    r"|expires|expiry|_at|_in|_id|^id)$|Id$"
+)
+
+_STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+_FIELD = re.compile(rb"(%s)(?:\s*+:\s*+(%s|[-0-9][-+.0-9eE]*+))?" % (_STRING, _STRING))
+_harmless = HarmlessPieces()
+
+
+def find_secrets(*values: Value) -> frozenset[str]:
+    """The secrets in `values` that are to be hidden wherever else they repeat."""
+    return Search().secrets(values)
+
+
+def secrets_in(raw: bytes) -> frozenset[str]:
+    """As `find_secrets`, for JSON text that was checked on its way in.
+
+    Cheap enough for every save: it parses the whole only to find a secret beside its name, or
+    inside a list or an object that has a secret's name.
+    """
+    search = Search()
+    secrets: set[str] = set()
+    names: set[str] = set()
+    for piece in _harmless.others_in(raw):
+        if not has_hint(piece.lower().decode("latin-1")):
+            _harmless.add(piece)
+            continue
+        fields = _fields_of(piece)
+        suspects = worth_searching({each for field in fields for each in field if each})
+        found, named = search.secrets(suspects), set(filter(_introduces_a_secret, suspects))
+        if not found and not named and suspects.isdisjoint(search.unfold.too_large):
+            _harmless.add(piece)
+        secrets |= found
+        for name, value in fields if named else ():
+            if value in named:
+                names.add(value)
+            # Whether a `token` is a secret depends on the fields beside it.
+            if name in named and (value is None or (name == "token" and b"logprob" in raw)):
+                names.add(name)
+            elif name in named:
+                secrets.update(_secrets_under(value, secrecy_of(name)))
+    level = [json.loads(raw, parse_int=str, parse_float=str)] if names else []
+    while level:
+        objects, lists = _containers(level)
+        secrets.update(_named_secrets(objects, lists, names))
+        level = _inside(objects, lists)
+    return frozenset(filter(is_worth_remembering, secrets))
+
+
+def _fields_of(piece: bytes) -> list[tuple[str, str | None]]:
+    """Each key with its value as text, if that is a single one. Any other string with None."""
+    pairs = (b"[%s,%s]" % (text, value or b"null") for text, value in {*_FIELD.findall(piece)})
+    fields: list[tuple[str, str | None]] = json.loads(
+        b"[%s]" % b",".join(pairs), parse_int=str, parse_float=str
+    )
+    return fields
+
+
+class Search:
+    """Keeps what it worked out about each text, for whoever goes on to mask the same texts."""
+
+    def __init__(self) -> None:
+        self.unfold = Unfolder()
+        self._found: dict[str, list[Found]] = {}
+
+    def is_suspect(self, text: str) -> bool:
+        return has_hint(lower(text))
+
+    def in_text(self, text: str) -> list[Found]:
+        if text not in self._found:
+            if not self.is_suspect(text):
+                return []
+            self._found[text] = list(secrets_in_text(text))
+        return self._found[text]
+
+    def secrets(self, values: Iterable[Value]) -> frozenset[str]:
+        """A level of nesting at a time, which leaves the loops over a million values to C."""
+        secrets: set[str] = set()
+        # Each in a list of its own, so that none is taken for the name of the next.
+        level: list[Value] = [[value] for value in values]
+        depth, seen = 0, set[str]()
+        while level:
+            objects, lists = _containers(level)
+            level = _inside(objects, lists)
+            texts = {value for value in level if isinstance(value, str)}
+            suspects = worth_searching(texts.union(chain.from_iterable(objects)))
+            if names := set(filter(_introduces_a_secret, suspects)):
+                secrets.update(_named_secrets(objects, lists, names))
+            # The smallest first, so that one huge string does not leave all the others folded.
+            for text in sorted(suspects - seen, key=lambda text: (len(text), text)):
+                if depth < DEEPEST_UNFOLDING and (inner := self.unfold(text)) is not text:
+                    level.append(inner)
+                    continue
+                for start, end, certain in self.in_text(text):
+                    if certain:
+                        secrets.update(_with_and_without_scheme(text[start:end]))
+            seen |= suspects
+            depth += 1
+        return frozenset(filter(is_worth_remembering, secrets))
+
+
+def secrecy_of_field(key: str, parent: dict[str, Value]) -> Secrecy:
+    """By its own name, or for the value in `{"name": ..., "value": ...}` by the name beside it."""
+    secrecy = secrecy_of(key)
+    if secrecy:
+        is_payment_record = isinstance(parent[key], dict) and _is_authorization(key)
+        is_model_output = key == "token" and "logprob" in parent
+        return Secrecy.NONE if is_payment_record or is_model_output else secrecy
+    if len(parent) <= _MOST_FIELDS_OF_A_PAIR and _holds_a_value(key[-_LONGEST_NAME:]):
+        for other, name in parent.items():
+            if isinstance(name, str) and _NAME_FIELD.search(other[-_LONGEST_NAME:]):
+                secrecy = max(secrecy, secrecy_of(name))
+    return secrecy
+
+
+def secret_items(items: list[Value]) -> set[int]:
+    """The positions of the secrets in a pair, a flat list of headers or a command's arguments."""
+    # Nobody writes a longer list of that kind, and a page must not have to read it all.
+    if not 2 <= len(items) <= _MOST_ARGUMENTS or str not in map(type, items):
+        return set()
+    texts = [str(item) if isinstance(item, str | Number) else "" for item in items]
+    found = {
+        at
+        for at, (name, item) in enumerate(pairwise(texts), 1)
+        if item and follows_as_secret(name, item, in_a_pair=len(items) == 2)
+    }
+    return found.union(at for at, _ in _after_short_options(texts))
+
+
+def _after_short_options(arguments: list[str]) -> Iterator[tuple[int, str]]:
+    """Each secret with its position. What `-p` means depends on the program before it."""
+    if any(argument.startswith(SHORT_OPTIONS) for argument in arguments):
+        ends = list(accumulate(len(argument) + 1 for argument in arguments))
+        words = (_NOT_IN_A_WORD.sub("_", argument) for argument in arguments)
+        line = " ".join(arguments)
+        for start, end, _ in short_options(" ".join(words)):
+            yield bisect_right(ends, start), line[start:end]
+
+
+def _is_authorization(key: str) -> bool:
+    return key.lower().endswith(("auth", "authorization", "authorisation"))
+
+
+@lru_cache(maxsize=4096)
+def _holds_a_value(key: str) -> bool:
+    return bool(_VALUE_FIELD.search(key))
+
+
+def _introduces_a_secret(text: str) -> bool:
+    return len(text) <= _LONGEST_NAME and (bool(secrecy_of(text)) or text.startswith(SHORT_OPTIONS))
+
+
+def _containers(level: list[Value]) -> tuple[list[Object], list[list[Value]]]:
+    return (
+        [value for value in level if isinstance(value, dict)],
+        [value for value in level if isinstance(value, list)],
+    )
+
+
+def _inside(objects: list[Object], lists: list[list[Value]]) -> list[Value]:
+    return [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]
+
+
+def _named_secrets(
+    objects: list[Object], lists: list[list[Value]], names: set[str]
+) -> Iterator[str]:
+    """The secrets that one of `names` introduces, as a key or as a neighbour."""
+    keys = set(chain.from_iterable(objects))
+    keys = (keys & names) | {key for key in keys if _holds_a_value(key[-_LONGEST_NAME:])}
+    for parent in filterfalse(keys.isdisjoint, objects):
+        for key in keys.intersection(parent):
+            if secrecy := secrecy_of_field(key, parent):
+                yield from _secrets_under(parent[key], secrecy)
+    for items in lists:
+        if len(items) <= _MOST_ARGUMENTS and any(
+            isinstance(item, str) and item in names for item in items
+        ):
+            texts = [str(item) if isinstance(item, str | Number) else "" for item in items]
+            yield from (secret for _, secret in _after_short_options(texts))
+            for at in secret_items(items):
+                yield from _with_and_without_scheme(texts[at])
+
+
+def _secrets_under(value: Value, secrecy: Secrecy) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            # Inside a secret object, a plain word ("type": "string") is hidden only there.
+            is_plain = isinstance(item, str) and is_words(item)
+            # What has a secret's name of its own is found by that name.
+            if not (is_plain or secrecy_of(key) >= secrecy or _PUBLIC_FIELD.search(key[-20:])):
+                yield from _secrets_under(item, secrecy)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _secrets_under(item, secrecy)
+    elif isinstance(value, str | Number) and is_secret(str(value), secrecy):
+        yield from _with_and_without_scheme(str(value))
+
+
+def _with_and_without_scheme(secret: str) -> Iterator[str]:
+    yield secret
+    if scheme := SCHEME.match(secret):
+        yield secret[scheme.end() :]

@@ -1,0 +1,1 @@
+"""Resume, finish, roll back and fork a run, or many at once."""

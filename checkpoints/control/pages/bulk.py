@@ -1,0 +1,203 @@
+"""Stop many: suspend an agent at once, or select runs to stop or roll back."""
+
+from typing import Any, cast
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from audit.refusals import NotFound
+from checkpoints.control.pages.bulk_reports import report_csv
+from checkpoints.control.queries.bulk import Selection
+from checkpoints.control.queries.bulk_choices import TAGS, recent_tag_values, spellings, suspensions
+from checkpoints.control.queries.bulk_reports import totals_of_preview
+from checkpoints.control.services.bulk import Preview, preview_bulk, request_bulk
+from checkpoints.visibility.masking import shown
+from checkpoints.visibility.read_log import log_listing
+from checkpoints.web.pages.date_range import DaysForm
+from checkpoints.web.pages.paging import slice_of, wants_csv
+from tenants.access import Right, may, require
+from tenants.models import Person, Tenant
+from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import PageForm
+from tenants.services.agents import set_suspended
+
+
+def _tag(name: str) -> forms.CharField:
+    widget = forms.TextInput({"list": f"known-{name}", "autocomplete": "off"})
+    return forms.CharField(required=False, max_length=255, widget=widget)
+
+
+def _reason(**options: Any) -> forms.CharField:
+    return forms.CharField(widget=forms.Textarea({"rows": 2}), **options)
+
+
+def agent_choices(tenant: Tenant, **which: object) -> list[tuple[str, str]]:
+    agents = tenant.agents.filter(**which).order_by("name").values_list("id", "name")
+    return [(str(agent_id), shown(name)) for agent_id, name in agents]
+
+
+class SelectionForm(DaysForm):
+    operation = forms.ChoiceField(choices=[("stop", "Stop"), ("rollback", "Roll back")])
+    agent = forms.ChoiceField(required=False)
+    model, version, rule = map(_tag, TAGS)
+
+    def __init__(self, request: HttpRequest, tenant: Tenant) -> None:
+        is_sent = "operation" in request.GET
+        super().__init__(request.GET if is_sent else None, initial=request.GET.dict())
+        self.person, self.tenant = signed_in(request), tenant
+        choices = [("", "Any agent"), *agent_choices(tenant)]
+        cast(forms.ChoiceField, self.fields["agent"]).choices = choices
+
+    def clean(self) -> dict[str, Any]:
+        cleaned = super().clean()
+        for tag in TAGS:
+            if typed := cleaned.get(tag):
+                known = spellings(self.person, self.tenant, tag, typed)
+                if len(known) == 1:
+                    cleaned[tag] = known.pop()
+                elif typed not in known:
+                    similar = " or ".join(f"“{shown(value)}”" for value in sorted(known))
+                    unknown = f"No run carries this {tag}."
+                    self.add_error(tag, f"Do you mean {similar}?" if known else unknown)
+        return cleaned
+
+    @property
+    def roll_back(self) -> bool:
+        return bool(self["operation"].value() == "rollback")
+
+    def selection(self) -> Selection:
+        typed = self.cleaned_data
+        return Selection(
+            agent=self.tenant.agents.get(id=typed["agent"]).name if typed["agent"] else None,
+            **self.span(),
+            **{tag: typed[tag] or None for tag in TAGS},
+        )
+
+
+class RequestForm(PageForm):
+    previewed_at = forms.DateTimeField(widget=forms.HiddenInput)
+    understood = forms.BooleanField(
+        label="I understand that the actions listed above stay done",
+        error_messages={"required": "Tick this to confirm."},
+    )
+    reason = _reason(help_text="It goes on each run’s record under your name.")
+
+
+class SuspendForm(PageForm):
+    agent = forms.ChoiceField()
+    reason = _reason()
+
+    def __init__(self, tenant: Tenant, typed: Any = None) -> None:
+        super().__init__(typed, prefix="suspend")
+        # One that a colleague suspended a moment ago is still a valid choice.
+        agents = agent_choices(tenant, **({} if typed else {"suspended_at": None}))
+        cast(forms.ChoiceField, self.fields["agent"]).choices = [("", "Choose one"), *agents]
+
+
+class LiftForm(PageForm):
+    reason = _reason(label="Reason to lift it")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def bulk_page(request: HttpRequest) -> HttpResponse:
+    person, tenant = signed_in(request), current_tenant(request, Right.SUSPEND)
+    if request.method == "POST" or "operation" in request.GET:
+        require(person, Right.STOP, tenant.id)
+    select = SelectionForm(request, tenant)
+    preview = _preview(request, select, person, tenant)
+    if preview is None:
+        return _page(request, tenant, select.http_status, select=select)
+    if wants_csv(request):
+        return report_csv("preview", ((each, None) for each in preview.runs))
+
+    totals = totals_of_preview(preview.runs)
+    ask = RequestForm(request.POST or None, initial={"previewed_at": preview.at.isoformat()})
+    if not totals.actions:
+        del ask.fields["understood"]
+    if ask.is_valid():
+        with ask.showing_refusals(request):
+            job = request_bulk(
+                tenant,
+                select.selection(),
+                actor=person,
+                roll_back=select.roll_back,
+                previewed_at=min(ask.cleaned_data["previewed_at"], preview.at),
+                reason=ask.cleaned_data["reason"],
+            )
+            return redirect(job)
+    page = slice_of(request, preview.runs, 25)
+    return _page(
+        request,
+        tenant,
+        ask.http_status,
+        select=select,
+        ask=ask,
+        selection=select.selection(),
+        roll_back=select.roll_back,
+        totals=totals,
+        page=page,
+        rows=[(each, None) for each in page.rows],
+    )
+
+
+@require_POST
+def suspend(request: HttpRequest) -> HttpResponse:
+    tenant = current_tenant(request, Right.SUSPEND)
+    form = SuspendForm(tenant, request.POST)
+    if form.has_error("agent", "invalid_choice"):
+        raise NotFound("agent")
+    if form.is_valid():
+        with form.showing_refusals(request):
+            return _set_suspended(request, tenant, form.cleaned_data["agent"], True, form)
+    return _page(request, tenant, form.http_status, suspend=form)
+
+
+@require_POST
+def lift(request: HttpRequest, agent_id: UUID) -> HttpResponse:
+    tenant = current_tenant(request, Right.SUSPEND)
+    if not tenant.agents.filter(id=agent_id).exists():
+        raise NotFound("agent")
+    form = LiftForm(request.POST, auto_id=f"%s-{agent_id}")
+    if form.is_valid():
+        with form.showing_refusals(request):
+            return _set_suspended(request, tenant, agent_id, False, form)
+    return _page(request, tenant, form.http_status, lifting=form)
+
+
+def _set_suspended(
+    request: HttpRequest, tenant: Tenant, agent_id: UUID, suspended: bool, form: PageForm
+) -> HttpResponse:
+    name, reason = tenant.agents.get(id=agent_id).name, form.cleaned_data["reason"]
+    set_suspended(tenant, name, suspended, actor=signed_in(request), reason=reason)
+    messages.success(request, f"{shown(name)} is {'' if suspended else 'no longer '}suspended.")
+    return redirect(f"{reverse('bulk')}?tenant={tenant.slug}")
+
+
+def _preview(
+    request: HttpRequest, form: SelectionForm, person: Person, tenant: Tenant
+) -> Preview | None:
+    if form.is_valid():
+        with form.showing_refusals(request):
+            return preview_bulk(tenant, form.selection(), actor=person, roll_back=form.roll_back)
+    return None
+
+
+def _page(request: HttpRequest, tenant: Tenant, status: int, **context: Any) -> HttpResponse:
+    person, lifting = signed_in(request), context.get("lifting")
+    if "ask" not in context:
+        log_listing([], "the page that stops many runs", actor=person)
+    if may(person, Right.STOP, tenant.id):
+        context["known"] = recent_tag_values(person, tenant)
+        context["select"] = context.get("select") or SelectionForm(request, tenant)
+    context["suspend"] = context.get("suspend") or SuspendForm(tenant)
+    context["suspended"] = []
+    for agent, entry in suspensions(tenant):
+        ids = f"%s-{agent.id}"
+        form = lifting if lifting and lifting.auto_id == ids else LiftForm(auto_id=ids)
+        context["suspended"].append((agent, entry, form))
+    return render(request, "control/bulk.html", context, status=status)

@@ -1,0 +1,29 @@
+from collections.abc import Iterable
+
+from django.http import HttpResponse
+
+from checkpoints.control.queries.bulk import Intended
+from checkpoints.models import JobItem
+from checkpoints.web.pages.csv_files import csv_response
+
+_COLUMNS = (
+    *("Run", "Customer", "Case", "User", "Agent", "Asked", "Back to checkpoint", "Its label"),
+    *("Actions that stay done", "Their ids", "Outcome", "Run id"),
+)
+
+
+def report_csv(name: str, rows: Iterable[tuple[Intended, JobItem.Outcome | None]]) -> HttpResponse:
+    """A line for each run of a bulk job, or of its preview, where there is no outcome yet."""
+    return csv_response(name, _COLUMNS, (_row(*row) for row in rows))
+
+
+def _row(intended: Intended, outcome: JobItem.Outcome | None) -> tuple[object, ...]:
+    run, target, actions = intended.run, intended.target, intended.stay_done
+    return (
+        *(run.name, run.customer, run.case, run.user_id, run.agent.name),
+        *(("Roll back", target.seq, target.label) if target else ("Stop", "", "")),
+        "; ".join(f"{each.name} ({each.shown_status.replace('_', ' ')})" for each in actions),
+        " ".join(str(each.id) for each in actions),
+        outcome.label if outcome else "",
+        run.id,
+    )

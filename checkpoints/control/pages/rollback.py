@@ -1,0 +1,133 @@
+"""The Roll back page: what will this do, and what will it not undo? Then the job's progress."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_safe
+
+from audit.encryption import Damaged
+from audit.refusals import NotFound
+from checkpoints.content.diffs.side_by_side import side_by_side
+from checkpoints.control.queries.irreversible_actions import irreversible_actions
+from checkpoints.control.services.rollback import picked_up_since, request_rollback
+from checkpoints.jobs.services.jobs import view_job
+from checkpoints.models import Checkpoint, Run
+from checkpoints.runs.pages.checkpoint_picker import Picker, compare_url, named_checkpoint
+from checkpoints.runs.pages.compare import compare_steps, is_pair_revealed
+from checkpoints.runs.queries.states import readable_state
+from checkpoints.runs.queries.steps import steps_after, steps_before
+from checkpoints.runs.services.viewing import view_comparison, view_content
+from checkpoints.visibility.lookups import find_job, find_run
+from checkpoints.visibility.masking import lens_of
+from checkpoints.web.pages.csv_files import csv_response
+from checkpoints.web.pages.paging import wants_csv
+from checkpoints.web.pages.parts import is_swap
+from tenants.access import Right, require
+from tenants.pages.current import signed_in, switch_to
+from tenants.pages.forms import PageForm
+
+_LATER_STEPS = 5
+
+
+class RollbackForm(PageForm):
+    reason = forms.CharField(
+        widget=forms.Textarea(attrs={"rows": 2, "aria-labelledby": "reason-title"}),
+        error_messages={"required": "Say why this run is being rolled back."},
+    )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def rollback_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    run = find_run(person, run_id)
+    switch_to(request, run.tenant_id)
+    target = named_checkpoint(request, "to", run.tenant_id)
+    if target is None:
+        return redirect(f"{reverse('steps', args=[run.id])}?for=rollback")
+    if target.run_id != run.id:
+        raise NotFound("checkpoint in this run")
+    if wants_csv(request):
+        return _staying_done_csv(request, target)
+
+    ticked = set(request.POST.getlist("acknowledge"))
+    form = RollbackForm(request.POST if request.method == "POST" else None)
+    if form.is_bound:
+        require(person, Right.STOP, run.tenant_id, stream=run.stream)
+    if form.is_valid():
+        with form.showing_refusals(request):
+            job = request_rollback(
+                run,
+                actor=person,
+                checkpoint_id=target.id,
+                reason=form.cleaned_data["reason"],
+                acknowledge=irreversible_actions(picked_up_since(target)).acknowledged(ticked),
+            )
+            return redirect("rollback_progress", job.id)
+
+    view_content(run, actor=person)
+    later = steps_after(target, _LATER_STEPS)
+    steps = [*reversed(later), target, *steps_before(target, 2)]
+    context = _preview(request, run, target)
+    context |= {
+        "run": run,
+        "target": target,
+        "form": form,
+        "ticked": ticked,
+        "irreversible": irreversible_actions(picked_up_since(target)),
+        "picker": Picker("rollback", run, steps, target, mask=context["mask"]),
+        "forgotten": run.head_seq - target.seq,
+        "unlisted": run.head_seq - target.seq - len(later),
+        "under_way": run.rollbacks.unfinished().first(),
+    }
+    return render(request, "control/rollback.html", context, status=form.http_status)
+
+
+def _preview(request: HttpRequest, run: Run, target: Checkpoint) -> dict[str, Any]:
+    head = run.checkpoints.get(id=run.head_id or target.id)
+    view_comparison(head, target, actor=signed_in(request))
+    revealed = is_pair_revealed(request, head, target)
+    context = {"head": head, "revealed": revealed, "compare_url": compare_url(head, target)}
+    try:
+        comparison = compare_steps(head, target, revealed)
+    except Damaged:
+        # A damaged head is a reason to go back. A damaged target ends the page here.
+        return context | {"mask": lens_of(run, readable_state(target)).text}
+    return context | {
+        "table": side_by_side(comparison),
+        "changes": len(comparison.differences),
+        "mask": comparison.mask_text,
+    }
+
+
+def _staying_done_csv(request: HttpRequest, target: Checkpoint) -> HttpResponse:
+    view_content(target.run, actor=signed_in(request))
+    rows = (
+        (action.id, action.name, action.key, action.shown_status, action.released_at)
+        for action in picked_up_since(target)
+    )
+    return csv_response("stays-done", ("Action id", "Name", "Key", "Status", "Picked up"), rows)
+
+
+@require_safe
+def progress_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    job = find_job(person, job_id)
+    if job.run_id is None:
+        raise NotFound("rollback")
+    run = find_run(person, job.run_id)
+    switch_to(request, run.tenant_id)
+    rollback = run.rollbacks.filter(job=job).first()
+    if rollback is None:
+        raise NotFound("rollback")
+    view_job(job, actor=person)
+    context = {"run": run, "job": job, "rollback": rollback, "review": rollback.review}
+    if is_swap(request):
+        if request.GET.get("seen") == job.status:
+            return HttpResponse(status=204)
+        return render(request, "control/rollback_status.html", context)
+    view_content(run, actor=person)
+    return render(request, "control/rollback_progress.html", context)

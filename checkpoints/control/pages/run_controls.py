@@ -1,0 +1,164 @@
+"""What a person can do to a run. The services hold the rules; `bar` only says so beforehand."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
+
+from checkpoints.control.pages import run_forms
+from checkpoints.control.services.resume import awaits_resume_review
+from checkpoints.models import Run
+from checkpoints.runs.services.viewing import view_run
+from checkpoints.visibility.lookups import find_run
+from tenants.access import Right, may, require
+from tenants.models import Person
+from tenants.pages.current import signed_in, switch_to
+
+Status = Run.Status
+
+
+def _stop_bar(run: Run) -> str:
+    if run.status == Status.FINISHED:
+        return "The run has finished. It can be rolled back."
+    return "The run is stopped already." if run.status == Status.STOPPED else ""
+
+
+def _resume_bar(run: Run) -> str:
+    if run.status != Status.STOPPED:
+        return "Only a stopped run needs one."
+    return "One is in the queue already." if awaits_resume_review(run) else ""
+
+
+def _retry_bar(run: Run) -> str:
+    return "" if run.status == Status.FAILED else "The run has not failed."
+
+
+def _leave_failed_bar(run: Run) -> str:
+    return _retry_bar(run) or ("It was left failed already." if run.failure_dismissed else "")
+
+
+def ready_bar(run: Run) -> str:
+    if run.status != Status.RUNNING:
+        return "The run is not running."
+    if awaits_resume_review(run):
+        return "The run waits for a person to approve its resume."
+    return "The run is ready already." if run.ready else ""
+
+
+@dataclass(frozen=True)
+class Control:
+    words: str
+    symbol: str
+    right: Right
+    form: type[run_forms.RunForm] = run_forms.RunForm
+    effect: str = ""
+    bar: Callable[[Run], str] = lambda _: ""
+    tone: str = ""
+
+
+# These have no form here. The queue's page of a stalled run decides them, beside the evidence.
+_FOR_A_STALLED_RUN = (
+    Control("Retry", "retry", Right.RETRY, bar=_retry_bar),
+    Control("Leave failed", "minus", Right.DECIDE, bar=_leave_failed_bar),
+    Control("Mark ready", "play", Right.DECIDE, bar=ready_bar),
+)
+
+
+CONTROLS = {
+    "stop": Control(
+        "Stop the run",
+        "stop",
+        Right.STOP,
+        run_forms.StopForm,
+        "The agent is locked out of this run at once, until a reviewer approves a resume. Pending "
+        "reviews and approvals that were not picked up become void. What was done stays done. "
+        "A stop binds this one run: to stop the agent, suspend it.",
+        _stop_bar,
+        "danger",
+    ),
+    "resume": Control(
+        "Ask for a resume",
+        "play",
+        Right.ASK,
+        run_forms.ResumeForm,
+        "This puts a review in the queue. The run goes on from its head once that is approved.",
+        _resume_bar,
+    ),
+    "note": Control(
+        "Add a note",
+        "message",
+        Right.ANNOTATE,
+        run_forms.NoteForm,
+        "A note goes on the record with your name, and cannot be edited. The agent never sees it.",
+    ),
+    "references": Control(
+        "Add a customer or case",
+        "plus",
+        Right.ANNOTATE,
+        run_forms.ReferencesForm,
+        "The run then shows in that customer's or case's history. What it is filed under now "
+        "stays, and a reference cannot be taken off again.",
+    ),
+    "restrict": Control(
+        "Restrict",
+        "lock",
+        Right.RESTRICT,
+        run_forms.RestrictForm,
+        "Only you and the colleagues whom you name will see this run and its forks. To everyone "
+        "else they vanish from the queue, searches, counts and the log. This cannot be undone.",
+    ),
+}
+_GRANT = replace(
+    CONTROLS["restrict"],
+    words="Grant access",
+    symbol="key",
+    effect="Those whom you name will see this restricted run and its forks. This cannot be undone.",
+)
+
+
+class Offer(NamedTuple):
+    control: Control
+    url: str
+    why_not: str
+
+
+def offers_for(run: Run, person: Person) -> list[Offer]:
+    page = reverse("stalled_run", args=[run.id])
+    stalled = [Offer(each, page, _why_not(each, run, person)) for each in _FOR_A_STALLED_RUN]
+    return [*(_offer(name, run, person) for name in CONTROLS), *stalled]
+
+
+def _offer(name: str, run: Run, person: Person) -> Offer:
+    control = _GRANT if name == "restrict" and run.restricted else CONTROLS[name]
+    return Offer(control, reverse(f"run_{name}", args=[run.id]), _why_not(control, run, person))
+
+
+def _why_not(control: Control, run: Run, person: Person) -> str:
+    allowed = may(person, control.right, run.tenant_id)
+    return control.bar(run) if allowed else control.right.why_not
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def control_page(request: HttpRequest, run_id: UUID, name: str) -> HttpResponse:
+    person = signed_in(request)
+    run = find_run(person, run_id)
+    switch_to(request, run.tenant_id)
+    offer = _offer(name, run, person)
+    require(person, offer.control.right, run.tenant_id, stream=run.stream)
+    data = request.POST if request.method == "POST" else None
+    form = offer.control.form(
+        data, run=run, person=person, initial={"step": request.GET.get("step")}
+    )
+    if form.is_valid():
+        with form.showing_refusals(request):
+            messages.success(request, form.carry_out())
+            return redirect(run)
+    view_run(run, actor=person)
+    context = {"run": run, "offer": offer, "form": form}
+    return render(request, "control/control.html", context, status=form.http_status)

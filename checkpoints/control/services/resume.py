@@ -1,0 +1,162 @@
+"""Hand a run to a worker: from its head, or from an earlier checkpoint."""
+
+import uuid
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from audit.recording import record
+from audit.refusals import NotFound, Refusal
+from audit.statements import prepared
+from audit.transactions import service
+from checkpoints.control.services.rollback import picked_up_since
+from checkpoints.events import Event
+from checkpoints.gate.services.reviews import NEW_MESSAGE, void_what_is_open
+from checkpoints.models import Checkpoint, Review, Run
+from checkpoints.models.run import DEFAULT_RUN, is_quiet, is_ready
+from checkpoints.runs.services import json_limits
+from checkpoints.runs.services.guards import (
+    refuse_if_stopped,
+    refuse_if_superseded,
+    require_driving,
+    require_root,
+    require_running,
+)
+from checkpoints.runs.services.locks import lock_run_by_name, lock_run_for
+from checkpoints.runs.services.saving import append_checkpoint, append_checkpoint_copy
+from checkpoints.runs.services.starting import lock_or_start_run
+from tenants import text
+from tenants.access import Caller, Right, require, require_agent
+
+
+@dataclass(frozen=True)
+class Resumption:
+    """`lease` is None for a run that has ended, and while it is `waiting` for a resume review."""
+
+    run: Run
+    head: Checkpoint | None = None
+    lease: uuid.UUID | None = None
+    waiting: bool = False
+
+
+@service
+def resume_run(
+    *,
+    actor: Caller,
+    user_id: str,
+    run: str = DEFAULT_RUN,
+    input: bytes | None = None,  # noqa: A002 - the API's name
+    tags: bytes = b"{}",
+    label: str = "Input received",
+    if_ready: bool = False,
+    if_quiet: bool = False,
+    new_message: bool = False,
+) -> Resumption:
+    """A chat's `new_message` may change what is wanted, so it voids what has not yet gone out."""
+    key = require_agent(actor, Right.RESUME)
+    label, checked_tags = text.label("label", label), json_limits.tags(tags)
+    if if_ready or if_quiet:
+        wanted = (is_ready() if if_ready else Q()) | (is_quiet() if if_quiet else Q())
+        locked = lock_run_by_name(key, user_id, run)
+        if locked is None or not Run.objects.filter(wanted, id=locked.id).exists():
+            detail = "This run is not waiting for a worker. Another one may have taken it."
+            raise Refusal("not_ready", detail, stream=locked.stream if locked else None)
+    else:
+        locked = lock_or_start_run(key, user_id, run)
+    if awaits_resume_review(locked):
+        return Resumption(locked, waiting=True)
+    # A run that starts as stopped keeps its input, for the worker that takes it after a resume.
+    if not locked.just_started:
+        refuse_if_stopped(locked)
+    if input is not None and not locked.head_id and not locked.has_ended:
+        require(key, Right.SAVE, locked.tenant_id, stream=locked.stream)
+        state = json_limits.state("input", input)
+        kind = Checkpoint.Kind.INPUT
+        append_checkpoint(locked, state, actor=actor, kind=kind, label=label, tags=checked_tags)
+        locked.change(expects_finish=run != DEFAULT_RUN)
+    refuse_if_stopped(locked)
+    if new_message:
+        void_what_is_open(locked, actor=actor, why=NEW_MESSAGE)
+    return _hand_over(locked, actor, new_message=new_message)
+
+
+@service
+def restore_checkpoint(checkpoint: Checkpoint, *, actor: Caller, user_id: str) -> Resumption:
+    if checkpoint.run.user_id != user_id:
+        raise NotFound("checkpoint")
+    run = lock_run_for(checkpoint.run, actor, Right.RESUME)
+    if awaits_resume_review(run):
+        return Resumption(run, waiting=True)
+    refuse_if_stopped(run)
+    checkpoint = run.checkpoints.get(id=checkpoint.id)
+    refuse_if_superseded(checkpoint)
+    require_root(checkpoint)
+    head = _head_of(run)
+    is_other_state = head is None or head.sha256 != checkpoint.sha256
+    if is_other_state:
+        require_running(run)
+        void_what_is_open(run, actor=actor, why="the agent went back to an earlier state")
+    # The same state goes back past an action too, if the agent saved nothing new after that.
+    if is_other_state or (not run.has_ended and picked_up_since(checkpoint).exists()):
+        label = f"State of checkpoint {checkpoint.seq} restored by the agent"
+        append_checkpoint_copy(
+            run, checkpoint, actor=actor, kind=Checkpoint.Kind.RESTORED, label=label
+        )
+    return _hand_over(run, actor)
+
+
+@service
+def repeat_resumption(run: Run, *, actor: Caller, seq: int, lease: str | None) -> Resumption:
+    """Answer a repeated request. A new lease here would take the run from a later worker."""
+    run = lock_run_for(run, actor, Right.RESUME)
+    refuse_if_stopped(run)
+    if lease:
+        require_driving(run, lease)
+    head = run.checkpoints.filter(seq__lte=seq, namespace="", hidden_by=None).order_by("-seq")
+    return Resumption(run, head.first(), run.lease if lease else None)
+
+
+def awaits_resume_review(run: Run) -> bool:
+    return any(review.kind == Review.Kind.RESUME for review in _pending_reviews(run.id))
+
+
+@prepared
+def _pending_reviews(run_id: uuid.UUID) -> QuerySet[Review]:
+    return Review.objects.pending().filter(run_id=run_id).only("kind")
+
+
+@prepared
+def _checkpoint(checkpoint_id: uuid.UUID) -> QuerySet[Checkpoint]:
+    return Checkpoint.objects.filter(id=checkpoint_id)
+
+
+def _head_of(run: Run) -> Checkpoint | None:
+    """None also if the framework has deleted it."""
+    if run.head_id is None:
+        return None
+    [head] = _checkpoint(run.head_id)
+    head.run, run.head = run, head
+    return head if head.hidden_by is None else None
+
+
+def _hand_over(run: Run, actor: Caller, *, new_message: bool = False) -> Resumption:
+    head = _head_of(run)
+    if run.has_ended:
+        record(run.stream, Event.RUN_READ, actor=actor, subject=run.id)
+        return Resumption(run, head)
+    now = timezone.now()
+    content = {
+        "seq": run.head_seq,
+        # The worker before neither finished nor had anything to wait for. A framework's thread
+        # looks the same between any two messages.
+        "interrupted": run.lease is not None
+        and not (run.head and run.head.framework)
+        and not new_message
+        and not run.woken
+        and not _pending_reviews(run.id),
+        "silent_seconds": round((now - run.last_call_at).total_seconds()),
+    }
+    run.change(lease=uuid.uuid4(), woken=False, resume_required=False, last_call_at=now)
+    record(run.stream, Event.RUN_RESUMED, actor=actor, subject=run.id, content=content)
+    return Resumption(run, head, run.lease)

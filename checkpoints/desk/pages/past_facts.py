@@ -1,0 +1,142 @@
+"""An action's past as the review and action pages word it. All text here is masked already."""
+
+from typing import Any, NamedTuple
+
+from checkpoints.content.conversations.messages import said_between_calls
+from checkpoints.content.diffs.in_words import Words
+from checkpoints.content.display.phrases import gist, humanise
+from checkpoints.content.masking.lens import Lens
+from checkpoints.content.parsing.values import Value, load, same_meaning
+from checkpoints.desk.pages.review_facts import Point, changes
+from checkpoints.events import Event
+from checkpoints.gate.queries.earlier_actions import Earlier, Relation, past_of
+from checkpoints.gate.queries.outcome_reports import Statement
+from checkpoints.gate.services.reviews import NEW_MESSAGE
+from checkpoints.models import Action
+
+Status = Action.Status
+
+_MOST_STATEMENTS = 6
+_MOST_MESSAGES = 5
+_LONGEST_MESSAGE = 600
+_LEADS = {
+    Relation.GONE_BACK_PAST: "Before the run went back",
+    Relation.EARLIER_ATTEMPT: "Asked before",
+    Relation.SAME_PARAMETERS: "The same was asked before",
+    Relation.DISPUTED: "Another action of this name",
+    Relation.RELEASED_SINCE: "Released since the run went back",
+}
+
+
+class Before(NamedTuple):
+    """An earlier attempt, beside the one that is being looked at."""
+
+    attempt: Action
+    lead: str
+    name: str
+    params: str
+    # None if it is of another name, or if nothing differs.
+    differences: Words | None
+    # Just the parameters that differ, in a line each: as they were then, and as they are now.
+    contrast: tuple[str, str]
+    is_the_same: bool
+    edits: Words | None
+    edit_dropped: bool
+    why_void: str
+    reviewers_reason: str
+    statements: list[Point]
+    earlier_statements: int
+
+
+def past_facts(action: Action, lens: Lens, *, revealed: bool) -> dict[str, Any]:
+    past = past_of(action)
+    shown = [_before(each, action, lens, revealed) for each in past.told]
+    return {"past": shown, "past_untold": past.untold, "past_warning": _warning(shown)}
+
+
+def new_messages(action: Action, past: list[Before], state: Value, lens: Lens) -> list[str]:
+    """The user's words that overtook an earlier request for this, and may have changed the wish."""
+    if not any(before.why_void == NEW_MESSAGE for before in past):
+        return []
+    said = said_between_calls(lens.value(state), action.name)[-_MOST_MESSAGES:]
+    return [gist(each, _LONGEST_MESSAGE) for each in said]
+
+
+def statement_point(statement: Statement, lens: Lens) -> Point:
+    report, details = statement.report, ""
+    if report is None:
+        words, icon, tone = "Dismissed, with neither result ruled out", "minus", ""
+    else:
+        how = {Event.DISPUTE_SETTLED: "Settled", Event.ACTION_CONFIRMED: "Confirmed"}
+        outcome = "it happened" if report.ok else "it did not happen"
+        words = f"{how.get(Event(statement.event), 'Reported')} that {outcome}"
+        is_dispute = statement.event == Event.ACTION_DISPUTED
+        icon, tone = ("alert", "danger") if is_dispute else ("message", "")
+        if report.has_result:
+            details = f"Result: {gist(lens.value(load(report.result)))}"
+        elif report.error and not statement.by_person:
+            details = f"Error: {gist(lens.value(report.error))}"
+    reason = lens.text(statement.reason)
+    return Point(words, icon, tone, statement.who, statement.at, reason, details=details)
+
+
+def _before(earlier: Earlier, action: Action, lens: Lens, revealed: bool) -> Before:
+    attempt = earlier.attempt
+    then, now = load(attempt.params), load(action.params)
+    is_namesake = attempt.name == action.name
+    is_the_same = is_namesake and same_meaning(then, now)
+    differences = edits = None
+    if is_namesake and not is_the_same:
+        differences = changes(then, now, lens, revealed=revealed)
+    if attempt.encrypted_edited_params:
+        edits = changes(load(attempt.claimed_params), then, lens, revealed=revealed)
+    return Before(
+        attempt,
+        _LEADS[earlier.relation],
+        humanise(lens.text(attempt.name)),
+        gist(lens.value(then), 160) if then else "",
+        differences,
+        _contrast(then, now, lens) if differences else ("", ""),
+        is_the_same,
+        edits,
+        earlier.edit_dropped and not action.encrypted_edited_params,
+        lens.text(earlier.why_void),
+        lens.text(earlier.reviewers_reason),
+        [statement_point(each, lens) for each in earlier.statements[-_MOST_STATEMENTS:]],
+        max(len(earlier.statements) - _MOST_STATEMENTS, 0),
+    )
+
+
+def _warning(past: list[Before]) -> tuple[str, str] | None:
+    """The one thing that a reviewer must not miss: a title, and a sentence."""
+    warnings = [warning for before in reversed(past) if (warning := _warning_of(before))]
+    return min(warnings, key=lambda warning: warning[0])[1:] if warnings else None
+
+
+def _contrast(then: Value, now: Value, lens: Lens) -> tuple[str, str]:
+    if isinstance(then, dict) and isinstance(now, dict):
+        same = {key for key in then.keys() & now.keys() if same_meaning(then[key], now[key])}
+        then, now = ({key: side[key] for key in side if key not in same} for side in (then, now))
+    said = [gist(lens.value(side), 100) if side != {} else "nothing more" for side in (then, now)]
+    return said[0], said[1]
+
+
+def _warning_of(before: Before) -> tuple[int, str, str] | None:
+    """With its rank: the lowest is shown."""
+    attempt, (then, now) = before.attempt, before.contrast
+    what, asks = before.name, ""
+    if before.is_the_same:
+        what, asks = "This", "If you approve, it goes out again."
+    elif now:
+        what, asks = f"{what} with {then}", f"This asks for {now}."
+    if attempt.status == Status.FAILED and attempt.encrypted_other_report:
+        return 0, f"{what} may have been done already.", f"A success was reported too. {asks}"
+    if attempt.status == Status.RELEASED:
+        return 1, f"{what} may have been done already.", f"No result has come back. {asks}"
+    if attempt.status == Status.DONE:
+        return 2 if asks else 5, f"{what} was already done.", asks
+    if before.edit_dropped:
+        return 3, "The agent has dropped a reviewer’s edit.", f"The edit said {then}. {asks}"
+    if attempt.status == Status.VOID and now:
+        return 4, "The agent has changed what it asked for.", f"It had asked for {then}. {asks}"
+    return None

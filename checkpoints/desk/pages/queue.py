@@ -1,0 +1,167 @@
+"""The Queue page: what needs me, and how soon?"""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from math import ceil
+from typing import Any, NamedTuple
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from audit.refusals import Invalid
+from checkpoints.desk.pages.queue_filters import FILTERS, chosen_queue, query_of
+from checkpoints.desk.pages.queue_rows import Row, address_of, describe
+from checkpoints.desk.queries import SOON, Assignee, Item, Kind, Queue, Subject, Tally
+from checkpoints.models import Review
+from checkpoints.visibility.read_log import log_listing
+from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
+from checkpoints.web.pages.parts import is_swap, whole_number
+from tenants.access import Right, may
+from tenants.pages.current import current_tenant, signed_in
+
+PAGE_SIZE = 50
+_BATCH = 500
+_COLUMNS = (
+    *("What needs a person", "Action", "Status", "Customer", "Case", "User", "Run", "Agent"),
+    *("Rule", "Needs", "Assignee", "Due", "Page"),
+)
+
+
+class Line(NamedTuple):
+    item: Item
+    row: Row
+    address: str
+    group: tuple[str, int]
+
+
+class Option(NamedTuple):
+    words: str
+    address: str
+    is_chosen: bool
+    total: int = 0
+
+
+@require_safe
+def queue_page(request: HttpRequest) -> HttpResponse:
+    person = signed_in(request)
+    tenant = person.acting_in
+    if tenant is None or not may(person, Right.READ, tenant.id):
+        if tenant and may(person, Right.ADMINISTER, tenant.id):
+            return redirect(reverse("admin_people") + query_of(request, Queue(person, tenant)))
+        if person.is_operator:
+            return redirect("operator")
+        return render(request, "desk/no_role.html")
+
+    queue = chosen_queue(request, tenant)
+    tallies = queue.tallies()
+    tally = tallies[queue.kind] if queue.kind else _sum(tallies.values())
+    # The queue shrinks while people work, so a page past its end is its last page.
+    pages = max(ceil(tally.total / PAGE_SIZE), 1)
+    page = min(whole_number(request, "page") or 1, pages)
+    shown = list(_with_subjects(queue, queue.items((page - 1) * PAGE_SIZE, page * PAGE_SIZE)))
+    seen = _fingerprint(shown)
+    if not is_swap(request) or request.GET.get("seen") != seen:
+        log_listing([subject for _, subject in shown], "the queue", actor=person)
+
+    def address(**changes: object) -> str:
+        return reverse("queue") + query_of(request, queue, **changes)
+
+    query, now, start = query_of(request, queue), timezone.now(), (page - 1) * PAGE_SIZE
+    context = {
+        "lines": [
+            Line(item, describe(subject), address_of(subject, query), _group(item, tally, now))
+            for item, subject in shown
+        ],
+        "tally": tally,
+        "now": now,
+        "seen": seen,
+        "query": query,
+        "here": address(page=page if page > 1 else ""),
+        "is_filtered": any(getattr(queue, name) for name in FILTERS),
+        "unfiltered": address(**dict.fromkeys(FILTERS, "")),
+        "previous": address(page=page - 1) if page > 1 else "",
+        "next": address(page=page + 1) if page < pages else "",
+        "position": f"{start + 1:,} to {start + len(shown):,} of {tally.total:,}",
+        **_filters(request, queue, tallies),
+    }
+    if not context["is_filtered"]:
+        # The navigation need not count again.
+        context["queue_count"] = tally.total
+    return render(request, "desk/queue.html", context)
+
+
+@require_safe
+def queue_csv(request: HttpRequest) -> HttpResponse:
+    queue = chosen_queue(request, current_tenant(request, Right.READ))
+    items = queue.items(0, MOST_ROWS + 1)
+    if len(items) > MOST_ROWS:
+        raise Invalid.field("filters", f"A CSV holds {MOST_ROWS:,} items. Choose one kind.")
+
+    def rows() -> Iterator[list[object]]:
+        for start in range(0, len(items) or 1, _BATCH):
+            batch = list(_with_subjects(queue, items[start : start + _BATCH]))
+            log_listing([subject for _, subject in batch], "the queue as CSV", actor=queue.person)
+            for item, subject in batch:
+                row = describe(subject)
+                run = row.run
+                about = (
+                    [run.customer, run.case, run.user_id, run.name, run.agent.name] if run else []
+                )
+                yield [
+                    *(row.title, row.name, row.status.words, *(about or [""] * 5)),
+                    *(row.rule, row.rule_note, row.assignee, item.due),
+                    request.build_absolute_uri(address_of(subject, "")),
+                ]
+
+    return csv_response("queue", _COLUMNS, rows())
+
+
+def _with_subjects(queue: Queue, items: list[Item]) -> Iterator[tuple[Item, Subject]]:
+    subjects = queue.subjects(items)
+    return ((item, subjects[item.id]) for item in items if item.id in subjects)
+
+
+def _fingerprint(shown: list[tuple[Item, Subject]]) -> str:
+    """Changes when there is something new to read, and not as time runs out."""
+    marks = (row.digest if isinstance(row, Review) else str(row.id) for _, row in shown)
+    return hashlib.sha256(" ".join(sorted(marks)).encode()).hexdigest()[:16]
+
+
+def _sum(tallies: Iterable[Tally]) -> Tally:
+    return Tally(*map(sum, zip(*tallies, strict=True)))
+
+
+def _group(item: Item, tally: Tally, now: datetime) -> tuple[str, int]:
+    if item.due <= now:
+        return "Overdue", tally.overdue
+    return ("Due within the hour", tally.soon) if item.due <= now + SOON else ("Later", tally.later)
+
+
+def _filters(request: HttpRequest, queue: Queue, tallies: dict[str, Tally]) -> dict[str, Any]:
+    def option(name: str, value: str, words: str, total: int = 0) -> Option:
+        address = reverse("queue") + query_of(request, queue, **{name: value})
+        return Option(words, address, getattr(queue, name) == value, total)
+
+    def menu(name: str, choices: dict[str, str]) -> tuple[str, str, list[Option]]:
+        chosen, choices = getattr(queue, name), {"": "All"} | choices
+        options = [option(name, value, words) for value, words in choices.items()]
+        return name.capitalize(), choices.get(chosen, chosen), options
+
+    agents = queue.tenant.agents.order_by("name").values_list("name", flat=True)
+    return {
+        "tabs": [option("kind", "", "All", _sum(tallies.values()).total)]
+        + [
+            option("kind", kind, Kind(kind).label, tally.total)
+            for kind, tally in tallies.items()
+            if tally.total or kind == queue.kind
+        ],
+        "menus": [
+            menu("agent", {name: name for name in agents}),
+            menu("rule", {name: name for name in queue.rules()}),
+            menu("assignee", dict(Assignee.choices)),
+        ],
+    }

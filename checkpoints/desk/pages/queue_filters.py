@@ -1,0 +1,90 @@
+"""The queue's filters live in the address, and travel with the reader from item to item."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+from uuid import UUID
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+from audit.refusals import Invalid
+from checkpoints.desk.pages.queue_rows import address_of
+from checkpoints.desk.queries import Assignee, Item, Kind, Queue
+from tenants import text
+from tenants.access import Right, may
+from tenants.models import Person, Tenant
+from tenants.pages.current import own_tenants, signed_in
+from tenants.pages.middleware import is_page
+
+FILTERS = ("kind", "agent", "rule", "assignee")
+_CHOICES = {"kind": Kind.values, "assignee": Assignee.values}
+_FARTHEST_PLACE = 1000
+
+
+def chosen_queue(request: HttpRequest, tenant: Tenant) -> Queue:
+    chosen = {name: text.storable(name, request.GET.get(name, "").strip()) for name in FILTERS}
+    for name, choices in _CHOICES.items():
+        chosen[name] = chosen[name].lower()
+        if chosen[name] and chosen[name] not in choices:
+            raise Invalid.field(name, f"Use one of {', '.join(choices)}.")
+    return Queue(signed_in(request), tenant, **chosen)
+
+
+def query_of(request: HttpRequest, queue: Queue, **changes: object) -> str:
+    """Such as `?kind=actions`, or nothing."""
+    tenant = queue.tenant.slug if len(own_tenants(request)) > 1 else ""
+    wanted = {"tenant": tenant} | {name: getattr(queue, name) for name in FILTERS} | changes
+    query = urlencode({name: value for name, value in wanted.items() if value})
+    return f"?{query}" if query else ""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an item stands in the queue. `number` is 0 for one that is not in it."""
+
+    query: str
+    number: int = 0
+    total: int = 0
+    previous: str = ""
+    next: str = ""
+
+    @property
+    def queue_url(self) -> str:
+        return reverse("queue") + self.query
+
+
+def place_in(request: HttpRequest, queue: Queue, item_id: UUID) -> Place:
+    query = query_of(request, queue)
+    before, found, after = _around(queue, item_id)
+    if not found:
+        return Place(query)
+    neighbours = queue.subjects(before[-1:] + after[:1])
+
+    def address(items: list[Item]) -> str:
+        subject = neighbours.get(items[0].id) if items else None
+        return address_of(subject, query) if subject else ""
+
+    return Place(query, len(before) + 1, queue.count(), address(before[-1:]), address(after[:1]))
+
+
+def onward_from(queue: Queue, item_id: UUID) -> list[Item]:
+    """The items after this one, then those that the reader passed over."""
+    before, found, after = _around(queue, item_id)
+    return after + before if found else before
+
+
+def _around(queue: Queue, item_id: UUID) -> tuple[list[Item], bool, list[Item]]:
+    items = queue.items(0, _FARTHEST_PLACE)
+    at = next((at for at, item in enumerate(items) if item.id == item_id), len(items))
+    return items[:at], at < len(items), items[at + 1 :]
+
+
+def queue_count(request: HttpRequest) -> dict[str, Any]:
+    """For the navigation. It costs one query, and none on a page that does not show it."""
+    if not is_page(request) or not isinstance(person := request.user, Person):
+        return {}
+    tenant = person.acting_in
+    if tenant is None or not may(person, Right.READ, tenant.id):
+        return {}
+    return {"queue_count": Queue(person, tenant).count}

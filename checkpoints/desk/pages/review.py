@@ -1,0 +1,172 @@
+"""The Review page: should I allow this?"""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+from django_htmx.http import HttpResponseClientRefresh
+
+from checkpoints.content.masking.lens import REVEALED
+from checkpoints.content.parsing.values import load
+from checkpoints.control.services.rollback import picked_up_since
+from checkpoints.desk.pages import review_facts as facts
+from checkpoints.desk.pages.deciding import (
+    Obstacles,
+    hidden_from,
+    move_on,
+    next_address,
+    posted_decision,
+)
+from checkpoints.desk.pages.past_facts import new_messages, past_facts
+from checkpoints.desk.pages.queue_filters import chosen_queue, place_in, query_of
+from checkpoints.desk.pages.queue_rows import headline, review_status
+from checkpoints.desk.queries import Queue
+from checkpoints.events import Event
+from checkpoints.gate.queries.review import (
+    Step,
+    action_lens,
+    earlier_decisions,
+    last_entry,
+    lost_time,
+    review_lens,
+    saved_since,
+    step_of,
+)
+from checkpoints.gate.services.decisions import decide
+from checkpoints.gate.services.reviews import assign_review, withdraw_review
+from checkpoints.gate.services.viewing import view_review
+from checkpoints.models import Decision, Review
+from checkpoints.runs.pages.reveal import is_revealed
+from checkpoints.runs.services.viewing import view_checkpoint
+from checkpoints.visibility.lookups import find_review
+from checkpoints.web.pages.parts import is_swap
+from tenants.models import Person
+from tenants.pages.current import signed_in, switch_to
+from tenants.pages.forms import PageForm
+
+_STEPS = ("approve", "reject", "respond", "take", "return", "withdraw")
+_MOST_ACTIONS = 20
+
+
+class DecisionForm(PageForm):
+    do = forms.ChoiceField(choices=[(step, step) for step in _STEPS], widget=forms.HiddenInput)
+    digest = forms.CharField(widget=forms.HiddenInput)
+    decisions_seen = forms.IntegerField(required=False, min_value=0, widget=forms.HiddenInput)
+    answer = forms.CharField(
+        label="Your answer", required=False, widget=forms.Textarea(attrs={"rows": 3})
+    )
+    reason = forms.CharField(required=False, widget=forms.Textarea(attrs={"rows": 2}))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    review = find_review(person, review_id)
+    queue = chosen_queue(request, switch_to(request, review.run.tenant_id))
+    if is_swap(request) and request.method != "POST":
+        # The page polls only while a rollback keeps it from being decided.
+        waits = review.run.rollbacks.unfinished().exists()
+        return HttpResponse(status=204) if waits else HttpResponseClientRefresh()
+    form = DecisionForm(posted_decision(request, review.run))
+    if form.is_valid():
+        with form.showing_refusals(request):
+            if response := _carry_out(request, review, queue, **form.cleaned_data):
+                return response
+        review = find_review(person, review_id)
+    context = _shown(request, review) | {
+        "form": form,
+        "obstacles": Obstacles(review, person),
+        "place": place_in(request, queue, review.id),
+    }
+    return render(request, "desk/review.html", context, status=form.http_status)
+
+
+def _carry_out(
+    request: HttpRequest,
+    review: Review,
+    queue: Queue,
+    do: str,
+    digest: str,
+    decisions_seen: int | None,
+    answer: str,
+    reason: str,
+) -> HttpResponse | None:
+    """None leaves the person on the page, with what they typed."""
+    person, here = queue.person, review.get_absolute_url() + query_of(request, queue)
+    if do == "withdraw":
+        withdraw_review(review, actor=person)
+        messages.success(request, "You withdrew this review.")
+        return redirect(here)
+    if do in ("take", "return"):
+        assign_review(review, actor=person, take=do == "take")
+        return None if answer or reason else redirect(here)
+    onward = next_address(request, queue, review)
+    answer = answer if do == Decision.Kind.RESPOND else ""
+    decided = decide(
+        review,
+        actor=person,
+        decision=do,
+        digest=digest,
+        reason=reason,
+        answer=answer,
+        decisions_seen=decisions_seen,
+    )
+    return move_on(request, decided, onward)
+
+
+def _shown(request: HttpRequest, review: Review) -> dict[str, Any]:
+    run, action, step = review.run, review.action, step_of(review)
+    _log_reading(review, step, signed_in(request))
+    revealed = is_revealed(request, run, "a review", review.id)
+    masked = review_lens(review, step)
+    lens = REVEALED if revealed else masked
+    context: dict[str, Any] = {
+        "review": review,
+        "run": run,
+        "revealed": revealed,
+        "title": headline(review, masked),
+        "status": review_status(review),
+        "is_pending": review.status == Review.Status.PENDING,
+        "summary": lens.text(review.summary),
+        "question": lens.text(review.question),
+        "step": step,
+        "used": facts.data_used(review, step, lens, revealed=revealed) if step else None,
+        "decisions": facts.decisions_of(review, lens, revealed=revealed),
+        "earlier": [facts.earlier_point(entry, lens) for entry in earlier_decisions(review)],
+        "lost_time": lost_time(review),
+        "rollback_under_way": run.rollbacks.unfinished().first(),
+        "saved_since": 0
+        if review.rollback
+        else saved_since(review, step.checkpoint if step else None),
+    }
+    if action:
+        context |= {"stored": facts.stored_action(action, lens), **facts.grounds(action, lens)}
+        context |= past_facts(action, lens, revealed=revealed)
+        state = step.state if step else None
+        context["new_messages"] = new_messages(action, context["past"], state, lens)
+        if context["is_pending"]:
+            context["hidden"] = hidden_from(signed_in(request), review, load(action.params), masked)
+    if review.rollback and step:
+        stay_done = picked_up_since(step.checkpoint).filter(released_at__lte=review.created_at)
+        context |= {
+            "rollback_reason": lens.text(review.rollback.reason),
+            "stay_done": [
+                (each, headline(each, action_lens(each))) for each in stay_done[:_MOST_ACTIONS]
+            ],
+            "more_stay_done": stay_done[_MOST_ACTIONS:].count(),
+        }
+    if review.status == Review.Status.VOID:
+        entry = last_entry(review, Event.REVIEW_VOIDED, Event.REVIEW_WITHDRAWN)
+        if entry := entry or (last_entry(action, Event.ACTION_VOIDED) if action else None):
+            context["decisions"].append(facts.voiding_point(entry, lens))
+    return context
+
+
+def _log_reading(review: Review, step: Step | None, person: Person) -> None:
+    view_review(review, actor=person)
+    if step and step.is_readable:
+        view_checkpoint(step.checkpoint, actor=person)

@@ -1,0 +1,192 @@
+"""What the review and action pages say about the record. All text here is masked already."""
+
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.urls import reverse
+
+from audit.actors import RECOVERY
+from audit.models import Entry
+from checkpoints.content.diffs.comparison import compare
+from checkpoints.content.diffs.in_words import Words, in_words
+from checkpoints.content.display.document import document
+from checkpoints.content.display.phrases import cut, gist, place_name
+from checkpoints.content.masking.credentials import DOT
+from checkpoints.content.masking.lens import Lens
+from checkpoints.content.parsing.pointers import resolve_each, split
+from checkpoints.content.parsing.values import Value, load
+from checkpoints.events import Event
+from checkpoints.gate.queries.review import Step, rule_of, tags_used
+from checkpoints.gate.services.after_recovery import REJECTION_LOST
+from checkpoints.models import Action, Decision, Review
+from checkpoints.policy.rules import Condition, Rule
+
+_MOST_TAGS = 12
+_LONGEST_EARLIER_REASON = 300
+_COMPARISONS = {
+    "<": "below",
+    "<=": "at most",
+    ">": "above",
+    ">=": "at least",
+    "==": "equal to",
+    "!=": "other than",
+}
+_LOOKS = {
+    Decision.Kind.APPROVE: ("Approved", "check-circle", "success"),
+    Decision.Kind.EDIT: ("Edited and approved", "edit", "success"),
+    Decision.Kind.REJECT: ("Rejected", "x-circle", "danger"),
+    Decision.Kind.RESPOND: ("Answered", "message", "success"),
+}
+_EARLIER = {
+    Event.REVIEW_APPROVED: ("Approved {about}", "check-circle", "success"),
+    Event.REVIEW_EDITED: ("Edited and approved {about}", "edit", "success"),
+    Event.REVIEW_REJECTED: ("Rejected {about}", "x-circle", "danger"),
+    Event.REVIEW_ANSWERED: ("Answered a question", "message", "success"),
+    Event.ROLLBACK_ASKED: ("Rolled back to checkpoint {seq}", "undo", ""),
+    Event.RUN_STOPPED: ("Stopped the run at checkpoint {seq}", "stop", "danger"),
+}
+
+
+class Point(NamedTuple):
+    """Something that a person did."""
+
+    words: str
+    icon: str
+    tone: str
+    who: str
+    at: datetime
+    reason: str = ""
+    answer: str = ""
+    changes: Words | None = None
+    outdated_because: str = ""
+    cause: str = ""
+    details: str = ""
+
+
+class Finding(NamedTuple):
+    """A rule's condition beside the parameter that it looks at. `found` is empty if missing."""
+
+    name: str
+    found: str
+    comparison: str
+    limit: str
+    holds: bool | None
+    # How `found` leads to the comparison: "which is", or for a list "of which one is".
+    link: str
+
+
+def part_url(action: Action, part: str) -> str:
+    return f"{reverse('action_part', args=[action.id])}?of={part}"
+
+
+def stored_action(action: Action, lens: Lens) -> dict[str, Any]:
+    params = load(action.params)
+    masked = lens.value(params)
+    return {
+        "name": lens.text(action.name),
+        "params": document(masked, reveal=True, every_field=True) if params != {} else None,
+        "more_url": part_url(action, "parameters"),
+        "summary": lens.text(action.summary),
+        "has_masks": masked != params or DOT in lens.text(action.summary),
+        "is_edited": bool(action.edited_params),
+    }
+
+
+def grounds(action: Action, lens: Lens) -> dict[str, Any]:
+    rule, params = rule_of(action), load(action.params)
+    if rule is None:
+        return {}
+    masked = lens.value(params)
+    return {
+        "rule": rule,
+        "deadline": timedelta(minutes=rule.deadline_minutes),
+        "findings": [_finding(rule, condition, params, masked, lens) for condition in rule.when],
+    }
+
+
+def _finding(rule: Rule, condition: Condition, params: Value, masked: Value, lens: Lens) -> Finding:
+    values, is_complete = resolve_each(masked, condition.field)
+    found = cut(", ".join(gist(each, 60) for each in values[:20]), 60) if is_complete else ""
+    name = place_name(tuple(map(lens.text, split(condition.field)))) if condition.field else "It"
+    limit = gist(lens.value(condition.value), 60)
+    holds = condition.holds(params, every_item=rule.frees)
+    link = "which is" if holds else "which is not"
+    if len(values) > 1:
+        some = ("each", "not each") if rule.frees else ("one", "none")
+        link = f"of which {some[not holds]} is"
+    return Finding(name, found, _COMPARISONS[condition.op], limit, holds, link)
+
+
+def data_used(review: Review, step: Step, lens: Lens, *, revealed: bool) -> dict[str, Any]:
+    sources, rules = (tags_used(review, step.checkpoint, name) for name in ("source", "rule"))
+    facts: dict[str, Any] = {
+        "label": lens.text(step.checkpoint.label),
+        "sources": [
+            (lens.text(use.value), lens.text(use.checkpoint.label), use.checkpoint)
+            for use in sources[-_MOST_TAGS:]
+        ],
+        "rules": [lens.text(use.value) for use in rules[-_MOST_TAGS:]],
+        "has_more": max(len(sources), len(rules)) > _MOST_TAGS,
+    }
+    if step.is_readable:
+        state = lens.value(step.state)
+        facts["document"] = document(state, reveal=True)
+        facts["has_masks"] = state != step.state
+        facts["changes"] = changes(step.base_state, step.state, lens, revealed=revealed)
+    return facts
+
+
+def changes(before: Value, after: Value, lens: Lens, *, revealed: bool) -> Words:
+    """`compare` masks a pair so that a hidden value is seen to change; the lens knows more."""
+    return in_words(compare(before, after, reveal=revealed, known=lens.secrets))
+
+
+def decisions_of(review: Review, lens: Lens, *, revealed: bool) -> list[Point]:
+    points, params = [], review.action.claimed_params if review.action else b""
+    for decision in review.decisions.all():
+        edits = None
+        if decision.params:
+            edits = changes(load(params), load(decision.params), lens, revealed=revealed)
+            params = decision.params
+        points.append(
+            Point(
+                *_LOOKS[Decision.Kind(decision.kind)],
+                decision.person.username,
+                decision.created_at,
+                lens.text(decision.reason),
+                lens.text(decision.answer),
+                edits,
+                outdated_because=_why_outdated(decision, review),
+            )
+        )
+    if review.status == Review.Status.REJECTED and not review.rejection and review.closed_at:
+        looks = _LOOKS[Decision.Kind.REJECT]
+        points.append(Point(*looks, RECOVERY.name, review.closed_at, details=REJECTION_LOST))
+    return points
+
+
+def _why_outdated(decision: Decision, review: Review) -> str:
+    """Only an edit and a recovery change a review's digest."""
+    if decision.digest == review.digest:
+        return ""
+    later = [each for each in review.decisions.all() if each.position > decision.position]
+    if any(each.params for each in later):
+        return "the parameters were edited afterwards"
+    return "it may have been used in the time that the recovery lost"
+
+
+def earlier_point(entry: Entry, lens: Lens) -> Point:
+    words, icon, tone = _EARLIER[Event(entry.event)]
+    reason, answer = (
+        cut(lens.text(entry.content.get(name, "")), _LONGEST_EARLIER_REASON)
+        for name in ("reason", "answer")
+    )
+    words = lens.text(words.format_map(entry.content))
+    return Point(words, icon, tone, entry.actor_name, entry.at, reason, answer)
+
+
+def voiding_point(entry: Entry, lens: Lens) -> Point:
+    if entry.event == Event.REVIEW_WITHDRAWN:
+        return Point("Withdrawn", "undo", "", entry.actor_name, entry.at)
+    cause = lens.text(entry.content["why"])
+    return Point("Made void", "x-circle", "", entry.actor_name, entry.at, cause=cause)

@@ -1,0 +1,63 @@
+"""A quiet or a failed run, with what a reviewer can do about it."""
+
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+
+from checkpoints.control.pages.run_controls import ready_bar
+from checkpoints.control.services.finish import dismiss_failure, retry_run, wake_run
+from checkpoints.desk.pages.deciding import posted_decision
+from checkpoints.desk.pages.queue_filters import chosen_queue, place_in
+from checkpoints.desk.pages.queue_rows import describe
+from checkpoints.models import Run
+from checkpoints.runs.services.viewing import view_run
+from checkpoints.visibility.lookups import find_run
+from tenants.models import Person
+from tenants.pages.current import signed_in, switch_to
+from tenants.pages.forms import PageForm
+
+_LAST_STEPS = 5
+
+
+class StalledRunForm(PageForm):
+    do = forms.ChoiceField(
+        choices=[(step, step) for step in ("wake", "retry", "leave")], widget=forms.HiddenInput
+    )
+    reason = forms.CharField(required=False, widget=forms.Textarea(attrs={"rows": 3}))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def stalled_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    run = find_run(person, run_id)
+    queue = chosen_queue(request, switch_to(request, run.tenant_id))
+    form = StalledRunForm(posted_decision(request, run))
+    place = place_in(request, queue, run.id)
+    if form.is_valid():
+        with form.showing_refusals(request):
+            messages.success(request, _carry_out(run, person, **form.cleaned_data))
+            return redirect(place.queue_url if place.number else run)
+    view_run(run, actor=person)
+    has_failed = run.status == Run.Status.FAILED
+    context = {
+        "run": run,
+        "form": form,
+        "has_failed": has_failed,
+        "row": describe(run) if has_failed or run.quiet else None,
+        "steps": list(run.checkpoints.order_by("-seq")[:_LAST_STEPS])[::-1],
+        "is_open": has_failed or not ready_bar(run),
+        "place": place,
+    }
+    return render(request, "desk/stalled_run.html", context, status=form.http_status)
+
+
+def _carry_out(run: Run, person: Person, do: str, reason: str) -> str:
+    if do == "leave":
+        dismiss_failure(run, actor=person, reason=reason)
+        return "The run stays failed, and has left the queue."
+    (retry_run if do == "retry" else wake_run)(run, actor=person)
+    return f"The run is ready. The next worker goes on from checkpoint {run.head_seq:,}."

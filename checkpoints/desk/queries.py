@@ -1,0 +1,195 @@
+"""All that is before a person, most urgent first. It follows from the records: none is stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+from uuid import UUID
+
+from django.db import models
+from django.db.models import Case, Count, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from checkpoints.models import Action, Job, Review, Run
+from checkpoints.models.run import is_quiet, visible_runs
+from checkpoints.visibility.lookups import actions_for, jobs_for, reviews_for, runs_for
+from tenants.models import Person, Tenant
+
+# Only a review has a deadline of its own. These give the rest their place in the order.
+TIME_FOR_AN_OUTCOME = timedelta(hours=1)
+TIME_FOR_A_RUN = timedelta(days=1)
+SOON = timedelta(hours=1)
+
+Subject: TypeAlias = Review | Action | Run | Job
+
+
+class Kind(models.TextChoices):
+    ACTIONS = "actions", "Actions"
+    RESUMES = "resumes", "Resumes"
+    QUESTIONS = "questions", "Questions"
+    OUTCOMES = "outcomes", "Outcomes to check"
+    RUNS = "runs", "Stalled runs"
+    JOBS = "jobs", "Jobs"
+
+
+class Assignee(models.TextChoices):
+    ME = "me", "Me"
+    NOBODY = "nobody", "Nobody"
+
+
+REVIEW_KINDS = (Kind.ACTIONS, Kind.RESUMES, Kind.QUESTIONS)
+
+
+class Item(NamedTuple):
+    id: UUID
+    kind: str
+    due: datetime
+
+
+class Tally(NamedTuple):
+    total: int
+    overdue: int
+    soon: int
+
+    @property
+    def later(self) -> int:
+        return self.total - self.overdue - self.soon
+
+
+@dataclass(frozen=True)
+class Queue:
+    """One person's view of a tenant's queue. An empty filter means "any"."""
+
+    person: Person
+    tenant: Tenant
+    kind: str = ""
+    agent: str = ""
+    rule: str = ""
+    assignee: str = ""
+
+    def count(self) -> int:
+        """Every page shows it, so it spares the work of telling reviews apart."""
+        if self.kind:
+            return self._sources()[self.kind].count()
+        sources = (self._chosen_reviews(), *self._other_sources().values())
+        first, *rest = (rows.values("id") for rows in sources)
+        return first.union(*rest, all=True).count()
+
+    def items(self, start: int, stop: int) -> list[Item]:
+        first, *rest = (
+            rows.annotate(tab=Value(kind)).values_list("id", "tab", "due", "rank")
+            for kind, rows in self._sources().items()
+        )
+        ordered = first.union(*rest, all=True).order_by("rank", "due", "id")
+        return [Item(*row[:3]) for row in ordered[start:stop]]
+
+    def tallies(self) -> dict[str, Tally]:
+        """For every kind, whichever one is chosen."""
+        now = timezone.now()
+        counts = {
+            "total": Count("id"),
+            "overdue": Count("id", filter=Q(due__lte=now)),
+            "soon": Count("id", filter=Q(due__gt=now, due__lte=now + SOON)),
+        }
+        sources = replace(self, kind="")._sources()
+        return {kind: Tally(**rows.aggregate(**counts)) for kind, rows in sources.items()}
+
+    def rules(self) -> list[str]:
+        """The rules that pending reviews name."""
+        named = set(self._reviews().values_list("action__rule", flat=True).distinct())
+        return sorted(filter(None, named))
+
+    def subjects(self, items: Sequence[Item]) -> dict[UUID, Subject]:
+        """What the items stand for. One that the person can no longer see is left out."""
+
+        def among(rows: QuerySet[Any], *kinds: Kind) -> dict[UUID, Subject]:
+            return rows.in_bulk([item.id for item in items if item.kind in kinds])
+
+        reviews = reviews_for(self.person).select_related("rollback")
+        return (
+            among(reviews, *REVIEW_KINDS)
+            | among(actions_for(self.person), Kind.OUTCOMES)
+            | among(runs_for(self.person), Kind.RUNS)
+            | among(jobs_for(self.person), Kind.JOBS)
+        )
+
+    def holds(self, run: Run) -> bool:
+        """Whether the run is before this person: itself, or a review or an action of it."""
+        return any(
+            rows.filter(**{"id" if kind == Kind.RUNS else "run": run.id}).exists()
+            for kind, rows in self._sources().items()
+        )
+
+    def _sources(self) -> dict[str, QuerySet[Any]]:
+        """Each kind's rows, with their `rank` and when they are `due`."""
+        escalated_first = Case(When(escalated_at=None, then=1), default=0)
+        reviews = self._chosen_reviews().annotate(due=F("due_at"), rank=escalated_first)
+        resumes = reviews.filter(kind=Review.Kind.RESUME)
+        sources: dict[str, QuerySet[Any]] = {
+            Kind.ACTIONS.value: reviews.filter(kind=Review.Kind.ACTION),
+            Kind.RESUMES.value: resumes.filter(encrypted_question=b""),
+            Kind.QUESTIONS.value: resumes.exclude(encrypted_question=b""),
+        }
+        for kind, rows in self._other_sources().items():
+            sources[kind.value] = rows.annotate(rank=Value(1))
+        return {self.kind: sources[self.kind]} if self.kind else sources
+
+    @cached_property
+    def _shows_run(self) -> Q:
+        of_the_agent = Q(agent__name=self.agent) if self.agent else Q()
+        return visible_runs(self.person) & Q(tenant=self.tenant) & of_the_agent
+
+    @cached_property
+    def _of_a_visible_run(self) -> Subquery:
+        """Asks each open row's run, by its id alone, whether it is shown.
+
+        Given a join or an EXISTS, either database may go through all the tenant's runs instead.
+        """
+        run = Run.objects.filter(id=OuterRef("run"))
+        return Subquery(run.values(shown=self._shows_run))
+
+    def _reviews(self) -> QuerySet[Review]:
+        return Review.objects.pending().filter(self._of_a_visible_run)
+
+    def _chosen_reviews(self) -> QuerySet[Review]:
+        reviews = self._reviews()
+        if self.rule:
+            reviews = reviews.filter(action__rule=self.rule)
+        if self.assignee:
+            reviews = reviews.filter(assignee=self.person if self.assignee == Assignee.ME else None)
+        return reviews
+
+    def _other_sources(self) -> dict[Kind, QuerySet[Any]]:
+        # Named apart, each of these is found by its own index.
+        unsettled = Action.objects.filter(
+            status__in=[Action.Status.APPROVED, Action.Status.RELEASED]
+        )
+        disputed = Action.objects.filter(disputed_at__isnull=False)
+        candidates = unsettled.values("id").union(disputed.values("id"), all=True)
+        actions = Action.objects.needing_a_person().filter(
+            self._of_a_visible_run, id__in=candidates
+        )
+        last_moved = Coalesce("disputed_at", "released_at", "approved_at")
+        runs = Run.objects.filter(is_quiet()) | Run.objects.failed_unseen()
+        stalled = runs.filter(self._shows_run)
+        jobs = Job.objects.visible_to(self.person).filter(
+            tenant=self.tenant, status=Job.Status.AWAITING_APPROVAL
+        )
+        if self.agent:
+            jobs = jobs.filter(self._of_a_visible_run)
+        if self.rule:
+            actions, stalled, jobs = actions.filter(rule=self.rule), stalled.none(), jobs.none()
+        if self.assignee == Assignee.ME:
+            actions, stalled, jobs = actions.none(), stalled.none(), jobs.none()
+        return {
+            Kind.OUTCOMES: actions.annotate(due=last_moved + TIME_FOR_AN_OUTCOME),
+            Kind.RUNS: stalled.annotate(due=F("last_call_at") + TIME_FOR_A_RUN),
+            Kind.JOBS: jobs.annotate(due=F("created_at") + Job.TIME_TO_APPROVE),
+        }
+
+
+def is_before(person: Person, run: Run) -> bool:
+    """Whether the person's queue shows the run, for whatever reason."""
+    return Queue(person, run.tenant).holds(run)

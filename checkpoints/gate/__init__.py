@@ -1,0 +1,1 @@
+"""Claims, results, reviews, decisions, deadlines and stops."""

@@ -1,0 +1,115 @@
+"""After a recovery, trust nothing that the lost time may have used up or called off."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+
+from django.db.models import Max
+from django.utils import timezone
+
+from audit.actors import RECOVERY, Actor
+from audit.columns import columns
+from audit.recording import record
+from audit.transactions import service
+from checkpoints.events import Event
+from checkpoints.gate.services.reviews import (
+    close_review,
+    log_review,
+    renew_digest,
+    void_what_is_open,
+)
+from checkpoints.jobs.services.jobs import end_job, lock_job
+from checkpoints.models import Action, Job, Review, Run
+from checkpoints.models.run import DEFAULT_RUN
+from checkpoints.policy.rules import DEFAULT_DEADLINE_MINUTES
+from checkpoints.runs.services.locks import lock_run
+from checkpoints.runs.services.webhook_events import announce_review
+from tenants.models import Topic
+
+_WHY = "Waypost was recovered from a backup, and the approval may have been used since"
+REJECTION_LOST = "A reviewer rejected this. Their reason was lost in a recovery from a backup."
+_DECIDED = (Event.REVIEW_APPROVED, Event.REVIEW_ANSWERED)
+
+
+def unfinished_runs() -> Iterator[Run]:
+    """A default run takes no actions, so it counts only if it has a lease or a review."""
+    going_on = (Run.Status.RUNNING, Run.Status.STOPPED, Run.Status.FAILED)
+    runs = Run.objects.filter(status__in=going_on).exclude(
+        name=DEFAULT_RUN, lease=None, reviews__isnull=True
+    )
+    return (Run.objects.get(id=run_id) for run_id in list(runs.values_list("id", flat=True)))
+
+
+@service
+def doubt_run(run: Run, *, backup_at: datetime, actor: Actor) -> int:
+    """End the lease, and put unused approvals back before a person. Returns how many."""
+    run = lock_run(run)
+    content = {"seq": run.head_seq, "backup_at": backup_at.isoformat()}
+    record(run.stream, Event.RUN_RECOVERED, actor=actor, subject=run.id, content=content)
+    run.change(lease=None)
+    return reopen_unused_approvals(run, why=_WHY, actor=actor)
+
+
+def reopen_unused_approvals(
+    run: Run, *, why: str, actor: Actor, only: Callable[[Review], bool] = lambda review: True
+) -> int:
+    """Put a locked run's approvals that were not picked up back before a person, and count them."""
+    actions = run.reviews.filter(action__status=Action.Status.APPROVED).order_by("closed_at")
+    resumes = list(filter(only, _unused_resumes(run)))
+    reviews = [*filter(only, actions), *resumes]
+    # It was this approval that had ended a stop.
+    if resumes and run.resume_required:
+        run.change(status=Run.Status.STOPPED)
+    for review in reviews:
+        reopen(review, why, actor)
+    return len(reviews)
+
+
+def _unused_resumes(run: Run) -> list[Review]:
+    """There may be several, since the branches of a graph each ask their own question."""
+    if run.status != Run.Status.RUNNING:
+        return []
+    entries = run.stream.entries
+    turns = entries.filter(event__in=(Event.RUN_RESUMED, Event.RUN_STOPPED))
+    last_turn = turns.aggregate(last=Max("seq", default=0))["last"]
+    decided = entries.filter(event__in=_DECIDED, seq__gt=last_turn).values("subject_id")
+    approved = run.reviews.filter(kind=Review.Kind.RESUME, status=Review.Status.APPROVED)
+    return list(approved.filter(id__in=decided).order_by("closed_at"))
+
+
+def reopen(review: Review, why: str, actor: Actor) -> None:
+    """Edits stay. Under a new digest the earlier decisions stay too, and no longer count."""
+    review.status, review.closed_at, review.closed_at_seq = Review.Status.PENDING, None, None
+    review.due_at = timezone.now() + timedelta(minutes=DEFAULT_DEADLINE_MINUTES)
+    review.escalated_at, review.mail_due = None, True
+    renew_digest(review)
+    review.save()
+    if action := review.action:
+        action.status, action.approved_at = Action.Status.WAITING, None
+        action.save(update_fields=["status", "approved_at"])
+    row, run_status = columns(review, "due_at"), review.run.status
+    log_review(review, Event.REVIEW_REOPENED, actor=actor, why=why, row=row, run_status=run_status)
+    announce_review(review, Topic.REVIEW_ASKED)
+
+
+def lift_stop(run: Run, *, actor: Actor) -> None:
+    """A person let the locked run go on, by a review that the backup does not hold."""
+    void_what_is_open(run, actor=actor, why="a person had let the run go on")
+    record(run.stream, Event.STOP_LIFTED, actor=actor, subject=run.id)
+    run.change(status=Run.Status.RUNNING, woken=bool(run.head_id))
+
+
+def reject_again(review: Review) -> None:
+    """A person rejected this action of a locked run, by a decision that the backup lacks."""
+    close_review(review, Review.Status.REJECTED)
+    log_review(review, Event.REJECTED_AGAIN, actor=RECOVERY, reason=REJECTION_LOST)
+
+
+@service
+def cancel_approved_jobs(*, actor: Actor) -> int:
+    """Someone may have cancelled one since, or placed a hold. Only a stop is safe to finish."""
+    approved = Job.objects.filter(status__in=Job.ACTIVE, approved_by__isnull=False)
+    jobs = list(approved.exclude(kind=Job.Kind.BULK_STOP))
+    for job in jobs:
+        error = "Waypost was recovered from a backup. Ask again if this is still wanted."
+        end_job(lock_job(job), Job.Status.CANCELLED, actor=actor, error=error)
+    return len(jobs)

@@ -1,0 +1,285 @@
+"""The gate: an agent claims an action, and hears go, wait, done or no."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from django.db.models import Q
+from django.utils import timezone
+
+from audit.columns import columns
+from audit.recording import record
+from audit.refusals import Forbidden, Invalid, Refusal
+from audit.transactions import service
+from checkpoints.content.masking.masker import holds_card_data
+from checkpoints.events import Event
+from checkpoints.gate.queries.ledger import Attempts, Precedents
+from checkpoints.gate.queries.recovery_gap import Gap
+from checkpoints.gate.services.after_recovery import REJECTION_LOST, reject_again
+from checkpoints.gate.services.reviews import log_action, open_review, void_attempt
+from checkpoints.models import Action, KeyBinding, Review, Run
+from checkpoints.models.action import first_idempotency_key
+from checkpoints.policy.services.policy import apply_policy
+from checkpoints.runs.services import json_limits
+from checkpoints.runs.services.guards import refuse_if_stopped, require_driving, require_name
+from checkpoints.runs.services.locks import lock_run_for
+from tenants import text
+from tenants.access import Caller, Right
+
+Ground, Status = Action.Ground, Action.Status
+
+
+@dataclass(frozen=True)
+class Claim:
+    status: Literal["go", "waiting", "done"]
+    action: Action
+
+
+@service
+def claim_action(
+    run: Run,
+    *,
+    actor: Caller,
+    key: str,
+    name: str,
+    lease: str | None = None,
+    params: bytes = b"{}",
+    summary: str = "",
+) -> Claim:
+    run = lock_run_for(run, actor, Right.CLAIM)
+    asked = Action(run=run, key=text.reference("key", key), name=text.reference("name", name))
+    asked.claimed_params = json_limits.params(params)
+    asked.summary = text.summary("summary", summary)
+    require_name(run)
+    require_driving(run, lease)
+    if lease is None:
+        raise Invalid.field("lease", "A claim needs the lease that resuming the run gave.")
+
+    # The refusals from here on keep this change: an agent that hears "no" is awake too.
+    flagged = run.holds_card_data or holds_card_data(params)
+    woken = run.woken and _has_other_news(asked)
+    run.change(woken=woken, last_call_at=timezone.now(), holds_card_data=flagged)
+    return _rehearse(asked, actor) if run.origin_id else _answer(asked, actor)
+
+
+@service
+def repeat_claim(action: Action, *, actor: Caller, was_go: bool) -> Claim:
+    """Answer a repeated request. A "go" stands only while its lease does and no result is in."""
+    run = lock_run_for(action.run, actor, Right.CLAIM)
+    action = run.actions.get(id=action.id)
+    if was_go:
+        require_driving(run, str(action.lease))
+    refuse_if_stopped(run)
+    if action.status == Status.FAILED:
+        detail = "This attempt has failed since. To try again, use a new Idempotency-Key."
+        raise Refusal("attempt_failed", detail, stream=run.stream, action_id=str(action.id))
+    return Claim("done" if action.status == Status.DONE else "go", action)
+
+
+def _has_other_news(asked: Action) -> bool:
+    """A decision on another action, which may have come after the agent last asked about that."""
+    approved = Q(action__status=Status.APPROVED)
+    just_rejected = Q(action__status=Status.REJECTED, closed_at_seq=asked.run.head_seq)
+    return (
+        asked.run.reviews.filter(approved | just_rejected).exclude(action__key=asked.key).exists()
+    )
+
+
+def _answer(asked: Action, actor: Caller) -> Claim:
+    known = Precedents(asked)
+    action = _action_meant(known, actor)
+    changed, woken = False, asked.run.woken
+    for last in (each.current for each in [*known.under_key, *filter(None, [action])]):
+        if last.is_open and not (action and last == action.current and known.matches(last)):
+            void_attempt(last, actor=actor, why="the agent changed the action")
+            asked.run.change(woken=woken)
+            last.status, changed = Status.VOID, True
+
+    if action:
+        last = action.current
+        if last.may_have_happened:
+            return _answer_from_ledger(known, last, actor)
+        if last.is_open:
+            is_approved = last.status == Status.APPROVED
+            return _release(last, actor) if is_approved else Claim("waiting", last)
+        if last.status == Status.REJECTED:
+            _refuse_if_still_rejected(last)
+    gap = Gap(asked)
+    _number(asked, action, key_is_used=bool(known.under_key), lost=gap.idempotency_keys)
+    # A claim that was just bound to a forgotten action is that action, and the agent knows of it.
+    doubt = _doubt(Precedents(asked) if known.gone_back_past else known, action)
+    claim = _attempt(asked, actor, gap.doubt() or doubt or (Ground.CHANGED if changed else None))
+    if gap.stands_rejected:
+        reject_again(asked.review)
+        _refuse_if_still_rejected(asked)
+    return claim
+
+
+def _action_meant(known: Precedents, actor: Caller) -> Attempts | None:
+    """The action in the ledger that a claim is about. None for a new one."""
+    newest = known.under_key[0] if known.under_key else None
+    if newest and newest.current.is_open and known.matches(newest.current):
+        return newest
+    for own in known.under_key:
+        if own.current.may_have_happened and known.matches(own.current):
+            return _bind(known, own, actor) if known.is_forgotten(own) else own
+    if newest and newest.current.status == Status.REJECTED and not newest.current.review.lifted:
+        return newest
+    if twin := known.forgotten_twin():
+        return _bind(known, twin, actor)
+    if newest and newest.idempotency_key in known.gone_back_past:
+        return newest if known.was_released(newest) else None
+    return newest
+
+
+def _bind(known: Precedents, action: Attempts, actor: Caller) -> Attempts:
+    """From now on the key stands for this action, which answers no other new key."""
+    run, key, attempt = known.run, known.asked.key, action.released[-1]
+    binding = KeyBinding.objects.create(run=run, key=key, action=attempt, seq=run.head_seq)
+    log_action(attempt, Event.KEY_BOUND, actor=actor, key=key, seq=binding.seq, binding=binding.id)
+    return action
+
+
+def _doubt(known: Precedents, action: Attempts | None) -> Action.Ground | None:
+    """Why no rule may free a new attempt at `action`, which is None for a new action."""
+    if known.run.reviews.standing_rejections().filter(action__name=known.asked.name).exists():
+        return Ground.REJECTED_BEFORE
+    if known.contradicted().exists():
+        return Ground.DISPUTED
+    is_recognised = (
+        action is not None
+        and action.idempotency_key in known.gone_back_past
+        and not known.is_forgotten(action)
+    )
+    if known.gone_back_past and not is_recognised:
+        return Ground.WENT_BACK
+    return Ground.REPEAT if any(known.unheard_twins()) else None
+
+
+def _refuse_if_still_rejected(action: Action) -> None:
+    if not action.review.lifted:
+        rejection = action.review.rejection
+        raise Forbidden(
+            "action_rejected",
+            "A reviewer rejected this action. Do not do it.",
+            stream=action.stream,
+            keep_changes=True,
+            action_id=str(action.id),
+            reason=rejection.reason if rejection else REJECTION_LOST,
+        )
+
+
+def _answer_from_ledger(known: Precedents, released: Action, actor: Caller) -> Claim:
+    if not known.matches(released):
+        code = "params_differ"
+        detail = "This key was released with another name or other parameters. Use a new key."
+    elif released.status == Status.DONE:
+        log_action(released, Event.ACTION_REPLAYED, actor=actor)
+        return Claim("done", released)
+    elif released.shown_status == Action.IN_PROGRESS:
+        code = "action_in_progress"
+        detail = "This action was released under this lease. Report its result."
+    else:
+        code = "outcome_unknown"
+        detail = (
+            "This action was released to an earlier worker and has no result. "
+            "Find out what happened and report it, or wait for a reviewer to."
+        )
+    raise Refusal(
+        code, detail, stream=released.stream, keep_changes=True, action_id=str(released.id)
+    )
+
+
+def _attempt(action: Action, actor: Caller, doubt: Action.Ground | None) -> Claim:
+    """Put a new attempt before the policy. Where there is `doubt`, no rule can free it."""
+    deadline_minutes = apply_policy(action)
+    if doubt and not action.approvals_needed:
+        action.approvals_needed, action.ground = 1, doubt
+    _add_to_ledger(action, Status.WAITING, Event.ACTION_CLAIMED, actor)
+    if not action.approvals_needed:
+        return _release(action, actor)
+    review = Review(
+        run=action.run,
+        kind=Review.Kind.ACTION,
+        action=action,
+        approvals_needed=action.approvals_needed,
+    )
+    review.summary = action.summary
+    open_review(review, actor=actor, deadline_minutes=deadline_minutes)
+    return Claim("waiting", action)
+
+
+def _release(action: Action, actor: Caller) -> Claim:
+    action.status, action.lease = Status.RELEASED, action.run.lease
+    action.released_at, action.released_at_seq = timezone.now(), action.run.head_seq
+    action.save(update_fields=["status", "lease", "released_at", "released_at_seq"])
+    params_sha256 = json_limits.sha256(action.params)
+    row = columns(action, "released_at", "released_at_seq")
+    log_action(action, Event.ACTION_RELEASED, actor=actor, params_sha256=params_sha256, row=row)
+    return Claim("go", action)
+
+
+def _rehearse(asked: Action, actor: Caller) -> Claim:
+    """A fork gets the result recorded in the run that it stems from, and never a "go"."""
+    original = Precedents(asked, asked.run.origin)
+    for recorded in (each.current for each in original.under_key):
+        if recorded.status == Status.DONE and original.matches(recorded):
+            content = {"key": asked.key, "name": asked.name}
+            event = Event.ACTION_REPLAYED
+            record(asked.stream, event, actor=actor, subject=recorded.id, content=content)
+            return Claim("done", recorded)
+    known = Precedents(asked)
+    action = known.under_key[0] if known.under_key else None
+    if action and known.matches(action.current):
+        last = action.current
+    else:
+        apply_policy(asked)
+        _number(asked, action, key_is_used=action is not None)
+        last = _add_to_ledger(asked, Status.DRY_RUN, Event.ACTION_DRY_RUN, actor)
+    raise Refusal(
+        "dry_run",
+        "This run is a fork, and the run it came from has no such result. Do not do the action.",
+        stream=asked.stream,
+        keep_changes=True,
+        action_id=str(last.id),
+    )
+
+
+def _number(
+    attempt: Action, action: Attempts | None, *, key_is_used: bool, lost: Sequence[uuid.UUID] = ()
+) -> None:
+    """Make it the next attempt at `action`, or else the first at a new one.
+
+    `lost` has the idempotency keys under which it went out in time that a recovery lost.
+    """
+    attempt.position = attempt.run.actions.count() + 1
+    if action:
+        attempt.idempotency_key, attempt.attempt = action.idempotency_key, len(action.all) + 1
+        return
+    first = first_idempotency_key(attempt.run_id, attempt.key)
+    wanted = [*lost, *([] if key_is_used else [first])]
+    # Another key may have taken one of these over from the lost time.
+    taken = attempt.run.actions.filter(idempotency_key__in=wanted)
+    in_use = set(taken.values_list("idempotency_key", flat=True))
+    unused = (each for each in wanted if each not in in_use)
+    attempt.idempotency_key = next(unused, uuid.uuid5(first, str(attempt.position)))
+    attempt.attempt = 1
+
+
+def _add_to_ledger(action: Action, status: Action.Status, event: Event, actor: Caller) -> Action:
+    action.status = status
+    action.save(force_insert=True)
+    log_action(
+        action,
+        event,
+        actor=actor,
+        attempt=action.attempt,
+        params_sha256=json_limits.sha256(action.claimed_params),
+        summary=action.summary,
+        policy_version=action.policy_version,
+        rule=action.rule,
+        approvals_needed=action.approvals_needed,
+        row=columns(action, "status", "position", "ground", "claimed_at", "idempotency_key"),
+    )
+    return action

@@ -1,0 +1,179 @@
+"""What a person answers to a review."""
+
+from datetime import timedelta
+
+from audit.columns import columns
+from audit.refusals import Forbidden, Invalid, Refusal
+from audit.transactions import service
+from checkpoints.content.masking.masker import keep_masked
+from checkpoints.content.parsing.values import dump, load
+from checkpoints.events import Event
+from checkpoints.gate.queries.review import review_lens, step_of
+from checkpoints.gate.services.hidden_parameters import require_sight
+from checkpoints.gate.services.reviews import (
+    close_review,
+    lock_review,
+    log_review,
+    refuse_if_assigned_elsewhere,
+    renew_digest,
+    require_pending,
+)
+from checkpoints.gate.services.stops import stop_locked_run
+from checkpoints.models import Decision, Review, Run
+from checkpoints.policy.services.policy import apply_policy
+from checkpoints.runs.services import json_limits
+from checkpoints.visibility.masking import secrets_of
+from tenants import text
+from tenants.access import Caller, Right
+from tenants.models import Person
+
+_EVENTS: dict[str, Event] = {
+    Decision.Kind.APPROVE: Event.REVIEW_APPROVED,
+    Decision.Kind.EDIT: Event.REVIEW_EDITED,
+    Decision.Kind.REJECT: Event.REVIEW_REJECTED,
+    Decision.Kind.RESPOND: Event.REVIEW_ANSWERED,
+}
+# What the policy says afresh after an edit.
+_VERDICT = ("policy_version", "rule", "ground", "approvals_needed")
+
+
+@service
+def decide(
+    review: Review,
+    *,
+    actor: Caller,
+    decision: str,
+    digest: str,
+    reason: str = "",
+    answer: str = "",
+    params: bytes | None = None,
+    decisions_seen: int | None = None,
+) -> Review:
+    """`digest` is the one that the person saw: they decide on exactly that, or on nothing.
+
+    With `decisions_seen`, the number that a page showed, sending its form again changes nothing.
+    """
+    review = lock_review(review, actor, Right.DECIDE)
+    assert isinstance(actor, Person)
+    kind = Decision.Kind(decision)
+    _require_fitting(review, kind, answer, params)
+    needs_reason = kind in (Decision.Kind.EDIT, Decision.Kind.REJECT)
+    reason = text.prose("reason", reason, required=needs_reason)
+    answer = text.prose("answer", answer, required=kind == Decision.Kind.RESPOND)
+
+    if decisions_seen is not None:
+        own = review.decisions.filter(person=actor, kind=kind, position__gt=decisions_seen)
+        if any((each.digest, each.reason, each.answer) == (digest, reason, answer) for each in own):
+            return review
+    require_pending(review)
+    require_as_seen(review, digest)
+    if kind != Decision.Kind.REJECT:
+        require_other_eyes(review, actor, editing=kind == Decision.Kind.EDIT)
+    require_rollback_done(review)
+    refuse_if_assigned_elsewhere(review, actor)
+
+    edited = b"" if params is None else _edit(review, params)
+    if review.action and kind != Decision.Kind.REJECT:
+        lens = review_lens(review, step_of(review))
+        require_sight(review, load(review.action.params), lens, actor)
+    _add_decision(review, kind, actor, reason=reason, answer=answer, params=edited)
+    _settle(review, kind, actor, reason)
+    return review
+
+
+def require_as_seen(review: Review, digest: str) -> None:
+    if digest != review.digest:
+        detail = "This review changed after you opened it. Look at it again, then decide."
+        raise Refusal("review_changed", detail, stream=review.stream)
+
+
+def require_other_eyes(review: Review, person: Person, *, editing: bool = False) -> None:
+    """An edit starts the count again, so someone who has approved may still edit."""
+    if not review.run.tenant.four_eyes:
+        return
+    if review.asked_by_id in person.account_ids:
+        detail = "You asked for this, so another reviewer must approve it."
+        raise Forbidden("four_eyes", detail, stream=review.stream)
+    if not editing and person.account_ids & review.involved:
+        detail = "You have approved this. The second approval must be another reviewer's."
+        raise Forbidden("four_eyes", detail, stream=review.stream)
+
+
+def require_rollback_done(review: Review) -> None:
+    if review.run.rollbacks.unfinished().exists():
+        detail = "A rollback of this run is still under way. Decide when its job is done."
+        raise Refusal("job_unfinished", detail, stream=review.stream)
+    if review.rollback and not review.rollback.result_id:
+        detail = "The rollback that this review is for failed. Roll back again, or stop the run."
+        raise Refusal("job_unfinished", detail, stream=review.stream)
+
+
+def _require_fitting(
+    review: Review, kind: Decision.Kind, answer: str, params: bytes | None
+) -> None:
+    if kind == Decision.Kind.EDIT and not review.action:
+        raise Invalid.field("decision", "Only an action has parameters to edit.")
+    if kind == Decision.Kind.RESPOND and not review.question:
+        raise Invalid.field("decision", "This review asks no question. Approve or reject it.")
+    if (kind == Decision.Kind.EDIT) != (params is not None):
+        raise Invalid.field("params", "An edit needs them, and no other decision takes them.")
+    if answer.strip() and kind != Decision.Kind.RESPOND:
+        raise Invalid.field("answer", "Only the decision “respond” takes an answer.")
+
+
+def _edit(review: Review, params: bytes) -> bytes:
+    """Put the new parameters before the policy. The approvals needed never fall."""
+    action = review.action
+    assert action is not None
+    edited = load(json_limits.params(params))
+    try:
+        params = dump(keep_masked(load(action.params), edited, known=secrets_of(action)))
+    except ValueError as error:
+        raise Invalid.field("params", str(error)) from None
+    action.edited_params = params
+    deadline = timedelta(minutes=apply_policy(action, at_least=review.approvals_needed))
+    action.save()
+    if action.approvals_needed > review.approvals_needed:
+        review.due_at = min(review.due_at, review.created_at + deadline)
+    review.approvals_needed = action.approvals_needed
+    renew_digest(review)
+    return params
+
+
+def _add_decision(
+    review: Review, kind: Decision.Kind, person: Person, *, reason: str, answer: str, params: bytes
+) -> None:
+    position = review.decisions.count() + 1
+    made = Decision(
+        review=review, position=position, person=person, kind=kind, digest=review.digest
+    )
+    made.reason, made.answer, made.params = reason, answer, params
+    made.save(force_insert=True)
+    log_review(
+        review,
+        _EVENTS[kind],
+        actor=person,
+        decision=made.id,
+        reason=reason,
+        answer=answer,
+        params_sha256=json_limits.sha256(params) if params else None,
+        approvals_needed=review.approvals_needed,
+        row=columns(review, "due_at"),
+        decision_row=columns(made, "position", "kind", "created_at"),
+        action_row=columns(review.action, *_VERDICT) if params else {},
+    )
+
+
+def _settle(review: Review, kind: Decision.Kind, person: Person, reason: str) -> None:
+    run = review.run
+    if kind == Decision.Kind.REJECT:
+        close_review(review, Review.Status.REJECTED)
+        if review.kind == Review.Kind.RESUME:
+            stop_locked_run(run, actor=person, reason=reason)
+    elif len(review.approvals) >= review.approvals_needed:
+        close_review(review, Review.Status.APPROVED)
+        if review.kind == Review.Kind.RESUME:
+            run.change(status=Run.Status.RUNNING)
+    else:
+        review.assignee, review.mail_due = None, True
+        review.save()

@@ -1,0 +1,66 @@
+"""Jobs as the API gives them."""
+
+from datetime import datetime
+from typing import TypedDict
+from uuid import UUID
+
+from django.conf import settings
+
+from checkpoints.models import Job, JobItem
+from checkpoints.visibility.masking import masked
+from checkpoints.web.api.presenters import ProgressData, present, url_of
+from tenants.access import Caller
+
+
+class JobData(TypedDict):
+    job_id: UUID
+    kind: str
+    status: str
+    run_id: UUID | None
+    asked_by: str
+    approved_by: str | None
+    progress: ProgressData
+    error: str | None
+    delayed_because: str | None
+    created_at: datetime
+    url: str
+    download_url: str | None
+
+
+class JobItemData(TypedDict):
+    run_id: UUID
+    target_id: UUID | None
+    stay_done: list[UUID]
+    outcome: str
+
+
+@present.register
+def job_data(job: Job, actor: Caller) -> JobData:
+    made_a_pack = (job.kind, job.status) == (Job.Kind.EXPORT, Job.Status.DONE)
+    is_erasing = job.kind == Job.Kind.ERASURE and job.is_active
+    return {
+        "job_id": job.id,
+        "kind": job.kind,
+        "status": job.status,
+        "run_id": job.run_id,
+        "asked_by": job.asked_by.username,
+        "approved_by": job.approved_by.username if job.approved_by else None,
+        "progress": {"done": job.steps_done, "total": job.steps},
+        "error": masked(job.error) or None,
+        "delayed_because": (job.tenant.log.erasure_trouble or None) if is_erasing else None,
+        "created_at": job.created_at,
+        "url": url_of(job),
+        "download_url": f"{settings.WAYPOST_URL}/api/v1/jobs/{job.id}/pack"
+        if made_a_pack
+        else None,
+    }
+
+
+@present.register
+def job_item_data(item: JobItem, actor: Caller) -> JobItemData:
+    return {
+        "run_id": item.run_id,
+        "target_id": item.target_id,
+        "stay_done": item.acknowledged,
+        "outcome": item.outcome,
+    }

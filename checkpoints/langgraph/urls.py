@@ -1,0 +1,12 @@
+from checkpoints.langgraph import api
+from checkpoints.web.api.routing import api_paths
+
+urlpatterns = [
+    *api_paths(
+        {
+            "langgraph/steps": api.Steps,
+            "langgraph/histories": api.Histories,
+            "langgraph/deletions": api.Deletions,
+        }
+    ),
+]

@@ -1,0 +1,1 @@
+"""Figures on reviews, and quality samples."""

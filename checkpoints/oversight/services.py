@@ -1,0 +1,96 @@
+"""Quality checks: draw runs at random, and mark each pass or fail."""
+
+import secrets
+from datetime import date, datetime, time, timedelta
+
+from django.utils import timezone
+
+from audit.columns import columns
+from audit.recording import record
+from audit.refusals import Invalid, Refusal
+from audit.transactions import service
+from checkpoints.events import Event
+from checkpoints.models import QualityMark, Run, Sample, SampledRun
+from checkpoints.oversight.random_draw import draw
+from checkpoints.runs.services import json_limits
+from checkpoints.runs.services.locks import lock_run_for
+from tenants import text
+from tenants.access import Right, require
+from tenants.models import Agent, Person, Tenant
+
+LARGEST_SAMPLE = 500
+LARGEST_POPULATION = 100_000
+
+
+@service
+def draw_sample(
+    tenant: Tenant,
+    *,
+    actor: Person,
+    first_day: date,
+    last_day: date,
+    size: int,
+    agent: Agent | None = None,
+) -> Sample:
+    """Waypost picks the seed and keeps every draw, so that nobody can shop for an easy sample.
+
+    Restricted runs stay out, since all who read the tenant's runs see a sample and its entry.
+    """
+    require(actor, Right.CHECK_QUALITY, tenant.id)
+    if not 1 <= size <= LARGEST_SAMPLE:
+        raise Invalid.field("size", f"A sample takes from 1 to {LARGEST_SAMPLE} runs.")
+    start, end = (
+        timezone.make_aware(datetime.combine(day, time()))
+        for day in (first_day, last_day + timedelta(days=1))
+    )
+    runs = tenant.runs.filter(
+        restricted=False, forked_from=None, created_at__gte=start, created_at__lt=end
+    ).exclude(status=Run.Status.ERASED)
+    ids = (runs.filter(agent=agent) if agent else runs).values_list("id", flat=True)
+    population = sorted(map(str, ids[: LARGEST_POPULATION + 1]))
+    if not population:
+        raise Refusal("nothing_selected", "No run started on these days. Choose other days.")
+    if len(population) > LARGEST_POPULATION:
+        limit = f"A sample is drawn from up to {LARGEST_POPULATION:,} runs."
+        raise Invalid.field("since", f"{limit} Choose fewer days, or one agent.")
+    sample = Sample.objects.create(
+        tenant=tenant,
+        drawn_by=actor,
+        first_day=first_day,
+        last_day=last_day,
+        time_zone=timezone.get_current_timezone_name(),
+        agent=agent,
+        seed=secrets.token_hex(16),
+        population="".join(f"{run_id}\n" for run_id in population),
+    )
+    drawn = draw(sample.seed, population, size)
+    SampledRun.objects.bulk_create(
+        SampledRun(sample=sample, position=position, run_id=run_id)
+        for position, run_id in enumerate(drawn, 1)
+    )
+    content = {
+        "seed": sample.seed,
+        "size": len(drawn),
+        "population": len(population),
+        "population_sha256": json_limits.sha256(sample.population.encode()),
+        "row": columns(sample, "first_day", "last_day", "time_zone", "agent_id", "created_at"),
+    }
+    record(tenant.stream, Event.SAMPLE_DRAWN, actor=actor, subject=sample.id, content=content)
+    return sample
+
+
+@service
+def mark_run(sampled: SampledRun, *, actor: Person, passed: bool, reason: str) -> QualityMark:
+    run = lock_run_for(sampled.run, actor, Right.CHECK_QUALITY)
+    position = QualityMark.objects.filter(sampled=sampled).count() + 1
+    mark = QualityMark(sampled=sampled, position=position, person=actor, passed=passed)
+    mark.reason = text.prose("reason", reason, required=True)
+    content = {
+        "mark": "pass" if passed else "fail",
+        "reason": mark.reason,
+        "sample": sampled.sample_id,
+    }
+    entry = record(run.stream, Event.QUALITY_MARKED, actor=actor, subject=mark.id, content=content)
+    mark.created_at = entry.at
+    mark.save(force_insert=True)
+    return mark

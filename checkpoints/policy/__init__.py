@@ -1,0 +1,1 @@
+"""The rules that say how many people must approve an action."""

@@ -1,0 +1,188 @@
+"""Apply a tenant's policy, and change it or the four-eyes setting with a second person."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
+
+from audit.columns import columns
+from audit.recording import record
+from audit.refusals import Refusal
+from audit.transactions import service
+from checkpoints.content.parsing.values import dump, load
+from checkpoints.events import Event
+from checkpoints.jobs.services.jobs import end_job, lock_job, start_job
+from checkpoints.models import Action, Job, Policy
+from checkpoints.policy.queries import current_policy
+from checkpoints.policy.rules import judge, load_rules
+from checkpoints.policy.services.validation import checked_rules
+from tenants import text
+from tenants.access import Caller, Right, require
+from tenants.models import Person, Tenant
+from tenants.services.admin_guards import lock_tenant
+from tenants.services.tenants import set_four_eyes
+
+PREVIEW_DAYS = 30
+
+
+def apply_policy(action: Action, *, at_least: int = 0) -> int:
+    """Note on the action what the policy asks of it. Returns the minutes that a review may take.
+
+    If the policy asks for less than `at_least`, the stricter rule that was noted before stands.
+    """
+    policy = current_policy(action.run.tenant)
+    verdict = judge(load_rules(policy.rules), action.name, load(action.params))
+    if verdict.approvals >= at_least:
+        action.approvals_needed, action.policy_version = verdict.approvals, policy.version
+        action.rule = verdict.rule.name if verdict.rule else ""
+        if verdict.unclear:
+            action.ground = Action.Ground.UNCLEAR
+        elif verdict.negative:
+            action.ground = Action.Ground.NEGATIVE
+        else:
+            action.ground = Action.Ground.RULE if verdict.rule else Action.Ground.NO_RULE
+    return verdict.deadline_minutes
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A draft against the policy in force, on recent actions. Counts only: admins read no runs."""
+
+    # How many actions, by the approvals needed now and under the draft.
+    moves: Counter[tuple[int, int]]
+    # How many actions each of the draft's rules would have decided; "" stands for no rule.
+    by_rule: Counter[str]
+    unclear: int
+
+    @property
+    def total(self) -> int:
+        return self.moves.total()
+
+    @property
+    def stricter(self) -> int:
+        return sum(count for (now, draft), count in self.moves.items() if draft > now)
+
+    @property
+    def looser(self) -> int:
+        return sum(count for (now, draft), count in self.moves.items() if draft < now)
+
+    @property
+    def freed(self) -> int:
+        """Those that need a person now, and would not."""
+        return sum(count for (now, draft), count in self.moves.items() if now and not draft)
+
+
+def preview_policy(tenant: Tenant, *, actor: Caller, rules: bytes) -> Effect:
+    """Not one transaction, since judging a month of actions must not hold up their agents."""
+    require(actor, Right.APPROVE_CHANGE, tenant.id)
+    in_force, draft = load_rules(current_policy(tenant).rules), load_rules(checked_rules(rules))
+    recent = Action.objects.filter(
+        run__tenant=tenant,
+        run__restricted=False,
+        claimed_at__gte=timezone.now() - timedelta(days=PREVIEW_DAYS),
+    ).exclude(status=Action.Status.DRY_RUN)
+    moves: Counter[tuple[int, int]] = Counter()
+    by_rule: Counter[str] = Counter()
+    unclear = 0
+    for action in recent.select_related("run__stream").defer("encrypted_result").iterator(200):
+        params = load(action.params)
+        verdict = judge(draft, action.name, params)
+        moves[judge(in_force, action.name, params).approvals, verdict.approvals] += 1
+        by_rule[verdict.rule.name if verdict.rule else ""] += 1
+        unclear += verdict.unclear
+    content = {"what": "the effect of a draft policy"}
+    record(actor.stream_in(tenant), Event.LISTED, actor=actor, content=content)
+    return Effect(moves, by_rule, unclear)
+
+
+@service
+def propose_policy(
+    tenant: Tenant, *, actor: Caller, rules: bytes, reason: str = "", based_on: int | None = None
+) -> Job:
+    """`based_on` is the version that the admin means to replace."""
+    require(actor, Right.ADMINISTER, tenant.id)
+    job = propose_change(tenant, Job.Kind.POLICY, checked_rules(rules), actor, reason)
+    # Only now is the tenant locked, with no earlier proposal left that could still be approved.
+    if based_on is not None:
+        _refuse_if_overtaken(job, based_on)
+    return job
+
+
+def _refuse_if_overtaken(job: Job, based_on: int) -> None:
+    if (version := current_policy(job.tenant).version) != based_on:
+        detail = f"Version {version} is in force now. Compare your draft with it first."
+        raise Refusal("policy_changed", detail, version=version)
+    if job.tenant.jobs.filter(kind=job.kind, status__in=Job.ACTIVE).exclude(id=job.id).exists():
+        detail = "Another change is coming into force. Compare your draft with it in a moment."
+        raise Refusal("policy_changed", detail, version=version)
+
+
+@service
+def propose_four_eyes(tenant: Tenant, *, actor: Caller, on: bool, reason: str = "") -> Job:
+    require(actor, Right.ADMINISTER, tenant.id)
+    return propose_change(tenant, Job.Kind.FOUR_EYES, dump(on), actor, reason)
+
+
+def propose_change(
+    tenant: Tenant,
+    kind: Job.Kind,
+    request: bytes,
+    actor: Caller,
+    reason: str,
+    *,
+    task: str = "checkpoints.tasks.change_tenant",
+) -> Job:
+    """A proposal replaces the one before, so that no stale draft can undo a newer one."""
+    assert isinstance(actor, Person)
+    tenant = lock_tenant(tenant)
+    waiting = tenant.jobs.filter(kind=kind, status=Job.Status.AWAITING_APPROVAL)
+    for earlier in waiting.select_for_update(no_key=True):
+        end_job(earlier, Job.Status.CANCELLED, actor=actor, error="A newer proposal replaced it.")
+    job = Job(tenant=tenant, kind=kind, task=task, asked_by=actor)
+    job.request, job.reason = request, text.prose("reason", reason)
+    return start_job(job, awaits_approval=tenant.four_eyes)
+
+
+def _put_in_force(tenant: Tenant, change: Job) -> None:
+    if change.kind == Job.Kind.POLICY:
+        _add_version(tenant, change)
+    else:
+        set_four_eyes(tenant, load(change.request) is True, actor=change.asked_by)
+
+
+@service
+def do_change_job(job: Job, put_in_force: Callable[[Tenant, Job], None] = _put_in_force) -> None:
+    """Put approved changes in force in the order asked, however their messages arrive."""
+    tenant = lock_tenant(job.tenant)
+    due = tenant.jobs.filter(kind=job.kind, status__in=Job.ACTIVE, created_at__lte=job.created_at)
+    for change in [lock_job(each) for each in due.order_by("created_at")]:
+        if not change.is_active:
+            continue
+        put_in_force(tenant, change)
+        end_job(change, Job.Status.DONE)
+
+
+def _add_version(tenant: Tenant, job: Job) -> None:
+    before = current_policy(tenant)
+    policy = Policy.objects.create(
+        tenant=tenant,
+        version=before.version + 1,
+        rules=job.request.decode(),
+        proposed_by=job.asked_by,
+        approved_by=job.approved_by,
+        job=job,
+    )
+    content = {"version": policy.version, "rules": policy.rules, "job": job.id}
+    content["row"] = columns(policy, "proposed_by_id", "approved_by_id", "created_at")
+    record(
+        tenant.stream, Event.POLICY_CHANGED, actor=job.asked_by, subject=policy.id, content=content
+    )
+
+
+@service
+def view_policy(tenant: Tenant, *, actor: Caller) -> Policy:
+    require(actor, Right.READ_POLICY, tenant.id)
+    record(actor.stream_in(tenant), Event.POLICY_READ, actor=actor)
+    return current_policy(tenant)

@@ -1,0 +1,20 @@
+from django.urls import path
+
+from checkpoints.policy import api
+from checkpoints.policy.pages import draft, policy, tenant_settings
+from checkpoints.web.api.routing import api_paths
+
+urlpatterns = [
+    *api_paths(
+        {
+            "tenants/<str:slug>/policy": api.Policy,
+            "tenants/<str:slug>/policy/versions": api.PolicyVersions,
+            "tenants/<str:slug>/policy/previews": api.PolicyPreviews,
+            "tenants/<str:slug>/four-eyes": api.FourEyes,
+        }
+    ),
+    path("policy/", policy.policy_page, name="policy"),
+    path("policy/history/", policy.policy_history, name="policy_history"),
+    path("policy/draft/", draft.policy_draft_page, name="policy_draft"),
+    path("admin/settings/", tenant_settings.settings_page, name="admin_settings"),
+]

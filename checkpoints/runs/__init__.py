@@ -1,0 +1,1 @@
+"""Runs and their checkpoints: saving, storage, reading and comparing."""

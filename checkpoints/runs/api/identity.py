@@ -1,0 +1,28 @@
+from typing import TypedDict
+
+from checkpoints.runs.services.identity import view_own_key
+from checkpoints.web.api.answers import Answer
+from checkpoints.web.api.endpoint import Endpoint, route
+
+
+class IdentityData(TypedDict):
+    agent: str
+    tenant: str
+    tools: list[str]
+    user_id: str | None
+    suspended: bool
+
+
+class Identity(Endpoint):
+    @route(answers={200: IdentityData})
+    def get(self) -> Answer:
+        """Read the key's agent, its tools, and the user_id that the key is pinned to"""
+        key = view_own_key(actor=self.actor)
+        identity = IdentityData(
+            agent=key.agent.name,
+            tenant=key.agent.tenant.slug,
+            tools=key.agent.role.tools,
+            user_id=key.user_id or None,
+            suspended=bool(key.agent.suspended_at),
+        )
+        return Answer(identity)

@@ -1,0 +1,165 @@
+"""The Checkpoint page: what did the agent know here?"""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+
+from audit.encryption import Damaged
+from checkpoints.content.diffs.comparison import compare
+from checkpoints.content.diffs.in_words import Words, in_words
+from checkpoints.content.diffs.raw_view import raw_json
+from checkpoints.content.display.document import document
+from checkpoints.content.display.page_pointers import find
+from checkpoints.content.display.phrases import cut, humanise
+from checkpoints.content.masking.masker import Masker
+from checkpoints.content.parsing.tags import PlanStep, plan_steps, tag_values
+from checkpoints.content.parsing.values import Value
+from checkpoints.models import Checkpoint, Note
+from checkpoints.runs.pages.checkpoint_picker import Picker, compare_url, rollback_url
+from checkpoints.runs.pages.reveal import is_revealed
+from checkpoints.runs.queries.states import previous_of, readable_state
+from checkpoints.runs.queries.steps import plan_at, steps_around
+from checkpoints.runs.services.notes import add_note
+from checkpoints.runs.services.viewing import view_checkpoint, view_comparison
+from checkpoints.visibility.lookups import checkpoints_for, find_checkpoint
+from checkpoints.visibility.masking import secrets_of
+from checkpoints.web.pages.parts import finding_the_part, is_swap, trail, wanted_part
+from tenants.access import Right, require
+from tenants.pages.current import signed_in, switch_to
+from tenants.pages.forms import PageForm
+
+# Past this, the changes are a click away, so that the page need not read a second large state.
+_COMPARED_UP_TO_BYTES = 1024 * 1024
+_MOST_PLAN_STEPS, _MOST_NOTES = 40, 10
+_NOTE_CHARACTERS = 2000
+
+
+class NoteForm(PageForm):
+    text = forms.CharField(label="Add a note", widget=forms.Textarea(attrs={"rows": 2}))
+
+
+@dataclass(frozen=True)
+class Step:
+    """All that one checkpoint's page shows."""
+
+    state: Value
+    tags: dict[str, list[str]]
+    plan: list[PlanStep]
+    notes: list[Note]
+    masker: Masker | None
+
+    def show(self, value: Value) -> Value:
+        return self.masker.lazily(value) if self.masker else value
+
+    def text(self, text: str, limit: int = 500) -> str:
+        return cut(str(self.show(text)), limit)
+
+
+def read_step(checkpoint: Checkpoint, *, revealed: bool) -> Step:
+    state, tags = readable_state(checkpoint), tag_values(checkpoint.tags)
+    plan = plan_steps(plan_at(checkpoint))
+    notes = checkpoint.run.notes.filter(checkpoint=checkpoint).select_related("person")
+    newest = list(notes.order_by("-position")[: _MOST_NOTES + 1])
+    masker = None if revealed else Masker(state, known=secrets_of(checkpoint))
+    return Step(state, tags, plan, newest, masker)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    checkpoint = find_checkpoint(person, checkpoint_id)
+    run, address = checkpoint.run, checkpoint.get_absolute_url()
+    switch_to(request, run.tenant_id)
+    form = NoteForm(request.POST if request.method == "POST" else None)
+    if form.is_bound:
+        require(person, Right.ANNOTATE, run.tenant_id, stream=run.stream)
+    if form.is_valid():
+        with form.showing_refusals(request):
+            text = form.cleaned_data["text"]
+            add_note(run, actor=person, text=text, checkpoint_id=checkpoint.id)
+            messages.success(request, "Your note is on the record.")
+            return redirect(address)
+
+    view_checkpoint(checkpoint, actor=person)
+    part, is_raw = wanted_part(request), request.GET.get("view") == "raw"
+    revealed = is_revealed(request, run, f"checkpoint {checkpoint.seq}", checkpoint.id)
+    step = read_step(checkpoint, revealed=revealed)
+    shown = step.show(step.state)
+    with finding_the_part():
+        node = (
+            raw_json(find(shown, part.pointer), part.offset, part.pointer)
+            if is_raw
+            else document(shown, *part, reveal=True)
+        )
+    context: dict[str, Any] = {"node": node, "more_url": address + "?view=raw" * is_raw}
+    if is_swap(request):
+        return render(request, "content/node.html", context)
+
+    around = steps_around(checkpoint)
+    base = previous_of(checkpoint)
+    is_whole = not (part.pointer or part.offset)
+    context |= _beside(step) | {
+        "run": run,
+        "checkpoint": checkpoint,
+        "label": step.text(checkpoint.label),
+        "form": form,
+        "revealed": revealed,
+        "is_raw": is_raw,
+        "part": part,
+        "trail": trail(shown, part.pointer),
+        "picker": Picker("open", run, around, checkpoint, mask=step.text),
+        "base": base,
+        "earlier": next((one for one in around if one.seq < checkpoint.seq), None),
+        "later": next((one for one in reversed(around) if one.seq > checkpoint.seq), None),
+        "source": _source(request, checkpoint),
+        "words": _changes(request, base, checkpoint, step) if is_whole and not is_raw else None,
+        "compare_url": compare_url(base, checkpoint),
+        "rollback_url": rollback_url(checkpoint),
+    }
+    return render(request, "runs/checkpoint.html", context, status=form.http_status)
+
+
+def _beside(step: Step) -> dict[str, object]:
+    tags = step.show({name: [*values] for name, values in step.tags.items()})
+    assert isinstance(tags, dict)
+    return {
+        "tags": [
+            (humanise(name), [cut(str(one), 255) for one in values])
+            for name, values in tags.items()
+            if isinstance(values, list)
+        ],
+        "plan": [(step.text(item.step, 200), item.status) for item in step.plan[:_MOST_PLAN_STEPS]],
+        "plan_rest": max(len(step.plan) - _MOST_PLAN_STEPS, 0),
+        "notes": [
+            (note, step.text(note.text, _NOTE_CHARACTERS), len(note.text) > _NOTE_CHARACTERS)
+            for note in reversed(step.notes[:_MOST_NOTES])
+        ],
+        "has_older_notes": len(step.notes) > _MOST_NOTES,
+    }
+
+
+def _source(request: HttpRequest, checkpoint: Checkpoint) -> Checkpoint | None:
+    """The checkpoint whose state this one holds a copy of."""
+    is_fork = checkpoint.kind == Checkpoint.Kind.FORKED
+    source_id = checkpoint.run.forked_from_id if is_fork else checkpoint.restored_from_id
+    return checkpoints_for(signed_in(request)).filter(id=source_id).first() if source_id else None
+
+
+def _changes(
+    request: HttpRequest, earlier: Checkpoint | None, checkpoint: Checkpoint, step: Step
+) -> Words | None:
+    if earlier is None or max(earlier.size, checkpoint.size) > _COMPARED_UP_TO_BYTES:
+        return None
+    view_comparison(earlier, checkpoint, actor=signed_in(request))
+    try:
+        before = readable_state(earlier)
+    except Damaged:
+        return None  # This state is whole, and the comparison's own page says what is not.
+    known = secrets_of(checkpoint)
+    return in_words(compare(before, step.state, reveal=not step.masker, known=known))

@@ -1,0 +1,85 @@
+"""The Compare page: what changed between these two?"""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from checkpoints.content.diffs.comparison import Comparison, compare
+from checkpoints.content.diffs.in_words import in_words
+from checkpoints.content.diffs.raw_view import raw_changes
+from checkpoints.content.diffs.side_by_side import side_by_side
+from checkpoints.models import Checkpoint
+from checkpoints.runs.pages.checkpoint_picker import Picker, compare_url, named_checkpoint
+from checkpoints.runs.pages.reveal import is_revealed
+from checkpoints.runs.queries.states import previous_of, readable_state
+from checkpoints.runs.queries.steps import other_branches, steps_around
+from checkpoints.runs.services.viewing import view_comparison
+from checkpoints.visibility.lookups import find_checkpoint
+from checkpoints.visibility.masking import secrets_of
+from checkpoints.web.pages.parts import finding_the_part, is_swap, wanted_part, whole_number
+from tenants.pages.current import signed_in, switch_to
+
+
+def open_pair(request: HttpRequest, checkpoint_id: UUID) -> tuple[Checkpoint | None, Checkpoint]:
+    """The base is the checkpoint before, unless the address names one. A first one has none."""
+    checkpoint = find_checkpoint(signed_in(request), checkpoint_id)
+    tenant = switch_to(request, checkpoint.run.tenant_id)
+    base = named_checkpoint(request, "base", tenant.id) or previous_of(checkpoint)
+    view_comparison(base or checkpoint, checkpoint, actor=signed_in(request))
+    return base, checkpoint
+
+
+def is_pair_revealed(request: HttpRequest, base: Checkpoint | None, checkpoint: Checkpoint) -> bool:
+    """A reason opens one run, so a comparison of two runs stays masked."""
+    if base and base.run_id != checkpoint.run_id:
+        return False
+    what = (
+        f"checkpoints {base.seq} and {checkpoint.seq}" if base else f"checkpoint {checkpoint.seq}"
+    )
+    return is_revealed(request, checkpoint.run, what, checkpoint.id)
+
+
+def compare_steps(base: Checkpoint | None, checkpoint: Checkpoint, revealed: bool) -> Comparison:
+    before = readable_state(base) if base else {}
+    known = secrets_of(base, checkpoint)
+    return compare(before, readable_state(checkpoint), reveal=revealed, known=known)
+
+
+@require_safe
+def compare_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
+    base, checkpoint = open_pair(request, checkpoint_id)
+    part, is_raw = wanted_part(request), request.GET.get("view") == "raw"
+    words_from = whole_number(request, "words") or 0
+    revealed = is_pair_revealed(request, base, checkpoint)
+    comparison = compare_steps(base, checkpoint, revealed)
+    address = compare_url(base, checkpoint)
+    with_query = address + ("&" if base else "?")
+    with finding_the_part():
+        table = raw_changes(comparison, part.offset) if is_raw else side_by_side(comparison, *part)
+    context: dict[str, Any] = {
+        "base": base,
+        "checkpoint": checkpoint,
+        "words": in_words(comparison, words_from),
+        "table": table,
+        "address": address,
+        "with_query": with_query,
+        "more_url": f"{with_query}view=raw" if is_raw else address,
+    }
+    if is_swap(request):
+        return render(request, f"states/{'sentences' if words_from else 'rows'}.html", context)
+    run, first, mask = checkpoint.run, base or checkpoint, comparison.mask_text
+    context |= {
+        "run": run,
+        "revealed": revealed,
+        "is_raw": is_raw,
+        "is_whole": not (part.pointer or part.offset or words_from),
+        "across": first.run_id != run.id,
+        "from_picker": Picker("from", first.run, steps_around(first), base, checkpoint, mask),
+        "to_picker": Picker("to", run, steps_around(checkpoint), checkpoint, base, mask),
+        "branches": [run, *other_branches(run, signed_in(request))],
+        "swap_url": base and compare_url(checkpoint, base),
+    }
+    return render(request, "runs/compare.html", context)

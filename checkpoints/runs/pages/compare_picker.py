@@ -1,0 +1,58 @@
+"""Pick two checkpoints of a run, and go to their comparison."""
+
+from uuid import UUID
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from checkpoints.content.display.phrases import cut
+from checkpoints.models import Run
+from checkpoints.runs.queries.steps import comparison_url
+from checkpoints.runs.services.viewing import view_run
+from checkpoints.visibility.lookups import find_run
+from checkpoints.visibility.masking import lens_of
+from tenants.pages.current import signed_in, switch_to
+from tenants.pages.forms import PageForm
+
+_MOST_CHOICES = 300
+
+
+class PickForm(PageForm):
+    def __init__(self, run: Run, data: dict[str, str] | None, initial: dict[str, object]) -> None:
+        super().__init__(data, initial=initial)
+        steps = run.checkpoints.order_by("seq").values_list("seq", "label")[:_MOST_CHOICES]
+        mask = lens_of(run).text
+        choices = [
+            (seq, f"{seq} · {cut(mask(label), 80)}".removesuffix(" · ")) for seq, label in steps
+        ]
+        for name, label in (("first", "From checkpoint"), ("second", "To checkpoint")):
+            widget = forms.Select(choices=choices) if run.head_seq <= _MOST_CHOICES else None
+            self.fields[name] = forms.IntegerField(
+                label=label, min_value=1, max_value=run.head_seq, widget=widget
+            )
+
+    def clean(self) -> None:
+        if not self.errors and self.cleaned_data["first"] == self.cleaned_data["second"]:
+            self.add_error("second", "Pick two different checkpoints.")
+
+
+@require_safe
+def pick_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    """The timeline's boxes come as `pick`. Unless just two are ticked, this page asks."""
+    person = signed_in(request)
+    run = find_run(person, run_id)
+    switch_to(request, run.tenant_id)
+    ticked = request.GET.getlist("pick")
+    data = request.GET.dict() if "first" in request.GET else None
+    if len(ticked) == 2:
+        data = {"first": ticked[0], "second": ticked[1]}
+    first = ticked[0] if ticked else run.head_seq - 1
+    form = PickForm(run, data, {"first": first, "second": run.head_seq})
+    if form.is_valid():
+        base, other = (run.checkpoints.get(seq=seq).id for seq in form.cleaned_data.values())
+        return redirect(comparison_url(base, other))
+    view_run(run, actor=person)
+    context = {"run": run, "form": form, "too_many": len(ticked) > 2}
+    return render(request, "runs/compare_picker.html", context, status=form.http_status)

@@ -1,0 +1,30 @@
+"""Recognise a run that began after the backup from which this database was recovered."""
+
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from audit.concealing import keyed_hash
+from audit.models import Log, Stream
+from audit.statements import prepared
+from checkpoints.models import GapEvent, Recovery
+from tenants.models import Agent
+
+
+def run_hash(log: Log, agent: Agent, user_id: str, name: str) -> str:
+    """By the agent's name, since an agent that was made in the gap is made again with a new id."""
+    return keyed_hash(log, "run", agent.name, user_id, name)
+
+
+@prepared
+def recoveries_of(tenant_id: UUID) -> QuerySet[Recovery]:
+    return Recovery.objects.filter(tenant_id=tenant_id).order_by("created_at")
+
+
+def lost_run_id(agent: Agent, user_id: str, name: str) -> UUID | None:
+    """The id of a run of this name that began in a gap, unless it has been started again since."""
+    if not recoveries_of(agent.tenant_id):
+        return None
+    events = GapEvent.objects.filter(run_hash=run_hash(agent.tenant.log, agent, user_id, name))
+    lost = events.filter(~Exists(Stream.objects.filter(id=OuterRef("run_id"))))
+    return lost.order_by("id").values_list("run_id", flat=True).last()

@@ -1,0 +1,73 @@
+"""Lock runs. Every change to a run, its actions or its reviews starts with one of these."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from audit.refusals import Erased, Forbidden
+from audit.statements import prepared
+from checkpoints.models import Run
+from checkpoints.models.run import namesake_id, runs_named
+from tenants import text
+from tenants.access import Caller, Right, require
+from tenants.models import AgentKey
+
+
+def _locking() -> QuerySet[Run]:
+    runs = Run.objects.select_related("agent", "stream", "tenant")
+    return runs.select_for_update(of=["self"], no_key=True)
+
+
+@prepared
+def _locked(run_id: UUID) -> QuerySet[Run]:
+    return _locking().filter(id=run_id)
+
+
+@prepared
+def _locked_by_name(agent_id: UUID, user_id: str, name: str) -> QuerySet[Run]:
+    """The caller has the agent and the tenant already."""
+    runs = _locking().select_related(None).select_related("stream")
+    return runs.filter(agent_id=agent_id, user_id=user_id, name=name, namesake=0)
+
+
+def lock_run(run: Run) -> Run:
+    """The run as it is now. Every change to a run, its actions or its reviews starts here."""
+    run = lock_run_even_if_erased(run)
+    if run.status == Run.Status.ERASED:
+        raise Erased()
+    return run
+
+
+def lock_run_even_if_erased(run: Run) -> Run:
+    [run] = _locked(run.id)
+    return run
+
+
+def lock_runs(runs: QuerySet[Run]) -> list[Run]:
+    return list(_locking().filter(id__in=runs).order_by("id"))
+
+
+def lock_run_family(run: Run) -> list[Run]:
+    """A run and its forks. The second query finds any that was made while the first waited."""
+    locked: list[Run] = []
+    while len(family := lock_runs(run.family())) > len(locked):
+        locked = family
+    return locked
+
+
+def lock_run_for(run: Run, actor: Caller, right: Right) -> Run:
+    require(actor, right, run.tenant_id, stream=run.stream)
+    return lock_run(run)
+
+
+def lock_run_by_name(key: AgentKey, user_id: str, name: str) -> Run | None:
+    text.reference("user_id", user_id)
+    text.reference("run", name)
+    if key.user_id and key.user_id != user_id:
+        raise Forbidden("forbidden", "This key is pinned to another user_id.")
+    for run in _locked_by_name(key.agent_id, user_id, name):
+        run.agent, run.tenant = key.agent, key.agent.tenant
+        return run
+    if namesake_id(name):
+        return _locking().filter(runs_named(key, name), agent=key.agent_id, user_id=user_id).first()
+    return None

@@ -1,0 +1,203 @@
+"""Append checkpoints."""
+
+import secrets
+import time
+from collections.abc import Mapping
+from uuid import UUID
+
+from django.utils import timezone
+
+from audit.actors import Actor
+from audit.recording import record
+from audit.statements import inserting, updating, write
+from audit.transactions import service
+from checkpoints.content.masking.masker import holds_card_data, mask_text
+from checkpoints.content.parsing.tags import tag_values
+from checkpoints.events import Event
+from checkpoints.models import Checkpoint, Run, RunTag
+from checkpoints.models.checkpoint import Lineage
+from checkpoints.models.run import DEFAULT_RUN
+from checkpoints.runs.queries.steps import plan_at
+from checkpoints.runs.services import json_limits
+from checkpoints.runs.services.guards import require_driving
+from checkpoints.runs.services.indexing import index_references, indexing_label
+from checkpoints.runs.services.locks import lock_run_for
+from checkpoints.runs.services.secrets import remember_secrets, secrets_in_content
+from checkpoints.runs.services.starting import lock_or_start_run
+from checkpoints.runs.storage.states import read_state, store_state
+from tenants import text
+from tenants.access import Caller, Right, require, require_agent
+from tenants.models import AgentKey
+
+_GREGORIAN_TICKS_TO_1970 = 0x01B21DD213814000
+_EVENTS = {
+    Checkpoint.Kind.RESTORED: Event.CHECKPOINT_RESTORED,
+    Checkpoint.Kind.ROLLED_BACK: Event.ROLLED_BACK,
+}
+
+
+@service
+def save_checkpoint(
+    *,
+    actor: Caller,
+    user_id: str,
+    state: bytes,
+    run: str = DEFAULT_RUN,
+    label: str = "",
+    lease: str | None = None,
+    tags: bytes = b"{}",
+    plan: bytes | None = None,
+) -> Checkpoint:
+    key = require_agent(actor, Right.SAVE)
+    state, label = json_limits.state("state", state), text.label("label", label)
+    checked_tags, plan = json_limits.tags(tags), b"" if plan is None else json_limits.plan(plan)
+    locked = lock_or_start_run(key, user_id, run)
+    if plan:
+        require(key, Right.PLAN, locked.tenant_id, stream=locked.stream)
+    require_driving(locked, lease)
+    kind = Checkpoint.Kind.SAVED
+    return append_checkpoint(
+        locked, state, actor=key, kind=kind, label=label, tags=checked_tags, plan=plan
+    )
+
+
+@service
+def update_plan(
+    run: Run, *, actor: Caller, plan: bytes, lease: str | None = None, label: str = "Plan updated"
+) -> Checkpoint:
+    """Append the head's state again, with a new plan."""
+    run = lock_run_for(run, actor, Right.PLAN)
+    require_driving(run, lease)
+    head = run.head if run.head and run.head.hidden_by is None else None
+    return append_checkpoint(
+        run,
+        read_state(head) if head else b"null",
+        actor=actor,
+        kind=Checkpoint.Kind.PLANNED,
+        label=text.label("label", label),
+        plan=json_limits.plan(plan),
+        # With no id of its own, so that the framework goes on from where it was.
+        lineage=_lineage_of_copy(head, framework_id="") if head else None,
+    )
+
+
+def append_checkpoint_copy(
+    run: Run, source: Checkpoint, *, actor: Actor, kind: Checkpoint.Kind, label: str
+) -> Checkpoint:
+    """Append an earlier checkpoint's state, with its tags and the plan as it then stood."""
+    no_plan = b"[]" if run.plan else b""
+    return append_checkpoint(
+        run,
+        read_state(source),
+        actor=actor,
+        kind=kind,
+        label=label,
+        tags=source.tags,
+        plan=plan_at(source) or no_plan,
+        source=source,
+        lineage=_lineage_of_copy(source, framework_id=_new_framework_id()),
+    )
+
+
+def _lineage_of_copy(source: Checkpoint, framework_id: str) -> Lineage | None:
+    """A copy is its source's sibling. Under a new id it has no writes, so its step runs again."""
+    if not source.framework:
+        return None
+    return Lineage(
+        framework=source.framework,
+        framework_id=framework_id,
+        framework_parent_id=source.framework_parent_id,
+    )
+
+
+def _new_framework_id() -> str:
+    """A version 6 UUID, which sorts by time among LangGraph's own."""
+    ticks = time.time_ns() // 100 + _GREGORIAN_TICKS_TO_1970
+    high = (ticks >> 12) << 16 | 0x6000 | ticks & 0xFFF
+    return str(UUID(int=high << 64 | 1 << 63 | secrets.randbits(62)))
+
+
+def append_checkpoint(
+    run: Run,
+    state: bytes,
+    *,
+    actor: Actor,
+    kind: Checkpoint.Kind,
+    label: str,
+    tags: str = "",
+    plan: bytes = b"",
+    source: Checkpoint | None = None,
+    lineage: Lineage | None = None,
+    facts: Mapping[str, object] | None = None,
+) -> Checkpoint:
+    """Make the locked run's next checkpoint. Its entry binds `facts` as well."""
+    # A framework's state is packed, so its own service reads it.
+    remember_secrets(
+        run, secrets_in_content([b"" if lineage else state, label, tags.encode(), plan])
+    )
+    checkpoint = Checkpoint(
+        run=run,
+        seq=run.head_seq + 1,
+        kind=kind,
+        label=mask_text(label),
+        tags=tags,
+        size=len(state),
+        restored_from=source,
+        **(lineage or {}),
+    )
+    checkpoint.sha256 = json_limits.sha256(state)
+    checkpoint.plan = plan
+    store_state(checkpoint, state)
+    content = logged_facts(checkpoint) | ({"source_seq": source.seq} if source else {})
+    content |= facts or {}
+    event = _EVENTS.get(kind, Event.CHECKPOINT_SAVED)
+    entry = record(run.stream, event, actor=actor, subject=checkpoint.id, content=content)
+    checkpoint.entry_id, checkpoint.created_at = entry.id, entry.at
+
+    changes: dict[str, object] = {"head_seq": checkpoint.seq}
+    if not checkpoint.namespace:
+        changes["head"] = checkpoint
+    if isinstance(actor, AgentKey):
+        changes["last_call_at"] = timezone.now()
+    if plan:
+        run.plan = plan
+        changes["encrypted_plan"] = run.encrypted_plan
+    if not run.holds_card_data and holds_card_data(state):
+        changes["holds_card_data"] = True
+    changes |= index_tags(run, tag_values(tags), checkpoint.seq)
+    write(inserting(checkpoint), indexing_label(run, checkpoint.label), updating(run, **changes))
+    return checkpoint
+
+
+def logged_facts(checkpoint: Checkpoint) -> dict[str, object]:
+    """What a checkpoint's entry binds, and so what verification compares."""
+    plan = checkpoint.plan
+    lineage = {name: getattr(checkpoint, name) for name in Lineage.__annotations__}
+    return {
+        **{name: value for name, value in lineage.items() if value},
+        "seq": checkpoint.seq,
+        "kind": checkpoint.kind,
+        "restored_from": checkpoint.restored_from_id,
+        "label": checkpoint.label,
+        "tags": checkpoint.tags,
+        "size": checkpoint.size,
+        "sha256": checkpoint.sha256,
+        "plan_sha256": json_limits.sha256(plan) if plan else None,
+    }
+
+
+def index_tags(run: Run, tags: dict[str, list[str]], seq: int) -> dict[str, str]:
+    """Make tags searchable. Returns the run's own columns that they fill for the first time."""
+    rows = [
+        RunTag(run=run, name=name, value=value, first_seq=seq)
+        for name, values in tags.items()
+        for value in values
+    ]
+    write(inserting(*rows, unless_there=True))
+    subjects = {*tags.get("customer", ()), *tags.get("case", ())}
+    index_references(run, *subjects - {run.customer, run.case})
+    return {
+        name: tags[name][0]
+        for name in ("customer", "case")
+        if tags.get(name) and not getattr(run, name)
+    }

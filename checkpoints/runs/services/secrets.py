@@ -1,0 +1,87 @@
+"""Learn a run's secrets from whatever it stores, for `visibility.masking` to hide.
+
+Saving any row of a run does this by itself. Code that writes through `audit.statements`, or only
+to the log, calls `learn`.
+"""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterable
+
+from django.db import transaction
+from django.db.models import Model
+
+from audit.actors import SYSTEM
+from audit.content import take_written
+from audit.encryption import Damaged
+from audit.recording import record
+from checkpoints.content.masking.masker import TOO_MANY, find_secrets, secrets_in
+from checkpoints.content.parsing.graph_states import Write
+from checkpoints.content.parsing.langgraph_values import Unpacker
+from checkpoints.content.parsing.values import Value
+from checkpoints.events import Event
+from checkpoints.models import Run
+from checkpoints.runs.services.indexing import unindex_secrets
+from checkpoints.visibility.masking import own_secrets
+
+MOST_SECRETS = 1_000
+MOST_CHARACTERS = 250_000
+
+
+def remember_secrets(run: Run, found: Collection[str]) -> None:
+    """Past the limits, the run is marked so that whatever could be a secret is hidden."""
+    try:
+        if found and _additions(own_secrets(run), found):
+            _add(run, found)
+    except Damaged:
+        pass  # Masking fails closed on the damaged list, which stays for verification to name.
+
+
+@transaction.atomic(savepoint=False)
+def _add(run: Run, found: Collection[str]) -> None:
+    # The caller's copy of the run may be older than its lock.
+    current = Run.objects.select_for_update(no_key=True).filter(id=run.id)
+    run.encrypted_secret_list = current.values_list("encrypted_secret_list", flat=True).get()
+    known = own_secrets(run)
+    if new := _additions(known, found):
+        run.secret_list = json.dumps(sorted(known | new)).encode()
+        run.change(encrypted_secret_list=run.encrypted_secret_list)
+        content = {"digests": sorted(secret_digests(new))}
+        record(run.stream, Event.SECRETS_FOUND, actor=SYSTEM, subject=run.id, content=content)
+        unindex_secrets(run, new)
+
+
+def _additions(known: frozenset[str], found: Collection[str]) -> set[str]:
+    new: set[str] = set()
+    room = MOST_CHARACTERS - sum(map(len, known))
+    for secret in sorted(set(found) - known, key=lambda each: (len(each), each)):
+        room -= len(secret)
+        if room < 0 or len(known) + len(new) >= MOST_SECRETS:
+            return new | ({TOO_MANY} - known)
+        new.add(secret)
+    return new
+
+
+def secret_digests(secrets: Iterable[str]) -> set[str]:
+    """What the log binds, and so what verification compares."""
+    return {hashlib.sha256(each.encode(errors="surrogatepass")).hexdigest() for each in secrets}
+
+
+def secrets_in_content(contents: Iterable[bytes | str]) -> frozenset[str]:
+    """Bytes are JSON, and strings are text."""
+    return frozenset().union(
+        *(secrets_in(each) if isinstance(each, bytes) else find_secrets(each) for each in contents)
+    )
+
+
+def written_values(writes: Iterable[Write]) -> list[Value]:
+    """Each under its channel's name, which may be what makes it a secret."""
+    unpack = Unpacker()
+    return [{each.channel: unpack(each.packed)} for each in writes]
+
+
+def remember_secrets_of_row(instance: Model, **signal: object) -> None:
+    """Connected to `post_save`, so that no service, and no new column, can be forgotten."""
+    if (written := take_written(instance)) and (run := getattr(instance, "run", None)):
+        written.pop("salt", None)  # A review's random bytes are no JSON.
+        remember_secrets(run, secrets_in_content(written.values()))

@@ -1,0 +1,100 @@
+"""Check the right to read a run, and log the read. Call these before showing anything."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from audit.models import Entry
+from audit.recording import record
+from audit.transactions import service
+from checkpoints.content.masking.masker import mask_text
+from checkpoints.events import Event
+from checkpoints.models import Checkpoint, Run
+from checkpoints.models.run import runs_named, shared_runs
+from checkpoints.runs.queries.filters import filter_runs
+from checkpoints.runs.services.guards import refuse_if_stopped
+from checkpoints.visibility.lookups import checkpoints_for, peers_checkpoints
+from tenants import text
+from tenants.access import Caller, Right, require, require_somewhere
+from tenants.models import AgentKey
+
+
+@service
+def view_run(run: Run, *, actor: Caller, right: Right = Right.READ) -> None:
+    """An agent can see that its run is stopped. Whatever holds content uses `view_content`."""
+    require(actor, right, run.tenant_id, stream=run.stream)
+    record(run.stream, Event.RUN_READ, actor=actor, subject=run.id)
+
+
+@service
+def view_content(run: Run, *, actor: Caller, right: Right = Right.READ) -> None:
+    """A run's plan or ledger."""
+    require_readable(run, actor, right)
+    view_run(run, actor=actor, right=right)
+
+
+@service
+def view_checkpoint(checkpoint: Checkpoint, *, actor: Caller) -> None:
+    require_readable(checkpoint.run, actor)
+    content = {"seq": checkpoint.seq}
+    record(
+        checkpoint.stream,
+        Event.CHECKPOINT_READ,
+        actor=actor,
+        subject=checkpoint.id,
+        content=content,
+    )
+
+
+@service
+def view_comparison(base: Checkpoint, checkpoint: Checkpoint, *, actor: Caller) -> None:
+    runs = {base.run.stream_id: base.run, checkpoint.run.stream_id: checkpoint.run}
+    content = {"base": base.id, "base_seq": base.seq, "seq": checkpoint.seq}
+    for _, run in sorted(runs.items()):
+        require_readable(run, actor)
+        event = Event.CHECKPOINTS_COMPARED
+        record(run.stream, event, actor=actor, subject=checkpoint.id, content=content)
+
+
+@service
+def reveal(run: Run, what: str, *, actor: Caller, subject: UUID, reason: str) -> Entry:
+    """Let a person see `what`, such as "checkpoint 3", without masking."""
+    require(actor, Right.REVEAL, run.tenant_id, stream=run.stream)
+    content = {"what": what, "reason": text.prose("reason", reason, required=True)}
+    return record(run.stream, Event.CONTENT_REVEALED, actor=actor, subject=subject, content=content)
+
+
+def readable_checkpoints(
+    actor: Caller,
+    user_id: str | None,
+    run: str | None,
+    run_id: UUID | None,
+    label: str | None,
+    agent: str | None = None,
+) -> QuerySet[Checkpoint]:
+    """None means "any". An agent gets none of a stopped run's, and is told so if it names one."""
+    require_somewhere(actor, Right.READ)
+    runs: QuerySet[Run] = Run.objects.visible_to(actor)
+    checkpoints = checkpoints_for(actor)
+    # Only on request: a worker that looks for its own last step must never get a peer's.
+    if isinstance(actor, AgentKey) and agent not in (None, actor.agent.name):
+        runs, checkpoints = Run.objects.filter(shared_runs(actor)), peers_checkpoints(actor)
+    runs = filter_runs(runs.filter(runs_named(actor, run)), user_id=user_id, agent=agent)
+    if run_id:
+        runs = runs.filter(id=run_id)
+    if isinstance(actor, AgentKey):
+        if (run_id or (user_id and run)) and (asked_for := runs.first()):
+            refuse_if_stopped(asked_for)
+        runs = runs.exclude(status=Run.Status.STOPPED)
+    checkpoints = checkpoints.filter(run__in=runs)
+    if label is None:
+        return checkpoints
+    # An earlier version masked less. A person could guess a short secret by such a label.
+    as_sent = [label.strip()] if isinstance(actor, AgentKey) else []
+    return checkpoints.filter(label__in=[mask_text(label.strip()), *as_sent])
+
+
+def require_readable(run: Run, actor: Caller, right: Right = Right.READ) -> None:
+    require(actor, right, run.tenant_id, stream=run.stream)
+    if isinstance(actor, AgentKey):
+        refuse_if_stopped(run)

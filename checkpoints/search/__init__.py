@@ -1,0 +1,1 @@
+"""Find runs: the search box, references and pasted lists."""

@@ -1,0 +1,101 @@
+"""The list of runs: its search box, its pages, and what its filters suggest."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from checkpoints.content.display.visible_text import visible
+from checkpoints.content.masking.masker import Masker
+from checkpoints.content.parsing.search_terms import whole, words
+from checkpoints.models import Action, Checkpoint, Job, Review, Run, RunTag, SearchTerm
+from checkpoints.search.queries.references import id_in
+from checkpoints.visibility.masking import secrets_among
+from tenants.models import Person, Tenant
+
+FILTER_TAGS = ("rule", "model", "version")
+PAGE = 50
+_RECENT_RUNS = 500
+_MOST_SUGGESTIONS = 150
+
+
+def listed_runs(person: Person, tenant: Tenant) -> QuerySet[Run]:
+    """What the person may see here, with what a row shows."""
+    runs = Run.objects.visible_to(person).filter(tenant=tenant).with_standing()
+    last_step = Checkpoint.objects.filter(id=OuterRef("head")).values("label")
+    runs = runs.annotate(last_step=Subquery(last_step))
+    runs = runs.select_related("agent", "stream", "origin__stream")
+    large = ("encrypted_plan", "encrypted_error")
+    return runs.defer(*large, *(f"origin__{name}" for name in large))
+
+
+def exact_matches(runs: QuerySet[Run], text: str) -> QuerySet[Run]:
+    """Runs with just this reference, or that this id belongs to."""
+    ids = SearchTerm.objects.filter(term=whole(text)).values("run")
+    if named := id_in(text):
+        owners = [kind.objects.filter(id=named) for kind in (Checkpoint, Action, Review, Job)]
+        itself = Run.objects.filter(id=named).values("id")
+        ids = ids.union(itself, *(owner.values("run") for owner in owners))
+    return runs.filter(id__in=ids)
+
+
+def partial_matches(runs: QuerySet[Run], text: str) -> QuerySet[Run]:
+    """Runs in whose references and labels each word of the text begins a word."""
+    beginnings = words(text)
+    for word in beginnings:
+        terms = SearchTerm.objects.filter(term__startswith=word)
+        runs = runs.filter(id__in=terms.values("run"))
+    return runs if beginnings else runs.none()
+
+
+def as_spelled(runs: QuerySet[Run], name: str, typed: str) -> str:
+    """A tag's value as the agents wrote it, for one that was typed in another case."""
+    tags = RunTag.objects.filter(name=name, run__in=runs.values("id"))
+    if tags.filter(value=typed).exists():
+        return typed
+    values = tags.values_list("value", flat=True).distinct()
+    return next((value for value in values if value.lower() == typed.lower()), typed)
+
+
+def suggestions(runs: QuerySet[Run]) -> dict[str, list[str]]:
+    """The rules, models and versions of recent runs."""
+    recent = runs.order_by("-created_at").values("id")[:_RECENT_RUNS]
+    # Filtering on the name here would make the database start from all runs' tags.
+    tags = RunTag.objects.filter(run__in=recent).values_list("name", "value").distinct()
+    masker = Masker(known=secrets_among(Run.objects.filter(id__in=recent)))
+    found: dict[str, list[str]] = {name: [] for name in FILTER_TAGS}
+    for name, value in tags[: 40 * _RECENT_RUNS]:
+        if name in found and len(found[name]) < _MOST_SUGGESTIONS and _is_plain(value, masker):
+            found[name].append(value)
+    return {name: sorted(values) for name, values in found.items()}
+
+
+def _is_plain(value: str, masker: Masker) -> bool:
+    """A suggestion is shown exactly as it will be sent."""
+    return visible(masker.mask_text(value)) == value
+
+
+@dataclass(frozen=True)
+class Page:
+    runs: list[Run]
+    has_newer: bool
+    has_older: bool
+
+
+def page_of(
+    runs: QuerySet[Run], before: Run | None = None, after: Run | None = None, size: int = PAGE
+) -> Page:
+    """Newest first. A page is named by its neighbour, so new runs do not shift it."""
+    if after:
+        newer = _beyond(runs, after, "gt").order_by("created_at", "id")
+        rows = list(newer[: size + 1])
+        return Page(rows[:size][::-1], len(rows) > size, True)
+    older = _beyond(runs, before, "lt") if before else runs
+    rows = list(older.order_by("-created_at", "-id")[: size + 1])
+    return Page(rows[:size], before is not None, len(rows) > size)
+
+
+def _beyond(runs: QuerySet[Run], edge: Run, side: str) -> QuerySet[Run]:
+    tie: dict[str, UUID] = {f"id__{side}": edge.id}
+    strictly = Q(**{f"created_at__{side}": edge.created_at}) | Q(**tie)
+    return runs.filter(strictly, **{f"created_at__{side}e": edge.created_at})

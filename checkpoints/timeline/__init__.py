@@ -1,0 +1,1 @@
+"""What happened in a run, in a case or to a customer."""

@@ -1,0 +1,78 @@
+"""Case and customer: what did all the agents do for it?
+
+The address names one of its runs, so that it holds no reference and needs no rule of its own.
+"""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from audit.refusals import Invalid, NotFound
+from checkpoints.models import Run
+from checkpoints.runs.services.viewing import view_content, view_run
+from checkpoints.search.queries.references import filed_under, references_of
+from checkpoints.search.queries.search import page_of
+from checkpoints.timeline.pages.timelines import is_whole, timeline_context, timeline_download
+from checkpoints.timeline.queries.summary import summary_of
+from checkpoints.visibility.lookups import find_run, runs_for
+from checkpoints.visibility.masking import wording_of
+from checkpoints.web.pages.paging import wants_csv
+from checkpoints.web.pages.parts import is_swap, whole_number
+from tenants.pages.current import signed_in, switch_to
+
+# Each run shown is summed up by itself, and its read goes on its own stream.
+RUNS_ON_A_PAGE = 10
+_RUNS_IN_A_REPORT = 200
+
+
+@require_safe
+def case_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
+    """`subject` is "case" or "customer"."""
+    person = signed_in(request)
+    run = find_run(person, run_id)
+    switch_to(request, run.tenant_id)
+    references, which = references_of(run, subject), whole_number(request, "n") or 1
+    context: dict[str, Any] = {"origin": run, "subject": subject}
+    if not references:
+        view_run(run, actor=person)
+        return render(request, "timeline/case_unfiled.html", context | {"run": run})
+    if which > len(references):
+        raise NotFound(subject)
+
+    reference, download = references[which - 1], wants_csv(request)
+    filed = filed_under(runs_for(person).filter(tenant=run.tenant_id), subject, reference)
+    size = _RUNS_IN_A_REPORT if download or is_whole(request) else RUNS_ON_A_PAGE
+    before, after = (None if download else _edge(request, side) for side in ("before", "after"))
+    page = page_of(filed, before, after, size)
+    runs = page.runs[::-1]
+    for each in runs:
+        view_content(each, actor=person)
+    if download:
+        if page.has_older:
+            raise Invalid.field("format", f"This has over {size} runs. Download them run by run.")
+        return timeline_download(request, runs)
+    context |= {"across_runs": True, **timeline_context(request, runs)}
+    if is_swap(request):
+        return render(request, "timeline/rows.html", context)
+    whole = is_whole(request)
+    context |= {
+        "reference": reference,
+        "which": which,
+        "page": page,
+        "total": filed.count(),
+        "agents": sorted({each.agent.name for each in runs}),
+        "summaries": [(each, summary_of(each, wording_of([each], in_full=whole))) for each in runs],
+    }
+    return render(request, "timeline/case.html", context)
+
+
+def _edge(request: HttpRequest, side: str) -> Run | None:
+    if not (typed := request.GET.get(side)):
+        return None
+    try:
+        return find_run(signed_in(request), UUID(typed))
+    except ValueError:
+        raise NotFound("page of runs") from None

@@ -1,0 +1,43 @@
+"""Run: what happened, in what order, and who allowed it?"""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from checkpoints.control.pages.run_controls import offers_for
+from checkpoints.runs.pages.reveal import is_revealed
+from checkpoints.runs.services.viewing import view_content
+from checkpoints.timeline.pages.timelines import is_whole, timeline_context, timeline_download
+from checkpoints.timeline.queries.run_details import branches_of, particulars_of, plan_of
+from checkpoints.timeline.queries.summary import summary_of
+from checkpoints.visibility.lookups import find_run
+from checkpoints.visibility.masking import wording_of
+from checkpoints.web.pages.paging import wants_csv
+from checkpoints.web.pages.parts import is_swap
+from tenants.pages.current import signed_in, switch_to
+
+
+@require_safe
+def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    run = find_run(person, run_id)
+    switch_to(request, run.tenant_id)
+    view_content(run, actor=person)
+    if wants_csv(request):
+        return timeline_download(request, [run])
+    revealed = is_revealed(request, run, "the run's timeline", run.id)
+    context = {"run": run, **timeline_context(request, [run], [run.id] if revealed else [])}
+    if is_swap(request):
+        return render(request, "timeline/rows.html", context)
+    wording = wording_of([run], reveal=revealed, in_full=is_whole(request))
+    context |= {
+        "revealed": revealed,
+        "summary": summary_of(run, wording),
+        "plan": plan_of(run, wording),
+        "particulars": particulars_of(run, wording),
+        "branches": branches_of(run, person),
+        "offers": offers_for(run, person),
+    }
+    return render(request, "timeline/run.html", context)

@@ -1,0 +1,87 @@
+"""What the address asks of a timeline, on a run's page or on a case's."""
+
+import sys
+from collections.abc import Collection, Sequence
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+
+from audit.refusals import Invalid
+from checkpoints.content.display.sentences import Line
+from checkpoints.models import Run
+from checkpoints.timeline.folding import SHORT, Stretch
+from checkpoints.timeline.queries.rows import Row
+from checkpoints.timeline.queries.timeline import STATE_BYTES, VIEWS, timeline_of
+from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response, csv_time
+from checkpoints.web.pages.parts import is_swap, whole_number
+
+_ROWS_IN_A_REPORT = 2_000
+_COLUMNS = ("Time", "Agent", "Run", "Checkpoint", "What", "By", "Marks", "Details")
+
+
+def is_whole(request: HttpRequest) -> bool:
+    """The report to print: nothing is cut short, and it is folded only after thousands of rows."""
+    return request.GET.get("whole") == "1"
+
+
+def timeline_context(
+    request: HttpRequest, runs: Sequence[Run], revealed: Collection[UUID] = ()
+) -> dict[str, Any]:
+    first, last, whole = (
+        whole_number(request, "from"),
+        whole_number(request, "to"),
+        is_whole(request),
+    )
+    timeline = timeline_of(
+        runs,
+        view=_view(request),
+        stretch=Stretch(first or 1, last or sys.maxsize) if whole or first else None,
+        most=_ROWS_IN_A_REPORT if whole else SHORT,
+        alone=is_swap(request),
+        in_full=whole,
+        revealed=revealed,
+        state_bytes=STATE_BYTES * (25 if whole else 1),
+    )
+    return {"timeline": timeline, "views": VIEWS, "view": _view(request), "whole": whole}
+
+
+def timeline_download(request: HttpRequest, runs: Sequence[Run]) -> HttpResponse:
+    everything = Stretch(1, sys.maxsize)
+    timeline = timeline_of(
+        runs,
+        view=_view(request),
+        stretch=everything,
+        most=MOST_ROWS,
+        in_full=True,
+        state_bytes=25 * STATE_BYTES,
+    )
+    cells = (
+        _cells(row) if isinstance(row, Row) else [*[None] * 4, f"Left out: {row.words}"]
+        for row in timeline.rows
+    )
+    return csv_response("timeline", _COLUMNS, cells)
+
+
+def _view(request: HttpRequest) -> str:
+    view = request.GET.get("show", "").strip().lower()
+    if view not in VIEWS:
+        raise Invalid.field("show", "Use checkpoints, actions or people, or leave it out.")
+    return view
+
+
+def _cells(row: Row) -> list[object]:
+    assert row.run is not None
+    facts = [" ".join(filter(None, [f"{f.title}:", csv_time(f.at), f.detail])) for f in row.facts]
+    marks = [badge.words for badge in row.badges] + (
+        [row.action.shown_status] if row.action else []
+    )
+    return [
+        *(csv_time(row.at), row.run.agent.name, row.run.name, row.seq),
+        f"{row.title} ({row.name})" if row.name else row.title,
+        *(row.by, ", ".join(marks), "\n".join([*map(_text, row.lines), *facts])),
+    ]
+
+
+def _text(line: Line) -> str:
+    return "".join(piece.text or csv_time(piece.at) for piece in line)

@@ -1,0 +1,85 @@
+"""What stands beside a run's timeline: its plan, its particulars, its branches and its notes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, F, Q
+
+from checkpoints.content.display.sentences import Wording
+from checkpoints.content.parsing.tags import PlanStep, plan_steps, steps_behind
+from checkpoints.models import Action, Run
+from checkpoints.runs.queries.steps import comparison_url
+from checkpoints.search.queries.references import references_of
+from tenants.models import Person
+
+_MOST_PLAN_STEPS = 30
+_MOST_BRANCHES = 30
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: list[PlanStep]
+    behind: int
+    total: int
+
+
+def plan_of(run: Run, wording: Wording) -> Plan:
+    """A long plan is shown from shortly before the first step that is still to do."""
+    steps = shown = plan_steps(run.plan)
+    if not wording.in_full:
+        to_do = next((at for at, step in enumerate(steps) if not steps_behind([step])), len(steps))
+        start = max(min(to_do - 3, len(steps) - _MOST_PLAN_STEPS), 0)
+        shown = steps[start : start + _MOST_PLAN_STEPS]
+    said = [PlanStep(wording.say(step.step), step.status) for step in shown]
+    return Plan(said, steps_behind(steps), len(steps))
+
+
+def particulars_of(run: Run, wording: Wording) -> dict[str, object]:
+    tags: dict[str, list[str]] = {"model": [], "version": []}
+    for name, text in run.tags.filter(name__in=tags).order_by("id").values_list("name", "value"):
+        tags[name].append(text)
+    done = Count("id", filter=Q(status=Action.Status.DONE))
+    versions = run.actions.order_by("policy_version").values_list("policy_version", flat=True)
+    readers = Person.objects.filter(rungrant__content_object=run).order_by("username")
+    return {
+        "name": wording.say(run.name),
+        "user_id": wording.say(run.user_id),
+        **{name: wording.listing(texts) for name, texts in tags.items()},
+        **{name: [*map(wording.say, references_of(run, name))] for name in ("customer", "case")},
+        "policy_versions": [version for version in versions.distinct() if version],
+        "superseded": run.checkpoints.exclude(superseded_by=None).count(),
+        "actions": run.actions.aggregate(total=Count("id"), done=done),
+        "notes": run.notes.count(),
+        "took": run.ended_at and run.ended_at - run.created_at,
+        "readers": [person.username for person in readers] if run.restricted else [],
+    }
+
+
+@dataclass(frozen=True)
+class Branch:
+    run: Run
+    parent_name: str | None
+    forked_at: int | None
+    compare_url: str
+
+
+def branches_of(run: Run, person: Person) -> list[Branch]:
+    """The original run, this one, its parent and the newest forks. Empty without forks."""
+    family = run.family().visible_to(person).with_standing().defer("encrypted_plan")
+    rows = family.annotate(parent_name=F("forked_from__run__name"), forked_at=F("forked_from__seq"))
+    near = Q(origin=None) | Q(id=run.id)
+    if run.forked_from:
+        near |= Q(id=run.forked_from.run_id)
+    members: set[Any] = {*rows.filter(near), *rows.order_by("-created_at")[:_MOST_BRANCHES]}
+    return [
+        Branch(
+            member,
+            member.parent_name,
+            member.forked_at,
+            comparison_url(member.head_id, run.head_id)
+            if member != run and member.head_id and run.head_id
+            else "",
+        )
+        for member in sorted(members, key=lambda member: member.created_at)
+        if len(members) > 1
+    ]

@@ -1,0 +1,172 @@
+"""Checkpoints as rows, each with a line on what changed."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from uuid import UUID
+
+from django.db.models import OuterRef, Subquery
+
+from audit.encryption import Damaged
+from checkpoints.content.diffs.comparison import Comparison, compare
+from checkpoints.content.diffs.in_words import Sentence, Words, in_words
+from checkpoints.content.display.phrases import Part, count, cut
+from checkpoints.content.display.sentences import Line, Piece, Wording, line, value
+from checkpoints.content.parsing.tags import tag_values
+from checkpoints.content.parsing.values import Value
+from checkpoints.models import Checkpoint, Run
+from checkpoints.runs.queries.states import readable_states
+from checkpoints.runs.queries.steps import comparison_url
+from checkpoints.timeline.queries.decision_changes import Turn
+from checkpoints.timeline.queries.rows import Badge, Row
+
+_LINE = 110
+_LINE_IN_FULL = 1_700
+_LONGEST_PART = 170
+_SAMPLE_OF_A_LIST = re.compile(r"^([\d,]+ items), the first: .*")
+_TAGS_SHOWN = {"source": "Source", "rule": "Rule", "decision": "Decision"}
+
+
+class Budget:
+    """The bytes of state that one timeline may read, so that large states do not slow it."""
+
+    def __init__(self, total: float) -> None:
+        self.left, self.largest = total, total / 4
+
+    def take(self, size: int) -> bool:
+        if size > min(self.left, self.largest):
+            return False
+        self.left -= size
+        return True
+
+
+def step_rows(
+    run: Run, ids: list[UUID], turns: list[Turn], wording: Wording, budget: Budget
+) -> dict[UUID, Row]:
+    earlier = run.checkpoints.filter(seq__lt=OuterRef("seq"), namespace=OuterRef("namespace"))
+    wanted = Checkpoint.objects.filter(id__in=ids).defer("encrypted_plan").order_by("-seq")
+    steps = list(wanted.annotate(base_seq=Subquery(earlier.order_by("-seq").values("seq")[:1])))
+    bases = run.checkpoints.filter(seq__in=[step.base_seq for step in steps])
+    before = {seq: (id_, size) for seq, id_, size in bases.values_list("seq", "id", "size")}
+    turn_at = {turn.after.seq: turn for turn in turns}
+
+    rows: dict[int, Row] = {}
+    compared: dict[int, int | None] = {}
+    for step in steps:
+        step.run = run
+        row = rows[step.seq] = _row(step, turn_at.get(step.seq), wording)
+        base_id, base_size = before.get(step.base_seq, (None, 0))
+        row.url = comparison_url(base_id, step.id) if base_id else step.get_absolute_url()
+        row.url_words = "See what changed" if base_id else "First state"
+        if budget.take(max(step.size, base_size)):
+            compared[step.seq] = step.base_seq
+        else:
+            row.lines.append(line(f"A state of {step.size:,} bytes, not summarised here"))
+    changes: dict[int, Words] = {}
+    try:
+        for seq, comparison in _comparisons(run, compared, wording):
+            changes[seq] = in_words(comparison)
+    except Damaged:
+        for seq in compared.keys() - changes.keys():
+            rows[seq].badges.append(Badge("Not read", "danger"))
+            rows[seq].lines.append(line("A stored state at or near this step is damaged."))
+    routine = _routine(changes.values())
+    room = _LINE_IN_FULL if wording.in_full else _LINE
+    for step in steps:
+        if words := changes.get(step.seq):
+            told = words.sentences if wording.in_full else _briefly(words, step, routine)
+            _describe(rows[step.seq], told, words.total, room, is_first=not compared[step.seq])
+    return {step.id: rows[step.seq] for step in steps}
+
+
+def _row(step: Checkpoint, turn: Turn | None, wording: Wording) -> Row:
+    row = Row(wording.say(step.label) or f"Checkpoint {step.seq}", seq=step.seq)
+    row.title_url = step.get_absolute_url()
+    if step.superseded_by_id:
+        row.superseded = True
+        row.badges.append(Badge("Superseded"))
+    if step.id == step.run.head_id:
+        row.badges.append(Badge("Head"))
+    tags = tag_values(step.tags)
+    if turn:
+        del tags["decision"]
+        row.badges.append(Badge("Changed course", "accent"))
+        was, now = (value(wording.say(each.decision)) for each in (turn.before, turn.after))
+        row.lines.append(line("Decision: ", was, f" at checkpoint {turn.before.seq} became ", now))
+    if tagged := [
+        f"{heading}{'s' * (len(tags[name]) > 1)}: {wording.listing(tags[name])}"
+        for name, heading in _TAGS_SHOWN.items()
+        if tags.get(name)
+    ]:
+        row.lines.append(line(" · ".join(tagged)))
+    return row
+
+
+def _comparisons(
+    run: Run, base_of: dict[int, int | None], wording: Wording
+) -> Iterator[tuple[int, Comparison]]:
+    needed = {seq for seq in base_of.values() if seq}
+    bases: dict[int | None, Value] = {}
+    for seq, state in readable_states(run, {*base_of, *needed}):
+        if seq in base_of:
+            base = bases.pop(base_of[seq], {})
+            yield seq, compare(base, state, reveal=wording.reveal, known=wording.secrets)
+        if seq in needed:
+            bases[seq] = state
+
+
+def _routine(changes: Collection[Words]) -> set[str]:
+    """The fields that nearly every step sets anew, such as a counter. They tell the least."""
+    set_anew = Counter(
+        sentence.path
+        for words in changes
+        for sentence in words.sentences
+        if sentence.parts[-1].style == "new"
+    )
+    return {path for path, steps in set_anew.items() if steps >= max(3, 0.8 * len(changes))}
+
+
+def _briefly(words: Words, step: Checkpoint, routine: set[str]) -> list[Sentence]:
+    """Without what is routine or what the row's tags say again, and with lists only counted."""
+    tagged = {
+        (name, *texts) for name, texts in tag_values(step.tags).items() if name in _TAGS_SHOWN
+    }
+    telling = [
+        sentence
+        for sentence in words.sentences
+        if sentence.path not in routine and (sentence.path, sentence.parts[-1].text) not in tagged
+    ]
+    return [
+        replace(sentence, parts=tuple(map(_counted, sentence.parts)))
+        for sentence in telling or words.sentences
+    ]
+
+
+def _counted(part: Part) -> Part:
+    return Part(_SAMPLE_OF_A_LIST.sub(r"\1", part.text)) if part.style == "plain" else part
+
+
+def _describe(row: Row, told: Sequence[Sentence], total: int, room: int, *, is_first: bool) -> None:
+    if not is_first:
+        row.url_words = count(total, "change") if total else "No change"
+    if total:
+        row.lines.insert(0, _changes(told, total, row.title, room))
+
+
+def _changes(sentences: Sequence[Sentence], total: int, label: str, room: int) -> Line:
+    """As many changes as fit in `room` characters. The row's link counts them all."""
+    pieces: list[Piece] = []
+    said = 0
+    for sentence in sentences:
+        if pieces and len(sentence.text) > room:
+            continue
+        # An agent often keeps a step's result under the step's label.
+        name = "" if sentence.name == label and not pieces else f"{sentence.name}: "
+        pieces.append(Piece(f" · {name}" if pieces else name))
+        pieces += [
+            Piece(cut(part.text, _LONGEST_PART), "plain" if part.style == "plain" else "value")
+            for part in sentence.parts
+        ]
+        room, said = room - len(sentence.text), said + 1
+    return line(*pieces, f" · {total - said:,} more" if total > said else "")

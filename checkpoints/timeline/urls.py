@@ -1,0 +1,9 @@
+from django.urls import path
+
+from checkpoints.timeline.pages import case, run
+
+urlpatterns = [
+    path("runs/<id:run_id>/", run.run_page, name="run"),
+    path("runs/<id:run_id>/case/", case.case_page, {"subject": "case"}, name="case"),
+    path("runs/<id:run_id>/customer/", case.case_page, {"subject": "customer"}, name="customer"),
+]

@@ -1,0 +1,1 @@
+"""What a caller may see: look-ups by id, masking, and the log of lists that were read."""

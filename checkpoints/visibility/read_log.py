@@ -1,0 +1,54 @@
+"""Log that a person or an agent was shown a list, or a repeated answer."""
+
+from collections.abc import Iterable, Sequence
+from uuid import UUID
+
+from audit.recording import record
+from audit.transactions import service
+from checkpoints.events import Event
+from checkpoints.models import Action, Checkpoint, Hold, Job, Note, Review, Run
+from tenants.access import Caller, agent_suspended, tenants_of
+from tenants.models import AgentKey
+
+_POLLS_REMEMBERED = 20
+
+
+@service
+def log_listing(
+    rows: Iterable[Run | Checkpoint | Action | Review | Job | Hold], what: str, *, actor: Caller
+) -> None:
+    """One entry in the reader's stream, with ids and never the text searched for."""
+    ids: dict[UUID, list[UUID]] = {}
+    for row in rows:
+        tenant_id = row.tenant_id if isinstance(row, Run | Job | Hold) else row.run.tenant_id
+        ids.setdefault(tenant_id, []).append(row.id)
+    streams = [
+        (actor.stream_in(tenant), ids[tenant.id]) for tenant in tenants_of(actor).filter(id__in=ids)
+    ]
+    if not streams and (own := actor.own_stream()):
+        streams = [(own, [])]
+    for stream, shown in sorted(streams, key=lambda pair: pair[0].id):
+        record(stream, Event.LISTED, actor=actor, content={"what": what, "ids": shown})
+
+
+def log_poll(rows: Sequence[Run | Review], what: str, *, actor: Caller) -> None:
+    """A worker asks every few seconds, so a list is logged only if it shows something new.
+
+    It is no service itself, since on SQLite each of those waits for the write lock.
+    """
+    unseen = {str(row.id) for row in rows}
+    if unseen and isinstance(actor, AgentKey):
+        for entry in actor.agent.stream.entries.order_by("-seq")[:_POLLS_REMEMBERED]:
+            if (entry.event, entry.actor_id) == (Event.LISTED, actor.identity.id):
+                unseen -= set(entry.content["ids"])
+    if unseen:
+        log_listing(rows, what, actor=actor)
+
+
+def log_repeat(
+    row: Run | Checkpoint | Action | Review | Job | Note | Hold, *, actor: Caller
+) -> None:
+    """The answer shows the row as it is now, so a suspended agent may repeat only a result."""
+    if isinstance(actor, AgentKey) and actor.agent.suspended_at and not isinstance(row, Action):
+        raise agent_suspended(row.stream)
+    record(row.stream, Event.REQUEST_REPEATED, actor=actor, subject=row.id)

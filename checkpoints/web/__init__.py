@@ -1,0 +1,1 @@
+"""What every API route and every page shares."""

@@ -1,0 +1,127 @@
+"""What every route shares: who calls, what they sent, repeats, and the form of the answer."""
+
+import time
+from collections.abc import Callable
+from functools import wraps
+from http import HTTPStatus
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpResponse
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from audit.refusals import TooLarge, Unauthenticated
+from checkpoints.web.api.answers import Answer, memo_of, recall, respond
+from checkpoints.web.api.authentication import CookieAuthentication, KeyAuthentication
+from checkpoints.web.api.fields import Shape, read_body, read_filters, shape
+from checkpoints.web.api.parsing import split_body
+from checkpoints.web.api.problems import HttpRefusal, answer_problem
+from checkpoints.web.api.schema import describe
+from checkpoints.web.services.idempotency import answer_once
+from tenants.access import Caller, refuse_if_closed, refuse_if_suspended
+from tenants.models import AgentKey, Person
+from tenants.rate_counters import count_this_minute
+
+NOTHING = shape("Nothing")
+
+
+class Endpoint(APIView):
+    authentication_classes = [KeyAuthentication, CookieAuthentication]
+    # Services decide who may do what.
+    permission_classes = []
+    renderer_classes = [JSONRenderer]
+    http_method_names = ["get", "head", "post", "put", "delete"]
+
+    actor: Caller
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return JSONRenderer(), "application/json"
+
+    def perform_authentication(self, request: Request) -> None:
+        caller: object = request.user
+        if not isinstance(caller, AgentKey | Person):
+            raise Unauthenticated("Send “Authorization: Bearer KEY”, or sign in.")
+        self.actor = caller
+        if isinstance(caller, Person) and not caller.roles:
+            refuse_if_closed(caller)
+            refuse_if_suspended(caller)
+
+    def check_throttles(self, request: Request) -> None:
+        limit = settings.MAX_REQUESTS_PER_MINUTE
+        # A thousandth of the limit is near enough, and spares most requests a trip to Redis.
+        caller = str(self.actor.id)
+        if count_this_minute(caller, share_every=limit // 1000 or 1) > limit:
+            refusal = HttpRefusal(
+                HTTPStatus.TOO_MANY_REQUESTS,
+                "rate_limited",
+                f"This is over the limit of {limit:,} requests a minute. Wait for Retry-After.",
+                retry_after=60 - int(time.time()) % 60,
+            )
+            # Logging each one would undo the limit.
+            refusal.recorded = count_this_minute(f"limited:{caller}") > 1
+            raise refusal
+
+    def handle_exception(self, exc: Exception) -> Any:
+        match = self.request.resolver_match
+        attempted = f"{self.request.method} /{match.route if match else ''}"
+        return answer_problem(exc, getattr(self, "actor", None), attempted)
+
+
+def route(
+    *,
+    body: Shape = NOTHING,
+    filters: Shape = NOTHING,
+    answers: dict[Any, Any],
+    only_reads: bool = False,
+) -> Callable[[Callable[..., Answer]], Callable[..., HttpResponse]]:
+    """The handler gets the path's parts, the filters and the body's fields as keywords.
+
+    A POST that `only_reads` has no answer to remember, and so needs no transaction around it.
+    """
+
+    def decorate(handler: Callable[..., Answer]) -> Callable[..., HttpResponse]:
+        @describe(handler, body, filters, answers)
+        @wraps(handler)
+        def view(endpoint: Endpoint, request: Request, **path: Any) -> HttpResponse:
+            actor = endpoint.actor
+            arguments = path | read_filters(filters, request.query_params)
+            if request.method in ("GET", "HEAD"):
+                return respond(handler(endpoint, **arguments), actor)
+            sent = _body_of(request)
+            arguments |= read_body(body, split_body(sent))
+            key = request.headers.get("Idempotency-Key")
+            if key is None or only_reads or request.method != "POST":
+                return respond(handler(endpoint, **arguments), actor)
+
+            def perform() -> tuple[Answer, dict[str, Any] | None]:
+                answer = handler(endpoint, **arguments)
+                return answer, memo_of(answer)
+
+            answer = answer_once(
+                actor=actor,
+                path=request.path.rstrip("/").lower(),
+                key=key,
+                body=sent,
+                perform=perform,
+                recall=lambda memo: recall(memo, actor),
+            )
+            return respond(answer, actor)
+
+        return view
+
+    return decorate
+
+
+def _body_of(request: Request) -> bytes:
+    """Read as JSON whatever type it claims, since `curl -d` claims to send a form."""
+    headers = request.headers
+    length = headers.get("Content-Length", "")
+    if length.isdecimal() and int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+        raise TooLarge("The state, or whatever else is in this body,", settings.MAX_STATE_BYTES)
+    is_compressed = headers.get("Content-Encoding", "identity").lower() != "identity"
+    if is_compressed or (int(length or 0) and request.content_type.startswith("multipart/")):
+        detail = "Send plain JSON: not compressed, and not as a multipart form."
+        raise HttpRefusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", detail)
+    return request._request.body

@@ -1,0 +1,48 @@
+"""Lists are paged by a cursor, which stays right while rows are being added."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+from django.core import signing
+from django.db.models import Q, QuerySet
+from rest_framework import serializers
+from rest_framework.request import Request
+
+from audit.refusals import Invalid
+from checkpoints.web.api.fields import Shape, Text, shape
+
+DEFAULT_LIMIT = 100
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: list[Any]
+    next: str | None
+
+
+def list_filters(name: str, /, **filters: serializers.Field[Any, Any, Any, Any]) -> Shape:
+    limit = serializers.IntegerField(min_value=1, max_value=200)
+    return shape(name, **filters, limit=limit, cursor=Text(help_text="From `next`"))
+
+
+def paged(
+    request: Request, rows: QuerySet[Any], order: str, limit: int = DEFAULT_LIMIT, cursor: str = ""
+) -> Page:
+    """`order` is one field, with a minus for newest first. Ids break its ties."""
+    field = order.removeprefix("-")
+    beyond, tie = ("lt", "-pk") if order != field else ("gt", "pk")
+    salt = f"cursor {rows.model.__name__}"
+    if cursor:
+        try:
+            value, last_id = signing.loads(cursor, salt=salt)
+        except signing.BadSignature:
+            raise Invalid.field("cursor", "Use the address in `next` as it is.") from None
+        tied = Q(**{field: value, f"pk__{beyond}": last_id})
+        rows = rows.filter(Q(**{f"{field}__{beyond}": value}) | tied)
+    found = list(rows.order_by(order, tie)[: limit + 1])
+    if len(found) <= limit:
+        return Page(found, None)
+    last, query = found[limit - 1], request.query_params.copy()
+    query["cursor"] = signing.dumps([str(getattr(last, field)), str(last.pk)], salt=salt)
+    return Page(found[:limit], f"{settings.WAYPOST_URL}{request.path}?{query.urlencode()}")

@@ -1,0 +1,35 @@
+import csv
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from django.http import HttpResponse
+from django.utils import timezone
+
+from checkpoints.content.display.visible_text import csv_cell
+from checkpoints.visibility.masking import masked
+
+MOST_ROWS = 50_000
+
+
+def csv_response(
+    name: str, header: Sequence[str], rows: Iterable[Sequence[object]]
+) -> HttpResponse:
+    """A masked download in which no cell can run as a formula. The BOM tells Excel it is UTF-8."""
+    response = HttpResponse("\ufeff", content_type="text/csv; charset=utf-8")
+    response["Content-Disposition"] = f'attachment; filename="{name}-{timezone.localdate()}.csv"'
+    writer = csv.writer(response)
+    writer.writerow(header)
+    for row in rows:
+        writer.writerow(map(_cell, row))
+    return response
+
+
+def csv_time(at: datetime | None) -> str:
+    """In the reader's time zone, with its offset."""
+    return timezone.localtime(at).isoformat(" ", "seconds") if at else ""
+
+
+def _cell(value: object) -> str:
+    if value is None or isinstance(value, datetime):
+        return csv_time(value)
+    return csv_cell(masked(value))

@@ -1,0 +1,202 @@
+"""Erasure of a run, a `user_id` or a customer: a preview, a second person, a job, a receipt."""
+
+import logging
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from django.conf import settings
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from audit.recording import open_stream
+from audit.refusals import Invalid, Refusal
+from audit.transactions import service
+from checkpoints.content.parsing.search_terms import fold
+from checkpoints.control.services.bulk import RUNS_PER_TASK
+from checkpoints.jobs.services.jobs import end_job, lock_job, send_job, start_job
+from checkpoints.models import Hold, Job, JobItem, Run, Tombstone
+from checkpoints.runs.services.locks import lock_run, lock_run_family
+from checkpoints.search.queries.search import exact_matches
+from checkpoints.visibility.lookups import runs_for
+from checkpoints.visibility.read_log import log_listing
+from records.erasing.finishing import make_final
+from records.erasing.left_out import note_left_out
+from records.erasing.leftovers import (
+    erase_holds_of_shared_cases,
+    erase_pin,
+    erase_released_holds,
+    erase_request,
+)
+from records.erasing.runs import erase_family
+from records.queries.erasure import Scope, Subject
+from records.queries.holds import holds_naming, holds_on, root_of
+from tenants import text
+from tenants.access import Caller, Right, require
+from tenants.models import Person, Tenant
+from tenants.services.admin_guards import lock_tenant
+
+logger = logging.getLogger(__name__)
+
+Outcome = JobItem.Outcome
+
+
+@dataclass(frozen=True)
+class Preview:
+    at: datetime
+    subject: Subject
+    # Each run with the holds that keep it now.
+    runs: list[tuple[Run, list[Hold]]]
+    pinned_keys: int
+    # Holds keep all that was asked for.
+    blocked: bool
+
+    @property
+    def held(self) -> int:
+        return sum(bool(holds) for _, holds in self.runs)
+
+    @property
+    def free(self) -> int:
+        return len(self.runs) - self.held
+
+
+@service
+def preview_erasure(tenant: Tenant, subject: Subject, *, actor: Caller) -> Preview:
+    preview = _preview(tenant, subject, actor, timezone.now())
+    log_listing([run for run, _ in preview.runs], "the preview of an erasure", actor=actor)
+    return preview
+
+
+@service
+def request_run_erasure(run: Run, *, actor: Caller, reason: str) -> Job:
+    require(actor, Right.ERASE, run.tenant_id, stream=run.stream)
+    subject = Subject(Scope.RUN, str(run.id))
+    return request_erasure(run.tenant, subject, actor=actor, reason=reason)
+
+
+@service
+def request_erasure(
+    tenant: Tenant,
+    subject: Subject,
+    *,
+    actor: Caller,
+    reason: str,
+    previewed_at: datetime | None = None,
+) -> Job:
+    """Finding no run is no refusal: the answer must be the same if there are restricted ones."""
+    preview = _preview(tenant, subject, actor, previewed_at or timezone.now())
+    assert isinstance(actor, Person)
+    reason = text.prose("reason", reason, required=True)
+    if preview.blocked:
+        detail = f"This {subject.noun} is on hold. A reviewer must release each hold first."
+        stream = preview.runs[0][0].stream if subject.scope == Scope.RUN else None
+        raise Refusal("on_hold", detail, stream=stream)
+    job = Job(tenant=tenant, kind=Job.Kind.ERASURE, asked_by=actor, steps=len(preview.runs))
+    job.task, job.own_stream = "records.tasks.erase", open_stream(tenant.log_id, "job", id=job.id)
+    job.request, job.reason = preview.subject.as_request(), reason
+    # Even alone, the person approves as a separate step, since this cannot be undone.
+    items = [JobItem(job=job, run=run) for run, _ in preview.runs]
+    return start_job(job, awaits_approval=True, items=items)
+
+
+def _preview(tenant: Tenant, subject: Subject, actor: Caller, as_of: datetime) -> Preview:
+    require(actor, Right.ERASE, tenant.id)
+    visible = runs_for(actor).filter(tenant=tenant, created_at__lte=as_of)
+    subject = _checked(tenant, subject, visible)
+    runs = list(subject.runs(visible).order_by("created_at")[: settings.MAX_BULK_RUNS + 1])
+    if len(runs) > settings.MAX_BULK_RUNS:
+        limit = f"One erasure takes up to {settings.MAX_BULK_RUNS:,} runs."
+        raise Invalid.field("reference", f"{limit} Erase one agent's runs at a time.")
+    held = holds_on(tenant.id, runs)
+    listed = [(run, held.get(root_of(run), [])) for run in runs]
+    if runs:
+        blocked = all(holds for _, holds in listed)
+    else:
+        blocked = holds_naming(tenant.id, subject.scope, subject.reference).exists()
+    return Preview(as_of, subject, listed, subject.pinned_keys(tenant).count(), blocked)
+
+
+def _checked(tenant: Tenant, subject: Subject, visible: QuerySet[Run]) -> Subject:
+    typed = text.reference("reference", subject.reference if fold(subject.reference) else "")
+    agents = tenant.agents.filter(name=text.storable("agent", subject.agent))
+    if subject.agent and not agents.exists():
+        raise Invalid.field("agent", "There is no agent of this name here.")
+    if subject.scope != Scope.USER:
+        return replace(subject, reference=typed.strip())
+    # Users who differ only in case are different users, so only a lone near match is taken.
+    found = exact_matches(visible, typed).values_list("user_id", flat=True).distinct()
+    spellings = {each for each in found if fold(each) == fold(typed)}
+    meant = [each for each in (typed, typed.strip()) if each in spellings][:1] or list(spellings)
+    if len(meant) > 1:
+        message = f"{len(meant)} users differ from this only in case or spacing. Type one exactly."
+        raise Invalid.field("reference", message)
+    return replace(subject, reference=meant[0] if meant else typed.strip())
+
+
+def do_erasure_job(job: Job) -> None:
+    """Each part commits by itself and is safe to repeat, so a killed worker loses nothing."""
+    pending = job.items.filter(outcome=Outcome.PENDING)
+    for item in pending.select_related("run").order_by("id")[:RUNS_PER_TASK]:
+        _do_item(item, job)
+    if pending.exists():
+        if Job.objects.get(id=job.id).is_active:
+            send_job(job)
+        return
+    _erase_what_names_the_subject(job)
+    try:
+        make_final(job.tenant)
+    except OSError:
+        logger.exception("Job %s cannot write the erasure journal, and will be sent again", job.id)
+    else:
+        _end(job)
+
+
+@service
+def _do_item(item: JobItem, job: Job) -> None:
+    lock_tenant(job.tenant)
+    family = lock_run_family(item.run)
+    job = lock_job(job)
+    pending = job.items.filter(run__in=family, outcome=Outcome.PENDING)
+    if not job.is_active or not pending.exists():
+        return
+    outcome = _outcome(job, family)
+    if outcome == Outcome.ERASED:
+        erase_holds_of_shared_cases(family)
+        erase_family(family, cause=Tombstone.Cause.ERASURE, job=job)
+    done = F("steps_done") + pending.update(outcome=outcome)
+    Job.objects.filter(id=job.id).update(steps_done=done, touched_at=timezone.now())
+
+
+def _outcome(job: Job, family: list[Run]) -> JobItem.Outcome:
+    if family[0].status == Run.Status.ERASED:
+        return Outcome.GONE
+    if holds_on(job.tenant_id, family):
+        return Outcome.HELD
+    if any(map(job.is_locked_out_of, family)):
+        return Outcome.RESTRICTED
+    return Outcome.ERASED
+
+
+@service
+def _erase_what_names_the_subject(job: Job) -> None:
+    tenant = lock_tenant(job.tenant)
+    job = lock_job(job)
+    subject = Subject.of(job)
+    if not job.is_active or not job.own_stream_id or subject is None:
+        return
+    listed = job.items.exclude(outcome=Outcome.RESTRICTED).values("run")
+    others = subject.runs(tenant.runs.exclude(status=Run.Status.ERASED)).exclude(id__in=listed)
+    for run in others.exclude(left_out__job=job).order_by("id"):
+        note_left_out(lock_run(run), job, subject.noun)
+    if job.items.exclude(run__status=Run.Status.ERASED).exists():
+        return
+    erase_released_holds(tenant, subject.scope, subject.reference)
+    for key in subject.pinned_keys(tenant):
+        erase_pin(key)
+    erase_request(job, keep=Subject(subject.scope).as_request())
+
+
+@service
+def _end(job: Job) -> None:
+    job = lock_job(job)
+    if job.is_active:
+        end_job(job, Job.Status.DONE)

@@ -1,0 +1,154 @@
+"""Ask for an evidence pack, download it, and let it expire."""
+
+import json
+from datetime import datetime, timedelta
+from http import HTTPStatus
+
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+
+from audit.actors import SYSTEM, Actor
+from audit.recording import open_stream, record
+from audit.refusals import Forbidden, NotFound, Refusal
+from audit.transactions import service
+from checkpoints.jobs.services.jobs import lock_job, start_job
+from checkpoints.models import Job, JobItem, Run
+from checkpoints.runs.services import viewing
+from checkpoints.runs.services.locks import lock_runs
+from records.events import Event
+from records.models import Pack
+from records.queries.packs import Selection, runs_in, state_bytes
+from records.services.outdated_packs import refuse_if_outdated
+from tenants import text
+from tenants.access import Caller, Right, require
+from tenants.models import Person
+
+
+class PackGone(Refusal):
+    status = HTTPStatus.GONE
+
+
+class PackTooLarge(Refusal):
+    status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+
+    def __init__(self, limit: int, what: str, advice: str = "Export it in parts.") -> None:
+        detail = f"This is over the limit of {limit:,} {what} in one pack. {advice}"
+        super().__init__("too_large", detail, limit=limit)
+
+
+def too_many_bytes() -> PackTooLarge:
+    advice = "Export it in parts, or masked, which leaves the states out."
+    return PackTooLarge(settings.MAX_PACK_BYTES, "bytes", advice)
+
+
+@service
+def request_export(
+    selection: Selection, *, actor: Caller, reveal: bool = False, reason: str = ""
+) -> Job:
+    tenant = selection.tenant
+    only_run = selection.runs[0] if len(selection.runs) == 1 else None
+    stream = only_run.stream if only_run else None
+    require(actor, Right.EXPORT, tenant.id, stream=stream)
+    assert isinstance(actor, Person)
+    if reveal:
+        require(actor, Right.REVEAL, tenant.id, stream=stream)
+    reason = text.prose("reason", reason, required=reveal)
+    if len(selection.runs) > settings.MAX_PACK_RUNS:
+        raise PackTooLarge(settings.MAX_PACK_RUNS, "runs")
+    runs = lock_runs(Run.objects.filter(id__in=[run.id for run in selection.runs]))
+    _require_sight(runs, actor)
+    if sum(run.stream.length for run in runs) > settings.MAX_PACK_ENTRIES:
+        advice = "Export it in parts, or ask an operator to raise the limit."
+        raise PackTooLarge(settings.MAX_PACK_ENTRIES, "log entries", advice)
+    if reveal and state_bytes(runs) > settings.MAX_PACK_BYTES:
+        raise too_many_bytes()
+
+    job = Job(tenant=tenant, run=only_run, kind=Job.Kind.EXPORT, asked_by=actor)
+    job.task, job.steps = "records.tasks.make_pack", len(runs) + 1
+    if not only_run:
+        job.own_stream = open_stream(tenant.log_id, "job", id=job.id)
+        job.reason = reason
+    job.request = json.dumps({"reveal": reveal}).encode()
+    pack = Pack(job=job, expires_at=expiry())
+    pack.scope, pack.reason = selection.scope.dump(), reason
+    log_in_runs(pack, runs, Event.EXPORT_ASKED, actor=actor, reason=_reason_of(pack))
+    start_job(job, awaits_approval=False, items=[JobItem(job=job, run=run) for run in runs])
+    pack.save(force_insert=True)
+    return job
+
+
+def _reason_of(pack: Pack) -> str:
+    """The job of a pack of several runs has it too, in a form that their logs do not copy."""
+    return pack.job.reason or pack.reason
+
+
+def expiry() -> datetime:
+    return timezone.now() + timedelta(days=settings.PACK_DAYS)
+
+
+def log_in_runs(pack: Pack, runs: list[Run], event: Event, *, actor: Actor, **content: str) -> None:
+    """An entry does not say how many runs there are, since some may be restricted."""
+    content["masking"] = "with masked values revealed" if pack.is_revealed else "masked"
+    for run in sorted(runs, key=lambda run: run.stream_id):
+        record(run.stream, event, actor=actor, subject=pack.job_id, content=content)
+
+
+def require_access(pack: Pack, runs: list[Run], actor: Caller) -> None:
+    """Roles and grants change, so this holds when a pack is made and at each download."""
+    job = pack.job
+    require(actor, Right.EXPORT, job.tenant_id, stream=job.stream)
+    if gone := pack.gone:
+        raise PackGone(gone.value, gone.label)
+    _require_sight(runs, actor)
+    if pack.is_revealed:
+        require(actor, Right.REVEAL, job.tenant_id, stream=job.stream)
+        if actor.id != job.asked_by_id:
+            detail = "A revealed pack is only for the person who gave the reason. Export your own."
+            raise Forbidden("forbidden", detail, stream=job.stream)
+
+
+def _require_sight(runs: list[Run], actor: Caller) -> None:
+    seen = Run.objects.visible_to(actor).filter(id__in=[run.id for run in runs])
+    if seen.count() < len(runs):
+        raise NotFound("run")
+
+
+@service
+def download_pack(job: Job, *, actor: Caller) -> bytes:
+    runs = lock_runs(runs_in(job))
+    pack = Pack.objects.filter(job=job).defer(None).first()
+    if pack is None:
+        raise NotFound("pack")
+    require_access(pack, runs, actor)
+    if pack.job.status != Job.Status.DONE:
+        detail = f"There is no pack to download, since its job is {pack.job.status}."
+        raise Refusal("job_unfinished", detail, stream=job.stream)
+    refuse_if_outdated(pack, runs)
+    log_in_runs(pack, runs, Event.PACK_DOWNLOADED, actor=actor)
+    for run in runs if pack.is_revealed else ():
+        viewing.reveal(
+            run, "an evidence pack", actor=actor, subject=job.id, reason=_reason_of(pack)
+        )
+    return pack.archive
+
+
+def file_name(job: Job) -> str:
+    """It holds no reference, since file names travel."""
+    return f"evidence-{job.created_at:%Y-%m-%d}-{job.id.hex[:8]}.zip"
+
+
+def remove_old_packs() -> None:
+    abandoned = Q(job__status__in=[Job.Status.FAILED, Job.Status.CANCELLED])
+    due = Pack.objects.filter(Q(expires_at__lte=timezone.now()) | abandoned, removed="")
+    for pack in due.select_related("job"):
+        _remove(pack)
+
+
+@service
+def _remove(pack: Pack) -> None:
+    job, row = lock_job(pack.job), Pack.objects.filter(id=pack.id)
+    if job.status != Job.Status.DONE:
+        row.destroy(Pack.Removal.UNFINISHED)
+    elif row.filter(expires_at__lte=timezone.now()).destroy(Pack.Removal.EXPIRED):
+        record(job.stream, Event.PACK_EXPIRED, actor=SYSTEM, subject=job.id)

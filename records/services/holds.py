@@ -1,0 +1,78 @@
+"""Legal holds. Each change takes the tenant's lock, as erasing does, so the two never overlap."""
+
+from django.utils import timezone
+
+from audit.columns import columns
+from audit.recording import open_stream, record
+from audit.refusals import Erased, Invalid, Refusal
+from audit.transactions import service
+from checkpoints.content.masking.masker import mask_text
+from checkpoints.content.parsing.search_terms import fold, whole
+from checkpoints.models import Hold, Run
+from checkpoints.runs.services.locks import lock_run
+from checkpoints.search.queries.references import filed_under
+from records.events import Event
+from tenants import text
+from tenants.access import Caller, Right, require
+from tenants.models import Person, Tenant
+from tenants.services.admin_guards import lock_tenant
+
+
+@service
+def hold_run(run: Run, *, actor: Caller, reason: str) -> Hold:
+    require(actor, Right.HOLD, run.tenant_id, stream=run.stream)
+    tenant, run = lock_tenant(run.tenant), lock_run(run)
+    hold = Hold(tenant=tenant, scope=Hold.Scope.RUN, run=run, stream=run.stream)
+    return _place(hold, actor, reason)
+
+
+@service
+def hold_reference(
+    tenant: Tenant, *, actor: Caller, scope: str, reference: str, reason: str
+) -> Hold:
+    """Hold every run of a case or a customer, later ones too. There need be none yet."""
+    require(actor, Right.HOLD, tenant.id)
+    reference = text.reference("reference", reference.strip() if fold(reference) else "")
+    runs = Run.objects.visible_to(actor).filter(tenant=tenant)
+    # It would be masked wherever it is shown, so nobody could tell whom the hold is for.
+    if mask_text(reference) != reference and not filed_under(runs, scope, reference).exists():
+        problem = "This looks like a card number, an account number or a secret."
+        raise Invalid.field("reference", f"{problem} Use the {scope}'s own reference.")
+    hold = Hold(tenant=lock_tenant(tenant), scope=scope, reference=reference, term=whole(reference))
+    hold.stream = open_stream(tenant.log_id, "hold", id=hold.id)
+    return _place(hold, actor, reason)
+
+
+def _place(hold: Hold, actor: Caller, reason: str) -> Hold:
+    assert isinstance(actor, Person)
+    hold.placed_by, hold.reason = actor, text.prose("reason", reason, required=True)
+    hold.save(force_insert=True)
+    row = columns(hold, "tenant_id", "scope", "run_id", "reference", "placed_at")
+    _log(hold, Event.HOLD_PLACED, actor, reason=hold.reason, row=row)
+    return hold
+
+
+@service
+def release_hold(hold: Hold, *, actor: Caller, reason: str) -> Hold:
+    require(actor, Right.HOLD, hold.tenant_id, stream=hold.stream)
+    assert isinstance(actor, Person)
+    reason = text.prose("reason", reason, required=True)
+    current = lock_tenant(hold.tenant).holds.filter(id=hold.id).first()
+    if current is None:
+        raise Erased()
+    if current.released_at:
+        raise Refusal("hold_released", "This hold was released already.", stream=hold.stream)
+    current.released_by, current.released_at, current.release_reason = actor, timezone.now(), reason
+    current.save()
+    _log(current, Event.HOLD_RELEASED, actor, reason=reason, row=columns(current, "released_at"))
+    return current
+
+
+@service
+def view_hold(hold: Hold, *, actor: Caller) -> None:
+    require(actor, Right.READ_LOG, hold.tenant_id, stream=hold.stream)
+    _log(hold, Event.HOLD_READ, actor)
+
+
+def _log(hold: Hold, event: Event, actor: Caller, **content: object) -> None:
+    record(hold.stream, event, actor=actor, subject=hold.id, content={"what": hold.what, **content})

@@ -1,0 +1,127 @@
+"""Verify a log and keep the result: daily, when a person asks, or from the command line."""
+
+import logging
+import time
+from collections.abc import Callable
+from datetime import timedelta
+
+from celery import current_app
+from django.db import IntegrityError, transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from audit.actors import SYSTEM, Actor
+from audit.database import OUTAGES
+from audit.encryption import Damaged
+from audit.findings import Finding
+from audit.models import Log
+from audit.recording import INSTALLATION, record
+from audit.transactions import service
+from records.checks.whole_log import log_findings, steps_in
+from records.events import Event
+from records.models import Verification
+from records.queries.integrity import IntegrityStatus, integrity_status
+from tenants.access import Caller, Right, require
+from tenants.models import Person, Tenant
+
+logger = logging.getLogger(__name__)
+
+FINDINGS_KEPT = 100
+_INTERVAL = timedelta(days=1)
+_ABANDONED_AFTER = timedelta(minutes=15)
+# Long verifications must leave the worker room for sealing and for jobs.
+_MOST_AT_ONCE = 2
+
+
+@service
+def ask_to_verify(tenant: Tenant, *, actor: Caller) -> Verification:
+    """Returns the one under way, if there is one."""
+    require(actor, Right.READ_INTEGRITY, tenant.id)
+    verification, is_new = Verification.objects.get_or_create(log=tenant.log, ended_at=None)
+    if is_new:
+        record(actor.stream_in(tenant), Event.VERIFICATION_ASKED, actor=actor)
+        # If the broker is down, beat comes to it within a minute of its return.
+        task = "records.tasks.verify_logs"
+        transaction.on_commit(lambda: current_app.send_task(task), robust=True)
+    return verification
+
+
+@service
+def view_integrity_status(tenant: Tenant, *, actor: Caller) -> IntegrityStatus:
+    """Looking while a verification is under way is a poll."""
+    require(actor, Right.READ_INTEGRITY, tenant.id)
+    assert isinstance(actor, Person)
+    found = integrity_status(actor, tenant)
+    if not found.under_way:
+        content = {"what": "the last seal and verification"}
+        record(actor.stream_in(tenant), Event.SEALS_READ, actor=actor, content=content)
+    return found
+
+
+def verify_what_is_due() -> None:
+    """Any number of workers may call this at once: each verification is taken by one."""
+    now = timezone.now()
+    recent = Verification.objects.filter(ended_at__range=(now - _INTERVAL, now + _ABANDONED_AFTER))
+    for log in Log.objects.exclude(id__in=recent.values("log")):
+        Verification.objects.get_or_create(log=log, ended_at=None)
+    untaken = Q(touched_at=None) | Q(touched_at__lt=now - _ABANDONED_AFTER)
+    due = Verification.objects.filter(untaken, ended_at=None)
+    running = Verification.objects.filter(~untaken, ended_at=None)
+    for verification in due.order_by("id"):
+        if running.count() >= _MOST_AT_ONCE:
+            return
+        if due.filter(id=verification.id).update(touched_at=timezone.now()):
+            verify(verification, actor=SYSTEM)
+
+
+def verify(
+    verification: Verification,
+    *,
+    actor: Actor,
+    on_finding: Callable[[Finding], object] = lambda finding: None,
+    on_progress: Callable[[Verification], object] = lambda verification: None,
+) -> Verification:
+    """A verification that is not saved yet is saved only with its result."""
+    log, saved_at = verification.log, time.monotonic()
+    verification.steps, verification.steps_done = steps_in(log), 0
+
+    def advance(steps: int) -> None:
+        nonlocal saved_at
+        verification.steps_done += steps
+        on_progress(verification)
+        if verification.pk and time.monotonic() > saved_at + 1:
+            verification.touched_at, saved_at = timezone.now(), time.monotonic()
+            verification.save(update_fields=["steps", "steps_done", "touched_at"])
+
+    def note(finding: Finding) -> None:
+        on_finding(finding)
+        verification.damage_count += 1
+        if verification.damage_count <= FINDINGS_KEPT:
+            verification.damage.append([finding.text, finding.stream_id and str(finding.stream_id)])
+
+    try:
+        for finding in log_findings(log, advance):
+            note(finding)
+    except OUTAGES:
+        raise
+    except Exception as error:
+        # A row can be mangled past loading, and that must not pass for a check still under way.
+        logger.exception("The verification of log %s broke off", log.id)
+        note(Finding(f"the check broke off at something it cannot read ({type(error).__name__})"))
+    verification.ended_at = timezone.now()
+    verification.save()
+    _record_result(verification, actor)
+    return verification
+
+
+def _record_result(verification: Verification, actor: Actor) -> None:
+    """Through the feed, this reaches people whom the holder of the database cannot silence."""
+    log = verification.log
+    event = Event.DAMAGE_FOUND if verification.damage_count else Event.VERIFIED
+    own = log.streams.filter(Q(id=INSTALLATION) | Q(tenant__log=log)).first()
+    try:
+        with transaction.atomic():
+            if own:
+                record(own, event, actor=actor)
+    except (Damaged, IntegrityError):
+        logger.error("Log %s is too damaged to take the result of its verification", log.id)

@@ -1,0 +1,143 @@
+import re
+
+import pytest
+from django.utils import timezone
+
+from audit.models import Entry
+from checkpoints.search.pasted_lists import read_pasted
+from tests.content.samples import CARD, SAME_LAST_FOUR
+from tests.pages.counting import queries_for
+from tests.pages.filling import fields
+from tests.pages.runs import in_order, listed, read, sheet, words
+from tests.pages.saved import link
+
+
+@pytest.fixture
+def runs(agent, other_agent):
+    tags = {"customer": "C-20418", "case": "FR-1", "model": "m3", "rule": "Spend abroad"}
+    first = agent.start("alert", "u-1", tags=tags, label="Signals pulled", input={"card": CARD})
+    other_agent.finish(other_agent.start("dispute", "u-2", tags={"case": "FR-10"}))
+    return first
+
+
+def test_one_box_finds_by_reference_label_and_id(runs, reviewer):
+    for text in (" c-20418 ", "20418", "FR-1", "U-1", "ale", "pulled sig", runs.url, runs.head_id):
+        assert listed(reviewer, q=text) == ["alert"], text
+    assert listed(reviewer, q="FR-1", partial=1) == ["dispute", "alert"]
+    assert listed(reviewer, q="%") == []
+    logged = [entry.content for entry in Entry.objects.filter(event="list.read").order_by("id")]
+    assert logged[0] == {"what": "a list of runs", "ids": [runs.run_id]}
+
+
+def test_filters_narrow_the_list_and_its_download(runs, reviewer):
+    today = timezone.localdate()
+    assert listed(reviewer, status="finished") == listed(reviewer, agent="dispute-resolver")
+    assert listed(reviewer, rule="spend ABROAD", model="m3", since=today, until=today) == ["alert"]
+    assert listed(reviewer, until="2020-01-01") == listed(reviewer, version="9") == []
+    assert read(reviewer, "/runs/").count("Card data") == 1
+    rows = sheet(reviewer.client.get("/runs/", {"status": "running", "format": "csv"}))
+    assert [(row["Case"], row["Card data"]) for row in rows] == [("FR-1", "yes")]
+    for bad in ({"since": "soon"}, {"until": "9999-12-31"}, {"q": "a\0"}, {"before": "x"}):
+        assert reviewer.client.get("/runs/", bad).status_code == 400
+
+
+def test_pages_miss_no_run_and_take_no_more_queries(agent, run, reviewer):
+    expected = queries_for(reviewer, "/runs/")
+    for number in range(2, 56):
+        agent.start(f"alert-{number}")
+    assert queries_for(reviewer, "/runs/") == expected
+    first = reviewer.client.get("/runs/").content.decode()
+
+    edge = re.search(r"before=([\w-]+)", first)[1]
+    assert listed(reviewer, before=edge) == [f"alert-{number}" for number in range(5, 0, -1)]
+    assert listed(reviewer, after=run.run_id)[-1] == "alert-2"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "FR-1\r\n\r\n FR-2 \nfr-1\n",
+        '\ufeff"Case no."\n"FR-1"\n="FR-2"',
+        "FR-1\tFR-2",
+        "Cases, “FR-1”; 'FR-2',",
+        "Customer\tCase ID\tNote\nDoe, J\tFR-1\tlate, twice\nRoe\tFR-2\t",
+        'Customer name,Case\n"Doe, J",FR-1\nRoe, FR-2',
+        "Complaints\t\t\nExported 10 March 2026\n\nCustomer\tCase\nC-1\tFR-1\nC-2\tFR-2",
+        "sep=;\nClient;Acme\nCustomer;Case;Note\nC-1;FR-1;late\nC-2;FR-2;",
+        "Complaints, March, final\nNote\tCase\nlate\tFR-1\nlost\tFR-2",
+        "Client,Acme\nCustomer,Case\nC-1,FR-1\nC-2,FR-2",
+        "FR-1, FR-2,\nFR-2, FR-1",
+    ],
+)
+def test_a_list_is_read_however_it_was_pasted(text):
+    assert read_pasted(text).references == ["FR-1", "FR-2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("C-1\tFR-1\nC-2\tFR-2", "several columns"),
+        ("Kunde;Fall\nC-1;FR-1\nC-2;FR-2", "several columns"),
+        ("Customer,Case,Paid in 2025\nC-1,FR-1,5", "several columns"),
+        ("Customer\tCase\nC-1\tFR-1\nFR-2", "“FR-2” does not reach the column “Case”"),
+    ],
+)
+def test_a_table_whose_column_is_in_doubt_is_refused(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_pasted(text)
+
+
+def test_a_pasted_list_names_what_it_did_not_find(runs, reviewer):
+    def paste(text, **more):
+        return reviewer.client.post("/runs/list/", {"references": text, **more})
+
+    text = words(paste("Case\nfr-1\nFR-404\nFR-10"))
+    in_order(text, "1 not found", "FR-404", "2 found", "alert", "dispute")
+    assert "All 2 found" in words(paste("FR-1 FR-10"))
+    rows = sheet(paste("FR-1,=cmd()", format="csv"))
+    assert [(row["Reference"], row["Found"]) for row in rows] == [
+        ("'=cmd()", "no"),
+        ("FR-1", "yes"),
+    ]
+    assert "the limit is 1,000" in words(paste("\n".join(map(str, range(1001)))))
+    assert paste(" \n").status_code == 400
+
+
+def test_a_card_number_is_searched_for_and_never_shown_back(agent, reviewer):
+    agent.start("theirs", user_id=CARD)
+    agent.start("another", user_id=SAME_LAST_FOUR)
+
+    found = reviewer.client.get("/runs/", {"q": CARD}, follow=True)
+    again = reviewer.client.get("/runs/", fields(found))
+    download = reviewer.client.get("/runs/" + link(found, "Download CSV"))
+
+    for answer in (found, again, download):
+        assert CARD not in answer.text + str(answer.request)
+        assert "theirs" in answer.text
+        assert "another" not in answer.text
+    assert listed(reviewer, **fields(found) | {"q": "another"}) == ["another"]
+    assert reviewer.client.get("/runs/", {"q": "a", "encrypted_text": "AAAA"}).status_code == 400
+
+
+def test_a_pasted_card_number_comes_back_masked_and_can_be_sent_again(agent, reviewer):
+    agent.start("theirs", user_id=CARD)
+    agent.start("another", user_id=SAME_LAST_FOUR)
+
+    found = reviewer.client.post("/runs/list/", {"references": f"{CARD}\r\n{SAME_LAST_FOUR}"})
+    box = re.search(r"<textarea[^>]*>\n(.*)</textarea>", found.text, re.DOTALL)[1]
+    form = fields(found) | {"references": f"FR-9\r\n{box}", "format": "csv"}
+
+    assert CARD not in found.text
+    assert [row["Run"] for row in sheet(reviewer.client.post("/runs/list/", form))] == [
+        *("", "theirs", "another")
+    ]
+
+
+def test_a_customers_download_has_every_run_whichever_page_it_is_asked_from(agent, reviewer):
+    runs = [agent.start(f"alert-{number}", tags={"customer": "C-1"}) for number in range(3)]
+
+    download = reviewer.client.get(
+        f"/runs/{runs[0].run_id}/customer/", {"format": "csv", "before": runs[1].run_id}
+    )
+
+    assert {row["Run"] for row in sheet(download)} == {run.name for run in runs}
