@@ -4,7 +4,7 @@ import hashlib
 import hmac
 from collections.abc import Iterator
 
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.models import Entry, Stream
 
 # Whatever destroys a stream's data key must log this in the stream first.

@@ -3,7 +3,7 @@
 from typing import Any, Protocol, Self
 from uuid import UUID
 
-from audit.encryption import decrypt, encrypt
+from audit.keys.encryption import decrypt, encrypt
 from audit.models import Stream
 
 _WRITTEN = "_written_content"

@@ -9,7 +9,7 @@ from django.apps import apps
 from django.conf import settings
 from django.db import OperationalError, models
 
-from audit.encryption import Damaged, decrypt, encrypt
+from audit.keys.encryption import Damaged, decrypt, encrypt
 
 
 class CannotServe(OperationalError):

@@ -8,10 +8,10 @@ from typing import Any
 
 from django.db import models
 
-from audit.encryption import decrypt
 from audit.installation import unwrap_key
+from audit.keys.encryption import decrypt
+from audit.seals.signed_notes import VerifierKey
 from audit.shared_reasons import ERASED_REASON
-from audit.signed_notes import VerifierKey
 
 SALT_BYTES = 16
 

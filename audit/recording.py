@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from audit.actors import Actor
 from audit.chains import is_erased
-from audit.encryption import encrypt
 from audit.installation import new_wrapped_key
+from audit.keys.encryption import encrypt
 from audit.models import SALT_BYTES, Entry, Log, Stream
 from audit.shared_reasons import without_a_copy
 from audit.statements import inserting, prepared, updating, write

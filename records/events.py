@@ -1,6 +1,8 @@
 from django.db import models
 
-from audit import chains, rotation, sealing
+from audit import chains
+from audit.keys import rotation
+from audit.seals import sealing
 from records.reading import pack_format
 
 

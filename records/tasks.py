@@ -3,7 +3,7 @@ import logging
 from celery import shared_task
 
 from audit.models import Log
-from audit.sealing import CannotSeal, seal_now
+from audit.seals.sealing import CannotSeal, seal_now
 from checkpoints.jobs.services.jobs import run_job
 from checkpoints.policy.services.policy import do_change_job
 from records.erasing.finishing import make_final

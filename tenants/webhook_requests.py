@@ -19,7 +19,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.http import parse_http_date_safe
 
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from tenants.models import Delivery, Webhook
 from tenants.reading.addresses import Address, read_address
 

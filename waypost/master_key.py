@@ -9,7 +9,7 @@ from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 
-from audit.master_keys import MasterKeys
+from audit.keys.master_keys import MasterKeys
 
 KEY_BYTES = 32
 

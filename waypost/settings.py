@@ -95,10 +95,10 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "waypost.proxy.forwarded",
+    "waypost.http.proxy.forwarded",
     "waypost.monitoring.requests.observed",
-    "waypost.threads.keep_one_free",
-    "waypost.health.probes",
+    "waypost.http.threads.keep_one_free",
+    "waypost.http.health.probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -108,7 +108,7 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "tenants.pages.sessions.SessionGuard",
+    "tenants.pages.accounts.sessions.SessionGuard",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
@@ -170,7 +170,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         **{app: {"level": _log_level} for app in ("checkpoints", "records", "tenants", "waypost")},
-        # `waypost.errors` says the same, without the address that was asked for.
+        # `waypost.http.errors` says the same, without the address that was asked for.
         "django.request": {"level": "CRITICAL"},
         "django.security": {"level": "CRITICAL"},
         "_granian": {"handlers": [], "propagate": True},
@@ -296,10 +296,10 @@ CSRF_FAILURE_VIEW = "tenants.pages.errors.csrf_failure"
 LOCKOUT_MINUTES = 15
 LOCKOUT_RATE = f"5/{LOCKOUT_MINUTES}m/key"
 IDLE_MINUTES = env.number("WAYPOST_IDLE_MINUTES", 15)
-ACCOUNT_ADAPTER = "tenants.pages.sign_in.AccountAdapter"
+ACCOUNT_ADAPTER = "tenants.pages.accounts.sign_in.AccountAdapter"
 ACCOUNT_FORMS = {
-    "login": "tenants.pages.sign_in.SignInForm",
-    "change_password": "tenants.pages.sign_in.ChangePasswordForm",
+    "login": "tenants.pages.accounts.sign_in.SignInForm",
+    "change_password": "tenants.pages.accounts.sign_in.ChangePasswordForm",
 }
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = False
@@ -311,7 +311,7 @@ PASSWORDS = env.switch("WAYPOST_PASSWORDS", True)
 if not PASSWORDS and not OIDC:
     raise ImproperlyConfigured("With WAYPOST_PASSWORDS off, set WAYPOST_OIDC_ISSUER.")
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = _url.scheme
-SOCIALACCOUNT_ADAPTER = "tenants.pages.single_sign_on.ProviderAdapter"
+SOCIALACCOUNT_ADAPTER = "tenants.pages.accounts.single_sign_on.ProviderAdapter"
 
 MFA_ADAPTER = "tenants.services.totp.SecretsAdapter"
 MFA_TOTP_ISSUER = "Waypost"

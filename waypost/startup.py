@@ -23,7 +23,7 @@ from audit.database import (
     may_migrate,
     process_lock,
 )
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 
 
 def read_environment() -> None:

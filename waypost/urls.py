@@ -13,8 +13,8 @@ urlpatterns = [
     path("", include("checkpoints.web.api.routing")),
 ]
 
-handler400 = "waypost.errors.bad_request"
+handler400 = "waypost.http.errors.bad_request"
 handler403 = "tenants.pages.errors.forbidden"
 handler404 = "tenants.pages.errors.not_found"
 handler429 = "tenants.pages.errors.too_many_requests"
-handler500 = "waypost.errors.server_error"
+handler500 = "waypost.http.errors.server_error"

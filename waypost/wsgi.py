@@ -11,8 +11,8 @@ from django.core.wsgi import get_wsgi_application
 from audit.database import limit_waiting
 from audit.presence import stay_present
 from waypost import startup
-from waypost.bodies import prepare_body
-from waypost.connections import trust_if_busy
+from waypost.http.bodies import prepare_body
+from waypost.http.connections import trust_if_busy
 
 _LARGE_BYTES = 2 * 1024 * 1024
 

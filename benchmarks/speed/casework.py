@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from audit.sealing import seal_now
+from audit.seals.sealing import seal_now
 from benchmarks import cast
 from benchmarks.cluster import ADMIN, REVIEWERS
 from benchmarks.speed import prose

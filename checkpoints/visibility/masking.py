@@ -17,7 +17,7 @@ from uuid import UUID
 from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
 
 from audit.content import RowText
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.models import Entry
 from checkpoints.content.display.sentences import Wording
 from checkpoints.content.display.visible_text import visible

@@ -7,8 +7,8 @@ from uuid import UUID
 from rest_framework.request import Request
 from rest_framework.serializers import IntegerField
 
-from audit import signed_notes
 from audit.models import Seal
+from audit.seals import signed_notes
 from checkpoints.content.parsing.values import Raw
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route

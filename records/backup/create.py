@@ -13,13 +13,14 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.forms import model_to_dict
 from django.utils import timezone
 
-from audit import rotation, seals_folder, trees
 from audit.actors import Actor
 from audit.database import process_lock
 from audit.dumps import dumper
 from audit.installation import Installation
+from audit.keys import rotation
 from audit.models import Log, Origin
 from audit.recording import installation_stream, record
+from audit.seals import folder, trees
 from records.backup import archive
 from records.backup.archive import Manifest, Unusable
 from records.events import Event
@@ -51,7 +52,7 @@ def take_backup(path: Path, *, actor: Actor) -> Manifest:
         ]
         archive.write(draft, manifest, [(archive.DATABASE, dump), *seals])
         draft.replace(path)
-    seals_folder.sync_names(path.parent)
+    folder.sync_names(path.parent)
     content = {"path": str(path), "master_keys": manifest.master_keys}
     record(installation_stream(), Event.BACKUP_TAKEN, actor=actor, content=content)
     return manifest
@@ -60,7 +61,7 @@ def take_backup(path: Path, *, actor: Actor) -> Manifest:
 def seals_are_missing() -> bool:
     """As when the command was given another seals folder than the worker."""
     lasts = (trees.last_seal(origin) for origin in Origin.objects.all())
-    return any(seal and not seals_folder.read(seal.origin, seal.number) for seal in lasts)
+    return any(seal and not folder.read(seal.origin, seal.number) for seal in lasts)
 
 
 def _describe() -> Manifest:

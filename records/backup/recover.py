@@ -22,10 +22,10 @@ from django.db.migrations.loader import MigrationLoader
 from audit.actors import Actor
 from audit.database import MIGRATION_LOCK, process_lock
 from audit.dumps import PostgreSQL, SQLite, dumper
-from audit.encryption import Damaged
 from audit.installation import Installation
+from audit.keys.encryption import Damaged
 from audit.models import Log
-from audit.sealing import CannotSeal, seal_now, start_origin
+from audit.seals.sealing import CannotSeal, seal_now, start_origin
 from checkpoints.gate.services import after_recovery
 from checkpoints.models import GapEvent, Recovery
 from records.backup import target

@@ -4,10 +4,10 @@ from uuid import UUID
 
 from django.db import DatabaseError, OperationalError, connection
 
-from audit import seals_folder
 from audit.installation import Installation
 from audit.models import Log, Origin
-from audit.signed_notes import BadSeal, LaterSeal, VerifierKey
+from audit.seals import folder
+from audit.seals.signed_notes import BadSeal, LaterSeal, VerifierKey
 from records.backup.archive import Manifest, Unusable
 from tenants.models import Person, Tenant
 
@@ -56,11 +56,9 @@ def refuse_foreign_seals(manifest: Manifest) -> None:
     for log_id, public in manifest.logs.items():
         log = Log(id=UUID(log_id))
         key = VerifierKey(log.key_name, bytes.fromhex(public))
-        for origin in (
-            Origin(log=log, number=number) for number in seals_folder.origin_numbers(log)
-        ):
-            if newest := seals_folder.newest(origin):
-                path = seals_folder.path_of(origin, newest[0])
+        for origin in (Origin(log=log, number=number) for number in folder.origin_numbers(log)):
+            if newest := folder.newest(origin):
+                path = folder.path_of(origin, newest[0])
                 try:
                     key.open(newest[1])
                 except LaterSeal as problem:

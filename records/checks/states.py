@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterator
 from itertools import islice
 
-from audit.encryption import Damaged
 from audit.findings import Finding
+from audit.keys.encryption import Damaged
 from checkpoints.models import Checkpoint, Run, TaskWrites
 from checkpoints.runs.storage.states import read_states
 from checkpoints.runs.storage.writes import read_writes, writes_digest

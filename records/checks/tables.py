@@ -14,8 +14,8 @@ from uuid import UUID
 from django.db.models import F, Func, QuerySet, Value
 
 from audit.columns import as_logged, column
-from audit.encryption import Damaged
 from audit.findings import Finding
+from audit.keys.encryption import Damaged
 from audit.models import Entry
 
 Facts: TypeAlias = dict[str, Any]

@@ -10,7 +10,7 @@ from audit.chains import is_erased, walk_chain
 from audit.database import snapshot
 from audit.findings import Finding
 from audit.models import Entry, Log, Stream
-from audit.seal_checks import Advance, seal_findings
+from audit.seals.checks import Advance, seal_findings
 from checkpoints.models import Run
 from records.checks.retention import erased_findings
 from records.checks.states import state_findings

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from audit.models import Log
-from audit.seals_folder import write_once
+from audit.seals.folder import write_once
 from records.journal.signing import sign, verify
 from records.models import JournalDue
 

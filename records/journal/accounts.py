@@ -8,7 +8,7 @@ from datetime import datetime
 from allauth.mfa.models import Authenticator
 
 from audit.actors import RECOVERY
-from audit.concealing import conceal, disclose
+from audit.keys.keyed_hashes import conceal, disclose
 from audit.models import Entry
 from checkpoints.administration.services.account_merge import merge_accounts
 from records.journal.kinds import REASON, Facts, Step, change, content_of, journaled

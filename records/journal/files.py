@@ -15,7 +15,7 @@ from typing import Any, Self
 from django.conf import settings
 
 from audit.models import Entry, Log
-from audit.seals_folder import write_once
+from audit.seals.folder import write_once
 from records.journal.signing import sign, verify
 
 FORMAT = 1

@@ -7,7 +7,7 @@ and with that its `idempotency_key`s. Its lines are replayed then.
 from guardian.shortcuts import remove_perm
 
 from audit.actors import RECOVERY
-from audit.concealing import conceal
+from audit.keys.keyed_hashes import conceal
 from audit.models import Entry
 from checkpoints.events import Event
 from checkpoints.gate.queries.recovery_gap import ActionHashes

@@ -2,7 +2,7 @@
 
 from audit.actors import RECOVERY
 from audit.columns import columns
-from audit.concealing import conceal, disclose
+from audit.keys.keyed_hashes import conceal, disclose
 from audit.models import Entry
 from audit.recording import INSTALLATION, installation_stream
 from checkpoints import events as gate

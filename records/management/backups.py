@@ -6,7 +6,7 @@ from django.core.management import CommandError
 from django.db import DatabaseError
 
 from audit.dumps import DumpFailed
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from records.backup.archive import Unusable
 from records.journal.signing import LaterJournal
 from tenants.management.base import RefusingCommand

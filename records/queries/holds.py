@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from audit.concealing import keyed_hash
+from audit.keys.keyed_hashes import keyed_hash
 from audit.models import Log
 from checkpoints.content.parsing.search_terms import whole
 from checkpoints.models import Hold, Run, RunTag, SearchTerm

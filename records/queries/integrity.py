@@ -7,8 +7,8 @@ from django.db.models import Subquery
 from django.utils import timezone
 
 from audit.models import Log, Seal, Stream
-from audit.sealing import OVERDUE_AFTER
-from audit.trees import last_seal
+from audit.seals.sealing import OVERDUE_AFTER
+from audit.seals.trees import last_seal
 from checkpoints.models import Run
 from records.models import Verification
 from records.queries.log import hidden_jobs

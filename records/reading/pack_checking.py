@@ -10,7 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
-from audit import merkle, signed_notes
+from audit.seals import merkle, signed_notes
 from records.reading import pack_format as files
 from records.reading.pack_archive import Archive
 from records.reading.pack_format import BadPack, Manifest

@@ -3,7 +3,7 @@
 from typing import Any
 
 from audit.content import RowText
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.models import Entry
 from audit.refusals import REFUSED
 from checkpoints.events import Event as CheckpointEvent

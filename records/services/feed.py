@@ -7,11 +7,11 @@ from typing import Self
 
 from django.db.models import QuerySet
 
-from audit import merkle, signed_notes, trees
 from audit.actors import Actor
 from audit.models import Entry, Leaf, Log, Stream
 from audit.recording import record
 from audit.refusals import Invalid
+from audit.seals import merkle, signed_notes, trees
 from audit.transactions import service
 from records.events import Event
 from records.queries.log import visible_entries

@@ -18,12 +18,12 @@ from django.utils import timezone
 
 from audit.chains import entries_of
 from audit.database import process_lock, snapshot
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.models import Seal
 from audit.refusals import Refusal
-from audit.sealing import CannotSeal, seal_now
+from audit.seals.sealing import CannotSeal, seal_now
+from audit.seals.trees import tlog_proofs
 from audit.transactions import service
-from audit.trees import tlog_proofs
 from checkpoints.jobs.services.jobs import end_job, lock_job
 from checkpoints.models import Job, JobItem, Run
 from checkpoints.runs.services.locks import lock_runs

@@ -2,10 +2,10 @@
 
 from django.db.models import QuerySet
 
-from audit import trees
 from audit.models import Origin, Seal
 from audit.recording import record
 from audit.refusals import Invalid, NotFound
+from audit.seals import trees
 from audit.transactions import service
 from records.events import Event
 from tenants.access import Caller, Right, require

@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from audit.actors import SYSTEM, Actor
 from audit.database import OUTAGES
-from audit.encryption import Damaged
 from audit.findings import Finding
+from audit.keys.encryption import Damaged
 from audit.models import Log
 from audit.recording import INSTALLATION, record
 from audit.transactions import service

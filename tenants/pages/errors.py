@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from audit.actors import NOBODY
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.refusals import Forbidden, Refusal
 from tenants import anonymous_refusals
 from tenants.models import Person

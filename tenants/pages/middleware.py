@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.refusals import Refusal
 from tenants.access import refuse_if_closed
 from tenants.pages.current import choose_tenant, signed_in

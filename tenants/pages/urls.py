@@ -1,10 +1,10 @@
 from allauth.account import views as allauth
 from django.urls import include, path
 
-from tenants.pages import identity_provider, linking, sign_in, single_sign_on, totp
-from tenants.pages.first_run import first_run
-from tenants.pages.invitation import invitation_page
-from tenants.pages.profile import profile
+from tenants.pages.accounts import identity_provider, linking, sign_in, single_sign_on, totp
+from tenants.pages.accounts.first_run import first_run
+from tenants.pages.accounts.invitation import invitation_page
+from tenants.pages.accounts.profile import profile
 
 urlpatterns = [
     path("accounts/login/", sign_in.sign_in, name="account_login"),

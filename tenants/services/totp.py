@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from audit.actors import NOBODY, Actor
 from audit.columns import columns
-from audit.encryption import decrypt, encrypt
+from audit.keys.encryption import decrypt, encrypt
 from audit.recording import installation_stream, record
 from audit.refusals import Forbidden, Invalid, NotFound, Refusal
 from audit.transactions import service

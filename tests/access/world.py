@@ -6,7 +6,7 @@ from django.test import Client, override_settings
 from django.utils import timezone
 
 from audit.actors import SYSTEM
-from audit.sealing import seal_now
+from audit.seals.sealing import seal_now
 from checkpoints.oversight.services import draw_sample
 from records.services.recoveries import log_recovery
 from records.tasks import make_pack

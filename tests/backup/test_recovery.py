@@ -4,8 +4,8 @@ import shutil
 
 from audit.dumps import dumper
 from audit.models import Entry
-from audit.sealing import ORIGIN_STARTED
-from audit.trees import current_origin, last_seal
+from audit.seals.sealing import ORIGIN_STARTED
+from audit.seals.trees import current_origin, last_seal
 from tests.cast import do_jobs, rule
 from tests.records.story import command, damage, seal, tell_story
 

@@ -10,10 +10,11 @@ import pytest
 from django.core.management import CommandError
 from django.db import connection, connections
 
-from audit import dumps, seals_folder, signed_notes
+from audit import dumps
 from audit.installation import Installation
 from audit.models import Log
 from audit.recording import INSTALLATION
+from audit.seals import folder, signed_notes
 from records.backup import archive
 from records.backup.target import awaits_recovery
 from records.erasing import journal
@@ -83,7 +84,7 @@ def test_what_is_another_installations_is_refused(backup, refusal, key_file):
     key_file.restart_with(*own)
 
     origin = Log.objects.get(id=INSTALLATION).origins.get()
-    seals_folder.write(origin, 2, seals_folder.read(origin, 1).replace("time 2", "time 1"))
+    folder.write(origin, 2, folder.read(origin, 1).replace("time 2", "time 1"))
     assert "the folder is another installation's" in refusal("--replace")
 
     Installation.objects.update(name=INSTALLATION)
@@ -106,11 +107,9 @@ def test_a_backup_that_does_not_fit_this_version_or_database_is_refused(backup, 
 
 def test_a_seal_of_a_later_format_is_refused(tenant, refusal, monkeypatch):
     origin = tenant.log.origins.get()
-    said = tenant.log.verifier_key.open(seals_folder.read(origin, 1))
+    said = tenant.log.verifier_key.open(folder.read(origin, 1))
     monkeypatch.setattr(signed_notes, "SEAL_FORMAT", 2)
-    seals_folder.write(
-        origin, 2, signed_notes.sign(said, tenant.log.key_name, tenant.log.signing_key)
-    )
+    folder.write(origin, 2, signed_notes.sign(said, tenant.log.key_name, tenant.log.signing_key))
     monkeypatch.undo()
 
     assert refusal("--replace").endswith("is in format 2, which takes a newer version of Waypost.")

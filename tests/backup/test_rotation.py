@@ -7,8 +7,8 @@ from django.apps import apps
 from django.core.management import CommandError
 from django.db import connection, models, transaction
 
-from audit import rotation
-from audit.encryption import Damaged, decrypt
+from audit.keys import rotation
+from audit.keys.encryption import Damaged, decrypt
 from audit.models import Entry, Stream
 from audit.recording import open_stream
 from tests.accounts.app import set_up_app

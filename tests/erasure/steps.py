@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from django.apps import apps
 
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.models import Entry
 from tests.cast import do_jobs
 

@@ -11,7 +11,7 @@ RUNS = 55
 # Two customers' runs take turns, so that they share the database's pages.
 START_RUNS = f"""
 from django.db import transaction
-from checkpoints.services.saving import save_checkpoint
+from checkpoints.runs.services.saving import save_checkpoint
 from tenants.models import AgentKey
 
 key = AgentKey.objects.get()

@@ -5,7 +5,7 @@ import time_machine
 from django.utils import timezone
 
 from audit.actors import COMMAND_LINE
-from audit.sealing import start_origin
+from audit.seals.sealing import start_origin
 from records.erasing.journal import journal_files
 from records.models import Retention
 from records.services import retention

@@ -4,7 +4,7 @@ import re
 from types import SimpleNamespace
 
 from audit.actors import SYSTEM
-from audit.sealing import start_origin
+from audit.seals.sealing import start_origin
 from tests.evidence.packs import (
     REVEALED,
     ask,

@@ -13,7 +13,7 @@ from zipfile import ZIP_BZIP2, ZIP_STORED, ZipInfo
 
 import pytest
 
-from audit import signed_notes
+from audit.seals import signed_notes
 from tests.evidence.packs import REVEALED, pack_of, unzipped, zipped
 from tests.processes import ROOT
 

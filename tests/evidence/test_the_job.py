@@ -108,22 +108,22 @@ def test_a_report_past_the_limit_fails_its_job(run, auditor, settings):
 KILLED_WORKER = """
 import os, signal
 from checkpoints.models import Job, Run
-from checkpoints.services import jobs
+from checkpoints.jobs.services import jobs
 from records.queries.packs import select_run
-from records.services import exporting, pack_making
+from records.services import exports, pack_job
 from tenants.models import Person
 
 run = Run.objects.get(tenant__slug="evidence")
 print(run.tenant.log.verifier_key)
-jobs.send = lambda job: None
-job = exporting.request_export(select_run(run), actor=Person.objects.get(username="exporter-1"))
+jobs.send_job = lambda job: None
+job = exports.request_export(select_run(run), actor=Person.objects.get(username="exporter-1"))
 print(job.id, flush=True)
 
 def die(log):
     Job.objects.filter(id=job.id).update(touched_at="2020-01-01 00:00Z")  # Spares the wait.
     os.kill(os.getpid(), signal.SIGKILL)
 
-pack_making.seal_now = die
+pack_job.seal_now = die
 jobs.work_on(str(job.id), pack_making.do_export_job)
 """
 

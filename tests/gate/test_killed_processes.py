@@ -12,7 +12,7 @@ RUNS = 1000
 # Through the services and in one transaction, since 2,000 requests would take far longer.
 START_RUNS = f"""
 from django.db import transaction
-from checkpoints.services.saving import save_checkpoint
+from checkpoints.runs.services.saving import save_checkpoint
 from tenants.models import AgentKey
 
 key = AgentKey.objects.get(agent__name="scorer")

@@ -10,7 +10,7 @@ from tests.processes import ROOT, alive, wait_until
 
 SUPERVISE = """
 import os, sys
-from waypost import supervisor
+from waypost.processes import supervisor
 
 supervisor.FIRST_DELAY_SECONDS, supervisor.LONGEST_DELAY_SECONDS = 0.01, 0.04
 supervisor.GRACE_SECONDS = 0.2

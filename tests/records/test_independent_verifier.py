@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from audit.models import Entry
-from audit.trees import tlog_proof
+from audit.seals.trees import tlog_proof
 from tests.records.story import command, seal
 
 # Where Debian puts Go's libraries.

@@ -11,9 +11,9 @@ from uuid import UUID
 from celery import current_app
 from django.apps import apps
 
-from audit.concealing import disclose
-from audit.encryption import decrypt, encrypt
-from audit.master_keys import MasterKeys
+from audit.keys.encryption import decrypt, encrypt
+from audit.keys.keyed_hashes import disclose
+from audit.keys.master_keys import MasterKeys
 from audit.models import Log, Stream
 from checkpoints.gate.queries.recovery_gap import ActionHashes
 from records.backup.archive import Backup

@@ -1,7 +1,7 @@
 import json
 from base64 import b64decode
 
-from audit import merkle
+from audit.seals import merkle
 
 
 def accepts(case):

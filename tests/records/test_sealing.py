@@ -8,10 +8,10 @@ import time_machine
 from django.db import connection, transaction
 from django.utils import timezone
 
-from audit import seals_folder, trees
 from audit.actors import COMMAND_LINE
 from audit.models import Entry, Leaf, Stream
-from audit.sealing import CannotSeal, seal_now, start_origin
+from audit.seals import folder, trees
+from audit.seals.sealing import CannotSeal, seal_now, start_origin
 from tests.cast import Agent
 from tests.records.story import command, damage, lost_afterwards
 from tests.records.threads import in_thread
@@ -49,7 +49,7 @@ def test_a_seal_cut_short_by_a_crash_or_a_full_disk_does_no_harm(tenant, agent, 
     origin = seal_now(tenant.log).origin
     agent.save(run, 2)
     seal_now(tenant.log).delete()
-    seals_folder.write(origin, 3, seals_folder.read(origin, 2)[:written])
+    folder.write(origin, 3, folder.read(origin, 2)[:written])
 
     assert seal_now(tenant.log).number == 4
     assert damage() == ""
@@ -57,7 +57,7 @@ def test_a_seal_cut_short_by_a_crash_or_a_full_disk_does_no_harm(tenant, agent, 
 
 def test_cutting_short_a_seal_that_was_written_whole_is_damage(tenant, run):
     seal = seal_now(tenant.log)
-    seals_folder.path_of(seal.origin, 1).write_text(seal.note[:100])
+    folder.path_of(seal.origin, 1).write_text(seal.note[:100])
 
     assert "is missing or different in the folder" in damage()
 

@@ -5,12 +5,12 @@ import shutil
 
 import pytest
 
-from audit import trees
 from audit.actors import SYSTEM
 from audit.chains import ERASED, chain_faults
-from audit.encryption import encrypt
+from audit.keys.encryption import encrypt
 from audit.models import Entry, Leaf, Origin, Seal, Stream
 from audit.recording import record
+from audit.seals import trees
 from checkpoints.models import Checkpoint, Run, RunGrant, SearchTerm
 from tests.records.story import command, damage, lost_afterwards, seal
 

@@ -2,7 +2,7 @@ import re
 
 from django.core.management import call_command
 
-from audit.sealing import seal_now
+from audit.seals.sealing import seal_now
 from checkpoints.models import Checkpoint
 from tests.cast import Person, do_jobs, rule
 from tests.pages.counting import queries_for

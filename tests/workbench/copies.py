@@ -4,8 +4,8 @@ import uuid
 
 from django.db import connection, models
 
-from audit.encryption import encrypt
 from audit.installation import new_wrapped_key
+from audit.keys.encryption import encrypt
 from audit.models import Entry, Stream
 from checkpoints.models import Run, RunTag, SearchTerm
 from checkpoints.runs.storage import deltas

@@ -18,9 +18,9 @@ _CARRIERS = {"celery", "kombu"}
 _SAFE_TASK_FIELDS = {"description", "id", "name"}
 # Their messages name a row, a seal or a server.
 _SAFE_EXCEPTIONS = {
-    "audit.encryption.Damaged",
+    "audit.keys.encryption.Damaged",
     "audit.installation.CannotServe",
-    "audit.sealing.CannotSeal",
+    "audit.seals.sealing.CannotSeal",
     "kombu.exceptions.OperationalError",
     "redis.exceptions.AuthenticationError",
     "redis.exceptions.ConnectionError",

@@ -24,7 +24,7 @@ from prometheus_client.utils import floatToGoString
 from checkpoints.models import Job, Review
 from waypost.monitoring.parts import State, check_parts, unsealed_for
 from waypost.monitoring.tally import BUCKETS, Series, Tally
-from waypost.programs import COUNTS_FOLDER
+from waypost.processes.programs import COUNTS_FOLDER
 
 _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 

@@ -15,7 +15,7 @@ from redis import RedisError
 from audit.data_folder import data_folder_trouble
 from audit.installation import Installation
 from audit.models import Entry, Log, Seal, Stream
-from audit.sealing import OVERDUE_AFTER
+from audit.seals.sealing import OVERDUE_AFTER
 from tenants.models import Tenant
 from waypost.monitoring.heartbeats import Sign, last_seen
 

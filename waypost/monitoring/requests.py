@@ -9,7 +9,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
 from tenants.request_ids import request_id
-from waypost.health import Handler, probe_path
+from waypost.http.health import Handler, probe_path
 from waypost.monitoring.metrics import count_request
 
 logger = logging.getLogger(__name__)

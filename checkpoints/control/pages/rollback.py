@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.refusals import NotFound
 from checkpoints.content.diffs.side_by_side import side_by_side
 from checkpoints.control.queries.irreversible_actions import irreversible_actions

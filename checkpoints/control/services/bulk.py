@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import F
 from django.utils import timezone
 
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.recording import open_stream
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service

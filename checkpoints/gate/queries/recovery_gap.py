@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from audit.concealing import disclose, keyed_hash
+from audit.keys.keyed_hashes import disclose, keyed_hash
 from audit.models import Log
 from checkpoints.content.parsing.values import canonical, load
 from checkpoints.events import Event

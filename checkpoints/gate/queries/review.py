@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.models import Entry
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.tags import tag_values

@@ -13,7 +13,7 @@ from django.utils import timezone
 from audit.actors import SYSTEM, Actor
 from audit.columns import columns
 from audit.database import OUTAGES
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.recording import record
 from audit.refusals import Erased, Forbidden, Invalid, Refusal
 from audit.transactions import service

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from checkpoints.content.diffs.comparison import compare
 from checkpoints.content.diffs.in_words import Words, in_words
 from checkpoints.content.diffs.raw_view import raw_json

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from audit.concealing import keyed_hash
+from audit.keys.keyed_hashes import keyed_hash
 from audit.models import Log, Stream
 from audit.statements import prepared
 from checkpoints.models import GapEvent, Recovery

@@ -13,7 +13,7 @@ from django.db.models import Model
 
 from audit.actors import SYSTEM
 from audit.content import take_written
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.recording import record
 from checkpoints.content.masking.masker import TOO_MANY, find_secrets, secrets_in
 from checkpoints.content.parsing.graph_states import Write

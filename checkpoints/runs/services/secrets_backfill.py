@@ -14,7 +14,7 @@ from django.db.migrations.executor import MigrationExecutor
 from audit.chains import entries_of
 from audit.content import all_content
 from audit.database import rewrite_tables
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.references import ReferenceField, TermField
 from audit.transactions import service
 from checkpoints.content.masking.masker import TOO_MANY, find_secrets, secrets_in

@@ -7,7 +7,7 @@ from uuid import UUID
 from cachetools import LRUCache
 from django.db.models import QuerySet
 
-from audit.encryption import Damaged, decrypt, encrypt
+from audit.keys.encryption import Damaged, decrypt, encrypt
 from audit.statements import prepared
 from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.storage import deltas

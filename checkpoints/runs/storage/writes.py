@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from audit.encryption import decrypt, encrypt
+from audit.keys.encryption import decrypt, encrypt
 from checkpoints.models import Run, TaskWrites
 from checkpoints.runs.storage import deltas
 from checkpoints.runs.storage.states import read_states

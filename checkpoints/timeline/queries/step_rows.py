@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.db.models import OuterRef, Subquery
 
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from checkpoints.content.diffs.comparison import Comparison, compare
 from checkpoints.content.diffs.in_words import Sentence, Words, in_words
 from checkpoints.content.display.phrases import Part, count, cut

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.models import Entry
 from checkpoints.content.display.phrases import count
 from checkpoints.content.display.sentences import Wording, joined

@@ -10,7 +10,7 @@ from rest_framework.exceptions import MethodNotAllowed
 
 from audit.actors import NOBODY, Actor
 from audit.database import OUTAGES
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.outages import cause_of_outage
 from audit.refusals import Invalid, Refusal
 from checkpoints.content.parsing.values import dump

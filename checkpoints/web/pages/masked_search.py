@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 from django import forms
 from django.http import QueryDict
 
-from audit.encryption import Damaged, decrypt, encrypt
+from audit.keys.encryption import Damaged, decrypt, encrypt
 from audit.refusals import Invalid
 from checkpoints.content.masking.masker import mask_text
 from tenants.models import Tenant

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from audit.signed_notes import VerifierKey, base64
+from audit.seals.signed_notes import VerifierKey, base64
 from checkpoints.content.display.phrases import count
 from checkpoints.content.display.visible_text import visible
 from records.reading.pack_archive import open_file

@@ -2,7 +2,8 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from waypost import programs, startup
+from waypost import startup
+from waypost.processes import programs
 
 
 class Command(BaseCommand):

@@ -5,10 +5,10 @@ from django.conf import settings
 from django.core.management import CommandError
 from tqdm import tqdm
 
-from audit import rotation
 from audit.actors import COMMAND_LINE
 from audit.database import process_lock
 from audit.installation import Installation
+from audit.keys import rotation
 from tenants.management.base import RefusingCommand
 from waypost.master_key import add_key
 

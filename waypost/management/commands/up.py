@@ -10,9 +10,10 @@ from django.conf import settings
 from django.core.management import BaseCommand
 from django.db import connection
 
-from waypost import programs, startup
-from waypost.address import add_address_options, take_address
-from waypost.supervisor import Supervisor
+from waypost import startup
+from waypost.processes import programs
+from waypost.processes.address import add_address_options, take_address
+from waypost.processes.supervisor import Supervisor
 
 # Whatever could lead the demo to a real database, broker, key, provider or receiver.
 NOT_FOR_THE_DEMO = (

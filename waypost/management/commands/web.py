@@ -3,8 +3,9 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from waypost import programs, startup
-from waypost.address import add_address_options, take_address
+from waypost import startup
+from waypost.processes import programs
+from waypost.processes.address import add_address_options, take_address
 
 
 class Command(BaseCommand):

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from waypost import programs
+from waypost.processes import programs
 
 
 class Command(BaseCommand):

@@ -15,8 +15,8 @@ from django.db.models import Model, QuerySet
 
 from audit.actors import Actor
 from audit.database import scrub_files, wait_for_readers
-from audit.encryption import Damaged, decrypt, encrypt
 from audit.installation import Installation, unwrap_key
+from audit.keys.encryption import Damaged, decrypt, encrypt
 from audit.models import Log, Stream
 from audit.recording import installation_stream, record
 from audit.refusals import Refusal

@@ -6,11 +6,11 @@ from django.db import transaction
 from django.db.models import Min
 from django.utils import timezone
 
-from audit import merkle, seals_folder, signed_notes, trees
 from audit.actors import Actor
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.models import Log, Origin, Seal, Stream
 from audit.recording import open_stream, record
+from audit.seals import folder, merkle, signed_notes, trees
 
 ORIGIN_STARTED = "log.origin_started"
 _IDLE_INTERVAL = timedelta(hours=1)
@@ -54,17 +54,17 @@ def _sign(origin: Origin) -> Seal | None:
     [root] = trees.roots(origin, [range(origin.size)])
     statement = signed_notes.Statement(origin.name, origin.size, root, now)
     note = signed_notes.sign(statement, origin.log.key_name, origin.log.signing_key)
-    number = max(seals_folder.last_number(origin), last.number if last else 0) + 1
-    seals_folder.write(origin, number, note)
+    number = max(folder.last_number(origin), last.number if last else 0) + 1
+    folder.write(origin, number, note)
     return origin.seals.create(number=number, size=origin.size, at=now, note=note)
 
 
 def _refuse_contradiction(origin: Origin) -> None:
     """The database's own last seal counts too, so that emptying the folder frees nobody."""
-    if max(seals_folder.origin_numbers(origin.log), default=0) > origin.number:
+    if max(folder.origin_numbers(origin.log), default=0) > origin.number:
         raise Damaged("the seals folder has a later origin, so the database is an older copy")
     stored = trees.last_seal(origin)
-    earlier = {seals_folder.newest(origin), (stored.number, stored.note) if stored else None}
+    earlier = {folder.newest(origin), (stored.number, stored.note) if stored else None}
     for number, note in filter(None, earlier):
         try:
             said = origin.log.verifier_key.open(note)
@@ -90,7 +90,7 @@ def start_origin(log: Log, *, actor: Actor, backup_at: datetime | None = None) -
     old = trees.lock_origin(log)
     _drop_unsealed_leaves(old)
     known = {origin.number: origin for origin in log.origins.all()}
-    numbers = sorted({*known, *seals_folder.origin_numbers(log)})
+    numbers = sorted({*known, *folder.origin_numbers(log)})
     ended = [_ending(known.get(number) or Origin(log=log, number=number)) for number in numbers]
     origin = log.origins.create(number=numbers[-1] + 1)
     content = {"origin": origin.name, "ended": ended, "backup_at": backup_at}
@@ -100,7 +100,7 @@ def start_origin(log: Log, *, actor: Actor, backup_at: datetime | None = None) -
 
 
 def _ending(origin: Origin) -> dict[str, object]:
-    _, note = seals_folder.newest(origin) or (0, "")
+    _, note = folder.newest(origin) or (0, "")
     sealed = origin.log.verifier_key.open(note).size if note else origin.size
     return {"origin": origin.name, "last_seal": note, "sealed": sealed, "kept": origin.size}
 

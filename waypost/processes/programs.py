@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from django.conf import settings
 
-from waypost.address import Address
+from waypost.processes.address import Address
 
 # Each holds a database connection, and granian's default is 512 of them.
 WEB_THREADS = 8

@@ -10,11 +10,11 @@ from django.views.decorators.cache import never_cache
 
 from audit.actors import Identity
 from tenants.models import Person, Role
+from tenants.pages.accounts.profile import TimeZoneField
+from tenants.pages.accounts.sign_in import password_rules
 from tenants.pages.admin.parts import form_page, sent
 from tenants.pages.admin.people import ROLES
 from tenants.pages.forms import PageForm
-from tenants.pages.profile import TimeZoneField
-from tenants.pages.sign_in import password_rules
 from tenants.services.invitations import accept, accept_as_newcomer, find_invitation, why_not_accept
 
 INVITATION_PAGE = Identity("system", None, "an invitation")

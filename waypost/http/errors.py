@@ -12,7 +12,7 @@ from audit.outages import cause_of_outage
 from checkpoints.web.api.problems import answer_failure, problem
 from tenants.pages import errors as pages
 from tenants.pages.middleware import is_page
-from waypost.health import not_ready, probe_path
+from waypost.http.health import not_ready, probe_path
 
 logger = logging.getLogger(__name__)
 

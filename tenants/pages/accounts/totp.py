@@ -18,9 +18,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
+from tenants.pages.accounts.sessions import note_code_passed
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm
-from tenants.pages.sessions import note_code_passed
 from tenants.services import totp
 
 _OFFERED = "offered_secret"

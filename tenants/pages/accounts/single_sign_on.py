@@ -23,10 +23,8 @@ from audit.actors import NOBODY
 from audit.refusals import Refusal
 from tenants import anonymous_refusals
 from tenants.models import Person
-from tenants.pages import linking
-from tenants.pages.current import signed_in
-from tenants.pages.forms import PageForm
-from tenants.pages.identity_provider import (
+from tenants.pages.accounts import linking
+from tenants.pages.accounts.identity_provider import (
     BAD_ANSWERS,
     CLOCK_SKEW_SECONDS,
     PROVIDER_ID,
@@ -35,7 +33,9 @@ from tenants.pages.identity_provider import (
     refusal_in_callback,
     require_provider,
 )
-from tenants.pages.sessions import WAS_IDLE
+from tenants.pages.accounts.sessions import WAS_IDLE
+from tenants.pages.current import signed_in
+from tenants.pages.forms import PageForm
 from tenants.reading.claims import BadAnswer, Claims, read_claims
 from tenants.services import single_sign_on
 from tenants.services.accounts import require_password

@@ -9,12 +9,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from audit.actors import Identity
+from tenants.pages.accounts.profile import TimeZoneField
+from tenants.pages.accounts.sign_in import password_rules
+from tenants.pages.accounts.single_sign_on import FIRST_PERSON
 from tenants.pages.current import choose_tenant
 from tenants.pages.examples import examples
 from tenants.pages.forms import PageForm
-from tenants.pages.profile import TimeZoneField
-from tenants.pages.sign_in import password_rules
-from tenants.pages.single_sign_on import FIRST_PERSON
 from tenants.reading.claims import Claims
 from tenants.services.first_run import FirstRun, require_live_link, set_up
 

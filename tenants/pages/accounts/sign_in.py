@@ -12,8 +12,8 @@ from django.urls import reverse
 
 from audit.refusals import Forbidden
 from tenants.models import Person
+from tenants.pages.accounts.sessions import WAS_ENDED, WAS_IDLE
 from tenants.pages.current import signed_in
-from tenants.pages.sessions import WAS_ENDED, WAS_IDLE
 from tenants.services import accounts, lockouts
 from tenants.services.people import require_passwords
 

@@ -6,8 +6,8 @@ import time
 from django.http import HttpRequest, HttpResponse
 
 from audit.outages import Overloaded
-from waypost.health import Handler, probe_path
-from waypost.programs import WEB_THREADS
+from waypost.http.health import Handler, probe_path
+from waypost.processes.programs import WEB_THREADS
 
 STUCK_AFTER_SECONDS = 5
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from waypost.frozen import STILL_SECONDS, LockWatch
+from waypost.processes.frozen import STILL_SECONDS, LockWatch
 
 TICK_SECONDS = 0.05
 FIRST_DELAY_SECONDS = 0.25

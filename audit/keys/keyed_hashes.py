@@ -4,7 +4,7 @@ import base64
 import json
 from typing import Any
 
-from audit.encryption import decrypt, encrypt
+from audit.keys.encryption import decrypt, encrypt
 from audit.models import Log
 
 _PLACE = "journal secret"

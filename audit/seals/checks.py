@@ -11,13 +11,13 @@ from uuid import UUID
 
 from django.db.models import F, Q
 
-from audit import merkle, seals_folder
-from audit.encryption import Damaged
 from audit.findings import Finding
+from audit.keys.encryption import Damaged
 from audit.models import Entry, Log, Origin
-from audit.sealing import ORIGIN_STARTED
-from audit.signed_notes import BadSeal, Statement
-from audit.trees import not_in_tree
+from audit.seals import folder, merkle
+from audit.seals.sealing import ORIGIN_STARTED
+from audit.seals.signed_notes import BadSeal, Statement
+from audit.seals.trees import not_in_tree
 
 _BATCH = 1000
 
@@ -27,7 +27,7 @@ Advance = Callable[[int], object]
 def seal_findings(log: Log, advance: Advance) -> Iterator[Finding]:
     """`advance` is told of each batch of leaves."""
     try:
-        numbers = seals_folder.origin_numbers(log)
+        numbers = folder.origin_numbers(log)
         origins = {origin.number: origin for origin in log.origins.all()}
         lost = _admitted_losses(log)
         for number in sorted({*numbers, *origins}):
@@ -61,7 +61,7 @@ def _copies(origin: Origin) -> Iterator[Finding]:
     ):
         for seal in seals:
             # A witness may have added its signature to the file.
-            if not seals_folder.read(origin, seal.number).startswith(seal.note):
+            if not folder.read(origin, seal.number).startswith(seal.note):
                 first, count = first or seal.number, count + 1
         after = seals[-1].number
     if count:
@@ -110,7 +110,7 @@ class _Walk:
 
     def _seals(self) -> Iterator[tuple[int, Statement] | Finding]:
         name, before = self.origin.name, 0
-        for number, note in seals_folder.seals_of(self.origin):
+        for number, note in folder.seals_of(self.origin):
             if number != before + 1:
                 which = _span("seal", "seals", before + 1, number - 1)
                 yield Finding(f"the folder lacks {which} of {name}")

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from waypost.health import Handler
+from waypost.http.health import Handler
 
 Ip = IPv4Address | IPv6Address
 

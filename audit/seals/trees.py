@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.db.models import Exists, Max, Min, OuterRef, QuerySet
 
-from audit import merkle, signed_notes
-from audit.encryption import Damaged
+from audit.keys.encryption import Damaged
 from audit.models import Entry, Leaf, Log, Origin, Seal, Stream
+from audit.seals import merkle, signed_notes
 
 _BATCH = 1000
 
