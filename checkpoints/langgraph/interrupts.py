@@ -9,7 +9,7 @@ _WORDS = ("question", "prompt", "message", "instruction", "description", "text")
 
 
 def prompt_of(value: Value, limit: int) -> str:
-    """Takes a masked value. Gives at most `limit` characters, and none for an empty one."""
+    """The question in a masked interrupt value, cut to `limit` characters. It may be empty."""
     return _prompt(value, limit)[:limit] if value else ""
 
 

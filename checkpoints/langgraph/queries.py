@@ -6,7 +6,7 @@ from checkpoints.models import Checkpoint
 
 
 def current_checkpoints(checkpoints: QuerySet[Checkpoint]) -> QuerySet[Checkpoint]:
-    """Those that the framework has not deleted, nor saved again under the same id."""
+    """The checkpoints that LangGraph has neither deleted nor saved again under the same id."""
     saved_again = Checkpoint.objects.filter(
         run=OuterRef("run"),
         framework_id__gt="",

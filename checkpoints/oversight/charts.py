@@ -1,4 +1,4 @@
-"""Where the shapes of a chart go. Across is in percent and down in pixels, so text never scales."""
+"""The geometry of the charts. x is in percent and y in pixels, so that text never scales."""
 
 import math
 from collections.abc import Sequence
@@ -91,6 +91,6 @@ def bar_chart(rows: Sequence[tuple[str, dict[str, int]]]) -> BarChart:
 
 
 def _round_step(highest: int) -> int:
-    """The least of 1, 2, 5, 10, 20 and so on that gets there in four steps."""
+    """The smallest axis step of 1, 2, 5, 10, 20 and so on that reaches `highest` in four steps."""
     steps = (digit * 10**power for power in range(20) for digit in (1, 2, 5))
     return int(next(step for step in steps if step * 4 >= highest))

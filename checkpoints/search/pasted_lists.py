@@ -9,7 +9,8 @@ from checkpoints.content.display.phrases import cut
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.content.parsing.search_terms import fold
 
-# Of several columns the first in this order is read: a customer would bring in other cases too.
+# With several columns, the first subject in this order is read. A case comes before a customer,
+# whose reference would also match their other cases.
 _SUBJECTS = (
     *("case", "complaint", "dispute", "alert", "run"),
     *("reference", "ref", "customer", "client", "user", "id"),

@@ -62,7 +62,7 @@ def read_conversation(items: list[Value]) -> list[Message] | None:
     if sum(read_message(item) is not None for item in sample) * 2 <= len(sample):
         return None
     messages = [read_message(item) or Message("other", "", [Piece(item, ())]) for item in items]
-    # Ids repeat, so a result answers the latest turn that used its id, and there the first call.
+    # Call ids can repeat, so a result is paired with the first open call of the latest turn.
     waiting: dict[str, list[ToolCall]] = defaultdict(list)
     for position, message in enumerate(messages):
         for call in reversed(message.calls):

@@ -14,7 +14,7 @@ _SIMILAR = 60
 _MOST_COMPARISONS = 900
 _SAMPLE = 150
 
-# Only a guide to alignment: it spells 1 and "1" alike, so paired items are still compared.
+# This writes 1 and "1" alike, so items that it pairs must still be compared afterwards.
 sketch = json.JSONEncoder(sort_keys=True, check_circular=False, default=attrgetter("text")).encode
 
 
@@ -44,7 +44,7 @@ def matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[
 
 
 def pairs(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
-    """Positions of sketches that are equal or, between those, alike."""
+    """The positions of items whose JSON is equal, and of similar items between those."""
     i = j = 0
     for next_i, next_j in [*matches(old, new), (len(old), len(new))]:
         if next_i > i and next_j > j:

@@ -1,4 +1,4 @@
-"""Two states compared once, for `words.in_words`, `words.one_line` and `side_by_side`.
+"""Two states compared once, for `in_words`, `one_line` and `side_by_side`.
 
     comparison = compare(before, after)      # masked, unless reveal=True
     in_words(comparison), one_line(comparison), side_by_side(comparison)
@@ -43,7 +43,7 @@ class Comparison:
     mask_text: Callable[[str], str]
     """For a text beside the comparison, such as a label, which may repeat a secret."""
     unfolder: Unfolder
-    """Paths lead into the strings that this unfolded, so whatever follows one must use it too."""
+    """Paths can lead into JSON inside strings, so following one needs this same unfolder."""
 
     @cached_property
     def _positions(self) -> dict[tuple[Path, str], list[int]]:

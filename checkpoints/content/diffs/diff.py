@@ -45,7 +45,7 @@ def diff(before: Value, after: Value) -> list[Change]:
 
 
 def masked_diff(before: Value, after: Value, *, known: Iterable[str] = ()) -> list[Change]:
-    """Paths and values are masked. A hidden value that changed is a change, however it looks."""
+    """Paths and values are masked. A changed secret is listed even if both masks look alike."""
     masker = PairMasker(before, after, known=known)
     return diff(masker.lazily(before), masker.lazily(after))
 
@@ -81,7 +81,7 @@ class _Differ:
             if size - 2 * shared > _MOST_FIELDS_MOVED:
                 self.changes.append(Change("replace", path, before, after))
                 return
-        # Skipping reads a value twice, which pays only where most of the values are the same.
+        # Checking for equality first reads a value twice, which pays only in large objects.
         skips = len(after) > _MANY_FIELDS
         for key in after:
             if key not in before:
@@ -93,7 +93,7 @@ class _Differ:
                 self.changes.append(Change("remove", (*path, key), before[key], None))
 
     def _lists(self, before: list[Value], after: list[Value], path: Path) -> None:
-        # Aligned as saved, so that only the items that changed have to be masked.
+        # The lists are aligned unmasked, so that only the changed items have to be masked.
         old, new = unmasked(before), unmasked(after)
         head, tail = common_ends(old, new)
         old, new = old[head : len(old) - tail], new[head : len(new) - tail]

@@ -71,7 +71,7 @@ class Unchanged:
     pointer: str
     """For `document`, in the later state."""
     is_whole: bool
-    """Whether the summary leaves nothing to open."""
+    """Whether `summary` shows the whole value, so that no link is needed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ class SideBySide:
     rows: tuple[Row, ...]
     more: More | None
     unchanged: tuple[Unchanged, ...] = ()
-    """The first few, with the first page only."""
+    """The first few unchanged fields. Only the first page has them."""
     unchanged_total: int = 0
 
 
@@ -162,7 +162,7 @@ def _cell(
 
 
 def _cells(value: Value, pointer: str) -> Iterator[Cell]:
-    """A whole value that came or went, with a line for each of its entries."""
+    """The cells of an added or removed value, one for each of its entries."""
     inner = unfold(value)
     if inner and isinstance(inner, dict):
         for position, (key, item) in enumerate(inner.items()):

@@ -16,7 +16,7 @@ Stretch = tuple[str, str]
 
 
 def stretches(before: str, after: str) -> list[Stretch]:
-    """Joined up, the first halves give `before` and the second halves `after`."""
+    """Split both texts into pairs of equal or changed parts, which join up to the originals."""
     head = Prefix.similarity(before, after)
     head -= _into_word(before[max(head - _LONGEST_WORD, 0) : head][::-1])
     tail = Postfix.similarity(before[head:], after[head:])

@@ -65,7 +65,7 @@ def document(
 
 
 class _Writer:
-    """Counts the bytes of page it has used. `until` is the count at which a part must stop."""
+    """Counts the page's bytes in `spent`. A node stops growing once `spent` reaches `until`."""
 
     def __init__(self, every_field: bool) -> None:
         self.spent, self._every_field = 0, every_field
@@ -182,7 +182,7 @@ class _Writer:
 
         speaker = message.role.capitalize() + (f" ({cut(message.name, 60)})" * bool(message.name))
         self._spend(speaker, link=f"{pointer}/{at}")
-        # A turn may run over its share, so that an ordinary one is never split.
+        # A turn may exceed its byte budget a little, so that an ordinary turn is never split.
         stop = until + _PAGE_BYTES // 20
         passages, calls = [], []
         for piece in pieces:
@@ -198,7 +198,7 @@ class _Writer:
         if rest := len(pieces) + len(message.calls) - len(passages) - len(calls):
             summary = f"The whole message, with {count(rest, 'more part')}"
             passages.append(Passage(self._folded(summary, f"{pointer}/{at}"), False))
-            # Results stand with their calls, so those of the calls left out need a turn each.
+            # A result is shown with its call. If the call was left out, it needs its own turn.
             for call in message.calls[len(calls) :]:
                 if call.result:
                     call.result.paired = False

@@ -1,6 +1,6 @@
 """What `document.document` returns. A template tells nodes apart by `node.kind`, and recurses.
 
-Every text here is already visible, and still has to be escaped like any other.
+Every text here has been through `visible`, and still has to be escaped like any other.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from checkpoints.content.display.page_pointers import More
 
 @dataclass(frozen=True, slots=True)
 class Text:
-    """One value. A `word` is ours, not the agent's: yes, no, none or empty."""
+    """One value. The type `word` marks text that Waypost chose: yes, no, none or empty."""
 
     kind: ClassVar[str] = "text"
     text: str
@@ -21,7 +21,7 @@ class Text:
 
 @dataclass(frozen=True, slots=True)
 class Folded:
-    """Not sent yet: `document(state, pointer)` opens it."""
+    """A collapsed value, which the page fetches later with `document(state, pointer)`."""
 
     kind: ClassVar[str] = "folded"
     summary: str
@@ -32,7 +32,7 @@ class Folded:
 class Field:
     name: str
     key: str
-    """As the agent spelled it."""
+    """The key as the agent wrote it. `name` is its readable form."""
     node: "Node"
 
 
@@ -98,7 +98,7 @@ class Turn:
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
-    """A tool's result stands with its call, so turn numbers can skip."""
+    """A tool's result is shown with its call, so turn numbers can skip."""
 
     kind: ClassVar[str] = "conversation"
     turns: tuple[Turn, ...]

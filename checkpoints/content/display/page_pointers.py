@@ -1,7 +1,7 @@
-"""Pointers that a page hands out and is later asked for.
+"""Pointers into a state, as they appear in a page's links.
 
-They are JSON Pointers with two additions. They go on through JSON inside a string, and a key
-that is too long or too odd for an address is given by its position, as `~n3`.
+They are JSON Pointers with two additions. They can lead into JSON inside a string, and a key that
+is too long or too odd for a URL is given by its position, as `~n3`.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Short plain words for a key, a place or a value. All of it is bounded and made visible."""
+"""Short readable text for a key, a path or a value, with invisible characters marked."""
 
 import html
 import re
@@ -35,7 +35,7 @@ _LONGEST_NAME = 60
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """A stretch of text. `old` and `new` are values or words to highlight."""
+    """A part of a text. The styles `old` and `new` mark values or words to highlight."""
 
     text: str
     style: Literal["plain", "old", "new", "gap"] = "plain"
@@ -78,7 +78,7 @@ def _words(key: str | int) -> str:
 
 
 def place_name(path: Path) -> str:
-    """The keys in words. A key that is a phrase, like a step's label, stands by itself."""
+    """A readable name for the path. A key that is a phrase is shown without its parent."""
     if not path:
         return "The whole state"
     if len(path) > 1 and isinstance(path[1], str) and " " in path[1] and "•" not in path[1]:

@@ -49,10 +49,10 @@ def joined(words: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Wording:
-    """Turns what an agent or a person wrote into what may be shown."""
+    """Masks and shortens what an agent or a person wrote, for showing it in a sentence."""
 
     masker: Masker | None
-    """Knows the run's secrets. None reveals."""
+    """Holds the run's secrets. If it is None, text is shown unmasked."""
     in_full: bool = False
     """Otherwise long texts and long lists are cut short."""
 
@@ -65,7 +65,7 @@ class Wording:
         return self.masker.secrets if self.masker else frozenset()
 
     def knowing(self, *documents: Value) -> "Wording":
-        """One that also hides these documents' secrets, which a run past its limit may lack."""
+        """A copy that also masks these documents' secrets, which the run may not have stored."""
         return Wording(self.masker and Masker(*documents, known=self.secrets), self.in_full)
 
     def say(self, text: str) -> str:

@@ -1,4 +1,4 @@
-"""Text that shows all it holds: `visible` for pages, `csv_cell` for spreadsheets."""
+"""Text with its invisible characters marked: `visible` for pages, `csv_cell` for CSV."""
 
 import re
 import unicodedata

@@ -72,7 +72,7 @@ def _holds_card_at(data: bytes, stretches: Iterable[re.Match[bytes]]) -> bool:
         lead = data[max(start - CONTEXT, 0) : start].decode(errors="replace")
         body = data[start:end].decode(errors="replace")
         tail = data[end : end + CONTEXT].decode(errors="replace")
-        # The context may begin or end inside another number, whose stump proves nothing.
+        # The context may cut another number short, so a match must overlap the body.
         if any(
             last > len(lead) and first < len(lead) + len(body)
             for first, last, _ in card_spans(lead + body + tail)

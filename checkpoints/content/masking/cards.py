@@ -12,12 +12,12 @@ Span = tuple[int, int, str]
 """Start, end, and what to show in its place."""
 
 _GAP = r"[ .\-\xa0\xad\xb7\u2000-\u200d\u2010-\u2015\u202f\u2060\u2212\u3000\u30fb\u30fc\uff0d]"
-# From where a card could begin, which spares timestamps and fractions a closer look.
+# Digits that start where a card number could, which skips timestamps and fractions.
 _RUN = re.compile(
     r"[2-689](?<![0-9]{2})(?!(?<=[0-9]\.[0-9])[0-9]{4})[0-9]{3}"
     rf"(?=[0-9{_GAP[1:-1]}]{{9}})(?:{_GAP}{{0,3}}+[0-9]++)*+"
 )
-# These also separate the numbers of a list or a table, so more is asked of a card that they split.
+# These also separate the numbers of a list, so a card split by them must pass stricter checks.
 _SEPARATOR = (
     rf"(?:[\t\r\n,/_|+\uff0c\uff0f\u3001]|\\{{1,8}}+[nrt/]|{_GAP.replace('.', '')}){{1,12}}+"
 )
@@ -36,7 +36,7 @@ _DICTATED = re.compile(
     r"(?:(?:[ -][0-9]){14,15}|[0-9](?:[ -][0-9]{2}){7})(?![ .-]?[0-9])"
 )
 _MONTH, _YEAR = "(?:0[1-9]|1[0-2])", "[2-4][0-9]"
-# It may be followed in turn by the security code.
+# The expiry date may be followed by the security code.
 _EXPIRY = re.compile(
     rf"(?:{_MONTH}[/-]?(?:20)?{_YEAR}|{_YEAR}{_MONTH}|[1-9]/(?:20)?{_YEAR})(?:[0-9]{{3,4}})?(?![0-9])"
 )

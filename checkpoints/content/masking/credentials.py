@@ -135,7 +135,7 @@ _RANDOM = re.compile(r"[\d!@#$%^&*+=]|[a-z][A-Z].{0,20}[a-z][A-Z]|^[a-z]{16,}$")
 # An address of the web or of mail, or a measure such as "12-character".
 _NOT_RANDOM = re.compile(r"\w++://.*|[\w.+-]++@[\w-]++\.[a-z.]++|\d++-[a-z]++")
 
-# As text that was pasted from a page or a document has them. Each is one character, as a space is.
+# The spaces found in pasted text. Each is one character, so replacing it shifts no position.
 _OTHER_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 
 # A one-letter option means a password only to some programs.
@@ -167,7 +167,7 @@ def has_hint(lower_case: str) -> bool:
 
 
 def worth_searching(texts: Collection[str]) -> set[str]:
-    """Those that could hold a secret, or be the name of one. Quick for very many short texts."""
+    """The texts that could hold a secret or name one. Quick for very many short texts."""
     listed = list(texts)
     together = lower("\n".join(listed))
     ends = list(accumulate(map((1).__add__, map(len, listed))))
@@ -278,7 +278,7 @@ def _assigned(text: str, lower_case: str, match: re.Match[str], secrecy: Secrecy
 
 
 def _stated(text: str, lower_case: str, match: re.Match[str], secrecy: Secrecy) -> Found | None:
-    """Anything may follow "the password is", so the value itself has to look the part."""
+    """Anything may follow "the password is", so the value itself must look like a secret."""
     start, end, _ = _value(text, match)
     value, verb = text[start:end], match["verb"] or ""
     is_label = verb.strip(" \t*") in _COLONS

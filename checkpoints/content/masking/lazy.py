@@ -1,4 +1,4 @@
-"""Lists and objects whose contents are masked as they are read, so a page pays for what it shows.
+"""Lists and dicts that mask an item only when it is read, so a page masks only what it shows.
 
 The list or dict underneath holds only None. Code that goes round these methods, as some of
 Python's own C does, therefore finds nothing rather than something unmasked.
@@ -46,7 +46,7 @@ class LazyList(list[Any]):
 
 
 class LazyDict(dict[str, Any]):
-    """`names` leads from each key as it is shown to the key as saved, which `mask` takes."""
+    """`names` maps each masked key to the original key, which `mask` takes."""
 
     def __init__(
         self, original: dict[str, Value], names: dict[str, str], mask: Callable[[str], Value]
@@ -78,7 +78,7 @@ class LazyDict(dict[str, Any]):
 
 
 def unmasked(value: Shown) -> Shown:
-    """For telling what changed, never for showing."""
+    """The original of a lazily masked value. Use it to compare, and never show it."""
     return getattr(value, "_original", value)
 
 

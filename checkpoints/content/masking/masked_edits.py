@@ -36,7 +36,7 @@ def restore(original: Value, shown: Value, edited: Value, path: Path) -> Value:
 def _restore_items(
     original: list[Value], shown: list[Value], edited: list[Value], path: Path
 ) -> list[Value]:
-    """Items may have moved, and a wrong guess would pay the wrong card, so none is made."""
+    """Restore items that may have moved. It never guesses, since that could pay the wrong card."""
     originals: dict[bytes, dict[bytes, Value]] = {}
     for item, seen in zip(original, shown, strict=True):
         originals.setdefault(dump(seen), {})[dump(item)] = item
@@ -50,7 +50,7 @@ def _restore_items(
     restored = []
     for at, (item, look) in enumerate(zip(edited, looks, strict=True)):
         alike = originals.get(look, {})
-        # Moved here, or edited until it looks like its neighbour? Their masks cannot tell.
+        # The masks do not show whether the item was moved here or edited to look like another.
         doubtful = (
             len(edited) == len(shown)
             and look != dump(shown[at])

@@ -64,13 +64,13 @@ _CALLED_A_CODE = re.compile(
 _FEW_SECRETS = 200
 
 TOO_MANY = "\0 more secrets than are known"
-"""Among `known`, it has every word hidden that could be a secret."""
+"""When this marker is in `known`, every word that could be a secret is masked."""
 _POSSIBLE_SECRET = re.compile(r"[^\s\"'\\]{6,}+")
 _AMOUNT_OR_DATE = re.compile(r"[$€£+-]?[0-9]++(?:[.,:/TZ+-][0-9]*+)++")
 
 
 class _Masked(str):
-    """Masked text that still differs from the same text masked from another original."""
+    """Masked text that is equal to other masked text only if their originals were equal."""
 
     origin: int
 
@@ -91,7 +91,7 @@ class Masker:
     def __init__(self, *documents: Value, known: Iterable[str] = ()) -> None:
         self._search = Search()
         self.secrets = self._search.secrets(documents).union(known)
-        # Also as they are spelled inside JSON that is itself inside text.
+        # Each secret is also looked for in its JSON-escaped spelling.
         distinctive = set(filter(is_distinctive, self.secrets))
         self._spellings = distinctive | {dump(secret)[1:-1].decode() for secret in distinctive}
         self._codes = self.secrets - distinctive
@@ -111,7 +111,7 @@ class Masker:
         return self._lazily(value, Secrecy.NONE, 0)
 
     def hidden_unnamed(self, value: Value, path: Path = ()) -> Iterator[Path]:
-        """Where nothing is left to read, though no name on the way says that it is a secret."""
+        """The paths of values that are wholly masked although no key names them as secrets."""
         if isinstance(value, dict):
             for key, item in value.items():
                 name = self._key(key)
@@ -260,7 +260,7 @@ class PairMasker(Masker):
 
 
 def _is_unreadable(shown: str) -> bool:
-    """A letter or two beside a mask tell nothing. A card's last four digits do."""
+    """Whether too little shows to be of use. A card's last four digits are enough."""
     return HIDDEN in shown and sum(map(str.isalnum, shown)) < 4
 
 

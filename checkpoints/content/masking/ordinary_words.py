@@ -45,7 +45,7 @@ _PLACEHOLDER = re.compile(
 
 
 def is_words(text: str) -> bool:
-    """Spelled as words or a variable's name are, and as nothing random is."""
+    """Whether the text is spelled like words or a variable's name, and so is not random."""
     return bool(_WORDS.fullmatch(text))
 
 

@@ -1,4 +1,4 @@
-"""Searching raw JSON on every save. Each save mostly repeats the last, so only the rest is read."""
+"""A cache for scanning raw JSON. A save mostly repeats the last one, so only new parts are read."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ class HarmlessPieces:
 
 
 def _pieces(raw: bytes) -> Iterator[bytes]:
-    """Cut after a value that is a string. After an insertion, the cuts soon fall as before."""
+    """Split after string values, so that an insertion changes only the pieces near it."""
     start = 0
     while cut := _CLOSING_QUOTE.search(raw, start + _PIECE_BYTES):
         yield raw[start : cut.end()]

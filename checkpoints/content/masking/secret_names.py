@@ -96,7 +96,7 @@ Answer = TypeVar("Answer")
 
 
 def _remembered(judge: Callable[[str], Answer]) -> Callable[[str], Answer]:
-    """By hash alone: what is judged may be a piece of a text, which must not outlast an erasure."""
+    """Cache by the argument's hash, so that no user's text stays in memory after an erasure."""
     answers: dict[int, Answer] = {}
 
     @wraps(judge)
@@ -154,7 +154,7 @@ def _is_a_name(words: str) -> bool:
 
 
 def is_worth_remembering(secret: str) -> bool:
-    """A short code is, though it is hidden only where a text also calls it a code."""
+    """Short numeric codes count too, though they are masked only where a text calls them codes."""
     return is_distinctive(secret) or (secret.isdigit() and 3 <= len(secret) <= 8)
 
 

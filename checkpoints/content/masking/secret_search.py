@@ -39,7 +39,7 @@ _NOT_IN_A_WORD = re.compile(r"[\s\"'\\]")
 _MOST_FIELDS_OF_A_PAIR = 12
 _VALUE_FIELD = re.compile(r"(?i:values?|^val)$")
 _NAME_FIELD = re.compile(r"(?i:name|key|header|field|label|variable|selector|^id|^type)$")
-# What is kept beside a secret, in `credentials` say, and is no secret elsewhere.
+# Fields that are stored beside a secret, as in `credentials`, but are not secrets themselves.
 _PUBLIC_FIELD = re.compile(
     r"(?i:user|name|login|mail|host|port|region|domain|path|ur[il]|type|scopes?|description|title"
     r"|expires|expiry|_at|_in|_id|^id)$|Id$"
@@ -100,7 +100,7 @@ def _fields_of(piece: bytes) -> list[tuple[str, str | None]]:
 
 
 class Search:
-    """Keeps what it worked out about each text, for whoever goes on to mask the same texts."""
+    """Finds secrets, and caches its results for the `Masker` that then masks the same texts."""
 
     def __init__(self) -> None:
         self.unfold = Unfolder()
@@ -117,9 +117,9 @@ class Search:
         return self._found[text]
 
     def secrets(self, values: Iterable[Value]) -> frozenset[str]:
-        """A level of nesting at a time, which leaves the loops over a million values to C."""
+        """Goes through one level of nesting at a time, so that the long loops run in C."""
         secrets: set[str] = set()
-        # Each in a list of its own, so that none is taken for the name of the next.
+        # Each value gets its own list, so that none is read as the name of the next one.
         level: list[Value] = [[value] for value in values]
         depth, seen = 0, set[str]()
         while level:
@@ -143,7 +143,7 @@ class Search:
 
 
 def secrecy_of_field(key: str, parent: dict[str, Value]) -> Secrecy:
-    """By its own name, or for the value in `{"name": ..., "value": ...}` by the name beside it."""
+    """A field's secrecy, from its key or, in `{"name": ..., "value": ...}`, from the name."""
     secrecy = secrecy_of(key)
     if secrecy:
         is_payment_record = isinstance(parent[key], dict) and _is_authorization(key)
@@ -158,7 +158,7 @@ def secrecy_of_field(key: str, parent: dict[str, Value]) -> Secrecy:
 
 def secret_items(items: list[Value]) -> set[int]:
     """The positions of the secrets in a pair, a flat list of headers or a command's arguments."""
-    # Nobody writes a longer list of that kind, and a page must not have to read it all.
+    # Real lists of this kind are short, and a page must not have to read a long list.
     if not 2 <= len(items) <= _MOST_ARGUMENTS or str not in map(type, items):
         return set()
     texts = [str(item) if isinstance(item, str | Number) else "" for item in items]
@@ -229,7 +229,7 @@ def _secrets_under(value: Value, secrecy: Secrecy) -> Iterator[str]:
         for key, item in value.items():
             # Inside a secret object, a plain word ("type": "string") is hidden only there.
             is_plain = isinstance(item, str) and is_words(item)
-            # What has a secret's name of its own is found by that name.
+            # A field whose own key names a secret is found through that key instead.
             if not (is_plain or secrecy_of(key) >= secrecy or _PUBLIC_FIELD.search(key[-20:])):
                 yield from _secrets_under(item, secrecy)
     elif isinstance(value, list):

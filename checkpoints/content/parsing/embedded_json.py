@@ -32,7 +32,7 @@ _DECODER = json.JSONDecoder(
 
 
 class Unfolder:
-    """Unfolds many strings, each once, until they have given a million values between them."""
+    """Parses the JSON inside strings and caches it, up to a million values in total."""
 
     def __init__(self) -> None:
         self._left = _MOST_VALUES
@@ -59,7 +59,7 @@ _in_use: ContextVar[Unfolder | None] = ContextVar("unfolder", default=None)
 
 @contextmanager
 def unfolding(unfolder: Unfolder | None = None) -> Iterator[Unfolder]:
-    """Within this, every `unfold` draws on one allowance. It also serves as a decorator."""
+    """Make every `unfold` in the block share one `Unfolder`. It also works as a decorator."""
     unfolder = unfolder or _in_use.get() or Unfolder()
     token = _in_use.set(unfolder)
     try:

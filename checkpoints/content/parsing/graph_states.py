@@ -75,7 +75,7 @@ def _write(task_id: str, path: str, value: object) -> Write:
 
 
 def in_effect(tasks: Iterable[bytes]) -> list[Write]:
-    """Takes a checkpoint's tasks as they arrived. Gives what counts, in the graph's order."""
+    """The writes that LangGraph would apply, in its order. Pass the tasks oldest first."""
     kept: dict[tuple[str, int], Write] = {}
     for content in tasks:
         for write in read_task(content):
@@ -97,8 +97,8 @@ def pauses(writes: Iterable[Write]) -> list[tuple[str, Value]]:
 
 
 def as_it_stalled(writes: list[Write]) -> list[Write]:
-    """What the writes of a finished step tell beyond the next checkpoint: how it stood when a
-    task paused or failed. A wait for a review is left out, since the review is on the record."""
+    """A finished step's writes as they were when a task paused or failed, which the next checkpoint
+    does not show. A wait for a review is left out, since the review itself is logged."""
     stalled = {write.task_id for write in writes if write.is_special}
     return [
         write
@@ -118,7 +118,7 @@ def _interrupt_values(written: Value) -> list[Value]:
 
 
 class GraphState:
-    """Takes any JSON, since an agent may send any."""
+    """A LangGraph checkpoint's state. It accepts any JSON, since an agent may send any."""
 
     def __init__(self, state: bytes) -> None:
         parts = _object(state)
@@ -181,7 +181,7 @@ def _show(shown: dict[str, Value], channel: str, value: Value) -> None:
 
 
 def _replayed(history: History, unpack: Unpacker) -> Value:
-    """The reducer is the agent's code, so lists are laid end to end and nothing else is merged."""
+    """Waypost cannot run the agent's reducer, so it joins lists and merges nothing else."""
     seed = [] if history.seed is None else unpack(history.seed)
     updates = [unpack(write.packed) for write in history.writes]
     parts = [

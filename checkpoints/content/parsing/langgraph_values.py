@@ -22,7 +22,7 @@ _SMALL_BYTES = 64 * 1024
 # An extension's bytes are copied once for each extension around it.
 _MOST_BYTES = 64 * 1024 * 1024
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
-# Their values say enough without the name of a class.
+# Instances from these modules and types are shown without their class name.
 _PLAIN_MODULES = ("langchain_core.", "langgraph.")
 _PLAIN_TYPES = re.compile(
     r"builtins\.(?:frozen)?set|collections\.deque|datetime\.datetime|uuid\.UUID|decimal\.Decimal"
@@ -31,10 +31,10 @@ _PLAIN_TYPES = re.compile(
 
 
 class Unpacker:
-    """Reads the values that belong together, such as a state's channels, on one allowance."""
+    """Decodes related values, such as a state's channels, under one shared size limit."""
 
     def __init__(self) -> None:
-        # Apart, so that a few huge values cannot leave all the small ones unreadable.
+        # Small values have their own limit, so that a few huge ones cannot use it all up.
         self._small, self._large = _Parser(), _Parser()
 
     def __call__(self, packed: object) -> Value:
@@ -71,7 +71,7 @@ class _Extension:
 
 
 class _Parser:
-    """Counts what it builds in all the values that it is given, with their extensions."""
+    """Decodes values, and counts all that it has built against the limits."""
 
     def __init__(self) -> None:
         self._values = self._bytes = 0
@@ -169,7 +169,7 @@ def _extension(code: int, content: Any, depth: int) -> Value:
 def _instance(code: int, module: str, name: str, arguments: Value) -> Value:
     kind = f"{module}.{name}"
     if code == _ONE_ARGUMENT and ("Secret" in name or is_secret_name(name)):
-        # Masking hides what stands under this name, here and wherever else it turns up.
+        # The key "secret" makes the masker hide this value, here and wherever it repeats.
         return {"secret": arguments}
     match kind, arguments:
         case "decimal.Decimal", str(digits) if _JSON_NUMBER.fullmatch(digits):

@@ -50,7 +50,7 @@ def typed_pointer(typed: str) -> str:
 
 
 def typed_value(typed: str) -> Value:
-    """JSON if it is that or looks like it, and otherwise the text itself. Nothing is null."""
+    """Parse what is or looks like JSON, and keep anything else as text. Empty input is null."""
     text = typed.strip().removeprefix("\ufeff").strip().replace("\r\n", "\n")
     if text.count("{") + text.count("[") > _MOST_BRACKETS:
         raise ValueError(f"This takes up to {_MOST_BRACKETS} lists and objects.")

@@ -10,11 +10,11 @@ _NO_SPACE = str.maketrans("", "", " \t\r\n")
 
 
 def has_more_values(text: str, limit: int) -> bool:
-    """Each item of a list or an object counts, at any depth."""
-    # Each takes a character of its own, and a comma or a bracket.
+    """Whether the JSON holds over `limit` values, counting every item at any depth."""
+    # A value takes at least two characters: one of its own, and a comma or a bracket.
     if len(text) <= 2 * limit or separators(text) <= limit:
         return False
-    # A value has up to two texts, its name and itself.
+    # A value accounts for up to two strings: its key and itself.
     outline, texts = _TEXT.subn("0", text, count=2 * limit + 1)
     if texts > 2 * limit:
         return True
@@ -23,5 +23,5 @@ def has_more_values(text: str, limit: int) -> bool:
 
 
 def separators(text: str) -> int:
-    """No fewer than the values that the text holds."""
+    """An upper bound on the number of values in the JSON text."""
     return text.count(",") + text.count("[") + text.count("{")

@@ -1,4 +1,4 @@
-"""A framework's thread has left the step that asked for a review, so nothing can come of it."""
+"""Void the reviews of a step once its LangGraph thread has moved on from that step."""
 
 from uuid import UUID
 
@@ -31,7 +31,7 @@ def void_what_a_step_leaves(
         return
     else:
         why = _WHY.get(source, "the agent went on without it")
-    # With no lease, whoever saved the step cannot claim, so a worker must carry on from it.
+    # A caller without a lease cannot claim actions, so the run is woken for a worker to continue.
     void_left_open(run, actor=actor, why=why, wake=not has_lease)
 
 

@@ -144,7 +144,7 @@ def save_step(
 
 
 def _without_unfit(tags: bytes) -> bytes:
-    """Tags come from the app's own config, where a key such as `case` may mean something else."""
+    """Drop invalid tags. They come from the app's config, where `case` may mean anything."""
     found = load(json_limits.document("tags", tags))
     if not isinstance(found, dict):
         return tags
@@ -184,7 +184,7 @@ def _ids_of(tasks: list[_Task]) -> set[str]:
 
 
 def _look_up(run: Run, namespace: str, own_id: str, built_on: set[str]) -> Checkpoint | None:
-    """The checkpoint that has `own_id` already. Refuses whatever a person has superseded.
+    """Find the checkpoint with `own_id`, and refuse to build on one that a rollback superseded.
 
     For an ordinary step this finds no row, which keeps it cheap.
     """
@@ -206,7 +206,7 @@ def _saved_or_superseded(
 
 
 def _base_for(run: Run, writes: bytes) -> bytes:
-    """Large writes tend to repeat the last state. For small ones, reading it would not pay."""
+    """The state to compress writes against. Small writes get none, since reading it costs more."""
     if len(writes) < _SMALL_WRITES_BYTES or not run.head_seq:
         return b""
     return read_state(run.checkpoints.get(seq=run.head_seq))
@@ -223,12 +223,12 @@ def _store(run: Run, tasks: list[_Task], entry_id: int, base: bytes) -> None:
 def _look_for_secrets(
     run: Run, tasks: list[_Task], state: bytes | None, *, follows_from_tasks: bool
 ) -> None:
-    """Decoded, since a number that was serialized as one shows no digits in the stored bytes."""
+    """Scan the decoded values, since a serialized number shows no digits in the stored bytes."""
     values = written_values(each for task in tasks for each in task.writes)
     graph = GraphState(state or b"{}")
     if follows_from_tasks:
-        # What is new in its channels is in the writes, which are far quicker to decode. A new
-        # config is not.
+        # New channel values are also in the writes, which are far quicker to decode, so only the
+        # state's config is read.
         graph.values = {}
     decoded = dump([values, graph.view()])
     remember_secrets(run, secrets_in(decoded))
@@ -270,7 +270,7 @@ def find_steps(
 
 @service
 def view_steps(checkpoints: Sequence[Checkpoint], *, actor: Caller) -> None:
-    """One entry in each run's stream, however many of its checkpoints are read."""
+    """Log the read, with one entry for each run however many of its checkpoints are read."""
     if not checkpoints:
         log_listing([], "a list of checkpoints", actor=actor)
     stream_of = attrgetter("run.stream_id")

@@ -1,4 +1,4 @@
-"""Is the control working? Figures on the reviews that a person may see."""
+"""The oversight figures, computed from the reviews that a person may see."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -85,7 +85,7 @@ class Stretch:
 def decisions_between(
     person: Person, tenant: Tenant, start: datetime, end: datetime
 ) -> list[Decided]:
-    """Newest first. Resumes approved with a bulk rollback were one yes, and are left out."""
+    """Newest first. Resumes that were all approved at once by a bulk rollback are left out."""
     openings = Entry.objects.filter(
         stream=OuterRef("review__run__stream"),
         event=Event.REVIEW_READ,

@@ -42,7 +42,7 @@ def drawn_runs(person: Person, sample: Sample) -> QuerySet[SampledRun]:
 
 
 def drawn_ids(person: Person, sample: Sample) -> list[str]:
-    """With the runs erased since, which a draw from the population still gives."""
+    """The drawn runs' ids, including runs erased since, so that the draw can be repeated."""
     drawn = sample.drawn.filter(permitted_runs(person, "run__")).order_by("position")
     return [str(run_id) for run_id in drawn.values_list("run", flat=True)]
 

@@ -1,4 +1,4 @@
-"""Runs: where is this customer's case?"""
+"""The Runs page: search and filter runs, and download the list."""
 
 from typing import Any
 
@@ -96,7 +96,7 @@ def runs_page(request: HttpRequest) -> HttpResponse:
 
 
 def _found(form: SearchForm, runs: QuerySet[Run]) -> tuple[QuerySet[Run], bool]:
-    """Someone who types FR-1 in full does not want FR-10 to FR-19. Says if that applied."""
+    """The matching runs, and whether they are exact matches only: FR-1 should not find FR-10."""
     text = form.cleaned_data["q"]
     if not text:
         return runs, False

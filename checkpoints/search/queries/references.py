@@ -83,12 +83,12 @@ def id_in(text: str) -> UUID | None:
 
 
 def references_of(run: Run, name: str) -> list[str]:
-    """The run's customers or cases. The list only grows, so a position in it is an address."""
+    """The run's customers or cases. The list only grows, so URLs can use a position in it."""
     return [tag.value for tag in run.tags.filter(name=name).order_by("id")[:200]]
 
 
 def filed_under(runs: QuerySet[Run], name: str, reference: str) -> QuerySet[Run]:
-    """Those with this customer or case, however each agent spelled it."""
+    """The runs with this customer or case, however each agent spelled it."""
     candidates = SearchTerm.objects.filter(term=whole(reference)).values("run")
     tags = RunTag.objects.filter(run__in=candidates, name=name)
     values = tags.values_list("value", flat=True).distinct()

@@ -20,7 +20,7 @@ _MOST_SUGGESTIONS = 150
 
 
 def listed_runs(person: Person, tenant: Tenant) -> QuerySet[Run]:
-    """What the person may see here, with what a row shows."""
+    """The tenant's runs that the person may see, annotated with what the list shows."""
     runs = Run.objects.visible_to(person).filter(tenant=tenant).with_standing()
     last_step = Checkpoint.objects.filter(id=OuterRef("head")).values("label")
     runs = runs.annotate(last_step=Subquery(last_step))
@@ -71,7 +71,7 @@ def suggestions(runs: QuerySet[Run]) -> dict[str, list[str]]:
 
 
 def _is_plain(value: str, masker: Masker) -> bool:
-    """A suggestion is shown exactly as it will be sent."""
+    """Whether masking leaves the value unchanged. Only such a value can be suggested."""
     return visible(masker.mask_text(value)) == value
 
 
@@ -85,7 +85,7 @@ class Page:
 def page_of(
     runs: QuerySet[Run], before: Run | None = None, after: Run | None = None, size: int = PAGE
 ) -> Page:
-    """Newest first. A page is named by its neighbour, so new runs do not shift it."""
+    """Newest first. Pages are keyed by a neighbouring run, so new runs do not shift them."""
     if after:
         newer = _beyond(runs, after, "gt").order_by("created_at", "id")
         rows = list(newer[: size + 1])

@@ -1,6 +1,6 @@
-"""Case and customer: what did all the agents do for it?
+"""The page of a case or a customer: one timeline of all its runs.
 
-The address names one of its runs, so that it holds no reference and needs no rule of its own.
+The URL names one of the runs, so it holds no customer's reference and the run's permissions apply.
 """
 
 from typing import Any
@@ -23,7 +23,7 @@ from checkpoints.web.pages.paging import wants_csv
 from checkpoints.web.pages.parts import is_swap, whole_number
 from tenants.pages.current import signed_in, switch_to
 
-# Each run shown is summed up by itself, and its read goes on its own stream.
+# Each run on the page costs a summary and an audit entry, so pages are short.
 RUNS_ON_A_PAGE = 10
 _RUNS_IN_A_REPORT = 200
 

@@ -1,4 +1,4 @@
-"""Run: what happened, in what order, and who allowed it?"""
+"""A run's page: its summary, its details and its timeline."""
 
 from uuid import UUID
 

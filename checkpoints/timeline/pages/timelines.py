@@ -1,4 +1,4 @@
-"""What the address asks of a timeline, on a run's page or on a case's."""
+"""Build a timeline from the query string, for the run and case pages and their CSV."""
 
 import sys
 from collections.abc import Collection, Sequence
@@ -21,7 +21,7 @@ _COLUMNS = ("Time", "Agent", "Run", "Checkpoint", "What", "By", "Marks", "Detail
 
 
 def is_whole(request: HttpRequest) -> bool:
-    """The report to print: nothing is cut short, and it is folded only after thousands of rows."""
+    """Whether the printable report is asked for, in which no text is cut short."""
     return request.GET.get("whole") == "1"
 
 

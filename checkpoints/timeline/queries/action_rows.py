@@ -1,4 +1,4 @@
-"""Actions as rows. Asked, approved, picked up and done are separate facts."""
+"""The timeline's rows for actions, with a fact each for asked, approved, picked up and done."""
 
 from collections.abc import Iterable
 
@@ -28,7 +28,7 @@ def ledger_of(run: Run) -> QuerySet[Action]:
 
 
 def wording_for(action: Action, wording: Wording) -> Wording:
-    """A secret among the parameters stays hidden where a summary or a reason repeats it."""
+    """A `Wording` that also masks the secrets in this action's parameters and result."""
     documents = {action.claimed_params, action.edited_params, action.result}
     return wording.knowing(*(load(document) for document in documents if document))
 

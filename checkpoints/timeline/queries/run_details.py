@@ -1,4 +1,4 @@
-"""What stands beside a run's timeline: its plan, its particulars, its branches and its notes."""
+"""What a run's page shows beside the timeline: the plan, the details and the forks."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -117,7 +117,7 @@ def _comparisons(
 
 
 def _routine(changes: Collection[Words]) -> set[str]:
-    """The fields that nearly every step sets anew, such as a counter. They tell the least."""
+    """The fields that nearly every step changes, such as a counter. Summaries omit them."""
     set_anew = Counter(
         sentence.path
         for words in changes
@@ -128,7 +128,7 @@ def _routine(changes: Collection[Words]) -> set[str]:
 
 
 def _briefly(words: Words, step: Checkpoint, routine: set[str]) -> list[Sentence]:
-    """Without what is routine or what the row's tags say again, and with lists only counted."""
+    """The changes, less routine fields and those shown as tags, with lists reduced to counts."""
     tagged = {
         (name, *texts) for name, texts in tag_values(step.tags).items() if name in _TAGS_SHOWN
     }

@@ -1,4 +1,4 @@
-"""A run in a few sentences, from its tags and its ledger. They claim only what those show."""
+"""A run's summary in a few sentences, which state only what its tags and actions show."""
 
 from dataclasses import dataclass
 from itertools import takewhile
@@ -51,7 +51,7 @@ def summary_of(run: Run, wording: Wording) -> Summary:
 
 
 def _standing(run: Run, wording: Wording) -> list[Line]:
-    """What is open or went wrong. It comes before what was done."""
+    """Sentences on what is still open or went wrong. They come before the completed actions."""
     lines = []
     if run.status == Run.Status.STOPPED:
         stop = run.stream.entries.filter(event=Event.RUN_STOPPED).latest("seq")
@@ -142,7 +142,7 @@ def _named(action: Action, run: Run, wording: Wording) -> str:
 
 
 def _outside_superseded_steps(run: Run) -> set[tuple[str, str]] | None:
-    """The tags of the steps that still stand. None if all of them do."""
+    """The tags of the checkpoints that no rollback superseded. None if there was no rollback."""
     if not run.rollbacks.exclude(result=None).exists():
         return None
     standing = run.checkpoints.filter(superseded_by=None).values_list("tags", flat=True)

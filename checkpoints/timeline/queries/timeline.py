@@ -1,4 +1,4 @@
-"""One timeline of one run or of several, in the order in which the log took it down.
+"""The timeline of one run or of several, in the order of the audit log.
 
 The caller has checked and logged the read of each run. `templates/timeline/rows.html` shows it.
 """
@@ -34,7 +34,7 @@ _IN_AN_ACTIONS_ROW = (
     *(Event.REVIEW_ASKED, Event.REVIEW_APPROVED),
     *(Event.REVIEW_EDITED, Event.REVIEW_REJECTED),
 )
-# What a long timeline keeps in sight first. Anything not named here ranks above all these.
+# When a long timeline is folded, higher ranks stay in view. Other events rank as `_NOTABLE`.
 _ROUTINE: dict[str, int] = {
     Event.CHECKPOINT_SAVED: 0,
     Event.ACTION_REPLAYED: 0,
@@ -61,7 +61,7 @@ def timeline_of(
     revealed: Collection[UUID] = (),
     state_bytes: float = STATE_BYTES,
 ) -> Timeline:
-    """Folded if it is long, or else the first `most` rows of a `stretch`.
+    """The first `most` rows of `row_range`, or without a range all rows, folded if there are many.
 
     With `alone`, the folds stop at the stretch's ends. `revealed` holds ids of runs. For all of
     it, pass `Stretch(1, sys.maxsize)`, `in_full` and as many `state_bytes` as there is time for.
