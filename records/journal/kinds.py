@@ -4,8 +4,8 @@
     def _change_network(step: Step) -> None: ...
 
 `describe` gives the line's facts, or None if this entry needs no line. They hold no content, and
-references only through `audit.keys.keyed_hashes`. The function does it again after a recovery, with the
-entry that verification expects. It may be called for what holds already.
+references only through `audit.keys.keyed_hashes`. The function does it again after a recovery, with
+the entry that verification expects. It may be called for what holds already.
 """
 
 from collections.abc import Callable, Mapping
