@@ -1,4 +1,4 @@
-"""All that is before a person, most urgent first. It follows from the records: none is stored."""
+"""A person's queue, most urgent first. It is computed from other tables, and never stored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from checkpoints.models.run import is_quiet, visible_runs
 from checkpoints.visibility.lookups import actions_for, jobs_for, reviews_for, runs_for
 from tenants.models import Person, Tenant
 
-# Only a review has a deadline of its own. These give the rest their place in the order.
+# Only reviews have a stored deadline. These give the other items one to sort by.
 TIME_FOR_AN_OUTCOME = timedelta(hours=1)
 TIME_FOR_A_RUN = timedelta(days=1)
 SOON = timedelta(hours=1)
@@ -86,7 +86,7 @@ class Queue:
         return [Item(*row[:3]) for row in ordered[start:stop]]
 
     def tallies(self) -> dict[str, Tally]:
-        """For every kind, whichever one is chosen."""
+        """The counts for every kind, ignoring the `kind` filter."""
         now = timezone.now()
         counts = {
             "total": Count("id"),
@@ -102,7 +102,7 @@ class Queue:
         return sorted(filter(None, named))
 
     def subjects(self, items: Sequence[Item]) -> dict[UUID, Subject]:
-        """What the items stand for. One that the person can no longer see is left out."""
+        """The items' model instances by id. One that the person can no longer see is left out."""
 
         def among(rows: QuerySet[Any], *kinds: Kind) -> dict[UUID, Subject]:
             return rows.in_bulk([item.id for item in items if item.kind in kinds])
@@ -116,7 +116,7 @@ class Queue:
         )
 
     def holds(self, run: Run) -> bool:
-        """Whether the run is before this person: itself, or a review or an action of it."""
+        """Whether this queue lists the run itself, or one of its reviews, actions or jobs."""
         return any(
             rows.filter(**{"id" if kind == Kind.RUNS else "run": run.id}).exists()
             for kind, rows in self._sources().items()
@@ -143,7 +143,7 @@ class Queue:
 
     @cached_property
     def _of_a_visible_run(self) -> Subquery:
-        """Asks each open row's run, by its id alone, whether it is shown.
+        """A filter for rows whose run is visible, as a subquery by the run's primary key.
 
         Given a join or an EXISTS, either database may go through all the tenant's runs instead.
         """
@@ -162,7 +162,7 @@ class Queue:
         return reviews
 
     def _other_sources(self) -> dict[Kind, QuerySet[Any]]:
-        # Named apart, each of these is found by its own index.
+        # These are two queries so that each can use its own index.
         unsettled = Action.objects.filter(
             status__in=[Action.Status.APPROVED, Action.Status.RELEASED]
         )

@@ -14,7 +14,7 @@ from tenants.models import Person
 
 
 def first_idempotency_key(run_id: uuid.UUID, key: str) -> uuid.UUID:
-    """That of the first action under a key. It is derived, so a recovery gives the same again."""
+    """The idempotency key of a key's first action. It is derived, so it survives a recovery."""
     return uuid.uuid5(run_id, key)
 
 
@@ -23,7 +23,7 @@ class ActionQuerySet(models.QuerySet["Action"]):
         return self.filter(visible_runs(actor, "run__"))
 
     def needing_a_person(self) -> Self:
-        """Unknown outcomes, actions that stand still, and results that contradict the record."""
+        """Actions with an unknown outcome or a disputed result, and approvals never picked up."""
         long_ago = timezone.now() - quiet_timeout()
         lease_ended = Q(run__lease=None) | ~Q(lease=F("run__lease"))
         return self.filter(
@@ -34,7 +34,7 @@ class ActionQuerySet(models.QuerySet["Action"]):
 
 
 class Action(models.Model):
-    """One attempt at something that the agent does to the world: a line of the run's ledger."""
+    """One attempt at a side effect, such as a refund. A run's attempts make up its ledger."""
 
     class Status(models.TextChoices):
         WAITING = "waiting"

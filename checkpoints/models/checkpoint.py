@@ -30,7 +30,7 @@ class CheckpointQuerySet(models.QuerySet["Checkpoint"]):
 
 
 class WithoutStates(models.Manager["Checkpoint"]):
-    """Only `checkpoints.storage` fetches states. A `select_related` must defer them itself."""
+    """Defers the state, which only `runs.storage` reads. A `select_related` must defer it too."""
 
     def get_queryset(self) -> models.QuerySet["Checkpoint"]:
         return super().get_queryset().defer("encrypted_state")

@@ -38,10 +38,10 @@ class Hold(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="holds")
     # Empty too if a recovery placed the hold again, and found no run to take the reference from.
     reference = ReferenceField(blank=True)
-    # The reference as `search_terms.whole` makes it, which all its spellings share. Where the
-    # reference is lost, the journal's keyed hash of that.
+    # The reference as `search_terms.whole` normalises it, the same for all spellings. If the
+    # reference was lost, this is the journal's keyed hash of that term.
     term = TermField(default=b"", db_index=True)
-    # The run's, or else one of its own, so that erasure can destroy the reference and the reasons.
+    # The run's stream, or else its own, so that erasure can destroy the reference and the reasons.
     stream = models.ForeignKey(Stream, models.PROTECT, related_name="holds")
 
     # None if a recovery placed it again for someone who had joined after the backup.

@@ -14,7 +14,7 @@ class Policy(models.Model):
     version = models.PositiveIntegerField()
     # JSON text, so that a threshold keeps its digits.
     rules = models.TextField()
-    # A version that a recovery put in force again has no job, and only the people it still knew.
+    # A version that a recovery restored has no job, and names only people who are in the backup.
     proposed_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
     approved_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
     job = models.OneToOneField("Job", models.PROTECT, null=True, related_name="policy")

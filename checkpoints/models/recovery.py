@@ -1,4 +1,4 @@
-"""A recovery from a backup, and what the journal told it of the gap between the two."""
+"""A recovery from a backup, and the journal's events from the gap between the two."""
 
 import json
 import uuid
@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from tenants.models import Person, Tenant
 
-# The columns of its events that a recovery's entry binds. Entries never change, so nor does this.
+# The `GapEvent` columns that a recovery's audit entry hashes. This list must never change.
 _BOUND = (
     *("id", "event", "at", "person_id", "subject_id", "facts", "outcome", "about"),
     *("run_id", "run_hash", "claim_hash", "restricted"),
@@ -22,13 +22,13 @@ class RecoveryQuerySet(models.QuerySet["Recovery"]):
 
 
 class Recovery(models.Model):
-    """Until people end it, no rule frees an action in the tenant and retention removes nothing."""
+    """Until people end a recovery, all the tenant's actions need approval and retention waits."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="recoveries")
     backup_at = models.DateTimeField()
     created_at = models.DateTimeField(default=timezone.now)
-    # Whether the seals folder held anything that the backup did not. If not, it may be a copy.
+    # Whether the seals folder had files newer than the backup. If not, it may be an old copy.
     had_later_files = models.BooleanField()
     entries_lost = models.PositiveBigIntegerField()
     unreadable_files = models.PositiveIntegerField()
@@ -46,7 +46,7 @@ class Recovery(models.Model):
 
     @property
     def gap_record(self) -> bytes:
-        """The log binds its hash, so that nobody can take a release out of the gate's sight."""
+        """The events as JSON. The audit log records its hash, so removing one is detected."""
         rows = self.events.order_by("id").values_list(*_BOUND)
         return json.dumps(list(rows), sort_keys=True, default=str).encode()
 
@@ -77,7 +77,7 @@ class GapEvent(models.Model):
     # A run that began in the gap has no row until its agent starts it again.
     run_id = models.UUIDField(null=True, db_index=True)
     run_hash = models.CharField(max_length=32, blank=True, db_index=True)
-    # Of a release: the agent, the `user_id`, the name and the parameters as they were claimed.
+    # For a release: a hash of the agent, the `user_id`, the name and the claimed parameters.
     claim_hash = models.CharField(max_length=32, blank=True, db_index=True)
     # Whether the run was restricted at any time in the gap.
     restricted = models.BooleanField(default=False)

@@ -88,7 +88,7 @@ class Review(models.Model):
 
     @property
     def approvals(self) -> list["Decision"]:
-        """Those that count: an edit changes the digest, and so starts the count again."""
+        """The approvals that count. An edit changes the digest, and so voids earlier ones."""
         return [
             decision
             for decision in self.decisions.all()
@@ -97,12 +97,12 @@ class Review(models.Model):
 
     @property
     def rejection(self) -> "Decision | None":
-        """None also for a review that a recovery rejected again, since that decision is lost."""
+        """The rejecting decision. None too if a recovery rejected the review, as that is lost."""
         return next((each for each in self.decisions.all() if each.kind == each.Kind.REJECT), None)
 
     @property
     def involved(self) -> set[uuid.UUID | None]:
-        """The people whom four eyes keep from giving the next approval."""
+        """The ids of the asker and the approvers, who under four eyes may not approve again."""
         return {self.asked_by_id, *(approval.person_id for approval in self.approvals)}
 
 

@@ -19,7 +19,8 @@ def first_impossible(conditions: Sequence[Condition], *, every_item: bool) -> in
             continue
         together = by_field[condition.field]
         together.append(condition)
-        # A rule that asks for a person does so on a value that it cannot compare, too.
+        # A rule that needs approval also matches a value it cannot compare, so one condition is
+        # fine.
         if (every_item or len(together) > 1) and not _can_hold(together):
             return index
         if any(_is_inside(condition.field, field) for field in by_field):
@@ -28,12 +29,12 @@ def first_impossible(conditions: Sequence[Condition], *, every_item: bool) -> in
 
 
 def _is_inside(one: str, other: str) -> bool:
-    """A condition takes its field for a plain value, and that has no fields of its own."""
+    """Whether one pointer is inside the other. A compared value has no fields of its own."""
     return one.startswith(f"{other}/") or other.startswith(f"{one}/")
 
 
 def _can_hold(conditions: list[Condition]) -> bool:
-    """Conditions on one field."""
+    """Whether any value could meet all these conditions, which are on the same field."""
     kinds = {type(each.value) for each in conditions}
     if len(kinds) > 1:
         return False

@@ -25,7 +25,7 @@ class Proposal:
     before: list[Rule]
     after: list[Rule]
     changes: list[RuleChange]
-    # The base came into force after the proposal was made.
+    # Whether `base` came into force after the proposal was made.
     overtaken: bool
 
 

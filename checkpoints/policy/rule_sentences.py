@@ -57,7 +57,7 @@ def rule_sentence(rule: Rule) -> str:
 
 
 def rule_changes(before: Sequence[Rule], after: Sequence[Rule]) -> list[RuleChange]:
-    """A rule is known by its name, as it is on a review."""
+    """The rules that were added, changed or removed. Rules are matched by name."""
     old = {rule.name: rule for rule in before}
     changes = [RuleChange(old.pop(rule.name, None), rule) for rule in after]
     changes += [RuleChange(rule, None) for rule in old.values()]

@@ -57,7 +57,7 @@ class Rule:
         return self.approvals == 0
 
     def overlooks_a_negative(self, params: Value) -> bool:
-        """Whoever caps an amount seldom means to let -9,000 through. A lower bound says so."""
+        """Whether a parameter is negative where the rule has an upper bound but no lower one."""
         capped = {each.field for each in self.when if each.op in ("<", "<=")}
         floored = {each.field for each in self.when if each.op in (">", ">=", "==")}
         return any(
@@ -76,7 +76,7 @@ class Verdict:
     approvals: int
     rule: Rule | None = None
     unclear: bool = False
-    # The rule would free the action, but for a negative number that it does not provide for.
+    # The rule would need no approval, but a number is negative and the rule has no lower bound.
     negative: bool = False
 
     @property

@@ -1,4 +1,4 @@
-"""One masking for each run: the secrets that it has been seen to hold are hidden in all it shows.
+"""Mask a run's known secrets in everything that is shown of that run.
 
 `runs.services.secrets` gathers them as the run is stored, so nothing here reads a state.
 
@@ -28,7 +28,7 @@ from checkpoints.models import Action, Hold, Job, JobItem, Run, SearchTerm
 
 
 def own_secrets(run: Run) -> frozenset[str]:
-    """Raises `Damaged`."""
+    """The run's stored secrets, without those of its origin. Raises `Damaged`."""
     return frozenset(json.loads(run.secret_list or b"[]"))
 
 
@@ -73,7 +73,7 @@ def items_with_secrets() -> Any:
 
 
 def fetch_secrets_of_holds(holds: Iterable[Hold]) -> None:
-    """In one query. A hold on a case or a customer is masked as the runs that name it are."""
+    """Prefetch the secrets for holds on a case or a customer, from the runs filed under it."""
     wanted = [hold for hold in holds if hold.run_id is None and "secrets" not in vars(hold)]
     # Everyone sees such a hold, so what it hides must not tell of a restricted run.
     naming = SearchTerm.objects.filter(
@@ -100,13 +100,13 @@ def secrets_among(runs: QuerySet[Run]) -> frozenset[str]:
 
 
 def masked(text: object, *rows: object) -> str:
-    """Without the secrets of the run that `text` was read from, nor those of `rows`."""
+    """Mask `text` with the secrets of the run that it was read from, and those of `rows`."""
     source = [text.row] if isinstance(text, RowText) and text else []
     return mask_text(str(text), known=secrets_of(*source, *rows))
 
 
 def shown_idempotency_key(action: Action, masker: Masker | None) -> UUID | None:
-    """It is a bare hash of the action's key, so trying numbers would find a masked card in it."""
+    """None if the action's key is masked, since this hash of it could be brute-forced."""
     is_masked = masker and masker.mask_text(action.key) != action.key
     return None if is_masked else action.idempotency_key
 

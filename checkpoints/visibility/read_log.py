@@ -34,7 +34,7 @@ def log_listing(
 def log_poll(rows: Sequence[Run | Review], what: str, *, actor: Caller) -> None:
     """A worker asks every few seconds, so a list is logged only if it shows something new.
 
-    It is no service itself, since on SQLite each of those waits for the write lock.
+    It is not a `@service`, since on SQLite every service waits for the write lock.
     """
     unseen = {str(row.id) for row in rows}
     if unseen and isinstance(actor, AgentKey):
@@ -48,7 +48,7 @@ def log_poll(rows: Sequence[Run | Review], what: str, *, actor: Caller) -> None:
 def log_repeat(
     row: Run | Checkpoint | Action | Review | Job | Note | Hold, *, actor: Caller
 ) -> None:
-    """The answer shows the row as it is now, so a suspended agent may repeat only a result."""
+    """Log a repeated request. It shows current data, so a suspended agent gets only actions."""
     if isinstance(actor, AgentKey) and actor.agent.suspended_at and not isinstance(row, Action):
         raise agent_suspended(row.stream)
     record(row.stream, Event.REQUEST_REPEATED, actor=actor, subject=row.id)

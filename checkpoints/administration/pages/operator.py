@@ -1,4 +1,4 @@
-"""The operator's pages: tenants and how much they hold, never what."""
+"""The operator's pages: the tenants and their usage figures, never their content."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""Stop many: suspend an agent at once, or select runs to stop or roll back."""
+"""The bulk page: suspend an agent at once, or select runs to stop or roll back."""
 
 from typing import Any, cast
 from uuid import UUID

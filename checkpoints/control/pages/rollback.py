@@ -1,4 +1,4 @@
-"""The Roll back page: what will this do, and what will it not undo? Then the job's progress."""
+"""The rollback page, with its preview and the actions it cannot undo, and the progress page."""
 
 from typing import Any
 from uuid import UUID
@@ -94,7 +94,7 @@ def _preview(request: HttpRequest, run: Run, target: Checkpoint) -> dict[str, An
     try:
         comparison = compare_steps(head, target, revealed)
     except Damaged:
-        # A damaged head is a reason to go back. A damaged target ends the page here.
+        # A damaged head must not block a rollback. If the target is damaged, this raises again.
         return context | {"mask": lens_of(run, readable_state(target)).text}
     return context | {
         "table": side_by_side(comparison),

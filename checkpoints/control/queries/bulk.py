@@ -34,7 +34,7 @@ class Selection:
 
 @dataclass(frozen=True)
 class Intended:
-    """Without a `target`, the run is only stopped."""
+    """What a bulk job will do to one run. Without a `target`, the run is only stopped."""
 
     run: Run
     target: Checkpoint | None = None

@@ -30,7 +30,7 @@ class Listed:
 
 @dataclass(frozen=True)
 class IrreversibleActions:
-    """Each of the first actions has its own box. One more box stands for all the `rest`."""
+    """Each `listed` action has its own checkbox, and one more checkbox covers all the `rest`."""
 
     listed: list[Listed]
     rest: list[tuple[UUID, str]]

@@ -1,4 +1,4 @@
-"""What a worker is told about a run that it has just resumed, and so may see."""
+"""Prepared queries for the response to a resume. The caller has checked the agent's access."""
 
 from datetime import datetime
 from uuid import UUID

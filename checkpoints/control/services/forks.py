@@ -18,7 +18,7 @@ from tenants.models import AgentKey
 
 @service
 def fork_run(checkpoint: Checkpoint, *, actor: Caller, run: str) -> Run:
-    """Start the run named `run` from a copy of the checkpoint. It will never touch the world."""
+    """Start the run named `run` from a copy of the checkpoint. A fork releases no actions."""
     source = lock_run_for(checkpoint.run, actor, Right.FORK)
     checkpoint = source.checkpoints.get(id=checkpoint.id)
     require_root(checkpoint)
@@ -34,7 +34,7 @@ def fork_run(checkpoint: Checkpoint, *, actor: Caller, run: str) -> Run:
     of_that_name = Run.objects.filter(agent=source.agent, user_id=source.user_id, name=run)
     if of_that_name.visible_to(actor).exists():
         raise _name_is_taken(source)
-    # Any that is left is restricted, and a refusal would tell this person that it exists.
+    # Any other run of this name is restricted, and a refusal would reveal that it exists.
     last = of_that_name.aggregate(last=Max("namesake"))["last"]
     fork = start_run(
         source.agent,

@@ -143,7 +143,7 @@ def _opened(request: HttpRequest, action: Action) -> tuple[dict[str, Any], Lens]
 
 
 def _reports(action: Action) -> dict[str, Report]:
-    """By the name of its part: the report that stands, and the one that contradicts it."""
+    """The recorded report and the one that contradicts it, keyed by their names in URLs."""
     reports = {"result": recorded_report(action), "second-result": other_report(action)}
     return {part: report for part, report in reports.items() if report}
 

@@ -1,4 +1,4 @@
-"""An action's past as the review and action pages word it. All text here is masked already."""
+"""An action's earlier attempts, for the review and action pages. All text here is masked."""
 
 from typing import Any, NamedTuple
 
@@ -35,7 +35,7 @@ class Before(NamedTuple):
     lead: str
     name: str
     params: str
-    # None if it is of another name, or if nothing differs.
+    # None if the attempt has another action name, or if no parameter differs.
     differences: Words | None
     # Just the parameters that differ, in a line each: as they were then, and as they are now.
     contrast: tuple[str, str]
@@ -55,7 +55,7 @@ def past_facts(action: Action, lens: Lens, *, revealed: bool) -> dict[str, Any]:
 
 
 def new_messages(action: Action, past: list[Before], state: Value, lens: Lens) -> list[str]:
-    """The user's words that overtook an earlier request for this, and may have changed the wish."""
+    """The user's messages that voided an earlier request for this action."""
     if not any(before.why_void == NEW_MESSAGE for before in past):
         return []
     said = said_between_calls(lens.value(state), action.name)[-_MOST_MESSAGES:]
@@ -122,7 +122,7 @@ def _contrast(then: Value, now: Value, lens: Lens) -> tuple[str, str]:
 
 
 def _warning_of(before: Before) -> tuple[int, str, str] | None:
-    """With its rank: the lowest is shown."""
+    """The warning for one attempt, after its rank. The page shows the lowest rank."""
     attempt, (then, now) = before.attempt, before.contrast
     what, asks = before.name, ""
     if before.is_the_same:

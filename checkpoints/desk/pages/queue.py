@@ -1,4 +1,4 @@
-"""The Queue page: what needs me, and how soon?"""
+"""The Queue page: everything that needs a person, most urgent first."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -126,7 +126,7 @@ def _with_subjects(queue: Queue, items: list[Item]) -> Iterator[tuple[Item, Subj
 
 
 def _fingerprint(shown: list[tuple[Item, Subject]]) -> str:
-    """Changes when there is something new to read, and not as time runs out."""
+    """A hash of the items shown, so that a poll is logged only when they have changed."""
     marks = (row.digest if isinstance(row, Review) else str(row.id) for _, row in shown)
     return hashlib.sha256(" ".join(sorted(marks)).encode()).hexdigest()[:16]
 

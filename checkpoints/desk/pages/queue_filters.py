@@ -1,4 +1,4 @@
-"""The queue's filters live in the address, and travel with the reader from item to item."""
+"""The queue's filters, which are kept in the query string as a reviewer goes from item to item."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -32,7 +32,7 @@ def chosen_queue(request: HttpRequest, tenant: Tenant) -> Queue:
 
 
 def query_of(request: HttpRequest, queue: Queue, **changes: object) -> str:
-    """Such as `?kind=actions`, or nothing."""
+    """The query string that keeps the filters, such as `?kind=actions`. It may be empty."""
     tenant = queue.tenant.slug if len(own_tenants(request)) > 1 else ""
     wanted = {"tenant": tenant} | {name: getattr(queue, name) for name in FILTERS} | changes
     query = urlencode({name: value for name, value in wanted.items() if value})
@@ -81,7 +81,7 @@ def _around(queue: Queue, item_id: UUID) -> tuple[list[Item], bool, list[Item]]:
 
 
 def queue_count(request: HttpRequest) -> dict[str, Any]:
-    """For the navigation. It costs one query, and none on a page that does not show it."""
+    """A context processor for the queue's size. The query runs only if a template shows it."""
     if not is_page(request) or not isinstance(person := request.user, Person):
         return {}
     tenant = person.acting_in

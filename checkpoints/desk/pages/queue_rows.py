@@ -1,4 +1,4 @@
-"""Each thing in the queue as a sentence. All text here is masked already."""
+"""The queue's rows, for reviews, actions, runs and jobs. All text here is masked already."""
 
 import re
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ def describe(subject: Subject) -> Row:
 
 
 def address_of(subject: Subject, query: str) -> str:
-    """The page that settles it. `query` carries the queue's filters along."""
+    """The URL of the page that deals with the item. `query` keeps the queue's filters."""
     if isinstance(subject, Run):
         return reverse("stalled_run", args=[subject.id]) + query
     return subject.get_absolute_url() + ("" if isinstance(subject, Job) else query)
@@ -59,7 +59,7 @@ def headline(subject: Review | Action, lens: Lens) -> str:
     if action and not subject.summary:
         return humanise(lens.text(action.name))
     words = cut(_END_OF_A_SENTENCE.split(lens.text(subject.summary))[0], _LONGEST_HEADLINE)
-    # It may name an amount that no longer holds.
+    # After an edit, the agent's summary may name an amount that is no longer right.
     return f"{words} (since edited)" if action and action.edited_params else words
 
 

@@ -1,4 +1,4 @@
-"""What the review and action pages say about the record. All text here is masked already."""
+"""Template context shared by the review and action pages. All text here is masked already."""
 
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -48,7 +48,7 @@ _EARLIER = {
 
 
 class Point(NamedTuple):
-    """Something that a person did."""
+    """One line of history: a decision, a report or a voiding, with who made it and when."""
 
     words: str
     icon: str
@@ -137,7 +137,7 @@ def data_used(review: Review, step: Step, lens: Lens, *, revealed: bool) -> dict
 
 
 def changes(before: Value, after: Value, lens: Lens, *, revealed: bool) -> Words:
-    """`compare` masks a pair so that a hidden value is seen to change; the lens knows more."""
+    """The changes in words, masked with the lens's secrets too. A changed secret is listed."""
     return in_words(compare(before, after, reveal=revealed, known=lens.secrets))
 
 

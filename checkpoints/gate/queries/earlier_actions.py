@@ -1,4 +1,4 @@
-"""What happened earlier in a run that whoever judges an action should know."""
+"""The earlier attempts in a run that the reviewer of an action should know about."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,9 +10,9 @@ from checkpoints.gate.queries.outcome_reports import Statement, statements_on
 from checkpoints.gate.queries.review import last_entry
 from checkpoints.models import Action
 
-# The most that are told. The run's timeline has the rest.
+# The most earlier attempts that are listed. The run's timeline has the rest.
 MOST_TOLD = 8
-# Comparing parameters means decrypting them, so only the latest namesakes are compared.
+# Comparing parameters means decrypting them, so only the latest of that name are compared.
 _MOST_COMPARED = 20
 
 
@@ -40,14 +40,14 @@ class Earlier:
 
 @dataclass(frozen=True)
 class Past:
-    """Oldest first."""
+    """The related attempts that are listed, oldest first, and how many more there are."""
 
     told: list[Earlier]
     untold: int
 
 
 def past_of(action: Action) -> Past:
-    """It does not depend on what the policy said of the action."""
+    """The attempts related to this action, whatever the policy said about it."""
     known = Precedents(action)
     related = _related(known)
     chosen = known.ledger.filter(id__in=list(related)[:MOST_TOLD]).select_related("review")
@@ -56,7 +56,7 @@ def past_of(action: Action) -> Past:
 
 
 def _related(known: Precedents) -> dict[UUID, Relation]:
-    """In the order in which they must not be left out."""
+    """The related attempts' ids, most important first, since only the first few are listed."""
     action, newest_first = known.asked, known.ledger.reverse()
     namesakes = list(newest_first.filter(name=action.name)[:_MOST_COMPARED])
     equal = [each for each in namesakes if known.matches(each)] + list(known.unheard_twins())

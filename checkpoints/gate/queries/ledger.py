@@ -1,4 +1,4 @@
-"""What a run's ledger holds that bears on one claim. The gate and the review both go by this."""
+"""Find the earlier actions in a run's ledger that affect a claim, for the gate and for reviews."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class Attempts:
 
     @property
     def current(self) -> Action:
-        """The attempt that may have happened, which ends the action, or else the last."""
+        """The attempt that was released or done, after which none follows, or else the last."""
         return next((each for each in self.all[::-1] if each.may_have_happened), self.all[-1])
 
     @property
@@ -47,7 +47,7 @@ class Attempts:
 
 
 class Precedents:
-    """`asked` is a claim, saved or not. For a saved one, only what was claimed before it counts."""
+    """The run's actions that were claimed before `asked`, a claim that may not be saved yet."""
 
     def __init__(self, asked: Action, run: Run | None = None) -> None:
         self.asked, self.run = asked, run or asked.run
@@ -66,7 +66,7 @@ class Precedents:
         return same_meaning(self._params, load(params))
 
     def was_released(self, action: Attempts) -> bool:
-        """Whether what is asked is what came of that action, or else what it last failed with."""
+        """Whether the claim equals what that action released, or what it tried and failed."""
         tried = [action.current] if action.current.may_have_happened else action.released
         return any(map(self.matches, tried))
 
@@ -81,7 +81,8 @@ class Precedents:
     def gone_back_past(self) -> dict[UUID, int]:
         """The released actions of this name or key that the run went back past, oldest first.
 
-        Each comes with the run's head when the agent last had to do with it.
+        Each idempotency key maps to the run's `head_seq` when the action was last released or
+        bound.
         """
         keyed = {action.idempotency_key for action in self.under_key}
         releases = [
@@ -115,7 +116,7 @@ class Precedents:
     def forgotten_twin(self) -> Attempts | None:
         """The forgotten action that the claim repeats, if nothing else has gone out since.
 
-        One that may have happened comes before one that failed, since it may be its second try.
+        An action that may have happened is preferred to a failed one, which it may have retried.
         """
         own = {action.idempotency_key: action for action in self.under_key}
         failed = []
@@ -154,7 +155,7 @@ class Precedents:
             yield dropped
 
     def _twin_in_dropped_step(self) -> Action | None:
-        """A new input makes LangGraph drop the unfinished step, with all that it knew it had done.
+        """An equal action done in a step that LangGraph dropped, unfinished, on getting new input.
 
         Only the last equal action of an earlier step counts, since the state knows of a later one.
         """

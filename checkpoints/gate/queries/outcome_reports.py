@@ -79,7 +79,7 @@ def statements_on(action: Action) -> list[Statement]:
 
 
 def statement_of_result(action: Action) -> Statement:
-    """The one whose report the agent gets. The action has been reported."""
+    """The statement whose report the agent gets. The action must have been reported."""
     return next(each for each in reversed(statements_on(action)) if each.took_effect)
 
 

@@ -1,4 +1,4 @@
-"""What the gate must know of the gap between a backup and the recovery from it."""
+"""Check claims against the gap: the time between a backup and the recovery from it."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,7 +19,7 @@ from checkpoints.runs.queries.lost_runs import recoveries_of, run_hash
 class ActionHashes:
     key: str
     name: str
-    # Each covers the agent, the `user_id` and the name too, but not the run.
+    # Hashes of the parameters with the agent, the `user_id` and the name, but not the run.
     claimed: str
     released: str
 
@@ -57,7 +57,7 @@ class LostRelease:
 
 @dataclass(frozen=True)
 class LostTime:
-    """What a reviewer is told."""
+    """The gap as a review shows it, with the releases and rejections that concern the claim."""
 
     backup_at: datetime
     recovered_at: datetime
@@ -73,7 +73,7 @@ class Gap:
         self.recoveries = recoveries_of(self.run.tenant_id)
 
     def doubt(self) -> Action.Ground | None:
-        """Why no rule may free the claim."""
+        """The reason why the claim needs a person whatever the policy says, if there is one."""
         if self.releases:
             return Action.Ground.RELEASED_IN_GAP
         if self.rejections:
@@ -83,7 +83,7 @@ class Gap:
         return None
 
     def lost_time(self) -> LostTime | None:
-        """If the journal has something on the claim, or it was made in the recovered state."""
+        """The gap, if it has events like this claim or the claim was made during a recovery."""
         events = [*(each.event for each in self.releases), *self.rejections]
         claimed_at = self.asked.claimed_at
         recoveries = [event.recovery for event in events] or [
@@ -99,7 +99,7 @@ class Gap:
 
     @cached_property
     def releases(self) -> list[LostRelease]:
-        """Those that the claim may repeat, the likeliest first.
+        """The releases in the gap that the claim may repeat, the likeliest first.
 
         A mere resemblance counts only until the agent has claimed the lost action itself again.
         From then on, a claim that differs from it is another action.
@@ -121,7 +121,7 @@ class Gap:
 
     @cached_property
     def rejections(self) -> list[GapEvent]:
-        """Those of this key or name in the run."""
+        """The rejections in the gap of an action with this key or name, in this run."""
         if not self.recoveries:
             return []
         rejected = self._events.filter(run_id=self.run.id, event=Event.REVIEW_REJECTED)
@@ -130,7 +130,7 @@ class Gap:
 
     @property
     def stands_rejected(self) -> bool:
-        """A rejection binds its key until a person rolls the run back."""
+        """Whether this key was rejected in the gap, with no rollback of the run since."""
         for rejection in self.rejections:
             later = self._events.filter(run_id=self.run.id, id__gt=rejection.id)
             since = self.run.rollbacks.filter(result__created_at__gt=rejection.recovery.created_at)
@@ -142,7 +142,7 @@ class Gap:
 
     @property
     def idempotency_keys(self) -> list[UUID]:
-        """Those under which this very action went out in the gap, whichever key claimed it."""
+        """The idempotency keys under which this same action was released in the gap."""
         same = (each for each in self.releases if each.same_run and each.same_action)
         return [each.idempotency_key for each in same]
 
@@ -187,7 +187,7 @@ class Gap:
     def _earlier_claims(self) -> set[str]:
         """The user's claims of this name that have come before a person since the last recovery.
 
-        Each is there by the hashes of its parameters, and by those of its run and key together.
+        Each claim is given as the hashes of its parameters, and the hash of its run plus its key's.
         """
         since = self.recoveries[-1].created_at
         claims = Action.objects.filter(

@@ -57,7 +57,7 @@ class Use(NamedTuple):
 
 
 def saved_since(review: Review, shown: Checkpoint | None) -> int:
-    """A review shows the head, which the steps of the subgraph that asked already follow."""
+    """How many checkpoints came after `shown`, less subgraph steps from before the review."""
     later = review.run.checkpoints.filter(seq__gt=shown.seq if shown else 0)
     return later.filter(Q(namespace="") | Q(created_at__gt=review.created_at)).count()
 
@@ -125,7 +125,7 @@ def rule_of(action: Action) -> Rule | None:
 
 
 def earlier_decisions(review: Review) -> list[Entry]:
-    """The last few, oldest first. A rollback's own stop is not a second decision."""
+    """The run's last few decisions, oldest first, without the stops that rollbacks made."""
     entries = review.stream.entries.filter(event__in=_DECISIONS).exclude(subject_id=review.id)
     if review.closed_at:
         entries = entries.filter(at__lt=review.closed_at)
@@ -135,7 +135,7 @@ def earlier_decisions(review: Review) -> list[Entry]:
 
 
 def lost_time(review: Review) -> LostTime | None:
-    """If the run has been through a recovery, or its claim may repeat what one lost."""
+    """The recovery's gap, if the run was recovered or the claim may repeat a lost action."""
     if review.action and (known := Gap(review.action).lost_time()):
         return known
     entry = last_entry(review.run, Event.RUN_RECOVERED)
@@ -145,6 +145,6 @@ def lost_time(review: Review) -> LostTime | None:
 
 
 def last_entry(subject: Review | Action | Run, *events: Event) -> Entry | None:
-    """For what only the log holds, such as who voided a review, and why."""
+    """The subject's latest entry of these events, for facts that only the audit log holds."""
     entries = subject.stream.entries.filter(subject_id=subject.id, event__in=events)
     return entries.order_by("-seq").first()

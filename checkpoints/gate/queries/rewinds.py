@@ -22,7 +22,7 @@ class Rewind(NamedTuple):
 
 @dataclass(frozen=True)
 class Rewinds:
-    """Oldest first. Its methods take the run's `head_seq` at the moment that they ask about."""
+    """A run's rewinds, oldest first. A method's `seq` is the run's `head_seq` at some moment."""
 
     all: list[Rewind]
 
@@ -30,7 +30,7 @@ class Rewinds:
         return next((each for each in self.all if each.to <= seq < each.at), None)
 
     def remembers(self, seq: int) -> bool:
-        """Whether the head stems from that moment. Restoring a later state can bring it back."""
+        """Whether the head descends from `seq`. Restoring a later state can make it so again."""
         reached = float("inf")
         for rewind in reversed(self.all):
             if rewind.at <= seq < reached:
@@ -48,7 +48,7 @@ def rewinds_of(run: Run, until: datetime | None = None) -> Rewinds:
 
 
 def _branches(steps: QuerySet[Checkpoint]) -> dict[int, int]:
-    """A framework travels in time by saving a step whose parent is not the step before."""
+    """The rewinds by LangGraph's time travel: steps whose parent is not the previous step."""
     before = Window(Lag("framework_id"), partition_by="namespace", order_by="seq")
     strays = (
         steps.annotate(before=before)
@@ -62,7 +62,7 @@ def _branches(steps: QuerySet[Checkpoint]) -> dict[int, int]:
         earlier = steps.filter(seq__lt=seq)
         parent = earlier.filter(namespace=namespace, framework_id=parent_id)
         if to := parent.aggregate(seq=Max("seq"))["seq"]:
-            # Further back than the main graph's step, it is that graph which says where it is.
+            # A subgraph's rewind never goes back past the main graph's latest step.
             around = earlier.filter(namespace="") if namespace else earlier.none()
             branches[seq] = max(to, around.aggregate(seq=Max("seq", default=0))["seq"] or 0)
     return branches

@@ -81,7 +81,7 @@ def _condition_faults(place: str, condition: dict[str, Value]) -> Faults:
 
 
 def _contradictions(place: str, rule: dict[str, Value]) -> Faults:
-    """Of a rule whose conditions are each well formed."""
+    """The errors for conditions that can never hold. Each must already be well formed."""
     conditions = [Condition(**each) for each in cast(list[dict[str, Any]], rule.get("when", []))]
     frees = _is_whole(rule.get("approvals"), 0, 0)
     if (index := first_impossible(conditions, every_item=frees)) is not None:

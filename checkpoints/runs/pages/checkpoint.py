@@ -1,4 +1,4 @@
-"""The Checkpoint page: what did the agent know here?"""
+"""The Checkpoint page: one state, with its tags, plan, notes and changes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -160,6 +160,6 @@ def _changes(
     try:
         before = readable_state(earlier)
     except Damaged:
-        return None  # This state is whole, and the comparison's own page says what is not.
+        return None  # Only the earlier state is damaged, which the Compare page reports.
     known = secrets_of(checkpoint)
     return in_words(compare(before, step.state, reveal=not step.masker, known=known))

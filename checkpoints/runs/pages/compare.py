@@ -1,4 +1,4 @@
-"""The Compare page: what changed between these two?"""
+"""The Compare page: the differences between two checkpoints."""
 
 from typing import Any
 from uuid import UUID
@@ -24,7 +24,7 @@ from tenants.pages.current import signed_in, switch_to
 
 
 def open_pair(request: HttpRequest, checkpoint_id: UUID) -> tuple[Checkpoint | None, Checkpoint]:
-    """The base is the checkpoint before, unless the address names one. A first one has none."""
+    """Find both checkpoints and log the read. The base defaults to the previous one, if any."""
     checkpoint = find_checkpoint(signed_in(request), checkpoint_id)
     tenant = switch_to(request, checkpoint.run.tenant_id)
     base = named_checkpoint(request, "base", tenant.id) or previous_of(checkpoint)
@@ -33,7 +33,7 @@ def open_pair(request: HttpRequest, checkpoint_id: UUID) -> tuple[Checkpoint | N
 
 
 def is_pair_revealed(request: HttpRequest, base: Checkpoint | None, checkpoint: Checkpoint) -> bool:
-    """A reason opens one run, so a comparison of two runs stays masked."""
+    """A reveal covers one run, so a comparison of two runs stays masked."""
     if base and base.run_id != checkpoint.run_id:
         return False
     what = (

@@ -40,7 +40,7 @@ class PickForm(PageForm):
 
 @require_safe
 def pick_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    """The timeline's boxes come as `pick`. Unless just two are ticked, this page asks."""
+    """Redirect to the comparison if `pick` names two checkpoints, or else show the form."""
     person = signed_in(request)
     run = find_run(person, run_id)
     switch_to(request, run.tenant_id)

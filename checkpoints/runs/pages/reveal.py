@@ -1,4 +1,4 @@
-"""Revealing on the pages: a reason opens one run's masked values for a few minutes."""
+"""A person gives a reason, and then sees one run unmasked for a few minutes."""
 
 import time
 from uuid import UUID

@@ -21,12 +21,12 @@ _ANCESTORS_AT_ONCE = 128
 
 
 def with_ids(run_id: UUID, ids: Collection[str]) -> QuerySet[Checkpoint]:
-    # The first condition is the index's own, without which no database is sure to use it.
+    # `framework_id__gt` repeats the partial index's condition, so that the database uses it.
     return Checkpoint.objects.filter(run_id=run_id, framework_id__gt="", framework_id__in=ids)
 
 
 def unabsorbed(checkpoint: Checkpoint) -> list[Write]:
-    """The writes that tell more than the next checkpoint: it is missing, or the step stalled."""
+    """The writes that no later checkpoint shows, because none follows or the step stalled."""
     writes = writes_of(checkpoint.run, [checkpoint])[checkpoint.id]
     later = checkpoint.run.checkpoints.filter(seq__gt=checkpoint.seq)
     has_child = later.filter(framework_parent_id=checkpoint.framework_id).exists()
@@ -83,7 +83,7 @@ def channel_histories(checkpoint: Checkpoint, channels: Collection[str]) -> dict
 
 
 def _ancestors(checkpoint: Checkpoint) -> Iterator[list[Checkpoint]]:
-    """Nearest first, in batches of one run. A fork's line goes on in the run that it came from."""
+    """The ancestors, nearest first, in batches. A fork's continue in the run it came from."""
     run, wanted, below = checkpoint.run, checkpoint.framework_parent_id, checkpoint.seq
     while wanted:
         earlier = run.checkpoints.filter(namespace=checkpoint.namespace, seq__lt=below)

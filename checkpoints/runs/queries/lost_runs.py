@@ -12,7 +12,7 @@ from tenants.models import Agent
 
 
 def run_hash(log: Log, agent: Agent, user_id: str, name: str) -> str:
-    """By the agent's name, since an agent that was made in the gap is made again with a new id."""
+    """Uses the agent's name, since an agent created after the backup comes back with a new id."""
     return keyed_hash(log, "run", agent.name, user_id, name)
 
 
@@ -22,7 +22,7 @@ def recoveries_of(tenant_id: UUID) -> QuerySet[Recovery]:
 
 
 def lost_run_id(agent: Agent, user_id: str, name: str) -> UUID | None:
-    """The id of a run of this name that began in a gap, unless it has been started again since."""
+    """The id of a run of this name that a recovery lost, unless it has been started again."""
     if not recoveries_of(agent.tenant_id):
         return None
     events = GapEvent.objects.filter(run_hash=run_hash(agent.tenant.log, agent, user_id, name))

@@ -21,7 +21,7 @@ def readable_state(checkpoint: Checkpoint) -> Value:
 def readable_states(run: Run, seqs: Iterable[int]) -> Iterator[tuple[int, Value]]:
     """Several of a run's states in rising order, for a timeline.
 
-    Of a graph, only the channels' values: what is pending comes later, and has rows of its own.
+    For a graph this gives only the channels' values. Pending writes show in later rows.
     """
     wanted = set(seqs)
     graphs = {each.seq: each for each in run.checkpoints.filter(seq__in=wanted, framework__gt="")}

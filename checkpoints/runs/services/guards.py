@@ -21,7 +21,7 @@ def require_running(run: Run) -> None:
 
 
 def require_driving(run: Run, lease: str | None) -> None:
-    """The run is running, and the caller is not a worker that it has left behind."""
+    """Refuse unless the run is running, the lease (if given) is current and no resume is due."""
     require_running(run)
     if lease is not None and (run.lease is None or lease != str(run.lease)):
         detail = "This lease has ended. Stop working on the run, or resume it to get a new lease."

@@ -1,4 +1,4 @@
-"""Tell a key what it stands for."""
+"""Let an agent read its own name, tools and suspension."""
 
 from audit.refusals import Forbidden
 from audit.transactions import service
@@ -9,7 +9,7 @@ from tenants.models import AgentKey
 
 @service
 def view_own_key(*, actor: Caller) -> AgentKey:
-    """It takes no tool, and a suspended agent may ask too: this is how it learns of either."""
+    """This needs no tool and works while suspended, since it is how an agent learns of both."""
     if not isinstance(actor, AgentKey):
         raise Forbidden("forbidden", "Only an agent can read what its key stands for.")
     log_listing([], "its own tools", actor=actor)

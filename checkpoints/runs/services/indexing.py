@@ -21,14 +21,14 @@ def unindex_secrets(run: Run, secrets: Collection[str]) -> None:
     """Otherwise a search by prefix could spell out a secret that an earlier label holds."""
     masker = Masker(known=secrets)
     for each in (run, *run.descendants.select_related("stream")):
-        # One text, since that is searched far quicker than many.
+        # The texts are joined, since masking one long text is far quicker than many short ones.
         texts = "\n".join(_indexed_texts(each))
         if masker.mask_text(texts) != mask_text(texts):
             index_words(each)
 
 
 def index_words(run: Run) -> None:
-    """Make the run's words anew. Its whole references stay."""
+    """Rebuild the run's word terms. The terms for whole references stay."""
     run.terms.filter(term__startswith=b"").delete()
     terms = [SearchTerm(run=run, term=term) for term in _words(run, _indexed_texts(run))]
     SearchTerm.objects.bulk_create(terms, batch_size=400, ignore_conflicts=True)

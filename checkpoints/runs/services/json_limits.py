@@ -12,7 +12,7 @@ from tenants import text
 
 
 def sha256(content: bytes) -> str:
-    """For encrypted places only: a card number falls out of a bare hash in under a second."""
+    """Store the hash only encrypted: a card number can be brute-forced from it in a second."""
     return hashlib.sha256(content).hexdigest()
 
 

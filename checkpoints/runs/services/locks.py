@@ -25,13 +25,13 @@ def _locked(run_id: UUID) -> QuerySet[Run]:
 
 @prepared
 def _locked_by_name(agent_id: UUID, user_id: str, name: str) -> QuerySet[Run]:
-    """The caller has the agent and the tenant already."""
+    """Does not join the agent or the tenant, which the caller already has."""
     runs = _locking().select_related(None).select_related("stream")
     return runs.filter(agent_id=agent_id, user_id=user_id, name=name, namesake=0)
 
 
 def lock_run(run: Run) -> Run:
-    """The run as it is now. Every change to a run, its actions or its reviews starts here."""
+    """Lock the run's row and return a fresh instance. Raises `Erased` for an erased run."""
     run = lock_run_even_if_erased(run)
     if run.status == Run.Status.ERASED:
         raise Erased()

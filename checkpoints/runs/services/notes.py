@@ -44,7 +44,8 @@ def add_references(run: Run, *, actor: Caller, customer: str = "", case: str = "
         value = _as_spelled_before(run, actor, name, limits.reference(name, typed.strip()))
         if run.tags.filter(name=name, value=value).exists():
             continue
-        # It would be masked wherever it is shown, so nobody could tell which file this is.
+        # It would be masked wherever it is shown, so nobody could tell which customer or case it
+        # is.
         if mask_text(value) != value and not _tags_seen(run, actor, name, value):
             problem = "This looks like a card number, an account number or a secret."
             raise Invalid.field(name, f"{problem} Use the {name}'s own reference.")
@@ -55,7 +56,7 @@ def add_references(run: Run, *, actor: Caller, customer: str = "", case: str = "
 
 
 def _as_spelled_before(run: Run, actor: Caller, name: str, typed: str) -> str:
-    """Typing `c-20418` must not open a second file beside the agents' `C-20418`."""
+    """Reuse an existing spelling, so that `c-20418` and `C-20418` do not become two cases."""
     spellings = _tags_seen(run, actor, name, typed)
     return spellings.pop() if len(spellings) == 1 else typed
 

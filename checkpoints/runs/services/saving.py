@@ -76,7 +76,7 @@ def update_plan(
         kind=Checkpoint.Kind.PLANNED,
         label=text.label("label", label),
         plan=json_limits.plan(plan),
-        # With no id of its own, so that the framework goes on from where it was.
+        # It gets no `framework_id`, so LangGraph ignores it and continues from its own last step.
         lineage=_lineage_of_copy(head, framework_id="") if head else None,
     )
 
@@ -100,7 +100,7 @@ def append_checkpoint_copy(
 
 
 def _lineage_of_copy(source: Checkpoint, framework_id: str) -> Lineage | None:
-    """A copy is its source's sibling. Under a new id it has no writes, so its step runs again."""
+    """A copy has its source's parent, and a new id with no writes, so its step runs again."""
     if not source.framework:
         return None
     return Lineage(
@@ -130,8 +130,8 @@ def append_checkpoint(
     lineage: Lineage | None = None,
     facts: Mapping[str, object] | None = None,
 ) -> Checkpoint:
-    """Make the locked run's next checkpoint. Its entry binds `facts` as well."""
-    # A framework's state is packed, so its own service reads it.
+    """Append a checkpoint to the locked run. `facts` are added to its audit entry."""
+    # A framework's state is serialized, so `langgraph.services.threads` scans that for secrets.
     remember_secrets(
         run, secrets_in_content([b"" if lineage else state, label, tags.encode(), plan])
     )
@@ -170,7 +170,7 @@ def append_checkpoint(
 
 
 def logged_facts(checkpoint: Checkpoint) -> dict[str, object]:
-    """What a checkpoint's entry binds, and so what verification compares."""
+    """What a checkpoint's audit entry records, and verification compares with the row."""
     plan = checkpoint.plan
     lineage = {name: getattr(checkpoint, name) for name in Lineage.__annotations__}
     return {

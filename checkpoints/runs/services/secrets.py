@@ -1,7 +1,7 @@
-"""Learn a run's secrets from whatever it stores, for `visibility.masking` to hide.
+"""Collect the secrets in whatever a run stores, for `visibility.masking` to hide.
 
-Saving any row of a run does this by itself. Code that writes through `audit.statements`, or only
-to the log, calls `learn`.
+Saving any row of a run does this through a signal. Code that writes through `audit.statements`, or
+only to the log, calls `remember_secrets`.
 """
 
 import hashlib
@@ -29,7 +29,7 @@ MOST_CHARACTERS = 250_000
 
 
 def remember_secrets(run: Run, found: Collection[str]) -> None:
-    """Past the limits, the run is marked so that whatever could be a secret is hidden."""
+    """Add to the run's secrets. Past the limits, anything that could be a secret is masked."""
     try:
         if found and _additions(own_secrets(run), found):
             _add(run, found)
@@ -63,7 +63,7 @@ def _additions(known: frozenset[str], found: Collection[str]) -> set[str]:
 
 
 def secret_digests(secrets: Iterable[str]) -> set[str]:
-    """What the log binds, and so what verification compares."""
+    """The secrets' hashes, which the audit log records and verification compares."""
     return {hashlib.sha256(each.encode(errors="surrogatepass")).hexdigest() for each in secrets}
 
 
@@ -75,7 +75,7 @@ def secrets_in_content(contents: Iterable[bytes | str]) -> frozenset[str]:
 
 
 def written_values(writes: Iterable[Write]) -> list[Value]:
-    """Each under its channel's name, which may be what makes it a secret."""
+    """Each written value under its channel's name, since the name may mark it as a secret."""
     unpack = Unpacker()
     return [{each.channel: unpack(each.packed)} for each in writes]
 

@@ -1,6 +1,6 @@
 """Learn the secrets of runs that an earlier version stored.
 
-A migration cannot, since it takes today's code to read a state. So it only sets `learning_due`.
+Reading a state needs the current code, so the migration only sets `learning_due`.
 """
 
 import logging

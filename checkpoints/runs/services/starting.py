@@ -39,7 +39,7 @@ def start_run(
     try:
         with transaction.atomic():
             stream = open_stream(agent.tenant.log_id, "run", id=lost_id or uuid4())
-            # The log can then name a run whose rows were all removed.
+            # The run shares its stream's id, so the log can name it even after its rows are gone.
             run = Run.objects.create(
                 id=stream.id,
                 tenant=agent.tenant,
@@ -63,7 +63,7 @@ def start_run(
         people = Person.objects.filter(rungrant__content_object=run.forked_from.run)
     else:
         people = agent.restricts_to.all()
-    # A run that should be restricted is so even if nobody is left to see it.
+    # The run is restricted even if nobody is left who could be granted access.
     if people or (run.forked_from.run.restricted if run.forked_from else agent.restricts_runs):
         restrict_and_grant(run, people, actor=actor)
     if lost_id:

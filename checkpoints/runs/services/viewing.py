@@ -21,14 +21,14 @@ from tenants.models import AgentKey
 
 @service
 def view_run(run: Run, *, actor: Caller, right: Right = Right.READ) -> None:
-    """An agent can see that its run is stopped. Whatever holds content uses `view_content`."""
+    """Log a read of the run's status, which an agent may see even while the run is stopped."""
     require(actor, right, run.tenant_id, stream=run.stream)
     record(run.stream, Event.RUN_READ, actor=actor, subject=run.id)
 
 
 @service
 def view_content(run: Run, *, actor: Caller, right: Right = Right.READ) -> None:
-    """A run's plan or ledger."""
+    """Log a read of the run's plan or actions. An agent is refused while the run is stopped."""
     require_readable(run, actor, right)
     view_run(run, actor=actor, right=right)
 
@@ -89,7 +89,7 @@ def readable_checkpoints(
     checkpoints = checkpoints.filter(run__in=runs)
     if label is None:
         return checkpoints
-    # An earlier version masked less. A person could guess a short secret by such a label.
+    # Old labels may hold unmasked secrets, which a person could guess by filtering on them.
     as_sent = [label.strip()] if isinstance(actor, AgentKey) else []
     return checkpoints.filter(label__in=[mask_text(label.strip()), *as_sent])
 

@@ -1,6 +1,6 @@
 """What webhooks are told: ids only, and nothing at all of a restricted run.
 
-An admin chooses the address and holds no grant on any run, so even an id would say too much.
+An admin chooses the URL and has no grant on any run, so even a restricted run's id is a leak.
 """
 
 from uuid import UUID

@@ -67,7 +67,7 @@ def register_repeatable(
 
 
 def memo_of(answer: Answer) -> Memo | None:
-    """None for "waiting", and for what is the same however often it is asked."""
+    """What to store for a repeat. None for "waiting", and for answers that need no memo."""
     repeatable = _REPEATABLE.get(type(answer.subject))
     if repeatable is None or _is_waiting(answer):
         return None

@@ -70,7 +70,7 @@ def _as_sent(text: str) -> str:
 def _split_if_compact(body: bytes) -> dict[str, bytes] | None:
     """A quicker way, for a sound body that is written as the client writes it.
 
-    msgspec drops repeated keys and spellings, so it is believed only if it gives the body back.
+    msgspec drops repeated keys and respells values, so it is used only if it round-trips exactly.
     """
     if not _COMPACT_START.match(body):
         return None

@@ -31,7 +31,7 @@ class NoSuchRoute(Endpoint):
     schema = None
 
     def check_throttles(self, request: Any) -> NoReturn:
-        """Counted first, since each of these refusals is logged."""
+        """Apply the rate limit before answering 404, since each of these refusals is logged."""
         super().check_throttles(request)
         raise NotFound("route or id")
 

@@ -1,4 +1,4 @@
-"""Long content comes in parts. Each has an address: htmx swaps it in, a browser opens it."""
+"""Serve long content in parts, each with a URL that htmx swaps in or a browser opens."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,7 +45,7 @@ def finding_the_part() -> Iterator[None]:
 
 
 def trail(shown: Value, pointer: str) -> list[tuple[str, str]]:
-    """The name and pointer of each place on the way to a part that is known to be there."""
+    """The breadcrumbs to `pointer`, as names and pointers. The pointer must be valid."""
     places, reached = [], ""
     for part in pointer.split("/")[1:]:
         parent = unfold(shown)

@@ -48,7 +48,7 @@ def answer_once(
     if not write(inserting(remembered, unless_there=True)):
         remembered = RememberedAnswer.objects.select_for_update().get(scope=scope)
     if remembered.memo and remembered.created_at > timezone.now() - REMEMBERED_FOR:
-        # Erasure blanks it, and `recall` then says so.
+        # Erasure blanks `body_mac`, and `recall` then raises `Erased`.
         if remembered.body_mac and remembered.body_mac != body_mac:
             detail = "This Idempotency-Key was used with another body. Use a new one."
             raise KeyReused("idempotency_key_reused", detail)
