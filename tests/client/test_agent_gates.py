@@ -13,7 +13,7 @@ from waypost_client import (
     NotFound,
     RunStopped,
     Unreachable,
-    telling,
+    model_messages,
 )
 
 
@@ -154,7 +154,7 @@ def test_an_error_in_a_tool_goes_to_a_person_and_not_to_the_model(waypost, kit, 
     officers.record(attempt, ok=True)
 
     assert [each.status for each in gate.work()] == ["finished"]
-    assert (kit.script.said_by("tool"), len(kit.bank.keys)) == ([telling.NO_RESULT], 1)
+    assert (kit.script.said_by("tool"), len(kit.bank.keys)) == ([model_messages.NO_RESULT], 1)
 
 
 def test_a_certain_failure_is_told_and_recorded(waypost, kit, gate):

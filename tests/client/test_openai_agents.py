@@ -9,7 +9,7 @@ from agents import function_tool
 
 from tests.client.scripted_agents import OpenAIKit, Script, call
 from tests.event_loops import run_apart
-from waypost_client import telling
+from waypost_client import model_messages
 from waypost_client.openai_agents import gated
 
 
@@ -137,7 +137,7 @@ def test_a_message_reaches_an_agent_that_stops_on_its_first_tool(kit, gate_for):
     gate.send("Refund me")
 
     assert gate.send("Stop").result == "Done."
-    assert ("tool", telling.OVERTAKEN) in kit.script.heard
+    assert ("tool", model_messages.CANCELLED_BY_MESSAGE) in kit.script.heard
     assert kit.script.heard[-1] == ("user", "Stop")
 
 

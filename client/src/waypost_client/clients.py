@@ -1,4 +1,4 @@
-"""The two clients. They hold no rules, only the choice of runtime."""
+"""The blocking client and the asyncio client, which share all logic and differ in runtime."""
 
 import inspect
 from collections.abc import Callable
@@ -47,7 +47,7 @@ class AsyncWaypost(Driver[AsyncRun]):
     async def _call(self, function: Callable[[AsyncRun], Any], run: AsyncRun) -> Any:
         pending = function(run)
         if not inspect.isawaitable(pending):
-            # It awaited none of its steps, so the run must not count as finished.
+            # A plain function cannot have awaited its steps, so the run must not finish.
             raise TypeError("AsyncWaypost drives async functions. Use Waypost for this one.")
         return await pending
 

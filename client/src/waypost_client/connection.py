@@ -40,7 +40,7 @@ class Connection:
     async def post(
         self, path: str, body: Mapping[str, Any], *, keyed: bool = True
     ) -> httpx.Response:
-        """A route that is harmless to repeat need not be `keyed`, which saves the server work."""
+        """`keyed` sends an Idempotency-Key, which a route that is safe to repeat does not need."""
         request = self._request("POST", path, content=values.dump_fields(body))
         request.headers["Content-Type"] = "application/json"
         if keyed:

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeAlias
 
-from waypost_client import errors, telling, values
+from waypost_client import errors, model_messages, values
 from waypost_client.memory import Ledger
 from waypost_client.outcomes import describe, storable
 from waypost_client.results import Resumed, Review
@@ -23,10 +23,10 @@ from waypost_client.unwinding import Unwind, Waiting, unwinding
 logger = logging.getLogger("waypost_client")
 
 Summaries: TypeAlias = Mapping[str, str | Callable[[Any], str]]
-# Text says why the call did not run.
+# A tool call gets a permit, or text that tells the model why the call did not run.
 Answer: TypeAlias = Permit | str
 
-# With these as the last attempt under its key, a call has not happened and nobody waits on it.
+# If its last attempt has one of these statuses, a call has not happened and is not pending.
 _NOT_UNDER_WAY = (None, "void", "failed", "dry_run")
 _LAST_FIELDS = ("messages", "new_messages", "reply")
 _LONGEST_QUOTE = 300
@@ -34,7 +34,7 @@ _LONGEST_QUOTE = 300
 
 @dataclass(frozen=True)
 class Turn:
-    """What a framework goes on from. `answers` is by call id, and may leave calls waiting."""
+    """The input of `Framework.advance`. `answers` is by call id, and omits calls that wait."""
 
     messages: list[Any]
     paused: Any
@@ -42,13 +42,13 @@ class Turn:
     answers: dict[str, Answer]
     new_messages: list[Any]
     options: dict[str, Any]
-    # For the history between two model calls, by when the new messages are part of it.
+    # Saves the history between two model calls. That history includes the new messages.
     save_progress: Callable[[list[Any]], Awaitable[None]]
 
 
 @dataclass(frozen=True)
-class Reached:
-    """Where a framework stopped: on `calls`, or else with its `output`. The rest is JSON."""
+class TurnResult:
+    """The result of `Framework.advance`: paused `calls`, or the final `output`."""
 
     messages: list[Any]
     calls: list[ToolCall] = field(default_factory=list)
@@ -61,9 +61,9 @@ class Reached:
 class Framework(ABC):
     # Names the layout of the state, with its version.
     format: ClassVar[str]
-    # The run's own arguments that would keep the history somewhere else.
+    # Options of the framework that are refused, since they would store the history elsewhere.
     reserved_options: ClassVar[tuple[str, ...]]
-    # How the agent or its model refuses a message. Kept, it would get every later one refused.
+    # Errors that refuse a message. The message is dropped, or later turns would fail on it too.
     message_refusals: ClassVar[tuple[type[Exception], ...]] = ()
 
     def __init__(self, agent: Any) -> None:
@@ -74,12 +74,12 @@ class Framework(ABC):
         """Raises for what the framework does not take as a message."""
 
     @abstractmethod
-    async def advance(self, turn: Turn) -> Reached:
+    async def advance(self, turn: Turn) -> TurnResult:
         """Run the agent until it pauses or ends."""
 
 
 class Conversation:
-    """A run under a lease."""
+    """The conversation of one run, while this process holds the run's lease."""
 
     def __init__(
         self, routes: Routes, framework: Framework, resumed: Resumed, summaries: Summaries
@@ -115,12 +115,13 @@ class Conversation:
 
     async def receive(self, message: Any, tags: Tags | None) -> None:
         queued = [*self.state.get("new_messages", []), message]
-        # If the model asks again for what this message calls off, the reviewer must read it too.
+        # A new message cancels waiting calls. If the model repeats one, the reviewer sees the
+        # message.
         since = self.state.get("written_since_asking", [])
-        since = [*since, _words_in(message)] if since or self.state.get("calls") else None
-        # A rollback takes the counts in keys back. What is asked after other messages must not meet
-        # an old key, which would give it the old result whatever has gone out since.
-        # The digest starts at random, so that a key gives no message away.
+        since = [*since, _text_of(message)] if since or self.state.get("calls") else None
+        # A rollback resets the counters in action keys. Keys therefore include a digest of the
+        # messages, so that a call made after different messages does not replay an old result. The
+        # digest starts from a random value, so that a key reveals no message.
         before = self.state.get("messages_digest") or secrets.token_hex()
         digest = hashlib.sha256(values.dump([before, message])).hexdigest()
         await self.save(
@@ -162,7 +163,7 @@ class Conversation:
                     break
             if answers:
                 return answers
-            # A claim uses up the run's wake-up, also one that came for the call before it.
+            # Each claim clears the run's `ready` flag, so look for reviews decided meanwhile.
             if not await self._is_any_decided([each.review for each in waits[:-1]]):
                 raise waits[0]
         return {}
@@ -175,7 +176,7 @@ class Conversation:
             "outcome_unknown" in call or self._ledger.last_status(key) not in _NOT_UNDER_WAY
         )
         if self.state.get("new_messages") and not is_under_way:
-            return telling.OVERTAKEN
+            return model_messages.CANCELLED_BY_MESSAGE
         try:
             with unwinding():
                 claim = await self._routes.claim(
@@ -186,8 +187,8 @@ class Conversation:
                     lease=self.lease,
                     summary=self._summary(call),
                 )
-        except (*telling.REFUSALS, errors.Invalid, errors.TooLarge) as refusal:
-            return telling.refused(refusal)
+        except (*model_messages.REFUSALS, errors.Invalid, errors.TooLarge) as refusal:
+            return model_messages.refused(refusal)
         except Waiting as unknown:
             if "outcome_unknown" not in call:
                 await self._note_unknown(call, str(unknown))
@@ -251,17 +252,19 @@ class Conversation:
             raise
         await self._settle(permits)
         taken = offered and reached.took_new_messages
-        await self._keep(reached, still_waiting, None if taken else self.state.get("new_messages"))
+        await self._save_result(
+            reached, still_waiting, None if taken else self.state.get("new_messages")
+        )
         return reached.output
 
     async def _settle(self, permits: list[Permit]) -> None:
-        """Raise what ended a tool or a save, whatever the framework has made of it."""
+        """Close the permits, and re-raise any `Unwind` that the framework swallowed."""
         for permit in permits:
             await permit.close()
             if isinstance(permit.unwound, Waiting) and permit.unwound.error:
                 await self._note_unknown(permit.call, describe(permit.unwound.error))
-                # An action counts as unknown, and reaches the queue, once its lease has ended.
-                # The save has just shown that the lease is ours, so this takes it from nobody.
+                # Resuming ends the lease, which puts the action in the queue as unknown. The save
+                # above proved that the lease is ours, so no other worker loses it.
                 with unwinding():
                     await self._routes.resume(self.info.user_id, self.info.name)
         self._raise_if_unwound(permits)
@@ -277,8 +280,11 @@ class Conversation:
         ]
         await self.save(f"Outcome unknown: {call['name']}", calls=calls)
 
-    async def _keep(
-        self, reached: Reached, still_waiting: dict[str, ToolCall], new_messages: list[Any] | None
+    async def _save_result(
+        self,
+        reached: TurnResult,
+        still_waiting: dict[str, ToolCall],
+        new_messages: list[Any] | None,
     ) -> None:
         # A model makes up its call ids, and may use one twice, so keys are counted by name.
         counts = dict(self.state.get("action_counts", {}))
@@ -309,10 +315,10 @@ class Conversation:
         )
 
 
-def _words_in(message: Any) -> str:
+def _text_of(message: Any) -> str:
     """The text of a message that may also have images or files."""
     if isinstance(message, list):
-        return " ".join(filter(None, map(_words_in, message)))
+        return " ".join(filter(None, map(_text_of, message)))
     if isinstance(message, dict):
-        return _words_in(message.get("content") or message.get("text"))
+        return _text_of(message.get("content") or message.get("text"))
     return message if isinstance(message, str) else ""

@@ -13,7 +13,7 @@ from waypost_client.programs import is_among, name_of
 from waypost_client.results import Resumed, RunInfo
 from waypost_client.routes import Routes, Tags, UserId
 from waypost_client.run import AsyncRun
-from waypost_client.unwinding import Broken, Interrupted, Unwind, Waiting
+from waypost_client.unwinding import FailedAfterRelease, Interrupted, Unwind, Waiting
 
 logger = logging.getLogger("waypost_client")
 
@@ -21,11 +21,10 @@ RunT = TypeVar("RunT")
 Programs: TypeAlias = str | Sequence[str]
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
-TAKEN_AWAY = (errors.LeaseLost, errors.ResumeRequired, errors.RunFinished, errors.RunStopped)
+RUN_LOST_ERRORS = (errors.LeaseLost, errors.ResumeRequired, errors.RunFinished, errors.RunStopped)
 # A person or another worker came between listing a run and driving it.
-NOT_OURS_NOW = (errors.NotReady, errors.RolledBack, *TAKEN_AWAY)
-# What a worker waits out.
-_PASSING = (errors.Unavailable, errors.AgentSuspended, errors.TenantSuspended)
+SKIP_RUN_ERRORS = (errors.NotReady, errors.RolledBack, *RUN_LOST_ERRORS)
+_TEMPORARY_ERRORS = (errors.Unavailable, errors.AgentSuspended, errors.TenantSuspended)
 STOP_CHECK_SECONDS = 0.1
 
 
@@ -41,7 +40,7 @@ class Worker(Routes, ABC, Generic[FunctionT]):
         """Whether this kind of worker saved the run's head. It must not resume the run."""
 
     @abstractmethod
-    async def _carry_on(self, function: FunctionT, info: RunInfo, quiet: bool) -> Outcome:
+    async def _resume_run(self, function: FunctionT, info: RunInfo, quiet: bool) -> Outcome:
         """Resume and drive the run. Raises `NotReady` if another worker got there first."""
 
     async def work(
@@ -71,13 +70,13 @@ class Worker(Routes, ABC, Generic[FunctionT]):
                     outcome = await self._take(function, info, quiet, foreign_heads)
                     if outcome and once:
                         outcomes.append(outcome)
-            except _PASSING as error:
+            except _TEMPORARY_ERRORS as error:
                 if once:
                     raise
                 logger.warning("Could not ask for work: %s", error)
             if once:
                 break
-            await self._rest(interval, stopped)
+            await self._sleep(interval, stopped)
         return outcomes
 
     async def _take(
@@ -87,12 +86,12 @@ class Worker(Routes, ABC, Generic[FunctionT]):
         if info.head_id is None or info.head_id in foreign_heads:
             return None
         try:
-            # Look before resuming, which would use up the wake-up meant for another program.
+            # Check first, since resuming clears the `ready` flag that another program needs.
             if not await self._is_ours(info):
                 foreign_heads.add(info.head_id)
                 return None
-            outcome = await self._carry_on(function, info, quiet)
-        except NOT_OURS_NOW:
+            outcome = await self._resume_run(function, info, quiet)
+        except SKIP_RUN_ERRORS:
             return None
         except Exception as error:
             logger.error("Could not drive %s: %s", info.url, describe(error))
@@ -107,7 +106,7 @@ class Worker(Routes, ABC, Generic[FunctionT]):
             async for info in self.runs(user_id, quiet=True):
                 yield info
 
-    async def _rest(self, seconds: float, stopped: Callable[[], bool]) -> None:
+    async def _sleep(self, seconds: float, stopped: Callable[[], bool]) -> None:
         while seconds > 0 and not stopped():
             await self.connection.runtime.sleep(min(seconds, STOP_CHECK_SECONDS))
             seconds -= STOP_CHECK_SECONDS
@@ -143,10 +142,10 @@ class ProgramWorker(Worker[FunctionT]):
             )
         return False
 
-    async def look_before_resuming(
+    async def check_before_resuming(
         self, user_id: UserId, run: str, run_input: Any
     ) -> RunInfo | None:
-        """The run, if it exists. A refusal after resuming would have used up its wake-up."""
+        """The run, if it exists. Checked before resuming, since resuming clears `ready`."""
         if not run or run == "default":
             raise ValueError("A driven run needs a name of its own, such as the case number.")
         info = await self._find(user_id, run)
@@ -157,7 +156,7 @@ class ProgramWorker(Worker[FunctionT]):
     async def refused(self, user_id: UserId, run: str, refusal: errors.WaypostError) -> Outcome:
         """The outcome of a run that could not be resumed."""
         if info := await self._find(user_id, run):
-            return as_it_stands(info, refusal.detail)
+            return current_outcome(info, refusal.detail)
         raise refusal
 
     async def _find(self, user_id: UserId, run: str) -> RunInfo | None:
@@ -186,10 +185,10 @@ class _FunctionWorker(ProgramWorker[Callable[[Any], Any]]):
         return is_driven(state)
 
     def require_match(self, info: RunInfo, state: Any, run_input: Any) -> None:
-        """Until a run has finished, `drive` carries it on, and callers may build its input anew."""
+        """Compare the input only for a finished run, since callers may rebuild it for each call."""
         super().require_match(info, state, run_input if info.status == "finished" else None)
 
-    async def _carry_on(
+    async def _resume_run(
         self, function: Callable[[Any], Any], info: RunInfo, quiet: bool
     ) -> Outcome:
         resumed = await self.resume(info.user_id, info.name, if_ready=True, if_quiet=quiet)
@@ -203,7 +202,7 @@ class _FunctionWorker(ProgramWorker[Callable[[Any], Any]]):
         if resumed.checkpoint or resumed.lease:
             self.require_match(resumed.run, resumed.state, run_input)
         if resumed.lease is None:
-            return as_it_stands(resumed.run, result=(resumed.state or {}).get("result"))
+            return current_outcome(resumed.run, result=(resumed.state or {}).get("result"))
         run = AsyncRun(self, resumed, resumed.lease)
         result: Any = None
         raised: BaseException | None = None
@@ -218,8 +217,8 @@ class _FunctionWorker(ProgramWorker[Callable[[Any], Any]]):
             raised = group
         try:
             return await self._conclude(run, resumed.lease, result, run._unwound or raised)
-        except TAKEN_AWAY as refusal:
-            return as_it_stands(await self.run(run.info.run_id), refusal.detail)
+        except RUN_LOST_ERRORS as refusal:
+            return current_outcome(await self.run(run.info.run_id), refusal.detail)
 
     async def _conclude(
         self, run: AsyncRun, lease: str, result: Any, raised: BaseException | None
@@ -239,7 +238,7 @@ class _FunctionWorker(ProgramWorker[Callable[[Any], Any]]):
             case errors.DryRun():
                 info = await self.finish(run_id, lease=lease)
                 return Outcome("finished", info, raised.detail, error=raised)
-        error = raised.error if isinstance(raised, Broken) else raised
+        error = raised.error if isinstance(raised, FailedAfterRelease) else raised
         logger.error("The run %s failed.", run.info.url, exc_info=error)
         await run._prepare_retry()
         info = await self.finish(run_id, "failed", error=describe(error), lease=lease)
@@ -271,10 +270,10 @@ class Driver(Routes, ABC, Generic[RunT]):
         worker = _FunctionWorker(self, name_of(function) if program is None else program)
         run_input = values.round_trip(input, "input")
         try:
-            await worker.look_before_resuming(user_id, run, run_input)
+            await worker.check_before_resuming(user_id, run, run_input)
             state = first_state(run_input, worker.programs[0])
             resumed = await self.resume(user_id, run, input=state, tags=tags)
-        except TAKEN_AWAY as refusal:
+        except RUN_LOST_ERRORS as refusal:
             return await worker.refused(user_id, run, refusal)
         return await worker.drive(function, resumed, run_input)
 
@@ -305,7 +304,7 @@ def awaiting_resume(resumed: Resumed) -> Outcome:
     return Outcome("waiting", resumed.run, "A person must let the run resume.", resumed.reviews[0])
 
 
-def as_it_stands(info: RunInfo, reason: str = "", result: Any = None) -> Outcome:
+def current_outcome(info: RunInfo, reason: str = "", result: Any = None) -> Outcome:
     """The outcome of a run that is not this worker's to drive."""
     match info.status:
         case "finished":

@@ -14,12 +14,12 @@ from waypost_client.clients import AsyncWaypost, Waypost
 from waypost_client.connection import Connection
 from waypost_client.conversation import Conversation, Framework, Summaries
 from waypost_client.driver import (
-    TAKEN_AWAY,
+    RUN_LOST_ERRORS,
     Programs,
     ProgramWorker,
     StopSignal,
-    as_it_stands,
     awaiting_resume,
+    current_outcome,
 )
 from waypost_client.outcomes import Outcome, describe
 from waypost_client.results import Resumed, RunInfo
@@ -38,7 +38,7 @@ TRIES_TO_SAVE_A_MESSAGE = 10
 
 
 class _AgentWorker(ProgramWorker[OnReply]):
-    """The function that it works with is the one that gets each reply."""
+    """A worker for a framework's agent. The function given to `work` receives each reply."""
 
     def __init__(
         self,
@@ -65,13 +65,13 @@ class _AgentWorker(ProgramWorker[OnReply]):
         task = None if message is None else self._to_json(message)
         first = task and self._first_state | {"input": task, "new_messages": [task]}
         try:
-            info = await self.look_before_resuming(user_id, run, task)
+            info = await self.check_before_resuming(user_id, run, task)
             if task is None and not (info and info.head_id):
                 raise errors.NotFound(f"This user has no run named {run!r}. Give it a message.")
             resumed = await self.resume(user_id, run, input=first, tags=tags)
-        except TAKEN_AWAY as refusal:
+        except RUN_LOST_ERRORS as refusal:
             return await self.refused(user_id, run, refusal)
-        return await self._go_on(resumed, task)
+        return await self._continue(resumed, task)
 
     async def send(
         self, message: Any, *, user_id: UserId, run: str, tags: Tags | None = None
@@ -95,7 +95,7 @@ class _AgentWorker(ProgramWorker[OnReply]):
 
     async def _open_chat(self, user_id: UserId, run: str) -> Conversation:
         """Raises if the run cannot take a message now, so that the sender knows to keep it."""
-        info = await self.look_before_resuming(user_id, run, None)
+        info = await self.check_before_resuming(user_id, run, None)
         if info and info.status == "failed":
             await self.retry(info.run_id)
         resumed = await self.resume(user_id, run, new_message=True)
@@ -106,16 +106,18 @@ class _AgentWorker(ProgramWorker[OnReply]):
             raise errors.RunFinished("The message was not taken, because this run has ended.")
         return Conversation(self, self._framework, resumed, self._summaries)
 
-    async def _carry_on(self, function: OnReply, info: RunInfo, quiet: bool) -> Outcome:
+    async def _resume_run(self, function: OnReply, info: RunInfo, quiet: bool) -> Outcome:
         resumed = await self.resume(info.user_id, info.name, if_ready=True, if_quiet=quiet)
-        return await self._go_on(resumed, None, function)
+        return await self._continue(resumed, None, function)
 
-    async def _go_on(self, resumed: Resumed, task: Any, on_reply: OnReply | None = None) -> Outcome:
+    async def _continue(
+        self, resumed: Resumed, task: Any, on_reply: OnReply | None = None
+    ) -> Outcome:
         if resumed.waiting:
             return awaiting_resume(resumed)
         self.require_match(resumed.run, resumed.state, task)
         if resumed.lease is None:
-            return as_it_stands(resumed.run, result=resumed.state.get("reply", {}).get("output"))
+            return current_outcome(resumed.run, result=resumed.state.get("reply", {}).get("output"))
         chat = Conversation(self, self._framework, resumed, self._summaries)
         return await self._conclude(chat, on_reply, raises=False)
 
@@ -132,7 +134,7 @@ class _AgentWorker(ProgramWorker[OnReply]):
                 return Outcome("waiting", info, str(waiting), waiting.review, error=waiting.error)
             except Interrupted as interrupted:
                 raise interrupted.error from None
-            except (errors.Unavailable, *TAKEN_AWAY):
+            except (errors.Unavailable, *RUN_LOST_ERRORS):
                 raise
             except Exception as error:
                 if raises:
@@ -140,8 +142,8 @@ class _AgentWorker(ProgramWorker[OnReply]):
                 logger.error("The run %s failed.", chat.info.url, exc_info=error)
                 info = await self.finish(run_id, "failed", error=describe(error), lease=chat.lease)
                 return Outcome("failed", info, describe(error), error=error)
-        except TAKEN_AWAY as refusal:
-            return as_it_stands(await self.run(run_id), refusal.detail)
+        except RUN_LOST_ERRORS as refusal:
+            return current_outcome(await self.run(run_id), refusal.detail)
 
     async def _reply(self, chat: Conversation, on_reply: OnReply | None) -> Outcome:
         chat.delivers = on_reply not in (None, _no_delivery)
@@ -192,7 +194,7 @@ class _AgentWorker(ProgramWorker[OnReply]):
 
 
 def _no_delivery(outcome: Outcome) -> None:
-    """The reply is in the run, and in the outcomes that `once` returns."""
+    """The default `on_reply`. The reply is still saved in the run, and returned with `once`."""
 
 
 class _Gate:
@@ -249,7 +251,7 @@ def _blocking(
 
 
 def _event_loop() -> asyncio.AbstractEventLoop:
-    """The thread's lasting loop, as in each framework's `run_sync`: connections belong to it."""
+    """Reuse the thread's event loop, as `run_sync` does, since open connections are bound to it."""
     loop = None
     with suppress(RuntimeError), warnings.catch_warnings(action="ignore"):
         loop = asyncio.get_event_loop()

@@ -1,4 +1,4 @@
-"""What a driven run remembers, and where each call finds its place in that on a replay."""
+"""The saved state of a driven run, and how each call finds its saved result on a replay."""
 
 from collections import Counter, defaultdict
 from typing import Any, Literal, TypeAlias
@@ -16,7 +16,7 @@ MAY_HAVE_HAPPENED = frozenset({"done", "in_progress", "outcome_unknown"})
 
 
 def first_state(run_input: Any, program: str) -> dict[str, Any]:
-    """It has the shape of every later state, so a rollback to the start needs no special case."""
+    """The first state has the shape of later ones, so a rollback to it needs no special case."""
     return {"input": run_input, "steps": {}, "program": program, "format": FORMAT}
 
 
@@ -77,20 +77,20 @@ class Memory:
 
 
 class Ledger:
-    """The run's actions as Waypost has them now, which count for more than what was remembered."""
+    """The run's actions on the server, which take precedence over the records in the state."""
 
     def __init__(self, attempts: list[Action]) -> None:
         self._by_id = {attempt.action_id: attempt for attempt in attempts}
         self._by_key: dict[str, list[Action]] = defaultdict(list)
         for attempt in attempts:
             self._by_key[attempt.key].append(attempt)
-        self._standing_failures = _standing_failures(attempts)
+        self._failures_to_replay = _failures_to_replay(attempts)
 
     def last_status(self, key: str) -> str | None:
         return self._by_key[key][-1].status if self._by_key[key] else None
 
-    def attempt_behind(self, key: str, record: dict[str, Any]) -> Action | None:
-        """The attempt that a remembered result or error came from. Early records name none."""
+    def attempt_for(self, key: str, record: dict[str, Any]) -> Action | None:
+        """The attempt that a saved result or error came from. Old records have no `action_id`."""
         if "action_id" in record:
             return self._by_id.get(record["action_id"])
         status = "failed" if "error" in record else "done"
@@ -99,9 +99,9 @@ class Ledger:
             (each for each in released if each.status == status), next(iter(released), None)
         )
 
-    def take_standing_failure(self, key: str, name: str, params: Any) -> Action | None:
-        """A failure that must be replayed as one. The key may have meant another action then."""
-        failures = self._standing_failures[key]
+    def pop_failure_to_replay(self, key: str, name: str, params: Any) -> Action | None:
+        """Pop a failure to replay. Name and parameters must match, since a key can be reused."""
+        failures = self._failures_to_replay[key]
         for attempt in failures:
             if attempt.name == name and values.same(attempt.params, params):
                 failures.remove(attempt)
@@ -116,7 +116,7 @@ def is_outdated(record: dict[str, Any], attempt: Action) -> bool:
     return attempt.status != "done" or not values.same(attempt.result, record["result"])
 
 
-def _standing_failures(ledger: list[Action]) -> dict[str, list[Action]]:
+def _failures_to_replay(ledger: list[Action]) -> dict[str, list[Action]]:
     """By key, the failed attempts that the agent followed with another action.
 
     That action may have been its second try or its fallback. Trying the first again after a

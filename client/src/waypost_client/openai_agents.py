@@ -30,7 +30,7 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from waypost_client import values
-from waypost_client.conversation import Answer, Framework, Reached, Turn
+from waypost_client.conversation import Answer, Framework, Turn, TurnResult
 from waypost_client.errors import ActionFailed
 from waypost_client.gates import AgentGate, AsyncAgentGate
 from waypost_client.tool_calls import Permit, ToolCall, faults_in, idempotency_key
@@ -54,7 +54,7 @@ def gated(tool: FunctionTool) -> FunctionTool:
     return gated_tool
 
 
-class _Unfit(Exception):
+class _InvalidParams(Exception):
     """Parameters that the tool cannot be called with."""
 
 
@@ -78,32 +78,32 @@ class _GatedInvoker:
             if not permit.was_done:
                 try:
                     start = self.prepare(permit.params)
-                except _Unfit as fault:
+                except _InvalidParams as fault:
                     await permit.refuse(str(fault))
             timeout = self._tool.timeout_seconds
             result = await permit.use(lambda: asyncio.wait_for(start(context), timeout), _to_json)
         except ActionFailed as failure:
             return str(failure)
-        return permit.told(_to_json(result)) if permit.edit or result is None else result
+        return permit.for_model(result, _to_json)
 
     def prepare(self, params: Any) -> Callable[[ToolContext[Any]], Awaitable[Any]]:
-        """The call with these parameters, ready to start. Raises `_Unfit`."""
+        """The call with these parameters, ready to start. Raises `_InvalidParams`."""
         if not isinstance(params, dict):
-            raise _Unfit("They must be a JSON object.")
+            raise _InvalidParams("They must be a JSON object.")
         text = values.dump(params).decode()
         if not self._schema:
             try:
                 jsonschema.validate(json.loads(text), self._tool.params_json_schema)
             except jsonschema.ValidationError as error:
-                raise _Unfit(f"{error.json_path}: {error.message}.") from error
+                raise _InvalidParams(f"{error.json_path}: {error.message}.") from error
             return lambda context: self._tool.on_invoke_tool(_with_arguments(context, text), text)
         # The SDK ignores these, so a misspelt edit would run with the parameter's default.
         if unknown := params.keys() - self._tool.params_json_schema.get("properties", {}).keys():
-            raise _Unfit(f"It has no parameter {', '.join(sorted(unknown))}.")
+            raise _InvalidParams(f"It has no parameter {', '.join(sorted(unknown))}.")
         try:
             parsed = self._schema.params_pydantic_model.model_validate_json(text)
         except ValidationError as error:
-            raise _Unfit(faults_in(error.errors())) from error
+            raise _InvalidParams(faults_in(error.errors())) from error
         args, kwargs = self._schema.to_call_args(parsed)
         takes_context = self._schema.takes_context
 
@@ -160,7 +160,7 @@ class _OpenAIAgents(Framework):
             raise TypeError("A message is text, or a list of the SDK's input items.")
         return given
 
-    async def advance(self, turn: Turn) -> Reached:
+    async def advance(self, turn: Turn) -> TurnResult:
         agent, options = self.agent, dict(turn.options)
         new_items = [
             item for each in turn.new_messages for item in ItemHelpers.input_to_new_input_list(each)
@@ -188,7 +188,8 @@ class _OpenAIAgents(Framework):
         return _reached(result, is_taken)
 
     async def _answered(self, turn: Turn, context: Any) -> RunState[Any]:
-        """Decisions come from Waypost at every load, so no saved approval has to survive one."""
+        """Load the paused run and apply Waypost's decisions, which are never stored in the
+        state."""
         override = context if isinstance(context, RunContextWrapper) else RunContextWrapper(context)
         state = await RunState.from_json(self.agent, turn.paused, context_override=override)
         for item in state.get_interruptions():
@@ -200,19 +201,19 @@ class _OpenAIAgents(Framework):
         return state
 
 
-def _reached(result: RunResult, took_new_messages: bool) -> Reached:
+def _reached(result: RunResult, took_new_messages: bool) -> TurnResult:
     messages = _to_json(result.to_input_list(mode="normalized"))
     if not result.interruptions:
         output = result.final_output
         reply = _to_json(output)
-        return Reached(messages, output=output, reply=reply, took_new_messages=took_new_messages)
+        return TurnResult(messages, output=output, reply=reply, took_new_messages=took_new_messages)
     calls = [_tool_call(item) for item in result.interruptions]
     state = result.to_state()
     if state.pending_input:
         state.clear_pending_input()
         took_new_messages = False
     paused = _without_contexts(state.to_json(context_serializer=lambda context: {}))
-    return Reached(messages, calls, paused, took_new_messages=took_new_messages)
+    return TurnResult(messages, calls, paused, took_new_messages=took_new_messages)
 
 
 def _without_contexts(saved: Any) -> Any:
@@ -238,7 +239,7 @@ def _tool_call(item: ToolApprovalItem) -> ToolCall:
     try:
         call["params"] = values.load((item.arguments or "{}").encode("utf-8", "backslashreplace"))
         invokers[-1].prepare(call["params"])
-    except (ValueError, _Unfit) as fault:
+    except (ValueError, _InvalidParams) as fault:
         call["params"], call["fault"] = item.arguments, str(fault)
     return call
 

@@ -23,10 +23,10 @@ def _item(step: str | Mapping[str, str] | PlanItem) -> dict[str, str]:
 
 
 def ticked_off(plan: list[dict[str, str]], passed: list[tuple[str, str]]) -> list[dict[str, str]]:
-    """Give each open item the status of a (label, status) that the run has passed.
+    """Give each open item the status from the (label, status) pairs that the run has passed.
 
-    A label that the plan lists twice must be passed twice. A failure shows only on an item
-    that no success is left for, since the agent may have tried again.
+    A label that the plan lists twice must be passed twice. Successes are applied before failures,
+    since the agent may have tried again.
     """
     statuses: dict[str, deque[str]] = defaultdict(deque)
     for label, status in sorted(passed, key=lambda each: each[1] != "done"):

@@ -1,4 +1,4 @@
-"""The name by which a worker tells its own runs from those of its agent's other functions."""
+"""Program names, by which a worker tells its own runs from those of the agent's other functions."""
 
 import functools
 import inspect
@@ -39,7 +39,7 @@ def is_among(program: str | None, names: Sequence[str]) -> bool:
 
 
 def _given(*arguments: Any) -> str:
-    """The functions that a wrapper holds, which tell it from the same wrapper around others."""
+    """Name the wrapped functions, so that one wrapper around different functions differs."""
     functions = [
         f"{_module_name(each.__module__).rpartition('.')[2]}:{each.__name__}"
         for each in arguments
@@ -57,7 +57,7 @@ def _enclosed(function: Callable[..., Any]) -> list[Any]:
 
 
 def _name_of_lambda(function: Callable[..., Any]) -> str:
-    """A lambda mostly just passes arguments to one function, and then it is that function."""
+    """A lambda that uses exactly one function takes that function's name."""
     code = function.__code__
     used = [*map(function.__globals__.get, code.co_names), *_enclosed(function)]
     match [each for each in used if inspect.isfunction(each) and each is not function]:

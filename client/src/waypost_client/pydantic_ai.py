@@ -28,7 +28,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
 from waypost_client import values
-from waypost_client.conversation import Answer, Framework, Reached, Turn
+from waypost_client.conversation import Answer, Framework, Turn, TurnResult
 from waypost_client.errors import ActionFailed
 from waypost_client.gates import AgentGate, AsyncAgentGate
 from waypost_client.tool_calls import Permit, ToolCall, faults_in, idempotency_key
@@ -73,7 +73,7 @@ class _GatedTools(WrapperToolset[Any]):
             try:
                 return await self.wrapped.call_tool(name, tool_args, ctx, tool)
             except ToolFailed as failure:
-                # Unlike ModelRetry, which is also what becomes of a timeout, this one is definite.
+                # `ToolFailed` is a definite failure, whereas `ModelRetry` may be a timeout.
                 raise ActionFailed(failure.message) from failure
 
         try:
@@ -83,8 +83,8 @@ class _GatedTools(WrapperToolset[Any]):
         if permit.was_done:
             result = _from_json(result)
         if isinstance(result, ToolReturn):
-            return replace(result, return_value=_told(permit, result.return_value))
-        return _told(permit, result)
+            return replace(result, return_value=permit.for_model(result.return_value, _to_json))
+        return permit.for_model(result, _to_json)
 
 
 @dataclass
@@ -137,7 +137,7 @@ class _PydanticAI(Framework):
             ) from error
         return _PROMPT.dump_python(prompt, mode="json")["content"]
 
-    async def advance(self, turn: Turn) -> Reached:
+    async def advance(self, turn: Turn) -> TurnResult:
         options = dict(turn.options)
         options["capabilities"] = [*options.get("capabilities", []), _Gating(_Answers(turn))]
         output_type = options.get("output_type") or self.agent.output_type
@@ -151,10 +151,10 @@ class _PydanticAI(Framework):
         )
         messages, output = _history_to_json(result.all_messages()), result.output
         if not isinstance(output, DeferredToolRequests):
-            return Reached(messages, output=output, reply=_to_json(output))
+            return TurnResult(messages, output=output, reply=_to_json(output))
         for call in output.calls:
             raise UserError(f"{call.tool_name} is an external tool, which nothing here would run.")
-        return Reached(messages, [_tool_call(call) for call in output.approvals])
+        return TurnResult(messages, [_tool_call(call) for call in output.approvals])
 
 
 def _may_pause(output_type: Any) -> bool:
@@ -185,10 +185,6 @@ def _tool_call(call: ToolCallPart) -> ToolCall:
     return ToolCall(id=call.tool_call_id, name=call.tool_name, params=params)
 
 
-def _told(permit: Permit, result: Any) -> Any:
-    return permit.told(_to_json(result)) if permit.edit or result is None else result
-
-
 def _to_json(result: Any) -> Any:
     if isinstance(result, ToolReturn):
         return _RETURN.dump_python(result, mode="json")
@@ -201,7 +197,7 @@ def _from_json(result: Any) -> Any:
 
 
 def _plain(saved: Any) -> Any:
-    """With ordinary floats. Pydantic's own JSON parser refuses some text that a state may hold."""
+    """Convert to plain floats. Pydantic's JSON parser refuses some text that a state may hold."""
     return json.loads(values.dump(saved))
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
-from waypost_client import errors, telling, values
+from waypost_client import errors, model_messages, values
 from waypost_client.errors import ActionFailed, NotJSON
 from waypost_client.memory import Ledger, Memory, Section, is_outdated
 from waypost_client.outcomes import describe, failure_text, storable
@@ -15,7 +15,7 @@ from waypost_client.plans import PlanSteps, plan_items, ticked_off
 from waypost_client.results import Claim, Resumed, RunInfo
 from waypost_client.routes import Routes, Tags
 from waypost_client.runtime import blocking
-from waypost_client.unwinding import Unwind, Waiting, past_recall, unwinding
+from waypost_client.unwinding import Unwind, Waiting, after_release, unwinding
 
 logger = logging.getLogger("waypost_client")
 
@@ -36,7 +36,7 @@ class Performed:
     @property
     def edit(self) -> str | None:
         """What a reviewer changed, in a sentence for a model. None if nothing."""
-        return telling.edit(self.requested, self.params)
+        return model_messages.edit(self.requested, self.params)
 
 
 class AsyncRun:
@@ -46,7 +46,7 @@ class AsyncRun:
         self.info: RunInfo = resumed.run
         self.input: Any = values.round_trip(resumed.state["input"])
         self.last_action: Performed | None = None
-        # Kept, so that a function that swallows it can neither go on nor finish the run.
+        # Raised again by each later call, in case the agent's function swallowed it.
         self._unwound: Unwind | None = None
         self._routes = routes
         self._runtime = routes.connection.runtime
@@ -75,7 +75,7 @@ class AsyncRun:
 
         The result is returned as JSON gives it back, so a replay sees what the first run saw.
         """
-        with self._turn():
+        with self._exclusive_call():
             self._runtime.check(function)
             slot = self._memory.visit("steps", label)
             if slot in self._memory.saved("steps"):
@@ -102,7 +102,7 @@ class AsyncRun:
         The function gets the approved parameters, which a reviewer may have edited, and
         `last_action` then has them. Reviewers see `summary`; `label` names the next checkpoint.
         """
-        with self._turn():
+        with self._exclusive_call():
             self._runtime.check(function)
             label = label or summary or name
             if key is None:
@@ -124,11 +124,11 @@ class AsyncRun:
             try:
                 claim = await self._claim(name, requested, key, summary)
                 record["action_id"] = claim.action_id
-                if telling.edit(requested, claim.params):
+                if model_messages.edit(requested, claim.params):
                     record["edited"] = values.round_trip(claim.params)
                 ran = record.get("edited", requested)
                 self.last_action = Performed(name, *values.round_trip([requested, ran]))
-                with past_recall():
+                with after_release():
                     result = claim.result
                     if claim.status == "go":
                         result = await self._perform(name, function, claim)
@@ -147,7 +147,7 @@ class AsyncRun:
 
     async def ask(self, question: str, *, summary: str | None = None) -> str | None:
         """Wait for an officer's answer. It is None if they approved without giving one."""
-        with self._turn():
+        with self._exclusive_call():
             question = question.strip()
             self._questions += 1
             slot = self._memory.visit("answers", question)
@@ -161,7 +161,7 @@ class AsyncRun:
 
     async def plan(self, steps: PlanSteps) -> None:
         """Set the plan. An item is marked done when a step with its text as label is saved."""
-        with self._turn():
+        with self._exclusive_call():
             items = plan_items(steps)
             plan = ticked_off(items, self._passed)
             if plan != self._saved_plan and not self._memory.replaying:
@@ -171,7 +171,7 @@ class AsyncRun:
             self._plan = items
 
     async def _keep_result(self, result: Any) -> None:
-        """For the driver, before it finishes the run, so that `drive` can give the result again."""
+        """Save the function's result, so that `drive` can return it again for the finished run."""
         try:
             kept = values.round_trip(result, "result")
             if kept is not None or self._head_has_result:
@@ -180,7 +180,7 @@ class AsyncRun:
             logger.warning("The result of %s is not saved: %s", self.info.url, fault)
 
     async def _prepare_retry(self) -> None:
-        """For the driver, before it fails the run: a retry must not just replay failed actions."""
+        """Mark failed actions, so that a retry of the run tries them again."""
         if state := self._memory.state_for_retry():
             await self._save_for_driver(state, "Failed actions marked for a retry")
 
@@ -189,7 +189,7 @@ class AsyncRun:
         await self._routes.save(info.user_id, state, label, run=info.name, lease=self._lease)
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _exclusive_call(self) -> Iterator[None]:
         """Calls are matched to what was saved by their order, so they must not overlap."""
         if self._unwound:
             raise self._unwound
@@ -214,9 +214,9 @@ class AsyncRun:
         saved: dict[str, Any] = self._memory.saved("actions").get(slot, {})
         if values.dump({field: saved.get(field) for field in record}) != values.dump(record):
             saved = {}
-        attempt = self._ledger.attempt_behind(key, saved) if saved else None
+        attempt = self._ledger.attempt_for(key, saved) if saved else None
         ran = attempt.params if attempt else record["requested"]
-        failure = self._ledger.take_standing_failure(key, record["name"], ran)
+        failure = self._ledger.pop_failure_to_replay(key, record["name"], ran)
         if attempt and is_outdated(saved, attempt):
             return None
         if saved and not saved.get("try_again"):
@@ -257,8 +257,8 @@ class AsyncRun:
         logger.error("The outcome of %s in %s is unknown.", name, self.info.url, exc_info=error)
         note = {"unknown_outcome": {"action": name, "error": describe(error)}}
         await self._save(self._memory.state | note, f"Outcome unknown: {name}")
-        # An action counts as unknown, and reaches the queue, once its lease has ended. The save
-        # has just shown that the lease is ours, so this resume takes the run from nobody.
+        # Resuming ends the lease, which puts the action in the queue as unknown. The save above
+        # proved that the lease is ours, so no other worker loses it.
         with unwinding():
             await self._routes.resume(self.info.user_id, self.info.name)
         raise Waiting(f"A person must record whether {name} happened.", error=error)

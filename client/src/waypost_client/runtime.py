@@ -26,7 +26,7 @@ class Runtime(Protocol):
         """Refuse a user's function that this runtime cannot call, before anything is claimed."""
 
     async def resolve(self, result: Any) -> Any:
-        """The value behind what a user's function returned."""
+        """Await what a user's function returned, if it is awaitable."""
 
 
 class AsyncRuntime:

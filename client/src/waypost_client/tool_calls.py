@@ -7,7 +7,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, NoReturn, NotRequired, TypedDict
 
-from waypost_client import errors, telling, values
+from waypost_client import errors, model_messages, values
 from waypost_client.errors import ActionFailed, NotJSON
 from waypost_client.outcomes import failure_text
 from waypost_client.results import Claim
@@ -46,15 +46,15 @@ class Permit:
     def __init__(self, routes: Routes, call: ToolCall, claim: Claim) -> None:
         self.call = call
         self.params: Any = call["params"] if claim.params is None else claim.params
-        self.edit = telling.edit(call["params"], self.params)
+        self.edit = model_messages.edit(call["params"], self.params)
         self.was_done = claim.status == "done"
-        # Kept, since a framework may turn what a tool raises into words for the model.
+        # Raised again later, since a framework may turn a tool's exception into text for the model.
         self.unwound: Unwind | None = None
         self._routes, self._claim = routes, claim
         self._is_spent = self.was_done
 
     async def use(self, body: Callable[[], Awaitable[Any]], to_json: Callable[[Any], Any]) -> Any:
-        """What the tool returns, or returned before. `ActionFailed` is in words for the model."""
+        """Run the tool once, or replay its result. An `ActionFailed` has text for the model."""
         if self.was_done:
             return self._claim.result
         if self._is_spent:
@@ -81,9 +81,11 @@ class Permit:
             await self._report(None)
         return returned
 
-    def told(self, result: Any) -> Any:
-        """What the model gets for a result in JSON."""
-        return telling.done(result, self.call["params"], self.params)
+    def for_model(self, result: Any, to_json: Callable[[Any], Any]) -> Any:
+        """The result, or text for the model if there is no result or a reviewer made an edit."""
+        if self.edit or result is None:
+            return model_messages.done(to_json(result), self.call["params"], self.params)
+        return result
 
     async def refuse(self, fault: str) -> NoReturn:
         """Record that the tool did not start, since the approved parameters do not fit it."""
@@ -91,7 +93,7 @@ class Permit:
         await self._fail(ActionFailed(f"The parameters do not fit the tool: {fault}"))
 
     async def close(self) -> None:
-        """A "go" that never reached its tool certainly did not happen."""
+        """Report the action as failed if it was released but its tool never started."""
         if not self._is_spent:
             self._is_spent = True
             with suppress(ActionFailed):
@@ -99,7 +101,9 @@ class Permit:
 
     async def _fail(self, failure: ActionFailed) -> NoReturn:
         await self._report(error=failure_text(failure))
-        raise ActionFailed(telling.refused(failure, self.call["params"], self.params)) from failure
+        raise ActionFailed(
+            model_messages.refused(failure, self.call["params"], self.params)
+        ) from failure
 
     async def _report(self, result: Any = None, error: str | None = None) -> None:
         try:

@@ -7,7 +7,7 @@ from waypost_client import errors
 from waypost_client.errors import ActionFailed, WaypostError
 from waypost_client.results import Review
 
-# Refusals of what the agent asked for, which are its to handle. Any other unwinds it.
+# The agent's function may catch these errors. Any other `WaypostError` ends the function.
 FOR_THE_AGENT = (
     errors.ActionRejected,
     errors.DryRun,
@@ -33,14 +33,14 @@ class Waiting(Unwind):
 
 
 class Interrupted(Unwind):
-    """Waypost was away, or took the run from this worker. The agent is not at fault."""
+    """Waypost was unreachable, or took the run from this worker. The agent is not at fault."""
 
     def __init__(self, error: Exception) -> None:
         super().__init__(str(error))
         self.error = error
 
 
-class Broken(Unwind):
+class FailedAfterRelease(Unwind):
     """A fault after an action was done. An agent that caught it might do the action again."""
 
     def __init__(self, error: Exception) -> None:
@@ -50,7 +50,7 @@ class Broken(Unwind):
 
 @contextmanager
 def unwinding() -> Iterator[None]:
-    """Keep from the agent's own `except` clauses the errors that it must not carry on after."""
+    """Turn errors that the agent must not catch into `Unwind`, which `except Exception` misses."""
     try:
         yield
     except FOR_THE_AGENT:
@@ -62,11 +62,11 @@ def unwinding() -> Iterator[None]:
 
 
 @contextmanager
-def past_recall() -> Iterator[None]:
+def after_release() -> Iterator[None]:
     """Once an action is released, only `ActionFailed` may tell the agent to try another way."""
     try:
         yield
     except ActionFailed:
         raise
     except Exception as error:
-        raise Broken(error) from error
+        raise FailedAfterRelease(error) from error

@@ -32,7 +32,7 @@ class SpelledFloat(float):
 
 
 class _Unwritable(Exception):
-    """Gathers its path on the way out, so that writing a good value tracks none."""
+    """Its path is built as it propagates, so that writing a valid value tracks no path."""
 
     def __init__(self, fault: str) -> None:
         self.fault = fault
@@ -43,14 +43,14 @@ def load(data: bytes) -> Any:
     try:
         return msgspec.json.Decoder(float_hook=_read_fraction).decode(data)
     except msgspec.DecodeError:
-        # It refuses two things that a state may hold: lone surrogates, and very long integers.
+        # msgspec refuses lone surrogates and very long integers, which a state may hold.
         return json.loads(data, parse_int=_read_integer, parse_float=_read_fraction)
 
 
 def dump(value: Any, name: str = "value") -> bytes:
     """Raises `NotJSON`, which calls the value `name` and gives the path to the fault."""
     with suppress(TypeError, ValueError, RecursionError, msgspec.EncodeError):
-        # Over ten times faster. It comes first, since it stops at a value that contains itself.
+        # msgspec is over ten times faster. It runs before `_is_plain`, since it detects cycles.
         written = msgspec.json.encode(value)
         if _is_plain(value):
             return written

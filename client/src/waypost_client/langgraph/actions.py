@@ -8,7 +8,7 @@ from typing import Any, NoReturn, TypeAlias
 
 from langgraph.errors import GraphInterrupt
 
-from waypost_client import errors, telling, values
+from waypost_client import errors, model_messages, values
 from waypost_client.errors import ActionFailed, WaypostError
 from waypost_client.langgraph import recording
 from waypost_client.langgraph.notes import Note
@@ -24,7 +24,7 @@ logger = logging.getLogger("waypost_client")
 
 Perform: TypeAlias = Callable[[Any], Awaitable[Any]]
 
-FOR_THE_MODEL = (*telling.REFUSALS, ResultLost)
+FOR_THE_MODEL = (*model_messages.REFUSALS, ResultLost)
 
 _idempotency_key: ContextVar[str] = ContextVar("idempotency_key")
 
@@ -39,7 +39,7 @@ def idempotency_key() -> str:
 
 async def key_in_thread(task: Task, name: str, content: Any) -> str:
     call = task.count(name, content)
-    return key_for(name, await task.saved_places(), call)
+    return key_for(name, await task.saved_positions(), call)
 
 
 @dataclass
@@ -60,20 +60,21 @@ class GatedAction:
             with self.task.calling():
                 return await self._run(perform)
         except GraphInterrupt:
-            # Inside a gated function, that function is itself one of the calls under way.
+            # A nested gated call must not wait for other calls, since its own caller is one of
+            # them.
             if _idempotency_key.get(None) is None:
                 await self.task.await_other_calls()
             raise
 
-    def told(self, error: Exception) -> str:
+    def for_model(self, error: Exception) -> str:
         """What the model gets for one of `FOR_THE_MODEL`."""
         if isinstance(error, ResultLost):
-            return " ".join(filter(None, [telling.edit(self.params, self.ran), str(error)]))
-        return telling.refused(error, self.params, self.ran)
+            return " ".join(filter(None, [model_messages.edit(self.params, self.ran), str(error)]))
+        return model_messages.refused(error, self.params, self.ran)
 
     async def _run(self, perform: Perform) -> Recorded:
         # Waypost learns of time travel from a saved step, and a reviewer decides on the last one.
-        await self.task.saved_places()
+        await self.task.saved_positions()
         try:
             claim = await self._claim()
         except (errors.OutcomeUnknown, errors.ActionInProgress) as doubt:
@@ -123,7 +124,7 @@ class GatedAction:
 
     async def _replay(self, claim: Claim) -> Recorded:
         threads = self.task.threads
-        by_person = recording.is_serialized(claim.result) and recording.is_typed(
+        by_person = recording.is_serialized(claim.result) and recording.is_typed_by_person(
             await threads.routes.action(claim.action_id)
         )
         return recording.replay(threads.serde, self.name, claim.result, by_person=by_person)
@@ -138,7 +139,7 @@ class GatedAction:
             raise
         except Exception as error:
             logger.error("The outcome of %s is unknown: %s", self.name, describe(error))
-            # Claiming again shows that the lease is still ours, so that we take it from nobody.
+            # A second claim proves that the lease is still ours before we end it.
             try:
                 await self._claim()
             except errors.ActionInProgress:
@@ -150,7 +151,7 @@ class GatedAction:
             _idempotency_key.reset(token)
 
     async def _report(self, claim: Claim, returned: Any) -> Recorded:
-        """Raises nothing that a node could catch, and so take for a reason to act again."""
+        """Report the result. Never raises an error that a node could catch and then act again."""
         threads, call_id = self.task.threads, self.use.call_id if self.use else None
         try:
             record = recording.record_of(threads.serde, returned, call_id)
@@ -164,7 +165,7 @@ class GatedAction:
         except WaypostError as error:
             logger.error("%s was done, but that could not be recorded: %s", self.name, error)
             self._await_outcome()
-        # JSON comes back as a replay will give it.
+        # Return the JSON record where there is one, so that a replay returns the same value.
         return Recorded(record if recording.is_plain(record) else returned, call_id)
 
     def _lost(self, fault: Exception) -> dict[str, str]:

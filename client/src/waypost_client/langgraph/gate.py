@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar, cast, overload
 from langchain_core.tools import BaseTool, ToolException
 
 from waypost_client.langgraph.actions import FOR_THE_MODEL, GatedAction, key_in_thread
-from waypost_client.langgraph.callers import calling_tool
+from waypost_client.langgraph.call_stack import calling_tool
 from waypost_client.langgraph.parameters import Arguments
 from waypost_client.langgraph.tasks import Task
 from waypost_client.langgraph.tool_results import ToolUse
@@ -52,7 +52,7 @@ def gated(
     if not bodies:
         raise TypeError("Gate a tool made by @tool, or the function that this tool calls.")
     changes: dict[str, Any] = {part: gate.around(body) for part, body in bodies.items()}
-    # The only errors that leave the gate are its own words for the model.
+    # The gate raises `ToolException` only with text that is meant for the model.
     changes["handle_tool_error"] = True
     return target.model_copy(update=changes)
 
@@ -91,7 +91,7 @@ class _Gate:
         key = _fill(self.key, arguments.params)
         key = key or await key_in_thread(task, self.name, arguments.as_declared)
         summary = _fill(self.summary, arguments.params)
-        arguments.keep_form(task.invocation.sole_parameters.get(key))
+        arguments.match_stored_params(task.invocation.sole_parameters.get(key))
         call_id = arguments.tool_call_id or task.tool_call_id
         use = ToolUse.of(arguments.tool, call_id) if arguments.tool else None
         action = GatedAction(task, self.name, key, arguments.params, summary, use)
@@ -100,11 +100,11 @@ class _Gate:
             recorded = await action.run(lambda approved: resolve(arguments.call(approved)))
         except FOR_THE_MODEL as error:
             if self.tool:
-                raise ToolException(action.told(error)) from error
+                raise ToolException(action.for_model(error)) from error
             if use is None or use.call_id is None:
                 raise
             # Below `@tool`, the gate cannot give the tool a handler for errors.
-            message = use.error(action.told(error))
+            message = use.error(action.for_model(error))
             return (message, None) if use.returns_pair else message
         return use.output(recorded, action.params, action.ran) if use else recorded.result
 

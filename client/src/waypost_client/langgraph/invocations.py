@@ -1,4 +1,4 @@
-"""What a saver remembers between LangGraph's calls. Its copies and its two runtimes share it."""
+"""State kept between LangGraph's calls, shared by a saver's copies and by sync and async calls."""
 
 import threading
 from collections import OrderedDict
@@ -19,15 +19,15 @@ RUNTIME = "__pregel_runtime"
 TASK_ID = "__pregel_task_id"
 # In a subgraph's config: whether it goes on from its checkpoint, and so ignores its input.
 RESUMING = "__pregel_resuming"
-# What a worker puts there. LangGraph saves no key that begins with two underscores.
+# Config keys that our worker sets. LangGraph saves no key that begins with two underscores.
 IF_READY = "__waypost_if_ready"
 USER_ID = "__waypost_user_id"
 
-GLANCE_SECONDS = 0.01
-_MOST_REMEMBERED = 10_000
-# A request takes a state of the full size and this much beside it, even if all is escaped.
-_MOST_CARRIED_BYTES = 256 * 1024
-_MOST_CARRIED_TASKS = 500
+POLL_SECONDS = 0.01
+_MAX_CACHE_ENTRIES = 10_000
+# How much of the queued writes fits in one request beside a state of the maximum size.
+_MAX_BATCH_BYTES = 256 * 1024
+_MAX_BATCH_TASKS = 500
 
 
 class Thread(NamedTuple):
@@ -35,9 +35,7 @@ class Thread(NamedTuple):
     name: str
 
 
-class Recent(Generic[T]):
-    """The values that were used last."""
-
+class LRUCache(Generic[T]):
     def __init__(self) -> None:
         self._values: OrderedDict[Hashable, T] = OrderedDict()
         self._lock = threading.Lock()
@@ -52,13 +50,13 @@ class Recent(Generic[T]):
         with self._lock:
             self._values[key] = value
             self._values.move_to_end(key)
-            if len(self._values) > _MOST_REMEMBERED:
+            if len(self._values) > _MAX_CACHE_ENTRIES:
                 self._values.popitem(last=False)
 
 
 @dataclass(eq=False)
-class Parcel:
-    """A task's writes, which wait a moment to travel with the checkpoint that follows them."""
+class QueuedWrite:
+    """A task's writes, queued briefly so that they can share a request with the next checkpoint."""
 
     namespace: str
     task: dict[str, Any]
@@ -71,7 +69,7 @@ class Parcel:
 
     @property
     def is_small(self) -> bool:
-        return self.size <= _MOST_CARRIED_BYTES
+        return self.size <= _MAX_BATCH_BYTES
 
 
 class Caller(NamedTuple):
@@ -92,7 +90,7 @@ class Invocation:
     # Going back to a checkpoint, LangGraph reads that one and then the newest.
     reads_again: bool
     graph: Outline | None
-    # The keys of the ledger's actions that have one parameter only, each with that one's name.
+    # By action key, the parameter's name, for actions that have exactly one parameter.
     sole_parameters: dict[str, str]
     notes: set[Note] = field(default_factory=set)
     # As `Pauses.parked`, for the graph and its subgraphs, until each task is at the gate again.
@@ -102,41 +100,41 @@ class Invocation:
     has_delta_channels: bool = False
     failure: Exception | None = None
     callers: dict[str, Caller] = field(default_factory=dict)
-    _parcels: list[Parcel] = field(default_factory=list)
+    _queue: list[QueuedWrite] = field(default_factory=list)
     _lease_changes: list[object] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def leave(self, parcel: Parcel) -> None:
+    def enqueue(self, queued: QueuedWrite) -> None:
         with self._lock:
-            self._parcels.append(parcel)
+            self._queue.append(queued)
 
     @contextmanager
-    def carrying(self, namespace: str) -> Iterator[list[dict[str, Any]]]:
-        """Take the writes that wait. They count as saved only if the block ends well."""
-        taken: list[Parcel] = []
-        room = _MOST_CARRIED_BYTES
+    def dequeuing(self, namespace: str) -> Iterator[list[dict[str, Any]]]:
+        """Take the queued writes. They are queued again if the block raises."""
+        taken: list[QueuedWrite] = []
+        room = _MAX_BATCH_BYTES
         with self._lock:
-            for parcel in self._parcels:
-                if parcel.namespace == namespace and len(taken) < _MOST_CARRIED_TASKS:
-                    if (room := room - parcel.size) < 0:
+            for queued in self._queue:
+                if queued.namespace == namespace and len(taken) < _MAX_BATCH_TASKS:
+                    if (room := room - queued.size) < 0:
                         break
-                    parcel.taken = True
-                    taken.append(parcel)
-            self._parcels = [parcel for parcel in self._parcels if not parcel.taken]
+                    queued.taken = True
+                    taken.append(queued)
+            self._queue = [queued for queued in self._queue if not queued.taken]
         try:
-            yield [parcel.task for parcel in taken]
+            yield [queued.task for queued in taken]
         except BaseException:
             with self._lock:
-                self._parcels[:0] = taken
-                for parcel in taken:
-                    parcel.taken = False
+                self._queue[:0] = taken
+                for queued in taken:
+                    queued.taken = False
             raise
-        for parcel in taken:
-            parcel.saved = True
+        for queued in taken:
+            queued.saved = True
 
     @contextmanager
     def changing_lease(self) -> Iterator[None]:
-        """Around a call of ours that may end the lease while other branches are using it."""
+        """Wrap a request that may end the lease while parallel branches are using it."""
         self._lease_changes.append(None)
         try:
             yield
@@ -144,13 +142,14 @@ class Invocation:
             self._lease_changes.pop()
 
     async def under_lease(self, runtime: Runtime, call: Callable[[str | None], Awaitable[T]]) -> T:
-        """Call again if it was this invocation itself that ended the lease."""
+        """Make the call with the lease, and retry if this invocation replaced the lease
+        meanwhile."""
         while True:
             lease = self.lease
             try:
                 return await call(lease)
             except LeaseLost:
                 while self._lease_changes and self.lease == lease:
-                    await runtime.sleep(GLANCE_SECONDS)
+                    await runtime.sleep(POLL_SECONDS)
                 if self.lease == lease:
                     raise

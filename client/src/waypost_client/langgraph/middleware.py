@@ -90,7 +90,7 @@ class GateMiddleware(AgentMiddleware[Any, Any, Any]):
         try:
             return use.answer(await action.run(perform), params, action.ran)
         except FOR_THE_MODEL as error:
-            return use.error(action.told(error))
+            return use.error(action.for_model(error))
 
     def _description(self, config: InterruptOnConfig, request: ToolCallRequest) -> str | None:
         description = config.get("description")
@@ -142,7 +142,7 @@ def _result_of(answer: Any, use: ToolUse) -> Any:
     if not isinstance(answer, ToolMessage):
         return answer
     if answer.status == "error":
-        # A handler has turned an exception into words, and only `ActionFailed` is certain.
+        # The tool's error handler hid the exception, so the action's outcome is unknown.
         raise RuntimeError(answer.text)
     if answer.additional_kwargs or answer.response_metadata:
         return answer

@@ -1,4 +1,4 @@
-"""Which action a tool call claimed. It is saved with the step, for when a message overtakes it."""
+"""Links a tool call to its action, so that the call can be answered if a new message interrupts."""
 
 import dataclasses
 from collections.abc import Sequence

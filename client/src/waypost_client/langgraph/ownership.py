@@ -7,7 +7,7 @@ from langgraph.checkpoint.base import Checkpoint
 from langgraph.checkpoint.serde.types import TASKS
 from langgraph.prebuilt import ToolNode
 
-from waypost_client.langgraph.callers import Graph
+from waypost_client.langgraph.call_stack import Graph
 
 _UNNAMED = "LangGraph"
 _TRIGGER = "branch:to:"
@@ -29,13 +29,13 @@ class Outline(NamedTuple):
 def is_own(graph: Graph, saved_by: Outline | None, head: Checkpoint) -> bool:
     """`saved_by` is None for a thread that was imported, or saved by the first release."""
     if saved_by is None:
-        return _can_go_on(graph, head)
+        return _can_continue(graph, head)
     outline = Outline.of(graph)
     if saved_by.name or saved_by == outline:
         return saved_by.name == outline.name
     # A graph that has only gained or only lost parts may be another version of the same one.
     then, now = set(saved_by.parts), set(outline.parts)
-    return (then <= now or now <= then) and _can_go_on(graph, head)
+    return (then <= now or now <= then) and _can_continue(graph, head)
 
 
 def due_nodes(checkpoint: Checkpoint) -> set[str]:
@@ -44,8 +44,8 @@ def due_nodes(checkpoint: Checkpoint) -> set[str]:
     return due | {getattr(send, "node", "") for send in values.get(TASKS) or ()}
 
 
-def _can_go_on(graph: Graph, head: Checkpoint) -> bool:
-    """Whether it has the nodes that are due, and a tool for the calls that wait for them."""
+def _can_continue(graph: Graph, head: Checkpoint) -> bool:
+    """Whether the graph has the nodes that run next, and a tool for the pending tool calls."""
     values, due = head["channel_values"], due_nodes(head)
     ran = {node for node in head["versions_seen"] if not node.startswith("__")}
     if not due <= graph.nodes.keys() or (ran and not due and ran.isdisjoint(graph.nodes)):

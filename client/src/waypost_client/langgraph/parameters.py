@@ -66,8 +66,8 @@ class Arguments:
                 return str(value)
         return None
 
-    def keep_form(self, sole_parameter: str | None) -> None:
-        """The first release claimed `as_declared`, and a claim must match what the ledger has."""
+    def match_stored_params(self, sole_parameter: str | None) -> None:
+        """Actions stored by the first release have nested `**arguments`, and a claim must match."""
         if self._rest and sole_parameter == self._rest and self._rest not in self.params:
             self.params = self.as_declared
 

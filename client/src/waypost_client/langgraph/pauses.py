@@ -1,7 +1,7 @@
-"""A graph that waits for Waypost, as its pending writes show it.
+"""Read from a graph's pending writes whether it waits for Waypost.
 
-LangGraph hands a resume value to whichever `interrupt()` comes next in the node. A value that is
-sent while the node waits for a review answers no question of the app's, so it is kept from them.
+LangGraph hands a resume value to whichever `interrupt()` comes next in the node. A value sent while
+the node waits for a review was not meant for the app's own interrupts, so it is withheld from them.
 """
 
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _OURS = "waypost"
 
 
 def park(reason: str, review: Review | None = None) -> NoReturn:
-    """Interrupt the graph. Unlike `interrupt()`, this takes no resume value and counts as none."""
+    """Interrupt the graph. Unlike `interrupt()`, this does not consume a resume value."""
     about = {"review_id": review.review_id, "url": review.url} if review else {}
     namespace = get_config()["configurable"]["checkpoint_ns"]
     raise GraphInterrupt((Interrupt.from_ns({_OURS: reason, **about}, namespace),))

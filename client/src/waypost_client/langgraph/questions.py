@@ -20,7 +20,7 @@ async def aask(question: str, *, summary: str | None = None) -> str | None:
 async def answer_to(task: Task, question: str, summary: str | None) -> str | None:
     question, invocation = question.strip(), task.invocation
     call = task.count("question", question)
-    places = await task.saved_places()
+    positions = await task.saved_positions()
     wording = 1
 
     async def request(lease: str | None) -> Review:
@@ -29,7 +29,7 @@ async def answer_to(task: Task, question: str, summary: str | None) -> str | Non
                 invocation.run_id,
                 summary or question[:LONGEST_LABEL],
                 question=question,
-                key=key_for("question", places, call, wording),
+                key=key_for("question", positions, call, wording),
                 lease=lease,
             )
             if review.status != "approved":

@@ -34,7 +34,7 @@ class ResultLost(RuntimeError):
 
 
 class Recorded(NamedTuple):
-    """`tool_call_id` is the call that the tool messages in the result were written for."""
+    """`tool_call_id` is the call that any tool messages in `result` originally answered."""
 
     result: Any
     tool_call_id: str | None = None
@@ -49,7 +49,7 @@ def record_of(serde: SerializerProtocol, returned: Any, tool_call_id: str | None
     except NotJSON:
         pass
     kind, data = serde.dumps_typed(returned)
-    value = _spelled_out(msgspec.msgpack.decode(data) if kind == "msgpack" else bytes(data))
+    value = _msgpack_to_json(msgspec.msgpack.decode(data) if kind == "msgpack" else bytes(data))
     return {"value": value, _SERIALIZED: kind, "tool_call_id": tool_call_id}
 
 
@@ -65,20 +65,20 @@ def is_serialized(record: Any) -> bool:
     return isinstance(record, dict) and _SERIALIZED in record
 
 
-def is_typed(action: Action) -> bool:
-    """Whether a person gave the result. One who only sided with the agent's report did not."""
+def is_typed_by_person(action: Action) -> bool:
+    """Whether a person typed the result, rather than only confirming the agent's report."""
     return action.reported_by is not None and action.result_typed is not False
 
 
 def replay(serde: SerializerProtocol, name: str, record: Any, *, by_person: bool) -> Recorded:
-    """A serializer calls the classes that it is given, so it gets nothing that a person typed."""
+    """Deserializing can run code, so a result that a person typed is never deserialized."""
     if _is_lost(record):
         raise ResultLost(f"{name} was done, but its result could not be recorded. {record[_LOST]}")
     if not is_serialized(record):
         return Recorded(record)
     if by_person:
         raise ResultLost(f"{name} was done, but a person can record its result only as plain JSON.")
-    kind, value = record[_SERIALIZED], _packable(record["value"])
+    kind, value = record[_SERIALIZED], _json_to_msgpack(record["value"])
     data = msgspec.msgpack.encode(value) if kind == "msgpack" else value
     return Recorded(serde.loads_typed((kind, data)), record["tool_call_id"])
 
@@ -87,20 +87,20 @@ def _is_lost(record: Any) -> bool:
     return isinstance(record, dict) and _LOST in record
 
 
-def _spelled_out(value: Any) -> Any:
+def _msgpack_to_json(value: Any) -> Any:
     match value:
         case msgspec.msgpack.Ext():
-            return _extension(value.code, _spelled_out(msgspec.msgpack.decode(value.data)))
+            return _extension(value.code, _msgpack_to_json(msgspec.msgpack.decode(value.data)))
         case bytes():
             return {"__bytes__": base64.b64encode(value).decode()}
         case float() if not math.isfinite(value):
             return {"__float__": repr(value)}
         case list() | tuple():
-            return [_spelled_out(item) for item in value]
+            return [_msgpack_to_json(item) for item in value]
         case dict() if all(isinstance(key, str) and key not in _MARKS for key in value):
-            return {key: _spelled_out(item) for key, item in value.items()}
+            return {key: _msgpack_to_json(item) for key, item in value.items()}
         case dict():
-            return {"__pairs__": _spelled_out(list(value.items()))}
+            return {"__pairs__": _msgpack_to_json(list(value.items()))}
     return value
 
 
@@ -116,23 +116,27 @@ def _extension(code: int, content: Any) -> dict[str, Any]:
     return {"__extension__": code, "value": content}
 
 
-def _packable(value: Any) -> Any:
+def _json_to_msgpack(value: Any) -> Any:
     match value:
         case {"__class__": [name, module, code, *method], **fields}:
             inner = fields.get("__secret__", fields.get("__value__", fields))
-            return _packable({"__extension__": code, "value": [module, name, inner, *method]})
+            return _json_to_msgpack(
+                {"__extension__": code, "value": [module, name, inner, *method]}
+            )
         case {"__extension__": code, "value": content}:
-            return msgspec.msgpack.Ext(code, msgspec.msgpack.encode(_packable(content)))
+            return msgspec.msgpack.Ext(code, msgspec.msgpack.encode(_json_to_msgpack(content)))
         case {"__bytes__": text}:
             return base64.b64decode(text)
         case {"__float__": text} | (float() as text):
             return float(text)
         case {"__pairs__": pairs}:
             # A key is packed here, since a list or an extension cannot be a key in Python.
-            packed = (msgspec.msgpack.encode(_packable(part)) for pair in pairs for part in pair)
+            packed = (
+                msgspec.msgpack.encode(_json_to_msgpack(part)) for pair in pairs for part in pair
+            )
             return msgspec.Raw(b"\xdf" + len(pairs).to_bytes(4) + b"".join(packed))
         case list():
-            return [_packable(item) for item in value]
+            return [_json_to_msgpack(item) for item in value]
         case dict():
-            return {key: _packable(item) for key, item in value.items()}
+            return {key: _json_to_msgpack(item) for key, item in value.items()}
     return value

@@ -1,4 +1,4 @@
-"""The checkpointer. It holds no rules, only the choice of runtime."""
+"""The LangGraph checkpointer. Its sync and async methods both delegate to `Threads`."""
 
 import asyncio
 import functools
@@ -48,7 +48,7 @@ class WaypostSaver(BaseCheckpointSaver[Any]):
         super().__init__(serde=serde)
         if user_id is not None and not str(user_id).strip():
             raise ValueError("user_id is empty. Give it a value, or leave it out.")
-        # Now, since the environment may have changed when an async client is first needed.
+        # Read the environment now, since it may change before an async client is first needed.
         url, key = credentials.api_url(url), credentials.bearer(key)
         self._client = Waypost(url, key, timeout=timeout, retries=retries)
         self._new_client = lambda: AsyncWaypost(url, key, timeout=timeout, retries=retries)
@@ -95,7 +95,7 @@ class WaypostSaver(BaseCheckpointSaver[Any]):
         return Threads(self._async_clients[loop], self.serde, self._memory)
 
     def get_next_version(self, current: Any, channel: None = None) -> Any:
-        """Text that sorts with what LangGraph's own savers write, so imported threads go on."""
+        """Versions sort with those of LangGraph's own savers, so imported threads can continue."""
         if isinstance(current, int | float):
             return current + 1
         return f"{int((current or '0').partition('.')[0]) + 1:032}"
@@ -127,7 +127,7 @@ class WaypostSaver(BaseCheckpointSaver[Any]):
     aimport_threads = _on_loop(importing.import_threads)
 
 
-def threads_behind(checkpointer: object, *, is_async: bool) -> Threads:
+def threads_of(checkpointer: object, *, is_async: bool) -> Threads:
     if not isinstance(checkpointer, WaypostSaver):
         raise TypeError("This needs a graph that was compiled with checkpointer=WaypostSaver().")
     return checkpointer._async_core if is_async else checkpointer._core

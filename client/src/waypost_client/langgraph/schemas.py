@@ -1,4 +1,4 @@
-"""A tool's arguments against the tool's schema, which is a Pydantic model or a JSON Schema."""
+"""Validate a tool's arguments against its schema, which is a Pydantic model or a JSON Schema."""
 
 import json
 from collections.abc import Mapping
@@ -67,7 +67,7 @@ def checked_edit(
 
 
 def as_input(tool: BaseTool, params: Mapping[str, Any]) -> dict[str, Any]:
-    """Under the names that the model uses, which for a field with an alias is that."""
+    """Rename the parameters to their aliases, which are the names that the model uses."""
     model = _model(tool)
     fields = model.model_fields.items() if model else ()
     aliases = {name: each.validation_alias for name, each in fields}
@@ -79,7 +79,7 @@ def as_input(tool: BaseTool, params: Mapping[str, Any]) -> dict[str, Any]:
 
 def _checked(tool: BaseTool, args: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(tool.args_schema, dict):
-        # With a registry of its own, it fetches no schema that a reference names.
+        # An empty registry stops the validator from fetching a remote `$ref`.
         validator = validator_for(tool.args_schema)(tool.args_schema, registry=Registry())
         if fault := best_match(validator.iter_errors(json.loads(values.dump(args)))):
             raise ActionFailed(f"{_UNFIT} {fault.json_path}: {fault.message}.")
@@ -93,7 +93,7 @@ def _checked(tool: BaseTool, args: Mapping[str, Any]) -> dict[str, Any]:
         parsed = schema.model_validate(given)
     except ValidationError as error:
         raise ActionFailed(f"{_UNFIT} {faults_in(error.errors())}") from None
-    # A default that is made afresh would differ each time that the call is claimed.
+    # Leave out values from a `default_factory`, which would differ with each claim.
     made = {name for name, each in schema.model_fields.items() if each.default_factory}
     return {name: value for name, value in parsed if name not in made - parsed.model_fields_set}
 

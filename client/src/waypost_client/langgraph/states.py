@@ -30,11 +30,11 @@ _LABELS = {
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where a checkpoint stands in its thread, in terms that survive a rollback, as ids do not.
+class Position:
+    """A checkpoint's position in its thread. Unlike a checkpoint id, it survives a rollback.
 
-    `turn` counts the steps in which nodes could run. `salt` is shared by a line of checkpoints,
-    so that a thread which is deleted and begun again meets none of its old actions.
+    `turn` counts the steps in which nodes could run. `salt` is inherited from the parent
+    checkpoint, so that a thread which is deleted and started again gets new action keys.
     """
 
     salt: str
@@ -61,7 +61,7 @@ class Place:
     @classmethod
     def after(
         cls,
-        parent: "Place | None",
+        parent: "Position | None",
         checkpoint: Checkpoint,
         metadata: CheckpointMetadata,
         graph: Outline | None,
@@ -77,14 +77,18 @@ def _step(metadata: CheckpointMetadata) -> int:
     return step if isinstance(step, int) else 0
 
 
-def label_for(namespace: str, source: str | None, parent: Place | None, place: Place) -> str:
+def label_for(
+    namespace: str, source: str | None, parent: Position | None, position: Position
+) -> str:
     """The nodes that ran since the parent, after the subgraphs that they are in."""
     ran = []
     if parent:
-        ran = [node for node, seen in place.seen.items() if seen and seen != parent.seen.get(node)]
+        ran = [
+            node for node, seen in position.seen.items() if seen and seen != parent.seen.get(node)
+        ]
         ran += parent.sent_to
     nodes = ", ".join(sorted({node for node in ran if not node.startswith("__")}))
-    plain = "Started" if "__start__" in ran else f"Step {place.step}"
+    plain = "Started" if "__start__" in ran else f"Step {position.step}"
     graphs = [part.partition(":")[0] for part in namespace.split("|") if not part.isdecimal()]
     label = " › ".join(filter(None, [*graphs, _LABELS.get(source or "") or nodes or plain]))
     return storable(label)[:LONGEST_LABEL]
@@ -102,7 +106,10 @@ def unpack(serde: SerializerProtocol, packed: Sequence[str]) -> Any:
 
 
 def pack_state(
-    serde: SerializerProtocol, checkpoint: Checkpoint, metadata: CheckpointMetadata, place: Place
+    serde: SerializerProtocol,
+    checkpoint: Checkpoint,
+    metadata: CheckpointMetadata,
+    position: Position,
 ) -> dict[str, Any]:
     # The id is kept beside the state, since a rollback gives the same state a new one.
     rest = {key: value for key, value in checkpoint.items() if key not in ("id", "channel_values")}
@@ -110,9 +117,9 @@ def pack_state(
         "values": {name: pack(serde, each) for name, each in checkpoint["channel_values"].items()},
         "checkpoint": pack(serde, rest),
         "metadata": pack(serde, metadata),
-        "salt": place.salt,
-        "turn": place.turn,
-        **({"graph": list(place.graph)} if place.graph else {}),
+        "salt": position.salt,
+        "turn": position.turn,
+        **({"graph": list(position.graph)} if position.graph else {}),
     }
 
 
@@ -138,7 +145,9 @@ def unpack_writes(serde: SerializerProtocol, writes: list[dict[str, Any]]) -> li
     return [(each["task_id"], each["channel"], unpack(serde, each["value"])) for each in writes]
 
 
-def unpack_step(serde: SerializerProtocol, step: dict[str, Any]) -> tuple[CheckpointTuple, Place]:
+def unpack_step(
+    serde: SerializerProtocol, step: dict[str, Any]
+) -> tuple[CheckpointTuple, Position]:
     state = step["state"]
     values = {name: unpack(serde, each) for name, each in state["values"].items()}
     fields = {**unpack(serde, state["checkpoint"]), "id": step["framework_id"]}
@@ -153,9 +162,9 @@ def unpack_step(serde: SerializerProtocol, step: dict[str, Any]) -> tuple[Checkp
         unpack_writes(serde, step["writes"]),
     )
     graph = Outline(*state["graph"]) if "graph" in state else None
-    return saved, Place.of(checkpoint, metadata, state["salt"], state["turn"], graph)
+    return saved, Position.of(checkpoint, metadata, state["salt"], state["turn"], graph)
 
 
 def address(thread_id: str, namespace: str, checkpoint_id: str | None) -> RunnableConfig:
-    place = {"thread_id": thread_id, "checkpoint_ns": namespace, "checkpoint_id": checkpoint_id}
-    return {"configurable": place}
+    settings = {"thread_id": thread_id, "checkpoint_ns": namespace, "checkpoint_id": checkpoint_id}
+    return {"configurable": settings}

@@ -13,10 +13,10 @@ from typing import Any
 from langgraph.config import get_config
 
 from waypost_client import errors, values
-from waypost_client.langgraph.invocations import GLANCE_SECONDS, RUNTIME, TASK_ID
+from waypost_client.langgraph.invocations import POLL_SECONDS, RUNTIME, TASK_ID
 from waypost_client.langgraph.notes import Note
-from waypost_client.langgraph.saver import threads_behind
-from waypost_client.langgraph.states import Place
+from waypost_client.langgraph.saver import threads_of
+from waypost_client.langgraph.states import Position
 
 _MOST_WAITS = 120
 
@@ -41,9 +41,7 @@ class Task:
         except RuntimeError:
             raise RuntimeError("Call this from a node or a tool of a running graph.") from None
         self._settings, self._metadata = config.get("configurable", {}), config.get("metadata", {})
-        self.threads = threads_behind(
-            self._settings.get("__pregel_checkpointer"), is_async=is_async
-        )
+        self.threads = threads_of(self._settings.get("__pregel_checkpointer"), is_async=is_async)
         self._thread = self.threads.thread_of(config)
         invocation = self.threads.invocation_of(config)
         if invocation is None:
@@ -68,15 +66,16 @@ class Task:
         with _calls_lock:
             self._calls = _calls.setdefault(scratchpad.get_null_resume, _Calls())
             if (answers := invocation.parked.pop(self._settings[TASK_ID], None)) is not None:
-                # The task stood here, so no `interrupt()` of its own asked for what was sent since.
+                # The task was waiting for Waypost, so drop the resume values that were sent
+                # meanwhile.
                 del scratchpad.resume[answers:]
                 scratchpad.get_null_resume(True)
 
     def count(self, name: str, content: Any) -> list[Any]:
-        """Tell this call from the task's others, in a way that is the same when it runs again.
+        """Identify this call within its task, in a way that stays the same when the task reruns.
 
-        A node's calls go by their order. A model's tool calls run side by side in no order, and
-        go by their `content`, which is in a checkpoint and so cannot have changed.
+        A node's calls are identified by their order. A model's tool calls run in parallel, so they
+        are identified by their `content`, which is in a checkpoint and so cannot have changed.
         """
         call = [name, None if self.tool_call_id is None else values.dump(content).decode()]
         attempt = self._settings[RUNTIME].execution_info.node_attempt
@@ -96,34 +95,34 @@ class Task:
     async def await_other_calls(self) -> None:
         """An async `ToolNode` ends at its first interrupt, and would cut its other calls short."""
         while self._calls.under_way:
-            await self.threads.runtime.sleep(GLANCE_SECONDS)
+            await self.threads.runtime.sleep(POLL_SECONDS)
 
-    async def saved_places(self) -> list[Any]:
-        """Where the task stands, once Waypost has the state that it started from."""
+    async def saved_positions(self) -> list[Any]:
+        """Wait until the task's checkpoints are saved, then return the task's position."""
         steps: list[Any] = []
         for namespace, checkpoint_id in self._steps.items():
-            place = await self._saved_place(namespace, checkpoint_id)
+            position = await self._saved_position(namespace, checkpoint_id)
             if namespace:
                 # A node's second subgraph has a number after the node's own namespace.
                 last = namespace.rpartition("|")[2]
                 nth = last if last.isdecimal() else None
-                steps += [self.invocation.callers[namespace].path, nth, place.turn]
+                steps += [self.invocation.callers[namespace].path, nth, position.turn]
             else:
-                steps += [place.salt, place.turn]
+                steps += [position.salt, position.turn]
         return [*steps, self._metadata["langgraph_node"], self._metadata["langgraph_path"]]
 
-    async def _saved_place(self, namespace: str, checkpoint_id: str) -> Place:
+    async def _saved_position(self, namespace: str, checkpoint_id: str) -> Position:
         step = self._thread, namespace, checkpoint_id
         for _ in range(_MOST_WAITS):
-            if place := await self.threads.await_place(self.invocation, *step):
-                return place
+            if position := await self.threads.await_position(self.invocation, *step):
+                return position
             if self.invocation.failure:
                 raise self.invocation.failure
         raise errors.Unavailable("The checkpoint that this step began from has not been saved.")
 
     async def save_note(self, note: Note) -> None:
         if note not in self.invocation.notes:
-            await self.threads.write_aside(self._config, self._steps[""], note.as_write())
+            await self.threads.save_extra_write(self._config, self._steps[""], note.as_write())
 
     async def end_lease(self) -> None:
         """Swap the lease for a new one, so that what was released under it counts as unknown."""
@@ -140,6 +139,6 @@ def _steps_of(checkpoint_map: dict[str, str]) -> dict[str, str]:
 
 
 def key_for(name: str, *parts: Any) -> str:
-    """Ledgers store these keys. Change what goes into one, and a done action is done again."""
+    """These keys are stored. Changing how they are built would make finished actions run again."""
     digest = hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
     return f"{name[:200]}:{digest[:12]}"

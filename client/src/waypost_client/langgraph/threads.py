@@ -1,4 +1,4 @@
-"""The saver's rules, written once for both runtimes."""
+"""The saver's logic, shared by its sync and async methods."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,24 +19,24 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import INTERRUPT, RESUME
 
 from waypost_client.connection import document, given
-from waypost_client.langgraph import invocations, pauses, starting, states
-from waypost_client.langgraph.invocations import Caller, Invocation, Parcel, Recent, Thread
-from waypost_client.langgraph.states import Place
+from waypost_client.langgraph import first_read, invocations, pauses, states
+from waypost_client.langgraph.invocations import Caller, Invocation, LRUCache, QueuedWrite, Thread
+from waypost_client.langgraph.states import Position
 from waypost_client.routes import Routes
 
 STEPS = "/langgraph/steps"
 DELETIONS = "/langgraph/deletions"
 _PAGE_SIZE = 50
 _INVOCATIONS_AT_ONCE = 1000
-_GLANCES_FOR_A_CHECKPOINT = 100
+_MAX_CHECKPOINT_POLLS = 100
 
 
 @dataclass
 class Memory:
     user_id: str | None
-    invocations: Recent[Invocation] = field(default_factory=Recent)
-    # Only of checkpoints that Waypost has.
-    places: Recent[Place] = field(default_factory=Recent)
+    invocations: LRUCache[Invocation] = field(default_factory=LRUCache)
+    # A position is cached only once Waypost has saved its checkpoint.
+    positions: LRUCache[Position] = field(default_factory=LRUCache)
 
 
 class Threads:
@@ -62,7 +62,7 @@ class Threads:
 
     async def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         self._note_caller(config)
-        found = await starting.read_for_caller(self, config)
+        found = await first_read.read_for_caller(self, config)
         if found and (invocation := self.invocation_of(config)):
             invocation.has_delta_channels |= states.DELTA_COUNTERS in found.metadata
         return found
@@ -121,7 +121,7 @@ class Threads:
         else:
             invocation.has_delta_channels |= states.DELTA_COUNTERS in metadata
             try:
-                with invocation.carrying(namespace) as tasks:
+                with invocation.dequeuing(namespace) as tasks:
                     await self.save(config, checkpoint, metadata, tasks)
             except Exception as error:
                 invocation.failure = error
@@ -138,9 +138,11 @@ class Threads:
         settings, thread = config["configurable"], self.thread_of(config)
         namespace, parent_id = settings.get("checkpoint_ns", ""), settings.get("checkpoint_id")
         metadata = get_checkpoint_metadata(config, metadata)
-        parent = await self.place_of(thread, namespace, parent_id) if parent_id else None
+        parent = await self.position_of(thread, namespace, parent_id) if parent_id else None
         invocation = None if namespace else self.invocation_of(config)
-        place = Place.after(parent, checkpoint, metadata, invocation.graph if invocation else None)
+        position = Position.after(
+            parent, checkpoint, metadata, invocation.graph if invocation else None
+        )
         known: dict[str, Any] = {**metadata, **settings}
         tags = {
             name: str(known[name])
@@ -152,15 +154,15 @@ class Threads:
             framework_id=checkpoint["id"],
             parent_id=parent_id,
             invocation=str(metadata.get("run_id") or ""),
-            label=states.label_for(namespace, metadata.get("source"), parent, place),
+            label=states.label_for(namespace, metadata.get("source"), parent, position),
             tags=tags,
             writes=tasks,
-            state=states.pack_state(self.serde, checkpoint, metadata, place),
+            state=states.pack_state(self.serde, checkpoint, metadata, position),
         )
         if invocation and invocation.lease is None and metadata.get("source") in ("input", "fork"):
-            # That step has voided the question which kept the lease from this call.
+            # Saving this step voided the pending question, so the lease can be taken now.
             invocation.lease = (await self.routes.resume(*thread)).lease
-        self.memory.places.put((thread, namespace, checkpoint["id"]), place)
+        self.memory.positions.put((thread, namespace, checkpoint["id"]), position)
 
     async def put_writes(
         self,
@@ -173,27 +175,27 @@ class Threads:
         settings, invocation = config["configurable"], self.invocation_of(config)
         namespace, checkpoint_id = settings.get("checkpoint_ns", ""), settings["checkpoint_id"]
         if invocation and invocation.waited_only_for_reviews and task_id == pauses.CALLER:
-            # People can read a resume value that nothing asked for, and no `interrupt()` gets it.
+            # Save an unrequested resume value for people to read, where no `interrupt()` gets it.
             for value in [value for channel, value in writes if channel == RESUME]:
-                await self.write_aside(config, checkpoint_id, ("sent_while_waiting", value))
+                await self.save_extra_write(config, checkpoint_id, ("sent_while_waiting", value))
             if not (writes := [write for write in writes if write[0] != RESUME]):
                 return
         if invocation and any(channel == INTERRUPT for channel, _ in writes):
-            # A pause is the last that the log says of the run, so it must follow its checkpoint.
-            await self.await_place(invocation, self.thread_of(config), namespace, checkpoint_id)
+            # The interrupt must be the run's last log entry, so wait for its checkpoint first.
+            await self.await_position(invocation, self.thread_of(config), namespace, checkpoint_id)
         task = states.pack_task(self.serde, checkpoint_id, writes, task_id, task_path)
-        parcel = Parcel(namespace, task)
+        queued = QueuedWrite(namespace, task)
         ends_step = any(channel in WRITES_IDX_MAP for channel, _ in writes)
-        if not invocation or invocation.has_delta_channels or ends_step or not parcel.is_small:
+        if not invocation or invocation.has_delta_channels or ends_step or not queued.is_small:
             await self._send(config, writes=[task])
             return
-        invocation.leave(parcel)
-        await self.runtime.sleep(invocations.GLANCE_SECONDS)
-        while not parcel.saved:
-            if parcel.taken:
-                await self.runtime.sleep(invocations.GLANCE_SECONDS)
+        invocation.enqueue(queued)
+        await self.runtime.sleep(invocations.POLL_SECONDS)
+        while not queued.saved:
+            if queued.taken:
+                await self.runtime.sleep(invocations.POLL_SECONDS)
                 continue
-            with invocation.carrying(parcel.namespace) as tasks:
+            with invocation.dequeuing(queued.namespace) as tasks:
                 if tasks:
                     await self._send(config, writes=tasks)
 
@@ -236,24 +238,26 @@ class Threads:
             body = given(user_id=self.memory.user_id, invocations=batch)
             await self.connection.post(DELETIONS, body, keyed=False)
 
-    async def place_of(self, thread: Thread, namespace: str, checkpoint_id: str) -> Place | None:
+    async def position_of(
+        self, thread: Thread, namespace: str, checkpoint_id: str
+    ) -> Position | None:
         key = thread, namespace, checkpoint_id
-        if self.memory.places.get(key) is None:
+        if self.memory.positions.get(key) is None:
             await self.read(*key)
-        return self.memory.places.get(key)
+        return self.memory.positions.get(key)
 
-    async def await_place(
+    async def await_position(
         self, invocation: Invocation, thread: Thread, namespace: str, checkpoint_id: str
-    ) -> Place | None:
+    ) -> Position | None:
         """LangGraph saves in the background, so a checkpoint may be on its way. Waits a while."""
-        for _ in range(_GLANCES_FOR_A_CHECKPOINT):
-            place = self.memory.places.get((thread, namespace, checkpoint_id))
-            if place or invocation.failure:
-                return place
-            await self.runtime.sleep(invocations.GLANCE_SECONDS)
-        return await self.place_of(thread, namespace, checkpoint_id)
+        for _ in range(_MAX_CHECKPOINT_POLLS):
+            position = self.memory.positions.get((thread, namespace, checkpoint_id))
+            if position or invocation.failure:
+                return position
+            await self.runtime.sleep(invocations.POLL_SECONDS)
+        return await self.position_of(thread, namespace, checkpoint_id)
 
-    async def write_aside(
+    async def save_extra_write(
         self, config: RunnableConfig, checkpoint_id: str, write: tuple[str, Any]
     ) -> None:
         """Keep something with a step of the main graph, under a task id that LangGraph ignores."""
@@ -281,9 +285,9 @@ class Threads:
         await (invocation.under_lease(self.runtime, send) if invocation else send(None))
 
     def unpack(self, step: dict[str, Any]) -> CheckpointTuple:
-        saved, place = states.unpack_step(self.serde, step)
+        saved, position = states.unpack_step(self.serde, step)
         thread = Thread(step["user_id"], step["run"])
-        self.memory.places.put((thread, step["namespace"], step["framework_id"]), place)
+        self.memory.positions.put((thread, step["namespace"], step["framework_id"]), position)
         return saved
 
 

@@ -1,4 +1,4 @@
-"""What a gated tool gives the model: its result, for this call, after word of any edit."""
+"""Build what a gated tool returns to the model: its result, and a note of any reviewer's edit."""
 
 import dataclasses
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import msg_content_output
 from langgraph.types import Command
 
-from waypost_client import telling
+from waypost_client import model_messages
 from waypost_client.langgraph.recording import Recorded
 
 
@@ -33,8 +33,8 @@ class ToolUse:
             content, artifact = content
         if holds_messages(content):
             content = self._readdressed(content, recorded.tool_call_id, asked, ran)
-        elif content is not None or self.call_id or telling.edit(asked, ran):
-            content = _told(content, asked, ran)
+        elif content is not None or self.call_id or model_messages.edit(asked, ran):
+            content = _with_edit_note(content, asked, ran)
         return (content, artifact) if self.returns_pair else content
 
     def answer(self, recorded: Recorded, asked: Any, ran: Any) -> Any:
@@ -57,9 +57,9 @@ class ToolUse:
         def change(fields: dict[str, Any]) -> dict[str, Any]:
             if written_for and fields["tool_call_id"] != written_for:
                 return {}
-            changes = {"content": _told(fields.get("content"), asked, ran)}
+            changes = {"content": _with_edit_note(fields.get("content"), asked, ran)}
             if self.call_id and self.call_id != fields["tool_call_id"]:
-                # Under its old id it would replace the answer to the earlier call.
+                # With its old id, the message would replace the answer to the earlier call.
                 changes |= {"tool_call_id": self.call_id, "id": None}
             return changes
 
@@ -71,13 +71,13 @@ def holds_messages(output: Any) -> bool:
     return bool(items) and all(isinstance(item, ToolMessage | Command) for item in items)
 
 
-def _told(content: Any, asked: Any, ran: Any) -> Any:
-    note = telling.edit(asked, ran)
+def _with_edit_note(content: Any, asked: Any, ran: Any) -> Any:
+    note = model_messages.edit(asked, ran)
     if note and isinstance(content, list) and content and msg_content_output(content) is content:
         return [{"type": "text", "text": note}, *content]
     if note and content is not None:
         content = msg_content_output(content)
-    return telling.done(content, asked, ran)
+    return model_messages.done(content, asked, ran)
 
 
 def _with_tool_messages_changed(

@@ -9,13 +9,13 @@ from langgraph.runtime import RunControl
 
 from waypost_client import errors
 from waypost_client.connection import given
-from waypost_client.driver import NOT_OURS_NOW, StopSignal, Worker
+from waypost_client.driver import SKIP_RUN_ERRORS, StopSignal, Worker
 from waypost_client.langgraph import states
-from waypost_client.langgraph.callers import Graph
+from waypost_client.langgraph.call_stack import Graph
 from waypost_client.langgraph.invocations import IF_READY, USER_ID, Thread
 from waypost_client.langgraph.ownership import Outline, is_own
 from waypost_client.langgraph.pauses import is_waypost_interrupt
-from waypost_client.langgraph.saver import threads_behind
+from waypost_client.langgraph.saver import threads_of
 from waypost_client.outcomes import Outcome, describe
 from waypost_client.results import RunInfo
 from waypost_client.runtime import complete
@@ -71,7 +71,7 @@ class _GraphWorker(Worker[Callable[..., Any]]):
     def __init__(
         self, graph: Graph, options: Options, on_reply: OnReply, *, is_async: bool
     ) -> None:
-        self._threads = threads_behind(graph.checkpointer, is_async=is_async)
+        self._threads = threads_of(graph.checkpointer, is_async=is_async)
         self._graph, self._options, self._on_reply = graph, options, on_reply
         self._warned_of: list[Outline | None] = []
         self.user_id = self._threads.memory.user_id
@@ -83,14 +83,16 @@ class _GraphWorker(Worker[Callable[..., Any]]):
         step = await self._threads.fetch(Thread(info.user_id, info.name))
         if step is None:
             return False
-        head, place = states.unpack_step(self._threads.serde, step)
-        ours = is_own(self._graph, place.graph, head.checkpoint)
-        if not ours and place.graph not in self._warned_of:
-            self._warned_of.append(place.graph)
+        head, position = states.unpack_step(self._threads.serde, step)
+        ours = is_own(self._graph, position.graph, head.checkpoint)
+        if not ours and position.graph not in self._warned_of:
+            self._warned_of.append(position.graph)
             logger.warning("%s is ready, and left to the worker of another graph.", info.url)
         return ours
 
-    async def _carry_on(self, function: Callable[..., Any], info: RunInfo, quiet: bool) -> Outcome:
+    async def _resume_run(
+        self, function: Callable[..., Any], info: RunInfo, quiet: bool
+    ) -> Outcome:
         options = {"durability": "sync", **(self._options(info) if self._options else {})}
         config: RunnableConfig = {**options.pop("config", {})}
         control = options.setdefault("control", RunControl())
@@ -115,7 +117,7 @@ class _GraphWorker(Worker[Callable[..., Any]]):
                 # A thread with nothing left to run ends on a reply that the app has had already.
                 has_news = now.head_id != info.head_id
             await self._reply(outcome, config, has_news=has_news)
-        except (errors.Unavailable, *NOT_OURS_NOW):
+        except (errors.Unavailable, *SKIP_RUN_ERRORS):
             raise
         except Exception as error:
             invocation = self._threads.memory.invocations.get(
@@ -123,7 +125,7 @@ class _GraphWorker(Worker[Callable[..., Any]]):
             )
             if invocation is None or invocation.lease is None:
                 raise
-            # The wake-up is used, so only the queue of failed runs would bring this one back.
+            # Resuming cleared `ready`, so fail the run, or nobody would pick it up again.
             logger.error("The run %s failed.", info.url, exc_info=error)
             reason = describe(error)
             failed = await self.finish(info.run_id, "failed", error=reason, lease=invocation.lease)
@@ -141,5 +143,7 @@ class _GraphWorker(Worker[Callable[..., Any]]):
             try:
                 await self.connection.runtime.resolve(self._on_reply(outcome))
             except Exception:
-                await self._threads.write_aside(config, head.checkpoint["id"], (_UNDELIVERED, True))
+                await self._threads.save_extra_write(
+                    config, head.checkpoint["id"], (_UNDELIVERED, True)
+                )
                 raise

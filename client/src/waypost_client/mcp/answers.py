@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-from waypost_client import errors, telling
+from waypost_client import errors, model_messages
 from waypost_client.plans import plan_items
 from waypost_client.results import Action, CheckpointInfo, Claim, Plan, Resumed, Review, RunInfo
 
@@ -111,7 +111,7 @@ def restored(resumed: Resumed) -> Answer:
 
 def claimed(claim: Claim, asked: Any) -> Answer:
     facts = _facts(claim, "status", "action_id")
-    if claim.status != "waiting" and (edit := telling.edit(asked, claim.params)):
+    if claim.status != "waiting" and (edit := model_messages.edit(asked, claim.params)):
         facts["edit"] = f"{edit} Go by `params`, and tell the user of the change."
     if claim.status == "go":
         advice = (

@@ -1,4 +1,4 @@
-"""Streamable HTTP. Whoever gets through acts with the agent's key, so the door fails closed."""
+"""The Streamable HTTP transport. It requires a token, since callers act with the agent's key."""
 
 import secrets
 from typing import Any
@@ -40,7 +40,7 @@ def make_app(server: Server[Any], host: str, token: str) -> ASGIApp:
     )
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or _is_admitted(Headers(scope=scope), token):
+        if scope["type"] == "lifespan" or _has_token(Headers(scope=scope), token):
             await app(scope, receive, send)
             return
         advice = f"Send the value of the server's {TOKEN_VARIABLE} as a bearer token."
@@ -49,7 +49,7 @@ def make_app(server: Server[Any], host: str, token: str) -> ASGIApp:
     return guarded
 
 
-def _is_admitted(headers: Headers, token: str) -> bool:
+def _has_token(headers: Headers, token: str) -> bool:
     scheme, _, sent = headers.get("authorization", "").partition(" ")
     is_equal = secrets.compare_digest(sent.strip().encode("latin-1"), token.encode())
     return scheme.lower() == "bearer" and is_equal

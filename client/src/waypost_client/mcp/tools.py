@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 from waypost_client import errors
 from waypost_client.mcp import answers
 from waypost_client.mcp.answers import Answer
-from waypost_client.mcp.session import DEFAULT_RUN, Hold, Session
+from waypost_client.mcp.session import DEFAULT_RUN, RunLease, Session
 
 UserId = Annotated[
     str,
@@ -52,20 +52,20 @@ class LeasedTool(RunTool):
     async def change(self, session: Session) -> Answer: ...
 
     async def call(self, session: Session) -> Answer:
-        place = self.user_id, self.run
-        if self.lease and str(self.lease) != session.live_lease(*place):
-            hold = Hold((await session.find(*place)).run_id, str(self.lease))
-            session = session.with_lease(*place, hold)
+        run_key = self.user_id, self.run
+        if self.lease and str(self.lease) != session.live_lease(*run_key):
+            hold = RunLease((await session.find(*run_key)).run_id, str(self.lease))
+            session = session.with_lease(*run_key, hold)
         try:
-            return answers.with_lease(await self.change(session), session.live_lease(*place))
+            return answers.with_lease(await self.change(session), session.live_lease(*run_key))
         except errors.LeaseLost:
-            if session.live_lease(*place):
+            if session.live_lease(*run_key):
                 raise
             raise errors.ResumeRequired("This call has no lease on the run.") from None
         except errors.WaypostError as error:
             # The call may have started the run, and the model goes on after most refusals.
             is_ended = isinstance(error, errors.ResumeRequired | errors.RunStopped)
-            lease = None if is_ended else session.live_lease(*place)
+            lease = None if is_ended else session.live_lease(*run_key)
             return answers.with_lease(answers.refused(error), lease)
 
 
@@ -112,7 +112,7 @@ class Finish(LeasedTool):
         run = await session.waypost.finish(
             hold.run_id, self.outcome, error=self.error, lease=hold.lease
         )
-        session.let_go(self.user_id, self.run)
+        session.end_lease(self.user_id, self.run)
         return answers.ended(run)
 
 
@@ -194,7 +194,7 @@ class RequestReview(LeasedTool):
             hold.run_id, self.summary, question=self.question, key=self.key, lease=hold.lease
         )
         if review.status == "pending":
-            session.let_go(self.user_id, self.run)
+            session.end_lease(self.user_id, self.run)
         elif (review.question or "").split() != (self.question or "").split():
             raise errors.Invalid("This key belongs to another question. Use a new key.")
         return answers.reviewed(review)
@@ -235,7 +235,7 @@ class ClaimAction(LeasedTool):
                 summary=self.summary,
             )
         except errors.ActionInProgress as released:
-            # Its "go" was this session's, even if the answer was lost on the way.
+            # This session was given the "go", even if that response was lost.
             session.released.add(str(released.action_id))
             raise
         if claim.status == "go":
@@ -280,7 +280,7 @@ class ReportResult(Tool):
         action = await session.waypost.action(self.action_id)
         if action.status != "in_progress":
             return False
-        # It is in progress under the run's present lease, and only that lease gets this refusal.
+        # Only the lease under which the action was released gets `ActionInProgress`.
         try:
             await session.waypost.claim(
                 action.run_id, action.name, action.params, key=action.key, lease=str(self.lease)

@@ -1,8 +1,8 @@
-"""A new message that overtakes tool calls which wait for the gate.
+"""Answer the tool calls that still wait for the gate when a new message arrives.
 
-LangGraph drops the unfinished step, with the results that it has so far. That would leave tool
-calls without results in the history, which model APIs refuse. So before LangGraph takes the message
-in, each call is given its result, or else word of why it has none.
+LangGraph drops the unfinished step, which would leave tool calls without results in the history.
+Model APIs refuse such a history, so each call first gets its result, or the reason that it has
+none.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -23,9 +23,9 @@ from langgraph.channels import BaseChannel, BinaryOperatorAggregate, DeltaChanne
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.types import Command
 
-from waypost_client import errors, telling, values
+from waypost_client import errors, model_messages, values
 from waypost_client.langgraph import pauses, recording
-from waypost_client.langgraph.callers import GraphCall
+from waypost_client.langgraph.call_stack import GraphCall
 from waypost_client.langgraph.invocations import Thread
 from waypost_client.langgraph.notes import Note
 from waypost_client.langgraph.ownership import due_nodes
@@ -40,18 +40,18 @@ _UNKNOWN = (
     "A person will find out. Do not make the call again."
 )
 _NO_RESULT = "This call has no result, because a new message came first."
-_READ_ON = "Read the message, and make the call again only if it is still wanted."
+_READ_THE_MESSAGE = "Read the message, and make the call again only if it is still wanted."
 _UNSETTLED = ("in_progress", "outcome_unknown")
 
 
 def brings_message(call: GraphCall) -> bool:
-    """Whether it updates the state with a person's words, and not just edits or resumes it."""
+    """Whether the graph call adds a human message, rather than only editing or resuming."""
     updates = [each.update if isinstance(each, Command) else each for each in call.inputs]
     return any(isinstance(each, HumanMessage) for each in _messages_in(updates))
 
 
 @dataclass
-class Overtaking:
+class PendingToolCalls:
     """`step` is the checkpoint that the call starts from, which `close_calls` changes in place."""
 
     threads: "Threads"
@@ -69,7 +69,7 @@ class Overtaking:
             if not isinstance(channel, BinaryOperatorAggregate | DeltaChannel):
                 continue
             known = await self._messages(self.step, name)
-            step, messages = await self._furthest(name, known)
+            step, messages = await self._longest_history(name, known)
             added = messages[len(known) :]
             calls = _open_calls(messages, answered)
             ids = {call["id"] for _, call in calls} | _answers_in(iter(added)).keys()
@@ -94,7 +94,9 @@ class Overtaking:
             newest = max(checkpoint["channel_versions"].values())
             checkpoint["versions_seen"].setdefault(node, {})[name] = newest
 
-    async def _furthest(self, name: str, known: list[Any]) -> tuple[CheckpointTuple, list[Any]]:
+    async def _longest_history(
+        self, name: str, known: list[Any]
+    ) -> tuple[CheckpointTuple, list[Any]]:
         """A subgraph that shares the conversation has messages that its parent has not got yet."""
         own = self.step.config["configurable"]
         if own["checkpoint_ns"] or not known:
@@ -112,7 +114,7 @@ class Overtaking:
         return self.step, known
 
     async def _from_ledger(
-        self, name: str, call: ToolCall, ledger: list[Action], beside: Collection[str | None]
+        self, name: str, call: ToolCall, ledger: list[Action], sibling_ids: Collection[str | None]
     ) -> list[tuple[str, Any]]:
         notes = {
             note.action_id: note
@@ -121,7 +123,7 @@ class Overtaking:
         }
         action = next((each for each in reversed(ledger) if each.action_id in notes), None)
         if action is None:
-            words = self._unexplained(ledger, beside)
+            words = self._answer_without_note(ledger, sibling_ids)
             return [(name, ToolUse(call["name"], call["id"]).error(words))]
         note = notes[action.action_id]
         output = await self._answer(
@@ -133,7 +135,7 @@ class Overtaking:
             writes += update.items() if isinstance(update, dict) else [(name, update)]
         if call["id"] in _answers_in(_messages_in([value for _, value in writes])):
             return writes
-        return [*writes, (name, ToolMessage(telling.NO_RESULT, tool_call_id=call["id"]))]
+        return [*writes, (name, ToolMessage(model_messages.NO_RESULT, tool_call_id=call["id"]))]
 
     async def _answer(self, use: ToolUse, action: Action, note: Note) -> Any:
         asked = values.load(note.asked.encode())
@@ -143,33 +145,37 @@ class Overtaking:
                     self.threads.serde,
                     action.name,
                     action.result,
-                    by_person=recording.is_typed(action),
+                    by_person=recording.is_typed_by_person(action),
                 )
             except recording.ResultLost as loss:
                 return use.error(str(loss))
             return use.answer(recorded, asked, action.params)
         if action.status == "failed":
             return use.error(
-                telling.refused(errors.ActionFailed(action.error), asked, action.params)
+                model_messages.refused(errors.ActionFailed(action.error), asked, action.params)
             )
         if action.status == "rejected":
             review = await self.threads.routes.review(str(action.review_id))
             reason = {"reason": review.decisions[-1].reason}
-            return use.error(telling.refused(errors.ActionRejected("", problem=reason)))
-        return use.error(_UNKNOWN if action.status in _UNSETTLED else telling.OVERTAKEN)
+            return use.error(model_messages.refused(errors.ActionRejected("", problem=reason)))
+        return use.error(
+            _UNKNOWN if action.status in _UNSETTLED else model_messages.CANCELLED_BY_MESSAGE
+        )
 
-    def _unexplained(self, ledger: list[Action], beside: Collection[str | None]) -> str:
-        """For a call with no note. Any action of the step may be its own, if no call `beside` it
-        claimed that. It may have run a whole agent, with tool calls of its own."""
-        noted = {note.action_id for note in self.notes if note.call_id in beside}
-        deeds = [
-            _deed(action)
+    def _answer_without_note(
+        self, ledger: list[Action], sibling_ids: Collection[str | None]
+    ) -> str:
+        """The answer for a call that has no `Note`. It lists the step's actions that no call in
+        `sibling_ids` claimed, since this call may have made any of them through a nested agent."""
+        noted = {note.action_id for note in self.notes if note.call_id in sibling_ids}
+        actions = [
+            _describe_action(action)
             for action in ledger
             if action.status in ("done", *_UNSETTLED)
             and action.action_id not in noted
             and action.claimed_at >= self.began_at
         ]
-        return " ".join([_NO_RESULT, *deeds, _READ_ON])
+        return " ".join([_NO_RESULT, *actions, _READ_THE_MESSAGE])
 
     async def _messages(self, step: CheckpointTuple, name: str) -> list[Any]:
         channel = await self._channel(step, name)
@@ -196,11 +202,11 @@ class Overtaking:
         versions = checkpoint["channel_versions"]
         versions.setdefault(name, max(versions.values()))
         if is_delta and self.step.pending_writes is not None:
-            # A write that no task takes up makes LangGraph save the channel whole.
+            # A pending write of an unknown task makes LangGraph save the whole channel.
             self.step.pending_writes.append(("overtaken", name, update))
 
 
-def _deed(action: Action) -> str:
+def _describe_action(action: Action) -> str:
     what = f"{action.name} with {values.dump(action.params).decode()}"
     if action.status != "done":
         return f"{what} was started and may have happened, so do not repeat it."
@@ -240,7 +246,7 @@ def _answers_in(messages: Iterator[BaseMessage]) -> dict[str | None, ToolMessage
 
 
 def _messages_in(value: Any) -> Iterator[BaseMessage]:
-    """In an input or an update, where they may be written in any of LangChain's short forms."""
+    """The messages in an input or an update, in any of LangChain's short forms."""
     match value:
         case BaseMessage():
             yield value

@@ -27,7 +27,7 @@ class GraphCall(NamedTuple):
 
 
 def graph_call() -> GraphCall | None:
-    """The call that makes a graph read its checkpoint now. None for one that changes nothing."""
+    """The graph call that is reading a checkpoint now, or None if that call only reads."""
     frame = inspect.currentframe()
     while frame and not _is_public_method_of_graph(frame):
         frame = frame.f_back
@@ -41,7 +41,7 @@ def graph_call() -> GraphCall | None:
 
 
 def calling_tool() -> BaseTool | None:
-    """The tool that has the caller of this function as its own function."""
+    """The tool whose function is calling this one, if there is such a tool."""
     frame = inspect.currentframe()
     caller = frame.f_back.f_back if frame and frame.f_back else None
     if caller is None or caller.f_code.co_name not in ("_run", "_arun"):

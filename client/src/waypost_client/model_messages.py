@@ -1,15 +1,15 @@
-"""The words in which a model is told what became of a tool call, in every framework."""
+"""The messages that tell a model what happened to its tool call, shared by all frameworks."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from waypost_client import errors, values
 
-# What a model can be told, so that it tries something else or tells the customer.
+# Errors that are passed to the model, so that it tries something else or tells the customer.
 REFUSALS = (errors.ActionRejected, errors.DryRun, errors.ParamsDiffer, errors.ActionFailed)
 
 NO_RESULT = "The action was done. No result was recorded."
-OVERTAKEN = (
+CANCELLED_BY_MESSAGE = (
     "This call did not run, because a new message came before it could. "
     "Read the message, and make the call again only if it is still wanted."
 )

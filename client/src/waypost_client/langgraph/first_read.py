@@ -1,4 +1,4 @@
-"""A graph begins to run with a read. It takes the lease, and prepares what the graph gets."""
+"""Take the run's lease and prepare the checkpoint when a graph makes its first read."""
 
 import threading
 from datetime import datetime, timedelta
@@ -10,12 +10,12 @@ from langgraph.types import Command
 
 from waypost_client import errors
 from waypost_client.langgraph import invocations
-from waypost_client.langgraph.callers import GraphCall, graph_call
+from waypost_client.langgraph.call_stack import GraphCall, graph_call
 from waypost_client.langgraph.invocations import Invocation, Thread
 from waypost_client.langgraph.notes import notes_in
-from waypost_client.langgraph.overtaking import Overtaking, brings_message
 from waypost_client.langgraph.ownership import Outline
 from waypost_client.langgraph.pauses import Pauses, without_resume_value
+from waypost_client.langgraph.pending_tool_calls import PendingToolCalls, brings_message
 from waypost_client.results import Resumed
 from waypost_client.runtime import AsyncRuntime
 
@@ -31,16 +31,16 @@ async def read_for_caller(threads: "Threads", config: RunnableConfig) -> Checkpo
     settings, thread, call = config["configurable"], threads.thread_of(config), graph_call()
     control = getattr(settings.get(invocations.RUNTIME), "control", None)
     is_root = control is not None and invocations.TASK_ID not in settings
-    place = settings.get("checkpoint_ns", ""), settings.get("checkpoint_id")
+    location = settings.get("checkpoint_ns", ""), settings.get("checkpoint_id")
     invocation = threads.invocation_of(config)
     if is_root and invocation and invocation.reads_again:
         invocation.reads_again = False
-        return await threads.read(thread, *place)
+        return await threads.read(thread, *location)
     if is_root:
         invocation = await _begin(threads, config, call)
         threads.memory.invocations.put((thread, control), invocation)
 
-    step = await threads.fetch(thread, *place)
+    step = await threads.fetch(thread, *location)
     if step is None:
         return None
     saved = threads.unpack(step)
@@ -58,7 +58,7 @@ async def read_for_caller(threads: "Threads", config: RunnableConfig) -> Checkpo
     was_at_the_gate = notes or pauses.parked or step["is_copy"]
     if call and was_at_the_gate and _drops_the_step(call, config, saved):
         began_at = datetime.fromisoformat(step["created_at"])
-        await Overtaking(
+        await PendingToolCalls(
             threads, thread, call, saved, notes, step["run_id"], began_at
         ).close_calls()
     return saved
@@ -112,7 +112,7 @@ async def _begin(threads: "Threads", config: RunnableConfig, call: GraphCall | N
 
 
 async def _refuse_if_tool_calls_wait(threads: "Threads", thread: Thread) -> None:
-    """Before the lease is taken, which would use up the wake-up that an approval gave."""
+    """Check before taking the lease, since resuming clears the `ready` flag set by an approval."""
     head = await threads.read(thread)
     if head and notes_in(head.pending_writes or []):
         raise ValueError(
