@@ -51,16 +51,24 @@ class _Encrypted:
         self.name = name
         self.column = f"encrypted_{name}"
 
-    def _place(self, row: HasContent) -> str:
+    def _associated_data(self, row: HasContent) -> str:
         return f"{self.kind} {row.id} {self.name}"
 
     def read(self, row: HasContent) -> bytes:
         blob = getattr(row, self.column)
-        return decrypt(row.stream.key, blob, place=self._place(row)) if blob else b""
+        return (
+            decrypt(row.stream.key, blob, associated_data=self._associated_data(row))
+            if blob
+            else b""
+        )
 
     def write(self, row: HasContent, plain: bytes, given: bytes | str) -> None:
         vars(row).setdefault(_WRITTEN, {})[self.name] = given
-        blob = encrypt(row.stream.key, plain, place=self._place(row)) if plain else b""
+        blob = (
+            encrypt(row.stream.key, plain, associated_data=self._associated_data(row))
+            if plain
+            else b""
+        )
         setattr(row, self.column, blob)
 
 

@@ -51,18 +51,22 @@ class Installation(models.Model):
         return key
 
 
-def new_wrapped_key(*, place: str) -> bytes:
+def new_wrapped_key(*, associated_data: str) -> bytes:
     """Store it in the same transaction: a rotation waits for those that have read the row."""
-    return encrypt(Installation.current().require_keys(), secrets.token_bytes(32), place=place)
+    return encrypt(
+        Installation.current().require_keys(),
+        secrets.token_bytes(32),
+        associated_data=associated_data,
+    )
 
 
-def unwrap_key(wrapped: bytes | memoryview, *, place: str) -> bytes:
+def unwrap_key(wrapped: bytes | memoryview, *, associated_data: str) -> bytes:
     tried = settings.MASTER_KEYS.held
     for key in reversed(tried.values()):
         with suppress(Damaged):
-            return decrypt(key, wrapped, place=place)
+            return decrypt(key, wrapped, associated_data=associated_data)
     if wrapped:
         Installation.current().require_keys()
         if len(settings.MASTER_KEYS.held) > len(tried):
-            return unwrap_key(wrapped, place=place)
-    raise Damaged(f"{place} does not decrypt")
+            return unwrap_key(wrapped, associated_data=associated_data)
+    raise Damaged(f"{associated_data} does not decrypt")

@@ -28,23 +28,25 @@ class Log(models.Model):
     erasure_trouble = models.TextField(blank=True, default="")
 
     @property
-    def key_place(self) -> str:
+    def key_associated_data(self) -> str:
         return f"log {self.id} mac key"
 
     @cached_property
     def mac_key(self) -> bytes:
-        return unwrap_key(self.wrapped_mac_key, place=self.key_place)
+        return unwrap_key(self.wrapped_mac_key, associated_data=self.key_associated_data)
 
     def mac(self, message: bytes) -> bytes:
         return hmac.digest(self.mac_key, message, "sha256")
 
     @property
-    def signing_key_place(self) -> str:
+    def signing_key_associated_data(self) -> str:
         return f"log {self.id} signing key"
 
     @cached_property
     def signing_key(self) -> bytes:
-        return unwrap_key(self.wrapped_signing_key, place=self.signing_key_place)
+        return unwrap_key(
+            self.wrapped_signing_key, associated_data=self.signing_key_associated_data
+        )
 
     @property
     def key_name(self) -> str:
@@ -78,12 +80,12 @@ class Stream(models.Model):
         ]
 
     @property
-    def key_place(self) -> str:
+    def key_associated_data(self) -> str:
         return f"stream {self.id} data key"
 
     @cached_property
     def key(self) -> bytes:
-        return unwrap_key(self.wrapped_key, place=self.key_place)
+        return unwrap_key(self.wrapped_key, associated_data=self.key_associated_data)
 
 
 class Entry(models.Model):
@@ -108,7 +110,7 @@ class Entry(models.Model):
         indexes = [models.Index(fields=["log", "id"], name="entry_by_log")]
 
     @property
-    def place(self) -> str:
+    def associated_data(self) -> str:
         return f"stream {self.stream_id} entry {self.seq}"
 
     def canonical(self) -> bytes:
@@ -132,7 +134,9 @@ class Entry(models.Model):
 
     def salted_content(self) -> bytes:
         """The salt followed by the content's JSON: what `commitment` is the SHA-256 of."""
-        return decrypt(self.stream.key, self.encrypted_content, place=self.place)
+        return decrypt(
+            self.stream.key, self.encrypted_content, associated_data=self.associated_data
+        )
 
     @cached_property
     def content(self) -> dict[str, Any]:

@@ -31,8 +31,8 @@ class StreamErased(Exception):
 @transaction.atomic(savepoint=False)
 def open_log(**fields: UUID) -> Log:
     log = Log(**fields)
-    log.wrapped_mac_key = new_wrapped_key(place=log.key_place)
-    log.wrapped_signing_key = new_wrapped_key(place=log.signing_key_place)
+    log.wrapped_mac_key = new_wrapped_key(associated_data=log.key_associated_data)
+    log.wrapped_signing_key = new_wrapped_key(associated_data=log.signing_key_associated_data)
     log.save(force_insert=True)
     log.origins.create(number=1)
     return log
@@ -41,7 +41,7 @@ def open_log(**fields: UUID) -> Log:
 @transaction.atomic(savepoint=False)
 def open_stream(log_id: UUID, kind: str, **fields: UUID) -> Stream:
     stream = Stream(log_id=log_id, kind=kind, **fields)
-    stream.wrapped_key = new_wrapped_key(place=stream.key_place)
+    stream.wrapped_key = new_wrapped_key(associated_data=stream.key_associated_data)
     stream.save(force_insert=True)
     return stream
 
@@ -88,7 +88,7 @@ def record(
         commitment=hashlib.sha256(salted).digest(),
         previous_hash=stream.last_hash,
     )
-    entry.encrypted_content = encrypt(stream.key, salted, place=entry.place)
+    entry.encrypted_content = encrypt(stream.key, salted, associated_data=entry.associated_data)
     entry_hash = entry.hash()
     entry.mac = stream.log.mac(entry_hash)
     write(updating(stream, length=entry.seq, last_hash=entry_hash), inserting(entry))

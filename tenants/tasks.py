@@ -6,18 +6,18 @@ from django.contrib.sessions.backends.db import SessionStore
 from tenants.services import outbox
 
 
-@shared_task
+@shared_task(name="tenants.tasks.send_webhooks")
 def send_webhooks() -> None:
     """One turn for each task, so that jobs in the queue come between."""
     if outbox.send_due():
         outbox.prompt_a_worker()
 
 
-@shared_task
+@shared_task(name="tenants.tasks.prune_deliveries")
 def prune_deliveries() -> None:
     outbox.prune()
 
 
-@shared_task
+@shared_task(name="tenants.tasks.prune_sessions")
 def prune_sessions() -> None:
     SessionStore.clear_expired()

@@ -1,4 +1,4 @@
-"""AES-GCM blobs, bound to the place where they are stored.
+"""AES-GCM blobs. The associated data says where one is stored, so a moved blob does not decrypt.
 
 A blob is a format byte, a 12-byte nonce, then the ciphertext and its tag.
 """
@@ -16,16 +16,16 @@ class Damaged(Exception):
     """Stored content is not what was written there."""
 
 
-def encrypt(key: bytes, plain: bytes, *, place: str) -> bytes:
+def encrypt(key: bytes, plain: bytes, *, associated_data: str) -> bytes:
     nonce = secrets.token_bytes(_HEADER_BYTES - len(FORMAT))
-    return FORMAT + nonce + AESGCM(key).encrypt(nonce, plain, FORMAT + place.encode())
+    return FORMAT + nonce + AESGCM(key).encrypt(nonce, plain, FORMAT + associated_data.encode())
 
 
-def decrypt(key: bytes, blob: bytes | memoryview, *, place: str) -> bytes:
+def decrypt(key: bytes, blob: bytes | memoryview, *, associated_data: str) -> bytes:
     view = memoryview(blob)
     try:
         return AESGCM(key).decrypt(
-            view[1:_HEADER_BYTES], view[_HEADER_BYTES:], bytes(view[:1]) + place.encode()
+            view[1:_HEADER_BYTES], view[_HEADER_BYTES:], bytes(view[:1]) + associated_data.encode()
         )
     except (InvalidTag, ValueError):
-        raise Damaged(f"{place} does not decrypt") from None
+        raise Damaged(f"{associated_data} does not decrypt") from None

@@ -7,7 +7,7 @@ from typing import Any
 from audit.keys.encryption import decrypt, encrypt
 from audit.models import Log
 
-_PLACE = "journal secret"
+_ASSOCIATED_DATA = "journal secret"
 
 
 def keyed_hash(log: Log, *parts: str) -> str:
@@ -15,12 +15,14 @@ def keyed_hash(log: Log, *parts: str) -> str:
 
 
 def conceal(log: Log, value: object) -> str:
-    blob = encrypt(_key(log), json.dumps(value).encode(), place=_PLACE)
+    blob = encrypt(_key(log), json.dumps(value).encode(), associated_data=_ASSOCIATED_DATA)
     return base64.b64encode(blob).decode()
 
 
 def disclose(log: Log, concealed: str) -> Any:
-    return json.loads(decrypt(_key(log), base64.b64decode(concealed), place=_PLACE))
+    return json.loads(
+        decrypt(_key(log), base64.b64decode(concealed), associated_data=_ASSOCIATED_DATA)
+    )
 
 
 def _key(log: Log) -> bytes:

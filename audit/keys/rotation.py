@@ -27,10 +27,13 @@ ROTATED = "master_key.rotated"
 # A backup holds this lock too, so that it needs only one key.
 LOCK = "master key"
 
-# Each column that is under the master key, with the attribute that gives its place.
+# Each column that is under the master key, with the attribute that gives its associated data.
 WRAPPED: dict[type[Model], dict[str, str]] = {
-    Log: {"wrapped_mac_key": "key_place", "wrapped_signing_key": "signing_key_place"},
-    Stream: {"wrapped_key": "key_place"},
+    Log: {
+        "wrapped_mac_key": "key_associated_data",
+        "wrapped_signing_key": "signing_key_associated_data",
+    },
+    Stream: {"wrapped_key": "key_associated_data"},
 }
 _BATCH = 200
 
@@ -38,7 +41,7 @@ _BATCH = 200
 @dataclass
 class Rewrapped:
     count: int = 0
-    # The places of keys that no master key opens.
+    # The associated data of the keys that no master key opens.
     damaged: list[str] = field(default_factory=list)
 
 
@@ -108,22 +111,23 @@ def _rewrap(locking: QuerySet[Any], key: bytes, done: Rewrapped) -> set[Any]:
     """Returns the ids that it locked. Under that lock, no erased key can be written back."""
     rows, columns = list(locking), WRAPPED[locking.model]
     for row in rows:
-        for column, place_attribute in columns.items():
-            wrapped, place = getattr(row, column), getattr(row, place_attribute)
-            if not wrapped or _is_under(key, wrapped, place):
+        for column, attribute in columns.items():
+            wrapped, associated_data = getattr(row, column), getattr(row, attribute)
+            if not wrapped or _is_under(key, wrapped, associated_data):
                 continue
             try:
-                setattr(row, column, encrypt(key, unwrap_key(wrapped, place=place), place=place))
+                plain = unwrap_key(wrapped, associated_data=associated_data)
+                setattr(row, column, encrypt(key, plain, associated_data=associated_data))
                 done.count += 1
             except Damaged:
-                done.damaged.append(place)
+                done.damaged.append(associated_data)
     locking.model._default_manager.bulk_update(rows, list(columns))
     return {row.pk for row in rows}
 
 
-def _is_under(key: bytes, wrapped: bytes, place: str) -> bool:
+def _is_under(key: bytes, wrapped: bytes, associated_data: str) -> bool:
     with suppress(Damaged):
-        return bool(decrypt(key, wrapped, place=place))
+        return bool(decrypt(key, wrapped, associated_data=associated_data))
     return False
 
 

@@ -150,7 +150,7 @@ def _fill_the_queue() -> int:
     unfinished = Run.objects.filter(status=Run.Status.RUNNING).select_related("stream")
     copies = [run for run in unfinished.order_by("created_at") if _MARK not in run.case]
     for number, run in enumerate(copies):
-        run.stream.wrapped_key = new_wrapped_key(place=run.stream.key_place)
+        run.stream.wrapped_key = new_wrapped_key(associated_data=run.stream.key_associated_data)
         run.stream.save(update_fields=["wrapped_key"])
         if number % 20 == 0:
             run.change(last_call_at=run.last_call_at - quiet_timeout())

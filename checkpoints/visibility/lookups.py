@@ -98,7 +98,7 @@ def find_hold(actor: Caller, hold_id: UUID) -> Hold:
 def _one(actor: Caller, rows: QuerySet[Row], row_id: UUID) -> Row:
     for row in rows.filter(pk=row_id):
         return row
-    kind = rows.model.__name__.lower()
+    kind = ErasedId.KINDS[rows.model]
     if not _was_erased(actor, kind, row_id):
         raise NotFound(kind)
     is_restricted = Run.objects.filter(erased_ids=row_id, restricted=True).exists()

@@ -36,8 +36,6 @@ DESTROYED: dict[type[Model], str] = {
 # These hold only ids and keyed hashes, which the log binds or which decide who is told 410.
 KEPT = (models.JobItem, models.SampledRun, models.RunGrant, Tombstone, ErasedId, models.GapEvent)
 
-# The rows that have an address.
-_ADDRESSED = (models.Checkpoint, models.Action, models.Review, Job, models.Note, models.Hold)
 BLANK_RUN = {
     "status": Run.Status.ERASED,
     # No call can name an empty `user_id`, so the run's name is free again.
@@ -76,10 +74,11 @@ def erase_family(family: Sequence[Run], *, cause: Tombstone.Cause, job: Job | No
 
 
 def _remember_ids(runs: list[Run]) -> None:
-    rows = [ErasedId(id=run.id, run=run, kind="run") for run in runs]
-    for model in _ADDRESSED:
-        kind = model.__name__.lower()
-        for row_id, run_id in model._base_manager.filter(run__in=runs).values_list("id", "run"):
+    rows = []
+    for model, kind in ErasedId.KINDS.items():
+        to_run = "pk" if model is Run else "run"
+        found = model._base_manager.filter(**{f"{to_run}__in": [run.id for run in runs]})
+        for row_id, run_id in found.values_list("id", to_run):
             rows.append(ErasedId(id=row_id, run_id=run_id, kind=kind))
     ErasedId.objects.bulk_create(rows, batch_size=1000)
 

@@ -28,7 +28,7 @@ from tenants.services.admin_guards import administer, lock_installation
 from tenants.services.flags import flag_in_each_tenant, raise_flag
 from tenants.tokens import hashed
 
-_PLACE = "authenticator secret"
+_ASSOCIATED_DATA = "authenticator secret"
 _WRONG = "This code is wrong, or was used already. Wait for the app’s next one and try again."
 
 
@@ -36,12 +36,12 @@ class SecretsAdapter(DefaultMFAAdapter):
     """Under the installation's data key, which a rotation of the master key only wraps again."""
 
     def encrypt(self, text: str) -> str:
-        blob = encrypt(installation_stream().key, text.encode(), place=_PLACE)
+        blob = encrypt(installation_stream().key, text.encode(), associated_data=_ASSOCIATED_DATA)
         return base64.b64encode(blob).decode()
 
     def decrypt(self, encrypted_text: str) -> str:
         blob = base64.b64decode(encrypted_text)
-        return decrypt(installation_stream().key, blob, place=_PLACE).decode()
+        return decrypt(installation_stream().key, blob, associated_data=_ASSOCIATED_DATA).decode()
 
     def get_totp_label(self, user: Person) -> str:
         return f"{user.username} at {settings.WAYPOST_URL.partition('://')[2].split(':')[0]}"

@@ -20,15 +20,19 @@ from waypost.master_key import load_master_keys
 
 
 def opened_by(key):
-    """The places of the stored keys that this master key unwraps."""
-    places = []
+    """The associated data of the stored keys that this master key unwraps."""
+    opened = []
     for model, columns in rotation.WRAPPED.items():
         for row in model.objects.all():
-            for column, place in columns.items():
+            for column, attribute in columns.items():
                 with suppress(Damaged):
-                    decrypt(bytes.fromhex(key), getattr(row, column), place=getattr(row, place))
-                    places.append(getattr(row, place))
-    return places
+                    decrypt(
+                        bytes.fromhex(key),
+                        getattr(row, column),
+                        associated_data=getattr(row, attribute),
+                    )
+                    opened.append(getattr(row, attribute))
+    return opened
 
 
 def test_the_new_key_alone_opens_everything_and_the_old_one_nothing(

@@ -92,7 +92,7 @@ def test_a_line_of_the_safety_journal_still_opens_and_matches_its_claim():
 def test_a_blob_still_decrypts():
     blob = bytes.fromhex("010766ebc41052094c3addb44496e97ccf4cb3e38453e3fe09b52b56888fdce159")
 
-    assert decrypt(KEY, blob, place="note 1 text") == b"kept"
+    assert decrypt(KEY, blob, associated_data="note 1 text") == b"kept"
 
 
 def test_encrypted_columns_keep_their_places(monkeypatch):
@@ -104,8 +104,10 @@ def test_encrypted_columns_keep_their_places(monkeypatch):
         row = model.__new__(model)
         row.id, row.own_stream_id = UUID(int=1), None
         for name in names.split():
-            place = f"{label.partition('.')[2]} {row.id} {name}"
-            setattr(row, f"encrypted_{name}", encrypt(KEY, b"kept", place=place))
+            associated_data = f"{label.partition('.')[2]} {row.id} {name}"
+            setattr(
+                row, f"encrypted_{name}", encrypt(KEY, b"kept", associated_data=associated_data)
+            )
             assert getattr(row, name) in ("kept", b"kept")
 
 

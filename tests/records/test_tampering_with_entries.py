@@ -91,7 +91,9 @@ def test_a_history_rewritten_with_the_master_key(story, tenant, auditor):
         if each.event == "run.restricted":
             salted = bytes(16) + b"{}"
             each.event, each.commitment = "run.read", hashlib.sha256(salted).digest()
-            each.encrypted_content = encrypt(stream.key, salted, place=each.place)
+            each.encrypted_content = encrypt(
+                stream.key, salted, associated_data=each.associated_data
+            )
         each.previous_hash = previous
         previous = each.hash()
         each.mac = stream.log.mac(previous)

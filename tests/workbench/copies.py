@@ -9,7 +9,7 @@ from audit.keys.encryption import encrypt
 from audit.models import Entry, Stream
 from checkpoints.models import Run, RunTag, SearchTerm
 from checkpoints.runs.storage import deltas
-from checkpoints.runs.storage.states import _place, read_state
+from checkpoints.runs.storage.states import _associated_data, read_state
 
 
 def like(row, **changes):
@@ -49,7 +49,7 @@ def log_like(original, rows):
         stream = streams[row.stream.id]
         stream.length += 1
         made = like(entry, stream=stream, seq=stream.length, subject_id=row.id)
-        made.encrypted_content = encrypt(stream.key, salted, place=made.place)
+        made.encrypted_content = encrypt(stream.key, salted, associated_data=made.associated_data)
         entries.append(made)
     saved(entries)
     Stream.objects.bulk_update(streams.values(), ["length"])
@@ -70,7 +70,7 @@ def add_runs(run_id, number):
     run = Run.objects.get(id=run_id)
     streams = [like(run.stream, length=0) for _ in range(number)]
     for stream in streams:
-        stream.wrapped_key = new_wrapped_key(place=stream.key_place)
+        stream.wrapped_key = new_wrapped_key(associated_data=stream.key_associated_data)
     runs = [like(run, stream=stream, name=str(stream.id)) for stream in saved(streams)]
     head = run.checkpoints.get()
     for each in runs:
@@ -87,5 +87,5 @@ def add_runs(run_id, number):
 
 def _encrypt(steps, delta):
     for step in steps:
-        place = _place(step.run, step.id, step.seq)
-        step.encrypted_state = encrypt(step.stream.key, delta, place=place)
+        associated_data = _associated_data(step.run, step.id, step.seq)
+        step.encrypted_state = encrypt(step.stream.key, delta, associated_data=associated_data)

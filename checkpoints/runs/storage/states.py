@@ -60,8 +60,9 @@ def store_state(checkpoint: Checkpoint, state: bytes) -> None:
         base = head[1]
     else:
         base = _read(run, base_seq)
-    place = _place(run, checkpoint.id, checkpoint.seq)
-    checkpoint.encrypted_state = encrypt(run.stream.key, deltas.compress(state, base), place=place)
+    delta = deltas.compress(state, base)
+    associated_data = _associated_data(run, checkpoint.id, checkpoint.seq)
+    checkpoint.encrypted_state = encrypt(run.stream.key, delta, associated_data=associated_data)
 
 
 def read_state(checkpoint: Checkpoint) -> bytes:
@@ -84,7 +85,9 @@ def read_states(run: Run, seqs: Iterable[int]) -> Iterator[tuple[int, bytes]]:
         checkpoint_id, blob = stored.pop(seq)
         base_seq = deltas.base_seq(seq)
         base = bases.pop(base_seq) if last_use[base_seq] == seq else bases[base_seq]
-        delta = decrypt(run.stream.key, blob, place=_place(run, checkpoint_id, seq))
+        delta = decrypt(
+            run.stream.key, blob, associated_data=_associated_data(run, checkpoint_id, seq)
+        )
         state = deltas.decompress(delta, base)
         if seq in last_use:
             bases[seq] = state
@@ -102,5 +105,5 @@ def _read(run: Run, seq: int) -> bytes:
     return dict(read_states(run, [seq]))[seq]
 
 
-def _place(run: Run, checkpoint_id: UUID, seq: int) -> str:
+def _associated_data(run: Run, checkpoint_id: UUID, seq: int) -> str:
     return f"checkpoint {checkpoint_id} (number {seq} of run {run.id}) state"

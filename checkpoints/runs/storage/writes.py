@@ -16,7 +16,7 @@ _SAMPLE_BYTES = 64
 def store_writes(row: TaskWrites, content: bytes, base: bytes) -> None:
     """`base` is the state of the checkpoint `row.base_seq`, or empty if there is none."""
     delta = deltas.compress(content, _from_recurrence(content, base))
-    row.encrypted_content = encrypt(row.stream.key, delta, place=_place(row))
+    row.encrypted_content = encrypt(row.stream.key, delta, associated_data=_associated_data(row))
 
 
 def _from_recurrence(content: bytes, base: bytes) -> bytes:
@@ -37,7 +37,9 @@ def read_writes(run: Run, rows: Iterable[TaskWrites]) -> Iterator[tuple[TaskWrit
     bases = read_states(run, [seq for seq in by_base if seq is not None])
     for seq, base in chain([(None, b"")], bases):
         for row in by_base[seq]:
-            delta = decrypt(run.stream.key, row.encrypted_content, place=_place(row))
+            delta = decrypt(
+                run.stream.key, row.encrypted_content, associated_data=_associated_data(row)
+            )
             yield row, deltas.decompress(delta, base)
 
 
@@ -46,5 +48,5 @@ def writes_digest(row: TaskWrites, content: bytes) -> str:
     return hashlib.sha256(f"{row.namespace}\0{row.framework_id}\0".encode() + content).hexdigest()
 
 
-def _place(row: TaskWrites) -> str:
+def _associated_data(row: TaskWrites) -> str:
     return f"writes {row.id} (run {row.run_id}, base {row.base_seq})"

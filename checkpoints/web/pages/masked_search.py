@@ -20,7 +20,7 @@ from checkpoints.content.masking.masker import mask_text
 from tenants.models import Tenant
 from tenants.pages.forms import PageForm
 
-_PLACE = "what was typed into a search"
+_ASSOCIATED_DATA = "what was typed into a search"
 _MOST_LINES = 20_000
 
 
@@ -64,14 +64,18 @@ class MaskedSearchForm(PageForm):
         return data | ({"encrypted_text": self._pack(hidden)} if hidden else {})
 
     def _pack(self, lines: list[str]) -> str:
-        blob = encrypt(self.tenant.stream.key, "\n".join(lines).encode(), place=_PLACE)
+        blob = encrypt(
+            self.tenant.stream.key, "\n".join(lines).encode(), associated_data=_ASSOCIATED_DATA
+        )
         return urlsafe_b64encode(blob).decode()
 
     def _unpack(self, packed: str) -> list[str]:
         if not packed:
             return []
         try:
-            plain = decrypt(self.tenant.stream.key, urlsafe_b64decode(packed), place=_PLACE)
+            plain = decrypt(
+                self.tenant.stream.key, urlsafe_b64decode(packed), associated_data=_ASSOCIATED_DATA
+            )
         except (Damaged, ValueError):
             raise Invalid.field(
                 "encrypted_text", "This search is incomplete. Type it again."
