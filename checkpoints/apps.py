@@ -6,6 +6,8 @@ class CheckpointsConfig(AppConfig):
     name = "checkpoints"
 
     def ready(self) -> None:
+        import checkpoints.control.job_kinds
+        import checkpoints.policy.job_kinds  # noqa: F401
         from checkpoints.runs.services.secrets import remember_secrets_of_row
         from checkpoints.runs.services.secrets_backfill import backfill_secrets
 

@@ -5,6 +5,7 @@ class RecordsConfig(AppConfig):
     name = "records"
 
     def ready(self) -> None:
+        import records.job_kinds  # noqa: F401
         from audit.recording import FOLLOWERS
         from records.journal.events import JOURNALED
         from records.journal.writing import journal_entry

@@ -37,7 +37,7 @@ def populate() -> str:
     key = cast.populate()
     admin, reviewer = (Person.objects.get(username=name) for name in (ADMIN, REVIEWERS[0]))
     job = policy.propose_policy(Tenant.objects.get(), actor=admin, rules=_json(_RULES))
-    policy.do_change_job(jobs.approve_job(job, actor=reviewer))
+    jobs.run_job(str(jobs.approve_job(job, actor=reviewer).id))
     return key
 
 

@@ -4,8 +4,6 @@ from datetime import datetime
 from typing import TypedDict
 from uuid import UUID
 
-from django.conf import settings
-
 from checkpoints.models import Job, JobItem
 from checkpoints.visibility.masking import masked
 from checkpoints.web.api.presenters import ProgressData, present, url_of
@@ -36,8 +34,6 @@ class JobItemData(TypedDict):
 
 @present.register
 def job_data(job: Job, actor: Caller) -> JobData:
-    made_a_pack = (job.kind, job.status) == (Job.Kind.EXPORT, Job.Status.DONE)
-    is_erasing = job.kind == Job.Kind.ERASURE and job.is_active
     return {
         "job_id": job.id,
         "kind": job.kind,
@@ -47,12 +43,10 @@ def job_data(job: Job, actor: Caller) -> JobData:
         "approved_by": job.approved_by.username if job.approved_by else None,
         "progress": {"done": job.steps_done, "total": job.steps},
         "error": masked(job.error) or None,
-        "delayed_because": (job.tenant.log.erasure_trouble or None) if is_erasing else None,
+        "delayed_because": job.definition.delayed_because(),
         "created_at": job.created_at,
         "url": url_of(job),
-        "download_url": f"{settings.WAYPOST_URL}/api/v1/jobs/{job.id}/pack"
-        if made_a_pack
-        else None,
+        "download_url": job.definition.download_url(),
     }
 
 

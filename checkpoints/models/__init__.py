@@ -3,6 +3,7 @@ from checkpoints.models.answer import RememberedAnswer
 from checkpoints.models.checkpoint import Checkpoint
 from checkpoints.models.hold import Hold
 from checkpoints.models.job import Job, JobItem, Rollback
+from checkpoints.models.job_kind import JOB_KINDS, JobKind
 from checkpoints.models.note import Note
 from checkpoints.models.policy import Policy
 from checkpoints.models.recovery import GapEvent, Recovery
@@ -14,6 +15,7 @@ from checkpoints.models.tombstone import ErasedId, Tombstone
 from checkpoints.models.writes import TaskWrites
 
 __all__ = [
+    "JOB_KINDS",
     "Action",
     "Checkpoint",
     "Decision",
@@ -22,6 +24,7 @@ __all__ = [
     "Hold",
     "Job",
     "JobItem",
+    "JobKind",
     "KeyBinding",
     "Note",
     "Policy",

@@ -11,6 +11,7 @@ from audit.content import EncryptedBytes, EncryptedText, RowText
 from audit.models import Stream
 from audit.shared_reasons import SharedReason
 from checkpoints.models.checkpoint import Checkpoint
+from checkpoints.models.job_kind import JOB_KINDS, JobKind
 from checkpoints.models.run import Run, permitted_runs, visible_runs
 from tenants.access import Caller, Right, tenant_ids_with
 from tenants.models import Person, Tenant
@@ -22,8 +23,9 @@ class JobQuerySet(models.QuerySet["Job"]):
             return self.none()
         # Even the size of a bulk job would give a restricted run away.
         hidden = JobItem.objects.filter(~permitted_runs(actor, "run__"), job=OuterRef("pk"))
+        administrative = [name for name, kind in JOB_KINDS.items() if kind.is_administrative]
         return self.filter(
-            Q(kind__in=Job.ADMINISTRATIVE, tenant__in=tenant_ids_with(actor, Right.READ_JOBS))
+            Q(kind__in=administrative, tenant__in=tenant_ids_with(actor, Right.READ_JOBS))
             | Q(~Exists(hidden), run=None, tenant__in=tenant_ids_with(actor, Right.READ))
             | visible_runs(actor, "run__")
         )
@@ -65,10 +67,6 @@ class Job(models.Model):
         FAILED = "failed"
         CANCELLED = "cancelled"
 
-    # These touch no run, so admins see and approve them too.
-    ADMINISTRATIVE = (Kind.POLICY, Kind.FOUR_EYES, Kind.RETENTION)
-    # Their runs may be those of many customers, any of whom the reason may name.
-    SHARE_A_REASON = (Kind.BULK_STOP, Kind.BULK_ROLLBACK, Kind.EXPORT)
     ACTIVE = (Status.QUEUED, Status.RUNNING)
     TIME_TO_APPROVE = timedelta(days=1)
 
@@ -116,10 +114,12 @@ class Job(models.Model):
         return self.status in self.ACTIVE
 
     @property
+    def definition(self) -> JobKind:
+        return JOB_KINDS[self.kind](self)
+
+    @property
     def right_to_approve(self) -> Right:
-        if self.kind == self.Kind.ERASURE:
-            return Right.ERASE
-        return Right.APPROVE_CHANGE if self.kind in self.ADMINISTRATIVE else Right.STOP
+        return self.definition.right_to_approve
 
     @property
     def due_at(self) -> datetime:

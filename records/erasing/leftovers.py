@@ -12,6 +12,7 @@ from audit.shared_reasons import ERASED_REASON
 from audit.transactions import service
 from checkpoints.jobs.services.jobs import end_job, lock_job
 from checkpoints.models import (
+    JOB_KINDS,
     ErasedId,
     Hold,
     Job,
@@ -78,7 +79,8 @@ def erase_shared_reasons(tenant: Tenant) -> None:
     A hold on one of the other runs keeps it, as it keeps the rest of that run's record.
     """
     erased = JobItem.objects.filter(run__tombstone__cause=Tombstone.Cause.ERASURE)
-    jobs = tenant.jobs.filter(kind__in=Job.SHARE_A_REASON).exclude(own_stream=None)
+    kinds = [name for name, kind in JOB_KINDS.items() if kind.shares_reason]
+    jobs = tenant.jobs.filter(kind__in=kinds).exclude(own_stream=None)
     if due := list(jobs.filter(Exists(erased.filter(job=OuterRef("pk")))).order_by("id")):
         held = held_roots(lock_tenant(tenant))
         for job in due:
@@ -109,7 +111,7 @@ def erase_request(job: Job, *, keep: bytes = b"") -> None:
     if job.own_stream is None:
         return
     reason = error = ""
-    if job.kind in Job.SHARE_A_REASON:
+    if job.definition.shares_reason:
         # Its request names no customer, and the job may still have runs to do.
         keep, reason = job.request, ERASED_REASON if job.reason else ""
         error = job.error if job.status == Job.Status.FAILED else ""

@@ -91,7 +91,7 @@ def request_erasure(
         stream = preview.runs[0][0].stream if subject.scope == Scope.RUN else None
         raise Refusal("on_hold", detail, stream=stream)
     job = Job(tenant=tenant, kind=Job.Kind.ERASURE, asked_by=actor, steps=len(preview.runs))
-    job.task, job.own_stream = "records.tasks.erase", open_stream(tenant.log_id, "job", id=job.id)
+    job.own_stream = open_stream(tenant.log_id, "job", id=job.id)
     job.request, job.reason = preview.subject.as_request(), reason
     # Even alone, the person approves as a separate step, since this cannot be undone.
     items = [JobItem(job=job, run=run) for run, _ in preview.runs]

@@ -65,7 +65,7 @@ def request_export(
         raise too_many_bytes()
 
     job = Job(tenant=tenant, run=only_run, kind=Job.Kind.EXPORT, asked_by=actor)
-    job.task, job.steps = "records.tasks.make_pack", len(runs) + 1
+    job.steps = len(runs) + 1
     if not only_run:
         job.own_stream = open_stream(tenant.log_id, "job", id=job.id)
         job.reason = reason

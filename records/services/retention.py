@@ -65,8 +65,7 @@ def _log_reading(tenant: Tenant, actor: Caller, what: str) -> None:
 @service
 def propose_retention(tenant: Tenant, periods: Periods, *, actor: Caller, reason: str = "") -> Job:
     require(actor, Right.ADMINISTER, tenant.id)
-    kind, task = Job.Kind.RETENTION, "records.tasks.change_retention"
-    return propose_change(tenant, kind, periods.as_request(), actor, reason, task=task)
+    return propose_change(tenant, Job.Kind.RETENTION, periods.as_request(), actor, reason)
 
 
 def add_version(tenant: Tenant, job: Job) -> None:

@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from audit.actors import SYSTEM
 from audit.seals.sealing import seal_now
+from checkpoints.jobs.services.jobs import run_job
 from checkpoints.oversight.services import draw_sample
 from records.services.recoveries import log_recovery
-from records.tasks import make_pack
 from tenants.models import Topic
 from tenants.reading.addresses import read_origins
 from tenants.services.webhooks import add_webhook
@@ -63,7 +63,7 @@ def make_world(tenant, callers, **state):
     unknown = agent.claim(crashed, "pay", to=MARKER).expect(201)
     agent.resume(crashed).expect(200)
     export = colleague.post(f"runs/{failed.run_id}/exports").expect(202)
-    make_pack(export.job_id)
+    run_job(export.job_id)
     bulk = colleague.post(
         "tenants/retail/bulk-jobs",
         operation="stop",

@@ -7,11 +7,11 @@ from zipfile import ZipFile
 import pytest
 
 from audit.models import Stream
+from checkpoints.jobs.services.jobs import run_job
 from checkpoints.models import GapEvent, Recovery
 from records.erasing.finishing import make_final
 from records.journal import files, writing
 from records.models import JournalDue, LineDue
-from records.tasks import erase
 from tenants.services.accounts import change_password
 from tests.backup.conftest import recovery_page
 from tests.cast import do_jobs, rule
@@ -231,7 +231,7 @@ def test_an_erasure_that_waits_for_the_folder_names_the_cause(
     colleague.approve_job(job).expect(200)
     mend = broken_folder()
 
-    erase(job.job_id)
+    run_job(job.job_id)
 
     page = reviewer.client.get(job.url).text
     assert "The seals folder cannot be written: Not a directory." in page

@@ -1,8 +1,8 @@
 import pytest
 
 from checkpoints.control.services import bulk
+from checkpoints.jobs.services.jobs import run_job
 from checkpoints.models import Checkpoint
-from checkpoints.tasks import work_through_runs
 from tests.cast import do_jobs
 
 pytestmark = pytest.mark.usefixtures("refunds")
@@ -62,7 +62,7 @@ def test_each_run_goes_back_to_before_the_tag_once_a_second_person_approves(
     run, born_bad, good = went_bad(agent, "a"), agent.start("b", tags=BAD), agent.start("c")
     job = ask(reviewer, **BAD).expect(202)
     assert reviewer.approve_job(job).refusal == (403, "four_eyes")
-    work_through_runs(job.job_id)
+    run_job(job.job_id)
     assert reviewer.run(run).status == "running"
 
     assert carry_out(colleague, job) == {run.run_id: "rolled_back", born_bad.run_id: "stopped"}
@@ -175,10 +175,10 @@ def test_a_cancelled_job_keeps_what_it_did_and_does_no_more(
     monkeypatch.setattr(bulk, "RUNS_PER_TASK", 1)
     first, second = went_bad(agent, "a"), went_bad(agent, "b")
     job = colleague.approve_job(ask(reviewer, **BAD))
-    work_through_runs(job.job_id)
+    run_job(job.job_id)
 
     cancelled = reviewer.post(f"jobs/{job.job_id}/cancellation").expect(200)
-    work_through_runs(job.job_id)
+    run_job(job.job_id)
 
     assert (cancelled.status, cancelled.progress) == ("cancelled", {"done": 1, "total": 2})
     assert report(reviewer, job) == {first.run_id: "rolled_back", second.run_id: "pending"}

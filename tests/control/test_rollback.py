@@ -1,7 +1,7 @@
 import pytest
 
+from checkpoints.jobs.services.jobs import run_job
 from checkpoints.models import Job
-from checkpoints.tasks import roll_back
 from tests.cast import do_jobs, rule
 
 
@@ -45,8 +45,8 @@ def test_the_agent_gets_the_older_state_once_another_person_approves(
 
 def test_a_job_that_is_delivered_twice_appends_once(reviewer, run):
     job = reviewer.roll_back(run, to=2)
-    roll_back(job.job_id)
-    roll_back(job.job_id)
+    run_job(job.job_id)
+    run_job(job.job_id)
 
     assert len(reviewer.get("checkpoints", run_id=run.run_id).results) == 6
 
@@ -94,7 +94,7 @@ def test_an_approval_is_void_after_a_rollback(agent, reviewer, run):
 
 def test_a_second_rollback_cancels_the_unfinished_first(reviewer, run):
     first, second = reviewer.roll_back(run, to=2), reviewer.roll_back(run, to=4)
-    roll_back(first.job_id)
+    run_job(first.job_id)
     do_jobs()
 
     assert [Job.objects.get(id=job.job_id).status for job in (first, second)] == [

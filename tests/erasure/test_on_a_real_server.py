@@ -26,8 +26,8 @@ with transaction.atomic():
 # The task, in a process that is killed inside the transaction of its tenth run.
 DIE_HALFWAY = """
 import os, signal, sys
+from checkpoints.jobs.services.jobs import run_job
 from checkpoints.models import Tombstone
-from records import tasks
 from records.erasing import runs
 
 def delete_and_die(family, delete=runs._delete_rows):
@@ -36,7 +36,7 @@ def delete_and_die(family, delete=runs._delete_rows):
         os.kill(os.getpid(), signal.SIGKILL)
 
 runs._delete_rows = delete_and_die
-tasks.erase(sys.stdin.read())
+run_job(sys.stdin.read())
 """
 
 # The references are stored encrypted, under a key that outlives the runs.

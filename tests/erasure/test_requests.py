@@ -1,8 +1,8 @@
 import pytest
 
+from checkpoints.jobs.services.jobs import run_job
 from checkpoints.models import Job
 from records.erasing.journal import journal_files
-from records.tasks import erase
 from tenants.models import AgentKey
 from tests import cast
 from tests.erasure.steps import MARKER, answers, ask_for, ask_for_run, carry_out, places_of
@@ -155,11 +155,11 @@ def test_the_job_is_not_done_until_the_journal_is_written(
     job = ask_for_run(reviewer, run)
     colleague.approve_job(job).expect(200)
 
-    erase(job.job_id)
+    run_job(job.job_id)
     assert Job.objects.get().status == "running"
 
     in_the_way.unlink()
-    erase(job.job_id)
+    run_job(job.job_id)
     assert Job.objects.get().status == "done"
     assert run.run_id in journal_files(tenant.log)[0].read_text()
     assert damage() == ""

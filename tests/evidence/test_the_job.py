@@ -1,9 +1,10 @@
 import pytest
 
+from checkpoints.jobs.services.jobs import run_job
 from checkpoints.models import Checkpoint
 from records.models import Pack
 from records.services import pack_job
-from records.tasks import make_pack, remove_old_packs
+from records.tasks import remove_old_packs
 from tests.cast import do_jobs
 from tests.evidence.packs import Auditor, ask, download, erase, export, report_in
 from tests.processes import wait_until
@@ -30,9 +31,9 @@ def before(monkeypatch):
 @pytest.mark.parametrize("step", ["_bind", "_complete", "_finish"])
 def test_two_workers_on_one_job_export_each_run_once(case, auditor, outside, before, step):
     job = ask(auditor, case="FR-1").expect(202)
-    before(step, lambda: make_pack(job.job_id))
+    before(step, lambda: run_job(job.job_id))
 
-    make_pack(job.job_id)
+    run_job(job.job_id)
 
     assert not outside.fault(download(auditor, auditor.get(f"jobs/{job.job_id}")))
     assert auditor.events(case.second).count("evidence.exported") == 1
@@ -124,7 +125,7 @@ def die(log):
     os.kill(os.getpid(), signal.SIGKILL)
 
 pack_job.seal_now = die
-jobs.work_on(str(job.id), pack_making.do_export_job)
+jobs.run_job(str(job.id))
 """
 
 

@@ -1,6 +1,6 @@
 from datetime import datetime, timedelta
 
-from checkpoints.tasks import change_tenant
+from checkpoints.jobs.services.jobs import run_job
 from tests import cast
 from tests.cast import do_jobs, rule
 
@@ -23,7 +23,7 @@ def test_a_change_is_in_force_only_once_a_second_person_approves(
     assert job.status == "awaiting_approval"
     assert admin.approve_job(job).refusal == (403, "four_eyes")
     assert auditor.approve_job(job).http == 403
-    change_tenant(job.job_id)
+    run_job(job.job_id)
     assert agent.claim(run, "before").status == "waiting"
 
     reviewer.approve_job(job).expect(200)
@@ -53,7 +53,7 @@ def test_changes_take_effect_in_order_however_their_messages_arrive(admin, revie
     jobs = [reviewer.approve_job(admin.propose(rule("*", count))) for count in (0, 2)]
 
     for job in [*reversed(jobs), *jobs]:
-        change_tenant(job.job_id)
+        run_job(job.job_id)
 
     versions = admin.get(f"{POLICY}/versions").results
     assert [(each.version, each.rules[0].approvals) for each in versions] == [(2, 2), (1, 0)]

@@ -1,7 +1,6 @@
 """The made-up bank: its tenants, people and agents, and what those people do."""
 
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
 from audit.actors import COMMAND_LINE
 from checkpoints.content.parsing.values import dump
@@ -9,7 +8,7 @@ from checkpoints.control.queries.bulk import Selection
 from checkpoints.control.services.bulk import request_bulk
 from checkpoints.control.services.rollback import request_rollback
 from checkpoints.gate.services.decisions import decide
-from checkpoints.jobs.services.jobs import approve_job
+from checkpoints.jobs.services.jobs import approve_job, run_job
 from checkpoints.models import Job, Run
 from checkpoints.policy.services.policy import propose_policy
 from checkpoints.visibility.read_log import log_listing
@@ -105,4 +104,4 @@ class Bank:
     def _do(self, job: Job) -> None:
         """No Celery worker lives in the past, so its task is called here."""
         self.clock.pause()
-        import_string(job.task)(str(job.id))
+        run_job(str(job.id))

@@ -106,7 +106,7 @@ def _ask_a_second_person(
     """For what one person approved alone and is not yet done. Only a stop is safe to finish."""
     for run in runs:
         reopen_unused_approvals(run, why=_WHY, actor=actor, only=lambda each: each.id in review_ids)
-    for job in jobs.filter(status__in=Job.ACTIVE).exclude(kind=Job.Kind.BULK_STOP):
-        if not is_erased(job.stream):
+    for job in jobs.filter(status__in=Job.ACTIVE):
+        if not job.definition.is_safe_to_finish and not is_erased(job.stream):
             error = "One person asked for this and approved it, with two accounts. Ask again."
             end_job(job, Job.Status.CANCELLED, error=error)

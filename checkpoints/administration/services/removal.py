@@ -59,7 +59,7 @@ def _cancel_unbacked_jobs(person: Person, tenant: Tenant, roles: set[Role]) -> N
 
 
 def _right_to_ask(job: Job) -> Right:
-    return Right.ADMINISTER if job.kind in Job.ADMINISTRATIVE else job.right_to_approve
+    return Right.ADMINISTER if job.definition.is_administrative else job.right_to_approve
 
 
 def _end_grants(person: Person, tenant: Tenant, runs: list[Run], actor: Actor) -> None:

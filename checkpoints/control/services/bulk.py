@@ -67,7 +67,7 @@ def request_bulk(
     kind = Job.Kind.BULK_ROLLBACK if roll_back else Job.Kind.BULK_STOP
     job = Job(tenant=tenant, kind=kind, asked_by=actor, steps=len(intended))
     job.own_stream = open_stream(tenant.log_id, "job", id=job.id)
-    job.task, job.reason = "checkpoints.tasks.work_through_runs", reason
+    job.reason = reason
     job.request = dump({name: str(value) for name, value in selection.filters.items()})
     items = (
         JobItem(

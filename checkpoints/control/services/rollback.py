@@ -53,7 +53,7 @@ def request_rollback(
         )
     _cancel_earlier(run, actor)
     job = Job(tenant=run.tenant, run=run, kind=Job.Kind.ROLLBACK, asked_by=actor)
-    job.task, job.reason = "checkpoints.tasks.roll_back", reason
+    job.reason = reason
     begin_rollback(target, start_job(job, awaits_approval=False))
     return job
 

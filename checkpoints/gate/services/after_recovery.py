@@ -108,7 +108,7 @@ def reject_again(review: Review) -> None:
 def cancel_approved_jobs(*, actor: Actor) -> int:
     """Someone may have cancelled one since, or placed a hold. Only a stop is safe to finish."""
     approved = Job.objects.filter(status__in=Job.ACTIVE, approved_by__isnull=False)
-    jobs = list(approved.exclude(kind=Job.Kind.BULK_STOP))
+    jobs = [job for job in approved if not job.definition.is_safe_to_finish]
     for job in jobs:
         error = "Waypost was recovered from a backup. Ask again if this is still wanted."
         end_job(lock_job(job), Job.Status.CANCELLED, actor=actor, error=error)

@@ -1,7 +1,7 @@
 """The life of a job. Celery may lose or repeat a message, so the row decides everything."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import timedelta
 from uuid import UUID
 
@@ -22,7 +22,7 @@ from checkpoints.jobs.services.webhook_events import announce_job
 from checkpoints.models import Job, JobItem
 from checkpoints.runs.services import json_limits
 from tenants import text
-from tenants.access import Caller, Right, require
+from tenants.access import Caller, require
 from tenants.models import Person, Topic
 
 logger = logging.getLogger(__name__)
@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 def start_job(job: Job, *, awaits_approval: bool, items: Iterable[JobItem] = ()) -> Job:
     """Save a drafted job, and send it to a worker unless it awaits a second person."""
     job.status = Job.Status.AWAITING_APPROVAL if awaits_approval else Job.Status.QUEUED
+    job.task = job.definition.task
     job.save(force_insert=True)
     JobItem.objects.bulk_create(items)
     row = columns(job, "tenant_id", "kind", "task", "status", "created_at", "item_plan_sha256")
@@ -48,7 +49,7 @@ def approve_job(job: Job, *, actor: Caller, resume: bool = False) -> Job:
     require(actor, job.right_to_approve, job.tenant_id, stream=job.stream)
     assert isinstance(actor, Person)
     job = lock_job(job)
-    if resume and job.kind != Job.Kind.BULK_ROLLBACK:
+    if resume and not job.definition.has_resumes:
         raise Invalid.field("resume", "Only a rollback of many runs has resumes to approve.")
     if job.status != Job.Status.AWAITING_APPROVAL:
         detail = f"This job is {job.status}, and awaits no approval."
@@ -69,18 +70,12 @@ def require_second_person(job: Job, person: Person) -> None:
         raise Forbidden("four_eyes", detail, stream=job.stream, subject=job.id)
 
 
-def right_to_cancel(job: Job, actor: Caller) -> Right:
-    is_own_export = job.kind == Job.Kind.EXPORT and job.asked_by_id == actor.id
-    return Right.EXPORT if is_own_export else job.right_to_approve
-
-
 @service
 def cancel_job(job: Job, *, actor: Caller, reason: str = "") -> Job:
     """Decline a job, or end it early. What it has done stays done."""
-    require(actor, right_to_cancel(job, actor), job.tenant_id, stream=job.stream)
+    require(actor, job.definition.right_to_cancel(actor), job.tenant_id, stream=job.stream)
     job = lock_job(job)
-    if job.kind == Job.Kind.ROLLBACK:
-        detail = "One run's rollback cannot be cancelled. Roll back again, to where you want it."
+    if detail := job.definition.why_not_cancellable:
         raise Refusal("not_cancellable", detail, stream=job.stream, subject=job.id)
     if job.ended_at:
         raise Refusal(
@@ -131,14 +126,14 @@ def send_stale_jobs() -> None:
         send_job(job)
 
 
-def run_job(job_id: str, work: Callable[[Job], None]) -> None:
-    """Do a job unless it has ended. `work` must check that again, under the job's lock."""
+def run_job(job_id: str) -> None:
+    """Do a job unless it has ended. This is the Celery task of every kind."""
     active = Job.objects.filter(id=UUID(job_id), status__in=Job.ACTIVE)
     if not active.update(status=Job.Status.RUNNING, touched_at=timezone.now()):
         return
     job = Job.objects.get(id=job_id)
     try:
-        work(job)
+        job.definition.run()
     except OUTAGES:
         logger.warning("Job %s lost the database, and will be sent again", job.id)
     except Erased:

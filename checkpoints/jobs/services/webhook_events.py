@@ -16,4 +16,4 @@ def _may_be_told(job: Job) -> bool:
         *Run.objects.filter(id__in=[job.run_id]).values_list("restricted", flat=True),
         *job.items.values_list("run__restricted", flat=True).distinct(),
     }
-    return not any(restricted) if restricted else job.kind in Job.ADMINISTRATIVE
+    return not any(restricted) if restricted else job.definition.is_administrative

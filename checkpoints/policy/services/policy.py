@@ -22,7 +22,6 @@ from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Person, Tenant
 from tenants.services.admin_guards import lock_tenant
-from tenants.services.tenants import set_four_eyes
 
 PREVIEW_DAYS = 30
 
@@ -126,13 +125,7 @@ def propose_four_eyes(tenant: Tenant, *, actor: Caller, on: bool, reason: str = 
 
 
 def propose_change(
-    tenant: Tenant,
-    kind: Job.Kind,
-    request: bytes,
-    actor: Caller,
-    reason: str,
-    *,
-    task: str = "checkpoints.tasks.change_tenant",
+    tenant: Tenant, kind: Job.Kind, request: bytes, actor: Caller, reason: str
 ) -> Job:
     """A proposal replaces the one before, so that no stale draft can undo a newer one."""
     assert isinstance(actor, Person)
@@ -140,20 +133,13 @@ def propose_change(
     waiting = tenant.jobs.filter(kind=kind, status=Job.Status.AWAITING_APPROVAL)
     for earlier in waiting.select_for_update(no_key=True):
         end_job(earlier, Job.Status.CANCELLED, actor=actor, error="A newer proposal replaced it.")
-    job = Job(tenant=tenant, kind=kind, task=task, asked_by=actor)
+    job = Job(tenant=tenant, kind=kind, asked_by=actor)
     job.request, job.reason = request, text.prose("reason", reason)
     return start_job(job, awaits_approval=tenant.four_eyes)
 
 
-def _put_in_force(tenant: Tenant, change: Job) -> None:
-    if change.kind == Job.Kind.POLICY:
-        _add_version(tenant, change)
-    else:
-        set_four_eyes(tenant, load(change.request) is True, actor=change.asked_by)
-
-
 @service
-def do_change_job(job: Job, put_in_force: Callable[[Tenant, Job], None] = _put_in_force) -> None:
+def do_change_job(job: Job, put_in_force: Callable[[Tenant, Job], None]) -> None:
     """Put approved changes in force in the order asked, however their messages arrive."""
     tenant = lock_tenant(job.tenant)
     due = tenant.jobs.filter(kind=job.kind, status__in=Job.ACTIVE, created_at__lte=job.created_at)
@@ -164,7 +150,7 @@ def do_change_job(job: Job, put_in_force: Callable[[Tenant, Job], None] = _put_i
         end_job(change, Job.Status.DONE)
 
 
-def _add_version(tenant: Tenant, job: Job) -> None:
+def add_policy_version(tenant: Tenant, job: Job) -> None:
     before = current_policy(tenant)
     policy = Policy.objects.create(
         tenant=tenant,

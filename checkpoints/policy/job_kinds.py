@@ -1,0 +1,49 @@
+from typing import Any
+
+from django.http import HttpRequest
+
+from checkpoints.content.parsing.values import load
+from checkpoints.models import Job, JobKind
+from checkpoints.policy.pages.draft import effect_of
+from checkpoints.policy.queries import proposal_of
+from checkpoints.policy.services.policy import add_policy_version, do_change_job
+from tenants.access import Right, may
+from tenants.models import Person, Tenant
+from tenants.services.tenants import set_four_eyes
+
+
+class SettingJob(JobKind):
+    """A change to one of the tenant's settings, as `propose_change` asks for it."""
+
+    task = "checkpoints.tasks.change_tenant"
+    right_to_approve = Right.APPROVE_CHANGE
+    is_administrative = True
+
+
+class PolicyJob(SettingJob):
+    name = Job.Kind.POLICY
+
+    def run(self) -> None:
+        do_change_job(self.job, add_policy_version)
+
+    def page_context(self, request: HttpRequest, person: Person) -> dict[str, Any]:
+        job = self.job
+        context = {"proposal": proposal_of(job)}
+        awaits = job.status == Job.Status.AWAITING_APPROVAL
+        if awaits and may(person, self.right_to_approve, job.tenant_id):
+            return context | effect_of(request, job.tenant, job.request)
+        return context
+
+
+class FourEyesJob(SettingJob):
+    name = Job.Kind.FOUR_EYES
+
+    def run(self) -> None:
+        do_change_job(self.job, self._put_in_force)
+
+    @staticmethod
+    def _put_in_force(tenant: Tenant, change: Job) -> None:
+        set_four_eyes(tenant, load(change.request) is True, actor=change.asked_by)
+
+    def page_context(self, request: HttpRequest, person: Person) -> dict[str, Any]:
+        return {"turn_on": load(self.job.request) is True}
