@@ -13,7 +13,7 @@ from tenants.models import Tenant
 logger = logging.getLogger(__name__)
 
 
-@shared_task
+@shared_task(name="records.tasks.seal_logs")
 def seal_logs() -> None:
     for log in Log.objects.all():
         try:
@@ -28,12 +28,12 @@ def seal_logs() -> None:
             logger.exception("Log %s was not sealed. The other logs go on.", log.id)
 
 
-@shared_task
+@shared_task(name="records.tasks.verify_logs")
 def verify_logs() -> None:
     verify_what_is_due()
 
 
-@shared_task
+@shared_task(name="records.tasks.finish_erasures")
 def finish_erasures() -> None:
     """For what a cancelled job or a killed worker left between erasing and the journal."""
     for tenant in Tenant.objects.all():
@@ -43,7 +43,7 @@ def finish_erasures() -> None:
             logger.exception("The erasures of %s are not final. The others go on.", tenant.slug)
 
 
-@shared_task
+@shared_task(name="records.tasks.apply_retention")
 def apply_retention() -> None:
     more = False
     for tenant in Tenant.objects.exclude(retentions=None):
@@ -55,6 +55,6 @@ def apply_retention() -> None:
         apply_retention.delay()
 
 
-@shared_task
+@shared_task(name="records.tasks.remove_old_packs")
 def remove_old_packs() -> None:
     exports.remove_old_packs()
