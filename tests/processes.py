@@ -4,6 +4,7 @@ With DATABASE_URL set, each server gets a new PostgreSQL database. With CELERY_B
 uses that Redis, under a prefix of its own.
 """
 
+import atexit
 import fcntl
 import json
 import os
@@ -13,9 +14,11 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -30,6 +33,7 @@ from waypost.startup import redis_prefix
 ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "correct horse battery staple"
 PATIENCE_SECONDS = 90
+SQLITE_FILE = "waypost.sqlite3"
 # A word on each child's command line.
 CHILDREN = {"web": "granian", "worker": "worker", "beat": "beat", "demo": "waypost.demo.agent"}
 
@@ -98,6 +102,8 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
         self.program = [sys.executable, "-m", "waypost"]
         self.process = None
+        # Migrating takes seconds, so by default an empty database is copied from a template.
+        self.migrates_itself = False
         self.environment = {
             **{k: v for k, v in os.environ.items() if not k.startswith(("WAYPOST_", "DJANGO_"))},
             "PYTHONDONTWRITEBYTECODE": "",
@@ -110,10 +116,28 @@ class Server:
         self._clients = []
         self._postgres = os.environ.get("DATABASE_URL")
         self._database = f"waypost_test_{uuid.uuid4().hex}"
+        self._database_url = None
         if self._postgres:
             self._administer(f"CREATE DATABASE {self._database}")
             url = urlsplit(self._postgres)._replace(path=f"/{self._database}")
-            self.environment["DATABASE_URL"] = url.geturl()
+            self.environment["DATABASE_URL"] = self._database_url = url.geturl()
+
+    def _copy_template_if_empty(self):
+        """A database or a data folder that the test has chosen is left alone."""
+        if self.migrates_itself or self.environment["WAYPOST_DATA_DIR"] != str(self.data_dir):
+            return
+        url = self.environment.get("DATABASE_URL")
+        if not url and not (self.data_dir / SQLITE_FILE).exists():
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            shutil.copy(_template(on_postgres=False).data_dir / SQLITE_FILE, self.data_dir)
+        elif url and url == self._database_url and not self._has_tables():
+            template = _template(on_postgres=True)._database
+            self._administer(f"DROP DATABASE {self._database}")
+            self._administer(f"CREATE DATABASE {self._database} TEMPLATE {template}")
+
+    def _has_tables(self):
+        with psycopg.connect(self._database_url) as database:
+            return bool(database.execute("SELECT 1 FROM pg_stat_user_tables").fetchone())
 
     # Starting and stopping
 
@@ -123,6 +147,8 @@ class Server:
         return self._log_file.read_text(errors="replace")
 
     def start(self, *options):
+        if "--demo" not in options:
+            self._copy_template_if_empty()
         starts = self.log.count("Waypost is ready")
         with self._log_file.open("a") as log:
             self.process = subprocess.Popen(
@@ -168,10 +194,9 @@ class Server:
     def _clear_redis(self):
         if not (broker := os.environ.get("CELERY_BROKER_URL")):
             return
-        url = urlsplit(self._postgres)._replace(path=f"/{self._database}").geturl()
         with (
             suppress(psycopg.errors.UndefinedTable),
-            psycopg.connect(url) as database,
+            psycopg.connect(self._database_url) as database,
             redis.Redis.from_url(broker) as store,
         ):
             for [name] in database.execute("SELECT name FROM audit_installation"):
@@ -255,6 +280,7 @@ class Server:
 
     def python(self, code, stdin=""):
         """Run code with Django set up on this installation, and return what it prints."""
+        self._copy_template_if_empty()
         return self.run("shell", "--no-imports", "--command", code, stdin=stdin).stdout
 
     def populate(self, tenant, *, people=None, agents=()):
@@ -286,6 +312,16 @@ class Server:
         # Signing in changes the token.
         client.headers["X-CSRFToken"] = client.cookies["csrftoken"]
         return client
+
+
+@cache
+def _template(*, on_postgres):
+    """It has the tables and no installation, so each copy makes a name and keys of its own."""
+    server = Server(Path(tempfile.mkdtemp(prefix="waypost-template-")))
+    atexit.register(shutil.rmtree, server.folder)
+    atexit.register(server.close)
+    server.run("migrate", **({} if on_postgres else {"DATABASE_URL": ""}))
+    return server
 
 
 @pytest.fixture

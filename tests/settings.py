@@ -17,6 +17,9 @@ _is_sqlite = DATABASES["default"]["ENGINE"].endswith("sqlite3")
 DATABASES["default"]["TEST"] = {
     "NAME": str(DATA_DIR / "test.sqlite3") if _is_sqlite else f"waypost_test_{os.getpid()}"
 }
+if _is_sqlite:
+    # Nothing here outlives the process. Real servers keep the real setting.
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Tests that travel in time keep their people signed in.
 IDLE_MINUTES = 10**9

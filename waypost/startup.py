@@ -1,5 +1,6 @@
 """What every process does first. Whatever an operator must put right ends it with one message."""
 
+import gc
 import hmac
 import sys
 from collections.abc import Iterator
@@ -34,8 +35,20 @@ def read_environment() -> None:
 
 
 def load_settings() -> None:
-    read_environment()
-    django.setup()
+    with importing():
+        read_environment()
+        django.setup()
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Code is never garbage, and searching it for some would take a third of a short command."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def open_database() -> None:

@@ -24,9 +24,8 @@ stay_present()
 _django = get_wsgi_application()
 request_started.connect(trust_if_busy)
 
-# The code is never garbage, and searching it now and then would hold up a request.
-import_module(settings.ROOT_URLCONF)
-gc.freeze()
+with startup.importing():
+    import_module(settings.ROOT_URLCONF)
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

@@ -63,6 +63,7 @@ def test_an_installed_waypost_serves_styled_pages_and_takes_a_save(
     package, source, tmp_path, unstarted_server
 ):
     server = unstarted_server
+    server.migrates_itself = True
     server.program = [install(tmp_path / "venv", package(source)) / "waypost"]
     shutil.rmtree(source)
     del server.environment["PYTHONPATH"]

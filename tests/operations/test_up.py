@@ -37,6 +37,7 @@ def test_a_node_without_its_database_lives_but_is_not_ready(client):
 
 def test_the_first_start_prints_a_link_and_later_ones_where_to_sign_in(unstarted_server):
     server = unstarted_server
+    server.migrates_itself = True
     del server.environment["WAYPOST_URL"]
     server.start()
 
