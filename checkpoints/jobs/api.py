@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Annotated, TypedDict, Unpack
 from uuid import UUID
 
 from checkpoints import models
@@ -8,33 +8,28 @@ from checkpoints.visibility.lookups import find_job, jobs_for
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
-from checkpoints.web.api.fields import Choice, Flag, shape
-from checkpoints.web.api.paging import DEFAULT_LIMIT, list_filters, paged
+from checkpoints.web.api.parameters import OneOf
 from tenants.access import Right, require_somewhere
 
-THE_JOB = {200: JobData}
+
+class JobFilters(TypedDict, total=False):
+    status: Annotated[str, OneOf(models.Job.Status.values)]
+    kind: Annotated[str, OneOf(models.Job.Kind.values)]
 
 
 class Jobs(Endpoint):
-    @route(
-        filters=list_filters(
-            "JobFilters",
-            status=Choice(models.Job.Status.values),
-            kind=Choice(models.Job.Kind.values),
-        ),
-        answers={200: list[JobData]},
-    )
-    def get(self, limit: int = DEFAULT_LIMIT, cursor: str = "", **filters: Any) -> Answer:
+    @route(answers={200: list[JobData]})
+    def get(self, **filters: Unpack[JobFilters]) -> Answer:
         """List jobs, newest first"""
         require_somewhere(self.actor, Right.READ_JOBS)
         jobs = jobs_for(self.actor).filter(**filters)
-        page = paged(self.request, jobs, "-created_at", limit, cursor)
+        page = self.paged(jobs, "-created_at")
         log_listing(page.rows, "a list of jobs", actor=self.actor)
         return Answer(page)
 
 
 class Job(Endpoint):
-    @route(answers=THE_JOB)
+    @route(answers={200: JobData})
     def get(self, job_id: UUID) -> Answer:
         """Read a job and its progress"""
         job = find_job(self.actor, job_id)
@@ -43,26 +38,28 @@ class Job(Endpoint):
 
 
 class JobItems(Endpoint):
-    @route(filters=list_filters("JobItemFilters"), answers={200: list[JobItemData]})
-    def get(self, job_id: UUID, **paging: Any) -> Answer:
+    @route(answers={200: list[JobItemData]})
+    def get(self, job_id: UUID) -> Answer:
         """List what a bulk job will do, or did, to each run"""
         job = find_job(self.actor, job_id)
         view_job(job, actor=self.actor, in_full=True)
-        return Answer(paged(self.request, job.items.all(), "id", **paging))
+        return Answer(self.paged(job.items.all(), "id"))
 
 
 class Approval(Endpoint):
-    @route(
-        body=shape("Approval", resume=Flag(help_text="Approve a bulk rollback's resumes too")),
-        answers=THE_JOB,
-    )
-    def post(self, job_id: UUID, **body: Any) -> Answer:
+    @route(body="Approval", answers={200: JobData})
+    def post(
+        self,
+        job_id: UUID,
+        *,
+        resume: Annotated[bool, "Approve a bulk rollback's resumes too"] = False,
+    ) -> Answer:
         """Give a job the second person's yes"""
-        return Answer(approve_job(find_job(self.actor, job_id), actor=self.actor, **body))
+        return Answer(approve_job(find_job(self.actor, job_id), actor=self.actor, resume=resume))
 
 
 class Cancellation(Endpoint):
-    @route(answers=THE_JOB)
+    @route(answers={200: JobData})
     def post(self, job_id: UUID) -> Answer:
         """Decline a job, or end it early"""
         return Answer(cancel_job(find_job(self.actor, job_id), actor=self.actor))

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import accumulate
-from typing import Any, TypedDict
+from typing import Annotated, Any, NotRequired, Required, TypedDict, Unpack
 from uuid import UUID
 
 from django.conf import settings
-from rest_framework.serializers import BooleanField, ListField
 
 from audit.refusals import Invalid
 from checkpoints.content.parsing.graph_states import Write
@@ -18,11 +17,16 @@ from checkpoints.runs.queries.graph_history import writes_of
 from checkpoints.runs.storage.states import read_states
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
-from checkpoints.web.api.fields import Flag, Json, Text, UserId, shape
-from checkpoints.web.api.paging import Page, list_filters, paged
+from checkpoints.web.api.paging import Page
+from checkpoints.web.api.parameters import Json, Limits, UserId
 from tenants import text
 
 _DEFAULT_LIMIT = 20
+_WRITES_HELP = (
+    '[{"framework_id", "task_id", "task_path", "values": '
+    "[[index, channel, [type, bytes]]]}], with each byte as one character"
+)
+Names = Annotated[list[str], Limits(max_length=1000)]
 
 
 class StepSavedData(TypedDict):
@@ -67,30 +71,23 @@ class HiddenData(TypedDict):
     hidden: int
 
 
+class NewStepBody(TypedDict, total=False):
+    user_id: Required[UserId]
+    run: Required[Annotated[str, "The thread's id"]]
+    lease: str
+    namespace: Annotated[str, "A subgraph's; the root's if left out"]
+    writes: Annotated[Json, _WRITES_HELP]
+    state: Annotated[Json, '{"values": {channel: [type, bytes]}, "checkpoint", "metadata"}']
+    framework_id: Annotated[str, "LangGraph's id for the checkpoint; needed with a state"]
+    parent_id: str
+    invocation: Annotated[str, "LangGraph's `run_id`"]
+    label: str
+    tags: Annotated[Json, "Text that cannot be a tag is left out"]
+
+
 class Steps(Endpoint):
-    @route(
-        body=shape(
-            "NewStep",
-            "user_id",
-            "run",
-            user_id=UserId(),
-            run=Text(help_text="The thread's id"),
-            lease=Text(),
-            namespace=Text(help_text="A subgraph's; the root's if left out"),
-            writes=Json(
-                help_text='[{"framework_id", "task_id", "task_path", "values": '
-                "[[index, channel, [type, bytes]]]}], with each byte as one character"
-            ),
-            state=Json(help_text='{"values": {channel: [type, bytes]}, "checkpoint", "metadata"}'),
-            framework_id=Text(help_text="LangGraph's id for the checkpoint; needed with a state"),
-            parent_id=Text(),
-            invocation=Text(help_text="LangGraph's `run_id`"),
-            label=Text(),
-            tags=Json(help_text="Text that cannot be a tag is left out"),
-        ),
-        answers={201: StepSavedData},
-    )
-    def post(self, **body: Any) -> Answer:
+    @route(body="NewStep", answers={201: StepSavedData})
+    def post(self, **body: Unpack[NewStepBody]) -> Answer:
         """Save a LangGraph checkpoint, tasks' writes, or both
 
         Writes may come before their checkpoint. Sending the same again is harmless. A new step of
@@ -107,59 +104,58 @@ class Steps(Endpoint):
             201,
         )
 
-    @route(
-        filters=list_filters(
-            "StepFilters",
-            user_id=Text(),
-            run=Text(),
-            namespace=Text(),
-            root=BooleanField(help_text="True for the root namespace only"),
-            framework_id=Text(),
-            before=Text(help_text="Only those whose `framework_id` sorts before this"),
-        ),
-        answers={200: list[StepData]},
-    )
+    @route(answers={200: list[StepData]})
     def get(
-        self, limit: int = _DEFAULT_LIMIT, cursor: str = "", root: bool = False, **filters: str
+        self,
+        *,
+        user_id: str | None = None,
+        run: str | None = None,
+        namespace: str | None = None,
+        root: Annotated[bool, "True for the root namespace only"] = False,
+        framework_id: str | None = None,
+        before: Annotated[str | None, "Only those whose `framework_id` sorts before this"] = None,
     ) -> Answer:
         """Read LangGraph checkpoints with their states and writes, newest first
 
         This takes no lease. A page of large states is shorter than `limit`.
         """
-        if root and filters.setdefault("namespace", ""):
+        if root and namespace:
             raise Invalid.field("root", "Give root or namespace, not both.")
-        found = threads.find_steps(actor=self.actor, **filters)
-        order = "-seq" if {"user_id", "run"} <= filters.keys() else "-entry_id"
-        page = paged(self.request, found, order, limit, cursor)
+        found = threads.find_steps(
+            actor=self.actor,
+            user_id=user_id,
+            run=run,
+            namespace="" if root else namespace,
+            framework_id=framework_id,
+            before=before,
+        )
+        order = "-seq" if user_id and run else "-entry_id"
+        page = self.paged(found, order, self.limit or _DEFAULT_LIMIT)
         sizes = accumulate(row.size for row in page.rows)
         fitting = max(1, sum(size <= settings.MAX_STATE_BYTES for size in sizes))
         if fitting < len(page.rows):
-            page = paged(self.request, found, order, fitting, cursor)
+            page = self.paged(found, order, fitting)
         threads.view_steps(page.rows, actor=self.actor)
         described = {step["checkpoint_id"]: step for step in _describe(page.rows)}
         return Answer(Page([described[row.id] for row in page.rows], page.next))
 
 
+class HistoryQueryBody(TypedDict):
+    user_id: UserId
+    run: str
+    namespace: NotRequired[str]
+    framework_id: NotRequired[Annotated[str, "The newest checkpoint, if left out"]]
+    channels: Names
+
+
 class Histories(Endpoint):
-    @route(
-        body=shape(
-            "HistoryQuery",
-            "user_id",
-            "run",
-            "channels",
-            user_id=UserId(),
-            run=Text(),
-            namespace=Text(),
-            framework_id=Text(help_text="The newest checkpoint, if left out"),
-            channels=ListField(child=Text(), max_length=1000),
-        ),
-        answers={200: HistoriesData},
-    )
-    def post(self, channels: list[str], **thread: str) -> Answer:
+    @route(body="HistoryQuery", answers={200: HistoriesData})
+    def post(self, **body: Unpack[HistoryQueryBody]) -> Answer:
         """Read what a checkpoint's delta channels are rebuilt from"""
-        for field, value in thread.items():
-            text.storable(field, value)
-        found = threads.read_histories(actor=self.actor, channels=channels, **thread)
+        for field, value in body.items():
+            if isinstance(value, str):
+                text.storable(field, value)
+        found = threads.read_histories(actor=self.actor, **body)
         described = [
             ChannelHistoryData(channel=name, seed=each.seed, writes=_writes(each.writes))
             for name, each in found.items()
@@ -168,25 +164,27 @@ class Histories(Endpoint):
 
 
 class Deletions(Endpoint):
-    @route(
-        body=shape(
-            "Deletion",
-            user_id=UserId(),
-            run=Text(),
-            keep_latest=Flag(help_text="Spare the newest checkpoint of each namespace"),
-            invocations=ListField(child=Text(), max_length=1000, help_text="Instead of `run`"),
-        ),
-        answers={200: HiddenData},
-    )
-    def post(self, **body: Any) -> Answer:
+    @route(body="Deletion", answers={200: HiddenData})
+    def post(
+        self,
+        *,
+        user_id: UserId | None = None,
+        run: str | None = None,
+        keep_latest: Annotated[bool | None, "Spare the newest checkpoint of each namespace"] = None,
+        invocations: Annotated[Names | None, "Instead of `run`"] = None,
+    ) -> Answer:
         """Hide LangGraph checkpoints from the agent
 
         People still see them, and the record stays until retention ends.
         """
-        if "invocations" in body and not body.keys() & {"run", "keep_latest"}:
-            count = threads.hide_invocations(actor=self.actor, **body)
-        elif {"user_id", "run"} <= body.keys() and "invocations" not in body:
-            count = threads.hide_thread(actor=self.actor, **body)
+        if invocations is not None and run is None and keep_latest is None:
+            count = threads.hide_invocations(
+                actor=self.actor, invocations=invocations, user_id=user_id
+            )
+        elif invocations is None and user_id is not None and run is not None:
+            count = threads.hide_thread(
+                actor=self.actor, user_id=user_id, run=run, keep_latest=bool(keep_latest)
+            )
         else:
             raise Invalid.field("run", "Give either user_id and run, or invocations.")
         return Answer(HiddenData(hidden=count))

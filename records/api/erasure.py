@@ -1,7 +1,7 @@
 """Erase a run, a customer or a user."""
 
 from datetime import datetime
-from typing import Any, TypedDict
+from typing import Annotated, NotRequired, TypedDict, Unpack
 from uuid import UUID
 
 from audit.refusals import Invalid
@@ -9,8 +9,7 @@ from checkpoints.jobs.presenters import JobData
 from checkpoints.visibility.lookups import find_run
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
-from checkpoints.web.api.fields import Choice, Shape, Text, Time, UserId, shape
-from records.api.holds import REASON
+from checkpoints.web.api.parameters import OneOf, UserId
 from records.queries.erasure import Scope, Subject
 from records.services import erasure
 from tenants.access import find_tenant
@@ -28,33 +27,31 @@ class ErasurePreviewData(TypedDict):
 
 
 class RunErasure(Endpoint):
-    @route(body=REASON, answers={202: JobData})
-    def post(self, run_id: UUID, reason: str) -> Answer:
+    @route(body="GivenReason", answers={202: JobData})
+    def post(self, run_id: UUID, *, reason: str) -> Answer:
         """Erase a run and its forks, once a second person approves"""
         run = find_run(self.actor, run_id)
         return Answer(erasure.request_run_erasure(run, actor=self.actor, reason=reason), 202)
 
 
-def _whom(name: str, *required: str, **more: Any) -> Shape:
-    scope = Choice([Scope.CUSTOMER.value, Scope.USER.value])
-    agent = Text(help_text="Only this agent's runs")
-    return shape(
-        name, "scope", "reference", *required, scope=scope, reference=UserId(), agent=agent, **more
-    )
+class ErasureSubjectBody(TypedDict):
+    scope: Annotated[str, OneOf([Scope.CUSTOMER.value, Scope.USER.value])]
+    agent: NotRequired[Annotated[str, "Only this agent's runs"]]
+    reference: UserId
 
 
-def _subject(whom: dict[str, str]) -> Subject:
-    if whom.get("agent") == "":
+def _subject(body: ErasureSubjectBody) -> Subject:
+    if body.get("agent") == "":
         raise Invalid.field("agent", "This is empty. Name an agent, or leave it out to mean all.")
-    return Subject(**whom)
+    return Subject(body["scope"], body["reference"], body.get("agent", ""))
 
 
 class ErasurePreviews(Endpoint):
-    @route(body=_whom("ErasureSubject"), answers={200: ErasurePreviewData})
-    def post(self, slug: str, **whom: str) -> Answer:
+    @route(body="ErasureSubject", answers={200: ErasurePreviewData})
+    def post(self, slug: str, **body: Unpack[ErasureSubjectBody]) -> Answer:
         """See which runs the erasure of a customer or a user would cover"""
         tenant = find_tenant(self.actor, slug)
-        preview = erasure.preview_erasure(tenant, _subject(whom), actor=self.actor)
+        preview = erasure.preview_erasure(tenant, _subject(body), actor=self.actor)
         runs = [
             PreviewedRunData(run_id=run.id, held_by=[hold.id for hold in holds])
             for run, holds in preview.runs
@@ -65,12 +62,14 @@ class ErasurePreviews(Endpoint):
 
 
 class Erasures(Endpoint):
-    @route(
-        body=_whom("NewErasure", "reason", reason=Text(), previewed_at=Time()),
-        answers={202: JobData},
-    )
+    @route(body="NewErasure", answers={202: JobData})
     def post(
-        self, slug: str, reason: str, previewed_at: datetime | None = None, **whom: str
+        self,
+        slug: str,
+        *,
+        reason: str,
+        previewed_at: datetime | None = None,
+        **body: Unpack[ErasureSubjectBody],
     ) -> Answer:
         """Erase a customer or a user, once a second person approves
 
@@ -78,7 +77,7 @@ class Erasures(Endpoint):
         """
         job = erasure.request_erasure(
             find_tenant(self.actor, slug),
-            _subject(whom),
+            _subject(body),
             actor=self.actor,
             reason=reason,
             previewed_at=previewed_at,

@@ -1,19 +1,15 @@
 """Seals, proofs, the feed and verification."""
 
 from datetime import datetime
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict, Unpack
 from uuid import UUID
-
-from rest_framework.request import Request
-from rest_framework.serializers import IntegerField
 
 from audit.models import Seal
 from audit.seals import signed_notes
 from checkpoints.content.parsing.values import Raw
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
-from checkpoints.web.api.fields import Text, shape
-from checkpoints.web.api.paging import list_filters, paged
+from checkpoints.web.api.parameters import Limits
 from checkpoints.web.api.presenters import present
 from records.queries.integrity import IntegrityStatus
 from records.services import feed, proofs, verification
@@ -82,31 +78,31 @@ def _standing(standing: IntegrityStatus, actor: Caller) -> VerificationData:
     }
 
 
-def _number(least: int, help_text: str, most: int = 2**62) -> IntegerField:
-    return IntegerField(min_value=least, max_value=most, help_text=help_text)
+Size = Annotated[int, Limits(1, 2**62)]
 
 
-def _which_seal() -> dict[str, IntegerField]:
-    return {
-        "size": _number(1, "The size of a seal. By default, the newest seal's"),
-        "origin": _number(1, "An `origin_number`. By default, the newest", 2**30),
-    }
+class WhichSeal(TypedDict, total=False):
+    size: Annotated[Size, "The size of a seal. By default, the newest seal's"]
+    origin: Annotated[int, Limits(1, 2**30), "An `origin_number`. By default, the newest"]
 
 
 class Seals(Endpoint):
-    @route(filters=list_filters("SealFilters"), answers={200: list[SealData]})
-    def get(self, slug: str, **paging: Any) -> Answer:
+    @route(answers={200: list[SealData]})
+    def get(self, slug: str) -> Answer:
         """List the log's seals, newest first"""
         seals = proofs.view_seals(find_tenant(self.actor, slug), actor=self.actor)
-        return Answer(paged(self.request, seals, "-id", **paging))
+        return Answer(self.paged(seals, "-id"))
 
 
 class InclusionProof(Endpoint):
-    @route(
-        filters=shape("Inclusion", "index", index=_number(0, "From the feed"), **_which_seal()),
-        answers={200: InclusionProofData},
-    )
-    def get(self, slug: str, index: int, **which: int) -> Answer:
+    @route(answers={200: InclusionProofData})
+    def get(
+        self,
+        slug: str,
+        *,
+        index: Annotated[int, Limits(0, 2**62), "From the feed"],
+        **which: Unpack[WhichSeal],
+    ) -> Answer:
         """Prove that a seal covers an entry"""
         tenant = find_tenant(self.actor, slug)
         seal, proof = proofs.prove_inclusion(tenant, actor=self.actor, index=index, **which)
@@ -115,16 +111,17 @@ class InclusionProof(Endpoint):
 
 
 class ConsistencyProof(Endpoint):
-    @route(
-        filters=shape(
-            "Consistency", "old_size", old_size=_number(1, "The older seal's"), **_which_seal()
-        ),
-        answers={200: ConsistencyProofData},
-    )
-    def get(self, slug: str, **which: int) -> Answer:
+    @route(answers={200: ConsistencyProofData})
+    def get(
+        self,
+        slug: str,
+        *,
+        old_size: Annotated[Size, "The older seal's"],
+        **which: Unpack[WhichSeal],
+    ) -> Answer:
         """Prove that the log has only grown since an older seal"""
         tenant = find_tenant(self.actor, slug)
-        seal, proof = proofs.prove_consistency(tenant, actor=self.actor, **which)
+        seal, proof = proofs.prove_consistency(tenant, actor=self.actor, old_size=old_size, **which)
         return Answer(_proof(seal, proof, self.actor))
 
 
@@ -133,26 +130,21 @@ def _proof(seal: Seal, proof: list[bytes], actor: Caller) -> ConsistencyProofDat
 
 
 class Feed(Endpoint):
-    @route(
-        filters=shape(
-            "FeedFilters",
-            cursor=Text(help_text="That of the last line read"),
-            limit=_number(1, "Lines at most", feed.MOST_LINES),
-        ),
-        answers={(200, JSON_LINES): Any},
-    )
-    def get(self, slug: str, **paging: Any) -> Answer:
+    @route(answers={(200, JSON_LINES): Any})
+    def get(
+        self,
+        slug: str,
+        *,
+        cursor: Annotated[str, "That of the last line read"] = "",
+        limit: Annotated[int, Limits(1, feed.MOST_LINES), "Lines at most"] = feed.MOST_LINES,
+    ) -> Answer:
         """Read sealed entries as JSON Lines, without their content
 
         The answer is empty when there is nothing new.
         """
-        batch = feed.read_feed(find_tenant(self.actor, slug), actor=self.actor, **paging)
-        return Answer(Raw("".join(batch.lines).encode()))
-
-    def finalize_response(self, request: Request, response: Any, *args: Any, **path: Any) -> Any:
-        if response.status_code == 200:
-            response["Content-Type"] = JSON_LINES
-        return super().finalize_response(request, response, *args, **path)
+        tenant = find_tenant(self.actor, slug)
+        batch = feed.read_feed(tenant, actor=self.actor, cursor=cursor, limit=limit)
+        return Answer(Raw("".join(batch.lines).encode()), headers={"Content-Type": JSON_LINES})
 
 
 class Verification(Endpoint):

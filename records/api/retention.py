@@ -1,13 +1,13 @@
 """How long runs are kept."""
 
-from typing import Any, TypedDict
+from typing import Annotated, TypedDict
 
 from audit.refusals import Invalid
 from checkpoints.content.parsing.values import Number, load
 from checkpoints.jobs.presenters import JobData
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
-from checkpoints.web.api.fields import Json, Shape, Text, shape
+from checkpoints.web.api.parameters import Json
 from records.queries.retention import Periods
 from records.services.retention import (
     DAYS_WANTED,
@@ -38,14 +38,12 @@ class RetentionPreviewData(TypedDict):
     agents: list[AgentEffectData]
 
 
-def _periods_shape(name: str, **more: Any) -> Shape:
-    days = Json(help_text="Days after a run's last activity. Null keeps runs for ever.")
-    overrides = Json(help_text="The same by agent name, for the agents that differ")
-    return shape(name, "days", days=days, overrides=overrides, **more)
+Days = Annotated[Json, "Days after a run's last activity. Null keeps runs for ever."]
+Overrides = Annotated[Json | None, "The same by agent name, for the agents that differ"]
 
 
-def _periods(tenant: Tenant, days: bytes, overrides: bytes = b"{}") -> Periods:
-    if not isinstance(by_agent := load(overrides), dict):
+def _periods(tenant: Tenant, days: bytes, overrides: bytes | None) -> Periods:
+    if not isinstance(by_agent := load(overrides or b"{}"), dict):
         raise Invalid.field("overrides", "Give an object from agents' names to days.")
     checked = {name: _days("overrides", each) for name, each in by_agent.items()}
     return checked_periods(tenant, _days("days", load(days)), checked)
@@ -71,23 +69,25 @@ class Retention(Endpoint):
         version = retention.version if retention else 0
         return Answer(RetentionData(version=version, days=periods.days, overrides=overrides))
 
-    @route(body=_periods_shape("NewRetention", reason=Text()), answers={202: JobData})
-    def put(self, slug: str, reason: str = "", **sent: bytes) -> Answer:
+    @route(body="NewRetention", answers={202: JobData})
+    def put(
+        self, slug: str, *, reason: str = "", days: Days, overrides: Overrides = None
+    ) -> Answer:
         """Change how long runs are kept, once a second person approves"""
         tenant = find_tenant(self.actor, slug)
         require(self.actor, Right.ADMINISTER, tenant.id)
-        periods = _periods(tenant, **sent)
+        periods = _periods(tenant, days, overrides)
         job = propose_retention(tenant, periods, actor=self.actor, reason=reason)
         return Answer(job, 202)
 
 
 class RetentionPreviews(Endpoint):
-    @route(body=_periods_shape("DraftRetention"), answers={200: RetentionPreviewData})
-    def post(self, slug: str, **sent: bytes) -> Answer:
+    @route(body="DraftRetention", answers={200: RetentionPreviewData})
+    def post(self, slug: str, *, days: Days, overrides: Overrides = None) -> Answer:
         """Count the runs that a retention would remove now, leaving out restricted ones"""
         tenant = find_tenant(self.actor, slug)
         require(self.actor, Right.APPROVE_CHANGE, tenant.id)
-        effects = preview_retention(tenant, _periods(tenant, **sent), actor=self.actor)
+        effects = preview_retention(tenant, _periods(tenant, days, overrides), actor=self.actor)
         agents = [
             AgentEffectData(
                 agent=each.agent.name,

@@ -1,7 +1,7 @@
 """Stop or roll back many runs."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Required, TypedDict, Unpack
 
 from checkpoints import models
 from checkpoints.control.api.presenters import BulkPreviewData
@@ -10,24 +10,37 @@ from checkpoints.control.services.bulk import preview_bulk, request_bulk
 from checkpoints.jobs.presenters import JobData, JobItemData
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
-from checkpoints.web.api.fields import Choice, Shape, Text, Time, shape
+from checkpoints.web.api.parameters import OneOf
 from tenants.access import find_tenant
 
 
-def _bulk(name: str, **more: Any) -> Shape:
-    filters = {field: Text() for field in ("agent", "model", "version", "rule")}
-    operation = Choice(["stop", "rollback"])
-    return shape(
-        name, "operation", *more, operation=operation, **filters, since=Time(), until=Time(), **more
+class BulkSelectionBody(TypedDict, total=False):
+    agent: str
+    model: str
+    version: str
+    rule: str
+    operation: Required[Annotated[str, OneOf(["stop", "rollback"])]]
+    since: datetime
+    until: datetime
+
+
+def _selection(body: BulkSelectionBody) -> Selection:
+    return Selection(
+        agent=body.get("agent"),
+        model=body.get("model"),
+        version=body.get("version"),
+        rule=body.get("rule"),
+        since=body.get("since"),
+        until=body.get("until"),
     )
 
 
 class BulkPreviews(Endpoint):
-    @route(body=_bulk("BulkSelection"), answers={200: BulkPreviewData})
-    def post(self, slug: str, operation: str, **filters: Any) -> Answer:
+    @route(body="BulkSelection", answers={200: BulkPreviewData})
+    def post(self, slug: str, **body: Unpack[BulkSelectionBody]) -> Answer:
         """See what stopping or rolling back many runs would do"""
-        tenant, roll_back = find_tenant(self.actor, slug), operation == "rollback"
-        preview = preview_bulk(tenant, Selection(**filters), actor=self.actor, roll_back=roll_back)
+        tenant, roll_back = find_tenant(self.actor, slug), body["operation"] == "rollback"
+        preview = preview_bulk(tenant, _selection(body), actor=self.actor, roll_back=roll_back)
         runs: list[JobItemData] = [
             {
                 "run_id": each.run.id,
@@ -41,9 +54,9 @@ class BulkPreviews(Endpoint):
 
 
 class BulkJobs(Endpoint):
-    @route(body=_bulk("BulkJob", previewed_at=Time(), reason=Text()), answers={202: JobData})
+    @route(body="BulkJob", answers={202: JobData})
     def post(
-        self, slug: str, operation: str, previewed_at: datetime, reason: str, **filters: Any
+        self, slug: str, *, previewed_at: datetime, reason: str, **body: Unpack[BulkSelectionBody]
     ) -> Answer:
         """Stop or roll back many runs
 
@@ -51,9 +64,9 @@ class BulkJobs(Endpoint):
         """
         job = request_bulk(
             find_tenant(self.actor, slug),
-            Selection(**filters),
+            _selection(body),
             actor=self.actor,
-            roll_back=operation == "rollback",
+            roll_back=body["operation"] == "rollback",
             previewed_at=previewed_at,
             reason=reason,
         )

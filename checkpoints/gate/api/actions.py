@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Annotated, NotRequired, TypedDict, Unpack
 from uuid import UUID
 
 from checkpoints.gate.api.presenters import ActionData, ClaimData, answer_claim
@@ -9,44 +9,37 @@ from checkpoints.runs.services.viewing import view_content
 from checkpoints.visibility.lookups import actions_for, find_action, find_run
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
-from checkpoints.web.api.fields import REASON, Flag, Json, Text, shape
-from checkpoints.web.api.paging import list_filters, paged
+from checkpoints.web.api.parameters import Json
 
-THE_ACTION = {200: ActionData}
+
+class NewClaimBody(TypedDict):
+    lease: NotRequired[Annotated[str, "Required: the lease that resuming gave"]]
+    key: str
+    name: str
+    params: NotRequired[Json]
+    summary: NotRequired[str]
 
 
 class Actions(Endpoint):
-    @route(
-        body=shape(
-            "NewClaim",
-            "key",
-            "name",
-            lease=Text(help_text="Required: the lease that resuming gave"),
-            key=Text(),
-            name=Text(),
-            params=Json(),
-            summary=Text(),
-        ),
-        answers=dict.fromkeys((200, 201, 202), ClaimData),
-    )
-    def post(self, run_id: UUID, **body: Any) -> Answer:
+    @route(body="NewClaim", answers=dict.fromkeys((200, 201, 202), ClaimData))
+    def post(self, run_id: UUID, **body: Unpack[NewClaimBody]) -> Answer:
         """Claim an action
 
         201 is go, said once. 202 is waiting: send the same claim again later. 200 is done before.
         """
         return answer_claim(claim_action(find_run(self.actor, run_id), actor=self.actor, **body))
 
-    @route(filters=list_filters("ActionFilters"), answers={200: list[ActionData]})
-    def get(self, run_id: UUID, **paging: Any) -> Answer:
+    @route(answers={200: list[ActionData]})
+    def get(self, run_id: UUID) -> Answer:
         """List a run's ledger, oldest first"""
         run = find_run(self.actor, run_id)
         view_content(run, actor=self.actor)
         ledger = actions_for(self.actor).filter(run=run)
-        return Answer(paged(self.request, ledger, "position", **paging))
+        return Answer(self.paged(ledger, "position"))
 
 
 class Action(Endpoint):
-    @route(answers=THE_ACTION)
+    @route(answers={200: ActionData})
     def get(self, action_id: UUID) -> Answer:
         """Read one attempt at an action"""
         action = find_action(self.actor, action_id)
@@ -54,44 +47,37 @@ class Action(Endpoint):
         return Answer(action)
 
 
+class ResultBody(TypedDict):
+    ok: bool
+    result: NotRequired[Json]
+    error: NotRequired[str]
+    reason: NotRequired[Annotated[str, "How a reviewer knows what happened"]]
+
+
 class Result(Endpoint):
-    @route(
-        body=shape(
-            "Result",
-            "ok",
-            ok=Flag(),
-            result=Json(),
-            error=Text(),
-            reason=Text(help_text="How a reviewer knows what happened"),
-        ),
-        answers=THE_ACTION,
-    )
-    def post(self, action_id: UUID, **body: Any) -> Answer:
+    @route(body="Result", answers={200: ActionData})
+    def post(self, action_id: UUID, **body: Unpack[ResultBody]) -> Answer:
         """Record what came of an action"""
         return Answer(report_result(find_action(self.actor, action_id), actor=self.actor, **body))
 
 
+class SettlementBody(TypedDict):
+    ok: Annotated[bool, "Whether the action happened"]
+    result: NotRequired[Annotated[Json, "For the agent. By default, the result that was reported."]]
+    error: NotRequired[str]
+    reason: Annotated[str, "How the reviewer knows"]
+
+
 class Settlement(Endpoint):
-    @route(
-        body=shape(
-            "Settlement",
-            "ok",
-            "reason",
-            ok=Flag(help_text="Whether the action happened"),
-            result=Json(help_text="For the agent. By default, the result that was reported."),
-            error=Text(),
-            reason=Text(help_text="How the reviewer knows"),
-        ),
-        answers=THE_ACTION,
-    )
-    def post(self, action_id: UUID, **body: Any) -> Answer:
+    @route(body="Settlement", answers={200: ActionData})
+    def post(self, action_id: UUID, **body: Unpack[SettlementBody]) -> Answer:
         """Say what is true of an action with two differing results"""
         return Answer(settle_dispute(find_action(self.actor, action_id), actor=self.actor, **body))
 
 
 class DisputeDismissal(Endpoint):
-    @route(body=REASON, answers=THE_ACTION)
-    def post(self, action_id: UUID, reason: str) -> Answer:
+    @route(body="Reason", answers={200: ActionData})
+    def post(self, action_id: UUID, *, reason: str) -> Answer:
         """Take an action with two differing results out of the queue, unsettled
 
         The first result stands. If that is a failure, another attempt needs a review.

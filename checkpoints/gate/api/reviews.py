@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Annotated, Any, NotRequired, TypedDict, Unpack
 from uuid import UUID
 
 from audit.refusals import NotFound
@@ -13,19 +13,20 @@ from checkpoints.visibility.lookups import find_review, find_run, reviews_for
 from checkpoints.visibility.read_log import log_listing, log_poll
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
-from checkpoints.web.api.fields import Choice, Id, Json, Text, shape
-from checkpoints.web.api.paging import DEFAULT_LIMIT, list_filters, paged
+from checkpoints.web.api.parameters import Json, OneOf
 from tenants.access import Right, require_somewhere
 
-THE_REVIEW = {200: ReviewData}
+
+class AskBody(TypedDict):
+    summary: str
+    question: NotRequired[str]
+    key: NotRequired[str]
+    lease: NotRequired[str]
 
 
 class ResumeReviews(Endpoint):
-    @route(
-        body=shape("Ask", "summary", summary=Text(), question=Text(), key=Text(), lease=Text()),
-        answers=dict.fromkeys((200, 201), ReviewData),
-    )
-    def post(self, run_id: UUID, **body: Any) -> Answer:
+    @route(body="Ask", answers=dict.fromkeys((200, 201), ReviewData))
+    def post(self, run_id: UUID, **body: Unpack[AskBody]) -> Answer:
         """Ask a person whether the run may go on
 
         200 gives a review that was asked for before.
@@ -34,21 +35,19 @@ class ResumeReviews(Endpoint):
         return Answer(review, 201 if is_new else 200)
 
 
+class ReviewFilters(TypedDict, total=False):
+    status: Annotated[str, OneOf(models.Review.Status.values)]
+    kind: Annotated[str, OneOf(models.Review.Kind.values)]
+    run_id: UUID
+
+
 class Reviews(Endpoint):
-    @route(
-        filters=list_filters(
-            "ReviewFilters",
-            status=Choice(models.Review.Status.values),
-            kind=Choice(models.Review.Kind.values),
-            run_id=Id(),
-        ),
-        answers={200: list[ReviewData]},
-    )
-    def get(self, limit: int = DEFAULT_LIMIT, cursor: str = "", **filters: Any) -> Answer:
+    @route(answers={200: list[ReviewData]})
+    def get(self, **filters: Unpack[ReviewFilters]) -> Answer:
         """List reviews, newest first"""
         require_somewhere(self.actor, Right.READ)
         reviews = reviews_for(self.actor).filter(**filters)
-        page = paged(self.request, reviews, "-created_at", limit, cursor)
+        page = self.paged(reviews, "-created_at")
         is_poll = filters.get("status") == models.Review.Status.PENDING
         log = log_poll if is_poll else log_listing
         log(page.rows, "a list of reviews", actor=self.actor)
@@ -65,8 +64,8 @@ class Review(Endpoint):
 
 
 class Params(Endpoint):
-    @route(filters=shape("ParamsFilters", reason=Text()), answers={200: Any})
-    def get(self, review_id: UUID, reason: str = "Asked the API for the exact bytes") -> Answer:
+    @route(answers={200: Any})
+    def get(self, review_id: UUID, *, reason: str = "Asked the API for the exact bytes") -> Answer:
         """Reveal the parameters that are under review
 
         It takes the right to reveal, and is logged with `reason`. Afterwards you can approve
@@ -79,39 +78,35 @@ class Params(Endpoint):
         return Answer(Raw(review.action.params))
 
 
+class DecideBody(TypedDict):
+    digest: Annotated[str, "The digest of the review as you saw it"]
+    decision: Annotated[str, OneOf(models.Decision.Kind.values)]
+    reason: NotRequired[str]
+    params: NotRequired[Annotated[Json, "For an edit"]]
+    answer: NotRequired[Annotated[str, "For a response"]]
+
+
 class Decisions(Endpoint):
-    @route(
-        body=shape(
-            "Decide",
-            "digest",
-            "decision",
-            digest=Text(help_text="The digest of the review as you saw it"),
-            decision=Choice(models.Decision.Kind.values),
-            reason=Text(),
-            params=Json(help_text="For an edit"),
-            answer=Text(help_text="For a response"),
-        ),
-        answers={201: ReviewData},
-    )
-    def post(self, review_id: UUID, **body: Any) -> Answer:
+    @route(body="Decide", answers={201: ReviewData})
+    def post(self, review_id: UUID, **body: Unpack[DecideBody]) -> Answer:
         """Approve, edit, reject or respond"""
         return Answer(decide(find_review(self.actor, review_id), actor=self.actor, **body), 201)
 
 
 class Withdrawal(Endpoint):
-    @route(answers=THE_REVIEW)
+    @route(answers={200: ReviewData})
     def post(self, review_id: UUID) -> Answer:
         """Withdraw a review that you asked for"""
         return Answer(withdraw_review(find_review(self.actor, review_id), actor=self.actor))
 
 
 class Assignment(Endpoint):
-    @route(answers=THE_REVIEW)
+    @route(answers={200: ReviewData})
     def post(self, review_id: UUID) -> Answer:
         """Take a review, from a colleague too"""
         return self._assign(review_id, take=True)
 
-    @route(answers=THE_REVIEW)
+    @route(answers={200: ReviewData})
     def delete(self, review_id: UUID) -> Answer:
         """Put your review back in the queue"""
         return self._assign(review_id, take=False)

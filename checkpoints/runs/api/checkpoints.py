@@ -1,9 +1,8 @@
 from http import HTTPStatus
-from typing import Any
+from typing import Annotated, Any, Required, TypedDict, Unpack
 from uuid import UUID
 
 from django.conf import settings
-from rest_framework.serializers import IntegerField
 
 from checkpoints.content.diffs.diff import diff, hold_more_values, masked_diff
 from checkpoints.content.parsing.values import Raw
@@ -28,57 +27,42 @@ from checkpoints.visibility.masking import secrets_of
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
-from checkpoints.web.api.fields import Id, Json, Text, UserId, shape
-from checkpoints.web.api.paging import list_filters, paged
+from checkpoints.web.api.parameters import Json, Limits, UserId
 from checkpoints.web.api.problems import HttpRefusal
 from tenants.models import Person
 
 
+class SaveBody(TypedDict, total=False):
+    user_id: Required[UserId]
+    state: Required[Annotated[Json, "Any JSON value. It comes back byte for byte."]]
+    label: str
+    run: Annotated[str, "The run's name; `default` if left out"]
+    lease: str
+    plan: Annotated[Json, '[{"step", "status"}]']
+    tags: Annotated[Json, "Names to text, numbers or lists of them"]
+
+
 class Checkpoints(Endpoint):
-    @route(
-        body=shape(
-            "Save",
-            "user_id",
-            "state",
-            user_id=UserId(),
-            state=Json(help_text="Any JSON value. It comes back byte for byte."),
-            label=Text(),
-            run=Text(help_text="The run's name; `default` if left out"),
-            lease=Text(),
-            plan=Json(help_text='[{"step", "status"}]'),
-            tags=Json(help_text="Names to text, numbers or lists of them"),
-        ),
-        answers={201: SavedData},
-    )
-    def post(self, **body: Any) -> Answer:
+    @route(body="Save", answers={201: SavedData})
+    def post(self, **body: Unpack[SaveBody]) -> Answer:
         """Save a checkpoint"""
         return Answer(save_checkpoint(actor=self.actor, **body), 201)
 
-    @route(
-        filters=list_filters(
-            "CheckpointFilters",
-            user_id=Text(),
-            run=Text(),
-            run_id=Id(),
-            label=Text(),
-            agent=Text(
-                help_text="An agent lists its own, unless it names a peer in its network here"
-            ),
-        ),
-        answers={200: list[SavedData]},
-    )
+    @route(answers={200: list[SavedData]})
     def get(
         self,
+        *,
         user_id: str | None = None,
         run: str | None = None,
         run_id: UUID | None = None,
         label: str | None = None,
-        agent: str | None = None,
-        **paging: Any,
+        agent: Annotated[
+            str | None, "An agent lists its own, unless it names a peer in its network here"
+        ] = None,
     ) -> Answer:
         """List checkpoints, newest first and without their states"""
         rows = readable_checkpoints(self.actor, user_id, run, run_id, label, agent)
-        page = paged(self.request, rows, "-entry_id", **paging)
+        page = self.paged(rows, "-entry_id")
         log_listing(page.rows, "a list of checkpoints", actor=self.actor)
         return Answer(page)
 
@@ -93,8 +77,10 @@ class Checkpoint(Endpoint):
 
 
 class State(Endpoint):
-    @route(filters=shape("StateFilters", reason=Text()), answers={200: Any})
-    def get(self, checkpoint_id: UUID, reason: str = "Asked the API for the exact bytes") -> Answer:
+    @route(answers={200: Any})
+    def get(
+        self, checkpoint_id: UUID, *, reason: str = "Asked the API for the exact bytes"
+    ) -> Answer:
         """Read a state's exact bytes
 
         A person needs the right to reveal. That is logged, with `reason`.
@@ -109,17 +95,14 @@ class State(Endpoint):
 
 
 class Diff(Endpoint):
-    @route(
-        filters=shape(
-            "DiffFilters",
-            base=Id(help_text="The checkpoint before, if left out"),
-            offset=IntegerField(min_value=0),
-            limit=IntegerField(min_value=1, max_value=10_000),
-        ),
-        answers={200: DiffData},
-    )
+    @route(answers={200: DiffData})
     def get(
-        self, checkpoint_id: UUID, base: UUID | None = None, offset: int = 0, limit: int = 1000
+        self,
+        checkpoint_id: UUID,
+        *,
+        base: Annotated[UUID | None, "The checkpoint before, if left out"] = None,
+        offset: Annotated[int, Limits(0)] = 0,
+        limit: Annotated[int, Limits(1, 10_000)] = 1000,
     ) -> Answer:
         """Compare two checkpoints
 

@@ -1,7 +1,6 @@
-from typing import Any
+from datetime import datetime
+from typing import Annotated, NotRequired, TypedDict, Unpack
 from uuid import UUID
-
-from rest_framework.serializers import BooleanField, ListField
 
 from checkpoints.models.run import runs_named
 from checkpoints.runs.api.presenters import EventData, PlanData, RunData, SavedData, plan_of
@@ -13,34 +12,29 @@ from checkpoints.visibility.lookups import find_run, runs_for
 from checkpoints.visibility.read_log import log_listing, log_poll
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
-from checkpoints.web.api.fields import Choice, Json, Text, Time, shape
-from checkpoints.web.api.paging import DEFAULT_LIMIT, list_filters, paged
+from checkpoints.web.api.parameters import Json, OneOf
 from tenants.access import Right, require_somewhere
 
-THE_RUN = {200: RunData}
+
+class RunFilters(TypedDict, total=False):
+    user_id: str
+    run: Annotated[str, "The run's name"]
+    status: Annotated[str, OneOf(STATUSES)]
+    ready: bool
+    quiet: bool
+    agent: str
+    customer: str
+    case: str
+    model: str
+    version: str
+    rule: str
+    since: datetime
+    until: datetime
 
 
 class Runs(Endpoint):
-    @route(
-        filters=list_filters(
-            "RunFilters",
-            user_id=Text(),
-            run=Text(help_text="The run's name"),
-            status=Choice(STATUSES),
-            ready=BooleanField(),
-            quiet=BooleanField(),
-            agent=Text(),
-            customer=Text(),
-            case=Text(),
-            model=Text(),
-            version=Text(),
-            rule=Text(),
-            since=Time(),
-            until=Time(),
-        ),
-        answers={200: list[RunData]},
-    )
-    def get(self, limit: int = DEFAULT_LIMIT, cursor: str = "", **filters: Any) -> Answer:
+    @route(answers={200: list[RunData]})
+    def get(self, **filters: Unpack[RunFilters]) -> Answer:
         """List runs, newest first
 
         Workers ask for `ready=true`.
@@ -48,7 +42,7 @@ class Runs(Endpoint):
         require_somewhere(self.actor, Right.READ)
         runs = runs_for(self.actor).filter(runs_named(self.actor, filters.pop("run", None)))
         runs = filter_runs(runs, **filters)
-        page = paged(self.request, runs, "-created_at", limit, cursor)
+        page = self.paged(runs, "-created_at")
         is_poll = filters.get("ready") or filters.get("quiet")
         log = log_poll if is_poll else log_listing
         log(page.rows, "a list of runs", actor=self.actor)
@@ -56,7 +50,7 @@ class Runs(Endpoint):
 
 
 class Run(Endpoint):
-    @route(answers=THE_RUN)
+    @route(answers={200: RunData})
     def get(self, run_id: UUID) -> Answer:
         """Read a run"""
         run = find_run(self.actor, run_id)
@@ -65,13 +59,19 @@ class Run(Endpoint):
 
 
 class Events(Endpoint):
-    @route(filters=list_filters("EventFilters"), answers={200: list[EventData]})
-    def get(self, run_id: UUID, **paging: Any) -> Answer:
+    @route(answers={200: list[EventData]})
+    def get(self, run_id: UUID) -> Answer:
         """List a run's log entries, oldest first"""
         run = find_run(self.actor, run_id)
-        page = paged(self.request, run.stream.entries.all(), "seq", **paging)
+        page = self.paged(run.stream.entries.all(), "seq")
         view_run(run, actor=self.actor, right=Right.READ_LOG)
         return Answer(page)
+
+
+class NewPlanBody(TypedDict):
+    plan: Json
+    lease: NotRequired[str]
+    label: NotRequired[str]
 
 
 class Plan(Endpoint):
@@ -82,17 +82,14 @@ class Plan(Endpoint):
         view_content(run, actor=self.actor, right=Right.READ_PLAN)
         return Answer(plan_of(run, self.actor))
 
-    @route(
-        body=shape("NewPlan", "plan", plan=Json(), lease=Text(), label=Text()),
-        answers={201: SavedData},
-    )
-    def post(self, run_id: UUID, **body: Any) -> Answer:
+    @route(body="NewPlan", answers={201: SavedData})
+    def post(self, run_id: UUID, **body: Unpack[NewPlanBody]) -> Answer:
         """Save a new plan with the same state"""
         return Answer(update_plan(find_run(self.actor, run_id), actor=self.actor, **body), 201)
 
 
 class Grants(Endpoint):
-    @route(body=shape("Grant", "people", people=ListField(child=Text())), answers=THE_RUN)
-    def post(self, run_id: UUID, people: list[str]) -> Answer:
+    @route(body="Grant", answers={200: RunData})
+    def post(self, run_id: UUID, *, people: list[str]) -> Answer:
         """Restrict a run to yourself and these usernames, or let more people see it"""
         return Answer(restrict_run(find_run(self.actor, run_id), people, actor=self.actor))

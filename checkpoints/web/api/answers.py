@@ -24,6 +24,7 @@ POLL_AFTER_SECONDS = 5
 class Answer:
     subject: Any
     status: int = HTTPStatus.OK
+    headers: dict[str, str] | None = None
 
 
 def respond(answer: Answer, actor: Caller) -> HttpResponse:
@@ -35,8 +36,9 @@ def respond(answer: Answer, actor: Caller) -> HttpResponse:
         }
     else:
         data = present(subject, actor)
-    response = HttpResponse(dump(data), status=answer.status, content_type="application/json")
-    response["Cache-Control"] = "no-store"
+    headers = {"Content-Type": "application/json", "Cache-Control": "no-store"}
+    headers |= answer.headers or {}
+    response = HttpResponse(dump(data), status=answer.status, headers=headers)
     if _is_waiting(answer):
         response["Retry-After"] = POLL_AFTER_SECONDS
     return response

@@ -22,13 +22,14 @@ class KeyAuthentication(BaseAuthentication):
 
 class CookieAuthentication(SessionAuthentication):
     def enforce_csrf(self, request: Request) -> None:
+        # Django's own request, so that looking for a form field does not parse the body.
+        http_request = (request.parser_context or {})["view"].http_request
         try:
-            # Django's own request, so that looking for a form field does not parse the body.
-            super().enforce_csrf(request._request)  # type: ignore[arg-type]
+            super().enforce_csrf(http_request)
         except PermissionDenied:
             detail = "Send the csrftoken cookie's value in the X-CSRFToken header."
             refusal = Forbidden("csrf_failed", detail)
-            refusal.record(request._request.user, attempted="API call")  # type: ignore[arg-type]
+            refusal.record(http_request.user, attempted="API call")
             raise refusal from None
 
 

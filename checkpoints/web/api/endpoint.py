@@ -4,10 +4,11 @@ import time
 from collections.abc import Callable
 from functools import wraps
 from http import HTTPStatus
-from typing import Any
+from typing import Any, get_origin
 
 from django.conf import settings
-from django.http import HttpResponse
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.views import APIView
@@ -15,7 +16,8 @@ from rest_framework.views import APIView
 from audit.refusals import TooLarge, Unauthenticated
 from checkpoints.web.api.answers import Answer, memo_of, recall, respond
 from checkpoints.web.api.authentication import CookieAuthentication, KeyAuthentication
-from checkpoints.web.api.fields import Shape, read_body, read_filters, shape
+from checkpoints.web.api.paging import DEFAULT_LIMIT, PAGING, Page, paged
+from checkpoints.web.api.parameters import body_reader, declared_by, query_reader
 from checkpoints.web.api.parsing import split_body
 from checkpoints.web.api.problems import HttpRefusal, answer_problem
 from checkpoints.web.api.schema import describe
@@ -23,8 +25,6 @@ from checkpoints.web.services.idempotency import answer_once
 from tenants.access import Caller, refuse_if_closed, refuse_if_suspended
 from tenants.models import AgentKey, Person
 from tenants.rate_counters import count_this_minute
-
-NOTHING = shape("Nothing")
 
 
 class Endpoint(APIView):
@@ -35,6 +35,16 @@ class Endpoint(APIView):
     http_method_names = ["get", "head", "post", "put", "delete"]
 
     actor: Caller
+    # What the caller asked of a route that answers with a list.
+    limit: int | None = None
+    cursor = ""
+
+    def setup(self, request: HttpRequest, *args: Any, **path: Any) -> None:
+        super().setup(request, *args, **path)
+        self.http_request = request
+
+    def paged(self, rows: QuerySet[Any], order: str, limit: int | None = None) -> Page:
+        return paged(self.request, rows, order, limit or self.limit or DEFAULT_LIMIT, self.cursor)
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         return JSONRenderer(), "application/json"
@@ -70,27 +80,34 @@ class Endpoint(APIView):
 
 
 def route(
-    *,
-    body: Shape = NOTHING,
-    filters: Shape = NOTHING,
-    answers: dict[Any, Any],
-    only_reads: bool = False,
+    *, answers: dict[Any, Any], body: str = "", only_reads: bool = False
 ) -> Callable[[Callable[..., Answer]], Callable[..., HttpResponse]]:
-    """The handler gets the path's parts, the filters and the body's fields as keywords.
+    """The handler's annotations declare its parameters, as `parameters.py` describes.
 
-    A POST that `only_reads` has no answer to remember, and so needs no transaction around it.
+    `body` is the body's name in the schema. A route that answers with a list also takes `limit`
+    and `cursor`, for `Endpoint.paged`. A POST that `only_reads` has no answer to remember, and so
+    needs no transaction around it.
     """
+    paging = PAGING if get_origin(answers.get(200)) is list else ()
 
     def decorate(handler: Callable[..., Answer]) -> Callable[..., HttpResponse]:
-        @describe(handler, body, filters, answers)
+        declared = declared_by(handler)
+        in_query, in_body = (declared, ()) if handler.__name__ == "get" else ((), declared)
+        assert bool(body) == bool(in_body), f"{handler.__qualname__} must name its body, if any"
+        filters, fields = query_reader(in_query + paging), body_reader(body, in_body)
+
+        @describe(handler, fields, filters, answers)
         @wraps(handler)
         def view(endpoint: Endpoint, request: Request, **path: Any) -> HttpResponse:
             actor = endpoint.actor
-            arguments = path | read_filters(filters, request.query_params)
+            arguments = path | filters.read_query(request.query_params)
+            if paging:
+                endpoint.limit = arguments.pop("limit", None)
+                endpoint.cursor = arguments.pop("cursor", "")
             if request.method in ("GET", "HEAD"):
                 return respond(handler(endpoint, **arguments), actor)
             sent = _body_of(request)
-            arguments |= read_body(body, split_body(sent))
+            arguments |= fields.read_body(split_body(sent))
             key = request.headers.get("Idempotency-Key")
             if key is None or only_reads or request.method != "POST":
                 return respond(handler(endpoint, **arguments), actor)
@@ -124,4 +141,4 @@ def _body_of(request: Request) -> bytes:
     if is_compressed or (int(length or 0) and request.content_type.startswith("multipart/")):
         detail = "Send plain JSON: not compressed, and not as a multipart form."
         raise HttpRefusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", detail)
-    return request._request.body
+    return request.body

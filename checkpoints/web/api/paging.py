@@ -1,18 +1,21 @@
 """Lists are paged by a cursor, which stays right while rows are being added."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from django.conf import settings
 from django.core import signing
 from django.db.models import Q, QuerySet
-from rest_framework import serializers
 from rest_framework.request import Request
 
 from audit.refusals import Invalid
-from checkpoints.web.api.fields import Shape, Text, shape
+from checkpoints.web.api.parameters import Limits, Parameter
 
 DEFAULT_LIMIT = 100
+PAGING = (
+    Parameter("limit", Annotated[int, Limits(1, 200)], required=False),
+    Parameter("cursor", Annotated[str, "From `next`"], required=False),
+)
 
 
 @dataclass(frozen=True)
@@ -21,14 +24,7 @@ class Page:
     next: str | None
 
 
-def list_filters(name: str, /, **filters: serializers.Field[Any, Any, Any, Any]) -> Shape:
-    limit = serializers.IntegerField(min_value=1, max_value=200)
-    return shape(name, **filters, limit=limit, cursor=Text(help_text="From `next`"))
-
-
-def paged(
-    request: Request, rows: QuerySet[Any], order: str, limit: int = DEFAULT_LIMIT, cursor: str = ""
-) -> Page:
+def paged(request: Request, rows: QuerySet[Any], order: str, limit: int, cursor: str) -> Page:
     """`order` is one field, with a minus for newest first. Ids break its ties."""
     field = order.removeprefix("-")
     beyond, tie = ("lt", "-pk") if order != field else ("gt", "pk")

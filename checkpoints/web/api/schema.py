@@ -7,7 +7,7 @@ from typing import Any, get_args, get_origin
 from drf_spectacular.plumbing import resolve_type_hint
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 
-from checkpoints.web.api.fields import Shape
+from checkpoints.web.api.parameters import Reader
 from checkpoints.web.api.problems import Problem
 
 _components: dict[str, Any] = {}
@@ -20,7 +20,7 @@ _IDEMPOTENCY_KEY = OpenApiParameter(
 
 
 def describe(
-    handler: Callable[..., Any], body: Shape, filters: Shape, answers: dict[Any, Any]
+    handler: Callable[..., Any], body: Reader, filters: Reader, answers: dict[Any, Any]
 ) -> Callable[[Any], Any]:
     """`answers` maps a status to a `TypedDict`, a `list` of one for a page, or `Any`.
 
@@ -35,7 +35,7 @@ def describe(
     for failure in ("4XX", "5XX"):
         problem = OpenApiResponse(_schema_of(Problem), "A problem, named by its `code`")
         responses[failure, "application/problem+json"] = problem
-    parameters: list[Any] = [filters] if filters._declared_fields else []
+    parameters: list[Any] = [filters.serializer_class] if filters.fields else []
     if handler.__name__ == "post":
         parameters.append(_IDEMPOTENCY_KEY)
     summary, _, description = (handler.__doc__ or "").partition("\n")
@@ -44,7 +44,7 @@ def describe(
         operation_id=f"{handler.__qualname__.partition('.')[0]}_{handler.__name__}",
         summary=summary,
         description=" ".join(description.split()),
-        request={"application/json": body} if body._declared_fields else None,
+        request={"application/json": body.serializer_class} if body.fields else None,
         parameters=parameters,
         responses=responses,
     )
