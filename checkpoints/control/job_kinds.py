@@ -44,13 +44,13 @@ class BulkJob(JobKind):
             "totals": bulk_reports.totals_of_job(job),
             "outcomes": bulk_reports.outcomes_of(job) if job.approved_at else [],
             "page": page,
-            "rows": bulk_reports.as_intended(job, page.rows),
+            "rows": bulk_reports.planned_changes(job, page.rows),
         }
 
     def report_csv(self, person: Person) -> HttpResponse:
         items = list(bulk_reports.items_of(self.job))
         log_listing([item.run for item in items], "the runs of a bulk job, as CSV", actor=person)
-        return report_csv("job", bulk_reports.as_intended(self.job, items))
+        return report_csv("job", bulk_reports.planned_changes(self.job, items))
 
 
 class BulkStopJob(BulkJob):

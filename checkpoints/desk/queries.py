@@ -70,7 +70,7 @@ class Queue:
     assignee: str = ""
 
     def count(self) -> int:
-        """Every page shows it, so it spares the work of telling reviews apart."""
+        """The queue's size. Every page shows it, so it does not split reviews by kind."""
         if self.kind:
             return self._sources()[self.kind].count()
         sources = (self._chosen_reviews(), *self._other_sources().values())
@@ -113,13 +113,6 @@ class Queue:
             | among(actions_for(self.person), Kind.OUTCOMES)
             | among(runs_for(self.person), Kind.RUNS)
             | among(jobs_for(self.person), Kind.JOBS)
-        )
-
-    def holds(self, run: Run) -> bool:
-        """Whether this queue lists the run itself, or one of its reviews, actions or jobs."""
-        return any(
-            rows.filter(**{"id" if kind == Kind.RUNS else "run": run.id}).exists()
-            for kind, rows in self._sources().items()
         )
 
     def _sources(self) -> dict[str, QuerySet[Any]]:
@@ -188,8 +181,3 @@ class Queue:
             Kind.RUNS: stalled.annotate(due=F("last_call_at") + TIME_FOR_A_RUN),
             Kind.JOBS: jobs.annotate(due=F("created_at") + Job.TIME_TO_APPROVE),
         }
-
-
-def is_before(person: Person, run: Run) -> bool:
-    """Whether the person's queue shows the run, for whatever reason."""
-    return Queue(person, run.tenant).holds(run)

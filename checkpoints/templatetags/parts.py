@@ -7,6 +7,6 @@ register = template.Library()
 
 @register.simple_tag
 def part_url(address: str, pointer: str, offset: int = 0) -> str:
-    """The address of something that a presenter left out. `pages.parts.wanted_part` reads it."""
+    """The address of something that a presenter left out. `pages.parts.requested_part` reads it."""
     query = urlencode({"at": pointer} | ({"from": offset} if offset else {}))
     return f"{address}{'&' if '?' in address else '?'}{query}"

@@ -32,7 +32,7 @@ def at_first(importance: Sequence[int]) -> list[int]:
 
 
 def with_gaps(shown: Iterable[int], within: Stretch) -> Iterator[int | Stretch]:
-    """The shown positions in order, and between them the stretches that are left out."""
+    """The shown positions in order, and between them the ranges that are left out."""
     expected = within.first
     for position in shown:
         if position > expected:

@@ -6,7 +6,7 @@ from django.db.models import Model
 
 from checkpoints import models
 from checkpoints.models import ErasedId, Job, Run, Tombstone
-from checkpoints.runs.storage.states import forget_heads
+from checkpoints.runs.storage.states import clear_head_cache
 from records.erasing.leftovers import erase_released_holds
 from records.erasing.streams import destroy_key, note_for_journal
 from records.models import JournalDue, LeftOut, Pack
@@ -63,7 +63,7 @@ def erase_family(family: Sequence[Run], *, cause: Tombstone.Cause, job: Job | No
         return
     filed = models.RunTag.objects.filter(run__in=runs, name__in=models.Hold.Scope.values)
     references = set(filed.values_list("name", "value"))
-    forget_heads()
+    clear_head_cache()
     Pack.objects.covering(runs).destroy(Pack.Removal.ERASED)
     _remember_ids(runs)
     for run in runs:

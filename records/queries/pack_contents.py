@@ -19,7 +19,7 @@ from checkpoints.models import Decision, Run
 from checkpoints.runs.storage.states import read_states
 from checkpoints.timeline.folding import Stretch
 from checkpoints.timeline.queries.rows import Row
-from checkpoints.timeline.queries.run_details import particulars_of, plan_of
+from checkpoints.timeline.queries.run_details import details_of, plan_of
 from checkpoints.timeline.queries.summary import Summary, summary_of
 from checkpoints.timeline.queries.timeline import STATE_BYTES, timeline_of
 from checkpoints.visibility.masking import wording_of
@@ -49,7 +49,7 @@ def run_section(run: Run, *, revealed: bool) -> str:
         "run": run,
         "agent": wording.say(run.agent.name),
         "summary": _without_links(summary_of(run, wording)),
-        "particulars": particulars_of(run, wording),
+        "particulars": details_of(run, wording),
         "plan": plan_of(run, wording),
         "timeline": timeline,
         "log": [(entry, wording.say(sentence(entry))) for entry in entries_of(run.stream)],

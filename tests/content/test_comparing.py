@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from checkpoints.content.diffs.comparison import compare
-from checkpoints.content.diffs.in_words import in_words, one_line
+from checkpoints.content.diffs.in_words import in_words
 from checkpoints.content.diffs.side_by_side import Cell, side_by_side
-from checkpoints.content.diffs.word_diff import stretches
+from checkpoints.content.diffs.word_diff import diff_words
 from checkpoints.content.display.document import document
 from checkpoints.content.parsing.values import load
 from tests.content import samples
@@ -19,6 +19,10 @@ NEW = "Two were for gift cards, which is new here. I recommend that we block the
 
 def compared(before, after):
     return compare(value(before), value(after))
+
+
+def sentences(comparison):
+    return "; ".join(sentence.text for sentence in in_words(comparison).sentences)
 
 
 def marked(cell):
@@ -59,17 +63,17 @@ def lines(row):
             {"card": SAME_LAST_FOUR},
             f"Card: a hidden value changed, and still shows as {SHOWN}",
         ),
-        ({"a": 1}, {"a": 1}, "No change"),
+        ({"a": 1}, {"a": 1}, ""),
     ],
 )
 def test_a_change_is_put_in_words(before, after, words):
-    assert one_line(compared(before, after)) == words
+    assert sentences(compared(before, after)) == words
 
 
 def test_content_is_masked_unless_revealed():
     before, after = {}, {CARD: [CARD]}
 
-    for present in (in_words, one_line, side_by_side):
+    for present in (in_words, side_by_side):
         assert CARD not in all_text(present(compare(before, after)))
         assert CARD in all_text(present(compare(before, after, reveal=True)))
 
@@ -150,7 +154,7 @@ def test_any_two_values_can_be_shown_and_every_excerpt_opens(first, second, shif
 @samples.seeded
 @given(st.text("ab .\n1"), st.text("ab .\n1"))
 def test_rewording_loses_no_text(before, after):
-    found = stretches(before, after)
+    found = diff_words(before, after)
 
     assert "".join(old for old, _ in found) == before
     assert "".join(new for _, new in found) == after
@@ -161,7 +165,6 @@ def test_a_comparison_of_huge_states_fits_a_page(shape):
     comparison = compare(HUGE[shape]("x"), HUGE[shape]("y"), reveal=True)
 
     assert samples.page_bytes((in_words(comparison), side_by_side(comparison))) < 200_000
-    assert len(one_line(comparison)) < 200
 
 
 def test_each_step_of_a_real_run_is_one_added_message():
@@ -169,4 +172,4 @@ def test_each_step_of_a_real_run_is_one_added_message():
 
     for end in range(2, len(messages)):
         before, after = (load(json.dumps({"messages": messages[:n]})) for n in (end - 1, end))
-        assert one_line(compare(before, after)).startswith("Messages: 1 added, ")
+        assert sentences(compare(before, after)).startswith("Messages: 1 added, ")

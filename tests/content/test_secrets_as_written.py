@@ -300,7 +300,7 @@ def test_a_growing_chat_is_searched_only_where_it_is_new(monkeypatch):
 
 def test_a_state_is_not_parsed_for_a_secret_that_stands_under_its_name(monkeypatch):
     monkeypatch.delattr(secret_search, "_containers")
-    monkeypatch.setattr(secret_search.Search, "secrets", lambda *texts: frozenset())
+    monkeypatch.setattr(secret_search.SecretSearch, "secrets", lambda *texts: frozenset())
 
     assert secrets_in(dump({"a": [{"db_password": SECRET, "otp": 482913}]})) == {SECRET, "482913"}
 

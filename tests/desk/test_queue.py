@@ -7,11 +7,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from audit.models import Entry
-from checkpoints.desk.queries import is_before
 from checkpoints.gate.services.deadlines import escalate_overdue
 from checkpoints.models import Action, Review, Run
 from tests import cast
 from tests.cast import rule
+from tests.desk.queued import is_queued_for
 from tests.pages.desk import CARD, address, let_pass, press, queue_rows, words
 
 
@@ -88,12 +88,12 @@ def test_a_restricted_run_and_another_tenants_are_not_even_counted(
         page = person.client.get("/")
         assert "The queue is clear" in words(page)
         assert 'id="queue-count" hidden' in page.text
-        assert not is_before(person.row, Run.objects.get())
+        assert not is_queued_for(person.row, Run.objects.get())
 
 
-def test_a_run_is_before_a_person_only_while_something_needs_one(agent, run, reviewer):
+def test_a_run_is_queued_for_a_person_only_while_something_needs_one(agent, run, reviewer):
     def before():
-        return is_before(reviewer.row, Run.objects.get())
+        return is_queued_for(reviewer.row, Run.objects.get())
 
     assert not before()
     review = agent.claim(run, "refund").review

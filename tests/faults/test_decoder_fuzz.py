@@ -69,11 +69,11 @@ WRITES = st.lists(st.tuples(st.integers(-2, 2), CHANNELS, PACKED), max_size=3)
 def test_any_checkpoint_with_any_writes_reads_as_json(values, metadata, writes):
     state = graph_states.GraphState(json.dumps({"values": values, "metadata": metadata}).encode())
     task = json.dumps({"task_id": "t", "task_path": "", "values": writes}).encode()
-    pending = graph_states.in_effect([task])
+    pending = graph_states.effective_writes([task])
 
     shown = [
         state.view(pending, {"messages": graph_states.History(metadata, pending)}),
-        state.view(graph_states.as_it_stalled(pending)),
+        state.view(graph_states.writes_when_stalled(pending)),
         [value for _, value in graph_states.pauses(pending)],
         state.delta_channels,
     ]

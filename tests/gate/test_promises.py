@@ -12,9 +12,9 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from audit.chains import chain_faults
 from audit.models import Entry
-from checkpoints.desk.queries import is_before
 from checkpoints.models import Action, Checkpoint, Run
 from tests.cast import Person, do_jobs
+from tests.desk.queued import is_queued_for
 from tests.gate.witness import Asked, Step, Witness
 
 SEED = 3
@@ -131,7 +131,9 @@ class Machine(RuleBasedStateMachine):
         unfinished = run.status in ("running", "failed") and not row.ready
         if unreported or unfinished or run.asked:
             with override_settings(QUIET_AFTER_SECONDS=0):
-                assert is_before(self.people[0].row, row), "a run is asleep where nobody sees it"
+                assert is_queued_for(self.people[0].row, row), (
+                    "a run is asleep where nobody sees it"
+                )
 
     def check_history(self, run):
         """Saved means saved, history only grows, and the chain is whole."""

@@ -2,7 +2,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from checkpoints.models import Checkpoint
-from checkpoints.runs.storage.states import forget_heads, store_state
+from checkpoints.runs.storage.states import clear_head_cache, store_state
 from tests.records.story import damage, seal
 
 
@@ -28,6 +28,6 @@ def test_a_state_encrypted_anew_with_the_master_key_is_named(agent, run):
 
     store_state(checkpoint, b'{"step": 9}')
     checkpoint.save(update_fields=["encrypted_state"])
-    forget_heads()
+    clear_head_cache()
 
     assert f"{checkpoint.id} (number 2) is not the one that was saved" in damage()

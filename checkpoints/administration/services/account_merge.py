@@ -55,7 +55,9 @@ def merge_accounts(kept: Person, closed: Person, *, actor: Actor) -> None:
         raise_flag(tenant, _what_happened(kept, closed, tenant, reviews, its_jobs), actor=actor)
         pool_roles(kept, closed, tenant)
         if not kept.granted_in(tenant).isdisjoint(Right.READ.roles):
-            _pool_sight(kept, closed, tenant, [run for run in its_runs if run.id in granted], actor)
+            _transfer_run_grants(
+                kept, closed, tenant, [run for run in its_runs if run.id in granted], actor
+            )
         set_roles(closed, tenant, [], actor=actor)
         if tenant.four_eyes:
             _ask_a_second_person(its_runs, reviews, its_jobs, actor)
@@ -89,7 +91,7 @@ def _what_happened(
     return f"{what}. One had been the second person for the other in {cases}" if cases else what
 
 
-def _pool_sight(
+def _transfer_run_grants(
     kept: Person, closed: Person, tenant: Tenant, runs: list[Run], actor: Actor
 ) -> None:
     for run in runs:

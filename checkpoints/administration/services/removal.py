@@ -41,12 +41,12 @@ def follow_roles(
     # Runs are locked before jobs, and both before the first entry locks a stream.
     granted = lock_runs(tenant.runs.filter(grants__user=person)) if ends_grants else []
     if before - after:
-        _cancel_unbacked_jobs(person, tenant, after)
+        _cancel_unauthorized_jobs(person, tenant, after)
     if ends_grants:
         _end_grants(person, tenant, granted, actor)
 
 
-def _cancel_unbacked_jobs(person: Person, tenant: Tenant, roles: set[Role]) -> None:
+def _cancel_unauthorized_jobs(person: Person, tenant: Tenant, roles: set[Role]) -> None:
     """Or one person's yes would carry out what nobody else here stands behind."""
     if kept := person.merged_into:
         # What a merged account asked for rests on the roles of the one that stays.

@@ -75,7 +75,7 @@ def read_conversation(items: list[Value]) -> list[Message] | None:
     return messages
 
 
-def said_between_calls(state: Value, tool: str) -> list[Value]:
+def user_messages_between_calls(state: Value, tool: str) -> list[Value]:
     """What the user wrote between the last two turns that called `tool`, or else wrote last."""
     fields = state.values() if isinstance(state, dict) else [state]
     found = (read_conversation(each) for each in fields if isinstance(each, list))

@@ -15,7 +15,9 @@ _MOST_COMPARISONS = 900
 _SAMPLE = 150
 
 # This writes 1 and "1" alike, so items that it pairs must still be compared afterwards.
-sketch = json.JSONEncoder(sort_keys=True, check_circular=False, default=attrgetter("text")).encode
+alignment_key = json.JSONEncoder(
+    sort_keys=True, check_circular=False, default=attrgetter("text")
+).encode
 
 
 def common_ends(old: Sequence[Value], new: Sequence[Value]) -> tuple[int, int]:

@@ -1,7 +1,7 @@
-"""Two states compared once, for `in_words`, `one_line` and `side_by_side`.
+"""Two states compared once, for `in_words` and `side_by_side`.
 
     comparison = compare(before, after)      # masked, unless reveal=True
-    in_words(comparison), one_line(comparison), side_by_side(comparison)
+    in_words(comparison), side_by_side(comparison)
 
 For a run's first checkpoint, compare with `{}`.
 """

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
-from checkpoints.content.diffs.alignment import common_ends, pairs, sketch
+from checkpoints.content.diffs.alignment import alignment_key, common_ends, pairs
 from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.masking.lazy import unmasked, unmasked_at
 from checkpoints.content.masking.masker import PairMasker
@@ -105,7 +105,7 @@ class _Differ:
             return
         paired: list[tuple[int, int]] = []
         if old and new:
-            first, second = list(map(sketch, old)), list(map(sketch, new))
+            first, second = list(map(alignment_key, old)), list(map(alignment_key, new))
             cost += sum(map(len, first)) + sum(map(len, second))
             paired = list(pairs(first, second))
         self.budget -= cost

@@ -1,4 +1,4 @@
-"""What changed, in words: `in_words(comparison)` for a page, `one_line(comparison)` for a row.
+"""What changed, in words: `in_words(comparison)` gives a page of sentences.
 
     {% for sentence in words.sentences %}
       {{ sentence.name }}
@@ -12,12 +12,11 @@ from dataclasses import dataclass
 
 from checkpoints.content.diffs.comparison import Comparison, Difference
 from checkpoints.content.diffs.diff import Change
-from checkpoints.content.diffs.word_diff import stretches
+from checkpoints.content.diffs.word_diff import diff_words
 from checkpoints.content.display.page_pointers import More, follow
 from checkpoints.content.display.phrases import (
     Part,
     count,
-    cut,
     gist,
     place_name,
     plain,
@@ -66,19 +65,6 @@ def in_words(comparison: Comparison, offset: int = 0) -> Words:
     total, end = len(comparison.differences), offset + len(sentences)
     more = More("", end, count(total - end, "more change")) if end < total else None
     return Words(tuple(sentences), total, more)
-
-
-def one_line(comparison: Comparison, limit: int = 160) -> str:
-    """As many changes as fit in about `limit` characters, then how many more there are."""
-    texts: list[str] = []
-    for difference in comparison.differences:
-        text = _sentence(comparison, difference).text
-        if texts and len("; ".join([*texts, text])) > limit:
-            break
-        texts.append(cut(text, limit))
-    if rest := len(comparison.differences) - len(texts):
-        texts.append(count(rest, "more change"))
-    return "; ".join(texts) or "No change"
 
 
 def _sentence(comparison: Comparison, difference: Difference) -> Sentence:
@@ -138,7 +124,7 @@ def _kind(value: Value) -> str:
 def _reworded(before: str, after: str) -> str:
     if after.startswith(before):
         return f"continued with {_quoted(after[len(before) :])}"
-    found = stretches(before, after)
+    found = diff_words(before, after)
     if sum(len(old) for old, new in found if old == new) * 3 < min(len(before), len(after)):
         return f"rewritten, now {_quoted(after)}"
     return f"reworded in {count(sum(old != new for old, new in found), 'place')}"

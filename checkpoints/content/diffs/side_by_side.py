@@ -12,7 +12,7 @@ from typing import Literal
 
 from checkpoints.content.diffs.comparison import Comparison, Difference
 from checkpoints.content.diffs.in_words import SHORT_TEXT
-from checkpoints.content.diffs.word_diff import stretches
+from checkpoints.content.diffs.word_diff import diff_words
 from checkpoints.content.display.page_pointers import More, Path, follow, step
 from checkpoints.content.display.phrases import (
     Part,
@@ -220,7 +220,7 @@ def _text_lines(before: str, after: str, was: str, now: str) -> Iterator[Line]:
         left, right = (was, now) if excerpt else (None, None)
         return Line("changed", Cell(tuple(old), left), Cell(tuple(new), right))
 
-    found = stretches(before, after)
+    found = diff_words(before, after)
     for at, (first, second) in enumerate(found):
         if first != second:
             old += [Part(cut(first, _CELL_CHARACTERS), "old")] if first else []

@@ -11,11 +11,11 @@ _TOKEN = re.compile(r"[\w•]+(?:[.,'’][\w•]+)*|\s+|.", re.DOTALL)
 _MOST_CHARACTERS = 100_000
 _LONGEST_WORD = 40
 
-Stretch = tuple[str, str]
+TextPair = tuple[str, str]
 """Text before and after. They are equal where nothing changed."""
 
 
-def stretches(before: str, after: str) -> list[Stretch]:
+def diff_words(before: str, after: str) -> list[TextPair]:
     """Split both texts into pairs of equal or changed parts, which join up to the originals."""
     head = Prefix.similarity(before, after)
     head -= _into_word(before[max(head - _LONGEST_WORD, 0) : head][::-1])
@@ -23,7 +23,7 @@ def stretches(before: str, after: str) -> list[Stretch]:
     tail -= _into_word(before[len(before) - tail :][:_LONGEST_WORD])
     old, new = before[head : len(before) - tail], after[head : len(after) - tail]
     middle = [(old, new)] if len(old) + len(new) > _MOST_CHARACTERS else _by_word(old, new)
-    found: list[Stretch] = []
+    found: list[TextPair] = []
     for stretch in [(before[:head],) * 2, *middle, (before[len(before) - tail :],) * 2]:
         if found and stretch[0] == stretch[1] and found[-1][0] == found[-1][1]:
             stretch = (found.pop()[0] + stretch[0],) * 2
@@ -36,13 +36,13 @@ def _into_word(text: str) -> int:
     return next((at for at, char in enumerate(text) if char.isspace()), len(text))
 
 
-def _by_word(before: str, after: str) -> list[Stretch]:
+def _by_word(before: str, after: str) -> list[TextPair]:
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
     # Spaces would match each other all over two unrelated sentences.
     old_at = [at for at, token in enumerate(old) if not token.isspace()]
     new_at = [at for at, token in enumerate(new) if not token.isspace()]
     same = matches([old[at] for at in old_at], [new[at] for at in new_at])
-    found: list[Stretch] = []
+    found: list[TextPair] = []
     i = j = 0
     for next_i, next_j in [*((old_at[a], new_at[b]) for a, b in same), (len(old), len(new))]:
         found += _without_shared_spaces(old[i:next_i], new[j:next_j])
@@ -51,7 +51,7 @@ def _by_word(before: str, after: str) -> list[Stretch]:
     return found
 
 
-def _without_shared_spaces(old: list[str], new: list[str]) -> list[Stretch]:
+def _without_shared_spaces(old: list[str], new: list[str]) -> list[TextPair]:
     lead = trail = ""
     if old and new and old[0] == new[0]:
         lead, old, new = old[0], old[1:], new[1:]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from checkpoints.content.masking.cards import CONTEXT, OTHER_DIGIT, card_spans
-from checkpoints.content.masking.scan_cache import HarmlessPieces
+from checkpoints.content.masking.scan_cache import CleanPieceCache
 
 # Raw JSON is first reduced to its shape: 0 for a digit, a space for any byte that can be part
 # of a gap or of its escape. Only stretches with twelve digits close together are then read.
@@ -28,15 +28,15 @@ _CROWDED_ESCAPED_DIGITS = re.compile(
 )
 _CROWDED_OTHER_DIGITS = re.compile(OTHER_DIGIT.pattern * 4 + r".{0,5}?\d")
 
-_harmless = HarmlessPieces()
+_clean_pieces = CleanPieceCache()
 
 
 def holds_card_data(data: bytes) -> bool:
     """Whether JSON text holds a card number. Cheap enough for every save: it does not parse."""
-    for piece in _harmless.others_in(data):
+    for piece in _clean_pieces.pieces_to_scan(data):
         if _holds_card(piece):
             return True
-        _harmless.add(piece)
+        _clean_pieces.add(piece)
     return False
 
 

@@ -12,7 +12,7 @@ from checkpoints.content.parsing.values import Value
 Shown = TypeVar("Shown")
 
 
-class _Once(dict[Any, Value]):
+class _MaskCache(dict[Any, Value]):
     """Masks each entry when it is first asked for."""
 
     def __init__(self, mask: Callable[[Any], Value]) -> None:
@@ -29,7 +29,7 @@ class LazyList(list[Any]):
     def __init__(self, original: list[Value], mask: Callable[[int], Value]) -> None:
         super().__init__([None] * len(original))
         self._original = original
-        self._mask = _Once(mask).__getitem__
+        self._mask = _MaskCache(mask).__getitem__
 
     def __getitem__(self, at: Any) -> Any:
         found = range(len(self))[at]
@@ -52,7 +52,7 @@ class LazyDict(dict[str, Any]):
         self, original: dict[str, Value], names: dict[str, str], mask: Callable[[str], Value]
     ) -> None:
         super().__init__(dict.fromkeys(names))
-        self._original, self._names, self._mask = original, names, _Once(mask).__getitem__
+        self._original, self._names, self._mask = original, names, _MaskCache(mask).__getitem__
 
     def __getitem__(self, key: str) -> Value:
         return self._mask(self._names[key])

@@ -34,7 +34,7 @@ from checkpoints.content.masking.secret_names import (
 )
 from checkpoints.content.masking.secret_search import (
     DEEPEST_UNFOLDING,
-    Search,
+    SecretSearch,
     find_secrets,
     secrecy_of_field,
     secret_items,
@@ -89,7 +89,7 @@ class Masker:
     """Learns the secrets in `documents`, then hides them, and the `known`, wherever they are."""
 
     def __init__(self, *documents: Value, known: Iterable[str] = ()) -> None:
-        self._search = Search()
+        self._search = SecretSearch()
         self.secrets = self._search.secrets(documents).union(known)
         # Each secret is also looked for in its JSON-escaped spelling.
         distinctive = set(filter(is_distinctive, self.secrets))
@@ -110,7 +110,7 @@ class Masker:
         """As `mask`, for showing a part of something large: only what is read gets masked."""
         return self._lazily(value, Secrecy.NONE, 0)
 
-    def hidden_unnamed(self, value: Value, path: Path = ()) -> Iterator[Path]:
+    def fully_masked_paths(self, value: Value, path: Path = ()) -> Iterator[Path]:
         """The paths of values that are wholly masked although no key names them as secrets."""
         if isinstance(value, dict):
             for key, item in value.items():
@@ -120,14 +120,14 @@ class Masker:
                 elif not (secrecy := secrecy_of_field(key, value)) or (
                     isinstance(item, str | Number) and not is_secret(str(item), secrecy)
                 ):
-                    yield from self.hidden_unnamed(item, (*path, name))
+                    yield from self.fully_masked_paths(item, (*path, name))
         elif isinstance(value, list):
             named = secret_items(value)
             for at, item in enumerate(value):
                 if at not in named:
-                    yield from self.hidden_unnamed(item, (*path, at))
+                    yield from self.fully_masked_paths(item, (*path, at))
         elif (inner := self._search.unfold(value)) is not value and len(path) < DEEPEST_UNFOLDING:
-            yield from self.hidden_unnamed(inner, path)
+            yield from self.fully_masked_paths(inner, path)
         elif isinstance(shown := self.mask(value), str) and _is_unreadable(shown):
             yield path
 
@@ -167,17 +167,17 @@ class Masker:
         if value is None or isinstance(value, bool) or value == "":
             return value
         if secrecy and is_secret(str(value), secrecy):
-            return self._standing_for(value, HIDDEN)
+            return self._replacement(value, HIDDEN)
         if not isinstance(value, str):
             digits = str(value)
             shown = self._text(digits) if len(digits) >= SHORTEST_DISTINCTIVE else digits
-            return value if shown == digits else self._standing_for(value, shown)
+            return value if shown == digits else self._replacement(value, shown)
         if value not in self._strings:
             self._strings[value] = self._string(value, depth)
         shown = self._strings[value]
-        return self._standing_for(value, shown) if DOT in shown else value
+        return self._replacement(value, shown) if DOT in shown else value
 
-    def _standing_for(self, original: Value, shown: str) -> str:
+    def _replacement(self, original: Value, shown: str) -> str:
         return shown
 
     def _string(self, text: str, depth: int) -> str:
@@ -190,7 +190,7 @@ class Masker:
             if masked != inner:
                 return one_line_json(masked)
             # The text as a whole may be a secret, as a key in JSON's form is.
-            return _cover(text, list(self._known_spans(text)))
+            return _replace_spans(text, list(self._known_spans(text)))
         return self._text(text)
 
     def _key(self, key: str) -> str:
@@ -219,7 +219,7 @@ class Masker:
                 spans += _possible_secrets(text)
             if len(text) >= 13:
                 spans += [*iban_spans(text), *card_spans(text)]
-            self._texts[text] = _cover(text, spans) if spans else text
+            self._texts[text] = _replace_spans(text, spans) if spans else text
         return self._texts[text]
 
     @cached_property
@@ -253,7 +253,7 @@ class Masker:
 class PairMasker(Masker):
     """Two hidden values that look alike still compare as different."""
 
-    def _standing_for(self, original: Value, shown: str) -> str:
+    def _replacement(self, original: Value, shown: str) -> str:
         masked = _Masked(shown)
         masked.origin = hash(original)
         return masked
@@ -284,7 +284,7 @@ def _places_of(opening: str, text: str) -> Iterator[int]:
         yield at
 
 
-def _cover(text: str, spans: list[Span]) -> str:
+def _replace_spans(text: str, spans: list[Span]) -> str:
     parts, done = [], 0
     for start, end, shown in sorted(spans, key=lambda span: (span[0], -span[1])):
         if start >= done:
@@ -305,7 +305,7 @@ def mask_text(text: str, *, known: Iterable[str] = ()) -> str:
 
 def hidden_parameters(params: Value, masker: Masker) -> list[str]:
     """Pointers, masked, to what `masker` hides wholly though it is not named as a secret."""
-    return list(map(pointers.join, masker.hidden_unnamed(params)))
+    return list(map(pointers.join, masker.fully_masked_paths(params)))
 
 
 def keep_masked(original: Value, edited: Value, *, known: Iterable[str] = ()) -> Value:

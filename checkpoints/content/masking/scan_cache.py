@@ -9,7 +9,7 @@ _PIECE_BYTES = 4096
 _MOST_REMEMBERED = 50_000
 
 
-class HarmlessPieces:
+class CleanPieceCache:
     """The pieces in which a search found nothing. Only their hashes are kept."""
 
     def __init__(self) -> None:
@@ -20,7 +20,7 @@ class HarmlessPieces:
             self._hashes.clear()
         self._hashes.add(hash(piece))
 
-    def others_in(self, raw: bytes) -> Iterator[bytes]:
+    def pieces_to_scan(self, raw: bytes) -> Iterator[bytes]:
         return (piece for piece in _pieces(raw) if hash(piece) not in self._hashes)
 
 

@@ -95,7 +95,7 @@ SHORTEST_DISTINCTIVE = 6
 Answer = TypeVar("Answer")
 
 
-def _remembered(judge: Callable[[str], Answer]) -> Callable[[str], Answer]:
+def _cached_by_hash(judge: Callable[[str], Answer]) -> Callable[[str], Answer]:
     """Cache by the argument's hash, so that no user's text stays in memory after an erasure."""
     answers: dict[int, Answer] = {}
 
@@ -118,13 +118,13 @@ def is_secret_name(name: str) -> bool:
     return secrecy_of(name) > Secrecy.OPAQUE
 
 
-@_remembered
+@_cached_by_hash
 def names_a_code(name: str) -> bool:
     """Whether the secret is a few digits, as a PIN is."""
     return bool(_NAMES_A_CODE.search(_in_snake_case(name)))
 
 
-@_remembered
+@_cached_by_hash
 def _secrecy_of(name: str) -> Secrecy:
     name = _in_snake_case(name)
     return next((secrecy for rule, secrecy in _RULES if rule.search(name)), Secrecy.NONE)

@@ -18,7 +18,7 @@ from checkpoints.content.masking.credentials import (
     worth_searching,
 )
 from checkpoints.content.masking.ordinary_words import is_words
-from checkpoints.content.masking.scan_cache import HarmlessPieces
+from checkpoints.content.masking.scan_cache import CleanPieceCache
 from checkpoints.content.masking.secret_names import (
     SCHEME,
     Secrecy,
@@ -47,12 +47,12 @@ _PUBLIC_FIELD = re.compile(
 
 _STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 _FIELD = re.compile(rb"(%s)(?:\s*+:\s*+(%s|[-0-9][-+.0-9eE]*+))?" % (_STRING, _STRING))
-_harmless = HarmlessPieces()
+_clean_pieces = CleanPieceCache()
 
 
 def find_secrets(*values: Value) -> frozenset[str]:
     """The secrets in `values` that are to be hidden wherever else they repeat."""
-    return Search().secrets(values)
+    return SecretSearch().secrets(values)
 
 
 def secrets_in(raw: bytes) -> frozenset[str]:
@@ -61,18 +61,18 @@ def secrets_in(raw: bytes) -> frozenset[str]:
     Cheap enough for every save: it parses the whole only to find a secret beside its name, or
     inside a list or an object that has a secret's name.
     """
-    search = Search()
+    search = SecretSearch()
     secrets: set[str] = set()
     names: set[str] = set()
-    for piece in _harmless.others_in(raw):
+    for piece in _clean_pieces.pieces_to_scan(raw):
         if not has_hint(piece.lower().decode("latin-1")):
-            _harmless.add(piece)
+            _clean_pieces.add(piece)
             continue
         fields = _fields_of(piece)
         suspects = worth_searching({each for field in fields for each in field if each})
         found, named = search.secrets(suspects), set(filter(_introduces_a_secret, suspects))
         if not found and not named and suspects.isdisjoint(search.unfold.too_large):
-            _harmless.add(piece)
+            _clean_pieces.add(piece)
         secrets |= found
         for name, value in fields if named else ():
             if value in named:
@@ -99,7 +99,7 @@ def _fields_of(piece: bytes) -> list[tuple[str, str | None]]:
     return fields
 
 
-class Search:
+class SecretSearch:
     """Finds secrets, and caches its results for the `Masker` that then masks the same texts."""
 
     def __init__(self) -> None:

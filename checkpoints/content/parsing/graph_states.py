@@ -74,7 +74,7 @@ def _write(task_id: str, path: str, value: object) -> Write:
     raise ValueError
 
 
-def in_effect(tasks: Iterable[bytes]) -> list[Write]:
+def effective_writes(tasks: Iterable[bytes]) -> list[Write]:
     """The writes that LangGraph would apply, in its order. Pass the tasks oldest first."""
     kept: dict[tuple[str, int], Write] = {}
     for content in tasks:
@@ -96,7 +96,7 @@ def pauses(writes: Iterable[Write]) -> list[tuple[str, Value]]:
     return found
 
 
-def as_it_stalled(writes: list[Write]) -> list[Write]:
+def writes_when_stalled(writes: list[Write]) -> list[Write]:
     """A finished step's writes as they were when a task paused or failed, which the next checkpoint
     does not show. A wait for a review is left out, since the review itself is logged."""
     stalled = {write.task_id for write in writes if write.is_special}

@@ -25,6 +25,6 @@ def plan_steps(plan: bytes) -> list[PlanStep]:
     return [PlanStep(**step) for step in cast(list[dict[str, str]], load(plan or b"[]"))]
 
 
-def steps_behind(steps: list[PlanStep]) -> int:
+def count_completed_steps(steps: list[PlanStep]) -> int:
     """How many steps need no more work."""
     return sum(step.status in ("done", "skipped") for step in steps)

@@ -2,7 +2,7 @@ from collections.abc import Iterable
 
 from django.http import HttpResponse
 
-from checkpoints.control.queries.bulk import Intended
+from checkpoints.control.queries.bulk import PlannedChange
 from checkpoints.models import JobItem
 from checkpoints.web.pages.csv_files import csv_response
 
@@ -12,12 +12,14 @@ _COLUMNS = (
 )
 
 
-def report_csv(name: str, rows: Iterable[tuple[Intended, JobItem.Outcome | None]]) -> HttpResponse:
+def report_csv(
+    name: str, rows: Iterable[tuple[PlannedChange, JobItem.Outcome | None]]
+) -> HttpResponse:
     """A line for each run of a bulk job, or of its preview, where there is no outcome yet."""
     return csv_response(name, _COLUMNS, (_row(*row) for row in rows))
 
 
-def _row(intended: Intended, outcome: JobItem.Outcome | None) -> tuple[object, ...]:
+def _row(intended: PlannedChange, outcome: JobItem.Outcome | None) -> tuple[object, ...]:
     run, target, actions = intended.run, intended.target, intended.stay_done
     return (
         *(run.name, run.customer, run.case, run.user_id, run.agent.name),

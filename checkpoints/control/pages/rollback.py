@@ -51,7 +51,7 @@ def rollback_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     if target.run_id != run.id:
         raise NotFound("checkpoint in this run")
     if wants_csv(request):
-        return _staying_done_csv(request, target)
+        return _irreversible_actions_csv(request, target)
 
     ticked = set(request.POST.getlist("acknowledge"))
     form = RollbackForm(request.POST if request.method == "POST" else None)
@@ -103,7 +103,7 @@ def _preview(request: HttpRequest, run: Run, target: Checkpoint) -> dict[str, An
     }
 
 
-def _staying_done_csv(request: HttpRequest, target: Checkpoint) -> HttpResponse:
+def _irreversible_actions_csv(request: HttpRequest, target: Checkpoint) -> HttpResponse:
     view_content(target.run, actor=signed_in(request))
     rows = (
         (action.id, action.name, action.key, action.shown_status, action.released_at)

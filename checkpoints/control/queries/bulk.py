@@ -33,7 +33,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Intended:
+class PlannedChange:
     """What a bulk job will do to one run. Without a `target`, the run is only stopped."""
 
     run: Run
@@ -52,9 +52,9 @@ def tagged_by(runs: QuerySet[Run], tags: set[tuple[str, str]], as_of: datetime) 
     return runs
 
 
-def intended_rollbacks(
+def planned_rollbacks(
     runs: QuerySet[Run], tags: set[tuple[str, str]], as_of: datetime
-) -> Iterator[Intended]:
+) -> Iterator[PlannedChange]:
     """Each run goes back to the last step before it had carried all of `tags`.
 
     Superseded steps do not count, so a run that was rolled back already is left out.
@@ -83,7 +83,7 @@ def intended_rollbacks(
             target.run = by_id[run_id]
         for action in stay_done:
             action.run = by_id[run_id]
-        yield Intended(by_id[run_id], target, stay_done)
+        yield PlannedChange(by_id[run_id], target, stay_done)
 
 
 def _before_carrying(

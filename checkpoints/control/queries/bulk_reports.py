@@ -10,7 +10,7 @@ from django.db.models import Count, QuerySet
 
 from checkpoints.content.masking.masker import Masker
 from checkpoints.content.parsing.values import load
-from checkpoints.control.queries.bulk import Intended, Selection
+from checkpoints.control.queries.bulk import PlannedChange, Selection
 from checkpoints.models import Action, Job, JobItem
 from checkpoints.visibility.masking import secrets_of
 
@@ -45,7 +45,9 @@ def items_of(job: Job) -> QuerySet[JobItem]:
     return items.defer("run__encrypted_plan", "target__encrypted_state", "target__encrypted_plan")
 
 
-def as_intended(job: Job, items: Sequence[JobItem]) -> list[tuple[Intended, JobItem.Outcome]]:
+def planned_changes(
+    job: Job, items: Sequence[JobItem]
+) -> list[tuple[PlannedChange, JobItem.Outcome]]:
     """`items` are some of `items_of(job)`, in that order."""
     if not items:
         return []
@@ -59,11 +61,13 @@ def as_intended(job: Job, items: Sequence[JobItem]) -> list[tuple[Intended, JobI
         stay_done = [actions[action_id] for action_id in item.acknowledged if action_id in actions]
         for action in stay_done:
             action.run = item.run
-        rows.append((Intended(item.run, item.target, stay_done), JobItem.Outcome(item.outcome)))
+        rows.append(
+            (PlannedChange(item.run, item.target, stay_done), JobItem.Outcome(item.outcome))
+        )
     return rows
 
 
-def totals_of_preview(runs: Sequence[Intended]) -> Totals:
+def totals_of_preview(runs: Sequence[PlannedChange]) -> Totals:
     names = (action.name for each in runs for action in each.stay_done)
     return _totals([each.target for each in runs], names, secrets_of(*(each.run for each in runs)))
 

@@ -12,7 +12,7 @@ from checkpoints.models.run import quiet_timeout
 
 
 def add_standing(run: Run) -> None:
-    [found] = _standing(run.id, timezone.now() - quiet_timeout())
+    [found] = _status_flags(run.id, timezone.now() - quiet_timeout())
     run.waiting, run.ready, run.quiet = found.waiting, found.ready, found.quiet
 
 
@@ -24,7 +24,7 @@ def ledger_of(run: Run) -> list[Action]:
 
 
 @prepared
-def _standing(run_id: UUID, long_ago: datetime) -> QuerySet[Run]:
+def _status_flags(run_id: UUID, long_ago: datetime) -> QuerySet[Run]:
     return Run.objects.filter(id=run_id).with_standing(long_ago).only("id")
 
 

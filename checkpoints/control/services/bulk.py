@@ -13,7 +13,7 @@ from audit.recording import open_stream
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.content.parsing.values import dump
-from checkpoints.control.queries.bulk import Intended, Selection, intended_rollbacks, tagged_by
+from checkpoints.control.queries.bulk import PlannedChange, Selection, planned_rollbacks, tagged_by
 from checkpoints.control.services.rollback import begin_rollback, complete_rollback, picked_up_since
 from checkpoints.gate.services.decisions import decide
 from checkpoints.gate.services.stops import stop_locked_run
@@ -35,7 +35,7 @@ Outcome = JobItem.Outcome
 @dataclass(frozen=True)
 class Preview:
     at: datetime
-    runs: list[Intended]
+    runs: list[PlannedChange]
 
 
 @service
@@ -43,7 +43,7 @@ def preview_bulk(
     tenant: Tenant, selection: Selection, *, actor: Caller, roll_back: bool
 ) -> Preview:
     now = timezone.now()
-    intended = _intend(tenant, selection, actor, roll_back, now)
+    intended = _plan_changes(tenant, selection, actor, roll_back, now)
     log_listing([each.run for each in intended], "the preview of a bulk job", actor=actor)
     return Preview(now, intended)
 
@@ -59,7 +59,7 @@ def request_bulk(
     reason: str,
 ) -> Job:
     """Asking acknowledges the actions in the preview. Runs and actions since then are not in it."""
-    intended = _intend(tenant, selection, actor, roll_back, previewed_at)
+    intended = _plan_changes(tenant, selection, actor, roll_back, previewed_at)
     assert isinstance(actor, Person)
     reason = text.prose("reason", reason, required=True)
     if not intended:
@@ -82,9 +82,9 @@ def request_bulk(
     return start_job(job, awaits_approval=True, items=items)
 
 
-def _intend(
+def _plan_changes(
     tenant: Tenant, selection: Selection, actor: Caller, roll_back: bool, as_of: datetime
-) -> list[Intended]:
+) -> list[PlannedChange]:
     require(actor, Right.STOP, tenant.id)
     for name, value in selection.filters.items():
         text.reference(name, str(value))
@@ -102,8 +102,8 @@ def _intend(
         limit = f"one job takes up to {settings.MAX_BULK_RUNS:,}"
         raise Invalid.field("filters", f"They match {count:,} runs, and {limit}. Narrow the dates.")
     if not roll_back:
-        return [Intended(run) for run in runs]
-    intended = intended_rollbacks(runs, selection.tags, as_of)
+        return [PlannedChange(run) for run in runs]
+    intended = planned_rollbacks(runs, selection.tags, as_of)
     return sorted(intended, key=lambda each: each.run.created_at)
 
 

@@ -35,7 +35,7 @@ from checkpoints.models import Action
 from checkpoints.runs.pages.reveal import is_revealed
 from checkpoints.visibility.lookups import find_action, reviews_for
 from checkpoints.visibility.masking import shown_idempotency_key
-from checkpoints.web.pages.parts import finding_the_part, is_swap, wanted_part
+from checkpoints.web.pages.parts import is_swap, part_or_404, requested_part
 from tenants.models import Person
 from tenants.pages.current import signed_in, switch_to
 from tenants.pages.forms import PageForm
@@ -92,9 +92,9 @@ def action_part(request: HttpRequest, action_id: UUID) -> HttpResponse:
     if (part := request.GET.get("of", "parameters")) not in parts:
         raise NotFound("part")
     context, lens = _opened(request, action)
-    with finding_the_part():
+    with part_or_404():
         shown, is_params = lens.value(parts[part]), part == "parameters"
-        node = document(shown, *wanted_part(request), reveal=True, every_field=is_params)
+        node = document(shown, *requested_part(request), reveal=True, every_field=is_params)
     context |= {
         "node": node,
         "more_url": facts.part_url(action, part),

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from checkpoints.content.conversations.messages import said_between_calls
+from checkpoints.content.conversations.messages import user_messages_between_calls
 from checkpoints.content.diffs.in_words import Words
 from checkpoints.content.display.phrases import gist, humanise
 from checkpoints.content.masking.lens import Lens
@@ -50,15 +50,15 @@ class Before(NamedTuple):
 
 def past_facts(action: Action, lens: Lens, *, revealed: bool) -> dict[str, Any]:
     past = past_of(action)
-    shown = [_before(each, action, lens, revealed) for each in past.told]
-    return {"past": shown, "past_untold": past.untold, "past_warning": _warning(shown)}
+    shown = [_before(each, action, lens, revealed) for each in past.listed]
+    return {"past": shown, "past_untold": past.unlisted, "past_warning": _warning(shown)}
 
 
 def new_messages(action: Action, past: list[Before], state: Value, lens: Lens) -> list[str]:
     """The user's messages that voided an earlier request for this action."""
     if not any(before.why_void == NEW_MESSAGE for before in past):
         return []
-    said = said_between_calls(lens.value(state), action.name)[-_MOST_MESSAGES:]
+    said = user_messages_between_calls(lens.value(state), action.name)[-_MOST_MESSAGES:]
     return [gist(each, _LONGEST_MESSAGE) for each in said]
 
 

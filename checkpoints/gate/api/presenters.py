@@ -214,12 +214,12 @@ def review_data(review: Review, actor: Caller) -> ReviewData:
 
 def with_past(review: Review, actor: Caller) -> ReviewWithPastData:
     past = past_of(review.action) if review.action else Past([], 0)
-    told = [_earlier_data(each, actor) for each in past.told]
+    listed = [_earlier_data(each, actor) for each in past.listed]
     lost = Gap(review.action).releases if review.action else []
     return {
         **review_data(review, actor),
-        "past": told,
-        "past_untold": past.untold,
+        "past": listed,
+        "past_untold": past.unlisted,
         "released_in_gap": [_lost_release_data(each) for each in lost],
     }
 

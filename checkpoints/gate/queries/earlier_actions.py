@@ -11,7 +11,7 @@ from checkpoints.gate.queries.review import last_entry
 from checkpoints.models import Action
 
 # The most earlier attempts that are listed. The run's timeline has the rest.
-MOST_TOLD = 8
+MOST_LISTED = 8
 # Comparing parameters means decrypting them, so only the latest of that name are compared.
 _MOST_COMPARED = 20
 
@@ -42,17 +42,17 @@ class Earlier:
 class Past:
     """The related attempts that are listed, oldest first, and how many more there are."""
 
-    told: list[Earlier]
-    untold: int
+    listed: list[Earlier]
+    unlisted: int
 
 
 def past_of(action: Action) -> Past:
     """The attempts related to this action, whatever the policy said about it."""
     known = Precedents(action)
     related = _related(known)
-    chosen = known.ledger.filter(id__in=list(related)[:MOST_TOLD]).select_related("review")
-    told = [_earlier(attempt, related[attempt.id], known) for attempt in chosen]
-    return Past(told, len(related) - len(told))
+    chosen = known.ledger.filter(id__in=list(related)[:MOST_LISTED]).select_related("review")
+    listed = [_earlier(attempt, related[attempt.id], known) for attempt in chosen]
+    return Past(listed, len(related) - len(listed))
 
 
 def _related(known: Precedents) -> dict[UUID, Relation]:

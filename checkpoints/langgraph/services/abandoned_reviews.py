@@ -16,7 +16,7 @@ _WHY = {
 }
 
 
-def void_what_a_step_leaves(
+def void_reviews_of_previous_step(
     run: Run, state: bytes, parent_id: str, *, actor: Actor, has_lease: bool
 ) -> None:
     """Call it before a step of the main graph is appended to the locked run."""

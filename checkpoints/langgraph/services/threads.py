@@ -22,10 +22,13 @@ from checkpoints.content.parsing.values import dump, load
 from checkpoints.events import Event
 from checkpoints.langgraph.interrupts import prompt_of
 from checkpoints.langgraph.queries import current_checkpoints
-from checkpoints.langgraph.services.abandoned_reviews import void_left_open, void_what_a_step_leaves
+from checkpoints.langgraph.services.abandoned_reviews import (
+    void_left_open,
+    void_reviews_of_previous_step,
+)
 from checkpoints.models import Checkpoint, Run, TaskWrites
 from checkpoints.models.checkpoint import Lineage
-from checkpoints.runs.queries.graph_history import channel_histories, with_ids
+from checkpoints.runs.queries.graph_history import channel_histories, checkpoints_with_framework_ids
 from checkpoints.runs.services import json_limits
 from checkpoints.runs.services.guards import (
     refuse_if_stopped,
@@ -97,7 +100,7 @@ def save_step(
             text.reference(field, given)
     if state is not None:
         state, label = json_limits.state("state", state), text.label("label", label)
-        checked_tags = json_limits.tags(_without_unfit(tags))
+        checked_tags = json_limits.tags(_without_invalid_tags(tags))
         lineage = Lineage(
             framework=Checkpoint.Framework.LANGGRAPH,
             namespace=namespace,
@@ -124,7 +127,9 @@ def save_step(
         base = _base_for(locked, writes)
     else:
         if not namespace:
-            void_what_a_step_leaves(locked, state, parent_id, actor=key, has_lease=bool(lease))
+            void_reviews_of_previous_step(
+                locked, state, parent_id, actor=key, has_lease=bool(lease)
+            )
         checkpoint = append_checkpoint(
             locked,
             state,
@@ -137,13 +142,13 @@ def save_step(
         )
         entry_id, base = checkpoint.entry_id, state
     _store(locked, tasks, entry_id, base)
-    _look_for_secrets(locked, tasks, state, follows_from_tasks=parent_id in _ids_of(tasks))
+    _scan_for_secrets(locked, tasks, state, follows_from_tasks=parent_id in _ids_of(tasks))
     if not namespace:
         _log_pauses(locked, tasks, key)
     return Step(locked, checkpoint)
 
 
-def _without_unfit(tags: bytes) -> bytes:
+def _without_invalid_tags(tags: bytes) -> bytes:
     """Drop invalid tags. They come from the app's config, where `case` may mean anything."""
     found = load(json_limits.document("tags", tags))
     if not isinstance(found, dict):
@@ -201,7 +206,7 @@ def _saved_or_superseded(
     run_id: UUID, namespace: str, own_id: str, *built_on: str
 ) -> QuerySet[Checkpoint]:
     telling = Q(framework_id=own_id) | Q(superseded_by__isnull=False)
-    rows = with_ids(run_id, [own_id, *built_on])
+    rows = checkpoints_with_framework_ids(run_id, [own_id, *built_on])
     return rows.filter(telling, namespace=namespace)
 
 
@@ -220,7 +225,7 @@ def _store(run: Run, tasks: list[_Task], entry_id: int, base: bytes) -> None:
     write(inserting(*(task.row for task in tasks)))
 
 
-def _look_for_secrets(
+def _scan_for_secrets(
     run: Run, tasks: list[_Task], state: bytes | None, *, follows_from_tasks: bool
 ) -> None:
     """Scan the decoded values, since a serialized number shows no digits in the stored bytes."""
@@ -303,12 +308,12 @@ def hide_thread(*, actor: Caller, user_id: str, run: str, keep_latest: bool = Fa
     locked = lock_run_by_name(key, user_id, run)
     if locked is None:
         return 0
-    doomed = locked.checkpoints.all()
+    to_hide = locked.checkpoints.all()
     if keep_latest:
         standing = current_checkpoints(locked.checkpoints.filter(superseded_by=None))
         newest = standing.values("namespace").annotate(last=Max("seq")).values_list("last")
-        doomed = doomed.exclude(seq__in=newest)
-    return _hide(locked, doomed, key)
+        to_hide = to_hide.exclude(seq__in=newest)
+    return _hide(locked, to_hide, key)
 
 
 @service
@@ -331,12 +336,12 @@ def hide_invocations(
 
 def _hide(run: Run, checkpoints: QuerySet[Checkpoint], actor: AgentKey) -> int:
     refuse_if_stopped(run)
-    doomed = checkpoints.filter(hidden_by=None).exclude(framework="")
-    if seqs := list(doomed.order_by("seq").values_list("seq", flat=True)):
+    to_hide = checkpoints.filter(hidden_by=None).exclude(framework="")
+    if seqs := list(to_hide.order_by("seq").values_list("seq", flat=True)):
         content = {"count": len(seqs), "seqs": seqs}
         entry = record(run.stream, Event.CHECKPOINTS_HIDDEN, actor=actor, content=content)
         loses_head = run.head is not None and run.head.seq in seqs
-        doomed.update(hidden_by=entry.id)
+        to_hide.update(hidden_by=entry.id)
         if loses_head:
             void_left_open(run, actor=actor, why="the agent deleted the thread", wake=False)
     return len(seqs)

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from audit.refusals import Invalid
 from checkpoints.oversight.charts import bar_chart, column_chart
 from checkpoints.oversight.queries import figures
-from checkpoints.oversight.queries.figures import Decided, Stretch, Tally
+from checkpoints.oversight.queries.figures import BacklogInterval, DecisionRow, Tally
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.date_range import DaysForm, day_after, start_of
@@ -24,7 +24,7 @@ from tenants.pages.current import current_tenant, signed_in
 LONGEST_PERIOD_DAYS = 366
 _USUAL_DAYS = 30
 _MOST_BARS, _MOST_ROWS = 8, 100
-_GROUPINGS: dict[str, Callable[[Decided], str]] = {
+_GROUPINGS: dict[str, Callable[[DecisionRow], str]] = {
     "rule": figures.rule_of,
     "agent": attrgetter("agent"),
     "reviewer": attrgetter("reviewer"),
@@ -62,21 +62,21 @@ def oversight_page(request: HttpRequest) -> HttpResponse:
     since, until = form.cleaned_data["since"], form.cleaned_data["until"]
     unit, edges = _edges(since, until)
     decisions = figures.decisions_between(person, tenant, edges[0], edges[-1])
-    stretches = figures.backlog(person, tenant, edges)
+    intervals = figures.backlog(person, tenant, edges)
     log_listing([], f"the oversight figures for {since} to {until}", actor=person)
     if wants_csv(request):
-        return _csv(request.GET.get("table", ""), stretches, decisions)
+        return _csv(request.GET.get("table", ""), intervals, decisions)
 
     pattern = "H:i" if unit == "hour" else "j M"
-    labels = [dateformat.format(timezone.localtime(each.start), pattern) for each in stretches]
-    labelled, waits = list(zip(labels, stretches, strict=True)), figures.waits(decisions)
+    labels = [dateformat.format(timezone.localtime(each.start), pattern) for each in intervals]
+    labelled, waits = list(zip(labels, intervals, strict=True)), figures.waits(decisions)
     context |= {
         "form": PeriodForm(initial=form.cleaned_data),
         "since": since,
         "until": until,
         "unit": unit,
-        "stretches": labelled,
-        "waiting": stretches[-1].waiting_at_end,
+        "intervals": labelled,
+        "waiting": intervals[-1].waiting_at_end,
         "backlog_chart": column_chart([(label, each.most_waiting) for label, each in labelled]),
         "missed": figures.missed_deadlines(person, tenant, edges[0], edges[-1]),
         "waits": waits,
@@ -103,19 +103,21 @@ def _edges(since: date, until: date) -> tuple[str, list[datetime]]:
     return unit, [start, *(each for each in starts[1:] if each < end), end]
 
 
-def _grouping(name: str, decisions: Sequence[Decided]) -> dict[str, Any]:
+def _grouping(name: str, decisions: Sequence[DecisionRow]) -> dict[str, Any]:
     rows = figures.tallies(decisions, _GROUPINGS[name])
     kinds = ("approved", "edited", "rejected", "answered")
     bars = [(row.name, {kind: getattr(row, kind) for kind in kinds}) for row in rows[:_MOST_BARS]]
     return {"name": name, "count": len(rows), "rows": rows[:_MOST_ROWS], "chart": bar_chart(bars)}
 
 
-def _csv(table: str, stretches: Sequence[Stretch], decisions: Sequence[Decided]) -> HttpResponse:
+def _csv(
+    table: str, intervals: Sequence[BacklogInterval], decisions: Sequence[DecisionRow]
+) -> HttpResponse:
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     if table == "backlog":
         header = ("From", "Asked", "Closed", "Most waiting at once", "Waiting at the end")
-        rows = [(e.start, e.asked, e.closed, e.most_waiting, e.waiting_at_end) for e in stretches]
+        rows = [(e.start, e.asked, e.closed, e.most_waiting, e.waiting_at_end) for e in intervals]
     elif table == "waits":
         header, rows = ("Time to decide", "Decisions"), figures.waits(decisions)
     elif table == "quick":

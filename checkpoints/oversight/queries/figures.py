@@ -31,7 +31,7 @@ _WAITS = {
 }
 
 
-class Decided(NamedTuple):
+class DecisionRow(NamedTuple):
     review_id: UUID
     kind: str
     at: datetime
@@ -74,7 +74,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class BacklogInterval:
     start: datetime
     asked: int
     closed: int
@@ -84,7 +84,7 @@ class Stretch:
 
 def decisions_between(
     person: Person, tenant: Tenant, start: datetime, end: datetime
-) -> list[Decided]:
+) -> list[DecisionRow]:
     """Newest first. Resumes that were all approved at once by a bulk rollback are left out."""
     openings = Entry.objects.filter(
         stream=OuterRef("review__run__stream"),
@@ -113,17 +113,17 @@ def decisions_between(
         "review__run",
     )
     secrets = secrets_by_run(Run.objects.filter(id__in=decisions.values("review__run")))
-    return [_masked(Decided(*row), secrets.get(run_id)) for *row, run_id in rows]
+    return [_masked(DecisionRow(*row), secrets.get(run_id)) for *row, run_id in rows]
 
 
-def _masked(decided: Decided, known: frozenset[str] | None) -> Decided:
+def _masked(decided: DecisionRow, known: frozenset[str] | None) -> DecisionRow:
     if not known:
         return decided
     action = decided.action and mask_text(decided.action, known=known)
     return decided._replace(run=mask_text(decided.run, known=known), action=action)
 
 
-def backlog(person: Person, tenant: Tenant, edges: Sequence[datetime]) -> list[Stretch]:
+def backlog(person: Person, tenant: Tenant, edges: Sequence[datetime]) -> list[BacklogInterval]:
     """How many reviews waited between each two `edges`."""
     reviews = Review.objects.visible_to(person).filter(
         Q(closed_at__gte=edges[0]) | Q(status=Review.Status.PENDING),
@@ -133,15 +133,17 @@ def backlog(person: Person, tenant: Tenant, edges: Sequence[datetime]) -> list[S
     spans = list(reviews.values_list("created_at", "closed_at"))
     asked = sorted(start for start, _ in spans)
     closed = sorted(max(start, end) for start, end in spans if end)
-    stretches = []
+    intervals = []
     for start, end in pairwise(edges):
         first, last = bisect_left(asked, start), bisect_left(asked, end)
         gone_before, gone = bisect_left(closed, start), bisect_left(closed, end)
         # The backlog rises only when a review is asked for.
         peaks = [place + 1 - bisect_right(closed, asked[place]) for place in range(first, last)]
         most = max([first - gone_before, *peaks])
-        stretches.append(Stretch(start, last - first, gone - gone_before, most, last - gone))
-    return stretches
+        intervals.append(
+            BacklogInterval(start, last - first, gone - gone_before, most, last - gone)
+        )
+    return intervals
 
 
 def missed_deadlines(person: Person, tenant: Tenant, start: datetime, end: datetime) -> int:
@@ -151,19 +153,19 @@ def missed_deadlines(person: Person, tenant: Tenant, start: datetime, end: datet
     return reviews.filter(due_at__gte=start, due_at__lt=end).count()
 
 
-def waits(decisions: Sequence[Decided]) -> list[tuple[str, int]]:
+def waits(decisions: Sequence[DecisionRow]) -> list[tuple[str, int]]:
     limits = list(_WAITS.values())
     counts = Counter(bisect_right(limits, each.wait) for each in decisions)
     return [(words, counts[place]) for place, words in enumerate(_WAITS)]
 
 
-def wait_within(decisions: Sequence[Decided], share: float) -> timedelta | None:
+def wait_within(decisions: Sequence[DecisionRow], share: float) -> timedelta | None:
     """The time within which that share of the decisions was made."""
     ordered = sorted(each.wait for each in decisions)
     return ordered[math.ceil(len(ordered) * share) - 1] if ordered else None
 
 
-def tally(name: str, decisions: Sequence[Decided]) -> Tally:
+def tally(name: str, decisions: Sequence[DecisionRow]) -> Tally:
     kinds = Counter(each.kind for each in decisions)
     return Tally(
         name=name,
@@ -176,7 +178,7 @@ def tally(name: str, decisions: Sequence[Decided]) -> Tally:
     )
 
 
-def tallies(decisions: Sequence[Decided], by: Callable[[Decided], str]) -> list[Tally]:
+def tallies(decisions: Sequence[DecisionRow], by: Callable[[DecisionRow], str]) -> list[Tally]:
     groups = defaultdict(list)
     for each in decisions:
         groups[by(each)].append(each)
@@ -184,7 +186,7 @@ def tallies(decisions: Sequence[Decided], by: Callable[[Decided], str]) -> list[
     return sorted(found, key=lambda each: (-each.total, each.name))
 
 
-def rule_of(decided: Decided) -> str:
+def rule_of(decided: DecisionRow) -> str:
     if decided.action is None:
         return "(Resumes and questions)"
     return decided.rule or "(No rule)"

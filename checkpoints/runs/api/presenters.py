@@ -5,7 +5,7 @@ from typing import Any, Literal, TypedDict
 from uuid import UUID
 
 from audit.models import Entry
-from checkpoints.content.parsing.tags import plan_steps, steps_behind
+from checkpoints.content.parsing.tags import count_completed_steps, plan_steps
 from checkpoints.content.parsing.values import dump
 from checkpoints.models import Checkpoint, Note, Run
 from checkpoints.runs.queries.states import readable_state
@@ -134,7 +134,7 @@ def plan_of(run: Run, actor: Caller) -> PlanData:
     steps = plan_steps(plan)
     return {
         "plan": AnswerLens(actor, run, plan).json(plan),
-        "progress": {"done": steps_behind(steps), "total": len(steps)} if steps else None,
+        "progress": {"done": count_completed_steps(steps), "total": len(steps)} if steps else None,
     }
 
 

@@ -29,7 +29,7 @@ from checkpoints.runs.services.notes import add_note
 from checkpoints.runs.services.viewing import view_checkpoint, view_comparison
 from checkpoints.visibility.lookups import checkpoints_for, find_checkpoint
 from checkpoints.visibility.masking import secrets_of
-from checkpoints.web.pages.parts import finding_the_part, is_swap, trail, wanted_part
+from checkpoints.web.pages.parts import is_swap, part_or_404, requested_part, trail
 from tenants.access import Right, require
 from tenants.pages.current import signed_in, switch_to
 from tenants.pages.forms import PageForm
@@ -87,11 +87,11 @@ def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
             return redirect(address)
 
     view_checkpoint(checkpoint, actor=person)
-    part, is_raw = wanted_part(request), request.GET.get("view") == "raw"
+    part, is_raw = requested_part(request), request.GET.get("view") == "raw"
     revealed = is_revealed(request, run, f"checkpoint {checkpoint.seq}", checkpoint.id)
     step = read_step(checkpoint, revealed=revealed)
     shown = step.show(step.state)
-    with finding_the_part():
+    with part_or_404():
         node = (
             raw_json(find(shown, part.pointer), part.offset, part.pointer)
             if is_raw

@@ -19,7 +19,7 @@ from checkpoints.runs.queries.steps import other_branches, steps_around
 from checkpoints.runs.services.viewing import view_comparison
 from checkpoints.visibility.lookups import find_checkpoint
 from checkpoints.visibility.masking import secrets_of
-from checkpoints.web.pages.parts import finding_the_part, is_swap, wanted_part, whole_number
+from checkpoints.web.pages.parts import is_swap, part_or_404, requested_part, whole_number
 from tenants.pages.current import signed_in, switch_to
 
 
@@ -51,13 +51,13 @@ def compare_steps(base: Checkpoint | None, checkpoint: Checkpoint, revealed: boo
 @require_safe
 def compare_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
     base, checkpoint = open_pair(request, checkpoint_id)
-    part, is_raw = wanted_part(request), request.GET.get("view") == "raw"
+    part, is_raw = requested_part(request), request.GET.get("view") == "raw"
     words_from = whole_number(request, "words") or 0
     revealed = is_pair_revealed(request, base, checkpoint)
     comparison = compare_steps(base, checkpoint, revealed)
     address = compare_url(base, checkpoint)
     with_query = address + ("&" if base else "?")
-    with finding_the_part():
+    with part_or_404():
         table = raw_changes(comparison, part.offset) if is_raw else side_by_side(comparison, *part)
     context: dict[str, Any] = {
         "base": base,

@@ -10,8 +10,8 @@ from checkpoints.content.parsing.graph_states import (
     GraphState,
     History,
     Write,
-    as_it_stalled,
-    in_effect,
+    effective_writes,
+    writes_when_stalled,
 )
 from checkpoints.models import Checkpoint, Run, TaskWrites
 from checkpoints.runs.storage.states import read_states
@@ -20,17 +20,17 @@ from checkpoints.runs.storage.writes import read_writes
 _ANCESTORS_AT_ONCE = 128
 
 
-def with_ids(run_id: UUID, ids: Collection[str]) -> QuerySet[Checkpoint]:
+def checkpoints_with_framework_ids(run_id: UUID, ids: Collection[str]) -> QuerySet[Checkpoint]:
     # `framework_id__gt` repeats the partial index's condition, so that the database uses it.
     return Checkpoint.objects.filter(run_id=run_id, framework_id__gt="", framework_id__in=ids)
 
 
-def unabsorbed(checkpoint: Checkpoint) -> list[Write]:
+def pending_writes_of(checkpoint: Checkpoint) -> list[Write]:
     """The writes that no later checkpoint shows, because none follows or the step stalled."""
     writes = writes_of(checkpoint.run, [checkpoint])[checkpoint.id]
     later = checkpoint.run.checkpoints.filter(seq__gt=checkpoint.seq)
     has_child = later.filter(framework_parent_id=checkpoint.framework_id).exists()
-    return as_it_stalled(writes) if has_child else writes
+    return writes_when_stalled(writes) if has_child else writes
 
 
 def writes_of(run: Run, checkpoints: Sequence[Checkpoint]) -> dict[UUID, list[Write]]:
@@ -40,7 +40,7 @@ def writes_of(run: Run, checkpoints: Sequence[Checkpoint]) -> dict[UUID, list[Wr
     for row, content in read_writes(run, run.task_writes.filter(framework_id__in=ids)):
         stored[row.namespace, row.framework_id].append((row, content))
     # An id can be used again after it was deleted, and then starts without the old writes.
-    deleted = with_ids(run.id, ids).filter(hidden_by__isnull=False)
+    deleted = checkpoints_with_framework_ids(run.id, ids).filter(hidden_by__isnull=False)
     deletions = defaultdict(list)
     for namespace, name, entry_id in deleted.values_list("namespace", "framework_id", "hidden_by"):
         deletions[namespace, name].append(entry_id or 0)
@@ -49,7 +49,9 @@ def writes_of(run: Run, checkpoints: Sequence[Checkpoint]) -> dict[UUID, list[Wr
         place = checkpoint.namespace, checkpoint.framework_id
         since = max((at for at in deletions[place] if at < checkpoint.entry_id), default=0)
         rows = sorted(stored[place], key=lambda pair: (pair[0].entry_id, pair[0].position))
-        found[checkpoint.id] = in_effect(content for row, content in rows if row.entry_id > since)
+        found[checkpoint.id] = effective_writes(
+            content for row, content in rows if row.entry_id > since
+        )
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from checkpoints.content.parsing.graph_states import GraphState
 from checkpoints.content.parsing.values import Value, load
 from checkpoints.models import Checkpoint, Run
-from checkpoints.runs.queries.graph_history import channel_histories, unabsorbed
+from checkpoints.runs.queries.graph_history import channel_histories, pending_writes_of
 from checkpoints.runs.storage.states import read_state, read_states
 
 
@@ -15,7 +15,9 @@ def readable_state(checkpoint: Checkpoint) -> Value:
     if not checkpoint.framework:
         return load(state)
     graph = GraphState(state)
-    return graph.view(unabsorbed(checkpoint), channel_histories(checkpoint, graph.delta_channels))
+    return graph.view(
+        pending_writes_of(checkpoint), channel_histories(checkpoint, graph.delta_channels)
+    )
 
 
 def readable_states(run: Run, seqs: Iterable[int]) -> Iterator[tuple[int, Value]]:

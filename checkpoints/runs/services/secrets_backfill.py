@@ -44,7 +44,7 @@ def backfill_secrets(**signal: object) -> None:
     logger.info("Reading %d stored runs for the secrets that they hold", due.count())
     while runs := list(due[:_AT_ONCE]):
         for run in runs:
-            _learn_from(run)
+            _backfill_run(run)
     rewrite_tables(_tables_with_references())
 
 
@@ -57,7 +57,7 @@ def _tables_with_references() -> list[str]:
 
 
 @service
-def _learn_from(run: Run) -> None:
+def _backfill_run(run: Run) -> None:
     run = lock_run_even_if_erased(run)
     if run.status != Run.Status.ERASED:
         try:

@@ -24,25 +24,25 @@ _heads: LRUCache[UUID, tuple[int, bytes]] = LRUCache(
 _heads_lock = threading.Lock()
 # Another process may erase a run, so no state stays here for longer than this.
 _CACHE_SECONDS = 60
-_emptying: threading.Timer | None = None
+_clear_timer: threading.Timer | None = None
 
 
-def forget_heads() -> None:
-    global _emptying
+def clear_head_cache() -> None:
+    global _clear_timer
     with _heads_lock:
         _heads.clear()
-        if _emptying:
-            _emptying.cancel()
-        _emptying = None
+        if _clear_timer:
+            _clear_timer.cancel()
+        _clear_timer = None
 
 
-def _forget_heads_soon() -> None:
-    global _emptying
+def _clear_head_cache_soon() -> None:
+    global _clear_timer
     # A forked process has its parent's timer, but not the timer's thread.
-    if not (_emptying and _emptying.is_alive()):
-        _emptying = threading.Timer(_CACHE_SECONDS, forget_heads)
-        _emptying.daemon = True
-        _emptying.start()
+    if not (_clear_timer and _clear_timer.is_alive()):
+        _clear_timer = threading.Timer(_CACHE_SECONDS, clear_head_cache)
+        _clear_timer.daemon = True
+        _clear_timer.start()
 
 
 def store_state(checkpoint: Checkpoint, state: bytes) -> None:
@@ -52,7 +52,7 @@ def store_state(checkpoint: Checkpoint, state: bytes) -> None:
         head = _heads.pop(run.head_id, None) if run.head_id else None
         if len(state) < _CACHE_BYTES // 2 and not checkpoint.namespace:
             _heads[checkpoint.id] = checkpoint.seq, state
-            _forget_heads_soon()
+            _clear_head_cache_soon()
     base_seq = deltas.base_seq(checkpoint.seq)
     if base_seq is None:
         base = b""

@@ -10,7 +10,7 @@ from checkpoints.control.pages.run_controls import offers_for
 from checkpoints.runs.pages.reveal import is_revealed
 from checkpoints.runs.services.viewing import view_content
 from checkpoints.timeline.pages.timelines import is_whole, timeline_context, timeline_download
-from checkpoints.timeline.queries.run_details import branches_of, particulars_of, plan_of
+from checkpoints.timeline.queries.run_details import branches_of, details_of, plan_of
 from checkpoints.timeline.queries.summary import summary_of
 from checkpoints.visibility.lookups import find_run
 from checkpoints.visibility.masking import wording_of
@@ -36,7 +36,7 @@ def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         "revealed": revealed,
         "summary": summary_of(run, wording),
         "plan": plan_of(run, wording),
-        "particulars": particulars_of(run, wording),
+        "particulars": details_of(run, wording),
         "branches": branches_of(run, person),
         "offers": offers_for(run, person),
     }

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Count, F, Q
 
 from checkpoints.content.display.sentences import Wording
-from checkpoints.content.parsing.tags import PlanStep, plan_steps, steps_behind
+from checkpoints.content.parsing.tags import PlanStep, count_completed_steps, plan_steps
 from checkpoints.models import Action, Run
 from checkpoints.runs.queries.steps import comparison_url
 from checkpoints.search.queries.references import references_of
@@ -27,14 +27,16 @@ def plan_of(run: Run, wording: Wording) -> Plan:
     """A long plan is shown from shortly before the first step that is still to do."""
     steps = shown = plan_steps(run.plan)
     if not wording.in_full:
-        to_do = next((at for at, step in enumerate(steps) if not steps_behind([step])), len(steps))
+        to_do = next(
+            (at for at, step in enumerate(steps) if not count_completed_steps([step])), len(steps)
+        )
         start = max(min(to_do - 3, len(steps) - _MOST_PLAN_STEPS), 0)
         shown = steps[start : start + _MOST_PLAN_STEPS]
     said = [PlanStep(wording.say(step.step), step.status) for step in shown]
-    return Plan(said, steps_behind(steps), len(steps))
+    return Plan(said, count_completed_steps(steps), len(steps))
 
 
-def particulars_of(run: Run, wording: Wording) -> dict[str, object]:
+def details_of(run: Run, wording: Wording) -> dict[str, object]:
     tags: dict[str, list[str]] = {"model": [], "version": []}
     for name, text in run.tags.filter(name__in=tags).order_by("id").values_list("name", "value"):
         tags[name].append(text)

@@ -34,7 +34,7 @@ class Summary:
 
 def summary_of(run: Run, wording: Wording) -> Summary:
     """The run needs `with_standing`."""
-    headline, *sequel = [*_standing(run, wording), *_deeds(run, wording)]
+    headline, *sequel = [*_status_lines(run, wording), *_done_action_lines(run, wording)]
     tags: dict[str, list[str]] = {"source": [], "rule": [], "decision": []}
     for name, text in run.tags.filter(name__in=tags).order_by("id").values_list("name", "value"):
         tags[name].append(text)
@@ -46,11 +46,11 @@ def summary_of(run: Run, wording: Wording) -> Summary:
         sources or [line("The agent named no source.")],
         [*(rules or [line("The agent named no rule.")]), *_policy(run, wording)],
         _approvals(run, wording),
-        _course(run, tags["decision"], wording),
+        _decision_change_lines(run, tags["decision"], wording),
     )
 
 
-def _standing(run: Run, wording: Wording) -> list[Line]:
+def _status_lines(run: Run, wording: Wording) -> list[Line]:
     """Sentences on what is still open or went wrong. They come before the completed actions."""
     lines = []
     if run.status == Run.Status.STOPPED:
@@ -97,12 +97,12 @@ def _pauses(run: Run, wording: Wording) -> list[Line]:
     ]
 
 
-def _deeds(run: Run, wording: Wording) -> list[Line]:
+def _done_action_lines(run: Run, wording: Wording) -> list[Line]:
     """Leads with the last action that a person approved, or else with the last one done."""
     done = ledger_of(run).filter(status=Action.Status.DONE).order_by("position")
     lead = done.exclude(approved_at=None).last() or done.last()
     if lead is None:
-        return [_without_deeds(run, wording)]
+        return [_nothing_done(run, wording)]
     told = [lead, *done.filter(position__gt=lead.position)[:1]]
     lines = [_done(action, run, wording) for action in told]
     if others := done.count() - len(told):
@@ -121,7 +121,7 @@ def _done(action: Action, run: Run, wording: Wording) -> Line:
     return line(f"{what} was {said} on ", action.reported_at, f", {allowed}.{disputed}")
 
 
-def _without_deeds(run: Run, wording: Wording) -> Line:
+def _nothing_done(run: Run, wording: Wording) -> Line:
     if run.origin_id:
         rehearsed = count(run.actions.count(), "action")
         return line(f"This is a fork, so no action is released. It would have done {rehearsed}.")
@@ -193,7 +193,7 @@ def _approvals(run: Run, wording: Wording) -> list[Line]:
     return lines or [line("Nobody has yet." if run.reviews.exists() else "Nobody was asked to.")]
 
 
-def _course(run: Run, decisions: list[str], wording: Wording) -> list[Line]:
+def _decision_change_lines(run: Run, decisions: list[str], wording: Wording) -> list[Line]:
     turns = turns_of(run)
     if not turns:
         if not decisions:

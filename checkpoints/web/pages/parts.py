@@ -21,7 +21,7 @@ class Part(NamedTuple):
     offset: int
 
 
-def wanted_part(request: HttpRequest) -> Part:
+def requested_part(request: HttpRequest) -> Part:
     return Part(request.GET.get("at", ""), whole_number(request, "from") or 0)
 
 
@@ -37,7 +37,7 @@ def is_swap(request: HttpRequest) -> bool:
 
 
 @contextmanager
-def finding_the_part() -> Iterator[None]:
+def part_or_404() -> Iterator[None]:
     try:
         yield
     except LookupError:
