@@ -1,13 +1,18 @@
 """The ways in which Waypost says no. Each has a stable code, and goes on the record."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Model, QuerySet
 
 from audit.actors import Actor
 from audit.models import Stream
 from audit.recording import installation_stream, record
+
+P = ParamSpec("P")
+Row = TypeVar("Row", bound=Model)
 
 REFUSED = "request.refused"
 
@@ -123,3 +128,19 @@ class TooLarge(Refusal):
 
     def __init__(self, what: str, limit: int) -> None:
         super().__init__("too_large", f"{what} is over the limit of {limit:,} bytes.", limit=limit)
+
+
+def why_not(check: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> str:
+    """What a check would refuse with, or "" if it passes, so that a page can say so beforehand."""
+    try:
+        check(*args, **kwargs)
+    except Refusal as refusal:
+        return refusal.detail
+    return ""
+
+
+def find_one(rows: QuerySet[Row], what: str) -> Row:
+    """The first of the rows. If there is none, the refusal says that there is no such `what`."""
+    if row := rows.first():
+        return row
+    raise NotFound(what)

@@ -83,6 +83,11 @@ def require(actor: Caller, right: Right, tenant_id: UUID, *, stream: Stream | No
         raise Forbidden("tool_not_assigned", detail, stream=stream, tool=right.tool)
 
 
+def barred_by_four_eyes(person: Person, tenant: Tenant, *earlier_ids: UUID | None) -> bool:
+    """Whether the person cannot be the second one, since an earlier account is one of theirs."""
+    return tenant.four_eyes and not person.account_ids.isdisjoint(earlier_ids)
+
+
 def require_somewhere(actor: Caller, right: Right) -> None:
     """For a list, which spans the tenants where the actor has the right."""
     if isinstance(actor, AgentKey):

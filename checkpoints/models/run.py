@@ -238,8 +238,60 @@ class Run(models.Model):
         return Run.objects.filter(Q(id=root) | Q(origin=root))
 
     def change(self, **fields: object) -> None:
-        """Write just these fields. The caller holds the run's lock."""
-        write(updating(self, **fields))
+        """Write just these fields. Here and in each transition, the caller holds the run's lock."""
+        self._write(**fields)
+
+    def hand_over(self, now: datetime) -> None:
+        """Give the run to a worker under a new lease. Every resume waits for this statement."""
+        lease = uuid.uuid4()
+        write(updating(self, lease=lease, woken=False, resume_required=False, last_call_at=now))
+
+    def end_lease(self) -> None:
+        self._write(lease=None)
+
+    def wake(self, *, only_if: bool = True) -> None:
+        """Offer the run to the workers. Where `only_if` is false, an earlier offer ends too."""
+        self._write(woken=only_if)
+
+    def stop(self) -> None:
+        """Lock the agent out. After the stop is lifted, it must resume to learn the run's state."""
+        self._write(
+            status=self.Status.STOPPED,
+            lease=None,
+            woken=False,
+            resume_required=True,
+            ended_at=None,
+            encrypted_error=b"",
+        )
+
+    def lift_stop(self) -> None:
+        self._write(status=self.Status.RUNNING)
+
+    def end(self, *, failed: bool, error: str) -> None:
+        self.error, now = error, timezone.now()
+        self._write(
+            status=self.Status.FAILED if failed else self.Status.FINISHED,
+            encrypted_error=self.encrypted_error,
+            lease=None,
+            woken=False,
+            failure_dismissed=False,
+            ended_at=now,
+            last_call_at=now,
+        )
+
+    def retry(self, *, by_agent: bool) -> None:
+        self._write(
+            status=self.Status.RUNNING,
+            woken=True,
+            agent_retries=self.agent_retries + by_agent,
+            encrypted_error=b"",
+            ended_at=None,
+        )
+
+    def _write(self, **fields: object) -> None:
+        for name, value in fields.items():
+            setattr(self, name, value)
+        self.save(update_fields=fields)
 
 
 class RunGrant(UserObjectPermissionBase):

@@ -211,7 +211,7 @@ def _make_safe(done: Recovered, actor: Actor) -> None:
             done.reopened += after_recovery.doubt_run(run, backup_at=done.backup_at, actor=actor)
             done.runs += 1
         except Damaged as damage:
-            run.change(lease=None)
+            run.end_lease()
             done.troubles.append(f"Run {run.id} is damaged, so stop it: {damage}.")
 
 

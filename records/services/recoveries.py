@@ -11,7 +11,7 @@ from audit.transactions import service
 from checkpoints.models import Recovery
 from records.events import Event
 from tenants import text
-from tenants.access import Right, may, require
+from tenants.access import Right, barred_by_four_eyes, may, require
 from tenants.models import Person
 from tenants.services.admin_guards import administer
 
@@ -63,7 +63,7 @@ def needs_a_first_person(recovery: Recovery) -> bool:
 
 
 def why_not_second(recovery: Recovery, person: Person) -> str:
-    if recovery.tenant.four_eyes and recovery.confirmed_by_id in person.account_ids:
+    if barred_by_four_eyes(person, recovery.tenant, recovery.confirmed_by_id):
         return "You have confirmed this. Another reviewer or admin must end it."
     return ""
 

@@ -11,7 +11,7 @@ from audit.columns import columns
 from audit.recording import record
 from audit.refusals import Forbidden, NotFound
 from audit.transactions import service
-from tenants.access import Right
+from tenants.access import Right, barred_by_four_eyes
 from tenants.events import Event
 from tenants.models import AgentKey, Flag, Invitation, Person, Role, Tenant
 from tenants.queries.duplicate_accounts import duplicates_of
@@ -82,7 +82,7 @@ def why_not_mark(
     """An admin must not clear a flag alone, or through an auditor made for the purpose."""
     if person not in auditors:
         return Right.MARK_FLAGS.why_not
-    if tenant.four_eyes and flag.raiser_id in person.account_ids:
+    if barred_by_four_eyes(person, tenant, flag.raiser_id):
         return "You did this, so another auditor must mark it."
     earlier = [each for each, since in auditors.items() if since < flag.created_at]
     if person not in earlier and any(flag.raiser_id not in each.account_ids for each in earlier):

@@ -13,7 +13,7 @@ def use(person, run, control, **fields):
 
 
 def test_a_run_is_stopped_and_its_resume_asked_for(run, reviewer):
-    assert "Only a stopped run needs one" in read(reviewer, page(run))
+    assert "ask for a resume only on a stopped run" in read(reviewer, page(run))
     assert use(reviewer, run, "stop", reason="Wrong rules").status_code == 302
     in_order(read(reviewer, page(run)), "reviewer-1 stopped this run", "Wrong rules")
     assert use(reviewer, run, "resume", summary="Mended").status_code == 302

@@ -1,4 +1,4 @@
-"""What a person can do to a run. The services hold the rules; `bar` only says so beforehand."""
+"""What a person can do to a run, and why not. The reasons come from the services' own checks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,41 +11,34 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
+from audit.refusals import why_not
 from checkpoints.control.pages import run_forms
+from checkpoints.control.services.finish import require_failed
 from checkpoints.control.services.resume import awaits_resume_review
+from checkpoints.gate.services.reviews import require_stopped
+from checkpoints.gate.services.stops import require_stoppable
 from checkpoints.models import Run
+from checkpoints.runs.services.guards import require_running
 from checkpoints.runs.services.viewing import view_run
 from checkpoints.visibility.lookups import find_run
 from tenants.access import Right, may, require
 from tenants.models import Person
 from tenants.pages.current import signed_in, switch_to
 
-Status = Run.Status
+
+def _already_stopped(run: Run) -> str:
+    return "The run is stopped already." if run.status == Run.Status.STOPPED else ""
 
 
-def _stop_bar(run: Run) -> str:
-    if run.status == Status.FINISHED:
-        return "The run has finished. It can be rolled back."
-    return "The run is stopped already." if run.status == Status.STOPPED else ""
-
-
-def _resume_bar(run: Run) -> str:
-    if run.status != Status.STOPPED:
-        return "Only a stopped run needs one."
+def _already_asked(run: Run) -> str:
     return "One is in the queue already." if awaits_resume_review(run) else ""
 
 
-def _retry_bar(run: Run) -> str:
-    return "" if run.status == Status.FAILED else "The run has not failed."
+def _already_left(run: Run) -> str:
+    return "It was left failed already." if run.failure_dismissed else ""
 
 
-def _leave_failed_bar(run: Run) -> str:
-    return _retry_bar(run) or ("It was left failed already." if run.failure_dismissed else "")
-
-
-def ready_bar(run: Run) -> str:
-    if run.status != Status.RUNNING:
-        return "The run is not running."
+def _already_ready(run: Run) -> str:
     if awaits_resume_review(run):
         return "The run waits for a person to approve its resume."
     return "The run is ready already." if run.ready else ""
@@ -58,18 +51,25 @@ class Control:
     right: Right
     form: type[run_forms.RunForm] = run_forms.RunForm
     effect: str = ""
-    bar: Callable[[Run], str] = lambda _: ""
+    # The check that the control's service makes.
+    check: Callable[[Run], None] = lambda _: None
+    # Why the control is not offered, where its service would accept it to no purpose.
+    needless: Callable[[Run], str] = lambda _: ""
     tone: str = ""
+
+    def obstacle(self, run: Run) -> str:
+        return why_not(self.check, run) or self.needless(run)
 
 
 # These have no form here. The queue's page of a stalled run decides them, beside the evidence.
-_FOR_A_STALLED_RUN = (
-    Control("Retry", "retry", Right.RETRY, bar=_retry_bar),
-    Control("Leave failed", "minus", Right.DECIDE, bar=_leave_failed_bar),
-    Control("Mark ready", "play", Right.DECIDE, bar=ready_bar),
+MARK_READY = Control(
+    "Mark ready", "play", Right.DECIDE, check=require_running, needless=_already_ready
 )
-
-
+_FOR_A_STALLED_RUN = (
+    Control("Retry", "retry", Right.RETRY, check=require_failed),
+    Control("Leave failed", "minus", Right.DECIDE, check=require_failed, needless=_already_left),
+    MARK_READY,
+)
 CONTROLS = {
     "stop": Control(
         "Stop the run",
@@ -79,7 +79,8 @@ CONTROLS = {
         "The agent is locked out of this run at once, until a reviewer approves a resume. Pending "
         "reviews and approvals that were not picked up become void. What was done stays done. "
         "A stop binds this one run: to stop the agent, suspend it.",
-        _stop_bar,
+        require_stoppable,
+        _already_stopped,
         "danger",
     ),
     "resume": Control(
@@ -88,7 +89,8 @@ CONTROLS = {
         Right.ASK,
         run_forms.ResumeForm,
         "This puts a review in the queue. The run goes on from its head once that is approved.",
-        _resume_bar,
+        require_stopped,
+        _already_asked,
     ),
     "note": Control(
         "Add a note",
@@ -141,7 +143,7 @@ def _offer(name: str, run: Run, person: Person) -> Offer:
 
 def _why_not(control: Control, run: Run, person: Person) -> str:
     allowed = may(person, control.right, run.tenant_id)
-    return control.bar(run) if allowed else control.right.why_not
+    return control.obstacle(run) if allowed else control.right.why_not
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

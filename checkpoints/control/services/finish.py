@@ -1,7 +1,5 @@
 """End a run, and bring a failed or quiet one back."""
 
-from django.utils import timezone
-
 from audit.recording import record
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
@@ -32,21 +30,12 @@ def finish_run(
     failed = outcome == Run.Status.FAILED
     if error and not failed:
         raise Invalid.field("error", "Only the outcome “failed” takes an error.")
-    run.error = error = text.prose("error", error)
+    error = text.prose("error", error)
     require_driving(run, lease)
     require_name(run)
     void_what_is_open(run, actor=actor, why="the run ended")
     remember_secrets(run, find_secrets(error))
-    now = timezone.now()
-    run.change(
-        status=Run.Status.FAILED if failed else Run.Status.FINISHED,
-        encrypted_error=run.encrypted_error,
-        lease=None,
-        woken=False,
-        failure_dismissed=False,
-        ended_at=now,
-        last_call_at=now,
-    )
+    run.end(failed=failed, error=error)
     event = Event.RUN_FAILED if failed else Event.RUN_FINISHED
     record(run.stream, event, actor=actor, subject=run.id, content={"error": error})
     return run
@@ -55,18 +44,12 @@ def finish_run(
 @service
 def retry_run(run: Run, *, actor: Caller) -> Run:
     run = lock_run_for(run, actor, Right.RETRY)
-    _require_failed(run)
+    require_failed(run)
     by_agent = isinstance(actor, AgentKey)
     if by_agent and run.agent_retries >= AGENT_RETRIES:
         detail = f"The agent has retried this run {AGENT_RETRIES} times. Now only a person can."
         raise Refusal("retries_exhausted", detail, stream=run.stream)
-    run.change(
-        status=Run.Status.RUNNING,
-        woken=True,
-        agent_retries=run.agent_retries + by_agent,
-        encrypted_error=b"",
-        ended_at=None,
-    )
+    run.retry(by_agent=by_agent)
     content = {"seq": run.head_seq}
     record(run.stream, Event.RUN_RETRIED, actor=actor, subject=run.id, content=content)
     return run
@@ -77,7 +60,7 @@ def dismiss_failure(run: Run, *, actor: Caller, reason: str) -> Run:
     """Take a failed run out of the queue. It stays failed, and can still be retried."""
     run = lock_run_for(run, actor, Right.DECIDE)
     content = {"reason": text.prose("reason", reason, required=True)}
-    _require_failed(run)
+    require_failed(run)
     run.change(failure_dismissed=True)
     record(run.stream, Event.FAILURE_DISMISSED, actor=actor, subject=run.id, content=content)
     return run
@@ -88,12 +71,12 @@ def wake_run(run: Run, *, actor: Caller) -> Run:
     """Offer a run to the workers. A person does this, since a silent step may just be long."""
     run = lock_run_for(run, actor, Right.DECIDE)
     require_running(run)
-    run.change(woken=True)
+    run.wake()
     record(run.stream, Event.RUN_WOKEN, actor=actor, subject=run.id)
     return run
 
 
-def _require_failed(run: Run) -> None:
+def require_failed(run: Run) -> None:
     refuse_if_stopped(run)
     if run.status != Run.Status.FAILED:
         detail = f"This run is {run.status}, not failed."

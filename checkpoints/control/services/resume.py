@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from audit.recording import record
 from audit.refusals import NotFound, Refusal
-from audit.statements import prepared
+from audit.statements import prepared, updating, write
 from audit.transactions import service
 from checkpoints.control.services.rollback import picked_up_since
 from checkpoints.events import Event
@@ -74,7 +74,7 @@ def resume_run(
         state = json_limits.state("input", input)
         kind = Checkpoint.Kind.INPUT
         append_checkpoint(locked, state, actor=actor, kind=kind, label=label, tags=checked_tags)
-        locked.change(expects_finish=run != DEFAULT_RUN)
+        write(updating(locked, expects_finish=run != DEFAULT_RUN))
     refuse_if_stopped(locked)
     if new_message:
         void_what_is_open(locked, actor=actor, why=NEW_MESSAGE)
@@ -157,6 +157,6 @@ def _hand_over(run: Run, actor: Caller, *, new_message: bool = False) -> Resumpt
         and not _pending_reviews(run.id),
         "silent_seconds": round((now - run.last_call_at).total_seconds()),
     }
-    run.change(lease=uuid.uuid4(), woken=False, resume_required=False, last_call_at=now)
+    run.hand_over(now)
     record(run.stream, Event.RUN_RESUMED, actor=actor, subject=run.id, content=content)
     return Resumption(run, head, run.lease)

@@ -10,24 +10,18 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRefresh
 
+from audit.refusals import why_not
 from checkpoints.content.masking.lens import REVEALED
 from checkpoints.content.parsing.values import load
 from checkpoints.control.services.rollback import picked_up_since
 from checkpoints.desk.pages import review_facts as facts
-from checkpoints.desk.pages.deciding import (
-    Obstacles,
-    hidden_from,
-    move_on,
-    next_address,
-    posted_decision,
-)
+from checkpoints.desk.pages.deciding import move_on, next_address, posted_decision
 from checkpoints.desk.pages.past_facts import new_messages, past_facts
 from checkpoints.desk.pages.queue_filters import chosen_queue, place_in, query_of
 from checkpoints.desk.pages.queue_rows import headline, review_status
 from checkpoints.desk.queries import Queue
 from checkpoints.events import Event
 from checkpoints.gate.queries.review import (
-    Step,
     action_lens,
     earlier_decisions,
     last_entry,
@@ -36,7 +30,9 @@ from checkpoints.gate.queries.review import (
     saved_since,
     step_of,
 )
+from checkpoints.gate.services.deciders import require_may_decide
 from checkpoints.gate.services.decisions import decide
+from checkpoints.gate.services.hidden_parameters import require_sight
 from checkpoints.gate.services.reviews import assign_review, withdraw_review
 from checkpoints.gate.services.viewing import view_review
 from checkpoints.models import Decision, Review
@@ -77,9 +73,11 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
             if response := _carry_out(request, review, queue, **form.cleaned_data):
                 return response
         review = find_review(person, review_id)
-    context = _shown(request, review) | {
+    context = _shown(request, review, person) | {
         "form": form,
-        "obstacles": Obstacles(review, person),
+        # Whoever may not even reject may decide nothing.
+        "obstacle": why_not(require_may_decide, review, person, Decision.Kind.REJECT),
+        "why_not_approve": why_not(require_may_decide, review, person),
         "place": place_in(request, queue, review.id),
     }
     return render(request, "desk/review.html", context, status=form.http_status)
@@ -118,9 +116,11 @@ def _carry_out(
     return move_on(request, decided, onward)
 
 
-def _shown(request: HttpRequest, review: Review) -> dict[str, Any]:
+def _shown(request: HttpRequest, review: Review, person: Person) -> dict[str, Any]:
     run, action, step = review.run, review.action, step_of(review)
-    _log_reading(review, step, signed_in(request))
+    view_review(review, actor=person)
+    if step and step.is_readable:
+        view_checkpoint(step.checkpoint, actor=person)
     revealed = is_revealed(request, run, "a review", review.id)
     masked = review_lens(review, step)
     lens = REVEALED if revealed else masked
@@ -149,7 +149,7 @@ def _shown(request: HttpRequest, review: Review) -> dict[str, Any]:
         state = step.state if step else None
         context["new_messages"] = new_messages(action, context["past"], state, lens)
         if context["is_pending"]:
-            context["hidden"] = hidden_from(signed_in(request), review, load(action.params), masked)
+            context["hidden"] = why_not(require_sight, review, load(action.params), masked, person)
     if review.rollback and step:
         stay_done = picked_up_since(step.checkpoint).filter(released_at__lte=review.created_at)
         context |= {
@@ -164,9 +164,3 @@ def _shown(request: HttpRequest, review: Review) -> dict[str, Any]:
         if entry := entry or (last_entry(action, Event.ACTION_VOIDED) if action else None):
             context["decisions"].append(facts.voiding_point(entry, lens))
     return context
-
-
-def _log_reading(review: Review, step: Step | None, person: Person) -> None:
-    view_review(review, actor=person)
-    if step and step.is_readable:
-        view_checkpoint(step.checkpoint, actor=person)

@@ -13,7 +13,7 @@ from django.shortcuts import render
 from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_http_methods
 
-from audit.refusals import Invalid, NotFound
+from audit.refusals import Invalid, NotFound, why_not
 from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.display.phrases import plain, raw_path, weight
 from checkpoints.content.display.visible_text import visible
@@ -22,12 +22,14 @@ from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.parameters import leaves, with_leaves
 from checkpoints.content.parsing.typed_input import typed_number
 from checkpoints.content.parsing.values import Number, Value, dump, load
-from checkpoints.desk.pages.deciding import Obstacles, hidden_from, move_on, next_address
+from checkpoints.desk.pages.deciding import move_on, next_address
 from checkpoints.desk.pages.past_facts import past_facts
 from checkpoints.desk.pages.queue_filters import Place, chosen_queue, query_of
 from checkpoints.desk.pages.queue_rows import headline
 from checkpoints.gate.queries.review import lost_time, review_lens, step_of
+from checkpoints.gate.services.deciders import require_may_decide
 from checkpoints.gate.services.decisions import decide, require_as_seen
+from checkpoints.gate.services.hidden_parameters import require_sight
 from checkpoints.gate.services.viewing import view_review
 from checkpoints.models import Decision
 from checkpoints.visibility.lookups import find_review
@@ -166,7 +168,6 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
                     return move_on(request, decided, onward)
                 context = {"checked": proof, "changed": _before_and_after(form, edited, lens)}
     view_review(review, actor=person)
-    obstacles = Obstacles(review, person)
     context |= {
         "review": review,
         "run": review.run,
@@ -175,8 +176,8 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         "form": form,
         "lost_time": lost_time(review),
         **past_facts(review.action, lens, revealed=False),
-        "obstacle": obstacles.to_any or obstacles.to_editing,
-        "hidden": hidden_from(person, review, with_leaves(stored, form.changes), lens),
+        "obstacle": why_not(require_may_decide, review, person, Decision.Kind.EDIT),
+        "hidden": why_not(require_sight, review, with_leaves(stored, form.changes), lens, person),
         "place": Place(query_of(request, queue)),
     }
     return render(request, "desk/edit.html", context, status=form.http_status)

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from checkpoints.control.pages.run_controls import ready_bar
+from checkpoints.control.pages.run_controls import MARK_READY
 from checkpoints.control.services.finish import dismiss_failure, retry_run, wake_run
 from checkpoints.desk.pages.deciding import posted_decision
 from checkpoints.desk.pages.queue_filters import chosen_queue, place_in
@@ -49,7 +49,7 @@ def stalled_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         "has_failed": has_failed,
         "row": describe(run) if has_failed or run.quiet else None,
         "steps": list(run.checkpoints.order_by("-seq")[:_LAST_STEPS])[::-1],
-        "is_open": has_failed or not ready_bar(run),
+        "is_open": has_failed or not MARK_READY.obstacle(run),
         "place": place,
     }
     return render(request, "desk/stalled_run.html", context, status=form.http_status)

@@ -58,8 +58,9 @@ def claim_action(
 
     # The refusals from here on keep this change: an agent that hears "no" is awake too.
     flagged = run.holds_card_data or holds_card_data(params)
-    woken = run.woken and _has_other_news(asked)
-    run.change(woken=woken, last_call_at=timezone.now(), holds_card_data=flagged)
+    run.change(last_call_at=timezone.now(), holds_card_data=flagged)
+    if run.woken:
+        run.wake(only_if=_has_other_news(asked))
     return _rehearse(asked, actor) if run.origin_id else _answer(asked, actor)
 
 
@@ -93,7 +94,7 @@ def _answer(asked: Action, actor: Caller) -> Claim:
     for last in (each.current for each in [*known.under_key, *filter(None, [action])]):
         if last.is_open and not (action and last == action.current and known.matches(last)):
             void_attempt(last, actor=actor, why="the agent changed the action")
-            asked.run.change(woken=woken)
+            asked.run.wake(only_if=woken)
             last.status, changed = Status.VOID, True
 
     if action:

@@ -12,6 +12,7 @@ from audit.actors import SYSTEM
 from audit.database import process_lock
 from audit.transactions import service
 from checkpoints.events import Event
+from checkpoints.gate.services.deciders import is_eligible
 from checkpoints.gate.services.reviews import log_review
 from checkpoints.models import Review
 from checkpoints.runs.services.locks import lock_run
@@ -73,11 +74,8 @@ def _mails(tenant: Tenant) -> Iterator[tuple[Person, str, str]]:
     for person in readers.filter(id__in=due.values("person")).order_by("username"):
         own = due.filter(person=person)
         reviews = Review.objects.visible_to(person).pending().filter(id__in=own.values("review_id"))
-        if theirs := [
-            review
-            for review in reviews.prefetch_related("decisions").order_by("due_at")
-            if not (tenant.four_eyes and person.account_ids & review.involved)
-        ]:
+        reviews = reviews.select_related("run__tenant", "run__stream").prefetch_related("decisions")
+        if theirs := [each for each in reviews.order_by("due_at") if is_eligible(each, person)]:
             yield person, *_compose(tenant, theirs)
         else:
             own.delete()

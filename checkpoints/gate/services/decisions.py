@@ -3,23 +3,23 @@
 from datetime import timedelta
 
 from audit.columns import columns
-from audit.refusals import Forbidden, Invalid, Refusal
+from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.content.masking.masker import keep_masked
 from checkpoints.content.parsing.values import dump, load
 from checkpoints.events import Event
 from checkpoints.gate.queries.review import review_lens, step_of
+from checkpoints.gate.services.deciders import require_may_decide
 from checkpoints.gate.services.hidden_parameters import require_sight
 from checkpoints.gate.services.reviews import (
     close_review,
     lock_review,
     log_review,
-    refuse_if_assigned_elsewhere,
     renew_digest,
     require_pending,
 )
 from checkpoints.gate.services.stops import stop_locked_run
-from checkpoints.models import Decision, Review, Run
+from checkpoints.models import Decision, Review
 from checkpoints.policy.services.policy import apply_policy
 from checkpoints.runs.services import json_limits
 from checkpoints.visibility.masking import secrets_of
@@ -67,10 +67,7 @@ def decide(
             return review
     require_pending(review)
     require_as_seen(review, digest)
-    if kind != Decision.Kind.REJECT:
-        require_other_eyes(review, actor, editing=kind == Decision.Kind.EDIT)
-    require_rollback_done(review)
-    refuse_if_assigned_elsewhere(review, actor)
+    require_may_decide(review, actor, kind)
 
     edited = b"" if params is None else _edit(review, params)
     if review.action and kind != Decision.Kind.REJECT:
@@ -85,27 +82,6 @@ def require_as_seen(review: Review, digest: str) -> None:
     if digest != review.digest:
         detail = "This review changed after you opened it. Look at it again, then decide."
         raise Refusal("review_changed", detail, stream=review.stream)
-
-
-def require_other_eyes(review: Review, person: Person, *, editing: bool = False) -> None:
-    """An edit starts the count again, so someone who has approved may still edit."""
-    if not review.run.tenant.four_eyes:
-        return
-    if review.asked_by_id in person.account_ids:
-        detail = "You asked for this, so another reviewer must approve it."
-        raise Forbidden("four_eyes", detail, stream=review.stream)
-    if not editing and person.account_ids & review.involved:
-        detail = "You have approved this. The second approval must be another reviewer's."
-        raise Forbidden("four_eyes", detail, stream=review.stream)
-
-
-def require_rollback_done(review: Review) -> None:
-    if review.run.rollbacks.unfinished().exists():
-        detail = "A rollback of this run is still under way. Decide when its job is done."
-        raise Refusal("job_unfinished", detail, stream=review.stream)
-    if review.rollback and not review.rollback.result_id:
-        detail = "The rollback that this review is for failed. Roll back again, or stop the run."
-        raise Refusal("job_unfinished", detail, stream=review.stream)
 
 
 def _require_fitting(
@@ -173,7 +149,7 @@ def _settle(review: Review, kind: Decision.Kind, person: Person, reason: str) ->
     elif len(review.approvals) >= review.approvals_needed:
         close_review(review, Review.Status.APPROVED)
         if review.kind == Review.Kind.RESUME:
-            run.change(status=Run.Status.RUNNING)
+            run.lift_stop()
     else:
         review.assignee, review.mail_due = None, True
         review.save()

@@ -8,6 +8,7 @@ from checkpoints.content.masking.lens import Lens
 from checkpoints.content.masking.masker import hidden_parameters
 from checkpoints.content.parsing.values import Value
 from checkpoints.events import Event
+from checkpoints.gate.services.deciders import is_eligible
 from checkpoints.models import Review
 from tenants.access import Right, may, people_with
 from tenants.models import Person, Role
@@ -49,13 +50,10 @@ def _who_can_help(review: Review, person: Person) -> str:
     run = review.run
     if may(person, Right.REVEAL, run.tenant_id):
         return "Reveal it with a reason first."
-    able = people_with(run.tenant, Role.REVIEWER).filter(
-        id__in=people_with(run.tenant, Role.REVEAL)
-    )
+    able = people_with(run.tenant, Role.REVEAL)
     if run.restricted:
         able = able.filter(rungrant__content_object=run)
-    barred = review.involved if run.tenant.four_eyes else set()
-    if names := [each.username for each in able if not each.account_ids & barred]:
+    if names := [each.username for each in able if is_eligible(review, each)]:
         return f"{_some_of(names)} can reveal it and decide. {_OTHERWISE}"
     return f"An admin can give a reviewer the right to reveal. {_OTHERWISE}"
 

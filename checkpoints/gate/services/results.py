@@ -52,10 +52,10 @@ def report_result(
     if by_person and not action.awaits_outcome:
         detail = "The agent is working on this action. Wait for it, or stop the run first."
         raise Refusal("action_in_progress", detail, stream=run.stream, action_id=str(action.id))
-    run.change(
-        woken=run.woken or by_person or action.shown_status == Action.OUTCOME_UNKNOWN,
-        last_call_at=run.last_call_at if by_person else timezone.now(),
-    )
+    if by_person or action.shown_status == Action.OUTCOME_UNKNOWN:
+        run.wake()
+    if not by_person:
+        run.change(last_call_at=timezone.now())
     _put_on_record(action, report, actor)
     event = Event.ACTION_DONE if ok else Event.ACTION_FAILED
     content = {"result_sha256": json_limits.sha256(action.result), "error": report.error}
@@ -94,7 +94,7 @@ def settle_dispute(
     if ok and not first.ok:
         _call_off_next_attempts(action, actor, why="an earlier attempt happened after all")
     if not report.says_the_same_as(first):
-        action.run.change(woken=True)
+        action.run.wake()
     return action
 
 
@@ -183,4 +183,4 @@ def _call_off_next_attempts(action: Action, actor: Caller, *, why: str) -> None:
     for attempt in action.run.actions.filter(status__in=unreleased).order_by("position"):
         if attempt.idempotency_key == action.idempotency_key or Precedents(attempt).matches(action):
             void_attempt(attempt, actor=actor, why=why)
-            action.run.change(woken=True)
+            action.run.wake()

@@ -43,9 +43,7 @@ def ask_to_resume(
     if isinstance(actor, Person):
         if key is not None:
             raise Invalid.field("key", "Only an agent can name a review by a key.")
-        if run.status != Run.Status.STOPPED:
-            detail = "A person can ask for a resume only on a stopped run."
-            raise Refusal("not_stopped", detail, stream=run.stream)
+        require_stopped(run)
     else:
         require_running(run)
 
@@ -62,10 +60,16 @@ def ask_to_resume(
 
     if not isinstance(actor, Person):
         require_driving(run, lease)
-    run.change(lease=None)
+    run.end_lease()
     review = Review(run=run, kind=Review.Kind.RESUME, key=key or "")
     review.summary, review.question = summary, question
     return open_review(review, actor=actor), True
+
+
+def require_stopped(run: Run) -> None:
+    if run.status != Run.Status.STOPPED:
+        detail = "A person can ask for a resume only on a stopped run."
+        raise Refusal("not_stopped", detail, stream=run.stream)
 
 
 @service
@@ -159,7 +163,7 @@ def close_review(review: Review, status: Review.Status) -> None:
         action.status = Action.Status(status.value)
         action.approved_at = now if status == Review.Status.APPROVED else None
         action.save(update_fields=["status", "approved_at"])
-    review.run.change(woken=True)
+    review.run.wake()
     is_void = status == Review.Status.VOID
     announce_review(review, Topic.REVIEW_VOIDED if is_void else Topic.REVIEW_DECIDED)
 

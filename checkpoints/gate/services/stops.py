@@ -18,11 +18,15 @@ from tenants.models import Topic
 def stop_run(run: Run, *, actor: Caller, reason: str) -> Run:
     run = lock_run_for(run, actor, Right.STOP)
     reason = text.prose("reason", reason, required=True)
+    require_stoppable(run)
+    stop_locked_run(run, actor=actor, reason=reason)
+    return run
+
+
+def require_stoppable(run: Run) -> None:
     if run.status == Run.Status.FINISHED:
         detail = "This run has finished, so there is nothing to stop. It can be rolled back."
         raise Refusal("run_finished", detail, stream=run.stream)
-    stop_locked_run(run, actor=actor, reason=reason)
-    return run
 
 
 def stop_locked_run(run: Run, *, actor: Actor, reason: str, for_rollback: bool = False) -> None:
@@ -32,11 +36,4 @@ def stop_locked_run(run: Run, *, actor: Actor, reason: str, for_rollback: bool =
     remember_secrets(run, find_secrets(reason))
     announce_run(run, Topic.RUN_STOPPED)
     void_what_is_open(run, actor=actor, why="the run was stopped")
-    run.change(
-        status=Run.Status.STOPPED,
-        lease=None,
-        woken=False,
-        resume_required=True,
-        ended_at=None,
-        encrypted_error=b"",
-    )
+    run.stop()
