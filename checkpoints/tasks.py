@@ -1,4 +1,4 @@
-"""Celery's doors to the services."""
+"""Celery tasks, each calling a service. Job rows store these names, so they must not change."""
 
 from celery import shared_task
 

@@ -65,7 +65,7 @@ def find_checkpoint(actor: Caller, checkpoint_id: UUID) -> Checkpoint:
 
 
 def find_checkpoint_to_read(actor: Caller, checkpoint_id: UUID) -> Checkpoint:
-    """A network peer's too. Whatever restores, forks or changes anything must not use this."""
+    """Also finds a network peer's checkpoint, so never use it to restore, fork or change one."""
     try:
         return find_checkpoint(actor, checkpoint_id)
     except NotFound:
@@ -106,7 +106,7 @@ def _one(actor: Caller, rows: QuerySet[Row], row_id: UUID) -> Row:
 
 
 def _was_erased(actor: Caller, kind: str, row_id: UUID) -> bool:
-    """Only those who could have seen it are told."""
+    """Whether the row was erased, and the actor could have seen it before."""
     erased = ErasedId.objects.filter(id=row_id, kind=kind)
     if isinstance(actor, AgentKey):
         if kind in ("job", "hold"):

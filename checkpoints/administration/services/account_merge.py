@@ -1,4 +1,4 @@
-"""Make one account of two. What either did keeps its name, and counts as one person's."""
+"""Merge two accounts. Past work keeps its username, and four eyes count both as one person."""
 
 from collections.abc import Collection
 from uuid import UUID
@@ -51,7 +51,8 @@ def merge_accounts(kept: Person, closed: Person, *, actor: Actor) -> None:
     for tenant in tenants:
         its_runs = [run for run in runs if run.tenant_id == tenant.id]
         its_jobs = jobs.filter(tenant=tenant)
-        # Raised before the roles move, so that the person is no auditor from before it.
+        # Raised before the roles move, so that the person does not count as an auditor of this
+        # flag.
         raise_flag(tenant, _what_happened(kept, closed, tenant, reviews, its_jobs), actor=actor)
         pool_roles(kept, closed, tenant)
         if not kept.granted_in(tenant).isdisjoint(Right.READ.roles):
@@ -105,7 +106,7 @@ def _transfer_run_grants(
 def _ask_a_second_person(
     runs: list[Run], review_ids: set[UUID], jobs: QuerySet[Job], actor: Actor
 ) -> None:
-    """For what one person approved alone and is not yet done. Only a stop is safe to finish."""
+    """Reopen or cancel unfinished work that one person approved alone. Bulk stops may finish."""
     for run in runs:
         reopen_unused_approvals(run, why=_WHY, actor=actor, only=lambda each: each.id in review_ids)
     for job in jobs.filter(status__in=Job.ACTIVE):

@@ -1,4 +1,4 @@
-"""What a person leaves behind in a tenant. Their account stays, so past decisions keep its name."""
+"""Remove a person from a tenant. Their account stays, so past decisions keep its name."""
 
 from collections.abc import Collection
 
@@ -35,8 +35,8 @@ def remove_person(person: Person, tenant: Tenant, *, actor: Person) -> None:
 def follow_roles(
     person: Person, tenant: Tenant, before: set[Role], after: set[Role], *, actor: Actor
 ) -> None:
-    """End what rested on the old roles. `set_roles` calls this under the tenant's lock."""
-    # On gaining such a role too, in case a grant was given just as the last one was taken.
+    """End the grants and jobs that needed the old roles. `set_roles` holds the tenant's lock."""
+    # Grants also end when a reading role is gained, in case one raced with losing the last role.
     ends_grants = before.isdisjoint(Right.READ.roles) != after.isdisjoint(Right.READ.roles)
     # Runs are locked before jobs, and both before the first entry locks a stream.
     granted = lock_runs(tenant.runs.filter(grants__user=person)) if ends_grants else []
@@ -47,7 +47,7 @@ def follow_roles(
 
 
 def _cancel_unauthorized_jobs(person: Person, tenant: Tenant, roles: set[Role]) -> None:
-    """Or one person's yes would carry out what nobody else here stands behind."""
+    """Cancel the jobs they may no longer ask for, or the approver alone would carry them out."""
     if kept := person.merged_into:
         # What a merged account asked for rests on the roles of the one that stays.
         person, roles = kept, kept.granted_in(tenant)
@@ -63,7 +63,7 @@ def _right_to_ask(job: Job) -> Right:
 
 
 def _end_grants(person: Person, tenant: Tenant, runs: list[Run], actor: Actor) -> None:
-    """What was restricted stays so, even if nobody is left who may see it."""
+    """Remove the person's grants. Runs stay restricted, even if nobody is left to see them."""
     for run in runs:
         remove_perm(SEE_RESTRICTED, person, run)
         if not is_erased(run.stream):

@@ -50,7 +50,7 @@ def masked_diff(before: Value, after: Value, *, known: Iterable[str] = ()) -> li
     return diff(masker.lazily(before), masker.lazily(after))
 
 
-def hold_more_values(changes: list[Change], limit: int) -> bool:
+def exceeds_value_limit(changes: list[Change], limit: int) -> bool:
     level = [side for change in changes for side in (change.before, change.after)]
     while level:
         inside = [each.values() for each in level if isinstance(each, dict)]

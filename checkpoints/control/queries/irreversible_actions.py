@@ -41,7 +41,7 @@ class IrreversibleActions:
 
     @property
     def rest_token(self) -> str:
-        """Ticked for other actions than these, the box counts for nothing."""
+        """The `rest` checkbox's value. It changes with the actions, so a stale tick is void."""
         return hashlib.sha256(b"".join(action_id.bytes for action_id, _ in self.rest)).hexdigest()
 
     @property

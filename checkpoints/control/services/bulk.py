@@ -58,7 +58,7 @@ def request_bulk(
     previewed_at: datetime,
     reason: str,
 ) -> Job:
-    """Asking acknowledges the actions in the preview. Runs and actions since then are not in it."""
+    """Ask for a job on what the preview listed. Later runs and actions are left out."""
     intended = _plan_changes(tenant, selection, actor, roll_back, previewed_at)
     assert isinstance(actor, Person)
     reason = text.prose("reason", reason, required=True)
@@ -78,7 +78,7 @@ def request_bulk(
         )
         for each in intended
     )
-    # Even alone, the person approves as a separate step, which is where resumes are approved.
+    # Even with four eyes off the job awaits approval, since resumes are approved in that step.
     return start_job(job, awaits_approval=True, items=items)
 
 
@@ -154,7 +154,7 @@ def _roll_back(run: Run, job: Job, item: JobItem) -> JobItem.Outcome:
         return Outcome.MOVED_SINCE
     if any(str(action.id) not in item.acknowledged for action in picked_up_since(target)):
         return _stop(run, job, Outcome.ACTED_SINCE)
-    # A stop that someone made for another reason is not this job's to end.
+    # If the run was already stopped for another reason, this job must not resume it.
     was_stopped = run.status == Run.Status.STOPPED
     rollback = begin_rollback(target, job)
     complete_rollback(rollback)

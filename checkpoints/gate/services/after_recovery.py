@@ -1,4 +1,4 @@
-"""After a recovery, trust nothing that the lost time may have used up or called off."""
+"""After a recovery, end the leases and approvals that may have been used since the backup."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
@@ -56,7 +56,7 @@ def reopen_unused_approvals(
     actions = run.reviews.filter(action__status=Action.Status.APPROVED).order_by("closed_at")
     resumes = list(filter(only, _unused_resumes(run)))
     reviews = [*filter(only, actions), *resumes]
-    # It was this approval that had ended a stop.
+    # The approval being reopened had ended a stop, so the run is stopped again.
     if resumes and run.resume_required:
         run.change(status=Run.Status.STOPPED)
     for review in reviews:
@@ -77,7 +77,7 @@ def _unused_resumes(run: Run) -> list[Review]:
 
 
 def reopen(review: Review, why: str, actor: Actor) -> None:
-    """Edits stay. Under a new digest the earlier decisions stay too, and no longer count."""
+    """Make a review pending again. Edits stay, and earlier decisions stay but no longer count."""
     review.status, review.closed_at, review.closed_at_seq = Review.Status.PENDING, None, None
     review.due_at = timezone.now() + timedelta(minutes=DEFAULT_DEADLINE_MINUTES)
     review.escalated_at, review.mail_due = None, True
@@ -92,21 +92,21 @@ def reopen(review: Review, why: str, actor: Actor) -> None:
 
 
 def lift_stop(run: Run, *, actor: Actor) -> None:
-    """A person let the locked run go on, by a review that the backup does not hold."""
+    """Lift the locked run's stop, which a person had lifted after the backup."""
     void_what_is_open(run, actor=actor, why="a person had let the run go on")
     record(run.stream, Event.STOP_LIFTED, actor=actor, subject=run.id)
     run.change(status=Run.Status.RUNNING, woken=bool(run.head_id))
 
 
 def reject_again(review: Review) -> None:
-    """A person rejected this action of a locked run, by a decision that the backup lacks."""
+    """Reject an action of a locked run, which a person had rejected after the backup."""
     close_review(review, Review.Status.REJECTED)
     log_review(review, Event.REJECTED_AGAIN, actor=RECOVERY, reason=REJECTION_LOST)
 
 
 @service
 def cancel_approved_jobs(*, actor: Actor) -> int:
-    """Someone may have cancelled one since, or placed a hold. Only a stop is safe to finish."""
+    """Cancel approved jobs but bulk stops: a lost cancellation or hold may have barred them."""
     approved = Job.objects.filter(status__in=Job.ACTIVE, approved_by__isnull=False)
     jobs = [job for job in approved if not job.definition.is_safe_to_finish]
     for job in jobs:

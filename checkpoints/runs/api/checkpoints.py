@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.conf import settings
 
-from checkpoints.content.diffs.diff import diff, hold_more_values, masked_diff
+from checkpoints.content.diffs.diff import diff, exceeds_value_limit, masked_diff
 from checkpoints.content.parsing.values import Raw
 from checkpoints.runs.api.presenters import (
     ChangeData,
@@ -117,7 +117,7 @@ class Diff(Endpoint):
         states = readable_state(before) if before else {}, readable_state(checkpoint)
         changes = diff(*states)
         # Before masking, which is what takes the time.
-        if hold_more_values(changes[offset : offset + limit], settings.MAX_DIFF_VALUES):
+        if exceeds_value_limit(changes[offset : offset + limit], settings.MAX_DIFF_VALUES):
             detail = (
                 f"These changes hold more than {settings.MAX_DIFF_VALUES:,} values. "
                 "Ask for fewer with `limit`, or read the two checkpoints."

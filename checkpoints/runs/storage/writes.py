@@ -20,7 +20,7 @@ def store_writes(row: TaskWrites, content: bytes, base: bytes) -> None:
 
 
 def _from_recurrence(content: bytes, base: bytes) -> bytes:
-    """The end of the state that holds the writes, since compressing reads all it is given.
+    """The tail of `base`, from where the writes appear in it. A shorter base compresses faster.
 
     A delta counts back from its base's end, so it decodes against the whole state too.
     """
@@ -44,7 +44,7 @@ def read_writes(run: Run, rows: Iterable[TaskWrites]) -> Iterator[tuple[TaskWrit
 
 
 def writes_digest(row: TaskWrites, content: bytes) -> str:
-    """What the row's entry binds, and so what verification compares."""
+    """The hash that the row's audit entry records, and that verification checks."""
     return hashlib.sha256(f"{row.namespace}\0{row.framework_id}\0".encode() + content).hexdigest()
 
 
