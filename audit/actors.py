@@ -1,4 +1,4 @@
-"""Who an entry says did something."""
+"""The actors that log entries name: people, agents and the system."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -26,7 +26,7 @@ class Actor(Protocol):
     def identity(self) -> Identity: ...
 
     def own_stream(self) -> Stream | None:
-        """Where to log what concerns nothing but the actor. None means the installation's."""
+        """The stream for entries about only this actor. None means the installation's stream."""
 
 
 SYSTEM = Identity("system", None, "Waypost")

@@ -24,7 +24,7 @@ def entries_of(stream: Stream) -> Iterator[Entry]:
 
 
 def is_erased(stream: Stream) -> bool:
-    """Then only the chain is left to check. A missing key without that entry is damage."""
+    """Whether the key is gone and an erasure is logged. A missing key alone is damage."""
     return not stream.wrapped_key and stream.entries.filter(event=ERASED).exists()
 
 
@@ -34,7 +34,7 @@ def chain_faults(stream: Stream) -> Iterator[str]:
 
 
 def walk_chain(stream: Stream) -> Iterator[Entry | str]:
-    """Each entry that Waypost wrote and whose content can be read, and each fault in words."""
+    """Yield each genuine, readable entry, and a description of each fault in the chain."""
     try:
         readable = not is_erased(stream) and bool(stream.key)
     except Damaged:

@@ -1,4 +1,4 @@
-"""A row's columns as an entry binds them, and as verification reads them again."""
+"""Column values in the form that log entries store and that verification compares."""
 
 import hashlib
 from datetime import date
@@ -8,7 +8,7 @@ _DIGEST = "_sha256"
 
 
 def columns(row: object, *names: str) -> dict[str, object]:
-    """By custom, an entry holds these under `row` for the row that is its subject."""
+    """The values that an entry stores under `row`, for the row that is its subject."""
     return {name: column(row, name) for name in names}
 
 

@@ -10,14 +10,14 @@ FULL = "The disk of the data folder is full"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 # Random, so that a file system that compresses needs room for it too.
-_TRIAL = os.urandom(256 * 1024)
+_TEST_BYTES = os.urandom(256 * 1024)
 
 
 def data_folder_trouble() -> str:
-    """Empty if there is none. Only a real write shows a quota, or a disk that became read-only."""
+    """Why a test write fails, or "" if it works. Only a real write reveals a quota."""
     try:
         with TemporaryFile(dir=settings.DATA_DIR) as file:
-            file.write(_TRIAL)
+            file.write(_TEST_BYTES)
     except OSError as error:
         if error.errno in NO_ROOM:
             return FULL

@@ -14,7 +14,7 @@ from django.utils.text import slugify
 from psycopg.pq import Format
 
 MIGRATION_LOCK = "migrations"
-# Worth trying again. PostgreSQL calls some failed writes internal, such as past a cap on file size.
+# Errors worth a retry. PostgreSQL reports some failed writes as internal, such as a file too large.
 OUTAGES = (OperationalError, InterfaceError, InternalError)
 
 # How long a transaction may wait for its process, before PostgreSQL rolls it back.
@@ -85,10 +85,10 @@ def _execute(statements: list[str]) -> None:
 
 
 def limit_waiting(*, for_a_lock_seconds: int = 0) -> None:
-    """On each later connection, end an idle transaction, and a wait for a lock unless that is 0.
+    """Set timeouts on new connections, for idle transactions and for lock waits (0 is none).
 
     Otherwise a frozen process keeps its locks, and each request that needs one keeps its thread.
-    What the `options` of DATABASE_URL set is left as it is.
+    Timeouts set in the `options` of DATABASE_URL are left as they are.
     """
     limits = {
         "lock_timeout": f"{for_a_lock_seconds}s",
@@ -113,7 +113,8 @@ def limit_waiting(*, for_a_lock_seconds: int = 0) -> None:
 
 
 def end_session_if_left_idle() -> None:
-    """For the holder of a `process_lock`, who would otherwise keep it while it is frozen."""
+    """Make PostgreSQL end this session if it idles, so a frozen process frees its
+    `process_lock`."""
     if connection.vendor == "postgresql":
         # Generous, since a migration may compute for a while between two statements.
         _execute(["SET idle_session_timeout = '2min'"])
@@ -139,9 +140,9 @@ def end_stalled_sessions(seconds: float = STALLED_SECONDS) -> int:
 
 
 def run_prepared(database: Any, sql: str, params: list[Any], binary: bool = False) -> CursorWrapper:
-    """PostgreSQL keeps the plan. Other queries are planned afresh, for the values that they get.
+    """Run the SQL as a prepared statement on PostgreSQL, which then caches its plan.
 
-    `binary` rows spare it writing blobs in hex, but Django reads JSON and times only from text.
+    `binary` avoids sending blobs in hex, but Django can read JSON and times only from text rows.
     """
     cursor: CursorWrapper = database.cursor()
     if database.vendor == "sqlite":
@@ -158,7 +159,7 @@ def run_prepared(database: Any, sql: str, params: list[Any], binary: bool = Fals
 
 
 def joined(database: Any, writes: list[tuple[str, list[Any]]]) -> list[tuple[str, list[Any]]]:
-    """Statements with their parameters, as one. SQLite cannot, and has no round trips to spare."""
+    """Merge the statements into one to save round trips. SQLite has none, and cannot merge them."""
     if database.vendor == "sqlite" or len(writes) == 1:
         return writes
     *earlier, last = (sql for sql, _ in writes)
@@ -189,18 +190,18 @@ def scrub_files(*, nobody_waits: bool = False) -> None:
             cursor.execute("VACUUM")
             cursor.execute("PRAGMA user_version=0")
         # Writers wait while this waits for a reader, such as a backup, so it must give up first.
-        patience = cursor.execute("PRAGMA busy_timeout").fetchall()[0][0]
-        cursor.execute(f"PRAGMA busy_timeout={patience // 10}")
+        busy_timeout = cursor.execute("PRAGMA busy_timeout").fetchall()[0][0]
+        cursor.execute(f"PRAGMA busy_timeout={busy_timeout // 10}")
         try:
             is_busy = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
         finally:
-            cursor.execute(f"PRAGMA busy_timeout={patience}")
+            cursor.execute(f"PRAGMA busy_timeout={busy_timeout}")
         if is_busy:
             raise OperationalError("A reader still needs the write-ahead log")
 
 
 def finish_scrubbing() -> None:
-    """Before serving begins: do the rewrite that was put off. Raises as `scrub_files` does."""
+    """Run a VACUUM that `scrub_files` postponed. Call this before serving requests."""
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             is_due = cursor.execute("PRAGMA user_version").fetchall()[0][0] == _REWRITE_DUE
@@ -209,7 +210,7 @@ def finish_scrubbing() -> None:
 
 
 def rewrite_tables(tables: list[str]) -> None:
-    """While nothing is served: leave no earlier version of their rows in the database's files."""
+    """Remove old versions of the tables' rows from disk. Call this before serving requests."""
     if connection.vendor == "postgresql" and not connection.in_atomic_block:
         # The planner's statistics hold a column's most common values too.
         _execute([f"VACUUM (FULL, ANALYZE) {', '.join(tables)}"])
@@ -218,9 +219,9 @@ def rewrite_tables(tables: list[str]) -> None:
 
 @contextmanager
 def process_lock(name: str, *, wait: bool = True) -> Iterator[None]:
-    """Let one process or thread at a time do what `name` stands for. It ends with its holder.
+    """A named lock across processes and threads, which is released if its holder dies.
 
-    If it is taken and the caller will not `wait`, this raises `BlockingIOError`.
+    With `wait=False`, this raises `BlockingIOError` if the lock is taken.
     """
     if connection.vendor == "sqlite":
         with open(f"{connection.settings_dict['NAME']}.{slugify(name)}.lock", "a") as file:

@@ -1,6 +1,6 @@
-"""Copy the whole database to a file and back, each kind with its own tools.
+"""Dump the whole database to a file and restore it, with each database's own tools.
 
-`restore` sets aside what was there. `discard_replaced` or `put_back` ends that.
+`restore` keeps the old database until `discard_replaced` deletes it or `put_back` reinstates it.
 """
 
 import os
@@ -48,7 +48,7 @@ class SQLite:
         self.scratch = self.file.parent
 
     def dump(self, to: Path, *, emptied: Collection[str]) -> None:
-        """In one step, which reads one moment and holds up no writer."""
+        """Copy in one step, which reads a consistent snapshot and blocks no writer."""
         connection.ensure_connection()
         with closing(sqlite3.connect(to, isolation_level=None)) as copy:
             connection.connection.backup(copy)
@@ -91,7 +91,7 @@ class SQLite:
             Path(f"{self.replaced}{suffix}").unlink(missing_ok=True)
 
     def _move(self, source: Path, target: Path) -> None:
-        """With the write-ahead log, which a damaged database cannot take in when it is closed."""
+        """Move the write-ahead log too, since closing a damaged database does not checkpoint it."""
         connection.close()
         for suffix in _SQLITE_SUFFIXES:
             if (part := Path(f"{source}{suffix}")).exists():
@@ -107,11 +107,11 @@ class PostgreSQL:
 
     def dump(self, to: Path, *, emptied: Collection[str]) -> None:
         without_rows = [f"--exclude-table-data={table}" for table in emptied]
-        # The archive around it compresses.
+        # The dump is not compressed, since the backup's ZIP file is.
         _run("pg_dump", _address(), "--format=custom", "-Z0", f"--file={to}", *without_rows)
 
     def other_users(self) -> list[str]:
-        """Every role may see these columns of every session. The server's own have no user."""
+        """The roles of other sessions. PostgreSQL's own background sessions have no role."""
         roles = _column(
             """SELECT DISTINCT usename FROM pg_stat_activity WHERE datname = current_database()
             AND usename IS NOT NULL AND pid <> pg_backend_pid() ORDER BY usename"""
@@ -154,7 +154,7 @@ class PostgreSQL:
             cursor.execute(f"DROP SCHEMA IF EXISTS {REPLACED_SCHEMA} CASCADE")
 
     def _moves(self, source: str | None, target: str) -> list[str]:
-        """None stands for the schema that Waypost works in."""
+        """Statements that move Waypost's objects. A `source` of None means the current schema."""
         objects = _column(_OBJECTS, {"schema": source or _column("SELECT current_schema()")[0]})
         return [f"ALTER {each} SET SCHEMA {connection.ops.quote_name(target)}" for each in objects]
 
@@ -170,7 +170,8 @@ def _column(sql: str, params: list[str] | dict[str, str] | None = None) -> list[
 
 
 def _settings_that_the_server_knows(script: IO[bytes]) -> Iterator[bytes]:
-    """The script's first lines. A newer `pg_restore` turns off timeouts that older servers lack."""
+    """Filter the script's header, where a newer `pg_restore` sets timeouts that old servers
+    lack."""
     known = set(_column("SELECT name FROM pg_settings"))
     for line in script:
         setting = re.match(rb"SET (\w+) = ", line)
@@ -181,7 +182,7 @@ def _settings_that_the_server_knows(script: IO[bytes]) -> Iterator[bytes]:
 
 
 def _address() -> str:
-    """Without passwords, since anyone on the machine can read a command line."""
+    """The connection string without passwords, since anyone can read a command line."""
     public = {
         option.keyword.decode() for option in Conninfo.get_defaults() if option.dispchar != b"*"
     }
@@ -198,22 +199,22 @@ def _run(name: str, *arguments: str) -> None:
 def _running(
     name: str, *arguments: str, stdin: int = DEVNULL, stdout: int = DEVNULL
 ) -> Iterator[Popen[bytes]]:
-    """The block's end waits for the program, and raises what it said if it failed."""
+    """Start the program. On exit, wait for it and raise `DumpFailed` if it failed."""
     password = connection.get_connection_params().get("password")
-    with TemporaryFile() as said:
+    with TemporaryFile() as stderr:
         program = Popen(  # noqa: S603
             [_find(name), "--no-password", *arguments],
             env={**os.environ, **({"PGPASSWORD": password} if password else {})},
             stdin=stdin,
             stdout=stdout,
-            stderr=said,
+            stderr=stderr,
         )
-        # One that stops reading has failed, and has said why.
+        # A broken pipe means that the program failed, which is reported below with its stderr.
         with suppress(BrokenPipeError) if stdin == PIPE else nullcontext(), program:
             yield program
         if program.returncode:
-            said.seek(0)
-            raise DumpFailed(f"{name} failed: {said.read().decode(errors='replace').strip()}")
+            stderr.seek(0)
+            raise DumpFailed(f"{name} failed: {stderr.read().decode(errors='replace').strip()}")
 
 
 def _find(name: str) -> str:

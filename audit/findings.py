@@ -6,7 +6,7 @@ from uuid import UUID
 class Finding:
     """One piece of damage. It names ids and columns, never content or references.
 
-    `stream_id` says whose record it is in, and so who may be told. None means the whole log's.
+    `stream_id` is the damaged stream, which decides who may see the finding. None means the log.
     """
 
     text: str

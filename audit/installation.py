@@ -13,7 +13,7 @@ from audit.keys.encryption import Damaged, decrypt, encrypt
 
 
 class CannotServe(OperationalError):
-    """Nothing is damaged, so it counts as an outage: callers try again, and jobs wait."""
+    """This node cannot use the database now. It counts as an outage, so callers and jobs retry."""
 
 
 class Installation(models.Model):
@@ -52,7 +52,7 @@ class Installation(models.Model):
 
 
 def new_wrapped_key(*, associated_data: str) -> bytes:
-    """Store it in the same transaction: a rotation waits for those that have read the row."""
+    """Store the result in the same transaction, since a key rotation waits only for that."""
     return encrypt(
         Installation.current().require_keys(),
         secrets.token_bytes(32),

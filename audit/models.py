@@ -66,7 +66,7 @@ class Stream(models.Model):
     wrapped_key = models.BinaryField()
     length = models.PositiveIntegerField(default=0)
     last_hash = models.BinaryField(default=b"")
-    # No entry of this stream with a lower id is missing from the tree. None if none is at all.
+    # The lowest id that an entry of this stream outside the tree can have. None if all are in it.
     unsealed_from = models.BigIntegerField(null=True)
 
     class Meta:
@@ -164,7 +164,7 @@ class Origin(models.Model):
 
 
 class Leaf(models.Model):
-    """An entry's place in a tree. It says which entry that was, should the entry be removed."""
+    """An entry's position in a tree. `stream_id` and `seq` identify the entry if it is deleted."""
 
     entry = models.OneToOneField(
         Entry, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="leaf"
@@ -181,7 +181,7 @@ class Leaf(models.Model):
 
 
 class Seal(models.Model):
-    """A copy of a file in the seals folder. The file is the witness."""
+    """The database's copy of a seal. Verification trusts the file in the seals folder instead."""
 
     origin = models.ForeignKey(Origin, models.PROTECT, related_name="seals", db_index=False)
     number = models.PositiveIntegerField()

@@ -1,4 +1,4 @@
-"""Tell a failure that will pass from a fault in Waypost, and name its cause."""
+"""Tell a temporary outage from a bug in Waypost, and name its cause."""
 
 import errno
 
@@ -14,7 +14,7 @@ class Overloaded(Exception):
 
 
 def cause_of_outage(error: BaseException | None) -> str:
-    """Words for whoever made the request, or nothing if trying again would not help."""
+    """The cause as text for the caller, or "" if the error is not an outage."""
     if isinstance(error, Overloaded):
         return "All of this node's threads are waiting or at work"
     if isinstance(error, OSError) and error.errno in (*NO_ROOM, errno.EROFS):

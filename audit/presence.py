@@ -15,7 +15,7 @@ _held: list[IO[str]] = []
 
 
 def stay_present() -> None:
-    """Until the process ends, even while it is frozen."""
+    """Hold a session or a file lock until the process ends, even while it is frozen."""
     if connection.vendor == "sqlite":
         _held.append(open(_sqlite_file(), "a"))  # noqa: SIM115
         fcntl.flock(_held[-1], fcntl.LOCK_SH)
@@ -34,7 +34,8 @@ def stay_present() -> None:
 
 
 def a_node_is_present() -> bool:
-    """On SQLite. PostgreSQL lists a node's session like any other."""
+    """Whether a node holds the SQLite presence file. On PostgreSQL, look at the sessions
+    instead."""
     with open(_sqlite_file(), "a") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

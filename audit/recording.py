@@ -20,7 +20,7 @@ from audit.shared_reasons import without_a_copy
 from audit.statements import inserting, prepared, updating, write
 
 INSTALLATION = UUID(int=0)
-# By event, what else must commit with each new entry. The apps above this one fill it.
+# By event, a hook that runs in the new entry's transaction. Higher apps register these.
 FOLLOWERS: dict[str, Callable[[Entry], None]] = {}
 
 

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 else:
     _Text, _Binary, _Uuid = models.TextField, models.BinaryField, models.Field
 
-# What a column reads as if it was changed. It differs from the log, so verification names it.
+# The value of a column that does not decrypt. It differs from the log, so verification reports it.
 DAMAGED = "(damaged)"
 _WHOLE, _WORD = b" ", b"w"
 _HASHED_BYTES = 3
@@ -47,7 +47,7 @@ def _keys() -> tuple[AESSIV, bytes]:
 
 
 def forget_keys(**signal: object) -> None:
-    """For when another database has taken this one's place."""
+    """Clear the cached keys, which is needed after a recovery has replaced the database."""
     _keys.cache_clear()
 
 
@@ -101,7 +101,7 @@ def decrypt_term(stored: bytes) -> bytes:
 
 
 def _as_column(given: Any, column: Any) -> Any:
-    """So that a `Value`, such as an argument of `audit.statements.prepared`, is encrypted too."""
+    """Give a `Value` the column's field, so that it is encrypted as a plain value would be."""
     if isinstance(given, models.Value):
         given = given.copy()
         given.output_field = column.output_field

@@ -16,7 +16,7 @@ class SharedReason(str):
 
 
 def without_a_copy(content: dict[str, Any], stream_id: UUID) -> dict[str, Any]:
-    """What is stored of `content` in an entry of this stream."""
+    """Replace a shared reason in `content` with the id of the stream that holds it."""
     reason = content.get("reason")
     if isinstance(reason, SharedReason) and reason.stream_id != stream_id:
         return content | {"reason": "", "reason_in": reason.stream_id}

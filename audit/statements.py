@@ -79,8 +79,8 @@ class _Select(Generic[Row]):
 def prepared(build: Callable[P, QuerySet[Row]]) -> Callable[P, list[Row]]:
     """Turn a function that builds a query into one that returns its rows.
 
-    `build` runs once for each number of arguments, with stand-ins for them. So it may only hand
-    them to filters, and whatever varies, the time too, must be one of them. None is no argument.
+    `build` runs once for each number of arguments, with placeholders, so it may only pass them to
+    filters. Every value that varies, such as the time, must be an argument, and none may be None.
     """
     selects: dict[int, _Select[Row]] = {}
     with_slots: Callable[..., QuerySet[Row]] = build
@@ -104,10 +104,10 @@ class Write(NamedTuple):
 
 
 def write(*writes: Write | None) -> int:
-    """In as few round trips as the database allows. Returns how many rows the last one changed.
+    """Run the writes in as few round trips as possible. Returns the last one's row count.
 
-    None of them sees what another does, so no two may touch the same row, and only the last may
-    be numbered. The caller's transaction makes them atomic.
+    The writes do not see each other's changes, so no two may touch the same row. Only the last may
+    get its id from the database. The caller's transaction makes them atomic.
     """
     connection = connections[DEFAULT_DB_ALIAS]
     if not (given := [each for each in writes if each]):

@@ -1,4 +1,4 @@
-"""The wrapper that makes a function a service: one transaction, and refusals on the record."""
+"""The `@service` decorator, which runs a function in one transaction and logs its refusals."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -18,9 +18,9 @@ _in_service = ContextVar("in_service", default=False)
 
 
 def service(function: Callable[P, T]) -> Callable[P, T]:
-    """Only the outermost call acts, so a service must not catch another one's refusal.
+    """Only the outermost service rolls back and logs, so a service must not catch a refusal.
 
-    The refusal is logged after the rollback and on the same connection: a second connection
+    The refusal is logged after the rollback and on the same connection, because a second connection
     would deadlock SQLite.
     """
 

@@ -35,7 +35,7 @@ def verify_logs() -> None:
 
 @shared_task(name="records.tasks.finish_erasures")
 def finish_erasures() -> None:
-    """For what a cancelled job or a killed worker left between erasing and the journal."""
+    """Finish erasures that a cancelled job or a killed worker left out of the journal."""
     for tenant in Tenant.objects.all():
         try:
             make_final(tenant)

@@ -1,4 +1,4 @@
-"""Send mail so that one person's trouble neither loses nor repeats another's."""
+"""Send a batch of mails, so that a failure for one person neither loses nor repeats the others."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,7 @@ from tenants.models import Person
 logger = logging.getLogger(__name__)
 
 _CLOSING = 421
-# This is about Waypost's own sign-in, and holds for every address until an operator mends it.
+# Waypost's own SMTP login was refused. That is no fault of the recipient, so the mail is retried.
 _SIGN_IN_NEEDED = 530
 _MOST_BREAKS_IN_A_ROW = 3
 

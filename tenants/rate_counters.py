@@ -13,14 +13,14 @@ from redis.retry import Retry
 logger = logging.getLogger(__name__)
 
 _KEPT_SECONDS = 120
-_PATIENCE_SECONDS = 0.25
-_REST_SECONDS = 10
+_TIMEOUT_SECONDS = 0.25
+_BACKOFF_SECONDS = 10
 
 
 def count_this_minute(what: str, *, share_every: int = 1) -> int:
     """Add one, and return the count. This process's own count stands in while Redis is down.
 
-    The other processes' part of it is learnt, and this one's told, at each `share_every`th call.
+    The count is synchronised with the other processes at every `share_every`th call.
     """
     name = f"{what}:{int(time.time() // 60)}"
     counters = caches["counters"]
@@ -37,19 +37,19 @@ class _SharedCounters:
     def __init__(self, url: str) -> None:
         self._redis = Redis.from_url(
             url,
-            socket_connect_timeout=_PATIENCE_SECONDS,
-            socket_timeout=_PATIENCE_SECONDS,
+            socket_connect_timeout=_TIMEOUT_SECONDS,
+            socket_timeout=_TIMEOUT_SECONDS,
             retry=Retry(NoBackoff(), 0),
         )
-        self._rests_until = 0.0
+        self._backoff_until = 0.0
 
     def add(self, name: str, amount: int) -> int:
         """0 if Redis failed, now or a moment ago: saves must not each wait for its timeout."""
-        if time.monotonic() < self._rests_until:
+        if time.monotonic() < self._backoff_until:
             return 0
-        if self._rests_until:
+        if self._backoff_until:
             # The other threads stay away while this one finds out whether Redis is back.
-            self._rest()
+            self._back_off()
         key = caches["default"].make_key(f"count:{name}")
         both = self._redis.pipeline(transaction=False)
         both.incr(key, amount)
@@ -57,14 +57,14 @@ class _SharedCounters:
         try:
             count: int = both.execute()[0]
         except RedisError as error:
-            self._rest()
+            self._back_off()
             logger.warning("Each process counts requests for itself until Redis is back: %s", error)
             return 0
-        self._rests_until = 0.0
+        self._backoff_until = 0.0
         return count
 
-    def _rest(self) -> None:
-        self._rests_until = time.monotonic() + _REST_SECONDS
+    def _back_off(self) -> None:
+        self._backoff_until = time.monotonic() + _BACKOFF_SECONDS
 
 
 _shared_counters = cache(_SharedCounters)

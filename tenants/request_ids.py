@@ -1,4 +1,4 @@
 from contextvars import ContextVar
 
-# Empty outside a request. It ties what a caller was told to the lines in the process's output.
+# Empty outside a request. It is sent as X-Request-ID, and appears in the request's log lines.
 request_id: ContextVar[str] = ContextVar("request_id", default="")

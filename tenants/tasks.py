@@ -1,5 +1,3 @@
-"""Celery's doors to the services."""
-
 from celery import shared_task
 from django.contrib.sessions.backends.db import SessionStore
 

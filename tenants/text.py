@@ -1,4 +1,4 @@
-"""Limits on the text that callers send, the same through every door."""
+"""Validate the text that callers send, in the same way for the API, pages and commands."""
 
 import re
 
@@ -7,7 +7,7 @@ from django.conf import settings
 from audit.refusals import Invalid
 from audit.shared_reasons import SharedReason
 
-# A database column can hold neither.
+# A database column can hold neither NUL nor a lone surrogate.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _LONGEST_NAME = 255
 
@@ -18,7 +18,7 @@ def reference(field: str, text: str) -> str:
 
 
 def name(field: str, text: str) -> str:
-    """Of a tenant, an agent or the like. Its column sets the limit, and no variable does."""
+    """The name of a tenant, an agent or the like. Its column's length is the limit."""
     return _identifying(field, text.strip(), _LONGEST_NAME)
 
 

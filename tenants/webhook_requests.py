@@ -52,7 +52,7 @@ class Outcome:
 
     @property
     def stops_the_rest(self) -> bool:
-        """The trouble is not with this one message, so the next would fare no better."""
+        """The receiver is down or overloaded, so the next delivery would fail too."""
         return self.status is None or self.status in _OVERLOADED or bool(self.retry_after)
 
 
@@ -148,7 +148,7 @@ def _hang_up(line: socket.socket) -> None:
 
 
 def _in_words(error: Exception) -> str:
-    """Never the error's own text, which may quote the answer."""
+    """Describe the error without its own text, which may quote the receiver's response."""
     match error:
         case TimeoutError():
             return f"No answer within {settings.WEBHOOK_TIMEOUT_SECONDS} s"

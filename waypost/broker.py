@@ -25,7 +25,7 @@ class Channel(stock.Channel):
             poolclass=NullPool,
             connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False},
         )
-        # Kombu looks first and creates after, which fails when two processes start together.
+        # Kombu checks for its tables and then creates them, which races if two processes start.
         with engine.begin() as database:
             database.exec_driver_sql("BEGIN IMMEDIATE")
             metadata.create_all(database)
@@ -46,5 +46,5 @@ class Transport(stock.Transport):
     polling_interval = POLL_SECONDS
 
     def drain_events(self, connection: Any, timeout: float | None = None, **options: Any) -> None:
-        """Come back after one poll: only between calls does a worker notice that it should stop."""
+        """Return after one poll, since a worker notices a shutdown only between these calls."""
         super().drain_events(connection, timeout and min(timeout, POLL_SECONDS))

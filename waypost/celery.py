@@ -14,7 +14,7 @@ from waypost.monitoring.heartbeats import Sign
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "waypost.settings")
 TRANSPORT_ALIASES["sqla"] = "waypost.broker:Transport"
-# Its advice to root is an option that `waypost up` does not have.
+# Celery's warning to root suggests `--uid`, an option that `waypost up` does not have.
 warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
 
 app = Celery("waypost")

@@ -15,7 +15,7 @@ from waypost import startup
 OWN_APPS = {"audit", "checkpoints", "records", "tenants", "waypost"}
 SERVERS = {"beat", "up", "web", "worker"}
 NEED_NO_INSTALLATION = {"check", "help", "makemigrations", "spectacular"}
-# Given the wrong folder, these would vouch for a new, empty installation.
+# Given the wrong data folder, these would create an empty installation and report success on it.
 NEED_AN_EXISTING_ONE = {"backup", "log_feed", "rotate_master_key", "verifier_key", "verify_log"}
 TAKE_THE_DATABASE_AS_IT_IS = {"recover"}
 CHANGE_THE_TABLES = {"migrate", "recover"}

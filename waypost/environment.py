@@ -71,14 +71,14 @@ def url(name: str, schemes: tuple[str, ...], example: str) -> str:
     value = text(name)
     with suppress(ValueError):
         parts = urlsplit(value)
-        # Reading the port is what checks it.
+        # `parts.port` raises ValueError for an invalid port.
         if not value or (parts.scheme in schemes and "://" in value and parts.port != 0):
             return value
     raise ImproperlyConfigured(f"{name} must be an address such as {example}")
 
 
 def redis_url(name: str) -> str:
-    """Spelled so that Kombu and redis-py read it alike. Left to itself, Kombu verifies nothing."""
+    """Normalise the URL so that Kombu and redis-py agree. By default Kombu does not verify TLS."""
     value = url(name, ("redis", "rediss"), "redis://redis.example.com:6379/0")
     address, _, query = value.partition("?")
     options = dict(parse_qsl(query))

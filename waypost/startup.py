@@ -1,4 +1,4 @@
-"""What every process does first. Whatever an operator must put right ends it with one message."""
+"""Start-up checks and setup. A configuration problem exits the process with one clear message."""
 
 import gc
 import hmac
@@ -75,7 +75,7 @@ def open_database() -> None:
 
 
 def finish_erasures() -> None:
-    """Trouble here, such as a full disk, must not keep Waypost from starting."""
+    """Finish a postponed VACUUM. A failure, such as a full disk, must not stop the start."""
     try:
         finish_scrubbing()
     except OperationalError as error:
@@ -130,7 +130,7 @@ def check_master_key() -> bool:
 
 
 def _join_installation() -> None:
-    """Take on what the nodes share, none of which changes with the master key."""
+    """Set SECRET_KEY and the Redis prefix from the database, so that all nodes agree on them."""
     from audit.installation import CannotServe, Installation
     from audit.recording import installation_stream
 
@@ -144,7 +144,7 @@ def _join_installation() -> None:
     cache_options["KEY_PREFIX"] = caches["default"].key_prefix = prefix
 
     def refuse_if_replaced(**signal: Any) -> None:
-        """A process that outlives its database must not serve what is being put in its place."""
+        """Refuse new connections if the database is being recovered, or was swapped for another."""
         with suppress(DatabaseError):
             if Installation.objects.filter(name=name, recovering=False).exists():
                 return

@@ -18,7 +18,7 @@ _LARGE_BYTES = 2 * 1024 * 1024
 
 startup.load_settings()
 startup.open_database()
-# Locks are held for milliseconds, and a caller can try again without keeping a thread meanwhile.
+# Locks are held for milliseconds, so fail fast. The caller can retry without holding a thread.
 limit_waiting(for_a_lock_seconds=2)
 stay_present()
 _django = get_wsgi_application()
@@ -36,7 +36,7 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
     with closing(response):
         content: bytes = response.content
     sent = environ.get("CONTENT_LENGTH", "")
-    # A request and its answer end up in reference cycles, and Python counts objects, not bytes.
+    # Large bodies sit in reference cycles, and the collector triggers on object counts, not bytes.
     if len(content) + (int(sent) if sent.isdecimal() else 0) > _LARGE_BYTES:
         del response
         gc.collect()

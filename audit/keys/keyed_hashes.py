@@ -1,4 +1,4 @@
-"""What stands in for a reference or a secret outside the database. Only the log's keys match it."""
+"""Keyed hashes and encryption for references and secrets that are stored outside the database."""
 
 import base64
 import json

@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 
 def fingerprint(key: bytes) -> str:
-    """Names a key, and tells nothing of it."""
+    """A short name for a key, which reveals nothing about the key."""
     return hmac.new(key, b"fingerprint", "sha256").hexdigest()[:12]
 
 

@@ -52,7 +52,7 @@ def unused_keys(installation: Installation) -> list[str]:
 
 @service
 def start_rotation(*, actor: Actor) -> Installation:
-    """The new key is the one held that was never in force. The caller holds `LOCK`."""
+    """Switch to the loaded master key that was never used. The caller holds `LOCK`."""
     installation = Installation.current()
     if installation.outgoing_key:
         return installation
@@ -74,8 +74,8 @@ def start_rotation(*, actor: Actor) -> Installation:
 
 
 def finish_rotation(*, actor: Actor, advance: Callable[[int], object]) -> Rewrapped:
-    """Call it in no transaction. `advance` is told of each batch of rows."""
-    # Whoever read the old key's name may be about to store a key under it.
+    """Call this outside a transaction. `advance` gets the number of rows in each batch."""
+    # A transaction that read the old key's name may be about to wrap a data key under it.
     wait_for_readers(Installation._meta.db_table)
     installation, done = Installation.current(), Rewrapped()
     key = installation.require_keys()
@@ -92,7 +92,7 @@ def finish_rotation(*, actor: Actor, advance: Callable[[int], object]) -> Rewrap
         installation.retired_keys.append(installation.outgoing_key)
         installation.outgoing_key = ""
         installation.save()
-    # If a long reader is in the way, the old wrappings go as their space is reused.
+    # If a long read blocks this, the old wrapped keys are overwritten as their space is reused.
     with suppress(OperationalError):
         scrub_files()
     return done

@@ -25,23 +25,23 @@ Advance = Callable[[int], object]
 
 
 def seal_findings(log: Log, advance: Advance) -> Iterator[Finding]:
-    """`advance` is told of each batch of leaves."""
+    """`advance` is called with the number of leaves in each batch, to report progress."""
     try:
         numbers = folder.origin_numbers(log)
         origins = {origin.number: origin for origin in log.origins.all()}
-        lost = _admitted_losses(log)
+        lost = _recorded_losses(log)
         for number in sorted({*numbers, *origins}):
             origin = origins.get(number) or Origin(log=log, number=number)
-            yield from _copies(origin)
-            yield from _Walk(origin, advance).findings(lost.get(origin.name))
+            yield from _missing_seal_files(origin)
+            yield from _TreeCheck(origin, advance).findings(lost.get(origin.name))
     except Damaged as damage:
         yield Finding(f"the seals cannot be checked: {damage}")
     except OSError as error:
         yield Finding(f"the seals folder cannot be read ({error.strerror})")
-    yield from _passed_over(log)
+    yield from _skipped_entries(log)
 
 
-def _admitted_losses(log: Log) -> dict[str, range]:
+def _recorded_losses(log: Log) -> dict[str, range]:
     """For each origin that a recovery ended, the leaves that it said were sealed but not kept."""
     lost = {}
     firsts = log.entries.filter(leaf__origin__log=log, leaf__index=0, event=ORIGIN_STARTED)
@@ -53,7 +53,7 @@ def _admitted_losses(log: Log) -> dict[str, range]:
     return lost
 
 
-def _copies(origin: Origin) -> Iterator[Finding]:
+def _missing_seal_files(origin: Origin) -> Iterator[Finding]:
     """The folder must hold each seal that the database lists."""
     after, first, count = 0, 0, 0
     while origin.pk and (
@@ -69,7 +69,7 @@ def _copies(origin: Origin) -> Iterator[Finding]:
         yield Finding(f"seal {first} of {origin.name} is missing or different in the folder{more}")
 
 
-class _Walk:
+class _TreeCheck:
     """Builds one tree again, leaf by leaf, and stops at each seal to compare."""
 
     def __init__(self, origin: Origin, advance: Advance) -> None:
@@ -168,8 +168,8 @@ def _removals(removed: list[tuple[UUID, int]]) -> Iterator[Finding]:
         yield Finding(f"{which} had been sealed, and can no longer be found", stream_id)
 
 
-def _passed_over(log: Log) -> Iterator[Finding]:
-    """Entries that are in no tree, and that no sealing would come to."""
+def _skipped_entries(log: Log) -> Iterator[Finding]:
+    """Report entries that are in no tree, and that `unsealed_from` would never lead sealing to."""
     unmarked = Q(stream__unsealed_from=None) | Q(stream__unsealed_from__gt=F("id"))
     entries = not_in_tree(log.entries.filter(unmarked)).order_by("id")
     for stream_id, seq in entries.values_list("stream", "seq")[:_BATCH]:

@@ -25,7 +25,7 @@ def path_of(origin: Origin, number: int) -> Path:
 
 
 def seals_of(origin: Origin, *, newest_first: bool = False) -> Iterator[tuple[int, str]]:
-    """Each number with its note, which is empty if it was not written whole."""
+    """Each seal's number and text. The text is empty if the file is incomplete."""
     for _, thousand in _numbered(_folder_of(origin), reverse=newest_first):
         for number, _ in _numbered(thousand, ".seal", reverse=newest_first):
             yield number, read(origin, number)
@@ -61,7 +61,7 @@ def write_once(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    # A power cut must not lose the name of a file that the database goes on to rely on.
+    # Sync the folders too, so that a power cut cannot lose the new file's directory entry.
     for parent in path.parents[:4]:
         sync_names(parent)
 

@@ -30,7 +30,7 @@ def subtrees(span: range) -> list[range]:
 
 
 def join(roots: Sequence[bytes]) -> bytes:
-    """The root over those of `subtrees`."""
+    """Combine the roots of a span's `subtrees` into the span's root."""
     return reduce(lambda right, left: node_hash(left, right), reversed(roots))
 
 

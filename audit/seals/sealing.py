@@ -23,7 +23,7 @@ class CannotSeal(Exception):
 
 
 def seal_now(log: Log) -> Seal | None:
-    """A seal over all that has committed, or None for an empty log. Call it in no transaction.
+    """Seal all committed entries. Returns None for an empty log. Call this outside a transaction.
 
     The tree commits before its seal is written, so that no crash leaves a seal without its tree.
     """
@@ -44,7 +44,7 @@ def seal_now(log: Log) -> Seal | None:
 
 
 def _sign(origin: Origin) -> Seal | None:
-    """Seal a tree that grew. One that did not gets a seal each hour, to show that it is watched."""
+    """Seal the tree if it grew, and otherwise once an hour, to show that sealing still runs."""
     _refuse_contradiction(origin)
     last, now = trees.last_seal(origin), timezone.now()
     if not origin.size or (
@@ -60,7 +60,8 @@ def _sign(origin: Origin) -> Seal | None:
 
 
 def _refuse_contradiction(origin: Origin) -> None:
-    """The database's own last seal counts too, so that emptying the folder frees nobody."""
+    """Check the tree against the last seal in the folder and, in case that was emptied, the
+    database."""
     if max(folder.origin_numbers(origin.log), default=0) > origin.number:
         raise Damaged("the seals folder has a later origin, so the database is an older copy")
     stored = trees.last_seal(origin)
@@ -106,7 +107,8 @@ def _ending(origin: Origin) -> dict[str, object]:
 
 
 def _drop_unsealed_leaves(origin: Origin) -> None:
-    """A tree that has ended gets no more seals, so these entries must wait for the next one."""
+    """An ended tree gets no more seals, so move its unsealed entries back to await the next
+    tree."""
     last = trees.last_seal(origin)
     origin.size = last.size if last else 0
     origin.save(update_fields=["size"])

@@ -27,11 +27,11 @@ _PROOF = re.compile(
 
 
 class BadSeal(ValueError):
-    """Its message goes on from "The seal"."""
+    """The message completes a sentence that starts with "The seal"."""
 
 
 class LaterSeal(BadSeal):
-    """It is genuine, and a newer version of Waypost made it."""
+    """The seal is genuine, but a newer version of Waypost made it."""
 
 
 def base64(data: bytes) -> str:
@@ -63,7 +63,7 @@ class VerifierKey:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """The one key in `text`, as a mail may have wrapped it. The error goes on from "It"."""
+        """Find the one key in `text`, even across line breaks. An error's text follows "It"."""
         found = set(_KEY.findall("".join(text.split())))
         if len(found) != 1:
             raise ValueError("holds more than one key" if found else "holds no verifier key")

@@ -24,7 +24,7 @@ def current_origin(log: Log) -> Origin:
 
 
 def lock_origin(log: Log) -> Origin:
-    """Whoever extends, seals or ends a tree takes turns here. Writers of entries never wait."""
+    """Take the lock for extending, sealing or ending a tree. It does not block new entries."""
     Log.objects.select_for_update(no_key=True).get(id=log.id)
     return current_origin(log)
 
@@ -36,7 +36,7 @@ def not_in_tree(entries: QuerySet[Entry]) -> QuerySet[Entry]:
 def extend_tree(log: Log) -> None:
     """Add every entry that had committed when this was called, each stream's in their order."""
     last = log.entries.aggregate(id=Max("id"))["id"]
-    first = _look_from(log)
+    first = _first_unsealed_id(log)
     while last and first:
         with transaction.atomic(durable=True):
             origin = lock_origin(log)
@@ -44,7 +44,7 @@ def extend_tree(log: Log) -> None:
             entries = list(new.defer("encrypted_content").order_by("id")[:_BATCH])
             add_leaves(origin, entries)
         first = entries[-1].id + 1 if len(entries) == _BATCH else None
-    _move_marks(log)
+    _advance_unsealed_from(log)
 
 
 def add_leaves(origin: Origin, entries: Sequence[Entry]) -> None:
@@ -67,18 +67,20 @@ def add_leaves(origin: Origin, entries: Sequence[Entry]) -> None:
     origin.save(update_fields=["size"])
 
 
-def _look_from(log: Log) -> int | None:
-    first: int | None = _marked(log).aggregate(id=Min("unsealed_from"))["id"]
+def _first_unsealed_id(log: Log) -> int | None:
+    first: int | None = _unsealed_streams(log).aggregate(id=Min("unsealed_from"))["id"]
     return first
 
 
-def _marked(log: Log) -> QuerySet[Stream]:
+def _unsealed_streams(log: Log) -> QuerySet[Stream]:
     return log.streams.filter(unsealed_from__isnull=False)
 
 
-def _move_marks(log: Log) -> None:
-    """A stream that is being written to keeps its mark, which only makes the next look longer."""
-    marked = list(_marked(log).order_by("unsealed_from").values_list("id", "unsealed_from"))
+def _advance_unsealed_from(log: Log) -> None:
+    """Advance `unsealed_from`. A locked stream is skipped, which only lengthens the next scan."""
+    marked = list(
+        _unsealed_streams(log).order_by("unsealed_from").values_list("id", "unsealed_from")
+    )
     if not marked:
         return
     lowest = min(mark or 0 for _, mark in marked)

@@ -43,7 +43,7 @@ def take_backup(path: Path, *, actor: Actor) -> Manifest:
         with process_lock(rotation.LOCK):
             manifest = _describe()
             dumper().dump(dump, emptied=_EMPTIED)
-        # The folder comes second, so it has each seal that the dump lists.
+        # List the seal files after the dump, so that each seal in the dump has its file.
         taken_at = datetime.fromisoformat(manifest.taken_at)
         seals = [
             (archive.SEALS + name, file)
@@ -78,9 +78,9 @@ def _describe() -> Manifest:
 
 
 def seal_files(log_id: UUID | str, taken_at: datetime) -> Iterator[tuple[str, Path]]:
-    """What a backup takes of a log's folder, each by its name there.
+    """The files of a log's folder that a backup includes, each with its relative name.
 
-    The safety journal has a file for each release. The dump holds what its older days tell of.
+    Journal files of earlier days are left out: they are many, and the dump has their changes.
     """
     first_day = f"{taken_at - timedelta(days=1):%Y-%m-%d}"
 

@@ -13,7 +13,7 @@ from tenants.models import Person, Tenant
 
 
 def awaits_recovery() -> bool:
-    """Whether a backup was put in it, or half put in it, and has not been made safe since."""
+    """Whether the database holds a backup, whole or in part, whose recovery has not finished."""
     tables = connection.introspection.table_names()
     if Installation._meta.db_table not in tables:
         return False
@@ -24,7 +24,7 @@ def awaits_recovery() -> bool:
 
 
 def refuse_to_overwrite(manifest: Manifest, *, replace: bool) -> None:
-    """Without `replace`, only what holds no tenant and no person may go."""
+    """Without `replace`, only a database that has no tenant and no person may be overwritten."""
     name = connection.settings_dict["NAME"]
     try:
         tables = connection.introspection.table_names()

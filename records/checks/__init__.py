@@ -1,4 +1,4 @@
-"""What verification compares with the log. Importing a module here puts its tables in force."""
+"""What verification compares with the log. Importing a module here registers its tables."""
 
 from records.checks import (
     access,

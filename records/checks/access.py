@@ -25,7 +25,7 @@ _IN_INSTALLATION = Value(INSTALLATION)
 
 
 def _roles(membership: Membership) -> dict[str, str]:
-    """Each with who granted it."""
+    """The member's roles, each with the name of who granted it."""
     grants = TenantGrant.objects.filter(
         user=membership.person_id, content_object=membership.tenant_id
     )
@@ -46,7 +46,7 @@ MEMBERS = Table(
     key="person_id",
     derived={"roles": _roles},
 )
-# Granting a role makes a membership, so no entry accounts for any of these.
+# Granting a role always creates a membership, so any grant without one is reported as damage.
 _MEMBERSHIP = Membership.objects.filter(person=OuterRef("user"), tenant=OuterRef("content_object"))
 Table(
     "a role of person",

@@ -1,5 +1,3 @@
-"""Policies and jobs."""
-
 from django.db.models import F
 from django.db.models.functions import Coalesce
 
@@ -11,7 +9,7 @@ from records.checks.tables import About, Expected, Facts, Table, logged, replays
 
 POLICIES = Table("policy", Policy.objects.all(), stream=F("tenant__stream"))
 _JOBS = Job.objects.select_related("run__stream", "own_stream", "tenant__stream")
-# A worker takes a job up without an entry.
+# No entry is logged when a worker starts a job, so a running job is compared as queued.
 _STATUS = {"status": lambda job: Job.Status.QUEUED if job.is_active else job.status}
 RUN_JOBS = Table("job", _JOBS, derived=_STATUS)
 TENANT_JOBS = Table(

@@ -1,4 +1,4 @@
-"""Recoveries with what they learnt of the gap, and what only a replay does to a run."""
+"""Recoveries, and the changes to runs that only a recovery makes."""
 
 from django.db.models import F
 

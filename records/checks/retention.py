@@ -55,7 +55,7 @@ def _left_out(expected: Expected, entry: Entry) -> None:
 
 
 def erased_findings(stream_ids: Collection[UUID]) -> Iterator[Finding]:
-    """Erased entries cannot be read, but the last says that nothing may be left."""
+    """An erased run's entries cannot be read, so check only that its rows are really gone."""
     endings = Entry.objects.filter(stream__in=stream_ids, stream__kind="run", event=ERASED)
     logged_as = set(endings.values_list("stream", "subject_id", "at"))
     runs = {run_id for run_id, _, _ in logged_as}

@@ -1,5 +1,3 @@
-"""Quality samples and their marks."""
-
 import hashlib
 
 from django.db.models import F

@@ -66,7 +66,7 @@ def _totp_removed(expected: Expected, entry: Entry) -> None:
 
 @replays(Event.ACCOUNTS_MERGED)
 def _accounts_merged(expected: Expected, entry: Entry) -> None:
-    """The app is moved as the log knows it, so a merge vouches for no secret that was altered."""
+    """Move the expected authenticator, not the stored one, so that an altered secret is found."""
     if entry.stream_id != INSTALLATION:
         return
     kept_id, closed_id = str(entry.subject_id), entry.content["merged_id"]

@@ -36,7 +36,7 @@ def _windows(run: Run) -> Iterator[dict[int, Checkpoint]]:
 
 
 def _check(run: Run, window: dict[int, Checkpoint]) -> Iterator[Finding]:
-    """One state that cannot be read ends a reading, so the rest are then read one by one."""
+    """An unreadable state aborts the batch, so the remaining states are then read one by one."""
     unread = dict(window)
     try:
         for seq, state in read_states(run, window):

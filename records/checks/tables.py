@@ -1,8 +1,8 @@
 """Compare working tables with what the log says they must hold.
 
-To check a table, declare a `Table`, and for each event that makes or changes its rows a function
-under `@replays` that notes the columns in `Expected`. Only noted columns are compared. A row that
-no entry made, and an entry whose row is gone, are both found without more.
+To check a table, declare a `Table`. For each event that changes its rows, write a `@replays`
+function that sets the columns in `Expected`. Only those columns are compared. Rows without an
+entry, and entries whose row is gone, are found automatically.
 """
 
 from collections import Counter, defaultdict
@@ -31,13 +31,13 @@ _ROWS_AT_ONCE = 500
 class Table:
     noun: str
     rows: QuerySet[Any]
-    # The way from a row to the id of the stream that logs it.
+    # An expression for the id of the stream that logs a row.
     stream: F | Func | Value = field(default_factory=lambda: F("run__stream"))
     key: str = "id"
     # How to read a fact that is not an attribute of the row.
     derived: Mapping[str, Callable[[Any], object]] = field(default_factory=dict)
-    # For rows that are too many to keep in mind: the events whose subjects they are. Nothing may
-    # change such a row later, so it is compared and forgotten soon after its entry.
+    # For tables too large to hold in memory: the events that create their rows. Such a row must
+    # never change, since it is compared and dropped soon after its entry.
     settled_by: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -85,7 +85,8 @@ class Expected:
         return self.tables[table].values()
 
     def only(self, table: Table) -> Facts:
-        """The row that owns the stream. If its first entry is gone, the chain says so."""
+        """The one row that owns the stream, or {} if its entry is gone (the chain check says
+        so)."""
         return next(iter(self.rows(table)), {})
 
 
@@ -147,7 +148,7 @@ class Comparison:
 
 
 def _agrees(table: Table, row: Any, name: str, fact: object) -> bool:
-    """A fact whose name starts with an underscore is a replay's note to itself."""
+    """A name that starts with an underscore is a replay's own bookkeeping, and is not compared."""
     if name.startswith("_"):
         return True
     if isinstance(fact, About):

@@ -1,4 +1,4 @@
-"""Check all of one log, a few streams at a time, each few in a snapshot of their own.
+"""Check a whole log in batches of streams, each batch in its own database snapshot.
 
 A change and its entry commit together, so a snapshot always shows both or neither.
 """
@@ -21,12 +21,12 @@ _ENTRIES_AT_ONCE = 10_000
 
 
 def steps_in(log: Log) -> int:
-    """Each entry is met twice: in its chain, and as a leaf."""
+    """The total for the progress bar. Each entry is checked twice: in its chain, and as a leaf."""
     return log.entries.count() + sum(log.origins.values_list("size", flat=True))
 
 
 def log_findings(log: Log, advance: Advance) -> Iterator[Finding]:
-    """`advance` is told of steps done, and never inside a snapshot, so it may write."""
+    """`advance` reports progress. It is never called inside a snapshot, so it may write."""
     for stream_ids, entries in _batches(log):
         with snapshot():
             yield from stream_findings(log, stream_ids)

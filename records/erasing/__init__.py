@@ -1,1 +1,1 @@
-"""The destroying itself. Whether it is allowed is for `records.services` to decide."""
+"""The code that erases data. `records.services` decides whether an erasure is allowed."""

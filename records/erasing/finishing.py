@@ -19,9 +19,9 @@ _ROWS_AT_ONCE = 500
 
 
 def make_final(tenant: Tenant) -> None:
-    """After erasing has committed: clear what is left over, and put it in the journal.
+    """After an erasure has committed, erase related data and write the erasure journal.
 
-    What is due stays noted until all of this has worked, so a crash only delays it.
+    The `JournalDue` rows are deleted only at the end, so a crash only delays this work.
     """
     erase_shared_reasons(tenant)
     erase_spent_requests(tenant)
@@ -42,9 +42,9 @@ def make_final(tenant: Tenant) -> None:
 
 
 def journal_erasures(log: Log, due: list[JournalDue]) -> None:
-    """Only those that an entry of Waypost's vouches for, or an inserted row could erase a run.
+    """Write the journal, but only for ids whose stream has a genuine "erased" entry.
 
-    Whatever is erased has a stream of the same id, which ends in that entry.
+    Otherwise a forged `JournalDue` row could make a later recovery erase a run.
     """
     endings = log.entries.filter(event=ERASED).defer("encrypted_content")
     erased = {

@@ -6,7 +6,7 @@ from records.models import LeftOut
 
 
 def note_left_out(run: Run, job: Job | None, scope: str) -> None:
-    """Tell those who can see the locked run that `job` erased its `scope`, but not the run."""
+    """Record on the locked run that `job` erased its `scope`, but left this run out."""
     row = LeftOut(run=run, job=job)
     content = {"scope": scope, "job": row.job_id}
     entry = record(run.stream, Event.LEFT_OUT, actor=SYSTEM, subject=row.id, content=content)

@@ -30,7 +30,7 @@ from records.queries.holds import held_roots, holds_ever_naming, holds_on
 from tenants.models import AgentKey, Tenant
 from tenants.services.admin_guards import lock_tenant
 
-# All that the tenant's stream needs to vouch for a job whose own stream can no longer be read.
+# The job's columns that are logged in the tenant's stream once the job's own stream is erased.
 _JOB_COLUMNS = (
     *("tenant_id", "kind", "task", "created_at", "asked_by_id", "approved_by_id", "approved_at"),
     *("cancelled_by_id", "ended_at", "item_plan_sha256", "item_outcomes_sha256"),
@@ -39,7 +39,7 @@ _JOB_COLUMNS = (
 
 
 def erase_released_holds(tenant: Tenant, scope: str, reference: str) -> None:
-    """They go with the last run. Restricted runs do not count, or the holds would give one away."""
+    """Erase released holds once their last run is gone. Restricted runs must not affect this."""
     released = holds_ever_naming(tenant.id, scope, reference).exclude(released_at=None)
     if released and not filed_under(tenant.runs.filter(restricted=False), scope, reference):
         for hold in released:
@@ -47,10 +47,10 @@ def erase_released_holds(tenant: Tenant, scope: str, reference: str) -> None:
 
 
 def erase_holds_of_shared_cases(runs: list[Run]) -> None:
-    """Call it before `runs` are erased on request. A released hold on a case may name any of the
-    case's customers, so it does not wait for the runs of the others."""
+    """Call this before erasing `runs` on request. A released hold on a case may name any of the
+    case's customers, so it is erased even though other customers' runs remain."""
     tenant = runs[0].tenant
-    # A hold that went with a restricted run would give it away.
+    # Erasing a hold together with a restricted run would reveal that the run existed.
     tags = RunTag.objects.filter(run__in=runs, run__restricted=False, name=Hold.Scope.CASE)
     unrestricted = tenant.runs.filter(restricted=False).exclude(id__in=[run.id for run in runs])
     for case in set(tags.values_list("value", flat=True)):
@@ -66,7 +66,7 @@ def erase_holds_of_shared_cases(runs: list[Run]) -> None:
 
 
 def erase_hold(hold: Hold) -> None:
-    """One on a case or a customer, which has a stream of its own."""
+    """Erase a hold on a case or a customer. Only those holds have a stream of their own."""
     entry = destroy_key(hold.stream, subject=hold.id)
     note_for_journal(entry.log_id, JournalDue.Kind.HOLD, hold.id)
     hold.delete()
@@ -90,7 +90,8 @@ def erase_shared_reasons(tenant: Tenant) -> None:
 
 @service
 def erase_spent_requests(tenant: Tenant) -> None:
-    """What was typed for a job with a stream of its own goes with the last of the job's runs."""
+    """Erase the request and reason of each job with its own stream, once all its runs are
+    erased."""
     items = JobItem.objects.filter(job=OuterRef("pk"))
     left = items.exclude(run__status=Run.Status.ERASED)
     jobs = tenant.jobs.exclude(own_stream=None).exclude(status__in=Job.ACTIVE)
@@ -107,7 +108,7 @@ def close_and_erase_request(job: Job) -> None:
 
 
 def erase_request(job: Job, *, keep: bytes = b"") -> None:
-    """The locked job stays as a receipt, with the request `keep`, in the tenant's stream."""
+    """Erase a locked job's request, or replace it with `keep`. The job remains as a receipt."""
     if job.own_stream is None:
         return
     reason = error = ""
@@ -152,7 +153,7 @@ def erase_pin(key: AgentKey) -> None:
 
 
 def erase_remembered_bodies() -> None:
-    """The id stays for its day, so that a late repeat gets a 410 and does not save again."""
+    """Keep each Idempotency-Key, so that a late retry gets a 410 and does not save again."""
     answered_with = Cast(Replace(KT("memo__id"), Value("-"), Value("")), UUIDField())
     answers = RememberedAnswer.objects.exclude(body_mac=b"").alias(subject=answered_with)
     answers.filter(Exists(ErasedId.objects.filter(id=OuterRef("subject")))).update(body_mac=b"")

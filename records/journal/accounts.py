@@ -1,6 +1,6 @@
-"""What opens an account: its password, its identity at the provider and its authenticator app.
+"""Journal entries for an account's password, single sign-on identity and authenticator app.
 
-Each tenant of the person has a line of its own for one change. The first does it again.
+One change has a line in each of the person's tenants. Replaying the first line redoes it.
 """
 
 from datetime import datetime
@@ -67,7 +67,7 @@ def _merge(step: Step) -> None:
 
 
 def _describe_authenticators(entry: Entry) -> Facts:
-    """Only those that the entry vouches for."""
+    """Describe only the authenticators whose digests are in the entry."""
     changed = Authenticator.objects.filter(user=entry.subject_id, type__in=entry.content["digests"])
     secret = conceal(entry.log, {each.type: each.data for each in changed})
     return {"secret": secret, **entry.content.get("row", {})}

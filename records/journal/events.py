@@ -1,4 +1,4 @@
-"""Every event that the journal takes. Importing a module here puts its events in force."""
+"""Every event that the journal records. Importing a module here registers its events."""
 
 from records.journal import access, accounts, holds, runs, settings
 from records.journal.kinds import KINDS as JOURNALED

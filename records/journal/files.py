@@ -55,7 +55,7 @@ class Line:
 
 
 def write_line(line: Line, signed: bytes) -> None:
-    """Safe to repeat. Beside a file that was cut short, it writes another."""
+    """Safe to repeat. If the existing file was cut short, this writes a second one next to it."""
     try:
         write_once(line.path, signed)
     except FileExistsError:
@@ -64,9 +64,9 @@ def write_line(line: Line, signed: bytes) -> None:
 
 
 def lost_lines(log: Log, since_origin: int) -> tuple[list[Line], list[str]]:
-    """The lines whose entries the database lacks, and the files that were passed over, with why.
+    """Return the lines whose entries the database lacks, and a message for each skipped file.
 
-    Those of an earlier origin were for an earlier recovery. Only a lost line's file is opened.
+    Lines from before `since_origin` are ignored, since an earlier recovery replayed them.
     """
     lines: dict[tuple[int, str], Line] = {}
     unreadable = []

@@ -1,4 +1,4 @@
-"""Holds. Their reasons are content, and are lost."""
+"""Journal and replay holds. A hold's reason is content, so the journal does not keep it."""
 
 from audit.columns import columns
 from audit.models import Entry

@@ -57,7 +57,7 @@ class Step:
         return Tenant.objects.get(log=self.log)
 
     def subject(self, model: type[Model]) -> Any:
-        """Raises `ObjectDoesNotExist` for what was made in the gap."""
+        """Raises `ObjectDoesNotExist` for a row that was created after the backup."""
         return model._default_manager.get(pk=self.event.subject_id)
 
     def record(self, stream: Stream, event: str | None = None, /, **content: object) -> None:
@@ -79,7 +79,7 @@ def content_of(*names: str) -> Describe:
 
 
 def change(row: Model, **fields: object) -> Facts:
-    """Save these fields, and give them as an entry binds them."""
+    """Save these fields, and return their values in the form that a log entry stores."""
     for name, value in fields.items():
         setattr(row, name, value)
     row.save(update_fields=list(fields))

@@ -96,6 +96,6 @@ def _redo(step: Step) -> None:
 
 
 def replay_for_run(run: Run) -> None:
-    """For a run that began in a gap, and that its agent has just started again."""
+    """Replay the lines of a run that the backup lacked, now that its agent has started it again."""
     for event in GapEvent.objects.filter(run_id=run.id).order_by("id"):
         _redo(Step(event, run.tenant.log, run))

@@ -73,7 +73,8 @@ def _resume(step: Step) -> None:
 
 
 def _describe_readers(entry: Entry) -> Facts | None:
-    """An agent's new run takes its readers from the agent, and does so again."""
+    """No line is needed if the agent restricted the run, since a restarted run is restricted
+    too."""
     if entry.actor_kind == "agent":
         return None
     return describe_run(entry) | {"person_ids": entry.content["person_ids"]}
@@ -142,7 +143,7 @@ def _describe_release(entry: Entry) -> Facts:
 
 @journaled({Event.ACTION_RELEASED: "Released an action"}, describe=_describe_release)
 def _watch_release(step: Step) -> None:
-    """The gate looks for it at each claim. Whoever read its review before was not told of it."""
+    """Reopen the action's pending review, whose reviewers did not know of the release."""
     for review in _run(step).reviews.pending().filter(action=step.event.subject_id):
         reopen(review, "the action went out after the backup", RECOVERY)
     step.event.outcome = GapEvent.Outcome.WATCHED

@@ -21,7 +21,7 @@ from tenants.services.webhook_log import set_paused
 
 
 def _cancel_older_proposals(tenant: Tenant, kind: Job.Kind) -> None:
-    """One that the backup holds would undo the change that came after it."""
+    """Approving a proposal from the backup would undo the later change that is being replayed."""
     for job in open_changes(tenant, kind):
         why = "Waypost was recovered from a backup, and put a later change in force again."
         end_job(job, Job.Status.CANCELLED, actor=RECOVERY, error=why)

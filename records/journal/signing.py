@@ -8,7 +8,8 @@ from audit.models import Log
 
 
 class LaterJournal(Exception):
-    """The file is genuine, so passing over it would undo what it tells of."""
+    """A newer version wrote this genuine file. Skipping it would lose the change that it
+    records."""
 
 
 def sign(log: Log, purpose: bytes, fields: dict[str, Any]) -> bytes:

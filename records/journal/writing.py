@@ -1,8 +1,8 @@
-"""Turn an entry into a line of the journal, and get it into the seals folder.
+"""Turn an entry into a line of the journal, and write it to the seals folder.
 
-The line is made and signed by the process that writes the entry, in the same transaction. It is
-written once that has committed, so the folder can delay no revocation, and before the caller is
-answered, so an agent hears "go" only after the journal has. A worker writes what that missed.
+The line is signed and queued in the entry's transaction. Its file is written after the commit, so a
+slow folder cannot delay a revocation, and before the response, so an agent gets its "go" only once
+the journal has it. A worker later writes any line whose write failed.
 """
 
 import logging
@@ -32,7 +32,7 @@ _hanging: set[threading.Thread] = set()
 
 @contextmanager
 def replaying() -> Iterator[None]:
-    """What is done again is in the journal already, at its right place in the order."""
+    """Write no journal lines in this block, since a replayed change already has its line."""
     token = _is_replaying.set(True)
     try:
         yield

@@ -17,7 +17,7 @@ def file_path(typed: str) -> Path:
 
 
 class BackupCommand(RefusingCommand):
-    """Whatever the operator must put right ends it with one message."""
+    """Turns each error that an operator can fix into a one-line `CommandError`."""
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:

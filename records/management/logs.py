@@ -1,5 +1,3 @@
-"""How a command is told which log is meant."""
-
 from argparse import ArgumentParser
 
 from django.core.management import CommandError
@@ -19,7 +17,7 @@ def add_log_choice(parser: ArgumentParser) -> None:
 
 
 def chosen_log(slug: str | None) -> Log:
-    """The installation's, for no slug."""
+    """The tenant's log, or the installation's log if `slug` is None."""
     if slug is None:
         return installation_stream().log
     slug = text.storable("tenant", slug.strip().lower())

@@ -23,8 +23,7 @@ class JournalDue(models.Model):
 class LeftOut(models.Model):
     """A run of an erased customer or user that the erasure did not cover.
 
-    Only those who see the run learn of it, so that a restricted run is neither given away nor
-    taken for erased.
+    Only people who can see the run see this row, so it does not reveal a restricted run.
     """
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)

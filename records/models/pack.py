@@ -43,7 +43,7 @@ class Pack(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     job = models.OneToOneField(Job, models.PROTECT, related_name="pack")
-    # Of the finished ZIP. Until then, the archive is a draft without entries and proofs.
+    # The finished ZIP's size. While it is None, the archive is a draft without entries and proofs.
     size = models.BigIntegerField(null=True)
     expires_at = models.DateTimeField()
     removed = models.CharField(max_length=20, choices=Removal, blank=True)
@@ -74,7 +74,7 @@ class Pack(models.Model):
 
     @property
     def gone(self) -> "Pack.Removal | None":
-        """A pack is gone the moment it expires, whenever beat gets round to it."""
+        """Why the pack is unavailable. It expires on time, even before beat removes it."""
         if self.removed:
             return self.Removal(self.removed)
         return self.Removal.EXPIRED if self.expires_at <= timezone.now() else None

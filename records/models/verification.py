@@ -14,7 +14,7 @@ class VerificationQuerySet(models.QuerySet["Verification"]):
 
 
 class Verification(models.Model):
-    """One check of a whole log. Like a job, the row is the truth and Celery only wakes a worker."""
+    """One check of a whole log. As with a job, the state is in this row, and not in Celery."""
 
     log = models.ForeignKey(Log, models.PROTECT, related_name="verifications")
     asked_at = models.DateTimeField(default=timezone.now)

@@ -1,4 +1,4 @@
-"""Is the record whole? The answer on a page of its own, since admins may not read the log."""
+"""The verification page. It is separate from the Log page, which admins may not read."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ def integrity_page(request: HttpRequest) -> HttpResponse:
 
 
 def banner(request: HttpRequest) -> dict[str, Any]:
-    """For every page. The template calls `alarms`, so a part of a page costs no query."""
+    """A context processor. `record_alarms` is lazy, so an htmx fragment costs no query."""
     if not is_page(request) or not isinstance(person := request.user, Person):
         return {}
     tenant = person.acting_in

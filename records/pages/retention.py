@@ -46,7 +46,7 @@ class DaysField(forms.CharField):
 class RetentionForm(PageForm):
     days = DaysField(label="Days to keep a run", help_text="Such as 3650, or “for ever”.")
     reason = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}))
-    # The draft whose effect was shown, so that no other is proposed unseen.
+    # The draft whose effect was previewed, so that only a previewed draft can be proposed.
     seen = forms.CharField(required=False)
 
     def __init__(self, tenant: Tenant, in_force: Periods, sent: Any) -> None:

@@ -1,4 +1,4 @@
-"""A run, or one of its references, as an address or a form names it: by position, not by text."""
+"""Name a run's references by position in URLs and forms, which keeps their text out of both."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Whom an erasure is about, and what stays to show for it."""
+"""The subject of an erasure, and the tombstones and notes that an erasure leaves."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -42,7 +42,7 @@ class Subject:
         return json.dumps(asdict(self)).encode()
 
     def runs(self, among: QuerySet[Run]) -> QuerySet[Run]:
-        """With their forks, and the runs that they were forked from."""
+        """The subject's runs, with their forks and the runs that they were forked from."""
         named = among.filter(agent__name=self.agent) if self.agent else among
         if self.scope == Scope.CUSTOMER:
             return with_families(among, filed_under(named, "customer", self.reference))
@@ -63,16 +63,18 @@ def tombstones_for(person: Person, tenant: Tenant) -> QuerySet[Tombstone]:
 
 def left_out_for(person: Person, tenant: Tenant) -> QuerySet[LeftOut]:
     left_out = LeftOut.objects.filter(visible_runs(person, "run__"), run__tenant=tenant)
-    return _standing(left_out, tenant).select_related("run__agent", "job").order_by("-created_at")
+    return (
+        _still_valid(left_out, tenant).select_related("run__agent", "job").order_by("-created_at")
+    )
 
 
 def last_left_out(run: Run) -> LeftOut | None:
     notes = run.left_out.select_related("job")
-    return _standing(notes, run.tenant).order_by("created_at").last() if notes.exists() else None
+    return _still_valid(notes, run.tenant).order_by("created_at").last() if notes.exists() else None
 
 
-def _standing(notes: QuerySet[LeftOut], tenant: Tenant) -> QuerySet[LeftOut]:
-    """Retention's note lapses when the run is taken up again, or its period is changed."""
+def _still_valid(notes: QuerySet[LeftOut], tenant: Tenant) -> QuerySet[LeftOut]:
+    """Drop a retention's note once its run is active again, or the period has changed."""
     if (retention := current_retention(tenant)) is None:
         return notes
     roots = notes.values(root=Coalesce("run__origin", "run"))

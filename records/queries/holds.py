@@ -34,7 +34,7 @@ def hashed_term(log: Log, scope: str, reference: str) -> bytes:
 
 
 def spellings_of(hold: Hold) -> Iterator[str]:
-    """Those that runs have for a reference that is lost. No index can find them."""
+    """Find a lost reference by hashing the runs' tags, which no index can speed up."""
     log, term = hold.stream.log, bytes(hold.term)
     tags = RunTag.objects.filter(run__tenant=hold.tenant_id, name=hold.scope)
     values = tags.values_list("value", flat=True).distinct().iterator()
@@ -70,7 +70,7 @@ def holds_on(tenant_id: UUID, runs: Iterable[Run]) -> dict[UUID, list[Hold]]:
 
 
 def held_roots(tenant: Tenant) -> set[UUID]:
-    """The same for a whole tenant, starting from its holds."""
+    """The root of each held family in the tenant, found by starting from its holds."""
     holds = tenant.holds.in_force()
     lost = [whole(each) for hold in holds.filter(_REFERENCE_IS_LOST) for each in spellings_of(hold)]
     named = SearchTerm.objects.filter(

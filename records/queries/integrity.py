@@ -53,7 +53,7 @@ def alarms(tenant: Tenant) -> tuple[bool, str]:
 
 def integrity_status(person: Person, tenant: Tenant) -> IntegrityStatus:
     log = Log.objects.get(id=tenant.log_id)
-    # In this order, one that ends meanwhile is not missed by both.
+    # Query in this order, so that a verification which ends meanwhile is not missed by both.
     under_way = log.verifications.filter(ended_at=None).first()
     last = Verification.objects.filter(log=log).ended().first()
     damage = _damage_for(person, tenant, last.damage) if last and last.damage else []

@@ -18,7 +18,7 @@ from records.queries.holds import held_roots, with_families
 from records.reading.sentences import kind_of
 from tenants.models import Agent, Tenant
 
-# Looking at a run, holding it or exporting it does not make it younger.
+# Reading, holding or exporting a run does not restart its retention period.
 _ACTIVITY = [
     event.value
     for event in Event

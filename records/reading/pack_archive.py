@@ -1,7 +1,7 @@
-"""Read a ZIP that anyone may have made, in bounded memory.
+"""Read an untrusted ZIP in bounded memory.
 
 Programs disagree on what an irregular ZIP holds, so the report that was checked might not be the
-one that a lawyer opens. Hence only the plainest form is taken, and every byte has its place.
+one that a lawyer opens. Only the plainest form is accepted, with no bytes unaccounted for.
 """
 
 import hashlib
@@ -26,7 +26,7 @@ _HARMLESS_FLAGS = 0x806
 _AS_DOWNLOADED = "Check the ZIP as it was downloaded, and not one that was packed again."
 
 
-class _Wary(io.BufferedReader):
+class _BoundedReader(io.BufferedReader):
     """`zipfile` reads the directory in one piece, however large the ZIP says it is."""
 
     def read(self, size: int | None = -1) -> bytes:
@@ -36,11 +36,11 @@ class _Wary(io.BufferedReader):
 
 
 def open_file(path: Path) -> BinaryIO:
-    return _Wary(io.FileIO(path))
+    return _BoundedReader(io.FileIO(path))
 
 
 def quoted(name: str) -> str:
-    """A stranger's file name must not steer the terminal."""
+    """Escape an untrusted file name, so that it cannot send control codes to the terminal."""
     return ascii(name[:120])
 
 
@@ -114,7 +114,7 @@ class Archive:
         return digest.hexdigest()
 
     def lines(self, name: str, longest: int) -> Iterator[bytes]:
-        """Each with its line end."""
+        """Yield the file's lines, each with its newline."""
         rest = b""
         for chunk in self._chunks(name):
             *whole, rest = (rest + chunk).split(b"\n")

@@ -47,7 +47,7 @@ class Preview:
     # Each run with the holds that keep it now.
     runs: list[tuple[Run, list[Hold]]]
     pinned_keys: int
-    # Holds keep all that was asked for.
+    # True if holds cover everything that the erasure asks for.
     blocked: bool
 
     @property
@@ -82,7 +82,7 @@ def request_erasure(
     reason: str,
     previewed_at: datetime | None = None,
 ) -> Job:
-    """Finding no run is no refusal: the answer must be the same if there are restricted ones."""
+    """Succeeds even if no run is found, since a refusal would reveal that none is restricted."""
     preview = _preview(tenant, subject, actor, previewed_at or timezone.now())
     assert isinstance(actor, Person)
     reason = text.prose("reason", reason, required=True)

@@ -80,6 +80,6 @@ def _erase_again(tenant: Tenant, kind: JournalDue.Kind, subject: UUID) -> int:
 
 
 def _retire_lost_id(tenant: Tenant, run_id: UUID) -> None:
-    """An earlier recovery keeps the id for a new run of that name, which the next would erase."""
+    """Stop a new run from reusing this lost run's id, or the next recovery would erase it."""
     if GapEvent.objects.filter(run_id=run_id).exists() and not Stream.objects.filter(id=run_id):
         destroy_key(open_stream(tenant.log_id, "lost", id=run_id), subject=run_id)

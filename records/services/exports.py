@@ -57,7 +57,7 @@ def request_export(
     if len(selection.runs) > settings.MAX_PACK_RUNS:
         raise PackTooLarge(settings.MAX_PACK_RUNS, "runs")
     runs = lock_runs(Run.objects.filter(id__in=[run.id for run in selection.runs]))
-    _require_sight(runs, actor)
+    _require_visible(runs, actor)
     if sum(run.stream.length for run in runs) > settings.MAX_PACK_ENTRIES:
         advice = "Export it in parts, or ask an operator to raise the limit."
         raise PackTooLarge(settings.MAX_PACK_ENTRIES, "log entries", advice)
@@ -79,7 +79,7 @@ def request_export(
 
 
 def _reason_of(pack: Pack) -> str:
-    """The job of a pack of several runs has it too, in a form that their logs do not copy."""
+    """Prefer the job's `SharedReason`, which is not copied into each run's log."""
     return pack.job.reason or pack.reason
 
 
@@ -100,7 +100,7 @@ def require_access(pack: Pack, runs: list[Run], actor: Caller) -> None:
     require(actor, Right.EXPORT, job.tenant_id, stream=job.stream)
     if gone := pack.gone:
         raise PackGone(gone.value, gone.label)
-    _require_sight(runs, actor)
+    _require_visible(runs, actor)
     if pack.is_revealed:
         require(actor, Right.REVEAL, job.tenant_id, stream=job.stream)
         if actor.id != job.asked_by_id:
@@ -108,7 +108,7 @@ def require_access(pack: Pack, runs: list[Run], actor: Caller) -> None:
             raise Forbidden("forbidden", detail, stream=job.stream)
 
 
-def _require_sight(runs: list[Run], actor: Caller) -> None:
+def _require_visible(runs: list[Run], actor: Caller) -> None:
     seen = Run.objects.visible_to(actor).filter(id__in=[run.id for run in runs])
     if seen.count() < len(runs):
         raise NotFound("run")
@@ -134,7 +134,7 @@ def download_pack(job: Job, *, actor: Caller) -> bytes:
 
 
 def file_name(job: Job) -> str:
-    """It holds no reference, since file names travel."""
+    """The name holds no customer or case reference, since file names get shared."""
     return f"evidence-{job.created_at:%Y-%m-%d}-{job.id.hex[:8]}.zip"
 
 

@@ -45,7 +45,8 @@ class Cursor:
 class Batch:
     lines: list[str]
     cursor: Cursor
-    # Logging the reading of nothing but readings would keep an idle log growing for ever.
+    # False if the batch has only feed reads. Logging that read would make an idle log grow for
+    # ever.
     is_news: bool = False
 
 

@@ -16,7 +16,7 @@ from records.reading.pack_format import REPORT
 
 
 def refuse_if_outdated(pack: Pack, runs: list[Run]) -> None:
-    """If the pack is masked, and its report shows what has since been found to be a secret."""
+    """Refuse a masked pack whose report shows a value that was later found to be a secret."""
     if pack.is_revealed:
         return
     family = Run.objects.filter(id__in={each for run in runs for each in (run.id, run.origin_id)})

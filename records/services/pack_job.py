@@ -42,7 +42,7 @@ _PROOFS_AT_ONCE = 200
 
 
 def do_export_job(job: Job) -> None:
-    """One large run can outlast beat's patience, and the repeats must not take every thread."""
+    """Beat sends a slow job again, so a lock keeps those repeats from taking every thread."""
     # A few locks serve all jobs, since on SQLite each is a file. Beat sends a job that waits again.
     with suppress(BlockingIOError), process_lock(f"export {job.id.hex[0]}", wait=False):
         _export(job)
@@ -59,27 +59,27 @@ def _export(job: Job) -> None:
     except (_Ended, Job.DoesNotExist, Pack.DoesNotExist):
         pass  # Erasing a run deletes the jobs that are about it alone.
     except Refusal as refusal:
-        _give_up(job, refusal.detail)
+        _fail(job, refusal.detail)
     except CannotSeal as trouble:
-        _give_up(job, f"The log cannot be sealed: {trouble}. Ask an operator to run verify_log.")
+        _fail(job, f"The log cannot be sealed: {trouble}. Ask an operator to run verify_log.")
     except (Damaged, files.BadPack) as damage:
         problem = str(damage).rstrip(".")
-        _give_up(job, f"The record is damaged: {problem}. Ask an operator to run verify_log.")
+        _fail(job, f"The record is damaged: {problem}. Ask an operator to run verify_log.")
 
 
 class _Ended(Exception):
     """The job was cancelled, or another worker has finished it."""
 
 
-def _go_on(job: Job, **progress: int) -> None:
-    """Also keeps beat from sending the job again."""
+def _touch(job: Job, **progress: int) -> None:
+    """Record progress, which stops beat from sending the job again. Raises if the job has ended."""
     active = Job.objects.filter(id=job.id, status__in=Job.ACTIVE)
     if not active.update(touched_at=timezone.now(), **progress):
         raise _Ended
 
 
 def _pack_of(job: Job) -> Pack:
-    """As it is now, if its exporter may still have it."""
+    """Reload the pack. Raises a refusal if its exporter may no longer have it."""
     pack = Pack.objects.get(job=job)
     refuse_if_suspended(job.asked_by, slug=job.tenant.slug)
     exports.require_access(pack, list(runs_in(job).only("id")), pack.job.asked_by)
@@ -108,7 +108,7 @@ def _draft(job: Job) -> tuple[bytes, str]:
     runs = runs_in(job).with_standing().select_related("agent", "stream")
     with draft.archive, timezone.override(job.asked_by.time_zone or "UTC"):
         for done, run_id in enumerate(runs.order_by("created_at").values_list("id", flat=True)):
-            _go_on(job, steps_done=done)
+            _touch(job, steps_done=done)
             with snapshot():
                 run = runs.get(id=run_id)
                 # The report is made from the working tables, and the seal would vouch for it.
@@ -135,7 +135,7 @@ def _draft(job: Job) -> tuple[bytes, str]:
 @service
 def _bind(job: Job, draft: bytes, manifest_sha256: str) -> None:
     runs = lock_runs(runs_in(job))
-    _go_on(job, steps_done=len(runs))
+    _touch(job, steps_done=len(runs))
     pack = _pack_of(job)
     if not pack.encrypted_archive:
         pack.archive = draft
@@ -146,7 +146,7 @@ def _bind(job: Job, draft: bytes, manifest_sha256: str) -> None:
 
 
 def _complete(job: Job, seal: Seal) -> bytes | None:
-    """None if another worker has. No pack leaves here that an auditor would find fault with."""
+    """Add the chains and proofs, and verify the pack. None if another worker finished first."""
     pack = _pack_of(job)
     pack.refresh_from_db(fields=["size", "encrypted_archive"])
     if pack.size:
@@ -169,7 +169,7 @@ def _chain_files(job: Job, run: Run, seal: Seal) -> Iterator[tuple[str, bytes | 
     entries = takewhile(lambda entry: entry.seq <= export.seq, entries_of(run.stream))
     lines = []
     while batch := list(islice(entries, _PROOFS_AT_ONCE)):
-        _go_on(job)
+        _touch(job)
         for entry, proof in zip(batch, tlog_proofs(batch, seal), strict=True):
             if proof is None:
                 raise Damaged(f"entry {entry.seq} of run {run.id} is under no seal")
@@ -182,7 +182,7 @@ def _chain_files(job: Job, run: Run, seal: Seal) -> Iterator[tuple[str, bytes | 
 @service
 def _finish(job: Job, archive: bytes) -> None:
     lock_runs(runs_in(job))
-    _go_on(job)
+    _touch(job)
     pack = _pack_of(job)
     pack.archive, pack.size, pack.expires_at = archive, len(archive), exports.expiry()
     pack.save(update_fields=["encrypted_archive", "size", "expires_at"])
@@ -191,9 +191,9 @@ def _finish(job: Job, archive: bytes) -> None:
 
 
 @service
-def _give_up(job: Job, error: str) -> None:
+def _fail(job: Job, error: str) -> None:
     if Job.objects.filter(id=job.id).exists() and (job := lock_job(job)).is_active:
-        # An erasure under a worker's hands looks like damage.
+        # An erasure during the export looks like damage, so report the erasure instead.
         gone = Pack.objects.get(job=job).gone
         Pack.objects.filter(job=job).destroy(Pack.Removal.UNFINISHED)
         end_job(job, Job.Status.FAILED, error=gone.label if gone else error)

@@ -21,7 +21,7 @@ RIGHT_TO_END = Right.APPROVE_CHANGE
 
 @transaction.atomic
 def log_recovery(recovery: Recovery, *, actor: Actor) -> None:
-    """Once its events are saved, since the entry binds them."""
+    """Call this after the recovery's events are saved, since the entry holds their hash."""
     row = columns(recovery, "tenant_id", "backup_at", "created_at", "gap_record_sha256")
     row |= columns(recovery, "had_later_files", "entries_lost", "unreadable_files")
     _log(recovery, Event.RECOVERY_STARTED, actor, row=row)
@@ -55,7 +55,7 @@ def end_recovery(recovery: Recovery, *, actor: Person, reason: str) -> Recovery:
 
 
 def needs_a_first_person(recovery: Recovery) -> bool:
-    """Someone who has lost their role since, as the gap may call for, no longer counts."""
+    """Whether a first confirmation is needed. One by a person who has lost the role is void."""
     first = recovery.confirmed_by
     return recovery.tenant.four_eyes and not (
         first and may(first, RIGHT_TO_END, recovery.tenant_id)

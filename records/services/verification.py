@@ -35,7 +35,7 @@ _MOST_AT_ONCE = 2
 
 @service
 def ask_to_verify(tenant: Tenant, *, actor: Caller) -> Verification:
-    """Returns the one under way, if there is one."""
+    """Queue a verification, or return the one that is already under way."""
     require(actor, Right.READ_INTEGRITY, tenant.id)
     verification, is_new = Verification.objects.get_or_create(log=tenant.log, ended_at=None)
     if is_new:
@@ -48,7 +48,7 @@ def ask_to_verify(tenant: Tenant, *, actor: Caller) -> Verification:
 
 @service
 def view_integrity_status(tenant: Tenant, *, actor: Caller) -> IntegrityStatus:
-    """Looking while a verification is under way is a poll."""
+    """The read is not logged while a verification is under way, since the page then polls."""
     require(actor, Right.READ_INTEGRITY, tenant.id)
     assert isinstance(actor, Person)
     found = integrity_status(actor, tenant)
@@ -115,7 +115,7 @@ def verify(
 
 
 def _record_result(verification: Verification, actor: Actor) -> None:
-    """Through the feed, this reaches people whom the holder of the database cannot silence."""
+    """Log the result, so that the feed carries it to systems outside this database."""
     log = verification.log
     event = Event.DAMAGE_FOUND if verification.damage_count else Event.VERIFIED
     own = log.streams.filter(Q(id=INSTALLATION) | Q(tenant__log=log)).first()

@@ -26,7 +26,7 @@ def retention_of(run: Run) -> dict[str, Any]:
 def holds_of_case(
     origin: Run, scope: str, reference: str, summaries: Iterable[tuple[Run, object]]
 ) -> list[Hold]:
-    """Those on the case or customer itself, then any other that keeps one of the runs shown."""
+    """The holds on the case or customer itself, then any others on the runs shown."""
     on_runs = holds_on(origin.tenant_id, [run for run, _ in summaries]).values()
     own = holds_naming(origin.tenant_id, scope, reference).select_related("stream", "placed_by")
     return list(dict.fromkeys([*own, *(hold for holds in on_runs for hold in holds)]))

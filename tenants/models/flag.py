@@ -9,7 +9,7 @@ from tenants.models.tenant import Tenant
 
 
 class Flag(models.Model):
-    """A change that opened a way to a tenant's content. Auditors see it until one marks it."""
+    """A change that gave someone access to content. Auditors see it until one marks it as seen."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="flags")

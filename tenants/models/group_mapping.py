@@ -8,7 +8,7 @@ from tenants.models.tenant import Role, Tenant
 
 
 class GroupMapping(models.Model):
-    """Whoever the identity provider puts in the group holds the role, except the row's author."""
+    """Gives a role to the members of an identity provider's group, except to `added_by`."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="group_mappings")

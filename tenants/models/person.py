@@ -24,7 +24,7 @@ class Person(AbstractUser):
     totp_since = models.DateTimeField(null=True, blank=True)
     # No session that began before this counts. The identity provider sets it by a logout.
     sessions_ended_at = models.DateTimeField(null=True, blank=True)
-    # For a closed double: the person's open account. The past keeps pointing at the double.
+    # On a merged duplicate: the account that remains. Old rows still point at the duplicate.
     merged_into = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="merged_accounts"
     )
@@ -65,7 +65,7 @@ class Person(AbstractUser):
 
     @property
     def closed_tenants(self) -> models.QuerySet[Tenant]:
-        """Those that require the code that this sign-in lacks. With none, it costs no query."""
+        """The tenants that require a TOTP code which this sign-in lacks. No query if none does."""
         ids = {tenant_id for tenant_id, _, _ in self._grants} - set(self.roles)
         return Tenant.objects.filter(id__in=ids).order_by("name")
 

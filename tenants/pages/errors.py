@@ -29,7 +29,7 @@ _TITLES = {
 
 
 def record_refusal(request: HttpRequest, refusal: Refusal) -> None:
-    """Names the page and not its address, which may hold a customer's reference."""
+    """Log the URL name and not the path, which may hold a customer's reference."""
     person = request.user if isinstance(request.user, Person) else None
     page = request.resolver_match.view_name if request.resolver_match else "page"
     if not refusal.recorded and (person or anonymous_refusals.may_be_logged(refusal)):

@@ -31,7 +31,6 @@ class PageForm(forms.Form):
 
     @property
     def http_status(self) -> int:
-        """The HTTP status of a page that shows this form."""
         if self.refusal:
             return self.refusal.status
         return 400 if self.errors else 200

@@ -10,7 +10,8 @@ from tenants.pages.middleware import is_page
 
 
 def shell(request: HttpRequest) -> dict[str, Any]:
-    """What the header needs, and what the person may do in the tenant that the page is for."""
+    """A context processor for the page header, and for the person's rights in the current
+    tenant."""
     installation = {
         "demo": settings.DEMO,
         "provider": settings.OIDC,

@@ -9,7 +9,7 @@ from tenants.reading.similar_names import Names
 
 
 def accounts_like(claims: Claims) -> list[Person]:
-    """The same subject counts too, since a provider that moves to another address keeps it."""
+    """Accounts with a similar name, or the same subject (which survives a change of issuer)."""
     names = Names.of([claims.username, claims.email])
     return [
         person
@@ -55,6 +55,6 @@ def _are_alike(one: Person, other: Person) -> bool:
 
 
 def _keys(person: Person) -> frozenset[str]:
-    """Two who look alike share one of these, so nobody is compared with everybody."""
+    """Similar accounts share one of these keys, which avoids comparing every pair of people."""
     names, wanted = _names_of(person), _name_wanted(person)
     return names.whole | names.local | wanted.whole | wanted.local

@@ -9,7 +9,7 @@ BY_GROUP = "single sign-on"
 
 
 def mappings_for(person: Person, tenant: Tenant, groups: Collection[str]) -> list[GroupMapping]:
-    """None that the person added, with any account of theirs."""
+    """The mappings for these groups, except those that the person added from any account."""
     mappings = tenant.group_mappings.filter(issuer=person.issuer, group__in=groups)
     return list(mappings.exclude(added_by__in=person.account_ids).order_by("group"))
 

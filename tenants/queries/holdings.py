@@ -41,7 +41,7 @@ class Holding:
 
     @property
     def terms(self) -> str:
-        """What a sign-off is about. Use alone does not change it."""
+        """The fields that a sign-off covers. `last_used` is left out, since it always changes."""
         return f"{self.holder_id} {self.holds} {self.detail} {self.granted_at} {self.expires_at}"
 
 

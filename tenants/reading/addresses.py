@@ -1,6 +1,6 @@
-"""Read a webhook's address, once, for both the allow list and the connection.
+"""Parse a webhook's URL once, for both the allow list and the connection.
 
-What two programs could read in two ways is refused, not interpreted.
+A URL that two parsers could read differently is refused.
 """
 
 import re

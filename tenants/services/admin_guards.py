@@ -20,7 +20,7 @@ class ChangedMeanwhile(Refusal):
 
 
 def lock_tenant(tenant: Tenant) -> Tenant:
-    """Comes before the lock of any run, job or stream. It holds up no agent."""
+    """Take this lock before that of any run, job or stream. Agents' calls do not wait for it."""
     return Tenant.objects.select_for_update(no_key=True).get(id=tenant.id)
 
 
@@ -29,12 +29,12 @@ def lock_tenants(*ids: UUID) -> list[Tenant]:
 
 
 def lock_installation() -> None:
-    """New names and changes to how an account opens take turns. Take any tenant's lock first."""
+    """Serialise new usernames, new slugs and credential changes. Take any tenant's lock first."""
     Stream.objects.select_for_update(no_key=True).get(id=installation_stream().id)
 
 
 def administer(tenant: Tenant, actor: Person, right: Right = Right.ADMINISTER) -> Tenant:
-    """The roles are read after the lock, since whoever held it may just have taken them away."""
+    """Lock the tenant, then check the right, which the lock's last holder may have removed."""
     tenant = lock_tenant(tenant)
     require(Person.objects.get(id=actor.id), right, tenant.id)
     return tenant

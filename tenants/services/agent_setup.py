@@ -45,7 +45,7 @@ def add_agent(
     user_id: str | None,
     lifetime: timedelta | None,
 ) -> tuple[Agent, str]:
-    """With its first key, which raises no flag: the agent has saved nothing yet."""
+    """Create an agent and its first key. No flag is raised, since the agent has saved nothing."""
     tenant = administer(tenant, actor)
     agent = create_agent(tenant, name, actor=actor, role=find_role(tenant, role_id))
     return agent, create_key(agent, actor=actor, user_id=user_id, lifetime=lifetime)

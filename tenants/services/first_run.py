@@ -60,7 +60,7 @@ def set_up(
     four_eyes: bool,
     agent_name: str,
 ) -> FirstRun:
-    # Of two submits at once, the second waits here and then finds the first one's person.
+    # With two concurrent submits, the second waits for this lock and then finds the link used.
     lock_installation()
     require_live_link(token)
     if isinstance(credential, Claims):

@@ -1,4 +1,4 @@
-"""Tell a tenant's auditors of each change that opens a way to its content."""
+"""Flag to a tenant's auditors each change that gives someone access to its content."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -51,7 +51,7 @@ def flag_duplicate_accounts(newcomer: Person, tenant: Tenant, *, actor: Actor) -
 
 
 def flag_keys_left_behind(former_admin: Person, tenant: Tenant, *, actor: Actor) -> None:
-    """They saw each key that they made. Revoking those would stop the agents, so people decide."""
+    """Flag a former admin's keys, which they saw. Revoking them here would stop the agents."""
     names = Person.objects.filter(id__in=former_admin.account_ids).values("username")
     keys = AgentKey.objects.working().filter(agent__tenant=tenant, created_by__in=names)
     if agents := ", ".join(sorted(set(keys.values_list("agent__name", flat=True)))):
@@ -62,7 +62,7 @@ def flag_keys_left_behind(former_admin: Person, tenant: Tenant, *, actor: Actor)
 
 
 def flag_in_each_tenant(person: Person, what: str, *, actor: Actor) -> None:
-    """For a change to an account, which every tenant that it opens must hear of."""
+    """Flag a change to an account in every tenant where the person has a role."""
     for tenant in Tenant.objects.filter(grants__user=person).distinct().order_by("id"):
         raise_flag(tenant, what, actor=actor)
 

@@ -49,7 +49,7 @@ def invite(
     The same `form_id` again, as on a reload, gives the same link and makes nothing.
     """
     tenant = administer(tenant, actor)
-    invitee, roles = _checked_invitee(invitee), checked_roles(roles)
+    invitee, roles = text.name("invitee", invitee), checked_roles(roles)
     token = _token(form_id, tenant.id, actor.id, invitee, *roles)
     if made := _made_already(token):
         return made, _link(token)
@@ -74,7 +74,7 @@ def invite_admin(
         raise Refusal("tenant_suspended", "Lift the tenant's suspension before you invite anyone.")
     if invitee.strip().lower() in {actor.username.lower(), actor.email.lower()} - {""}:
         raise Forbidden("own_roles", "An operator cannot invite themselves.")
-    invitee = _checked_invitee(invitee)
+    invitee = text.name("invitee", invitee)
     token = _token(form_id, tenant.id, actor.id, invitee)
     if made := _made_already(token):
         return made, _link(token)
@@ -126,12 +126,8 @@ def _invite(
     return invitation
 
 
-def _checked_invitee(invitee: str) -> str:
-    return text.name("invitee", invitee)
-
-
 def _flag_unless_first(invitation: Invitation) -> None:
-    """Only a tenant that never had a person or an agent has nothing to reach."""
+    """Flag an operator's invitation, unless the tenant never had a person or an agent."""
     tenant = invitation.tenant
     if (tenant.memberships.exists() or tenant.agents.exists()) and not invitation.flags.exists():
         what = f"invited {invitation.invitee} as a further admin, acting as an operator"
@@ -188,7 +184,7 @@ def accept(token: str, *, actor: Person) -> Tenant:
     invitation = _lock(token)
     if why_not := why_not_accept(invitation, actor):
         raise Forbidden("own_roles", why_not, stream=invitation.tenant.stream)
-    return _admit(invitation, actor)
+    return _join_tenant(invitation, actor)
 
 
 @service
@@ -198,12 +194,12 @@ def accept_as_newcomer(
     """A name that is taken is refused, so a link never opens an account that exists."""
     invitation = _lock(token)
     person = create_person(username, password, actor=actor, email=email, time_zone=time_zone)
-    _refuse_a_double(invitation, person)
-    _admit(invitation, person)
+    _refuse_duplicate(invitation, person)
+    _join_tenant(invitation, person)
     return person
 
 
-def _refuse_a_double(invitation: Invitation, newcomer: Person) -> None:
+def _refuse_duplicate(invitation: Invitation, newcomer: Person) -> None:
     others = Person.objects.filter(is_active=True).exclude(id=newcomer.id)
     if duplicates_of(newcomer, others):
         raise Refusal(
@@ -217,12 +213,13 @@ def _refuse_a_double(invitation: Invitation, newcomer: Person) -> None:
 
 
 def _lock(token: str) -> Invitation:
-    """Of two who use a link at once, the second waits here and then finds it used."""
+    """With two concurrent uses of a link, the second waits for this lock and finds the link
+    used."""
     lock_tenant(find_invitation(token).tenant)
     return find_invitation(token)
 
 
-def _admit(invitation: Invitation, person: Person) -> Tenant:
+def _join_tenant(invitation: Invitation, person: Person) -> Tenant:
     tenant, inviter = invitation.tenant, invitation.invited_by.username
     if invitation.as_operator:
         _flag_unless_first(invitation)

@@ -1,4 +1,5 @@
-"""One person is one account. The caller has seen proof of both that it asks to make one."""
+"""Link and merge accounts, so that a person has only one. Callers check both sets of
+credentials."""
 
 from allauth.mfa.models import Authenticator
 from django.conf import settings
@@ -25,18 +26,18 @@ from tenants.services.single_sign_on import (
     mapped_groups,
 )
 
-# By name, since `tenants` does not import `checkpoints`.
+# Imported by dotted path, since `tenants` may not import `checkpoints`.
 _MERGE_ACCOUNTS = "checkpoints.administration.services.account_merge.merge_accounts"
 
 
 @service
 def link(claims: Claims, *, actor: Person) -> Person:
     """Let the identity open the actor's account, which is merged with any that it opens now."""
-    double = account_of(claims.issuer, claims.subject)
+    duplicate = account_of(claims.issuer, claims.subject)
     mapping = Tenant.objects.filter(group_mappings__group__in=mapped_groups(claims))
-    lock_accounts(actor, *filter(None, [double]), also=list(mapping))
-    if double:
-        merge(double, actor=actor)
+    lock_accounts(actor, *filter(None, [duplicate]), also=list(mapping))
+    if duplicate:
+        merge(duplicate, actor=actor)
     elif actor.issuer or account_of(claims.issuer, claims.subject):
         raise _changed_meanwhile()
     else:
@@ -73,7 +74,7 @@ def _changed_meanwhile() -> Refusal:
 
 
 def close_into(kept: Person, closed: Person, *, actor: Actor) -> None:
-    """Move over how the account opens. The caller holds the locks of `lock_accounts`."""
+    """Move the credentials from `closed` to `kept`. The caller holds `lock_accounts`."""
     if kept == closed or (kept.issuer and closed.issuer):
         raise Refusal("one_account", "Name another account, which has a password.")
     issuer, subject, was_operator = closed.issuer, closed.subject, closed.is_operator
@@ -108,9 +109,9 @@ def close_into(kept: Person, closed: Person, *, actor: Actor) -> None:
 
 
 def pool_roles(kept: Person, closed: Person, tenant: Tenant) -> None:
-    """Give the account that stays the roles of both, but for those that one gave the other.
+    """Give `kept` the roles of both accounts, except roles that one account granted to the other.
 
-    Of those it keeps only that of an admin, which the giver held already.
+    A self-granted admin role is kept, since the granting account was an admin already.
     """
     by_hand, by_group, own = _roles_by_source(kept, closed, tenant)
     if by_hand | by_group | (own & {Role.ADMIN}) == {Role.REVEAL}:

@@ -30,7 +30,7 @@ def forget_passwords(person: Person) -> None:
 
 
 def _counter(action: str, key: str) -> dict[str, Any]:
-    """allauth asks for a request, of which a count by account uses nothing."""
+    """allauth requires a request, but does not use it for a limit by account."""
     return {
         "request": HttpRequest(),
         "app": "allauth.account",

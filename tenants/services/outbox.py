@@ -1,7 +1,7 @@
-"""Events on their way to webhooks. The rows decide everything, and Celery only prompts a look.
+"""The webhook outbox. All state is in the database, and Celery tasks only wake a worker.
 
-A worker sends in turns. A turn belongs to one webhook, is held by a time in its row and not by a
-lock, and lapses if the worker dies. No transaction is open while a receiver is waited for.
+A worker sends to one webhook for a turn. It holds the turn by `next_turn_at` and not by a lock, so
+the turn expires if the worker dies. No transaction is open during a request to a receiver.
 """
 
 import random
@@ -58,14 +58,14 @@ def forget(about: Iterable[UUID]) -> None:
 
 
 def hurry(webhook: Webhook) -> None:
-    """End the webhook's rest after a failure, unless a worker is sending to it."""
+    """End the webhook's backoff, unless a worker is sending to it now, and wake a worker."""
     Webhook.objects.filter(id=webhook.id).update(retry_after=None)
     Webhook.objects.filter(id=webhook.id, slot=None).update(next_turn_at=timezone.now())
     prompt_a_worker()
 
 
 def prompt_a_worker() -> None:
-    """Sooner than beat would. If the broker is down, beat does it later."""
+    """Send the task now, without waiting for beat. If the broker is down, beat sends it later."""
 
     def publish() -> None:
         current_app.send_task("tenants.tasks.send_webhooks")
@@ -78,26 +78,26 @@ def send_due() -> bool:
     webhook = _take_turn()
     if webhook is None:
         return False
-    ends, rest = time.monotonic() + TURN_SECONDS, timedelta()
-    while not rest and time.monotonic() < ends:
+    ends, backoff = time.monotonic() + TURN_SECONDS, timedelta()
+    while not backoff and time.monotonic() < ends:
         delivery = webhook.deliveries.due().order_by("next_try_at").first()
         if delivery is None or not _keep_turn(webhook):
             break
         outcome = post(webhook, delivery)
-        _note(webhook, delivery, outcome)
+        _record_attempt(webhook, delivery, outcome)
         if outcome.is_gone:
             _pause(webhook, outcome.words)
         elif outcome.stops_the_rest:
-            rest = FIRST_WAIT * (1 - _jitter())
+            backoff = FIRST_WAIT * (1 - _jitter())
     own_turn = Webhook.objects.filter(id=webhook.id, next_turn_at=webhook.next_turn_at)
-    own_turn.update(slot=None, next_turn_at=timezone.now() + rest)
+    own_turn.update(slot=None, next_turn_at=timezone.now() + backoff)
     return True
 
 
 def _take_turn() -> Webhook | None:
     now = timezone.now()
     # A time that far ahead means that the clock was set back.
-    is_free = Q(next_turn_at__lte=now) | Q(next_turn_at__gt=_lapse() + LONGEST_WAIT)
+    is_free = Q(next_turn_at__lte=now) | Q(next_turn_at__gt=_turn_expiry() + LONGEST_WAIT)
     has_work = Exists(Delivery.objects.due().filter(webhook=OuterRef("pk")))
     willing = Webhook.objects.sending().exclude(retry_after__gt=now)
     webhook = willing.filter(is_free, has_work).order_by("next_turn_at").first()
@@ -105,7 +105,7 @@ def _take_turn() -> Webhook | None:
         return None
     Webhook.objects.filter(is_free, slot__isnull=False).update(slot=None)
     unchanged = Webhook.objects.filter(id=webhook.id, next_turn_at=webhook.next_turn_at)
-    webhook.next_turn_at = _lapse()
+    webhook.next_turn_at = _turn_expiry()
     taken = set(Webhook.objects.exclude(slot=None).values_list("slot", flat=True))
     for slot in set(range(SLOTS)) - taken:
         try:
@@ -120,14 +120,14 @@ def _take_turn() -> Webhook | None:
 def _keep_turn(webhook: Webhook) -> bool:
     """Hold the turn for one more attempt, and pick up what an admin changed meanwhile."""
     own_turn = Webhook.objects.filter(id=webhook.id, next_turn_at=webhook.next_turn_at)
-    if not own_turn.sending().update(next_turn_at=(lapse := _lapse())):
+    if not own_turn.sending().update(next_turn_at=(expiry := _turn_expiry())):
         return False
     webhook.refresh_from_db()
-    webhook.next_turn_at = lapse
+    webhook.next_turn_at = expiry
     return not (webhook.paused or webhook.removed)
 
 
-def _lapse() -> datetime:
+def _turn_expiry() -> datetime:
     return timezone.now() + timedelta(seconds=3 * settings.WEBHOOK_TIMEOUT_SECONDS)
 
 
@@ -136,7 +136,7 @@ def _jitter() -> float:
 
 
 def _unchanged(webhook: Webhook) -> WebhookQuerySet:
-    """An answer says nothing of the address that an admin has put in its place meanwhile."""
+    """The webhook, unless its address has changed, since a response is about the old address."""
     return Webhook.objects.filter(
         id=webhook.id,
         address=webhook.address,
@@ -150,7 +150,7 @@ def _pause(webhook: Webhook, reason: str) -> None:
         set_paused(locked, True, SYSTEM, reason=reason)
 
 
-def _note(webhook: Webhook, delivery: Delivery, outcome: Outcome) -> None:
+def _record_attempt(webhook: Webhook, delivery: Delivery, outcome: Outcome) -> None:
     now = timezone.now()
     wait = min(FIRST_WAIT * 2 ** min(delivery.attempts, 20), LONGEST_WAIT) * (1 - _jitter())
     if outcome.retry_after:

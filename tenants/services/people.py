@@ -22,7 +22,7 @@ def create_person(
 ) -> Person:
     """Without a password, the account opens only to an identity that the caller ties to it."""
     person = Person(username=username.strip(), email=email.strip(), time_zone=time_zone)
-    # Of two who want one name at once, the second waits here and then finds it taken.
+    # With two concurrent requests for a name, the second waits for this lock and finds it taken.
     lock_installation()
     if Person.objects.filter(username__iexact=person.username).exists():
         raise Invalid.field("username", f"Someone is called {person.username} already.")

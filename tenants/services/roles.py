@@ -23,16 +23,15 @@ from tenants.services.flags import (
     flag_reading_roles,
 )
 
-# By name, since `tenants` does not import `checkpoints`.
+# Imported by dotted path, since `tenants` may not import `checkpoints`.
 _FOLLOW_ROLES = "checkpoints.administration.services.removal.follow_roles"
 
 
 @service
 def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Actor) -> bool:
-    """Make these the person's roles, and say whether that changed anything.
+    """Make these the person's roles, and return whether that changed anything.
 
-    It asks for no right, raises no flag for a role and would take the last admin's: callers see
-    to those.
+    The caller must check the actor's right, flag any new reading role, and protect the last admin.
     """
     lock_tenant(tenant)
     before, after = person.granted_in(tenant), set(roles)
@@ -75,7 +74,7 @@ def membership_of(person: Person, tenant: Tenant) -> Membership:
 
 
 def is_last_admin(person: Person, tenant: Tenant) -> bool:
-    """Only an answer given under the tenant's lock can be acted on."""
+    """Hold the tenant's lock if you act on the result."""
     return list(people_with(tenant, Role.ADMIN)[:2]) == [person]
 
 

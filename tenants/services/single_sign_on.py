@@ -53,7 +53,7 @@ def may_have_an_account(claims: Claims) -> bool:
 
 
 def why_no_new_account(claims: Claims, invitation: Invitation | None) -> Forbidden | None:
-    """By an invitation, an admin vouches that a namesake is someone else."""
+    """The refusal, if any. An admin's invitation allows an account with a similar name."""
     alike = accounts_like(claims)
     if alike and (invitation is None or invitation.invited_by in alike):
         return Forbidden(
@@ -75,7 +75,7 @@ def why_no_new_account(claims: Claims, invitation: Invitation | None) -> Forbidd
 def accept_sign_in(
     claims: Claims, *, actor: Actor, invitation: Invitation | None = None, said_new: bool = False
 ) -> Person:
-    """The person with this identity, made if there is a place for them, with today's roles."""
+    """Find or create the person with this identity, and update their roles from their groups."""
     mapped, groups = GroupMapping.objects.filter(issuer=claims.issuer), mapped_groups(claims)
     known = Person.objects.filter(issuer=claims.issuer, subject=claims.subject)
     tenants = lock_tenants(
@@ -117,7 +117,8 @@ def create_from(claims: Claims, username: str, *, actor: Actor, time_zone: str =
 
 
 def bind(person: Person, issuer: str, subject: str, *, actor: Actor) -> None:
-    """The password goes, or it would be a way round the provider and its groups."""
+    """Tie the identity to the account, and disable the password, which would bypass the
+    provider."""
     person.issuer, person.subject = issuer, subject
     person.set_unusable_password()
     person.save(update_fields=["issuer", "subject", "password"])

@@ -22,7 +22,7 @@ def create_tenant(slug: str, *, actor: Actor, name: str = "", four_eyes: bool = 
     if not _SLUG.fullmatch(slug):
         message = "Use up to 50 letters, digits, hyphens and underscores, as in retail-bank."
         raise Invalid.field("slug", message)
-    # Of two who want one slug at once, the second waits here and then finds it taken.
+    # With two concurrent requests for a slug, the second waits for this lock and finds it taken.
     lock_installation()
     if Tenant.objects.filter(slug=slug).exists():
         raise Invalid.field("slug", f"The tenant {slug} exists already.")
@@ -39,7 +39,7 @@ def create_tenant(slug: str, *, actor: Actor, name: str = "", four_eyes: bool = 
 
 @service
 def set_four_eyes(tenant: Tenant, on: bool, *, actor: Actor) -> None:
-    """Callers see to the second person that turning it off takes."""
+    """The caller must get a second person's approval before turning four eyes off."""
     content = {"setting": "four eyes", "before": tenant.four_eyes, "after": on}
     tenant.four_eyes = on
     tenant.save(update_fields=["four_eyes"])

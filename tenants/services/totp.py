@@ -33,7 +33,7 @@ _WRONG = "This code is wrong, or was used already. Wait for the app’s next one
 
 
 class SecretsAdapter(DefaultMFAAdapter):
-    """Under the installation's data key, which a rotation of the master key only wraps again."""
+    """Encrypts TOTP secrets with the installation's data key, which survives a key rotation."""
 
     def encrypt(self, text: str) -> str:
         blob = encrypt(installation_stream().key, text.encode(), associated_data=_ASSOCIATED_DATA)
@@ -151,7 +151,7 @@ def recovery_codes_left(person: Person) -> int:
 
 
 def digest_of(authenticator: Authenticator) -> str:
-    """Of the encrypted secret and the marks of spent codes, for verification to compare."""
+    """A hash of the encrypted secret and the used codes, which verification compares."""
     return hashed(json.dumps(authenticator.data, sort_keys=True))
 
 
@@ -171,7 +171,8 @@ def _remove(person: Person, actor: Actor, **content: str) -> None:
 
 
 def _lock(person: Person) -> None:
-    """Of two who send one code at once, the second waits here and then finds it spent."""
+    """With two concurrent uses of a code, the second waits for this lock and finds the code
+    used."""
     lock_installation()
     person.refresh_from_db(fields=["totp_since"])
 

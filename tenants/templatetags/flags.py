@@ -7,5 +7,5 @@ register = template.Library()
 
 @register.simple_tag
 def unseen_flags(tenant: Tenant, person: Person) -> int:
-    """People need no telling of what they did themselves."""
+    """The number of unseen flags, leaving out those that the person raised."""
     return tenant.flags.filter(seen_at=None).exclude(raiser_id=person.id).count()

@@ -12,7 +12,6 @@ _EYE = "M1.5 8C3 5.2 5.2 3.75 8 3.75S13 5.2 14.5 8C13 10.8 10.8 12.25 8 12.25S3 
 _PATHS = {
     "agent": "M3 5.5h10v7.5H3zM8 5.5v-3M6 8.5v1M10 8.5v1M1 8.5v2M15 8.5v2",
     "alert": "M8 2.25 1.75 13.25h12.5zM8 6.5v3M8 11.4v.1",
-    "arrow-left": "M13 8H3M7 4 3 8l4 4",
     "arrow-right": "M3 8h10M9 4l4 4-4 4",
     "bolt": "M9 1.75 3.5 9H8l-1 5.25L12.5 7H8z",
     "chart": "M2 13.5h12M4 11V8M8 11V3M12 11V6",
@@ -21,7 +20,6 @@ _PATHS = {
     "chevron-down": "m4 6 4 4 4-4",
     "chevron-left": "M10 4 6 8l4 4",
     "chevron-right": "m6 4 4 4-4 4",
-    "chevron-up": "m4 10 4-4 4 4",
     "circle": _RING,
     "clock": _RING + "M8 4.75V8l2.25 1.5",
     "compare": "M2 3h12v10H2zM8 3v10",

@@ -102,6 +102,6 @@ class Bank:
         self._do(approve_job(job, actor=self.first, resume=resume))
 
     def _do(self, job: Job) -> None:
-        """No Celery worker lives in the past, so its task is called here."""
+        """Call the job's task directly, since a Celery worker would not share the fake clock."""
         self.clock.pause()
         run_job(str(job.id))

@@ -23,8 +23,8 @@ from waypost.demo.scripts import Case, Outcome, Record, Saved, Script
 FIRST_STAGE = "received"
 
 
-class _Leave(Exception):
-    """The worker goes, and the run stays as it is."""
+class _StopWorking(Exception):
+    """Ends the worker's turn, and leaves the run as it is."""
 
 
 @dataclass(frozen=True)
@@ -63,16 +63,16 @@ class Worker:
             tags=dump({"customer": customer, "case": case.reference}),
             label=self.script.first_label,
         )
-        _Shift(self, resumption).work()
+        _LeasedRun(self, resumption).work()
         return resumption.run
 
     def carry_on(self, run: Run, *, if_ready: bool = False) -> None:
-        _Shift(self, self._resume(run, if_ready=if_ready)).work()
+        _LeasedRun(self, self._resume(run, if_ready=if_ready)).work()
 
     def call_off(self, run: Run, why: str) -> None:
         """Withdraw what the run asked for, and end it."""
         withdraw_review(run.reviews.pending().get(), actor=self.key)
-        _Shift(self, self._resume(run)).end_early(why)
+        _LeasedRun(self, self._resume(run)).end_early(why)
 
     def _resume(self, run: Run, *, if_ready: bool = False) -> Resumption:
         return resume_run(
@@ -80,8 +80,8 @@ class Worker:
         )
 
 
-class _Shift:
-    """One worker's time on one run, under one lease."""
+class _LeasedRun:
+    """One worker's work on one run, under one lease."""
 
     def __init__(self, worker: Worker, resumption: Resumption) -> None:
         assert resumption.head is not None
@@ -96,7 +96,7 @@ class _Shift:
 
     def work(self) -> None:
         mishap = self.worker.mishap
-        with suppress(_Leave):
+        with suppress(_StopWorking):
             for step in self.steps[len(self.statuses) :]:
                 self.worker.pause()
                 if step.stage == mishap.before:
@@ -131,9 +131,9 @@ class _Shift:
                 summary=summary,
             )
         except Refusal as refusal:
-            return self._take_no(refusal, params)
+            return self._handle_refusal(refusal, params)
         if claim.status == "waiting" or (claim.status, name) == ("go", self.worker.mishap.during):
-            raise _Leave
+            raise _StopWorking
         if claim.status == "done":
             return _outcome(claim.action)
         self.worker.pause()
@@ -149,10 +149,10 @@ class _Shift:
             lease=self.lease,
         )
         if review.status == Review.Status.PENDING:
-            raise _Leave
+            raise _StopWorking
         return review.decisions.latest("position").answer or "Approved without an answer."
 
-    def _take_no(self, refusal: Refusal, params: Record) -> Outcome:
+    def _handle_refusal(self, refusal: Refusal, params: Record) -> Outcome:
         match refusal.code:
             case "action_rejected":
                 report = {"status": "rejected", "reason": refusal.extra["reason"]}
@@ -164,7 +164,7 @@ class _Shift:
                 earlier = self.run.actions.get(id=refusal.extra["action_id"])
                 if earlier.status == Action.Status.DONE:
                     return _outcome(earlier)
-                raise _Leave from None
+                raise _StopWorking from None
         raise refusal
 
     def _save(self, saved: Saved, stage: str) -> None:

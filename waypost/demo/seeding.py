@@ -15,7 +15,7 @@ _FOUNDED = timedelta(days=400)
 def seed() -> Bank:
     """Put the whole demo into the current database, or nothing.
 
-    An entry's time is under its MAC, so the past is made by setting this process's clock back.
+    An entry's MAC covers its time, so old entries are made by setting this process's clock back.
     """
     now = timezone.now()
     with time_machine.travel(now - _FOUNDED) as traveller:

@@ -10,7 +10,10 @@ _BUSY_WITHIN_SECONDS = 1
 
 
 def trust_if_busy(**signal: Any) -> None:
-    """A server that has gone leaves something to read. Only an idle link is cut without a word."""
+    """Skip the health check if the connection was just used and its socket has nothing to read.
+
+    A server that shuts down makes the socket readable. Only idle connections are dropped silently.
+    """
     database: Any = connections[DEFAULT_DB_ALIAS]
     before, database.requested_at = getattr(database, "requested_at", 0), time.monotonic()
     if database.vendor != "postgresql" or not database.connection or database.connection.closed:

@@ -1,4 +1,4 @@
-"""What Django itself refuses or trips over: a problem document for the API, and else a page."""
+"""Django's 400 and 500 handlers: a problem document for the API, and otherwise an error page."""
 
 import logging
 import sys

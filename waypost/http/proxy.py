@@ -27,7 +27,7 @@ def forwarded(get_response: Handler) -> Handler:
 
 
 def _client(address: Ip, forwarded_for: str) -> Ip:
-    """Each proxy appends whom it heard from. Left of the first stranger, anyone could write."""
+    """Read the header from the right, up to the first untrusted address. The rest can be forged."""
     for hop in reversed(forwarded_for.split(",")):
         if not _is_proxy(address) or not (earlier := _read(hop.strip())):
             break

@@ -1,4 +1,4 @@
-"""Keep one of a web process's threads free, so that `/healthz` answers whatever the rest await."""
+"""Keep one of a web process's threads free, so that `/healthz` answers when the others block."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ STUCK_AFTER_SECONDS = 5
 
 
 def keep_one_free(get_response: Handler) -> Handler:
-    """The last thread waits for another to finish. If none does, it turns the queue away."""
+    """Requests wait for a free slot, and get `Overloaded` if none frees up in time."""
     slots, last_begun = threading.Semaphore(WEB_THREADS - 1), time.monotonic()
 
     def seconds_left() -> float:

@@ -1,4 +1,4 @@
-"""Workers and beat each leave the time in the cache, so that either shows without the other."""
+"""Workers and beat each write a timestamp to the cache, so that each can be checked separately."""
 
 import threading
 import time

@@ -13,10 +13,10 @@ from tenants.request_ids import request_id
 
 _LEFT_OUT = "[left out]"
 _OWN_PACKAGES = {"audit", "checkpoints", "records", "tenants", "waypost"}
-# These see only the names of tasks and the ids of jobs, until a task raises.
-_CARRIERS = {"celery", "kombu"}
+# These libraries log only task names and job ids, unless a task raises.
+_TASK_PACKAGES = {"celery", "kombu"}
 _SAFE_TASK_FIELDS = {"description", "id", "name"}
-# Their messages name a row, a seal or a server.
+# These exceptions' messages name only a row, a seal or a server, so they may be logged.
 _SAFE_EXCEPTIONS = {
     "audit.keys.encryption.Damaged",
     "audit.installation.CannotServe",
@@ -46,7 +46,7 @@ class JsonFormatter(logging.Formatter):
 
 def _message(record: logging.LogRecord) -> str:
     package = record.name.partition(".")[0]
-    if package not in _OWN_PACKAGES | _CARRIERS:
+    if package not in _OWN_PACKAGES | _TASK_PACKAGES:
         return f"{_LEFT_OUT} See {record.pathname}, line {record.lineno}."
     template, values = str(_without_text(record.msg)), record.args
     if isinstance(values, Mapping):

@@ -14,7 +14,7 @@ def status(request: HttpRequest) -> HttpResponse:
     view_as_operator("the status of the installation", actor=signed_in(request))
     parts = check_parts()
     if parts["disk"].state is State.WORKING:
-        # It is only that of the node that answers, so it would vouch for too much.
+        # Only this node's disk was checked, so "Working" would mislead about the other nodes.
         del parts["disk"]
     context = {
         "parts": parts,

@@ -17,7 +17,7 @@ BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, float("inf"))
 
 # The labels, then the sum of the seconds, then how many requests fell into each bucket.
 _RECORD = struct.Struct(f"200s{1 + len(BUCKETS)}d")
-# Taken at the start, so that the answers that a full disk causes can still be counted.
+# Disk space is reserved at the start, so that requests are still counted when the disk is full.
 _RESERVED = bytes(256 * _RECORD.size)
 
 

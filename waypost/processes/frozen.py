@@ -19,7 +19,8 @@ class LockWatch:
         self._looks: Counter[tuple[int, str]] = Counter()
 
     def look(self) -> list[int]:
-        """Call this once a second. Returns each holder once, when it has not run for too long."""
+        """Call this once a second. Returns the ids of lock holders that just reached the idle
+        limit."""
         seen = [(pid, _processor_time(pid)) for pid in self._holders()]
         self._looks = Counter({each: self._looks[each] + 1 for each in seen})
         return [pid for (pid, _), looks in self._looks.items() if looks == STILL_SECONDS]

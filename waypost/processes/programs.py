@@ -20,8 +20,8 @@ COUNTS_FOLDER = "_WAYPOST_COUNTS_FOLDER"
 _MALLOC = {
     # glibc would give each thread a heap, and each heap would keep the room of its largest state.
     "MALLOC_ARENA_MAX": "1",
-    # Room for states of a few MiB is used again, since fresh pages cost more than the copying.
-    # That of larger ones goes back to the system at once.
+    # Reuse the memory of states of a few MiB, since fresh pages are slow. The memory of larger
+    # states goes back to the system at once.
     "MALLOC_MMAP_THRESHOLD_": str(4 * 1024 * 1024),
     "MALLOC_TRIM_THRESHOLD_": str(64 * 1024 * 1024),
 }
@@ -39,11 +39,11 @@ class Program:
 
     @property
     def environment(self) -> dict[str, str]:
-        """It imports exactly the code that this process runs."""
+        """PYTHONPATH is passed on, so that the program imports the same code as this process."""
         return {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **self.variables}
 
     def take_over(self) -> NoReturn:
-        """Become the program, so that a service manager's signals reach it directly."""
+        """Replace this process with the program, so that a service manager's signals reach it."""
         environment = self.environment
         if not environment.get("WAYPOST_LOG_LEVEL", "").strip():
             environment["WAYPOST_LOG_LEVEL"] = "info"

@@ -35,7 +35,7 @@ class Command(RefusingCommand):
                 self.stdout.flush()
                 position, is_news = batch.cursor, is_news or batch.is_news
                 if cursor_file:
-                    _keep(position, cursor_file)
+                    _save_cursor(position, cursor_file)
         except OSError as error:
             raise CommandError(f"{error.filename or 'The output'}: {error.strerror}.") from None
         finally:
@@ -44,8 +44,8 @@ class Command(RefusingCommand):
                 log_feed_read(stream, position, actor=COMMAND_LINE)
 
 
-def _keep(cursor: Cursor, path: Path) -> None:
-    """Only after its lines are out, and all at once: a crash may repeat lines, never lose any."""
+def _save_cursor(cursor: Cursor, path: Path) -> None:
+    """Save atomically, after the lines are printed, so a crash may repeat lines but loses none."""
     draft = path.with_name(f"{path.name}.new")
     draft.write_text(f"{cursor}\n")
     draft.replace(path)

@@ -1,4 +1,4 @@
-"""It has the name of Django's own command in order to replace that one, which logs nothing."""
+"""Overrides Django's `changepassword` command, which would log nothing."""
 
 import sys
 from argparse import ArgumentParser

@@ -77,7 +77,7 @@ def first_run(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def _welcome(request: HttpRequest, made: FirstRun) -> HttpResponse:
-    """The answer to the POST itself, since a redirect would mean storing the key somewhere."""
+    """Render in response to the POST, since a redirect would mean storing the key somewhere."""
     request.session.pop(FIRST_PERSON, None)
     get_adapter(request).login(request, made.person)
     choose_tenant(request)

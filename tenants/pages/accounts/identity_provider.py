@@ -28,8 +28,8 @@ BAD_ANSWERS = (
 _LOGOUT_EVENT = "http://schemas.openid.net/event/backchannel-logout"
 # Not every provider gives a logout token an expiry.
 _LOGOUT_VALID_SECONDS = 600
-# It is tried first from then on, so that the provider does not see a failure at every sign-in.
-_way_that_worked: dict[Provider, str] = {}
+# The authentication method that last worked is tried first, to avoid a failure at every sign-in.
+_working_auth_method: dict[Provider, str] = {}
 
 
 def require_provider() -> Provider:
@@ -55,10 +55,10 @@ class Connection(OpenIDConnectOAuth2Adapter):
         }
         refused: dict[str, str] = {}
         with get_adapter().get_requests_session() as session:
-            for way, fields, auth in self._ways_to_authenticate(provider):
+            for way, fields, auth in self._auth_methods(provider):
                 answer = session.post(self.access_token_url, data=form | fields, auth=auth)
                 if answer.ok:
-                    _way_that_worked[provider] = way
+                    _working_auth_method[provider] = way
                     self.did_fetch_access_token = True
                     return answer.json()
                 refused[way] = _refusal_in(answer, provider.client_secret, form["code"])
@@ -67,7 +67,7 @@ class Connection(OpenIDConnectOAuth2Adapter):
         said = "; ".join(f"{way} with {refusal}" for way, refusal in refused.items())
         raise BadAnswer(f"the token endpoint answered {said}")
 
-    def _ways_to_authenticate(
+    def _auth_methods(
         self, provider: Provider
     ) -> list[tuple[str, dict[str, str], tuple[bytes, bytes] | None]]:
         name, secret = provider.client_id, provider.client_secret
@@ -80,7 +80,7 @@ class Connection(OpenIDConnectOAuth2Adapter):
         if (plain := (name.encode(), secret.encode())) != encoded:
             ways.append(("client_secret_basic unencoded", {}, plain))
         listed = self.openid_config.get("token_endpoint_auth_methods_supported")
-        offered, known = listed or ["client_secret_basic"], _way_that_worked.get(provider)
+        offered, known = listed or ["client_secret_basic"], _working_auth_method.get(provider)
         return sorted(ways, key=lambda way: (way[0] != known, way[0].split()[0] not in offered))
 
     def complete_login(
@@ -98,7 +98,7 @@ class Connection(OpenIDConnectOAuth2Adapter):
         return bool(listed) and "auth_time" not in listed
 
     def subject_signed_out(self, logout_token: str) -> str:
-        """Anyone can send one of these, so unlike an ID token it counts only by its signature."""
+        """Return a logout token's subject. Anyone can post one, so its signature is verified."""
         key_id = jwt.get_unverified_header(logout_token).get("kid")
         with get_adapter().get_requests_session() as session:
             answer = session.get(self.openid_config["jwks_uri"])
@@ -131,7 +131,7 @@ def _refusal_in(answer: requests.Response, *secrets: str) -> str:
 
 
 def refusal_in_callback(request: HttpRequest) -> str:
-    """These came through the browser, so nothing but the shape of a code is repeated."""
+    """Describe the callback's error. Its parameters are untrusted, so only error codes are kept."""
     error = request.GET.get("error", "")
     numbers = re.findall(r"\bAADSTS\d{1,8}\b", request.GET.get("error_description", ""))[:1]
     code = error if re.fullmatch(r"[a-z_]{1,40}", error) else "no code"

@@ -106,7 +106,7 @@ def link_page(request: HttpRequest) -> HttpResponse:
         form.initial["username"] = person.username
     if form.is_valid():
         with form.showing_refusals(request):
-            other = _proven(request, form.cleaned_data, own)
+            other = _check_credentials(request, form.cleaned_data, own)
             return finish(request, claims, other, own, wanted)
     context: dict[str, object] = {"form": form, "own": own, "claims": claims, "wanted": wanted}
     if claims and not own:
@@ -118,26 +118,26 @@ def finish(
     request: HttpRequest,
     claims: Claims | None,
     account: Person,
-    double: Person | None = None,
+    duplicate: Person | None = None,
     wanted: str = "",
 ) -> HttpResponse:
-    """Everything that opens the account, and its double if it has one, has been proven."""
-    held = _roles_of(account, double)
+    """Link or merge the accounts. The caller has checked every credential of both."""
+    held = _roles_of(account, duplicate)
     if claims:
         person = linking.link(claims, actor=account)
         way = f"From now on you sign in with {require_provider().name}."
     else:
-        assert double is not None
-        person = linking.merge(double, actor=account)
+        assert duplicate is not None
+        person = linking.merge(duplicate, actor=account)
         way = "Sign in with that name and its password."
     request.session.pop(_WAITING, None)
     get_adapter(request).login(request, person)
     note_code_passed(request, person)
-    merged = f"Your accounts are now one, called {person.username}. " if double else ""
+    merged = f"Your accounts are now one, called {person.username}. " if duplicate else ""
     messages.success(request, merged + way)
     if lost := ", ".join(sorted(held - _roles_of(person))):
         messages.warning(request, f"You no longer hold: {lost}. Ask another admin if you need to.")
-    return redirect("profile" if double or not wanted else wanted)
+    return redirect("profile" if duplicate or not wanted else wanted)
 
 
 def check_password(
@@ -156,8 +156,8 @@ def check_password(
         raise Invalid({field: error.messages}) from None
 
 
-def _proven(request: HttpRequest, typed: dict[str, str], own: Person | None) -> Person:
-    """Passwords come first, since a code is spent by being checked."""
+def _check_credentials(request: HttpRequest, typed: dict[str, str], own: Person | None) -> Person:
+    """Check passwords before codes, since checking a code uses it up."""
     other = check_password(request, typed["username"], typed["password"])
     if other == own:
         raise Invalid.field("username", "This is the account that you came with. Name the other.")

@@ -1,4 +1,4 @@
-"""When a sign-in stops counting, for pages and for the API by cookie."""
+"""End sessions that are idle, revoked or incomplete, for pages and for API calls by cookie."""
 
 import time
 from collections.abc import Callable
@@ -18,8 +18,8 @@ _SIGNED_IN_AT = "signed_in_at"
 _ACTIVE_AT = "active_at"
 _CODE_PASSED = "code_passed"
 # Activity is noted this often within one timeout, so most requests write nothing.
-_NOTES = 15
-# Only at a sign-in does the provider say whether someone is still there, and in which groups.
+_WRITES_PER_TIMEOUT = 15
+# Sessions are this short because the provider reports a person's groups only at sign-in.
 _PROVIDER_HOURS = 12
 
 
@@ -38,7 +38,7 @@ def note_code_passed(request: HttpRequest, person: Person) -> None:
 
 
 @receiver(auth.user_logged_in)
-def _start_the_clock(request: HttpRequest, user: Person, **signal: Any) -> None:
+def _start_session_timers(request: HttpRequest, user: Person, **signal: Any) -> None:
     request.session[_ACTIVE_AT] = request.session[_SIGNED_IN_AT] = time.time()
     request.session.pop(WAS_IDLE, None)
     request.session.pop(WAS_ENDED, None)
@@ -53,17 +53,17 @@ def _guard(request: HttpRequest, person: Person) -> None:
     elif _skipped_a_step(request, person):
         auth.logout(request)
         record_sign_out(actor=person)
-    elif why := _why_the_providers_word_ended(request, person):
+    elif why := _why_sso_session_ended(request, person):
         auth.logout(request)
         request.session[WAS_ENDED] = why
         record_sign_out(actor=person)
     else:
         person.owes_code = not person.totp_since
-        if idle >= limit / _NOTES and request.headers.get("X-Poll") != "1":
+        if idle >= limit / _WRITES_PER_TIMEOUT and request.headers.get("X-Poll") != "1":
             request.session[_ACTIVE_AT] = time.time()
 
 
-def _why_the_providers_word_ended(request: HttpRequest, person: Person) -> str:
+def _why_sso_session_ended(request: HttpRequest, person: Person) -> str:
     began = request.session.get(_SIGNED_IN_AT, 0)
     if person.sessions_ended_at and began < person.sessions_ended_at.timestamp():
         return "Your session at the identity provider has ended."

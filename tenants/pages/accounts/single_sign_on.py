@@ -52,7 +52,7 @@ _FRESH_SECONDS = _MAX_AGE_SECONDS + CLOCK_SKEW_SECONDS
 
 class ProviderAdapter(DefaultSocialAccountAdapter):
     def list_apps(self, request: HttpRequest, *args: Any, **kwargs: Any) -> list[SocialApp]:
-        """From the environment alone, so that no row in the database can add a provider."""
+        """Read only the settings, so that no row in the database can add a provider."""
         if not (provider := settings.OIDC):
             return []
         app = SocialApp(
@@ -73,7 +73,7 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
         """allauth's draft of an account is never saved."""
 
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> NoReturn:
-        """Always answers, so that allauth neither matches nor makes an account."""
+        """Always raises a response, so that allauth neither matches nor creates an account."""
         said, state = sociallogin.account.extra_data, sociallogin.state
         if said["id_token"].get("nonce") != state["nonce"]:
             raise BadAnswer("the ID token lacks the nonce that was sent")
@@ -97,9 +97,10 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
 @never_cache
 @require_GET
 def start(request: HttpRequest) -> HttpResponse:
-    """Reached by a link: a form's redirects must all be in the CSP, and a provider's are many."""
+    """This is a GET, since the CSP's `form-action` would block a provider's redirects after a
+    POST."""
     merging = "merge" in request.GET
-    # Whoever finds an idle desk must not get in on the provider's own session.
+    # After an idle timeout, the provider's own session must not sign a passer-by back in.
     fresh = merging or "again" in request.GET or WAS_IDLE in request.session
     return _to_provider(
         request, fresh=fresh, next_url=get_next_redirect_url(request), merging=merging
@@ -211,7 +212,7 @@ def _answer(request: HttpRequest, claims: Claims, state: dict[str, Any]) -> Http
 
 
 def _why_not_fresh(request: HttpRequest, claims: Claims, asked_at: float) -> str:
-    """The browser carried the demand, and could have dropped it. Only the ID token shows that."""
+    """Check `auth_time` in the ID token, since the browser could have dropped `max_age`."""
     if claims.auth_time is None:
         if Connection(request).lacks_auth_time:
             return ""
@@ -222,7 +223,7 @@ def _why_not_fresh(request: HttpRequest, claims: Claims, asked_at: float) -> str
 
 
 def _opened_an_earlier_session(claims: Claims, person: Person) -> bool:
-    """Or signing out, closing the tab or deleting a cookie would be a way round the timeout."""
+    """Whether this provider login was used before. Reusing it would bypass the idle timeout."""
     if claims.auth_time is None or person.last_login is None:
         return False
     was_used = claims.auth_time < person.last_login.timestamp() + CLOCK_SKEW_SECONDS

@@ -104,7 +104,7 @@ def _manage(request: HttpRequest, form: CodeForm) -> HttpResponse:
 
 
 def _show(request: HttpRequest, codes: list[str]) -> HttpResponse:
-    """The answer to the POST itself, so that no address shows the codes a second time."""
+    """Render in response to the POST, so that no URL shows the codes a second time."""
     context = {
         "codes": "\n".join("-".join(wrap(code, 4)) for code in codes),
         "onward": get_next_redirect_url(request) or "/",

@@ -42,7 +42,7 @@ class RevokeForm(PageForm):
 
 
 def show_key(request: HttpRequest, agent: Agent, key: str, user_id: str | None) -> HttpResponse:
-    """The answer to the POST itself, since a redirect would mean storing the key somewhere."""
+    """Render in response to the POST, since a redirect would mean storing the key somewhere."""
     lacking = [tool for tool in (Tool.SAVE, Tool.RESTORE) if tool not in agent.role.tools]
     context = {"agent": agent, "key": key, "lacking": lacking, **examples(key, user_id)}
     return render(request, "admin/new_key.html", context)

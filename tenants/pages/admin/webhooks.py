@@ -105,7 +105,7 @@ def _show_form(
 
 
 def _show_secret(request: HttpRequest, webhook: Webhook) -> HttpResponse:
-    """In the answer itself: a redirect would have to leave the secret in the session."""
+    """Render in response to the POST, since a redirect would leave the secret in the session."""
     return render(request, "webhooks/secret.html", {"webhook": webhook})
 
 

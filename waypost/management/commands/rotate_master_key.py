@@ -49,7 +49,7 @@ class Command(RefusingCommand):
 
 
 def _generate() -> None:
-    """Run again after a crash, it goes on with the key that it added then."""
+    """Add a new key, unless an earlier, interrupted run of this command already added one."""
     keys, installation = settings.MASTER_KEYS, Installation.current()
     if keys.file is None:
         raise CommandError("--generate needs a key file. Add the new key to WAYPOST_MASTER_KEY.")

@@ -15,7 +15,7 @@ from waypost.processes import programs
 from waypost.processes.address import add_address_options, take_address
 from waypost.processes.supervisor import Supervisor
 
-# Whatever could lead the demo to a real database, broker, key, provider or receiver.
+# The demo ignores these variables, which could point it at a real database or other service.
 NOT_FOR_THE_DEMO = (
     "CELERY_BROKER_URL",
     "DATABASE_URL",
