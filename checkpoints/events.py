@@ -1,27 +1,50 @@
-from django.db import models
+from enum import StrEnum
+from typing import Any, Self
 
 
-class Event(models.TextChoices):
-    """Each event with its sentence, which follows the actor's name and draws on the content."""
+class Event(StrEnum):
+    """Each event's stored name and sentence. With an icon, it has a row of its own on timelines.
+
+    The sentence follows the actor's name on the Log page, and draws on the entry's content.
+    """
+
+    label: str
+    icon: str
+    tone: str
+
+    def __new__(cls, name: str, label: str = "", icon: str = "", tone: str = "") -> Self:
+        event = str.__new__(cls, name)
+        event._value_, event.label, event.icon, event.tone = name, label, icon, tone
+        return event
+
+    def heading(self, facts: dict[str, Any]) -> str:
+        """The sentence for a run's own pages, without "the run" or the details after a colon."""
+        words = self.label.replace(" the run", "").partition(": ")[0]
+        return (words[0].upper() + words[1:]).format_map(facts)
 
     RUN_STARTED = "run.started", "started the run"
-    RUN_RESUMED = "run.resumed", "resumed the run at checkpoint {seq}"
-    RUN_FINISHED = "run.finished", "finished the run"
-    RUN_FAILED = "run.failed", "reported that the run failed"
-    RUN_RETRIED = "run.retried", "retried the run from checkpoint {seq}"
-    RUN_STOPPED = "run.stopped", "stopped the run at checkpoint {seq}"
-    RUN_PAUSED = "run.paused", "paused at {node} for input, with no review: {prompt}"
-    RUN_WOKEN = "run.woken", "marked the run ready for a worker"
-    RUN_RECOVERED = "run.recovered", "recovered the run from a backup, at checkpoint {seq}"
-    STOP_LIFTED = "run.stop_lifted", "let the stopped run go on, as a person had after the backup"
-    RUN_FORKED = "run.forked", "forked the run at checkpoint {seq}"
-    FAILURE_DISMISSED = "run.failure_dismissed", "left the run failed"
-    RUN_RESTRICTED = "run.restricted", "restricted the run, and gave access to {people}"
-    ACCESS_GRANTED = "run.access_granted", "gave {people} access to the restricted run"
+    RUN_RESUMED = "run.resumed", "resumed the run at checkpoint {seq}", "play"
+    RUN_FINISHED = "run.finished", "finished the run", "flag", "success"
+    RUN_FAILED = "run.failed", "reported the run as failed", "x", "danger"
+    RUN_RETRIED = "run.retried", "retried the run from checkpoint {seq}", "retry"
+    RUN_STOPPED = "run.stopped", "stopped the run at checkpoint {seq}", "stop", "danger"
+    RUN_PAUSED = "run.paused", "paused at {node} for input, with no review: {prompt}", "pause"
+    RUN_WOKEN = "run.woken", "marked the run ready for a worker", "play"
+    RUN_RECOVERED = (
+        "run.recovered",
+        "recovered the run from a backup at checkpoint {seq}; any later steps are lost",
+        "alert",
+        "warning",
+    )
+    STOP_LIFTED = "run.stop_lifted", "lifted the stop, as a person had after the backup", "play"
+    RUN_FORKED = "run.forked", "forked the run at checkpoint {seq}", "fork"
+    FAILURE_DISMISSED = "run.failure_dismissed", "left the run failed", "minus"
+    RUN_RESTRICTED = "run.restricted", "restricted the run to {people}", "lock"
+    ACCESS_GRANTED = "run.access_granted", "gave {people} access to the restricted run", "key"
     ACCESS_ENDED = "run.access_ended", "ended {username}’s access to the restricted run"
-    NOTE_ADDED = "run.note_added", "added a note"
-    REFERENCE_ADDED = "run.reference_added", "added the {name} {value} to the run"
-    ROLLBACK_ASKED = "run.rollback_asked", "asked for a rollback to checkpoint {seq}"
+    NOTE_ADDED = "run.note_added", "added a note", "message", "accent"
+    REFERENCE_ADDED = "run.reference_added", "filed the run under the {name} {value}", "plus"
+    ROLLBACK_ASKED = "run.rollback_asked", "asked for a rollback to checkpoint {seq}", "undo"
 
     CHECKPOINT_SAVED = "checkpoint.saved", "saved checkpoint {seq}"
     CHECKPOINT_RESTORED = "checkpoint.restored", "restored checkpoint {source_seq} as {seq}"
@@ -31,29 +54,52 @@ class Event(models.TextChoices):
 
     ACTION_CLAIMED = "action.claimed", "claimed the action {name}"
     ACTION_RELEASED = "action.released", "picked up the action {name}"
-    ACTION_DONE = "action.done", "recorded that the action {name} was done"
-    ACTION_FAILED = "action.failed", "recorded that the action {name} did not happen"
-    ACTION_VOIDED = "action.voided", "voided the unused approval of the action {name}: {why}"
-    ACTION_REPLAYED = "action.replayed", "got the recorded result of the action {name}"
+    ACTION_DONE = "action.done", "recorded the action {name} as done", "check", "success"
+    ACTION_FAILED = "action.failed", "recorded that the action {name} did not happen", "x", "danger"
+    ACTION_VOIDED = (
+        "action.voided",
+        "voided the unused approval of the action {name}: {why}",
+        "minus",
+    )
+    ACTION_REPLAYED = "action.replayed", "got the recorded result of the action {name}", "copy"
     KEY_BOUND = "action.key_bound", "claimed the action {name} again, after going back past it"
     ACTION_DRY_RUN = "action.dry_run", "would have done the action {name}, were this not a fork"
-    ACTION_DISPUTED = "action.disputed", "reported a different result for the action {name}"
-    ACTION_CONFIRMED = "action.confirmed", "confirmed the outcome of the action {name}"
-    DISPUTE_SETTLED = "action.dispute_settled", "settled the dispute about the action {name}"
-    DISPUTE_DISMISSED = "action.dispute_dismissed", "looked into the two results of {name}"
+    ACTION_DISPUTED = (
+        "action.disputed",
+        "reported a different result for the action {name}",
+        "alert",
+        "danger",
+    )
+    ACTION_CONFIRMED = "action.confirmed", "confirmed the outcome of the action {name}", "check"
+    DISPUTE_SETTLED = (
+        "action.dispute_settled",
+        "settled the dispute about the action {name}",
+        "check",
+    )
+    DISPUTE_DISMISSED = "action.dispute_dismissed", "looked into the two results of {name}", "check"
 
-    REVIEW_ASKED = "review.asked", "asked for a review of {about}"
-    REVIEW_APPROVED = "review.approved", "approved {about}"
-    REVIEW_EDITED = "review.edited", "approved {about} with changed parameters"
-    REVIEW_REJECTED = "review.rejected", "rejected {about}"
-    REJECTED_AGAIN = "review.rejected_again", "rejected {about}, as a person had after the backup"
-    REVIEW_ANSWERED = "review.answered", "answered the agent's question"
-    REVIEW_WITHDRAWN = "review.withdrawn", "withdrew the review of {about}"
-    REVIEW_VOIDED = "review.voided", "voided the review of {about}: {why}"
-    REVIEW_REOPENED = "review.reopened", "reopened the review of {about}: {why}"
+    REVIEW_ASKED = "review.asked", "asked for a review of {about}", "pause", "warning"
+    REVIEW_APPROVED = "review.approved", "approved {about}", "check", "success"
+    REVIEW_EDITED = "review.edited", "edited and approved {about}", "edit", "success"
+    REVIEW_REJECTED = "review.rejected", "rejected {about}", "x", "danger"
+    REJECTED_AGAIN = (
+        "review.rejected_again",
+        "rejected {about}, as a person had after the backup",
+        "x",
+        "danger",
+    )
+    REVIEW_ANSWERED = "review.answered", "answered the agent's question", "message", "success"
+    REVIEW_WITHDRAWN = "review.withdrawn", "withdrew the review of {about}", "minus"
+    REVIEW_VOIDED = "review.voided", "voided the review of {about}: {why}", "minus"
+    REVIEW_REOPENED = "review.reopened", "reopened the review of {about}: {why}", "pause", "warning"
     REVIEW_TAKEN = "review.taken", "took the review of {about}"
     REVIEW_RETURNED = "review.returned", "put the review of {about} back in the queue"
-    REVIEW_ESCALATED = "review.escalated", "escalated the overdue review of {about}"
+    REVIEW_ESCALATED = (
+        "review.escalated",
+        "escalated the overdue review of {about}",
+        "clock",
+        "warning",
+    )
 
     POLICY_CHANGED = "policy.changed", "put version {version} of the policy in force"
 

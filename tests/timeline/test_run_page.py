@@ -31,7 +31,7 @@ def test_a_run_tells_its_story_in_order(agent, run, reviewer, colleague, set_pol
         *("reviewer-1 approved the resume", "monitor became block at checkpoint 5, after a roll"),
         *("Signals", "Step: 1 became 2", "Draft Superseded"),
         *("Rolled back to checkpoint 2 by reviewer-2", "“Out of date”", "State of checkpoint 2"),
-        *("Resume approved by reviewer-1", "Resumed at checkpoint 4", "Changed course"),
+        *("Approved the resume by reviewer-1", "Resumed at checkpoint 4", "Changed course"),
         *("“Agreed”", "Asked", "Approved", "by reviewer-1", "Picked up", "result: blocked"),
         *("No approval needed", "Finished by fraud-triage", "1 of 2 done"),
     )

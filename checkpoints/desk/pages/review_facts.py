@@ -37,14 +37,6 @@ _LOOKS = {
     Decision.Kind.REJECT: ("Rejected", "x-circle", "danger"),
     Decision.Kind.RESPOND: ("Answered", "message", "success"),
 }
-_EARLIER = {
-    Event.REVIEW_APPROVED: ("Approved {about}", "check-circle", "success"),
-    Event.REVIEW_EDITED: ("Edited and approved {about}", "edit", "success"),
-    Event.REVIEW_REJECTED: ("Rejected {about}", "x-circle", "danger"),
-    Event.REVIEW_ANSWERED: ("Answered a question", "message", "success"),
-    Event.ROLLBACK_ASKED: ("Rolled back to checkpoint {seq}", "undo", ""),
-    Event.RUN_STOPPED: ("Stopped the run at checkpoint {seq}", "stop", "danger"),
-}
 
 
 class Point(NamedTuple):
@@ -176,13 +168,13 @@ def _why_outdated(decision: Decision, review: Review) -> str:
 
 
 def earlier_point(entry: Entry, lens: Lens) -> Point:
-    words, icon, tone = _EARLIER[Event(entry.event)]
+    event = Event(entry.event)
     reason, answer = (
         cut(lens.text(entry.content.get(name, "")), _LONGEST_EARLIER_REASON)
         for name in ("reason", "answer")
     )
-    words = lens.text(words.format_map(entry.content))
-    return Point(words, icon, tone, entry.actor_name, entry.at, reason, answer)
+    words = lens.text(event.heading(entry.content))
+    return Point(words, event.icon, event.tone, entry.actor_name, entry.at, reason, answer)
 
 
 def voiding_point(entry: Entry, lens: Lens) -> Point:

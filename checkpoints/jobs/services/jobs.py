@@ -37,7 +37,6 @@ def start_job(job: Job, *, awaits_approval: bool, items: Iterable[JobItem] = ())
     row = columns(job, "tenant_id", "kind", "task", "status", "created_at", "item_plan_sha256")
     content = {"request_sha256": json_limits.sha256(job.request), "reason": job.reason}
     log_job(job, Event.JOB_ASKED, actor=job.asked_by, row=row, **content)
-    announce_job(job, Topic.JOB_ASKED)
     if not awaits_approval:
         send_job(job)
     return job
@@ -59,7 +58,6 @@ def approve_job(job: Job, *, actor: Caller, resume: bool = False) -> Job:
     job.approved_at = job.touched_at = timezone.now()
     job.save()
     log_job(job, Event.JOB_APPROVED, actor=actor, resumes_approved=resume)
-    announce_job(job, Topic.JOB_APPROVED)
     send_job(job)
     return job
 
@@ -99,12 +97,14 @@ def end_job(job: Job, status: Job.Status, *, actor: Actor = SYSTEM, error: str =
     job.save()
     row = columns(job, "status", "ended_at", "cancelled_by_id", "item_outcomes_sha256")
     log_job(job, Event(f"job.{status}"), actor=actor, error=error, row=row)
-    announce_job(job, Topic(f"job.{status}"))
 
 
 def log_job(job: Job, event: Event, *, actor: Actor, **content: object) -> None:
+    """Webhooks are told too, if they have a topic of the event's name."""
     content = {"job": job.get_kind_display(), **content}
     record(job.stream, event, actor=actor, subject=job.id, content=content)
+    if event in Topic.values:
+        announce_job(job, Topic(event))
 
 
 def send_job(job: Job) -> None:

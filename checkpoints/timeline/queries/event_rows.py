@@ -17,51 +17,6 @@ from tenants.templatetags.times import duration
 
 Subject = Action | Review | Rollback | Run | None
 
-# The title, symbol and tone of each event. A title draws on the entry's content.
-LOOKS: dict[str, tuple[str, str, str]] = {
-    Event.RUN_RESUMED: ("Resumed at checkpoint {seq}", "play", ""),
-    Event.RUN_FINISHED: ("Finished", "flag", "success"),
-    Event.RUN_FAILED: ("Reported as failed", "x", "danger"),
-    Event.RUN_RETRIED: ("Retried from checkpoint {seq}", "retry", ""),
-    Event.RUN_STOPPED: ("Stopped at checkpoint {seq}", "stop", "danger"),
-    Event.RUN_PAUSED: ("Paused at {node} for input, with no review", "pause", ""),
-    Event.RUN_WOKEN: ("Marked ready for a worker", "play", ""),
-    Event.RUN_RECOVERED: (
-        "Recovered from a backup at checkpoint {seq}; any later steps are lost",
-        "alert",
-        "warning",
-    ),
-    Event.STOP_LIFTED: ("Stop lifted again, as a person had after the backup", "play", ""),
-    Event.RUN_FORKED: ("Forked at checkpoint {seq}", "fork", ""),
-    Event.FAILURE_DISMISSED: ("Left failed", "minus", ""),
-    Event.RUN_RESTRICTED: ("Restricted to {people}", "lock", ""),
-    Event.ACCESS_GRANTED: ("Access given to {people}", "key", ""),
-    Event.NOTE_ADDED: ("Note", "message", "accent"),
-    Event.REFERENCE_ADDED: ("Filed under the {name} {value}", "plus", ""),
-    Event.ROLLBACK_ASKED: ("Rolled back to checkpoint {seq}", "undo", ""),
-    Event.ACTION_DONE: ("The action {name} recorded as done", "check", "success"),
-    Event.ACTION_FAILED: ("The action {name} recorded as not having happened", "x", "danger"),
-    Event.ACTION_VOIDED: ("The unused approval of {name} became void", "minus", ""),
-    Event.ACTION_REPLAYED: (
-        "The recorded result of {name} was used, with no new release",
-        "copy",
-        "",
-    ),
-    Event.ACTION_DISPUTED: ("A different result for {name} was reported", "alert", "danger"),
-    Event.ACTION_CONFIRMED: ("The outcome of {name} was confirmed", "check", ""),
-    Event.DISPUTE_SETTLED: ("The dispute about {name} was settled", "check", ""),
-    Event.DISPUTE_DISMISSED: ("The two results of {name} were looked into", "check", ""),
-    Event.REVIEW_ASKED: ("Review of {about} asked for", "pause", "warning"),
-    Event.REVIEW_APPROVED: ("{about} approved", "check", "success"),
-    Event.REVIEW_EDITED: ("{about} edited and approved", "edit", "success"),
-    Event.REVIEW_REJECTED: ("{about} rejected", "x", "danger"),
-    Event.REJECTED_AGAIN: ("{about} rejected again", "x", "danger"),
-    Event.REVIEW_ANSWERED: ("The agent's question answered", "message", "success"),
-    Event.REVIEW_WITHDRAWN: ("Review of {about} withdrawn", "minus", ""),
-    Event.REVIEW_VOIDED: ("The review of {about} became void", "minus", ""),
-    Event.REVIEW_REOPENED: ("The review of {about} was reopened", "pause", "warning"),
-    Event.REVIEW_ESCALATED: ("The review of {about} missed its deadline", "clock", "warning"),
-}
 _IN_TITLES = ("seq", "people", "name", "value", "about", "node")
 _QUOTED = ("summary", "question", "prompt", "answer", "text", "reason", "error")
 _NOBODY_DID = (
@@ -99,11 +54,10 @@ def event_row(entry: Entry, subject: Subject, run: Run, wording: Wording) -> Row
     action = subject.action if isinstance(subject, Review) else subject
     if isinstance(action, Action):
         wording = wording_for(action, wording)
-    pattern, symbol, tone = LOOKS[entry.event]
+    event = Event(entry.event)
     facts = {name: wording.say(_text(content[name])) for name in _IN_TITLES if name in content}
-    title = pattern.format(**facts).removeprefix("the ")
-    row = Row(title[:1].upper() + title[1:], symbol, tone)
-    row.by = "" if entry.event in _NOBODY_DID else wording.say(entry.actor_name)
+    row = Row(event.heading(facts), event.icon, event.tone)
+    row.by = "" if event in _NOBODY_DID else wording.say(entry.actor_name)
     row.lines = _words(content, wording)
     if isinstance(subject, Review | Action):
         row.url = subject.get_absolute_url()
@@ -140,8 +94,9 @@ def _resume(row: Row, told: Told) -> None:
 def _rollback(row: Row, told: Told) -> None:
     rollback: Rollback = told.subject
     row.url, row.url_words = rollback.job.get_absolute_url(), "Job"
-    if not rollback.result_id:
-        row.title = f"Rollback to checkpoint {told.content['seq']} asked for"
+    if rollback.result_id:
+        row.title = f"Rolled back to checkpoint {told.content['seq']}"
+    else:
         under_way = rollback.job.is_active
         row.badges.append(Badge("Under way", "accent") if under_way else Badge("Not carried out"))
     stay = len(told.content["acknowledged"])
@@ -158,8 +113,8 @@ def _fork(row: Row, told: Told) -> None:
 
 
 def _note(row: Row, told: Told) -> None:
-    if seq := told.content["seq"]:
-        row.title = f"Note on checkpoint {seq}"
+    seq = told.content["seq"]
+    row.title = f"Note on checkpoint {seq}" if seq else "Note"
 
 
 def _settlement(row: Row, told: Told) -> None:

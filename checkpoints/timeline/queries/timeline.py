@@ -19,7 +19,7 @@ from checkpoints.models import Review, Run
 from checkpoints.timeline.folding import Stretch, at_first, with_gaps
 from checkpoints.timeline.queries.action_rows import action_row, ledger_of
 from checkpoints.timeline.queries.decision_changes import Turn, turns_of
-from checkpoints.timeline.queries.event_rows import LOOKS, event_row, subjects_of
+from checkpoints.timeline.queries.event_rows import event_row, subjects_of
 from checkpoints.timeline.queries.rows import Fold, Row
 from checkpoints.timeline.queries.step_rows import Budget, step_rows
 from checkpoints.visibility.masking import wording_of
@@ -29,6 +29,7 @@ STATE_BYTES = 2_000_000
 
 _STEPS = {Event.CHECKPOINT_SAVED, Event.CHECKPOINT_RESTORED, Event.ROLLED_BACK}
 _ACTIONS = {Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN}
+_EVENTS = {event for event in Event if event.icon}
 _RESULTS = (Event.ACTION_DONE, Event.ACTION_FAILED)
 _IN_AN_ACTIONS_ROW = (
     *(Event.REVIEW_ASKED, Event.REVIEW_APPROVED),
@@ -107,8 +108,8 @@ def _entries(runs: Sequence[Run], view: str) -> QuerySet[Entry]:
         | Q(event__in=_RESULTS, actor_kind="agent")
     )
     if view == "people":
-        return entries.filter(event__in=LOOKS, actor_kind="person")
-    return entries.filter(event__in=[*LOOKS, *_STEPS, *_ACTIONS]).exclude(
+        return entries.filter(event__in=_EVENTS, actor_kind="person")
+    return entries.filter(event__in=[*_EVENTS, *_STEPS, *_ACTIONS]).exclude(
         event__in=_IN_AN_ACTIONS_ROW, subject_id__in=reviews.exclude(action=None)
     )
 
@@ -129,7 +130,7 @@ def _rows(
 
     steps = step_rows(run, ids(_STEPS), turns, wording, budget)
     actions = ledger_of(run).in_bulk(ids(_ACTIONS))
-    subjects = subjects_of(run, [entry for entry in entries if entry.event in LOOKS])
+    subjects = subjects_of(run, [entry for entry in entries if entry.event in _EVENTS])
     resumes = run.stream.entries.filter(event=Event.RUN_RESUMED)
     first_resume = resumes.order_by("seq").values_list("id", flat=True).first()
     for entry in entries:
