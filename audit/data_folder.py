@@ -13,7 +13,7 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _TEST_BYTES = os.urandom(256 * 1024)
 
 
-def data_folder_trouble() -> str:
+def data_folder_error() -> str:
     """Why a test write fails, or "" if it works. Only a real write reveals a quota."""
     try:
         with TemporaryFile(dir=settings.DATA_DIR) as file:

@@ -84,14 +84,14 @@ def _execute(statements: list[str]) -> None:
             cursor.execute(statement)
 
 
-def limit_waiting(*, for_a_lock_seconds: int = 0) -> None:
+def set_timeouts(*, lock_seconds: int = 0) -> None:
     """Set timeouts on new connections, for idle transactions and for lock waits (0 is none).
 
     Otherwise a frozen process keeps its locks, and each request that needs one keeps its thread.
     Timeouts set in the `options` of DATABASE_URL are left as they are.
     """
     limits = {
-        "lock_timeout": f"{for_a_lock_seconds}s",
+        "lock_timeout": f"{lock_seconds}s",
         "idle_in_transaction_session_timeout": f"{STALLED_SECONDS}s",
         # The session of a machine that lost its power would keep its advisory locks for hours.
         "tcp_keepalives_idle": f"{STALLED_SECONDS}s",

@@ -19,7 +19,7 @@ from django.db import connection, transaction
 from psycopg.conninfo import make_conninfo
 from psycopg.pq import Conninfo
 
-from audit.presence import a_node_is_present
+from audit.presence import a_node_is_running
 
 DEBIAN_FOLDER = Path("/usr/lib/postgresql")
 REPLACED_SCHEMA = "waypost_before_recovery"
@@ -65,7 +65,7 @@ class SQLite:
             except sqlite3.DatabaseError as error:
                 if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
                     return ["another process"]
-        return ["a Waypost process"] if a_node_is_present() else []
+        return ["a Waypost process"] if a_node_is_running() else []
 
     def check(self, dump: Path) -> None:
         with closing(sqlite3.connect(dump)) as database:

@@ -5,7 +5,7 @@ import errno
 from django.db import connection
 from psycopg.errors import DiskFull, LockNotAvailable
 
-from audit.data_folder import FULL, NO_ROOM, data_folder_trouble
+from audit.data_folder import FULL, NO_ROOM, data_folder_error
 from audit.database import OUTAGES
 
 
@@ -18,7 +18,7 @@ def cause_of_outage(error: BaseException | None) -> str:
     if isinstance(error, Overloaded):
         return "All of this node's threads are waiting or at work"
     if isinstance(error, OSError) and error.errno in (*NO_ROOM, errno.EROFS):
-        return data_folder_trouble() or ("A disk is full" if error.errno in NO_ROOM else "")
+        return data_folder_error() or ("A disk is full" if error.errno in NO_ROOM else "")
     if not isinstance(error, OUTAGES):
         return ""
     driver_error = error.__cause__
@@ -30,4 +30,4 @@ def cause_of_outage(error: BaseException | None) -> str:
     if sqlite_error == "SQLITE_FULL":
         return FULL
     # Without room, SQLite also fails to open its files, and calls that an I/O error.
-    return (connection.vendor == "sqlite" and data_folder_trouble()) or "The database is down"
+    return (connection.vendor == "sqlite" and data_folder_error()) or "The database is down"

@@ -14,7 +14,7 @@ _CHECK_EVERY_SECONDS = 2
 _held: list[IO[str]] = []
 
 
-def stay_present() -> None:
+def register_node() -> None:
     """Hold a session or a file lock until the process ends, even while it is frozen."""
     if connection.vendor == "sqlite":
         _held.append(open(_sqlite_file(), "a"))  # noqa: SIM115
@@ -33,7 +33,7 @@ def stay_present() -> None:
     threading.Thread(target=stay_connected, args=[first], name="presence", daemon=True).start()
 
 
-def a_node_is_present() -> bool:
+def a_node_is_running() -> bool:
     """Whether a node holds the SQLite presence file. On PostgreSQL, look at the sessions
     instead."""
     with open(_sqlite_file(), "a") as file:

@@ -16,7 +16,7 @@ from audit.chains import is_erased
 from audit.installation import new_wrapped_key
 from audit.keys.encryption import encrypt
 from audit.models import SALT_BYTES, Entry, Log, Stream
-from audit.shared_reasons import without_a_copy
+from audit.shared_reasons import without_shared_reason
 from audit.statements import inserting, prepared, updating, write
 
 INSTALLATION = UUID(int=0)
@@ -73,7 +73,9 @@ def record(
     [stream] = _locked(stream.id)
     if is_erased(stream):
         raise StreamErased(stream.id)
-    salted = secrets.token_bytes(SALT_BYTES) + _encode(without_a_copy(content or {}, stream.id))
+    salted = secrets.token_bytes(SALT_BYTES) + _encode(
+        without_shared_reason(content or {}, stream.id)
+    )
     identity = actor.identity
     entry = Entry(
         log=stream.log,

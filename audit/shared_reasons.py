@@ -15,7 +15,7 @@ class SharedReason(str):
     stream_id: UUID
 
 
-def without_a_copy(content: dict[str, Any], stream_id: UUID) -> dict[str, Any]:
+def without_shared_reason(content: dict[str, Any], stream_id: UUID) -> dict[str, Any]:
     """Replace a shared reason in `content` with the id of the stream that holds it."""
     reason = content.get("reason")
     if isinstance(reason, SharedReason) and reason.stream_id != stream_id:

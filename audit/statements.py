@@ -124,15 +124,15 @@ def write(*writes: Write | None) -> int:
         return int(cursor.rowcount)
 
 
-def inserting(*rows: Model, unless_there: bool = False) -> Write | None:
-    """New rows of one model. `unless_there` skips those that a unique index has already."""
+def inserting(*rows: Model, ignore_conflicts: bool = False) -> Write | None:
+    """New rows of one model. `ignore_conflicts` skips those that a unique index has already."""
     if not rows:
         return None
     start, slots, fields = _insert_sql(type(rows[0]))
-    sql = start + ", ".join([slots] * len(rows)) + (" ON CONFLICT DO NOTHING" * unless_there)
+    sql = start + ", ".join([slots] * len(rows)) + (" ON CONFLICT DO NOTHING" * ignore_conflicts)
     for row in rows:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
-    is_numbered = len(rows) == 1 and rows[0]._meta.auto_field and not unless_there
+    is_numbered = len(rows) == 1 and rows[0]._meta.auto_field and not ignore_conflicts
     return Write(sql, _values(rows, fields, new=True), rows[0] if is_numbered else None)
 
 

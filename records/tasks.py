@@ -4,7 +4,7 @@ from celery import shared_task
 
 from audit.models import Log
 from audit.seals.sealing import CannotSeal, seal_now
-from records.erasing.finishing import make_final
+from records.erasing.cleanup import finalize_erasures
 from records.journal.writing import write_lines_due
 from records.services import exports, retention
 from records.services.verification import verify_what_is_due
@@ -38,7 +38,7 @@ def finish_erasures() -> None:
     """Finish erasures that a cancelled job or a killed worker left out of the journal."""
     for tenant in Tenant.objects.all():
         try:
-            make_final(tenant)
+            finalize_erasures(tenant)
         except Exception:
             logger.exception("The erasures of %s are not final. The others go on.", tenant.slug)
 

@@ -8,7 +8,7 @@ from tenants.services import outbox
 def send_webhooks() -> None:
     """One turn for each task, so that jobs in the queue come between."""
     if outbox.send_due():
-        outbox.prompt_a_worker()
+        outbox.wake_a_worker()
 
 
 @shared_task(name="tenants.tasks.prune_deliveries")

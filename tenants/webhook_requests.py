@@ -51,7 +51,7 @@ class Outcome:
         return self.status == HTTPStatus.GONE
 
     @property
-    def stops_the_rest(self) -> bool:
+    def receiver_is_down(self) -> bool:
         """The receiver is down or overloaded, so the next delivery would fail too."""
         return self.status is None or self.status in _OVERLOADED or bool(self.retry_after)
 

@@ -6,11 +6,11 @@ from celery import Celery, signals
 from celery.exceptions import SecurityWarning
 from kombu.transport import TRANSPORT_ALIASES
 
-from audit.database import limit_waiting
-from audit.presence import stay_present
+from audit.database import set_timeouts
+from audit.presence import register_node
 from waypost import startup
 from waypost.monitoring import heartbeats
-from waypost.monitoring.heartbeats import Sign
+from waypost.monitoring.heartbeats import Heartbeat
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "waypost.settings")
 TRANSPORT_ALIASES["sqla"] = "waypost.broker:Transport"
@@ -34,23 +34,23 @@ def _read_environment(**signal: Any) -> None:
 def _open_database(**signal: Any) -> None:
     startup.load_settings()
     startup.open_database()
-    limit_waiting(for_a_lock_seconds=10)
-    stay_present()
+    set_timeouts(lock_seconds=10)
+    register_node()
 
 
 @signals.worker_ready.connect
 def _watch_worker(**signal: Any) -> None:
     def note_task(**signal: Any) -> None:
-        heartbeats.leave(Sign.TASK_TAKEN)
+        heartbeats.record(Heartbeat.TASK_TAKEN)
 
     note_task()
     signals.task_prerun.connect(note_task, weak=False)
-    heartbeats.keep_showing_life()
+    heartbeats.start_heartbeat()
 
 
 @signals.beat_init.connect
 def _watch_beat(**signal: Any) -> None:
     def note_sending(**signal: Any) -> None:
-        heartbeats.leave(Sign.BEAT_SENT)
+        heartbeats.record(Heartbeat.BEAT_SENT)
 
     signals.after_task_publish.connect(note_sending, weak=False)

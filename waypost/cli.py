@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 import waypost
-from audit.database import limit_waiting
+from audit.database import set_timeouts
 from audit.outages import cause_of_outage
 from waypost import startup
 
@@ -57,7 +57,7 @@ def main() -> None:
             startup.check_master_key()
         elif name in get_commands() and name not in TAKE_THE_DATABASE_AS_IT_IS:
             startup.open_database()
-            limit_waiting()
+            set_timeouts()
         _execute(argv)
 
 

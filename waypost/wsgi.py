@@ -8,21 +8,21 @@ from django.conf import settings
 from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
 
-from audit.database import limit_waiting
-from audit.presence import stay_present
+from audit.database import set_timeouts
+from audit.presence import register_node
 from waypost import startup
 from waypost.http.bodies import prepare_body
-from waypost.http.connections import trust_if_busy
+from waypost.http.connections import skip_health_check_if_busy
 
 _LARGE_BYTES = 2 * 1024 * 1024
 
 startup.load_settings()
 startup.open_database()
 # Locks are held for milliseconds, so fail fast. The caller can retry without holding a thread.
-limit_waiting(for_a_lock_seconds=2)
-stay_present()
+set_timeouts(lock_seconds=2)
+register_node()
 _django = get_wsgi_application()
-request_started.connect(trust_if_busy)
+request_started.connect(skip_health_check_if_busy)
 
 with startup.importing():
     import_module(settings.ROOT_URLCONF)

@@ -63,10 +63,10 @@ def write_once(path: Path, content: bytes) -> None:
         os.fsync(file.fileno())
     # Sync the folders too, so that a power cut cannot lose the new file's directory entry.
     for parent in path.parents[:4]:
-        sync_names(parent)
+        fsync_folder(parent)
 
 
-def sync_names(folder: Path) -> None:
+def fsync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

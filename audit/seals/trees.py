@@ -36,7 +36,7 @@ def not_in_tree(entries: QuerySet[Entry]) -> QuerySet[Entry]:
 def extend_tree(log: Log) -> None:
     """Add every entry that had committed when this was called, each stream's in their order."""
     last = log.entries.aggregate(id=Max("id"))["id"]
-    first = _first_unsealed_id(log)
+    first = _first_unsealed(log)
     while last and first:
         with transaction.atomic(durable=True):
             origin = lock_origin(log)
@@ -67,20 +67,18 @@ def add_leaves(origin: Origin, entries: Sequence[Entry]) -> None:
     origin.save(update_fields=["size"])
 
 
-def _first_unsealed_id(log: Log) -> int | None:
-    first: int | None = _unsealed_streams(log).aggregate(id=Min("unsealed_from"))["id"]
+def _first_unsealed(log: Log) -> int | None:
+    first: int | None = _unsealed(log).aggregate(id=Min("unsealed_from"))["id"]
     return first
 
 
-def _unsealed_streams(log: Log) -> QuerySet[Stream]:
+def _unsealed(log: Log) -> QuerySet[Stream]:
     return log.streams.filter(unsealed_from__isnull=False)
 
 
 def _advance_unsealed_from(log: Log) -> None:
     """Advance `unsealed_from`. A locked stream is skipped, which only lengthens the next scan."""
-    marked = list(
-        _unsealed_streams(log).order_by("unsealed_from").values_list("id", "unsealed_from")
-    )
+    marked = list(_unsealed(log).order_by("unsealed_from").values_list("id", "unsealed_from"))
     if not marked:
         return
     lowest = min(mark or 0 for _, mark in marked)

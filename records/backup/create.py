@@ -52,7 +52,7 @@ def take_backup(path: Path, *, actor: Actor) -> Manifest:
         ]
         archive.write(draft, manifest, [(archive.DATABASE, dump), *seals])
         draft.replace(path)
-    folder.sync_names(path.parent)
+    folder.fsync_folder(path.parent)
     content = {"path": str(path), "master_keys": manifest.master_keys}
     record(installation_stream(), Event.BACKUP_TAKEN, actor=actor, content=content)
     return manifest

@@ -31,7 +31,7 @@ from checkpoints.models import GapEvent, Recovery
 from records.backup import target
 from records.backup.archive import Backup, Manifest, Unusable
 from records.backup.create import seal_files
-from records.erasing.finishing import journal_erasures
+from records.erasing.cleanup import journal_erasures
 from records.journal.files import Line, lost_lines
 from records.journal.replay import replay_lines
 from records.journal.writing import current_origin_number, write_lines_due

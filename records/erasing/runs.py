@@ -7,7 +7,7 @@ from django.db.models import Model
 from checkpoints import models
 from checkpoints.models import ErasedId, Job, Run, Tombstone
 from checkpoints.runs.storage.states import clear_head_cache
-from records.erasing.leftovers import erase_released_holds
+from records.erasing.related_data import erase_released_holds
 from records.erasing.streams import destroy_key, note_for_journal
 from records.models import JournalDue, LeftOut, Pack
 from tenants.models import AgentKey
@@ -56,7 +56,7 @@ BLANK_RUN = {
 def erase_family(family: Sequence[Run], *, cause: Tombstone.Cause, job: Job | None) -> None:
     """The caller holds the tenant's lock and `lock_family`, and has checked the holds.
 
-    Nothing is final before `records.erasing.finishing.make_final`.
+    Nothing is final before `records.erasing.cleanup.finalize_erasures`.
     """
     runs = [run for run in family if run.status != Run.Status.ERASED]
     if not runs:

@@ -8,7 +8,7 @@ from checkpoints.models import Hold, Run
 from records.events import Event
 from records.journal.kinds import REASON, Facts, Step, journaled
 from records.journal.runs import describe_run
-from records.queries.holds import hashed_term, root_of, spellings_of
+from records.queries.holds import find_lost_references, hashed_term, root_of
 
 
 def _describe(entry: Entry) -> Facts:
@@ -34,7 +34,7 @@ def _place(step: Step) -> None:
     else:
         hold.stream = open_stream(tenant.log_id, "hold", id=hold.id)
         hold.term = step.facts["term"].encode()
-        if reference := next(spellings_of(hold), ""):
+        if reference := next(find_lost_references(hold), ""):
             hold.reference, hold.term = reference.strip(), whole(reference)
         else:
             content["term"] = step.facts["term"]

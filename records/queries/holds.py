@@ -33,7 +33,7 @@ def hashed_term(log: Log, scope: str, reference: str) -> bytes:
     return b"  " + keyed_hash(log, str(scope), whole(reference).hex()).encode()
 
 
-def spellings_of(hold: Hold) -> Iterator[str]:
+def find_lost_references(hold: Hold) -> Iterator[str]:
     """Find a lost reference by hashing the runs' tags, which no index can speed up."""
     log, term = hold.stream.log, bytes(hold.term)
     tags = RunTag.objects.filter(run__tenant=hold.tenant_id, name=hold.scope)
@@ -72,7 +72,11 @@ def holds_on(tenant_id: UUID, runs: Iterable[Run]) -> dict[UUID, list[Hold]]:
 def held_roots(tenant: Tenant) -> set[UUID]:
     """The root of each held family in the tenant, found by starting from its holds."""
     holds = tenant.holds.in_force()
-    lost = [whole(each) for hold in holds.filter(_REFERENCE_IS_LOST) for each in spellings_of(hold)]
+    lost = [
+        whole(each)
+        for hold in holds.filter(_REFERENCE_IS_LOST)
+        for each in find_lost_references(hold)
+    ]
     named = SearchTerm.objects.filter(
         Q(term__in=holds.filter(run=None).values("term")) | Q(term__in=lost)
     )
@@ -95,6 +99,6 @@ def covered_by(hold: Hold, among: QuerySet[Run]) -> QuerySet[Run]:
     runs = Run.objects.filter(tenant=hold.tenant_id)
     if hold.run_id:
         return with_families(among, runs.filter(id=hold.run_id))
-    if not (reference := hold.reference or next(spellings_of(hold), "")):
+    if not (reference := hold.reference or next(find_lost_references(hold), "")):
         return among.none()
     return with_families(among, filed_under(runs, hold.scope, reference))

@@ -19,9 +19,9 @@ from checkpoints.runs.services.locks import lock_run, lock_run_family
 from checkpoints.search.queries.search import exact_matches
 from checkpoints.visibility.lookups import runs_for
 from checkpoints.visibility.read_log import log_listing
-from records.erasing.finishing import make_final
+from records.erasing.cleanup import finalize_erasures
 from records.erasing.left_out import note_left_out
-from records.erasing.leftovers import (
+from records.erasing.related_data import (
     erase_holds_of_shared_cases,
     erase_pin,
     erase_released_holds,
@@ -143,7 +143,7 @@ def do_erasure_job(job: Job) -> None:
         return
     _erase_what_names_the_subject(job)
     try:
-        make_final(job.tenant)
+        finalize_erasures(job.tenant)
     except OSError:
         logger.exception("Job %s cannot write the erasure journal, and will be sent again", job.id)
     else:

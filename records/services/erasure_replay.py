@@ -10,8 +10,8 @@ from audit.transactions import service
 from checkpoints.jobs.services.jobs import lock_job
 from checkpoints.models import GapEvent, Run, Tombstone
 from checkpoints.runs.services.locks import lock_run_family
-from records.erasing import leftovers
-from records.erasing.finishing import make_final
+from records.erasing import related_data
+from records.erasing.cleanup import finalize_erasures
 from records.erasing.journal import journal_files, read_journal
 from records.erasing.runs import erase_family
 from records.erasing.streams import destroy_key
@@ -53,7 +53,7 @@ def replay_journal() -> Replayed:
                 replayed.unreadable.append(str(trouble))
                 continue
             replayed.runs += sum(_erase_again(tenant, kind, subject) for kind, subject in listed)
-        make_final(tenant)
+        finalize_erasures(tenant)
     return replayed
 
 
@@ -69,13 +69,13 @@ def _erase_again(tenant: Tenant, kind: JournalDue.Kind, subject: UUID) -> int:
         _retire_lost_id(tenant, subject)
     elif kind == Kind.HOLD:
         for hold in tenant.holds.filter(id=subject):
-            leftovers.erase_hold(hold)
+            related_data.erase_hold(hold)
     elif kind == Kind.REQUEST:
         for job in tenant.jobs.filter(id=subject):
-            leftovers.close_and_erase_request(lock_job(job))
+            related_data.close_and_erase_request(lock_job(job))
     else:
         for key in AgentKey.objects.filter(id=subject, agent__tenant=tenant):
-            leftovers.erase_pin(key)
+            related_data.erase_pin(key)
     return 0
 
 

@@ -13,7 +13,7 @@ from audit.transactions import service
 from checkpoints.models import Job, Run, Tombstone
 from checkpoints.policy.services.policy import propose_change
 from checkpoints.runs.services.locks import lock_run_family
-from records.erasing.finishing import make_final
+from records.erasing.cleanup import finalize_erasures
 from records.erasing.left_out import note_left_out
 from records.erasing.runs import erase_family
 from records.events import Event
@@ -102,7 +102,7 @@ def remove_what_is_due(tenant: Tenant) -> bool:
     settled = sum(_remove(tenant, root) for root in roots)
     if settled and len(roots) == FAMILIES_PER_TASK:
         return True
-    make_final(tenant)
+    finalize_erasures(tenant)
     return False
 
 

@@ -32,7 +32,7 @@ class Person(AbstractUser):
     # The tenant whose pages this request is for, if any.
     acting_in: Tenant | None = None
     # True for a request whose sign-in took no code from an authenticator app.
-    owes_code = False
+    lacks_totp = False
 
     class Meta:
         default_permissions = ()
@@ -59,7 +59,7 @@ class Person(AbstractUser):
         """The roles held in each tenant that is neither suspended nor closed to this sign-in."""
         roles: dict[uuid.UUID, set[Role]] = {}
         for tenant_id, codename, requires_totp in self._grants:
-            if not (requires_totp and self.owes_code):
+            if not (requires_totp and self.lacks_totp):
                 roles.setdefault(tenant_id, set()).add(Role(codename))
         return roles
 

@@ -50,7 +50,7 @@ def change_password(password: str, *, actor: Person) -> None:
     actor.set_password(password)
     actor.save(update_fields=["password"])
     record_everywhere(actor, Event.PASSWORD_CHANGED, actor=actor)
-    lockouts.forget_passwords(actor)
+    lockouts.clear_password_failures(actor)
 
 
 @service
@@ -96,7 +96,7 @@ def lift_lockout(person: Person, *, actor: Actor) -> None:
 
 
 def _unlock(person: Person) -> None:
-    lockouts.forget_passwords(person)
+    lockouts.clear_password_failures(person)
     lockouts.forget_codes(person)
 
 

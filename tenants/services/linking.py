@@ -73,7 +73,7 @@ def _changed_meanwhile() -> Refusal:
     return Refusal("changed_meanwhile", "One of the accounts changed meanwhile. Sign in again.")
 
 
-def close_into(kept: Person, closed: Person, *, actor: Actor) -> None:
+def merge_credentials(kept: Person, closed: Person, *, actor: Actor) -> None:
     """Move the credentials from `closed` to `kept`. The caller holds `lock_accounts`."""
     if kept == closed or (kept.issuer and closed.issuer):
         raise Refusal("one_account", "Name another account, which has a password.")
@@ -108,7 +108,7 @@ def close_into(kept: Person, closed: Person, *, actor: Actor) -> None:
         make_operator(kept, actor=actor)
 
 
-def pool_roles(kept: Person, closed: Person, tenant: Tenant) -> None:
+def merge_roles(kept: Person, closed: Person, tenant: Tenant) -> None:
     """Give `kept` the roles of both accounts, except roles that one account granted to the other.
 
     A self-granted admin role is kept, since the granting account was an admin already.

@@ -25,7 +25,7 @@ def forget_codes(person: Person) -> None:
     ratelimit.clear(**_counter("code_failed", str(person.id)))
 
 
-def forget_passwords(person: Person) -> None:
+def clear_password_failures(person: Person) -> None:
     ratelimit.clear(**_counter("login_failed", person.username.lower()))
 
 

@@ -61,10 +61,10 @@ def hurry(webhook: Webhook) -> None:
     """End the webhook's backoff, unless a worker is sending to it now, and wake a worker."""
     Webhook.objects.filter(id=webhook.id).update(retry_after=None)
     Webhook.objects.filter(id=webhook.id, slot=None).update(next_turn_at=timezone.now())
-    prompt_a_worker()
+    wake_a_worker()
 
 
-def prompt_a_worker() -> None:
+def wake_a_worker() -> None:
     """Send the task now, without waiting for beat. If the broker is down, beat sends it later."""
 
     def publish() -> None:
@@ -87,7 +87,7 @@ def send_due() -> bool:
         _record_attempt(webhook, delivery, outcome)
         if outcome.is_gone:
             _pause(webhook, outcome.words)
-        elif outcome.stops_the_rest:
+        elif outcome.receiver_is_down:
             backoff = FIRST_WAIT * (1 - _jitter())
     own_turn = Webhook.objects.filter(id=webhook.id, next_turn_at=webhook.next_turn_at)
     own_turn.update(slot=None, next_turn_at=timezone.now() + backoff)

@@ -9,7 +9,7 @@ import pytest
 from audit.models import Stream
 from checkpoints.jobs.services.jobs import run_job
 from checkpoints.models import GapEvent, Recovery
-from records.erasing.finishing import make_final
+from records.erasing.cleanup import finalize_erasures
 from records.journal import files, writing
 from records.models import JournalDue, LineDue
 from tenants.services.accounts import change_password
@@ -74,7 +74,7 @@ def test_a_row_inserted_in_the_database_becomes_no_line(backup, tenant, agent, r
     LineDue.objects.create(log=tenant.log, signed=forged)
     JournalDue.objects.create(log=tenant.log, kind=JournalDue.Kind.RUN, subject=run.run_id)
     seal()
-    make_final(tenant)
+    finalize_erasures(tenant)
 
     said = backup.recover(reviewer)
 

@@ -37,7 +37,7 @@ def test_a_message_calls_off_what_has_not_gone_out(
     assert (outcome.status, outcome.run.status, outcome.run.ready) == ("finished", "running", False)
     assert (waypost.review(waiting.review.review_id).status, kit.bank.keys) == ("void", [])
     assert kit.script.heard[-2:] == [
-        ("tool", model_messages.CANCELLED_BY_MESSAGE),
+        ("tool", model_messages.CANCELLED),
         ("user", "Stop, I want to keep it"),
     ]
     assert kit.script.said_by("user")[:2] == ["Hi", "Refund me"]
@@ -78,7 +78,7 @@ def test_messages_are_kept_while_an_outcome_is_unknown(waypost, kit, gate, offic
     officers.record([*waypost.actions(run.run_id)][-1], ok=True, result="R-7")
 
     assert [each.result for each in gate.work()] == ["Done."]
-    assert sorted(kit.script.said_by("tool")) == ["R-7", model_messages.CANCELLED_BY_MESSAGE]
+    assert sorted(kit.script.said_by("tool")) == ["R-7", model_messages.CANCELLED]
     assert all(each in str(kit.script.said_by("user")[1:]) for each in ("Hello?", "Anyone?"))
 
 

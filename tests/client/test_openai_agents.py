@@ -137,7 +137,7 @@ def test_a_message_reaches_an_agent_that_stops_on_its_first_tool(kit, gate_for):
     gate.send("Refund me")
 
     assert gate.send("Stop").result == "Done."
-    assert ("tool", model_messages.CANCELLED_BY_MESSAGE) in kit.script.heard
+    assert ("tool", model_messages.CANCELLED) in kit.script.heard
     assert kit.script.heard[-1] == ("user", "Stop")
 
 

@@ -4,7 +4,7 @@ from django.db import transaction
 from checkpoints.models import Run, Tombstone
 from checkpoints.runs.services.locks import lock_run_family
 from records.checks.whole_log import log_findings
-from records.erasing.finishing import make_final
+from records.erasing.cleanup import finalize_erasures
 from records.erasing.journal import journal_files
 from records.erasing.runs import erase_family
 from records.services.erasure_replay import replay_journal
@@ -18,7 +18,7 @@ def recovered(tenant, agent, reviewer, run):
     with transaction.atomic():
         family = lock_run_family(Run.objects.get(id=run.run_id))
         erase_family(family, cause=Tombstone.Cause.RETENTION, job=None)
-        make_final(tenant)
+        finalize_erasures(tenant)
         transaction.set_rollback(True)
     agent.run(run)
 

@@ -3,14 +3,14 @@ from django.core.cache import cache
 from django.db import OperationalError, connection
 
 from tests.operations.scraping import TOKEN
-from waypost.monitoring.heartbeats import Sign
+from waypost.monitoring.heartbeats import Heartbeat
 
 
 @pytest.fixture
 def scraper(client, settings, db):
     settings.METRICS_TOKEN = TOKEN
     yield client
-    cache.delete_many(list(Sign))
+    cache.delete_many(list(Heartbeat))
 
 
 @pytest.fixture

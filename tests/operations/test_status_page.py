@@ -10,7 +10,7 @@ from django.utils.html import strip_tags
 from audit.actors import COMMAND_LINE
 from records.tasks import seal_logs
 from tenants.services.people import make_operator
-from waypost.monitoring.heartbeats import Sign, leave
+from waypost.monitoring.heartbeats import Heartbeat, record
 
 
 @pytest.fixture
@@ -33,19 +33,19 @@ def troubles(client):
 @pytest.mark.parametrize(
     ("fresh", "expected"),
     [
-        (list(Sign), {}),
-        ([Sign.BEAT_SENT], {"Worker": "Down"}),
-        ([Sign.WORKER_LIVES], {"Beat": "Down"}),
-        ([Sign.WORKER_LIVES, Sign.BEAT_SENT], {"Worker": "Behind"}),
+        (list(Heartbeat), {}),
+        ([Heartbeat.BEAT_SENT], {"Worker": "Down"}),
+        ([Heartbeat.WORKER_LIVES], {"Beat": "Down"}),
+        ([Heartbeat.WORKER_LIVES, Heartbeat.BEAT_SENT], {"Worker": "Behind"}),
     ],
 )
 def test_a_worker_or_beat_that_fell_silent_is_named(operator, fresh, expected):
-    for sign in Sign:
-        leave(sign)
+    for sign in Heartbeat:
+        record(sign)
 
     with time_machine.travel(timezone.now() + timedelta(seconds=31), tick=False):
         for sign in fresh:
-            leave(sign)
+            record(sign)
         assert troubles(operator) == expected
 
 

@@ -44,7 +44,7 @@ def test_joined_writes_are_all_made_and_touch_nothing_else(agent):
 
     write(updating(run, case="FR-1", woken=True), inserting(tag))
 
-    assert write(inserting(twin, unless_there=True)) == 0
+    assert write(inserting(twin, ignore_conflicts=True)) == 0
     assert list(RunTag.objects.values_list("id", "value", "first_seq")) == [(tag.id, "%s", 1)]
     assert set(Run.objects.values_list("name", "case", "woken")) == {
         ("changed", "FR-1", True),

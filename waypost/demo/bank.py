@@ -20,8 +20,8 @@ from tenants.services.tenants import create_tenant
 from waypost.demo import PASSWORD, PEOPLE
 from waypost.demo.cases import LENDING, SCRIPTS
 from waypost.demo.clock import Clock
-from waypost.demo.driving import NO_MISHAP, Mishap, Worker
 from waypost.demo.scripts import Case, Record
+from waypost.demo.worker import NO_MISHAP, Mishap, Worker
 
 
 class Bank:

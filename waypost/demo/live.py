@@ -16,7 +16,7 @@ from tenants.access import Right, may
 from tenants.models import AgentKey
 from waypost.demo import made_up
 from waypost.demo.cases import SCRIPTS, card_fraud
-from waypost.demo.driving import Worker
+from waypost.demo.worker import Worker
 
 logger = logging.getLogger(__name__)
 

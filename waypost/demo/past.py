@@ -16,8 +16,8 @@ from waypost.demo import made_up, policies
 from waypost.demo.bank import Bank
 from waypost.demo.cases import card_fraud, complaint, dispute, loan
 from waypost.demo.clock import Story, minutes
-from waypost.demo.driving import Mishap
 from waypost.demo.scripts import Case
+from waypost.demo.worker import Mishap
 
 _ROUTINE_CASES = 36
 _REJECTIONS = {

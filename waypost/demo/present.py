@@ -19,8 +19,8 @@ from waypost.demo import policies
 from waypost.demo.bank import Bank
 from waypost.demo.cases import aml, card_fraud, complaint, dispute, loan
 from waypost.demo.clock import Story, minutes
-from waypost.demo.driving import NO_MISHAP, Mishap
 from waypost.demo.scripts import Case
+from waypost.demo.worker import NO_MISHAP, Mishap
 
 
 def stories(bank: Bank) -> Iterator[tuple[float, Story]]:

@@ -9,7 +9,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 _BUSY_WITHIN_SECONDS = 1
 
 
-def trust_if_busy(**signal: Any) -> None:
+def skip_health_check_if_busy(**signal: Any) -> None:
     """Skip the health check if the connection was just used and its socket has nothing to read.
 
     A server that shuts down makes the socket readable. Only idle connections are dropped silently.

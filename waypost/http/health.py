@@ -10,7 +10,7 @@ from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.cache import add_never_cache_headers
 
-from audit.data_folder import data_folder_trouble
+from audit.data_folder import data_folder_error
 from audit.installation import CannotServe, Installation
 from waypost.monitoring.metrics import metrics
 
@@ -46,7 +46,7 @@ def _alive(request: HttpRequest) -> HttpResponse:
 
 def _ready(request: HttpRequest) -> HttpResponse:
     """The broker is left out: without it jobs wait, and taking every node away would not help."""
-    if trouble := data_folder_trouble():
+    if trouble := data_folder_error():
         return not_ready(trouble)
     try:
         Installation.current().require_keys()

@@ -12,27 +12,29 @@ from redis import RedisError
 EVERY_SECONDS = 5
 
 
-class Sign(StrEnum):
+class Heartbeat(StrEnum):
     WORKER_LIVES = "heartbeat:worker"
     TASK_TAKEN = "heartbeat:task"
     BEAT_SENT = "heartbeat:beat"
 
 
-def leave(sign: Sign) -> None:
+def record(heartbeat: Heartbeat) -> None:
     """A cache that is down shows on the status page, and must not stop a task."""
     with suppress(RedisError, OSError):
-        cache.set(sign, int(time.time()), timeout=None)
+        cache.set(heartbeat, int(time.time()), timeout=None)
 
 
-def last_seen() -> dict[Sign, datetime]:
-    found = cache.get_many(list(Sign))
-    return {Sign(sign): datetime.fromtimestamp(at, UTC) for sign, at in found.items()}
+def last_seen() -> dict[Heartbeat, datetime]:
+    found = cache.get_many(list(Heartbeat))
+    return {
+        Heartbeat(heartbeat): datetime.fromtimestamp(at, UTC) for heartbeat, at in found.items()
+    }
 
 
-def keep_showing_life() -> None:
+def start_heartbeat() -> None:
     def repeat() -> None:
         while True:
-            leave(Sign.WORKER_LIVES)
+            record(Heartbeat.WORKER_LIVES)
             time.sleep(EVERY_SECONDS)
 
     threading.Thread(target=repeat, name="heartbeat", daemon=True).start()

@@ -23,13 +23,13 @@ from prometheus_client.utils import floatToGoString
 
 from checkpoints.models import Job, Review
 from waypost.monitoring.parts import State, check_parts, unsealed_for
-from waypost.monitoring.tally import BUCKETS, Series, Tally
+from waypost.monitoring.request_counts import BUCKETS, RequestCounts, Series
 from waypost.processes.programs import COUNTS_FOLDER
 
 _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
-_tally = Tally(os.environ.get(COUNTS_FOLDER))
-count_request = _tally.add
+_counts = RequestCounts(os.environ.get(COUNTS_FOLDER))
+count_request = _counts.add
 
 
 def metrics(request: HttpRequest) -> HttpResponse:
@@ -51,7 +51,7 @@ class _Requests(Collector):
     def collect(self) -> Iterator[Metric]:
         answered: Counter[tuple[str, str, str]] = Counter()
         by_route: defaultdict[tuple[str, str], list[Series]] = defaultdict(list)
-        for series in _tally.of_all_processes():
+        for series in _counts.of_all_processes():
             answered[series.method, series.route, series.status] += int(sum(series.counts))
             by_route[series.method, series.route].append(series)
 

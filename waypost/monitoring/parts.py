@@ -12,12 +12,12 @@ from django.db.models import Min
 from django.utils import timezone
 from redis import RedisError
 
-from audit.data_folder import data_folder_trouble
+from audit.data_folder import data_folder_error
 from audit.installation import Installation
 from audit.models import Entry, Log, Seal, Stream
 from audit.seals.sealing import OVERDUE_AFTER
 from tenants.models import Tenant
-from waypost.monitoring.heartbeats import Sign, last_seen
+from waypost.monitoring.heartbeats import Heartbeat, last_seen
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ def _database() -> Part:
 
 
 def _disk() -> Part:
-    if trouble := data_folder_trouble():
+    if trouble := data_folder_error():
         return Part(State.DOWN, f"{trouble} on this node, which is therefore not ready.")
     return Part(State.WORKING, "This node can write to its data folder.")
 
@@ -92,21 +92,27 @@ def _worker_and_beat(broker: Part) -> tuple[Part, Part]:
         seen = last_seen()
     except (OSError, RedisError):
         return unknown, unknown
-    recent = {sign for sign, at in seen.items() if abs(timezone.now() - at) < SILENT_AFTER}
+    recent = {
+        heartbeat for heartbeat, at in seen.items() if abs(timezone.now() - at) < SILENT_AFTER
+    }
 
-    if Sign.WORKER_LIVES not in recent:
+    if Heartbeat.WORKER_LIVES not in recent:
         finding = "No worker is running. Jobs wait, and nothing is sealed or sent."
-        worker = Part(State.DOWN, finding, seen.get(Sign.WORKER_LIVES))
-    elif Sign.BEAT_SENT in recent and Sign.TASK_TAKEN not in recent:
+        worker = Part(State.DOWN, finding, seen.get(Heartbeat.WORKER_LIVES))
+    elif Heartbeat.BEAT_SENT in recent and Heartbeat.TASK_TAKEN not in recent:
         finding = "A worker is running but takes no new tasks. It is busy or stuck."
-        worker = Part(State.BEHIND, finding, seen.get(Sign.TASK_TAKEN))
+        worker = Part(State.BEHIND, finding, seen.get(Heartbeat.TASK_TAKEN))
     else:
-        worker = Part(State.WORKING, "At least one worker is running.", seen[Sign.WORKER_LIVES])
+        worker = Part(
+            State.WORKING, "At least one worker is running.", seen[Heartbeat.WORKER_LIVES]
+        )
 
-    if Sign.BEAT_SENT in recent:
-        return worker, Part(State.WORKING, "It sends the periodic tasks.", seen[Sign.BEAT_SENT])
+    if Heartbeat.BEAT_SENT in recent:
+        return worker, Part(
+            State.WORKING, "It sends the periodic tasks.", seen[Heartbeat.BEAT_SENT]
+        )
     finding = "Beat is not running. Nothing is sealed or sent, and no deadline escalates."
-    return worker, Part(State.DOWN, finding, seen.get(Sign.BEAT_SENT))
+    return worker, Part(State.DOWN, finding, seen.get(Heartbeat.BEAT_SENT))
 
 
 def _seals() -> Part:

@@ -42,7 +42,7 @@ class Program:
         """PYTHONPATH is passed on, so that the program imports the same code as this process."""
         return {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **self.variables}
 
-    def take_over(self) -> NoReturn:
+    def exec(self) -> NoReturn:
         """Replace this process with the program, so that a service manager's signals reach it."""
         environment = self.environment
         if not environment.get("WAYPOST_LOG_LEVEL", "").strip():

@@ -20,7 +20,7 @@ from tenants.access import Right
 from tenants.models import Person, Tenant
 from tenants.services.agent_setup import name_readers
 from tenants.services.flags import raise_flag
-from tenants.services.linking import close_into, lock_accounts, pool_roles
+from tenants.services.linking import lock_accounts, merge_credentials, merge_roles
 from tenants.services.roles import set_roles
 
 _WHY = "one person had approved it alone, with two accounts"
@@ -43,7 +43,7 @@ def merge_accounts(kept: Person, closed: Person, *, actor: Actor) -> None:
     open_jobs = Job.objects.filter(asked_by__in=ones | others, ended_at=None).order_by("id")
     list(open_jobs.select_for_update(no_key=True))
 
-    close_into(kept, closed, actor=actor)
+    merge_credentials(kept, closed, actor=actor)
     for review in taken:
         review.assignee = None
         review.save(update_fields=["assignee"])
@@ -54,7 +54,7 @@ def merge_accounts(kept: Person, closed: Person, *, actor: Actor) -> None:
         # Raised before the roles move, so that the person does not count as an auditor of this
         # flag.
         raise_flag(tenant, _what_happened(kept, closed, tenant, reviews, its_jobs), actor=actor)
-        pool_roles(kept, closed, tenant)
+        merge_roles(kept, closed, tenant)
         if not kept.granted_in(tenant).isdisjoint(Right.READ.roles):
             _transfer_run_grants(
                 kept, closed, tenant, [run for run in its_runs if run.id in granted], actor

@@ -48,4 +48,6 @@ def _words(run: Run, texts: Collection[str]) -> set[bytes]:
 
 
 def _adding(run: Run, terms: set[bytes]) -> Write | None:
-    return inserting(*(SearchTerm(run_id=run.id, term=term) for term in terms), unless_there=True)
+    return inserting(
+        *(SearchTerm(run_id=run.id, term=term) for term in terms), ignore_conflicts=True
+    )

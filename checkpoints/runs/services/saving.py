@@ -193,7 +193,7 @@ def index_tags(run: Run, tags: dict[str, list[str]], seq: int) -> dict[str, str]
         for name, values in tags.items()
         for value in values
     ]
-    write(inserting(*rows, unless_there=True))
+    write(inserting(*rows, ignore_conflicts=True))
     subjects = {*tags.get("customer", ()), *tags.get("case", ())}
     index_references(run, *subjects - {run.customer, run.case})
     return {

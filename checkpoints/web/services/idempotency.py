@@ -45,7 +45,7 @@ def answer_once(
     scope = UUID(bytes=hashlib.sha256(f"{actor.id}\n{path}\n{key}".encode()).digest()[:16])
     body_mac = hmac.digest(settings.SECRET_KEY.encode(), body, "sha256")
     remembered = RememberedAnswer(scope=scope)
-    if not write(inserting(remembered, unless_there=True)):
+    if not write(inserting(remembered, ignore_conflicts=True)):
         remembered = RememberedAnswer.objects.select_for_update().get(scope=scope)
     if remembered.memo and remembered.created_at > timezone.now() - REMEMBERED_FOR:
         # Erasure blanks `body_mac`, and `recall` then raises `Erased`.

@@ -176,7 +176,7 @@ class Conversation:
             "outcome_unknown" in call or self._ledger.last_status(key) not in _NOT_UNDER_WAY
         )
         if self.state.get("new_messages") and not is_under_way:
-            return model_messages.CANCELLED_BY_MESSAGE
+            return model_messages.CANCELLED
         try:
             with unwinding():
                 claim = await self._routes.claim(
@@ -252,7 +252,7 @@ class Conversation:
             raise
         await self._settle(permits)
         taken = offered and reached.took_new_messages
-        await self._save_result(
+        await self._save_turn(
             reached, still_waiting, None if taken else self.state.get("new_messages")
         )
         return reached.output
@@ -280,7 +280,7 @@ class Conversation:
         ]
         await self.save(f"Outcome unknown: {call['name']}", calls=calls)
 
-    async def _save_result(
+    async def _save_turn(
         self,
         reached: TurnResult,
         still_waiting: dict[str, ToolCall],

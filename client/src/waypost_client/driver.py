@@ -40,7 +40,7 @@ class Worker(Routes, ABC, Generic[FunctionT]):
         """Whether this kind of worker saved the run's head. It must not resume the run."""
 
     @abstractmethod
-    async def _resume_run(self, function: FunctionT, info: RunInfo, quiet: bool) -> Outcome:
+    async def _resume(self, function: FunctionT, info: RunInfo, quiet: bool) -> Outcome:
         """Resume and drive the run. Raises `NotReady` if another worker got there first."""
 
     async def work(
@@ -90,7 +90,7 @@ class Worker(Routes, ABC, Generic[FunctionT]):
             if not await self._is_ours(info):
                 foreign_heads.add(info.head_id)
                 return None
-            outcome = await self._resume_run(function, info, quiet)
+            outcome = await self._resume(function, info, quiet)
         except SKIP_RUN_ERRORS:
             return None
         except Exception as error:
@@ -188,9 +188,7 @@ class _FunctionWorker(ProgramWorker[Callable[[Any], Any]]):
         """Compare the input only for a finished run, since callers may rebuild it for each call."""
         super().require_match(info, state, run_input if info.status == "finished" else None)
 
-    async def _resume_run(
-        self, function: Callable[[Any], Any], info: RunInfo, quiet: bool
-    ) -> Outcome:
+    async def _resume(self, function: Callable[[Any], Any], info: RunInfo, quiet: bool) -> Outcome:
         resumed = await self.resume(info.user_id, info.name, if_ready=True, if_quiet=quiet)
         return await self.drive(function, resumed)
 

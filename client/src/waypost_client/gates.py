@@ -71,7 +71,7 @@ class _AgentWorker(ProgramWorker[OnReply]):
             resumed = await self.resume(user_id, run, input=first, tags=tags)
         except RUN_LOST_ERRORS as refusal:
             return await self.refused(user_id, run, refusal)
-        return await self._continue(resumed, task)
+        return await self._drive(resumed, task)
 
     async def send(
         self, message: Any, *, user_id: UserId, run: str, tags: Tags | None = None
@@ -106,13 +106,11 @@ class _AgentWorker(ProgramWorker[OnReply]):
             raise errors.RunFinished("The message was not taken, because this run has ended.")
         return Conversation(self, self._framework, resumed, self._summaries)
 
-    async def _resume_run(self, function: OnReply, info: RunInfo, quiet: bool) -> Outcome:
+    async def _resume(self, function: OnReply, info: RunInfo, quiet: bool) -> Outcome:
         resumed = await self.resume(info.user_id, info.name, if_ready=True, if_quiet=quiet)
-        return await self._continue(resumed, None, function)
+        return await self._drive(resumed, None, function)
 
-    async def _continue(
-        self, resumed: Resumed, task: Any, on_reply: OnReply | None = None
-    ) -> Outcome:
+    async def _drive(self, resumed: Resumed, task: Any, on_reply: OnReply | None = None) -> Outcome:
         if resumed.waiting:
             return awaiting_resume(resumed)
         self.require_match(resumed.run, resumed.state, task)

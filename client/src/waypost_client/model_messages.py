@@ -9,7 +9,7 @@ from waypost_client import errors, values
 REFUSALS = (errors.ActionRejected, errors.DryRun, errors.ParamsDiffer, errors.ActionFailed)
 
 NO_RESULT = "The action was done. No result was recorded."
-CANCELLED_BY_MESSAGE = (
+CANCELLED = (
     "This call did not run, because a new message came before it could. "
     "Read the message, and make the call again only if it is still wanted."
 )

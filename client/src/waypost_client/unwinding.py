@@ -32,20 +32,18 @@ class Waiting(Unwind):
         self.error = error
 
 
-class Interrupted(Unwind):
+class _WrappedError(Unwind):
+    def __init__(self, error: Exception) -> None:
+        super().__init__(str(error))
+        self.error = error
+
+
+class Interrupted(_WrappedError):
     """Waypost was unreachable, or took the run from this worker. The agent is not at fault."""
 
-    def __init__(self, error: Exception) -> None:
-        super().__init__(str(error))
-        self.error = error
 
-
-class FailedAfterRelease(Unwind):
+class FailedAfterRelease(_WrappedError):
     """A fault after an action was done. An agent that caught it might do the action again."""
-
-    def __init__(self, error: Exception) -> None:
-        super().__init__(str(error))
-        self.error = error
 
 
 @contextmanager

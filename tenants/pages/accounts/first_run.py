@@ -9,32 +9,21 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from audit.actors import Identity
-from tenants.pages.accounts.profile import TimeZoneField
-from tenants.pages.accounts.sign_in import password_rules
+from tenants.pages.accounts.profile import NewAccountForm, TimeZoneField
 from tenants.pages.accounts.single_sign_on import FIRST_PERSON
 from tenants.pages.current import choose_tenant
 from tenants.pages.examples import examples
-from tenants.pages.forms import PageForm
 from tenants.reading.claims import Claims
 from tenants.services.first_run import FirstRun, require_live_link, set_up
 
 FIRST_RUN_PAGE = Identity("system", None, "the first-run page")
 
 
-class FirstRunForm(PageForm):
+class FirstRunForm(NewAccountForm):
     name = forms.CharField(
         label="Organisation",
         widget=forms.TextInput({"autocomplete": "organization"}),
         help_text="It becomes the first tenant: a unit walled off from any others.",
-    )
-    username = forms.CharField(
-        widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none"}),
-        help_text="The log names you by it.",
-    )
-    password = forms.CharField(
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}, render_value=True),
-        help_text=password_rules(),
     )
     time_zone = TimeZoneField()
     agent = forms.CharField(

@@ -10,8 +10,7 @@ from django.views.decorators.cache import never_cache
 
 from audit.actors import Identity
 from tenants.models import Person, Role
-from tenants.pages.accounts.profile import TimeZoneField
-from tenants.pages.accounts.sign_in import password_rules
+from tenants.pages.accounts.profile import NewAccountForm, TimeZoneField
 from tenants.pages.admin.parts import form_page, sent
 from tenants.pages.admin.people import ROLES
 from tenants.pages.forms import PageForm
@@ -20,16 +19,7 @@ from tenants.services.invitations import accept, accept_as_newcomer, find_invita
 INVITATION_PAGE = Identity("system", None, "an invitation")
 
 
-class NewcomerForm(PageForm):
-    username = forms.CharField(
-        widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none"}),
-        help_text="The log names you by it.",
-    )
-    password = forms.CharField(
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}, render_value=True),
-        help_text=password_rules(),
-    )
+class NewcomerForm(NewAccountForm):
     email = forms.CharField(
         label="Email (optional)",
         required=False,

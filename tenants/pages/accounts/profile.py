@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
+from tenants.pages.accounts.sign_in import password_rules
 from tenants.pages.current import own_tenants, signed_in
 from tenants.pages.forms import PageForm
 from tenants.services.accounts import update_profile
@@ -19,6 +20,18 @@ class TimeZoneField(forms.CharField):
             widget=forms.Select(choices=choices),
             help_text="Pages show times in this zone. The record keeps UTC.",
         )
+
+
+class NewAccountForm(PageForm):
+    username = forms.CharField(
+        widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none"}),
+        help_text="The log names you by it.",
+    )
+    password = forms.CharField(
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}, render_value=True),
+        help_text=password_rules(),
+    )
 
 
 class ProfileForm(PageForm):

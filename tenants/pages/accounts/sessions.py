@@ -58,7 +58,7 @@ def _guard(request: HttpRequest, person: Person) -> None:
         request.session[WAS_ENDED] = why
         record_sign_out(actor=person)
     else:
-        person.owes_code = not person.totp_since
+        person.lacks_totp = not person.totp_since
         if idle >= limit / _WRITES_PER_TIMEOUT and request.headers.get("X-Poll") != "1":
             request.session[_ACTIVE_AT] = time.time()
 

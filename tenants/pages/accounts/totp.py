@@ -72,7 +72,7 @@ def _set_up(request: HttpRequest, form: CodeForm) -> HttpResponse:
             del request.session[_OFFERED]
             update_session_auth_hash(request, person)
             note_code_passed(request, person)
-            person.owes_code = False
+            person.lacks_totp = False
             person.forget_roles()
             return _show(request, codes)
     picture = adapter.build_totp_svg(adapter.build_totp_url(person, secret))

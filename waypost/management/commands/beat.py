@@ -12,4 +12,4 @@ class Command(BaseCommand):
 
     def handle(self, **options: Any) -> None:
         startup.read_environment()
-        programs.beat().take_over()
+        programs.beat().exec()

@@ -21,4 +21,4 @@ class Command(BaseCommand):
     def handle(self, *, host: str, port: int, processes: int, **options: Any) -> None:
         address = take_address(host, port)
         startup.read_environment()
-        programs.web(address, processes).take_over()
+        programs.web(address, processes).exec()

@@ -19,4 +19,4 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, threads: int, **options: Any) -> None:
-        programs.worker(threads).take_over()
+        programs.worker(threads).exec()

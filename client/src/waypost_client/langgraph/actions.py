@@ -124,7 +124,7 @@ class GatedAction:
 
     async def _replay(self, claim: Claim) -> Recorded:
         threads = self.task.threads
-        by_person = recording.is_serialized(claim.result) and recording.is_typed_by_person(
+        by_person = recording.is_serialized(claim.result) and recording.is_manual(
             await threads.routes.action(claim.action_id)
         )
         return recording.replay(threads.serde, self.name, claim.result, by_person=by_person)

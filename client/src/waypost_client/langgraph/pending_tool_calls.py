@@ -123,7 +123,7 @@ class PendingToolCalls:
         }
         action = next((each for each in reversed(ledger) if each.action_id in notes), None)
         if action is None:
-            words = self._answer_without_note(ledger, sibling_ids)
+            words = self._guess_answer(ledger, sibling_ids)
             return [(name, ToolUse(call["name"], call["id"]).error(words))]
         note = notes[action.action_id]
         output = await self._answer(
@@ -145,7 +145,7 @@ class PendingToolCalls:
                     self.threads.serde,
                     action.name,
                     action.result,
-                    by_person=recording.is_typed_by_person(action),
+                    by_person=recording.is_manual(action),
                 )
             except recording.ResultLost as loss:
                 return use.error(str(loss))
@@ -158,13 +158,9 @@ class PendingToolCalls:
             review = await self.threads.routes.review(str(action.review_id))
             reason = {"reason": review.decisions[-1].reason}
             return use.error(model_messages.refused(errors.ActionRejected("", problem=reason)))
-        return use.error(
-            _UNKNOWN if action.status in _UNSETTLED else model_messages.CANCELLED_BY_MESSAGE
-        )
+        return use.error(_UNKNOWN if action.status in _UNSETTLED else model_messages.CANCELLED)
 
-    def _answer_without_note(
-        self, ledger: list[Action], sibling_ids: Collection[str | None]
-    ) -> str:
+    def _guess_answer(self, ledger: list[Action], sibling_ids: Collection[str | None]) -> str:
         """The answer for a call that has no `Note`. It lists the step's actions that no call in
         `sibling_ids` claimed, since this call may have made any of them through a nested agent."""
         noted = {note.action_id for note in self.notes if note.call_id in sibling_ids}

@@ -49,7 +49,7 @@ def record_of(serde: SerializerProtocol, returned: Any, tool_call_id: str | None
     except NotJSON:
         pass
     kind, data = serde.dumps_typed(returned)
-    value = _msgpack_to_json(msgspec.msgpack.decode(data) if kind == "msgpack" else bytes(data))
+    value = _to_json(msgspec.msgpack.decode(data) if kind == "msgpack" else bytes(data))
     return {"value": value, _SERIALIZED: kind, "tool_call_id": tool_call_id}
 
 
@@ -65,7 +65,7 @@ def is_serialized(record: Any) -> bool:
     return isinstance(record, dict) and _SERIALIZED in record
 
 
-def is_typed_by_person(action: Action) -> bool:
+def is_manual(action: Action) -> bool:
     """Whether a person typed the result, rather than only confirming the agent's report."""
     return action.reported_by is not None and action.result_typed is not False
 
@@ -78,7 +78,7 @@ def replay(serde: SerializerProtocol, name: str, record: Any, *, by_person: bool
         return Recorded(record)
     if by_person:
         raise ResultLost(f"{name} was done, but a person can record its result only as plain JSON.")
-    kind, value = record[_SERIALIZED], _json_to_msgpack(record["value"])
+    kind, value = record[_SERIALIZED], _from_json(record["value"])
     data = msgspec.msgpack.encode(value) if kind == "msgpack" else value
     return Recorded(serde.loads_typed((kind, data)), record["tool_call_id"])
 
@@ -87,20 +87,20 @@ def _is_lost(record: Any) -> bool:
     return isinstance(record, dict) and _LOST in record
 
 
-def _msgpack_to_json(value: Any) -> Any:
+def _to_json(value: Any) -> Any:
     match value:
         case msgspec.msgpack.Ext():
-            return _extension(value.code, _msgpack_to_json(msgspec.msgpack.decode(value.data)))
+            return _extension(value.code, _to_json(msgspec.msgpack.decode(value.data)))
         case bytes():
             return {"__bytes__": base64.b64encode(value).decode()}
         case float() if not math.isfinite(value):
             return {"__float__": repr(value)}
         case list() | tuple():
-            return [_msgpack_to_json(item) for item in value]
+            return [_to_json(item) for item in value]
         case dict() if all(isinstance(key, str) and key not in _MARKS for key in value):
-            return {key: _msgpack_to_json(item) for key, item in value.items()}
+            return {key: _to_json(item) for key, item in value.items()}
         case dict():
-            return {"__pairs__": _msgpack_to_json(list(value.items()))}
+            return {"__pairs__": _to_json(list(value.items()))}
     return value
 
 
@@ -116,27 +116,23 @@ def _extension(code: int, content: Any) -> dict[str, Any]:
     return {"__extension__": code, "value": content}
 
 
-def _json_to_msgpack(value: Any) -> Any:
+def _from_json(value: Any) -> Any:
     match value:
         case {"__class__": [name, module, code, *method], **fields}:
             inner = fields.get("__secret__", fields.get("__value__", fields))
-            return _json_to_msgpack(
-                {"__extension__": code, "value": [module, name, inner, *method]}
-            )
+            return _from_json({"__extension__": code, "value": [module, name, inner, *method]})
         case {"__extension__": code, "value": content}:
-            return msgspec.msgpack.Ext(code, msgspec.msgpack.encode(_json_to_msgpack(content)))
+            return msgspec.msgpack.Ext(code, msgspec.msgpack.encode(_from_json(content)))
         case {"__bytes__": text}:
             return base64.b64decode(text)
         case {"__float__": text} | (float() as text):
             return float(text)
         case {"__pairs__": pairs}:
             # A key is packed here, since a list or an extension cannot be a key in Python.
-            packed = (
-                msgspec.msgpack.encode(_json_to_msgpack(part)) for pair in pairs for part in pair
-            )
+            packed = (msgspec.msgpack.encode(_from_json(part)) for pair in pairs for part in pair)
             return msgspec.Raw(b"\xdf" + len(pairs).to_bytes(4) + b"".join(packed))
         case list():
-            return [_json_to_msgpack(item) for item in value]
+            return [_from_json(item) for item in value]
         case dict():
-            return {key: _json_to_msgpack(item) for key, item in value.items()}
+            return {key: _from_json(item) for key, item in value.items()}
     return value

@@ -122,7 +122,7 @@ class Task:
 
     async def save_note(self, note: Note) -> None:
         if note not in self.invocation.notes:
-            await self.threads.save_extra_write(self._config, self._steps[""], note.as_write())
+            await self.threads.write_extra(self._config, self._steps[""], note.as_write())
 
     async def end_lease(self) -> None:
         """Swap the lease for a new one, so that what was released under it counts as unknown."""

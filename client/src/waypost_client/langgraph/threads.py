@@ -177,7 +177,7 @@ class Threads:
         if invocation and invocation.waited_only_for_reviews and task_id == pauses.CALLER:
             # Save an unrequested resume value for people to read, where no `interrupt()` gets it.
             for value in [value for channel, value in writes if channel == RESUME]:
-                await self.save_extra_write(config, checkpoint_id, ("sent_while_waiting", value))
+                await self.write_extra(config, checkpoint_id, ("sent_while_waiting", value))
             if not (writes := [write for write in writes if write[0] != RESUME]):
                 return
         if invocation and any(channel == INTERRUPT for channel, _ in writes):
@@ -257,7 +257,7 @@ class Threads:
             await self.runtime.sleep(invocations.POLL_SECONDS)
         return await self.position_of(thread, namespace, checkpoint_id)
 
-    async def save_extra_write(
+    async def write_extra(
         self, config: RunnableConfig, checkpoint_id: str, write: tuple[str, Any]
     ) -> None:
         """Keep something with a step of the main graph, under a task id that LangGraph ignores."""

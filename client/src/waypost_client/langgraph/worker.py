@@ -90,9 +90,7 @@ class _GraphWorker(Worker[Callable[..., Any]]):
             logger.warning("%s is ready, and left to the worker of another graph.", info.url)
         return ours
 
-    async def _resume_run(
-        self, function: Callable[..., Any], info: RunInfo, quiet: bool
-    ) -> Outcome:
+    async def _resume(self, function: Callable[..., Any], info: RunInfo, quiet: bool) -> Outcome:
         options = {"durability": "sync", **(self._options(info) if self._options else {})}
         config: RunnableConfig = {**options.pop("config", {})}
         control = options.setdefault("control", RunControl())
@@ -143,7 +141,5 @@ class _GraphWorker(Worker[Callable[..., Any]]):
             try:
                 await self.connection.runtime.resolve(self._on_reply(outcome))
             except Exception:
-                await self._threads.save_extra_write(
-                    config, head.checkpoint["id"], (_UNDELIVERED, True)
-                )
+                await self._threads.write_extra(config, head.checkpoint["id"], (_UNDELIVERED, True))
                 raise

@@ -89,7 +89,7 @@ def erase_shared_reasons(tenant: Tenant) -> None:
 
 
 @service
-def erase_spent_requests(tenant: Tenant) -> None:
+def erase_unused_requests(tenant: Tenant) -> None:
     """Erase the request and reason of each job with its own stream, once all its runs are
     erased."""
     items = JobItem.objects.filter(job=OuterRef("pk"))

@@ -5,10 +5,10 @@ from audit.chains import ERASED
 from audit.database import scrub_files
 from audit.models import Log
 from records.erasing.journal import write_journal
-from records.erasing.leftovers import (
+from records.erasing.related_data import (
     erase_remembered_bodies,
     erase_shared_reasons,
-    erase_spent_requests,
+    erase_unused_requests,
 )
 from records.models import JournalDue
 from tenants.models import Tenant
@@ -18,13 +18,13 @@ logger = logging.getLogger(__name__)
 _ROWS_AT_ONCE = 500
 
 
-def make_final(tenant: Tenant) -> None:
+def finalize_erasures(tenant: Tenant) -> None:
     """After an erasure has committed, erase related data and write the erasure journal.
 
     The `JournalDue` rows are deleted only at the end, so a crash only delays this work.
     """
     erase_shared_reasons(tenant)
-    erase_spent_requests(tenant)
+    erase_unused_requests(tenant)
     all_due = JournalDue.objects.filter(log=tenant.log_id)
     if not (due := list(all_due)):
         return

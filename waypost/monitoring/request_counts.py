@@ -29,7 +29,7 @@ class Series(NamedTuple):
     counts: list[float]
 
 
-class Tally:
+class RequestCounts:
     """With no folder, it counts for this process alone."""
 
     def __init__(self, folder: str | None) -> None:
