@@ -11,7 +11,7 @@ _CLOSING = 24
 _LANDMARKS = 40
 
 
-class Stretch(NamedTuple):
+class RowRange(NamedTuple):
     first: int
     last: int
 
@@ -20,7 +20,7 @@ class Stretch(NamedTuple):
         return range(self.first, self.last + 1)
 
 
-def at_first(importance: Sequence[int]) -> list[int]:
+def initial_positions(importance: Sequence[int]) -> list[int]:
     """The start, the end, and the rows between that matter most, the newest first among equals."""
     total = len(importance)
     if total <= SHORT:
@@ -31,13 +31,13 @@ def at_first(importance: Sequence[int]) -> list[int]:
     return [*range(1, between.start), *landmarks, *range(between.stop, total + 1)]
 
 
-def with_gaps(shown: Iterable[int], within: Stretch) -> Iterator[int | Stretch]:
+def with_gaps(shown: Iterable[int], within: RowRange) -> Iterator[int | RowRange]:
     """The shown positions in order, and between them the ranges that are left out."""
     expected = within.first
     for position in shown:
         if position > expected:
-            yield Stretch(expected, position - 1)
+            yield RowRange(expected, position - 1)
         yield position
         expected = position + 1
     if expected <= within.last:
-        yield Stretch(expected, within.last)
+        yield RowRange(expected, within.last)

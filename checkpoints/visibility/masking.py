@@ -3,9 +3,9 @@
 `runs.services.secrets` gathers them as the run is stored, so nothing here reads a state.
 
     masked(action.summary)                  # text from a row knows its run
-    masked(sentence, run)                   # other text is told
+    masked(sentence, run)                   # other text needs the run
     lens_of(action, params).value(params)   # for documents
-    wording_of([run]).say(text)             # for timelines and reports
+    wording_of([run]).text(text)             # for timelines and reports
 """
 
 import json

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 
 from audit.refusals import NotFound
 from checkpoints.runs.services.viewing import view_run
-from checkpoints.timeline.folding import Stretch
+from checkpoints.timeline.folding import RowRange
 from checkpoints.timeline.queries.summary import summary_of
 from checkpoints.timeline.queries.timeline import STATE_BYTES, timeline_of
 from checkpoints.visibility.lookups import find_run, runs_for
@@ -61,7 +61,7 @@ def access_report_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     if runs:
         context["timeline"] = timeline_of(
             runs,
-            stretch=Stretch(1, sys.maxsize),
+            row_range=RowRange(1, sys.maxsize),
             most=_ROWS_IN_A_PART,
             in_full=True,
             state_bytes=25 * STATE_BYTES,

@@ -19,7 +19,7 @@ def references_in(runs: Sequence[Run], wording: Wording) -> list[tuple[str, str]
     values["user_id"] = dict.fromkeys(run.user_id for run in runs)
     for name, value in RunTag.objects.filter(run__in=runs).values_list("name", "value"):
         values[name][value] = None
-    return [(wording.say(name), wording.listing(list(values[name]))) for name in sorted(values)]
+    return [(wording.text(name), wording.listing(list(values[name]))) for name in sorted(values)]
 
 
 def readers_of(runs: Sequence[Run]) -> QuerySet[Entry, Any]:

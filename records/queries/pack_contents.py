@@ -17,7 +17,7 @@ from checkpoints.content.display.sentences import Line
 from checkpoints.events import Event
 from checkpoints.models import Decision, Run
 from checkpoints.runs.storage.states import read_states
-from checkpoints.timeline.folding import Stretch
+from checkpoints.timeline.folding import RowRange
 from checkpoints.timeline.queries.rows import Row
 from checkpoints.timeline.queries.run_details import details_of, plan_of
 from checkpoints.timeline.queries.summary import Summary, summary_of
@@ -37,7 +37,7 @@ def run_section(run: Run, *, revealed: bool) -> str:
     wording = wording_of([run], reveal=revealed, in_full=True)
     timeline = timeline_of(
         [run],
-        stretch=Stretch(1, sys.maxsize),
+        row_range=RowRange(1, sys.maxsize),
         in_full=True,
         revealed=[run.id] if revealed else [],
         state_bytes=50 * STATE_BYTES,
@@ -47,12 +47,12 @@ def run_section(run: Run, *, revealed: bool) -> str:
             row.url = row.title_url = ""
     context = {
         "run": run,
-        "agent": wording.say(run.agent.name),
+        "agent": wording.text(run.agent.name),
         "summary": _without_links(summary_of(run, wording)),
         "particulars": details_of(run, wording),
         "plan": plan_of(run, wording),
         "timeline": timeline,
-        "log": [(entry, wording.say(sentence(entry))) for entry in entries_of(run.stream)],
+        "log": [(entry, wording.text(sentence(entry))) for entry in entries_of(run.stream)],
     }
     return render_to_string("evidence/run.html", context)
 
@@ -70,15 +70,15 @@ def report(pack: Pack, sections: list[tuple[Run, str]]) -> bytes:
     context: dict[str, Any] = {
         "job": pack.job,
         "revealed": pack.is_revealed,
-        "reason": wording.say(pack.reason),
+        "reason": wording.text(pack.reason),
         "kind": scope.kind,
-        "found": [*map(wording.say, scope.found)],
-        "missing": [*map(wording.say, scope.missing)],
+        "found": [*map(wording.text, scope.found)],
+        "missing": [*map(wording.text, scope.missing)],
         "made_at": timezone.now(),
         "demo": settings.DEMO,
         "runs": [
-            {name: wording.say(getattr(run, name)) for name in ("name", "customer", "case")}
-            | {"row": run, "agent": wording.say(run.agent.name), "section": section}
+            {name: wording.text(getattr(run, name)) for name in ("name", "customer", "case")}
+            | {"row": run, "agent": wording.text(run.agent.name), "section": section}
             for run, section in sections
         ],
         "styles": _stylesheets(*_STYLES),

@@ -1,7 +1,7 @@
 import pytest
 
 from checkpoints.content.display.pretty import pretty
-from checkpoints.content.masking.masker import keep_masked, mask
+from checkpoints.content.masking.masker import mask, restore_masked_values
 from checkpoints.content.parsing.values import load
 from tests.content.samples import CARD, SAME_LAST_FOUR, SHOWN, value
 
@@ -17,13 +17,13 @@ def test_what_was_left_as_shown_gets_its_original_back():
     edited = as_shown(original)
     edited["amount"] = edited[SHOWN]["limit"] = value(5)
 
-    assert keep_masked(original, edited) == value(
+    assert restore_masked_values(original, edited) == value(
         {"card": int(CARD), CARD: {"limit": 5}, "pin": "1234", "amount": 5}
     )
 
 
 def test_a_value_typed_in_full_replaces_a_masked_one():
-    assert keep_masked({"card": CARD}, {"card": OTHER}) == {"card": OTHER}
+    assert restore_masked_values({"card": CARD}, {"card": OTHER}) == {"card": OTHER}
 
 
 @pytest.mark.parametrize(
@@ -36,23 +36,25 @@ def test_a_value_typed_in_full_replaces_a_masked_one():
 )
 def test_a_changed_value_that_still_holds_a_mask_is_refused(edited, pointer):
     with pytest.raises(ValueError, match=f"^{pointer} "):
-        keep_masked({"to": {"note": f"Block {CARD}"}}, edited)
+        restore_masked_values({"to": {"note": f"Block {CARD}"}}, edited)
 
 
 def test_items_keep_their_originals_when_others_go():
-    assert keep_masked([OTHER, CARD], [SHOWN]) == [CARD]
+    assert restore_masked_values([OTHER, CARD], [SHOWN]) == [CARD]
 
 
 def test_every_record_of_a_list_can_be_edited():
     original = [{"card": CARD, "sum": "1"}, {"card": OTHER, "sum": "2"}]
     edited = [{**record, "sum": "0"} for record in as_shown(original)]
 
-    assert keep_masked(original, edited) == [{**record, "sum": "0"} for record in original]
+    assert restore_masked_values(original, edited) == [
+        {**record, "sum": "0"} for record in original
+    ]
 
 
 def test_no_guess_is_made_between_cards_that_look_alike():
     with pytest.raises(ValueError, match=r"^/0 "):
-        keep_masked([CARD, SAME_LAST_FOUR], [SHOWN])
+        restore_masked_values([CARD, SAME_LAST_FOUR], [SHOWN])
 
 
 def test_one_of_two_records_that_look_alike_can_be_edited_in_place():
@@ -60,7 +62,10 @@ def test_one_of_two_records_that_look_alike_can_be_edited_in_place():
     edited = as_shown(original)
     edited[1]["sum"] = "3"
 
-    assert keep_masked(original, edited) == [original[0], {"card": SAME_LAST_FOUR, "sum": "3"}]
+    assert restore_masked_values(original, edited) == [
+        original[0],
+        {"card": SAME_LAST_FOUR, "sum": "3"},
+    ]
 
 
 def test_an_edit_that_makes_a_record_look_like_another_does_not_take_its_card():
@@ -69,8 +74,8 @@ def test_an_edit_that_makes_a_record_look_like_another_does_not_take_its_card():
     edited[1]["sum"] = "1"
 
     with pytest.raises(ValueError, match="/card "):
-        keep_masked(original, edited)
+        restore_masked_values(original, edited)
 
 
 def test_a_bulleted_list_is_not_a_mask():
-    assert keep_masked({"sms": "a"}, {"sms": "• one\n• two"}) == {"sms": "• one\n• two"}
+    assert restore_masked_values({"sms": "a"}, {"sms": "• one\n• two"}) == {"sms": "• one\n• two"}

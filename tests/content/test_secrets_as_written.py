@@ -10,9 +10,9 @@ from checkpoints.content.masking.masker import (
     Masker,
     find_secrets,
     hidden_parameters,
-    keep_masked,
     mask,
     mask_text,
+    restore_masked_values,
     secrets_in,
 )
 from checkpoints.content.parsing.values import dump
@@ -219,7 +219,9 @@ def test_a_secret_known_from_elsewhere_is_hidden_and_survives_an_edit():
     shown = mask(params, known=known)
 
     assert shown == {"dsn": f"db {HIDDEN}", "table": "a"}
-    assert keep_masked(params, shown | {"table": "b"}, known=known) == params | {"table": "b"}
+    assert restore_masked_values(params, shown | {"table": "b"}, known=known) == params | {
+        "table": "b"
+    }
 
 
 def test_with_too_many_secrets_whatever_could_be_one_is_hidden():

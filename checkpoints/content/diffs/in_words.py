@@ -18,10 +18,10 @@ from checkpoints.content.display.phrases import (
     Part,
     count,
     gist,
-    place_name,
+    html_size,
+    path_label,
     plain,
     raw_path,
-    weight,
 )
 from checkpoints.content.parsing.embedded_json import unfolding
 from checkpoints.content.parsing.values import Value
@@ -59,7 +59,7 @@ def in_words(comparison: Comparison, offset: int = 0) -> Words:
     for difference in comparison.differences[offset : offset + _PAGE]:
         sentence = _sentence(comparison, difference)
         sentences.append(sentence)
-        spent += weight(sentence.text, sentence.path)
+        spent += html_size(sentence.text, sentence.path)
         if spent > _PAGE_BYTES:
             break
     total, end = len(comparison.differences), offset + len(sentences)
@@ -84,7 +84,7 @@ def _describe(comparison: Comparison, difference: Difference) -> Sentence:
         parts = [Part("set to "), _value(change.after, "new")]
     else:
         parts = [_value(change.after, "new")]
-    return Sentence(place_name(difference.path), raw_path(difference.path), tuple(parts))
+    return Sentence(path_label(difference.path), raw_path(difference.path), tuple(parts))
 
 
 def _is_short(value: Value) -> bool:

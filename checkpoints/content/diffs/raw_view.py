@@ -5,7 +5,7 @@ from checkpoints.content.diffs.diff import Change
 from checkpoints.content.diffs.side_by_side import Cell, Line, Row, SideBySide
 from checkpoints.content.display.nodes import Text
 from checkpoints.content.display.page_pointers import More
-from checkpoints.content.display.phrases import Part, count, raw_path, weight
+from checkpoints.content.display.phrases import Part, count, html_size, raw_path
 from checkpoints.content.display.pretty import pretty
 from checkpoints.content.parsing.values import Value
 
@@ -32,7 +32,7 @@ def raw_changes(comparison: Comparison, offset: int = 0) -> SideBySide:
         line, path = _line(change), raw_path(change.path)
         rows.append(Row(path or "The whole state", path, (line,), None))
         texts = (cell.parts[0].text for cell in (line.before, line.after) if cell)
-        spent += _MARKUP_OF_A_ROW + weight(path, path, *texts)
+        spent += _MARKUP_OF_A_ROW + html_size(path, path, *texts)
     end = offset + len(rows)
     more = More("", end, count(len(changes) - end, "more change")) if end < len(changes) else None
     return SideBySide(tuple(rows), more)

@@ -19,11 +19,11 @@ from checkpoints.content.display.phrases import (
     count,
     cut,
     gist,
+    html_size,
     humanise,
-    place_name,
+    path_label,
     plain,
     raw_path,
-    weight,
 )
 from checkpoints.content.display.pretty import pretty
 from checkpoints.content.display.visible_text import visible
@@ -100,7 +100,7 @@ def _page(comparison: Comparison, pointer: str, offset: int) -> SideBySide:
     while left > 0 and offset + len(rows) < total:
         row = _row(comparison, offset + len(rows), 0, _LINES, left)
         rows.append(row)
-        left -= weight(row.name, row.path) + sum(map(_weight, row.lines))
+        left -= html_size(row.name, row.path) + sum(map(_line_size, row.lines))
     end = offset + len(rows)
     more = More("", end, count(total - end, "more change")) if end < total else None
     if offset:
@@ -117,14 +117,14 @@ def _row(comparison: Comparison, number: int, offset: int, most: int, left: int)
             more = More(f"/{number}", offset + len(lines), "More of this field")
             break
         lines.append(line)
-        left -= _weight(line)
-    return Row(place_name(difference.path), raw_path(difference.path), tuple(lines), more)
+        left -= _line_size(line)
+    return Row(path_label(difference.path), raw_path(difference.path), tuple(lines), more)
 
 
-def _weight(line: Line) -> int:
+def _line_size(line: Line) -> int:
     return _MARKUP_OF_A_LINE + sum(
-        3 * weight(cell.pointer or "")
-        + sum(weight(part.text) + _MARKUP_OF_A_PART for part in cell.parts)
+        3 * html_size(cell.pointer or "")
+        + sum(html_size(part.text) + _MARKUP_OF_A_PART for part in cell.parts)
         for cell in (line.before, line.after)
         if cell
     )
@@ -265,5 +265,5 @@ def _unchanged(comparison: Comparison) -> tuple[tuple[Unchanged, ...], int]:
     named = []
     for path in same[:_MOST_UNCHANGED]:
         item, pointer = follow(comparison.after, path)
-        named.append(Unchanged(place_name(path), gist(item, 80), pointer, _is_whole(item)))
+        named.append(Unchanged(path_label(path), gist(item, 80), pointer, _is_whole(item)))
     return tuple(named), len(same)

@@ -25,7 +25,7 @@ from checkpoints.content.display.nodes import (
     Turn,
 )
 from checkpoints.content.display.page_pointers import More, find, step
-from checkpoints.content.display.phrases import count, cut, gist, humanise, plain, weight
+from checkpoints.content.display.phrases import count, cut, gist, html_size, humanise, plain
 from checkpoints.content.display.visible_text import visible
 from checkpoints.content.masking.masker import Masker
 from checkpoints.content.parsing.embedded_json import unfold, unfolding
@@ -215,7 +215,7 @@ class _Writer:
         return More(pointer, offset, count(total - offset, f"more {noun}"))
 
     def _spend(self, *texts: str, link: str | None = None) -> None:
-        self.spent += _MARKUP_OF_A_NODE + weight(*texts)
+        self.spent += _MARKUP_OF_A_NODE + html_size(*texts)
         if link is not None:
             # Percent-encoded, and written twice: for htmx and for a browser without scripts.
             self.spent += _MARKUP_OF_A_LINK + 2 * len(quote(link, safe=""))

@@ -47,7 +47,7 @@ def cut(text: str, limit: int) -> str:
     return shown if len(shown) <= limit else shown[:limit].rstrip() + "…"
 
 
-def weight(*texts: str) -> int:
+def html_size(*texts: str) -> int:
     """The bytes that these take in a page."""
     return sum(len(html.escape(text).encode()) for text in texts)
 
@@ -77,7 +77,7 @@ def _words(key: str | int) -> str:
     )
 
 
-def place_name(path: Path) -> str:
+def path_label(path: Path) -> str:
     """A readable name for the path. A key that is a phrase is shown without its parent."""
     if not path:
         return "The whole state"

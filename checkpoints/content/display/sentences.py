@@ -64,17 +64,17 @@ class Wording:
     def secrets(self) -> frozenset[str]:
         return self.masker.secrets if self.masker else frozenset()
 
-    def knowing(self, *documents: Value) -> "Wording":
+    def with_secrets_of(self, *documents: Value) -> "Wording":
         """A copy that also masks these documents' secrets, which the run may not have stored."""
         return Wording(self.masker and Masker(*documents, known=self.secrets), self.in_full)
 
-    def say(self, text: str) -> str:
+    def text(self, text: str) -> str:
         if self.masker:
             text = mask_text(self.masker.mask_text(text))
         return visible(text) if self.in_full else cut(text, _LONGEST)
 
     def quote(self, text: str) -> str:
-        return f"“{self.say(text)}”" if text else ""
+        return f"“{self.text(text)}”" if text else ""
 
     def gist(self, document: Value, limit: int) -> str:
         shown = self.masker.mask(document) if self.masker else document
@@ -83,4 +83,4 @@ class Wording:
     def listing(self, texts: Sequence[str]) -> str:
         shown = texts if self.in_full else texts[:_MOST_LISTED]
         rest = [f"{len(texts) - len(shown):,} more"] * (len(shown) < len(texts))
-        return joined([*map(self.say, shown), *rest])
+        return joined([*map(self.text, shown), *rest])

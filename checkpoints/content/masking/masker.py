@@ -3,7 +3,7 @@
 - `mask(value)` and `mask_text(text)` mask one thing.
 - `Masker(params, summary, ...)` masks several, so that a secret found in one is hidden in all.
 - `PairMasker(before, after)` masks two states that are to be compared.
-- `keep_masked(original, edited)` puts back what an editor saw masked and left alone.
+- `restore_masked_values(original, edited)` puts back what an editor saw masked and left alone.
 - `find_secrets(value, ...)` and `secrets_in(raw)` give the secrets to hide wherever they repeat.
   Whatever masks takes them as `known`.
 - `hidden_parameters(params, masker)` says what a reviewer would approve without seeing.
@@ -50,9 +50,9 @@ __all__ = [
     "find_secrets",
     "hidden_parameters",
     "holds_card_data",
-    "keep_masked",
     "mask",
     "mask_text",
+    "restore_masked_values",
     "secrets_in",
 ]
 
@@ -308,7 +308,7 @@ def hidden_parameters(params: Value, masker: Masker) -> list[str]:
     return list(map(pointers.join, masker.fully_masked_paths(params)))
 
 
-def keep_masked(original: Value, edited: Value, *, known: Iterable[str] = ()) -> Value:
+def restore_masked_values(original: Value, edited: Value, *, known: Iterable[str] = ()) -> Value:
     """`edited` began as `mask(original)`: whatever was left as shown gets its original back.
 
     Raises `ValueError`, naming the place, where it cannot be told what a mask stands for.

@@ -53,7 +53,7 @@ def resume_run(
     if_quiet: bool = False,
     new_message: bool = False,
 ) -> Resumption:
-    """A chat's `new_message` may change what is wanted, so it voids what has not yet gone out."""
+    """Start or resume a run. `new_message` voids its pending reviews and unused approvals."""
     key = require_agent(actor, Right.RESUME)
     label, checked_tags = text.label("label", label), json_limits.tags(tags)
     if if_ready or if_quiet:
@@ -97,7 +97,7 @@ def restore_checkpoint(checkpoint: Checkpoint, *, actor: Caller, user_id: str) -
     if is_other_state:
         require_running(run)
         void_what_is_open(run, actor=actor, why="the agent went back to an earlier state")
-    # The same state goes back past an action too, if the agent saved nothing new after that.
+    # An equal state is still a step back if an action was released after this checkpoint.
     if is_other_state or (not run.has_ended and picked_up_since(checkpoint).exists()):
         label = f"State of checkpoint {checkpoint.seq} restored by the agent"
         append_checkpoint_copy(
@@ -132,7 +132,7 @@ def _checkpoint(checkpoint_id: uuid.UUID) -> QuerySet[Checkpoint]:
 
 
 def _head_of(run: Run) -> Checkpoint | None:
-    """None also if the framework has deleted it."""
+    """The run's head. None if it has none, or if the framework has deleted it."""
     if run.head_id is None:
         return None
     [head] = _checkpoint(run.head_id)
@@ -148,8 +148,8 @@ def _hand_over(run: Run, actor: Caller, *, new_message: bool = False) -> Resumpt
     now = timezone.now()
     content = {
         "seq": run.head_seq,
-        # The worker before neither finished nor had anything to wait for. A framework's thread
-        # looks the same between any two messages.
+        # The previous worker held a lease, and neither finished nor had anything to wait for.
+        # Frameworks are left out, since their threads always look like that between messages.
         "interrupted": run.lease is not None
         and not (run.head and run.head.framework)
         and not new_message

@@ -41,7 +41,7 @@ def query_of(request: HttpRequest, queue: Queue, **changes: object) -> str:
 
 @dataclass(frozen=True)
 class Place:
-    """Where an item stands in the queue. `number` is 0 for one that is not in it."""
+    """An item's position in the queue. `number` is 0 for one that is not in it."""
 
     query: str
     number: int = 0

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods
 
 from audit.refusals import Invalid, NotFound, why_not
 from checkpoints.content.display.page_pointers import Path
-from checkpoints.content.display.phrases import plain, raw_path, weight
+from checkpoints.content.display.phrases import html_size, plain, raw_path
 from checkpoints.content.display.visible_text import visible
 from checkpoints.content.masking.credentials import DOT
 from checkpoints.content.masking.lens import Lens
@@ -51,7 +51,7 @@ class Parameter:
 
     @cached_property
     def name(self) -> str:
-        """Follows the masked path, so a value typed for one parameter never lands in another."""
+        """The field's name: a hash of the masked path, so no value lands in another field."""
         return "p" + hashlib.sha256(dump(self.path)).hexdigest()[:12]
 
     @property
@@ -120,7 +120,7 @@ class EditForm(PageForm):
 
 
 def _parameters(stored: Value, lens: Lens) -> tuple[list[Parameter], int]:
-    """Those that fit on a page, and how many do not."""
+    """The parameters that fit on a page, and how many do not."""
     pairs = list(zip(leaves(stored), leaves(lens.value(stored)), strict=True))
     fitting: list[Parameter] = []
     room = _MOST_BYTES
@@ -128,7 +128,7 @@ def _parameters(stored: Value, lens: Lens) -> tuple[list[Parameter], int]:
         if len(fitting) == MOST_FIELDS:
             break
         parameter = Parameter(position, path, value, shown)
-        if (size := weight(parameter.now, parameter.label)) <= room:
+        if (size := html_size(parameter.now, parameter.label)) <= room:
             fitting.append(parameter)
             room -= size
     return fitting, len(pairs) - len(fitting)
@@ -142,7 +142,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
     require(person, Right.DECIDE, review.run.tenant_id, stream=review.stream)
     if review.action is None:
         raise NotFound("action to edit")
-    # Never revealed: a reveal that ran out meanwhile would make untouched fields look changed.
+    # Always masked, since a reveal that expired before the POST would make fields look edited.
     stored, lens = load(review.action.params), review_lens(review, step_of(review))
     form = EditForm(request.POST if request.method == "POST" else None, stored, lens)
     context: dict[str, Any] = {}
@@ -184,7 +184,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
 
 
 def _proof(digest: str, edited: Value) -> str:
-    """Ties the approval to the very change that the person was shown."""
+    """An HMAC of the edit, which ties the approval to the change that the person was shown."""
     return salted_hmac("edit", digest.encode() + dump(edited), algorithm="sha256").hexdigest()
 
 

@@ -10,7 +10,7 @@ from audit.models import Entry
 from checkpoints.content.diffs.comparison import compare
 from checkpoints.content.diffs.in_words import Words, in_words
 from checkpoints.content.display.document import document
-from checkpoints.content.display.phrases import cut, gist, place_name
+from checkpoints.content.display.phrases import cut, gist, path_label
 from checkpoints.content.masking.credentials import DOT
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.pointers import resolve_each, split
@@ -99,7 +99,7 @@ def grounds(action: Action, lens: Lens) -> dict[str, Any]:
 def _finding(rule: Rule, condition: Condition, params: Value, masked: Value, lens: Lens) -> Finding:
     values, is_complete = resolve_each(masked, condition.field)
     found = cut(", ".join(gist(each, 60) for each in values[:20]), 60) if is_complete else ""
-    name = place_name(tuple(map(lens.text, split(condition.field)))) if condition.field else "It"
+    name = path_label(tuple(map(lens.text, split(condition.field)))) if condition.field else "It"
     limit = gist(lens.value(condition.value), 60)
     holds = condition.holds(params, every_item=rule.frees)
     link = "which is" if holds else "which is not"

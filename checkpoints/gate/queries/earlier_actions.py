@@ -59,7 +59,9 @@ def _related(known: Precedents) -> dict[UUID, Relation]:
     """The related attempts' ids, most important first, since only the first few are listed."""
     action, newest_first = known.asked, known.ledger.reverse()
     namesakes = list(newest_first.filter(name=action.name)[:_MOST_COMPARED])
-    equal = [each for each in namesakes if known.matches(each)] + list(known.unheard_twins())
+    equal = [each for each in namesakes if known.matches(each)] + list(
+        known.unconfirmed_duplicates()
+    )
     keys = {action.idempotency_key, *(each.idempotency_key for each in known.under_key)}
     own = list(newest_first.filter(idempotency_key__in=keys).values_list("id", flat=True))
     # A framework claims under a new key when its model asks again.

@@ -105,7 +105,7 @@ class Precedents:
         return seen is not None and not self._rewinds.remembers(seen)
 
     def released_since_going_back(self, idempotency_key: UUID) -> QuerySet[Action]:
-        """The other actions that went out after the agent forgot this one."""
+        """The other actions that were released after the run went back past this one."""
         seen = self.gone_back_past[idempotency_key]
         rewind = self._rewinds.first_past(seen)
         if rewind is None or self._rewinds.remembers(seen):
@@ -113,8 +113,8 @@ class Precedents:
         others = self.ledger.exclude(idempotency_key=idempotency_key)
         return others.filter(released_at_seq__gte=rewind.at)
 
-    def forgotten_twin(self) -> Attempts | None:
-        """The forgotten action that the claim repeats, if nothing else has gone out since.
+    def forgotten_duplicate(self) -> Attempts | None:
+        """The forgotten action that the claim repeats, if nothing else has been released since.
 
         An action that may have happened is preferred to a failed one, which it may have retried.
         """
@@ -140,7 +140,7 @@ class Precedents:
         ]
         return self.ledger.filter(id__in=found) if found else Action.objects.none()
 
-    def unheard_twins(self) -> Iterator[Action]:
+    def unconfirmed_duplicates(self) -> Iterator[Action]:
         """Equal actions whose success the agent may never have heard of."""
         unheard = [
             each.id
@@ -151,10 +151,10 @@ class Precedents:
         for each in self.ledger.filter(id__in=unheard).iterator(20) if unheard else ():
             if each.shown_status != Action.IN_PROGRESS and self.matches(each):
                 yield each
-        if dropped := self._twin_in_dropped_step():
+        if dropped := self._duplicate_in_dropped_step():
             yield dropped
 
-    def _twin_in_dropped_step(self) -> Action | None:
+    def _duplicate_in_dropped_step(self) -> Action | None:
         """An equal action done in a step that LangGraph dropped, unfinished, on getting new input.
 
         Only the last equal action of an earlier step counts, since the state knows of a later one.

@@ -185,7 +185,7 @@ class Gap:
 
     @cached_property
     def _earlier_claims(self) -> set[str]:
-        """The user's claims of this name that have come before a person since the last recovery.
+        """The user's claims of this name that have been under review since the last recovery.
 
         Each claim is given as the hashes of its parameters, and the hash of its run plus its key's.
         """

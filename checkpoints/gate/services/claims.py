@@ -1,4 +1,4 @@
-"""The gate: an agent claims an action, and hears go, wait, done or no."""
+"""An agent claims an action, and the answer is "go", "waiting", "done" or a refusal."""
 
 import uuid
 from collections.abc import Sequence
@@ -56,12 +56,12 @@ def claim_action(
     if lease is None:
         raise Invalid.field("lease", "A claim needs the lease that resuming the run gave.")
 
-    # The refusals from here on keep this change: an agent that hears "no" is awake too.
+    # Refusals from here on keep this change, since a refused claim also shows the agent is alive.
     flagged = run.holds_card_data or holds_card_data(params)
     run.change(last_call_at=timezone.now(), holds_card_data=flagged)
     if run.woken:
-        run.wake(only_if=_has_other_news(asked))
-    return _rehearse(asked, actor) if run.origin_id else _answer(asked, actor)
+        run.wake(only_if=_has_other_decisions(asked))
+    return _dry_run(asked, actor) if run.origin_id else _answer(asked, actor)
 
 
 @service
@@ -78,8 +78,8 @@ def repeat_claim(action: Action, *, actor: Caller, was_go: bool) -> Claim:
     return Claim("done" if action.status == Status.DONE else "go", action)
 
 
-def _has_other_news(asked: Action) -> bool:
-    """A decision on another action, which may have come after the agent last asked about that."""
+def _has_other_decisions(asked: Action) -> bool:
+    """Whether another action has a decision that the agent may not have seen yet."""
     approved = Q(action__status=Status.APPROVED)
     just_rejected = Q(action__status=Status.REJECTED, closed_at_seq=asked.run.head_seq)
     return (
@@ -127,7 +127,7 @@ def _action_meant(known: Precedents, actor: Caller) -> Attempts | None:
             return _bind(known, own, actor) if known.is_forgotten(own) else own
     if newest and newest.current.status == Status.REJECTED and not newest.current.review.lifted:
         return newest
-    if twin := known.forgotten_twin():
+    if twin := known.forgotten_duplicate():
         return _bind(known, twin, actor)
     if newest and newest.idempotency_key in known.gone_back_past:
         return newest if known.was_released(newest) else None
@@ -135,7 +135,7 @@ def _action_meant(known: Precedents, actor: Caller) -> Attempts | None:
 
 
 def _bind(known: Precedents, action: Attempts, actor: Caller) -> Attempts:
-    """From now on the key stands for this action, which answers no other new key."""
+    """Bind the claim's key to this action, so that no other new key is matched with it."""
     run, key, attempt = known.run, known.asked.key, action.released[-1]
     binding = KeyBinding.objects.create(run=run, key=key, action=attempt, seq=run.head_seq)
     log_action(attempt, Event.KEY_BOUND, actor=actor, key=key, seq=binding.seq, binding=binding.id)
@@ -143,7 +143,7 @@ def _bind(known: Precedents, action: Attempts, actor: Caller) -> Attempts:
 
 
 def _doubt(known: Precedents, action: Attempts | None) -> Action.Ground | None:
-    """Why no rule may free a new attempt at `action`, which is None for a new action."""
+    """Why a new attempt needs a person whatever the policy says. `action` is None if it is new."""
     if known.run.reviews.standing_rejections().filter(action__name=known.asked.name).exists():
         return Ground.REJECTED_BEFORE
     if known.contradicted().exists():
@@ -155,7 +155,7 @@ def _doubt(known: Precedents, action: Attempts | None) -> Action.Ground | None:
     )
     if known.gone_back_past and not is_recognised:
         return Ground.WENT_BACK
-    return Ground.REPEAT if any(known.unheard_twins()) else None
+    return Ground.REPEAT if any(known.unconfirmed_duplicates()) else None
 
 
 def _refuse_if_still_rejected(action: Action) -> None:
@@ -193,7 +193,7 @@ def _answer_from_ledger(known: Precedents, released: Action, actor: Caller) -> C
 
 
 def _attempt(action: Action, actor: Caller, doubt: Action.Ground | None) -> Claim:
-    """Put a new attempt before the policy. Where there is `doubt`, no rule can free it."""
+    """Apply the policy to a new attempt. With a `doubt`, it needs at least one approval."""
     deadline_minutes = apply_policy(action)
     if doubt and not action.approvals_needed:
         action.approvals_needed, action.ground = 1, doubt
@@ -221,7 +221,7 @@ def _release(action: Action, actor: Caller) -> Claim:
     return Claim("go", action)
 
 
-def _rehearse(asked: Action, actor: Caller) -> Claim:
+def _dry_run(asked: Action, actor: Caller) -> Claim:
     """A fork gets the result recorded in the run that it stems from, and never a "go"."""
     original = Precedents(asked, asked.run.origin)
     for recorded in (each.current for each in original.under_key):
@@ -250,7 +250,7 @@ def _rehearse(asked: Action, actor: Caller) -> Claim:
 def _number(
     attempt: Action, action: Attempts | None, *, key_is_used: bool, lost: Sequence[uuid.UUID] = ()
 ) -> None:
-    """Make it the next attempt at `action`, or else the first at a new one.
+    """Number the attempt as the next one at `action`, or else as the first at a new action.
 
     `lost` has the idempotency keys under which it went out in time that a recovery lost.
     """
@@ -260,7 +260,7 @@ def _number(
         return
     first = first_idempotency_key(attempt.run_id, attempt.key)
     wanted = [*lost, *([] if key_is_used else [first])]
-    # Another key may have taken one of these over from the lost time.
+    # An action claimed under another key may already use one of these idempotency keys.
     taken = attempt.run.actions.filter(idempotency_key__in=wanted)
     in_use = set(taken.values_list("idempotency_key", flat=True))
     unused = (each for each in wanted if each not in in_use)

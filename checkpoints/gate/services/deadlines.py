@@ -42,7 +42,7 @@ def _escalate(review: Review) -> None:
 
 
 def mail_reviewers() -> None:
-    """One mail to each reviewer about all that is new. Each stays due until the server takes it."""
+    """Send each reviewer one mail about all new reviews. A failed mail is tried again later."""
     if not settings.SENDS_MAIL:
         return
     # A slow server can outlast beat's interval, and two rounds at once would both send.
@@ -67,7 +67,7 @@ def _note_mail_due(tenant: Tenant, review_id: UUID, people: list[Person]) -> Non
 
 
 def _mails(tenant: Tenant) -> Iterator[tuple[Person, str, str]]:
-    """Written as they are sent, since reviews, roles and grants change while a mail waits."""
+    """Compose each mail only when it is sent, since reviews, roles and grants can change."""
     due = MailDue.objects.filter(tenant=tenant)
     readers = people_with(tenant, Role.REVIEWER).exclude(email="")
     due.exclude(person__in=readers).delete()
@@ -82,7 +82,7 @@ def _mails(tenant: Tenant) -> Iterator[tuple[Person, str, str]]:
 
 
 def _compose(tenant: Tenant, reviews: list[Review]) -> tuple[str, str]:
-    """Links and counts only: mail leaves the perimeter."""
+    """The subject and body. They hold only links and counts, since mail leaves Waypost."""
     overdue = sum(bool(review.escalated_at) for review in reviews)
     counts = {"overdue": overdue, "new": len(reviews) - overdue}
     summary = " and ".join(f"{count} {word}" for word, count in counts.items() if count)

@@ -1,11 +1,11 @@
-"""What a person answers to a review."""
+"""A person's decision on a review: approve, edit, reject or respond."""
 
 from datetime import timedelta
 
 from audit.columns import columns
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
-from checkpoints.content.masking.masker import keep_masked
+from checkpoints.content.masking.masker import restore_masked_values
 from checkpoints.content.parsing.values import dump, load
 from checkpoints.events import Event
 from checkpoints.gate.queries.review import review_lens, step_of
@@ -33,7 +33,7 @@ _EVENTS: dict[str, Event] = {
     Decision.Kind.REJECT: Event.REVIEW_REJECTED,
     Decision.Kind.RESPOND: Event.REVIEW_ANSWERED,
 }
-# What the policy says afresh after an edit.
+# The action's columns that the policy sets again after an edit.
 _VERDICT = ("policy_version", "rule", "ground", "approvals_needed")
 
 
@@ -49,7 +49,7 @@ def decide(
     params: bytes | None = None,
     decisions_seen: int | None = None,
 ) -> Review:
-    """`digest` is the one that the person saw: they decide on exactly that, or on nothing.
+    """Record a decision. It is refused unless `digest`, which the person saw, is still current.
 
     With `decisions_seen`, the number that a page showed, sending its form again changes nothing.
     """
@@ -98,12 +98,12 @@ def _require_fitting(
 
 
 def _edit(review: Review, params: bytes) -> bytes:
-    """Put the new parameters before the policy. The approvals needed never fall."""
+    """Apply the policy to the edited parameters. The approvals needed never decrease."""
     action = review.action
     assert action is not None
     edited = load(json_limits.params(params))
     try:
-        params = dump(keep_masked(load(action.params), edited, known=secrets_of(action)))
+        params = dump(restore_masked_values(load(action.params), edited, known=secrets_of(action)))
     except ValueError as error:
         raise Invalid.field("params", str(error)) from None
     action.edited_params = params

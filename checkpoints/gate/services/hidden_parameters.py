@@ -1,4 +1,4 @@
-"""No blind approval: an agent can have any value masked, by also calling it a password."""
+"""Refuse to approve masked parameters: an agent can hide any value by calling it a password."""
 
 from audit.refusals import Refusal
 from checkpoints.content.display.phrases import cut
@@ -35,7 +35,7 @@ def require_sight(review: Review, params: Value, lens: Lens, person: Person) -> 
 
 
 def _has_revealed(review: Review, person: Person) -> bool:
-    """These very parameters: an edit since then has made others."""
+    """Whether the person has revealed the parameters since they were last edited."""
     entries = review.stream.entries
     edit = entries.filter(event=Event.REVIEW_EDITED, subject_id=review.id).order_by("-seq").first()
     return entries.filter(

@@ -38,7 +38,7 @@ def report_result(
     error: str = "",
     reason: str = "",
 ) -> Action:
-    """Taken without a lease and in any status. `reason` is how a person knows what happened."""
+    """Record an action's outcome. It needs no lease, and a person gives their `reason`."""
     run = lock_run_for(action.run, actor, Right.REPORT)
     action = run.actions.get(id=action.id)
     report, reason = _checked(actor, ok, result, error), text.prose("reason", reason)
@@ -74,7 +74,7 @@ def settle_dispute(
     result: bytes = b"null",
     error: str = "",
 ) -> Action:
-    """Say what is true. Without a `result` or an `error`, the one that was reported is taken.
+    """Record the true outcome. Without a `result` or an `error`, the reported one is used.
 
     If there is no dispute, perhaps since a colleague was quicker, this is one more report.
     """
@@ -161,7 +161,7 @@ def _report_again(action: Action, report: Report, actor: Caller, reason: str) ->
 
 def _dispute(action: Action, report: Report, actor: Caller, reason: str) -> Refusal:
     second = other_report(action)
-    # Someone who agrees with the second report, and gives no result, does not wipe out its own.
+    # A report that agrees with the second one but has no result must not erase that one's result.
     held = second if second and second.ok and report.ok and not report.has_result else report
     action.other_report, action.disputed_at = held.as_text().encode(), timezone.now()
     action.save(update_fields=["encrypted_other_report", "disputed_at"])
@@ -178,7 +178,7 @@ def _dispute(action: Action, report: Report, actor: Caller, reason: str) -> Refu
 
 
 def _call_off_next_attempts(action: Action, actor: Caller, *, why: str) -> None:
-    """Whoever approves another attempt, under any key, believes that this one did not happen."""
+    """Void open attempts at the same action, which assume that this one did not happen."""
     unreleased = (Action.Status.WAITING, Action.Status.APPROVED)
     for attempt in action.run.actions.filter(status__in=unreleased).order_by("position"):
         if attempt.idempotency_key == action.idempotency_key or Precedents(attempt).matches(action):

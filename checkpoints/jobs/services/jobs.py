@@ -44,7 +44,7 @@ def start_job(job: Job, *, awaits_approval: bool, items: Iterable[JobItem] = ())
 
 @service
 def approve_job(job: Job, *, actor: Caller, resume: bool = False) -> Job:
-    """The second person's yes. With `resume`, it covers the resumes after a bulk rollback."""
+    """Approve a job. With `resume`, the resumes after a bulk rollback are approved too."""
     require(actor, job.right_to_approve, job.tenant_id, stream=job.stream)
     assert isinstance(actor, Person)
     job = lock_job(job)
@@ -154,6 +154,6 @@ def _fail(job: Job, error: str) -> None:
 
 @service
 def view_job(job: Job, *, actor: Caller, in_full: bool = False) -> None:
-    """Looking at a job that is under way is a poll, unless it is shown `in_full`."""
+    """Log the read, except for a poll: a read of an active job that is not `in_full`."""
     if in_full or not job.is_active:
         log_job(job, Event.JOB_READ, actor=actor)

@@ -69,7 +69,7 @@ class Effect:
 
     @property
     def freed(self) -> int:
-        """Those that need a person now, and would not."""
+        """How many actions need approval now, and would need none under the draft."""
         return sum(count for (now, draft), count in self.moves.items() if now and not draft)
 
 

@@ -31,7 +31,7 @@ class PastedListForm(MaskedSearchForm):
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def pasted_list_page(request: HttpRequest) -> HttpResponse:
-    """The list is posted, since it is too long for an address."""
+    """The list is posted, since it is too long for a URL."""
     person, tenant = signed_in(request), current_tenant(request, Right.READ)
     form, lookup = PastedListForm(request.POST or None, tenant), None
     if form.is_valid():

@@ -72,7 +72,7 @@ def runs_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.READ)
     form, visible = SearchForm(request, tenant), search.listed_runs(person, tenant)
     if form.came_unmasked:
-        # Every link on the page repeats its address.
+        # Links on the page repeat its query string, so redirect to one with the search masked.
         return redirect(f"{request.path}?{form.query()}")
     context: dict[str, Any] = {
         "form": form,

@@ -77,7 +77,7 @@ def _find(runs: QuerySet[Run], references: list[str], field: str) -> dict[str, l
 
 
 def id_in(text: str) -> UUID | None:
-    """An id by itself, or in the address of a page."""
+    """The UUID in the text, which may be a bare id or a pasted URL."""
     found = _ID.search(fold(text))
     return UUID(found[0]) if found else None
 

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from audit.refusals import Invalid
 from checkpoints.content.display.sentences import Line
 from checkpoints.models import Run
-from checkpoints.timeline.folding import SHORT, Stretch
+from checkpoints.timeline.folding import SHORT, RowRange
 from checkpoints.timeline.queries.rows import Row
 from checkpoints.timeline.queries.timeline import STATE_BYTES, VIEWS, timeline_of
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response, csv_time
@@ -36,7 +36,7 @@ def timeline_context(
     timeline = timeline_of(
         runs,
         view=_view(request),
-        stretch=Stretch(first or 1, last or sys.maxsize) if whole or first else None,
+        row_range=RowRange(first or 1, last or sys.maxsize) if whole or first else None,
         most=_ROWS_IN_A_REPORT if whole else SHORT,
         alone=is_swap(request),
         in_full=whole,
@@ -47,11 +47,11 @@ def timeline_context(
 
 
 def timeline_download(request: HttpRequest, runs: Sequence[Run]) -> HttpResponse:
-    everything = Stretch(1, sys.maxsize)
+    everything = RowRange(1, sys.maxsize)
     timeline = timeline_of(
         runs,
         view=_view(request),
-        stretch=everything,
+        row_range=everything,
         most=MOST_ROWS,
         in_full=True,
         state_bytes=25 * STATE_BYTES,

@@ -30,12 +30,12 @@ def ledger_of(run: Run) -> QuerySet[Action]:
 def wording_for(action: Action, wording: Wording) -> Wording:
     """A `Wording` that also masks the secrets in this action's parameters and result."""
     documents = {action.claimed_params, action.edited_params, action.result}
-    return wording.knowing(*(load(document) for document in documents if document))
+    return wording.with_secrets_of(*(load(document) for document in documents if document))
 
 
 def title_of(action: Action, wording: Wording) -> str:
     """`wording` comes from `wording_for`."""
-    return wording.say(action.summary) or humanise(wording.say(action.name))
+    return wording.text(action.summary) or humanise(wording.text(action.name))
 
 
 def approvers(review: Review) -> str:
@@ -45,7 +45,7 @@ def approvers(review: Review) -> str:
 def action_row(action: Action, wording: Wording) -> Row:
     wording = wording_for(action, wording)
     review: Review | None = getattr(action, "review", None)
-    row = Row(title_of(action, wording), "bolt", action=action, name=wording.say(action.name))
+    row = Row(title_of(action, wording), "bolt", action=action, name=wording.text(action.name))
     row.url, row.url_words = action.get_absolute_url(), "Details"
     if params := load(action.params):
         row.lines.append(line(f"Parameters: {wording.gist(params, 150)}"))
@@ -58,7 +58,7 @@ def action_row(action: Action, wording: Wording) -> Row:
         review.run = action.run
         row.url, row.url_words = review.get_absolute_url(), "Review"
         row.lines += [line(_ground(action, wording)), *_reasons(action, review, wording)]
-    agent = f"by {wording.say(action.run.agent.name)}"
+    agent = f"by {wording.text(action.run.agent.name)}"
     row.facts = [
         Fact("Asked", "check", "success", action.claimed_at, agent),
         _approval(action, review),

@@ -13,7 +13,7 @@ from checkpoints.runs.queries.steps import comparison_url
 
 
 @dataclass(frozen=True, slots=True)
-class Stance:
+class TaggedDecision:
     decision: str
     seq: int
     checkpoint_id: UUID
@@ -21,9 +21,9 @@ class Stance:
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
-    before: Stance
-    after: Stance
+class DecisionChange:
+    before: TaggedDecision
+    after: TaggedDecision
     after_rollback: bool
 
     @property
@@ -31,18 +31,18 @@ class Turn:
         return comparison_url(self.before.checkpoint_id, self.after.checkpoint_id)
 
 
-def turns_of(run: Run) -> list[Turn]:
+def decision_changes_of(run: Run) -> list[DecisionChange]:
     if run.tags.filter(name="decision")[:2].count() < 2:
         return []
     telling = ~Q(tags="") | Q(kind=Checkpoint.Kind.ROLLED_BACK)
     rows = run.checkpoints.filter(telling).order_by("seq")
     decision_in = cache(lambda tags: joined(tag_values(tags).get("decision", ())))
-    turns, last, rolled_back = [], None, False
+    decision_changes, last, rolled_back = [], None, False
     for tags, kind, seq, id_, entry in rows.values_list("tags", "kind", "seq", "id", "entry_id"):
         rolled_back = rolled_back or kind == Checkpoint.Kind.ROLLED_BACK
         if decision := decision_in(tags):
-            now = Stance(decision, seq, id_, entry)
+            now = TaggedDecision(decision, seq, id_, entry)
             if last and last.decision != decision:
-                turns.append(Turn(last, now, rolled_back))
+                decision_changes.append(DecisionChange(last, now, rolled_back))
             last, rolled_back = now, False
-    return turns
+    return decision_changes

@@ -26,7 +26,7 @@ _NOBODY_DID = (
 
 
 @dataclass(frozen=True)
-class Told:
+class EventContext:
     content: dict[str, Any]
     subject: Any
     run: Run
@@ -55,15 +55,15 @@ def event_row(entry: Entry, subject: Subject, run: Run, wording: Wording) -> Row
     if isinstance(action, Action):
         wording = wording_for(action, wording)
     event = Event(entry.event)
-    facts = {name: wording.say(_text(content[name])) for name in _IN_TITLES if name in content}
+    facts = {name: wording.text(_text(content[name])) for name in _IN_TITLES if name in content}
     row = Row(event.heading(facts), event.icon, event.tone)
-    row.by = "" if event in _NOBODY_DID else wording.say(entry.actor_name)
+    row.by = "" if event in _NOBODY_DID else wording.text(entry.actor_name)
     row.lines = _words(content, wording)
     if isinstance(subject, Review | Action):
         row.url = subject.get_absolute_url()
         row.url_words = "Review" if isinstance(subject, Review) else "Details"
     if refine := _REFINEMENTS.get(entry.event):
-        refine(row, Told(content, subject, run, wording))
+        refine(row, EventContext(content, subject, run, wording))
     return row
 
 
@@ -77,12 +77,12 @@ def _words(content: dict[str, Any], wording: Wording) -> list[Line]:
     return [*lines, line(f"Because {content['why']}.")] if content.get("why") else lines
 
 
-def _resume(row: Row, told: Told) -> None:
+def _resume(row: Row, context: EventContext) -> None:
     """The record shows that a lease was taken over. It cannot show why its holder fell silent."""
-    if told.content["interrupted"]:
+    if context.content["interrupted"]:
         row.tone = "warning"
         row.badges.append(Badge("Took over", "warning"))
-        silence = duration(told.content["silent_seconds"])
+        silence = duration(context.content["silent_seconds"])
         row.lines.append(
             line(
                 f"The last step or claim was {silence} earlier, and nothing awaited a person. "
@@ -91,38 +91,38 @@ def _resume(row: Row, told: Told) -> None:
         )
 
 
-def _rollback(row: Row, told: Told) -> None:
-    rollback: Rollback = told.subject
+def _rollback(row: Row, context: EventContext) -> None:
+    rollback: Rollback = context.subject
     row.url, row.url_words = rollback.job.get_absolute_url(), "Job"
     if rollback.result_id:
-        row.title = f"Rolled back to checkpoint {told.content['seq']}"
+        row.title = f"Rolled back to checkpoint {context.content['seq']}"
     else:
         under_way = rollback.job.is_active
         row.badges.append(Badge("Under way", "accent") if under_way else Badge("Not carried out"))
-    stay = len(told.content["acknowledged"])
+    stay = len(context.content["acknowledged"])
     world = f"It does not undo {count(stay, 'action')} picked up since then."
     row.lines.append(line(world if stay else "No action had been picked up since then."))
 
 
-def _fork(row: Row, told: Told) -> None:
-    fork: Run = told.subject
-    row.title = f"{row.title} as {told.wording.say(fork.name)}"
+def _fork(row: Row, context: EventContext) -> None:
+    fork: Run = context.subject
+    row.title = f"{row.title} as {context.wording.text(fork.name)}"
     row.title_url = fork.get_absolute_url()
-    if told.run.head_id and fork.head_id:
-        row.url, row.url_words = comparison_url(told.run.head_id, fork.head_id), "Compare heads"
+    if context.run.head_id and fork.head_id:
+        row.url, row.url_words = comparison_url(context.run.head_id, fork.head_id), "Compare heads"
 
 
-def _note(row: Row, told: Told) -> None:
-    seq = told.content["seq"]
+def _note(row: Row, context: EventContext) -> None:
+    seq = context.content["seq"]
     row.title = f"Note on checkpoint {seq}" if seq else "Note"
 
 
-def _settlement(row: Row, told: Told) -> None:
-    happened = told.content["row"]["status"] == Action.Status.DONE
+def _settlement(row: Row, context: EventContext) -> None:
+    happened = context.content["row"]["status"] == Action.Status.DONE
     row.title += ": it happened" if happened else ": it did not happen"
 
 
-_REFINEMENTS: dict[str, Callable[[Row, Told], None]] = {
+_REFINEMENTS: dict[str, Callable[[Row, EventContext], None]] = {
     Event.RUN_RESUMED: _resume,
     Event.ROLLBACK_ASKED: _rollback,
     Event.RUN_FORKED: _fork,

@@ -32,7 +32,7 @@ def plan_of(run: Run, wording: Wording) -> Plan:
         )
         start = max(min(to_do - 3, len(steps) - _MOST_PLAN_STEPS), 0)
         shown = steps[start : start + _MOST_PLAN_STEPS]
-    said = [PlanStep(wording.say(step.step), step.status) for step in shown]
+    said = [PlanStep(wording.text(step.step), step.status) for step in shown]
     return Plan(said, count_completed_steps(steps), len(steps))
 
 
@@ -44,10 +44,10 @@ def details_of(run: Run, wording: Wording) -> dict[str, object]:
     versions = run.actions.order_by("policy_version").values_list("policy_version", flat=True)
     readers = Person.objects.filter(rungrant__content_object=run).order_by("username")
     return {
-        "name": wording.say(run.name),
-        "user_id": wording.say(run.user_id),
+        "name": wording.text(run.name),
+        "user_id": wording.text(run.user_id),
         **{name: wording.listing(texts) for name, texts in tags.items()},
-        **{name: [*map(wording.say, references_of(run, name))] for name in ("customer", "case")},
+        **{name: [*map(wording.text, references_of(run, name))] for name in ("customer", "case")},
         "policy_versions": [version for version in versions.distinct() if version],
         "superseded": run.checkpoints.exclude(superseded_by=None).count(),
         "actions": run.actions.aggregate(total=Count("id"), done=done),

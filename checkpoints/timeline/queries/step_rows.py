@@ -18,7 +18,7 @@ from checkpoints.content.parsing.values import Value
 from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.queries.states import readable_states
 from checkpoints.runs.queries.steps import comparison_url
-from checkpoints.timeline.queries.decision_changes import Turn
+from checkpoints.timeline.queries.decision_changes import DecisionChange
 from checkpoints.timeline.queries.rows import Badge, Row
 
 _LINE = 110
@@ -42,20 +42,24 @@ class Budget:
 
 
 def step_rows(
-    run: Run, ids: list[UUID], turns: list[Turn], wording: Wording, budget: Budget
+    run: Run,
+    ids: list[UUID],
+    decision_changes: list[DecisionChange],
+    wording: Wording,
+    budget: Budget,
 ) -> dict[UUID, Row]:
     earlier = run.checkpoints.filter(seq__lt=OuterRef("seq"), namespace=OuterRef("namespace"))
     wanted = Checkpoint.objects.filter(id__in=ids).defer("encrypted_plan").order_by("-seq")
     steps = list(wanted.annotate(base_seq=Subquery(earlier.order_by("-seq").values("seq")[:1])))
     bases = run.checkpoints.filter(seq__in=[step.base_seq for step in steps])
     before = {seq: (id_, size) for seq, id_, size in bases.values_list("seq", "id", "size")}
-    turn_at = {turn.after.seq: turn for turn in turns}
+    change_at = {change.after.seq: change for change in decision_changes}
 
     rows: dict[int, Row] = {}
     compared: dict[int, int | None] = {}
     for step in steps:
         step.run = run
-        row = rows[step.seq] = _row(step, turn_at.get(step.seq), wording)
+        row = rows[step.seq] = _row(step, change_at.get(step.seq), wording)
         base_id, base_size = before.get(step.base_seq, (None, 0))
         row.url = comparison_url(base_id, step.id) if base_id else step.get_absolute_url()
         row.url_words = "See what changed" if base_id else "First state"
@@ -80,8 +84,8 @@ def step_rows(
     return {step.id: rows[step.seq] for step in steps}
 
 
-def _row(step: Checkpoint, turn: Turn | None, wording: Wording) -> Row:
-    row = Row(wording.say(step.label) or f"Checkpoint {step.seq}", seq=step.seq)
+def _row(step: Checkpoint, change: DecisionChange | None, wording: Wording) -> Row:
+    row = Row(wording.text(step.label) or f"Checkpoint {step.seq}", seq=step.seq)
     row.title_url = step.get_absolute_url()
     if step.superseded_by_id:
         row.superseded = True
@@ -89,11 +93,13 @@ def _row(step: Checkpoint, turn: Turn | None, wording: Wording) -> Row:
     if step.id == step.run.head_id:
         row.badges.append(Badge("Head"))
     tags = tag_values(step.tags)
-    if turn:
+    if change:
         del tags["decision"]
         row.badges.append(Badge("Changed course", "accent"))
-        was, now = (value(wording.say(each.decision)) for each in (turn.before, turn.after))
-        row.lines.append(line("Decision: ", was, f" at checkpoint {turn.before.seq} became ", now))
+        was, now = (value(wording.text(each.decision)) for each in (change.before, change.after))
+        row.lines.append(
+            line("Decision: ", was, f" at checkpoint {change.before.seq} became ", now)
+        )
     if tagged := [
         f"{heading}{'s' * (len(tags[name]) > 1)}: {wording.listing(tags[name])}"
         for name, heading in _TAGS_SHOWN.items()

@@ -15,7 +15,7 @@ from checkpoints.timeline.queries.action_rows import (
     title_of,
     wording_for,
 )
-from checkpoints.timeline.queries.decision_changes import turns_of
+from checkpoints.timeline.queries.decision_changes import decision_changes_of
 
 _MOST = 4
 
@@ -194,17 +194,17 @@ def _approvals(run: Run, wording: Wording) -> list[Line]:
 
 
 def _decision_change_lines(run: Run, decisions: list[str], wording: Wording) -> list[Line]:
-    turns = turns_of(run)
-    if not turns:
+    decision_changes = decision_changes_of(run)
+    if not decision_changes:
         if not decisions:
             return [line("The agent named no decision.")]
         return [line("It did not. The decision is ", value(wording.listing(decisions)))]
-    shown = turns if wording.in_full else turns[-_MOST:]
-    earlier = len(turns) - len(shown)
+    shown = decision_changes if wording.in_full else decision_changes[-_MOST:]
+    earlier = len(decision_changes) - len(shown)
     lines = [line(f"{count(earlier, 'earlier change')}, then:")] if earlier else []
-    for turn in shown:
-        was, now = (value(wording.say(each.decision)) for each in (turn.before, turn.after))
-        where = f" at checkpoint {turn.after.seq}{', after a rollback' * turn.after_rollback}. "
-        link = Piece(f"Compare {turn.before.seq} and {turn.after.seq}", url=turn.url)
+    for change in shown:
+        was, now = (value(wording.text(each.decision)) for each in (change.before, change.after))
+        where = f" at checkpoint {change.after.seq}{', after a rollback' * change.after_rollback}. "
+        link = Piece(f"Compare {change.before.seq} and {change.after.seq}", url=change.url)
         lines.append(line(was, " became ", now, where, link))
     return lines

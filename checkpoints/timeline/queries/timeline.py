@@ -16,9 +16,9 @@ from checkpoints.content.display.phrases import count
 from checkpoints.content.display.sentences import Wording, joined
 from checkpoints.events import Event
 from checkpoints.models import Review, Run
-from checkpoints.timeline.folding import Stretch, at_first, with_gaps
+from checkpoints.timeline.folding import RowRange, initial_positions, with_gaps
 from checkpoints.timeline.queries.action_rows import action_row, ledger_of
-from checkpoints.timeline.queries.decision_changes import Turn, turns_of
+from checkpoints.timeline.queries.decision_changes import DecisionChange, decision_changes_of
 from checkpoints.timeline.queries.event_rows import event_row, subjects_of
 from checkpoints.timeline.queries.rows import Fold, Row
 from checkpoints.timeline.queries.step_rows import Budget, step_rows
@@ -55,7 +55,7 @@ def timeline_of(
     runs: Sequence[Run],
     *,
     view: str = "",
-    stretch: Stretch | None = None,
+    row_range: RowRange | None = None,
     most: int | None = None,
     alone: bool = False,
     in_full: bool = False,
@@ -64,19 +64,19 @@ def timeline_of(
 ) -> Timeline:
     """The first `most` rows of `row_range`, or without a range all rows, folded if there are many.
 
-    With `alone`, the folds stop at the stretch's ends. `revealed` holds ids of runs. For all of
-    it, pass `Stretch(1, sys.maxsize)`, `in_full` and as many `state_bytes` as there is time for.
+    With `alone`, the folds stop at the row_range's ends. `revealed` holds ids of runs. For all of
+    it, pass `RowRange(1, sys.maxsize)`, `in_full` and as many `state_bytes` as there is time for.
     """
     spine = list(_entries(runs, view).order_by("id").values_list("id", "event"))
-    turns = {run.id: turns_of(run) for run in runs}
-    within = Stretch(1, len(spine))
-    if stretch:
-        stretch = Stretch(max(stretch.first, 1), min(stretch.last, len(spine)))
-        shown, within = list(stretch.positions[:most]), stretch if alone else within
+    decision_changes = {run.id: decision_changes_of(run) for run in runs}
+    within = RowRange(1, len(spine))
+    if row_range:
+        row_range = RowRange(max(row_range.first, 1), min(row_range.last, len(spine)))
+        shown, within = list(row_range.positions[:most]), row_range if alone else within
     else:
-        notable = {turn.after.entry_id for each in turns.values() for turn in each}
+        notable = {change.after.entry_id for each in decision_changes.values() for change in each}
         notable.update(_reviewed_claims(runs))
-        shown = at_first(
+        shown = initial_positions(
             [_NOTABLE if id_ in notable else _ROUTINE.get(event, _NOTABLE) for id_, event in spine]
         )
 
@@ -85,11 +85,11 @@ def timeline_of(
     for run in reversed(runs):
         own = [entry for entry in entries.values() if entry.stream_id == run.stream_id]
         wording = wording_of([run], reveal=run.id in revealed, in_full=in_full)
-        rows.update(_rows(run, own, turns[run.id], wording, budget))
+        rows.update(_rows(run, own, decision_changes[run.id], wording, budget))
 
     laid_out: list[Row | Fold] = []
     for place in with_gaps(shown, within):
-        if isinstance(place, Stretch):
+        if isinstance(place, RowRange):
             laid_out.append(Fold(*place, _tally(spine[place.first - 1 : place.last])))
         elif row := rows.get(spine[place - 1][0]):
             row.position = place
@@ -123,12 +123,16 @@ def _reviewed_claims(runs: Sequence[Run]) -> Collection[int]:
 
 
 def _rows(
-    run: Run, entries: list[Entry], turns: list[Turn], wording: Wording, budget: Budget
+    run: Run,
+    entries: list[Entry],
+    decision_changes: list[DecisionChange],
+    wording: Wording,
+    budget: Budget,
 ) -> Iterator[tuple[int, Row]]:
     def ids(events: Collection[str]) -> list[UUID]:
         return [each.subject_id for each in entries if each.subject_id and each.event in events]
 
-    steps = step_rows(run, ids(_STEPS), turns, wording, budget)
+    steps = step_rows(run, ids(_STEPS), decision_changes, wording, budget)
     actions = ledger_of(run).in_bulk(ids(_ACTIONS))
     subjects = subjects_of(run, [entry for entry in entries if entry.event in _EVENTS])
     resumes = run.stream.entries.filter(event=Event.RUN_RESUMED)
