@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from audit.models import Stream
-from audit.refusals import Forbidden, NotFound
+from audit.refusals import Forbidden, NotFound, find_one
 from tenants.models import AgentKey, Person, Role, Tenant, Tool
 
 Caller: TypeAlias = Person | AgentKey
@@ -160,6 +160,11 @@ def find_tenant(actor: Caller, slug: str) -> Tenant:
         refuse_if_closed(actor, slug)
         refuse_if_suspended(actor, slug=slug.strip().lower())
     raise NotFound("tenant")
+
+
+def find_member(tenant: Tenant, person_id: UUID) -> Person:
+    members = Person.objects.filter(tenantgrant__content_object=tenant)
+    return find_one(members.filter(id=person_id), "person")
 
 
 def people_with(tenant: Tenant, role: Role) -> QuerySet[Person]:

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from audit.refusals import Invalid, NotFound
+from audit.refusals import Invalid, find_one
 from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right
@@ -78,8 +78,7 @@ def access_review_page(request: HttpRequest) -> HttpResponse:
 @require_safe
 def sign_off_csv(request: HttpRequest, seq: int) -> HttpResponse:
     tenant = current_tenant(request, Right.REVIEW_ACCESS)
-    if not (entry := sign_offs(tenant).filter(seq=seq).first()):
-        raise NotFound("sign-off")
+    entry = find_one(sign_offs(tenant).filter(seq=seq), "sign-off")
     view_access(tenant, f"the access review of {entry.at:%Y-%m-%d}", actor=signed_in(request))
     return _csv(f"access-signed-{entry.at:%Y-%m-%d}-exported", entry.content["holdings"])
 

@@ -12,16 +12,17 @@ from django.views.decorators.http import require_http_methods, require_safe
 from audit.refusals import Invalid, NotFound
 from checkpoints.jobs.services.jobs import view_job
 from checkpoints.models import Job, Tombstone
-from checkpoints.visibility.lookups import find_job, find_run
+from checkpoints.visibility.lookups import find_job
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
+from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.paging import slice_of, wants_csv
 from records.pages.subjects import choices_of
 from records.queries.erasure import Scope, Subject, left_out_for, tombstones_for
 from records.services.erasure import preview_erasure, request_erasure
 from tenants.access import Right, require
 from tenants.models import Tenant
-from tenants.pages.current import current_tenant, signed_in, switch_to
+from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
 
 _RUNS_IN_A_PREVIEW = 200
@@ -101,9 +102,8 @@ def new_erasure_page(request: HttpRequest) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def erase_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    person = signed_in(request)
-    run = find_run(person, run_id)
-    tenant = switch_to(request, run.tenant_id)
+    person, run = open_run(request, run_id)
+    tenant = run.tenant
     require(person, Right.ERASE, run.tenant_id, stream=run.stream)
     choices, what = choices_of(run, "user_id", "customer"), request.GET.get("what", "run")
     if what not in choices:

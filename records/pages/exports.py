@@ -17,7 +17,8 @@ from checkpoints.models import Run
 from checkpoints.runs.services.viewing import view_run
 from checkpoints.search.pages.pasted_list import PastedListForm
 from checkpoints.search.queries.references import references_of
-from checkpoints.visibility.lookups import find_job, find_run
+from checkpoints.visibility.lookups import find_job
+from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.parts import whole_number
 from records.queries import packs
 from records.services import exports
@@ -47,9 +48,7 @@ class ListExportForm(ExportForm, PastedListForm):
 @require_http_methods(["GET", "HEAD", "POST"])
 def run_export_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
     """`subject` is "run", or else the "case" or "customer" that the run is filed under."""
-    person = signed_in(request)
-    run = find_run(person, run_id)
-    switch_to(request, run.tenant_id)
+    person, run = open_run(request, run_id)
     require(person, Right.EXPORT, run.tenant_id, stream=run.stream)
     if subject == "run":
         selection = packs.select_run(run)

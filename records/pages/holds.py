@@ -12,16 +12,17 @@ from django.views.decorators.http import require_http_methods
 from audit.refusals import Invalid
 from checkpoints.models import Hold
 from checkpoints.runs.services.viewing import view_run
-from checkpoints.visibility.lookups import find_hold, find_run, holds_for, runs_for
+from checkpoints.visibility.lookups import find_hold, holds_for, runs_for
 from checkpoints.visibility.masking import fetch_secrets_of_holds
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import csv_response
+from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.paging import slice_of, wants_csv
 from records.pages.subjects import choices_of
 from records.queries.holds import REFERENCES, covered_by
 from records.services.holds import hold_reference, hold_run, release_hold, view_hold
 from tenants.access import Right, require
-from tenants.pages.current import current_tenant, signed_in, switch_to
+from tenants.pages.current import current_tenant, posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm
 
 _COLUMNS = (
@@ -83,9 +84,7 @@ def hold_page(request: HttpRequest, hold_id: UUID) -> HttpResponse:
     person = signed_in(request)
     hold = find_hold(person, hold_id)
     switch_to(request, hold.tenant_id)
-    form = ReasonForm(request.POST if request.method == "POST" else None)
-    if form.is_bound:
-        require(person, Right.HOLD, hold.tenant_id, stream=hold.stream)
+    form = ReasonForm(posted_with(request, Right.HOLD, hold.tenant_id, hold.stream))
     if form.is_valid():
         with form.showing_refusals(request):
             release_hold(hold, actor=person, reason=form.cleaned_data["reason"])
@@ -105,9 +104,8 @@ def hold_page(request: HttpRequest, hold_id: UUID) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def place_hold_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    person = signed_in(request)
-    run = find_run(person, run_id)
-    tenant = switch_to(request, run.tenant_id)
+    person, run = open_run(request, run_id)
+    tenant = run.tenant
     require(person, Right.HOLD, run.tenant_id, stream=run.stream)
     choices = choices_of(run, *(scope.value for scope in REFERENCES))
     sent = request.POST if request.method == "POST" else None

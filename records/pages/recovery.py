@@ -19,9 +19,8 @@ from checkpoints.web.pages.paging import slice_of, wants_csv
 from records.journal.events import JOURNALED
 from records.queries.recoveries import erased_again, find_recovery, visible_events
 from records.services import recoveries
-from tenants.access import require
 from tenants.models import Person
-from tenants.pages.current import current_tenant, signed_in, switch_to
+from tenants.pages.current import current_tenant, posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm
 
 _COLUMNS = ("At", "By", "What", "About", "Run", "Run id", "Outcome")
@@ -67,9 +66,7 @@ def recovery_page(request: HttpRequest, recovery_id: UUID) -> HttpResponse:
     person = signed_in(request)
     recovery = find_recovery(person, id=recovery_id)
     tenant = switch_to(request, recovery.tenant_id)
-    form = EndForm(request.POST if request.method == "POST" else None)
-    if form.is_bound:
-        require(person, recoveries.RIGHT_TO_END, tenant.id)
+    form = EndForm(posted_with(request, recoveries.RIGHT_TO_END, tenant.id))
     if form.is_valid():
         with form.showing_refusals(request):
             if recoveries.end_recovery(recovery, actor=person, **form.cleaned_data).ended_at:

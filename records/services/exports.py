@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from audit.actors import SYSTEM, Actor
 from audit.recording import open_stream, record
-from audit.refusals import Forbidden, NotFound, Refusal
+from audit.refusals import Forbidden, NotFound, Refusal, find_one
 from audit.transactions import service
 from checkpoints.jobs.services.jobs import lock_job, start_job
 from checkpoints.models import Job, JobItem, Run
@@ -117,9 +117,7 @@ def _require_visible(runs: list[Run], actor: Caller) -> None:
 @service
 def download_pack(job: Job, *, actor: Caller) -> bytes:
     runs = lock_runs(runs_in(job))
-    pack = Pack.objects.filter(job=job).defer(None).first()
-    if pack is None:
-        raise NotFound("pack")
+    pack = find_one(Pack.objects.filter(job=job).defer(None), "pack")
     require_access(pack, runs, actor)
     if pack.job.status != Job.Status.DONE:
         detail = f"There is no pack to download, since its job is {pack.job.status}."

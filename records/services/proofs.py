@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 
 from audit.models import Origin, Seal
 from audit.recording import record
-from audit.refusals import Invalid, NotFound
+from audit.refusals import Invalid, find_one
 from audit.seals import trees
 from audit.transactions import service
 from records.events import Event
@@ -49,13 +49,9 @@ def prove_consistency(
 def _find_seal(tenant: Tenant, number: int | None, size: int | None) -> Seal:
     """The newest origin and its newest seal, unless others are named."""
     origins: QuerySet[Origin] = tenant.log.origins.order_by("-number")
-    origin = (origins if number is None else origins.filter(number=number)).first()
-    if origin is None:
-        raise NotFound("origin")
+    origin = find_one(origins if number is None else origins.filter(number=number), "origin")
     seals = origin.seals.order_by("-number")
-    if seal := (seals if size is None else seals.filter(size=size)).first():
-        return seal
-    raise NotFound("seal")
+    return find_one(seals if size is None else seals.filter(size=size), "seal")
 
 
 def _log_reading(tenant: Tenant, actor: Caller, what: str) -> None:

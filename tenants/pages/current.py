@@ -3,8 +3,9 @@
 from typing import cast
 from uuid import UUID
 
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 
+from audit.models import Stream
 from audit.refusals import Forbidden, NotFound
 from tenants.access import Right, find_tenant, refuse_if_suspended, require, tenants_of
 from tenants.models import Person, Tenant
@@ -27,6 +28,16 @@ def current_tenant(request: HttpRequest, right: Right) -> Tenant:
         raise Forbidden("forbidden", "You hold no role in any tenant. An admin can give you one.")
     require(person, right, person.acting_in.id)
     return person.acting_in
+
+
+def posted_with(
+    request: HttpRequest, right: Right, tenant_id: UUID, stream: Stream | None = None
+) -> QueryDict | None:
+    """What a form sent, if one did. Someone without the right is refused, and gets no form back."""
+    if request.method != "POST":
+        return None
+    require(signed_in(request), right, tenant_id, stream=stream)
+    return request.POST
 
 
 def own_tenants(request: HttpRequest) -> list[Tenant]:

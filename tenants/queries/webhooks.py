@@ -2,7 +2,7 @@ from uuid import UUID
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
-from audit.refusals import NotFound
+from audit.refusals import find_one
 from tenants.access import Right, tenant_ids_with
 from tenants.models import Delivery, Person, Webhook
 
@@ -12,10 +12,7 @@ def webhooks_for(person: Person) -> QuerySet[Webhook]:
 
 
 def find_webhook(person: Person, webhook_id: UUID) -> Webhook:
-    webhook = with_standing(webhooks_for(person)).filter(id=webhook_id).first()
-    if webhook is None:
-        raise NotFound("webhook")
-    return webhook
+    return find_one(with_standing(webhooks_for(person)).filter(id=webhook_id), "webhook")
 
 
 def with_standing(webhooks: QuerySet[Webhook]) -> QuerySet[Webhook]:

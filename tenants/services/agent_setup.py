@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from audit.actors import Actor
 from audit.recording import record
-from audit.refusals import Invalid, NotFound, Refusal
+from audit.refusals import Invalid, Refusal, find_one
 from audit.transactions import service
 from tenants import text
 from tenants.access import possible_readers
@@ -21,18 +21,14 @@ from tenants.services.flags import raise_flag
 
 
 def agent_by_id(tenant: Tenant, agent_id: UUID) -> Agent:
-    if agent := tenant.agents.select_related("role").filter(id=agent_id).first():
-        return agent
-    raise NotFound("agent")
+    return find_one(tenant.agents.select_related("role").filter(id=agent_id), "agent")
 
 
 def find_role(tenant: Tenant, role_id: int | None) -> AgentRole:
     """None stands for the role with all tools, which every tenant has."""
     if role_id is None:
         return role_with(tenant, list(Tool))
-    if role := tenant.agent_roles.filter(id=role_id).first():
-        return role
-    raise NotFound("role")
+    return find_one(tenant.agent_roles.filter(id=role_id), "role")
 
 
 @service

@@ -7,7 +7,7 @@ from django.utils import timezone
 from audit.actors import Actor
 from audit.columns import columns
 from audit.recording import open_stream, record
-from audit.refusals import Invalid, NotFound, Unauthenticated
+from audit.refusals import Invalid, Unauthenticated, find_one
 from audit.statements import prepared
 from audit.transactions import service
 from tenants import text
@@ -55,9 +55,7 @@ def role_with(tenant: Tenant, tools: Collection[Tool]) -> AgentRole:
 
 
 def find_agent(tenant: Tenant, name: str) -> Agent:
-    if agent := tenant.agents.filter(name=text.storable("agent", name)).first():
-        return agent
-    raise NotFound("agent")
+    return find_one(tenant.agents.filter(name=text.storable("agent", name)), "agent")
 
 
 @service

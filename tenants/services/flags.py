@@ -9,7 +9,7 @@ from django.utils import timezone
 from audit.actors import Actor
 from audit.columns import columns
 from audit.recording import record
-from audit.refusals import Forbidden, NotFound
+from audit.refusals import Forbidden, find_one
 from audit.transactions import service
 from tenants.access import Right, barred_by_four_eyes
 from tenants.events import Event
@@ -93,8 +93,7 @@ def why_not_mark(
 @service
 def mark_seen(tenant: Tenant, flag_id: UUID, *, actor: Person) -> None:
     tenant = administer(tenant, actor, Right.MARK_FLAGS)
-    if not (flag := tenant.flags.filter(id=flag_id).first()):
-        raise NotFound("flag")
+    flag = find_one(tenant.flags.filter(id=flag_id), "flag")
     if flag.seen_at:
         return
     if why_not := why_not_mark(flag, actor, tenant, auditors_since(tenant)):

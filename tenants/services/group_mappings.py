@@ -7,7 +7,7 @@ from django.conf import settings
 
 from audit.columns import columns
 from audit.recording import record
-from audit.refusals import Invalid, NotFound, Refusal
+from audit.refusals import Invalid, Refusal, find_one
 from audit.transactions import service
 from tenants import text
 from tenants.events import Event
@@ -40,8 +40,7 @@ def map_group(tenant: Tenant, group: str, roles: Collection[Role], *, actor: Per
 @service
 def unmap_group(tenant: Tenant, mapping_id: UUID, *, actor: Person) -> None:
     tenant = administer(tenant, actor)
-    if not (mapping := tenant.group_mappings.filter(id=mapping_id).first()):
-        raise NotFound("group")
+    mapping = find_one(tenant.group_mappings.filter(id=mapping_id), "group")
     content = columns(mapping, "group", "role")
     record(tenant.stream, Event.GROUP_UNMAPPED, actor=actor, subject=mapping.id, content=content)
     mapping.delete()

@@ -13,7 +13,7 @@ from audit.actors import Actor
 from audit.columns import columns
 from audit.models import Entry
 from audit.recording import installation_stream, record
-from audit.refusals import Forbidden, NotFound, Refusal
+from audit.refusals import Forbidden, Refusal, find_one
 from audit.transactions import service
 from tenants import text
 from tenants.access import require_operator, tenant_suspended
@@ -146,8 +146,7 @@ def withdraw_as_operator(tenant: Tenant, invitation_id: UUID, *, actor: Person) 
 
 
 def _withdraw(tenant: Tenant, invitation_id: UUID, actor: Person, **only: bool) -> None:
-    if not (invitation := tenant.invitations.filter(id=invitation_id, **only).first()):
-        raise NotFound("invitation")
+    invitation = find_one(tenant.invitations.filter(id=invitation_id, **only), "invitation")
     if invitation.accepted_by:
         detail = "This invitation was accepted already. An admin can remove the person."
         raise Refusal("invitation_accepted", detail)

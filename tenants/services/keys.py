@@ -8,7 +8,7 @@ from django.utils import timezone
 from audit.actors import Actor
 from audit.columns import columns
 from audit.recording import record
-from audit.refusals import NotFound, Refusal
+from audit.refusals import Refusal, find_one
 from audit.transactions import service
 from tenants import text
 from tenants.events import Event
@@ -20,9 +20,7 @@ from tenants.services.flags import raise_flag
 
 def find_key(tenant: Tenant, key_id: UUID) -> AgentKey:
     keys = AgentKey.objects.select_related("agent__role")
-    if key := keys.filter(id=key_id, agent__tenant=tenant).first():
-        return key
-    raise NotFound("key")
+    return find_one(keys.filter(id=key_id, agent__tenant=tenant), "key")
 
 
 @service

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from uuid import UUID
 
 from audit.recording import record
-from audit.refusals import Invalid, NotFound
+from audit.refusals import Invalid, find_one
 from audit.transactions import service
 from tenants import text
 from tenants.events import Event
@@ -14,9 +14,7 @@ from tenants.services.flags import raise_flag
 
 
 def find_network(tenant: Tenant, network_id: UUID) -> Network:
-    if network := tenant.networks.filter(id=network_id).first():
-        return network
-    raise NotFound("network")
+    return find_one(tenant.networks.filter(id=network_id), "network")
 
 
 @service

@@ -16,10 +16,10 @@ from audit.actors import NOBODY, Actor
 from audit.columns import columns
 from audit.keys.encryption import decrypt, encrypt
 from audit.recording import installation_stream, record
-from audit.refusals import Forbidden, Invalid, NotFound, Refusal
+from audit.refusals import Forbidden, Invalid, Refusal
 from audit.transactions import service
 from tenants import text
-from tenants.access import Right, may
+from tenants.access import Right, find_member, may
 from tenants.events import Event
 from tenants.models import Person, Tenant
 from tenants.services import lockouts
@@ -103,9 +103,7 @@ def remove(code: str, *, address: str, actor: Person) -> None:
 def reset_as_admin(tenant: Tenant, person_id: UUID, *, reason: str, actor: Person) -> Person:
     """For a lost device. It gives the admin nothing: the password or the provider still decides."""
     tenant = administer(tenant, actor)
-    person = Person.objects.filter(id=person_id, tenantgrant__content_object=tenant).first()
-    if person is None:
-        raise NotFound("person")
+    person = find_member(tenant, person_id)
     if person == actor:
         raise Forbidden("own_totp", "Use a recovery code, or ask another admin.")
     elsewhere = person.tenantgrant_set.values_list("content_object", flat=True)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from audit.actors import SYSTEM
 from audit.database import rewrite_tables
 from audit.recording import record
-from audit.refusals import Invalid, NotFound, Refusal
+from audit.refusals import Invalid, NotFound, Refusal, find_one
 from audit.transactions import service
 from tenants.access import Right, require
 from tenants.events import Event
@@ -151,10 +151,9 @@ def view_webhooks(tenant: Tenant, *, actor: Person, webhook: Webhook | None = No
 def _lock(webhook: Webhook, actor: Person) -> Webhook:
     """The tenant's lock keeps two webhooks from taking one address."""
     administer(webhook.tenant, actor)
-    locked = Webhook.objects.in_use().select_for_update(no_key=True).filter(id=webhook.id).first()
-    if locked is None:
-        raise NotFound("webhook")
-    return locked
+    return find_one(
+        Webhook.objects.in_use().select_for_update(no_key=True).filter(id=webhook.id), "webhook"
+    )
 
 
 def _lock_unpaused(webhook: Webhook, actor: Person) -> Webhook:

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
-from audit.refusals import NotFound
+from audit.refusals import find_one
 from checkpoints.administration.queries import Usage, usage_of
 from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.paging import wants_csv
@@ -92,9 +92,7 @@ def withdraw(request: HttpRequest, slug: str, invitation_id: UUID) -> HttpRespon
 
 def _find(request: HttpRequest, slug: str) -> Tenant:
     require_operator(signed_in(request))
-    if tenant := Tenant.objects.filter(slug=slug.lower()).first():
-        return tenant
-    raise NotFound("tenant")
+    return find_one(Tenant.objects.filter(slug=slug.lower()), "tenant")
 
 
 def _done(request: HttpRequest, tenant: Tenant, message: str) -> HttpResponse:

@@ -6,9 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from checkpoints.administration.services.removal import remove_person
-from tenants.access import Right
+from tenants.access import Right, find_member
 from tenants.pages.admin.parts import done, form_page, sent
-from tenants.pages.admin.people import find_member, what_comes_back
+from tenants.pages.admin.people import what_comes_back
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
 from tenants.queries.groups import groups_giving

@@ -15,8 +15,8 @@ from checkpoints.runs.queries.steps import other_branches
 from checkpoints.runs.services.viewing import view_run
 from checkpoints.visibility.lookups import find_checkpoint
 from checkpoints.visibility.masking import masked
-from tenants.access import Right, require
-from tenants.pages.current import signed_in, switch_to
+from tenants.access import Right
+from tenants.pages.current import posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm
 
 
@@ -32,9 +32,7 @@ def fork_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
     checkpoint = find_checkpoint(person, checkpoint_id)
     run = checkpoint.run
     switch_to(request, run.tenant_id)
-    form = ForkForm(request.POST if request.method == "POST" else None)
-    if form.is_bound:
-        require(person, Right.FORK, run.tenant_id, stream=run.stream)
+    form = ForkForm(posted_with(request, Right.FORK, run.tenant_id, run.stream))
     if form.is_valid():
         with form.showing_refusals(request):
             fork = fork_run(checkpoint, actor=person, run=form.cleaned_data["run"])

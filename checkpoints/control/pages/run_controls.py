@@ -20,10 +20,9 @@ from checkpoints.gate.services.stops import require_stoppable
 from checkpoints.models import Run
 from checkpoints.runs.services.guards import require_running
 from checkpoints.runs.services.viewing import view_run
-from checkpoints.visibility.lookups import find_run
+from checkpoints.web.pages.opening import open_run
 from tenants.access import Right, may, require
 from tenants.models import Person
-from tenants.pages.current import signed_in, switch_to
 
 
 def _already_stopped(run: Run) -> str:
@@ -148,9 +147,7 @@ def _why_not(control: Control, run: Run, person: Person) -> str:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def control_page(request: HttpRequest, run_id: UUID, name: str) -> HttpResponse:
-    person = signed_in(request)
-    run = find_run(person, run_id)
-    switch_to(request, run.tenant_id)
+    person, run = open_run(request, run_id)
     offer = _offer(name, run, person)
     require(person, offer.control.right, run.tenant_id, stream=run.stream)
     data = request.POST if request.method == "POST" else None

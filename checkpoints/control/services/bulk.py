@@ -15,6 +15,7 @@ from audit.transactions import service
 from checkpoints.content.parsing.values import dump
 from checkpoints.control.queries.bulk import PlannedChange, Selection, planned_rollbacks, tagged_by
 from checkpoints.control.services.rollback import begin_rollback, complete_rollback, picked_up_since
+from checkpoints.gate.services.deciders import is_eligible
 from checkpoints.gate.services.decisions import decide
 from checkpoints.gate.services.stops import stop_locked_run
 from checkpoints.jobs.services.jobs import end_job, lock_job, send_job, start_job
@@ -23,7 +24,7 @@ from checkpoints.runs.queries.filters import filter_runs
 from checkpoints.runs.services.locks import lock_run_even_if_erased
 from checkpoints.visibility.read_log import log_listing
 from tenants import text
-from tenants.access import Caller, Right, may, require
+from tenants.access import Caller, Right, require
 from tenants.models import Person, Tenant
 
 # A task does this many runs and sends the job again, so that other jobs get their turn.
@@ -158,23 +159,13 @@ def _roll_back(run: Run, job: Job, item: JobItem) -> JobItem.Outcome:
     was_stopped = run.status == Run.Status.STOPPED
     rollback = begin_rollback(target, job)
     complete_rollback(rollback)
-    if was_stopped or not _may_resume(job, run):
+    review, approver = rollback.review, job.approved_by
+    # The approver's role or four eyes may have changed since their yes.
+    if was_stopped or not (job.resumes_approved and approver and is_eligible(review, approver)):
         return Outcome.ROLLED_BACK
-    assert job.approved_by is not None
-    review, reason = rollback.review, "Approved together with the rollback of many runs"
-    decide(review, actor=job.approved_by, decision="approve", digest=review.digest, reason=reason)
+    reason = "Approved together with the rollback of many runs"
+    decide(review, actor=approver, decision="approve", digest=review.digest, reason=reason)
     return Outcome.RESUMED
-
-
-def _may_resume(job: Job, run: Run) -> bool:
-    """The approver's role or four eyes may have changed since their yes."""
-    approver = job.approved_by
-    return (
-        job.resumes_approved
-        and approver is not None
-        and may(approver, Right.DECIDE, job.tenant_id)
-        and not (run.tenant.four_eyes and job.asked_by_id in approver.account_ids)
-    )
 
 
 @service

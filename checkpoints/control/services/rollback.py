@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from audit.columns import columns
 from audit.recording import record
-from audit.refusals import NotFound, Refusal
+from audit.refusals import Refusal, find_one
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.gate.services.reviews import open_review
@@ -31,9 +31,7 @@ def request_rollback(
     run = lock_run_for(run, actor, Right.STOP)
     assert isinstance(actor, Person)
     reason = text.prose("reason", reason, required=True)
-    target = run.checkpoints.filter(id=checkpoint_id).first()
-    if target is None:
-        raise NotFound("checkpoint in this run")
+    target = find_one(run.checkpoints.filter(id=checkpoint_id), "checkpoint in this run")
     require_root(target)
     if missing := [action for action in picked_up_since(target) if action.id not in acknowledge]:
         raise Refusal(

@@ -17,7 +17,6 @@ from checkpoints.content.parsing.typed_input import typed_value
 from checkpoints.content.parsing.values import Value, dump, load
 from checkpoints.control.services.finish import wake_run
 from checkpoints.desk.pages import review_facts as facts
-from checkpoints.desk.pages.deciding import posted_decision
 from checkpoints.desk.pages.past_facts import past_facts, statement_point
 from checkpoints.desk.pages.queue_filters import chosen_queue, place_in, query_of
 from checkpoints.desk.pages.queue_rows import headline
@@ -36,8 +35,9 @@ from checkpoints.runs.pages.reveal import is_revealed
 from checkpoints.visibility.lookups import find_action, reviews_for
 from checkpoints.visibility.masking import shown_idempotency_key
 from checkpoints.web.pages.parts import is_swap, part_or_404, requested_part
+from tenants.access import Right
 from tenants.models import Person
-from tenants.pages.current import signed_in, switch_to
+from tenants.pages.current import posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm
 
 _STEPS = ("happened", "did_not", "give_result", "first", "second", "wake")
@@ -73,7 +73,7 @@ def action_page(request: HttpRequest, action_id: UUID) -> HttpResponse:
     person = signed_in(request)
     action = find_action(person, action_id)
     queue = chosen_queue(request, switch_to(request, action.run.tenant_id))
-    form = OutcomeForm(posted_decision(request, action.run))
+    form = OutcomeForm(posted_with(request, Right.DECIDE, action.run.tenant_id, action.stream))
     if form.is_valid():
         with form.showing_refusals(request):
             messages.success(request, _carry_out(action, person, **form.cleaned_data))

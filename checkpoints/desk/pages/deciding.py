@@ -1,7 +1,7 @@
-"""What a form of the desk has sent, and where a decision leads."""
+"""Where a decision leads."""
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
@@ -9,20 +9,10 @@ from audit.refusals import why_not
 from checkpoints.desk.pages.queue_filters import onward_from, query_of
 from checkpoints.desk.queries import REVIEW_KINDS, Queue
 from checkpoints.gate.services.deciders import require_may_decide
-from checkpoints.models import Review, Run
+from checkpoints.models import Review
 from checkpoints.visibility.masking import lens_of
-from tenants.access import Right, require
-from tenants.pages.current import signed_in
 
 _LOOK_AHEAD = 100
-
-
-def posted_decision(request: HttpRequest, run: Run) -> QueryDict | None:
-    """What a form sent, if one did. Someone who may not decide gets no form back."""
-    if request.method != "POST":
-        return None
-    require(signed_in(request), Right.DECIDE, run.tenant_id, stream=run.stream)
-    return request.POST
 
 
 def next_address(request: HttpRequest, queue: Queue, review: Review) -> str:

@@ -15,7 +15,7 @@ from checkpoints.content.masking.lens import REVEALED
 from checkpoints.content.parsing.values import load
 from checkpoints.control.services.rollback import picked_up_since
 from checkpoints.desk.pages import review_facts as facts
-from checkpoints.desk.pages.deciding import move_on, next_address, posted_decision
+from checkpoints.desk.pages.deciding import move_on, next_address
 from checkpoints.desk.pages.past_facts import new_messages, past_facts
 from checkpoints.desk.pages.queue_filters import chosen_queue, place_in, query_of
 from checkpoints.desk.pages.queue_rows import headline, review_status
@@ -40,8 +40,9 @@ from checkpoints.runs.pages.reveal import is_revealed
 from checkpoints.runs.services.viewing import view_checkpoint
 from checkpoints.visibility.lookups import find_review
 from checkpoints.web.pages.parts import is_swap
+from tenants.access import Right
 from tenants.models import Person
-from tenants.pages.current import signed_in, switch_to
+from tenants.pages.current import posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm
 
 _STEPS = ("approve", "reject", "respond", "take", "return", "withdraw")
@@ -67,7 +68,7 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         # The page polls only while a rollback keeps it from being decided.
         waits = review.run.rollbacks.unfinished().exists()
         return HttpResponse(status=204) if waits else HttpResponseClientRefresh()
-    form = DecisionForm(posted_decision(request, review.run))
+    form = DecisionForm(posted_with(request, Right.DECIDE, review.run.tenant_id, review.stream))
     if form.is_valid():
         with form.showing_refusals(request):
             if response := _carry_out(request, review, queue, **form.cleaned_data):

@@ -10,14 +10,14 @@ from django.views.decorators.http import require_http_methods
 
 from checkpoints.control.pages.run_controls import MARK_READY
 from checkpoints.control.services.finish import dismiss_failure, retry_run, wake_run
-from checkpoints.desk.pages.deciding import posted_decision
 from checkpoints.desk.pages.queue_filters import chosen_queue, place_in
 from checkpoints.desk.pages.queue_rows import describe
 from checkpoints.models import Run
 from checkpoints.runs.services.viewing import view_run
-from checkpoints.visibility.lookups import find_run
+from checkpoints.web.pages.opening import open_run
+from tenants.access import Right
 from tenants.models import Person
-from tenants.pages.current import signed_in, switch_to
+from tenants.pages.current import posted_with
 from tenants.pages.forms import PageForm
 
 _LAST_STEPS = 5
@@ -32,10 +32,9 @@ class StalledRunForm(PageForm):
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def stalled_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    person = signed_in(request)
-    run = find_run(person, run_id)
-    queue = chosen_queue(request, switch_to(request, run.tenant_id))
-    form = StalledRunForm(posted_decision(request, run))
+    person, run = open_run(request, run_id)
+    queue = chosen_queue(request, run.tenant)
+    form = StalledRunForm(posted_with(request, Right.DECIDE, run.tenant_id, run.stream))
     place = place_in(request, queue, run.id)
     if form.is_valid():
         with form.showing_refusals(request):

@@ -45,7 +45,7 @@ def doubt_run(run: Run, *, backup_at: datetime, actor: Actor) -> int:
     run = lock_run(run)
     content = {"seq": run.head_seq, "backup_at": backup_at.isoformat()}
     record(run.stream, Event.RUN_RECOVERED, actor=actor, subject=run.id, content=content)
-    run.change(lease=None)
+    run.end_lease()
     return reopen_unused_approvals(run, why=_WHY, actor=actor)
 
 
@@ -58,7 +58,7 @@ def reopen_unused_approvals(
     reviews = [*filter(only, actions), *resumes]
     # The approval being reopened had ended a stop, so the run is stopped again.
     if resumes and run.resume_required:
-        run.change(status=Run.Status.STOPPED)
+        run.stop()
     for review in reviews:
         reopen(review, why, actor)
     return len(reviews)
@@ -95,7 +95,8 @@ def lift_stop(run: Run, *, actor: Actor) -> None:
     """Lift the locked run's stop, which a person had lifted after the backup."""
     void_what_is_open(run, actor=actor, why="a person had let the run go on")
     record(run.stream, Event.STOP_LIFTED, actor=actor, subject=run.id)
-    run.change(status=Run.Status.RUNNING, woken=bool(run.head_id))
+    run.lift_stop()
+    run.wake(only_if=bool(run.head_id))
 
 
 def reject_again(review: Review) -> None:

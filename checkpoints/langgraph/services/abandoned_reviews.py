@@ -43,7 +43,7 @@ def void_left_open(run: Run, *, actor: Actor, why: str, wake: bool) -> None:
             void_attempt(review.action, actor=actor, why=why)
         else:
             void_review(review, actor=actor, why=why)
-    run.change(woken=wake)
+    run.wake(only_if=wake)
 
 
 @prepared

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from audit.recording import record
 from audit.refusals import Invalid
-from audit.statements import inserting, prepared, write
+from audit.statements import inserting, prepared, updating, write
 from audit.transactions import service
 from checkpoints.content.masking.masker import Masker, holds_card_data, secrets_in
 from checkpoints.content.parsing.graph_states import GraphState, History, Write, pauses, read_task
@@ -123,7 +123,7 @@ def save_step(
         checkpoint, state = same, None
     if state is None:
         entry_id = record(locked.stream, Event.WRITES_SAVED, actor=key, content=facts).id
-        locked.change(last_call_at=timezone.now())
+        write(updating(locked, last_call_at=timezone.now()))
         base = _base_for(locked, writes)
     else:
         if not namespace:

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
-from audit.refusals import NotFound
+from audit.refusals import find_one
 from checkpoints.models import QualityMark, Run, Sample, SampledRun
 from checkpoints.models.run import permitted_runs, visible_runs
 from tenants.access import Right, tenant_ids_with
@@ -31,9 +31,7 @@ def samples_for(person: Person) -> QuerySet[Sample]:
 
 
 def find_sample(person: Person, sample_id: UUID) -> Sample:
-    if sample := samples_for(person).filter(id=sample_id).first():
-        return sample
-    raise NotFound("sample")
+    return find_one(samples_for(person).filter(id=sample_id), "sample")
 
 
 def drawn_runs(person: Person, sample: Sample) -> QuerySet[SampledRun]:

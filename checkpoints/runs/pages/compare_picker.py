@@ -11,9 +11,8 @@ from checkpoints.content.display.phrases import cut
 from checkpoints.models import Run
 from checkpoints.runs.queries.steps import comparison_url
 from checkpoints.runs.services.viewing import view_run
-from checkpoints.visibility.lookups import find_run
 from checkpoints.visibility.masking import lens_of
-from tenants.pages.current import signed_in, switch_to
+from checkpoints.web.pages.opening import open_run
 from tenants.pages.forms import PageForm
 
 _MOST_CHOICES = 300
@@ -41,9 +40,7 @@ class PickForm(PageForm):
 @require_safe
 def pick_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     """Redirect to the comparison if `pick` names two checkpoints, or else show the form."""
-    person = signed_in(request)
-    run = find_run(person, run_id)
-    switch_to(request, run.tenant_id)
+    person, run = open_run(request, run_id)
     ticked = request.GET.getlist("pick")
     data = request.GET.dict() if "first" in request.GET else None
     if len(ticked) == 2:

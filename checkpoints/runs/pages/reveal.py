@@ -12,8 +12,9 @@ from django.views.decorators.http import require_http_methods, require_POST
 from checkpoints.models import Run
 from checkpoints.runs.services.viewing import reveal, view_run
 from checkpoints.visibility.lookups import find_run
+from checkpoints.web.pages.opening import open_run
 from tenants.access import Right, may, require
-from tenants.pages.current import signed_in, switch_to
+from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm
 
 MINUTES = 10
@@ -40,9 +41,7 @@ def is_revealed(request: HttpRequest, run: Run, what: str, subject: UUID) -> boo
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def reveal_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    person = signed_in(request)
-    run = find_run(person, run_id)
-    switch_to(request, run.tenant_id)
+    person, run = open_run(request, run_id)
     require(person, Right.REVEAL, run.tenant_id, stream=run.stream)
     form = RevealForm(request.POST or None)
     if form.is_valid():

@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from audit.recording import record
-from audit.refusals import Invalid, NotFound
+from audit.refusals import Invalid, find_one
 from audit.transactions import service
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.content.parsing.search_terms import fold, whole
@@ -23,9 +23,9 @@ def add_note(run: Run, *, actor: Caller, text: str, checkpoint_id: UUID | None =
     note = Note(run=run, person=actor, position=run.notes.count() + 1)
     note.text = limits.prose("text", text, required=True)
     if checkpoint_id:
-        note.checkpoint = run.checkpoints.filter(id=checkpoint_id).first()
-        if note.checkpoint is None:
-            raise NotFound("checkpoint in this run")
+        note.checkpoint = find_one(
+            run.checkpoints.filter(id=checkpoint_id), "checkpoint in this run"
+        )
     content = {"text": note.text, "seq": note.checkpoint.seq if note.checkpoint else None}
     entry = record(run.stream, Event.NOTE_ADDED, actor=actor, subject=note.id, content=content)
     note.created_at = entry.at

@@ -19,9 +19,10 @@ from checkpoints.timeline.pages.timelines import is_whole, timeline_context, tim
 from checkpoints.timeline.queries.summary import summary_of
 from checkpoints.visibility.lookups import find_run, runs_for
 from checkpoints.visibility.masking import wording_of
+from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.paging import wants_csv
 from checkpoints.web.pages.parts import is_swap, whole_number
-from tenants.pages.current import signed_in, switch_to
+from tenants.pages.current import signed_in
 
 # Each run on the page costs a summary and an audit entry, so pages are short.
 RUNS_ON_A_PAGE = 10
@@ -31,9 +32,7 @@ _RUNS_IN_A_REPORT = 200
 @require_safe
 def case_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
     """`subject` is "case" or "customer"."""
-    person = signed_in(request)
-    run = find_run(person, run_id)
-    switch_to(request, run.tenant_id)
+    person, run = open_run(request, run_id)
     references, which = references_of(run, subject), whole_number(request, "n") or 1
     context: dict[str, Any] = {"origin": run, "subject": subject}
     if not references:

@@ -12,18 +12,15 @@ from checkpoints.runs.services.viewing import view_content
 from checkpoints.timeline.pages.timelines import is_whole, timeline_context, timeline_download
 from checkpoints.timeline.queries.run_details import branches_of, details_of, plan_of
 from checkpoints.timeline.queries.summary import summary_of
-from checkpoints.visibility.lookups import find_run
 from checkpoints.visibility.masking import wording_of
+from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.paging import wants_csv
 from checkpoints.web.pages.parts import is_swap
-from tenants.pages.current import signed_in, switch_to
 
 
 @require_safe
 def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    person = signed_in(request)
-    run = find_run(person, run_id)
-    switch_to(request, run.tenant_id)
+    person, run = open_run(request, run_id)
     view_content(run, actor=person)
     if wants_csv(request):
         return timeline_download(request, [run])

@@ -11,9 +11,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
-from audit.refusals import NotFound
-from tenants.access import Right
-from tenants.models import Person, Role, Tenant
+from tenants.access import Right, find_member
+from tenants.models import Person, Role
 from tenants.pages.admin.parts import Checkboxes, ChecklistForm, Option, done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
@@ -56,12 +55,6 @@ class InviteeForm(PageForm):
 
 class InviteForm(InviteeForm):
     roles = Checkboxes(Role, ROLES.items())
-
-
-def find_member(tenant: Tenant, person_id: UUID) -> Person:
-    if person := Person.objects.filter(id=person_id, tenantgrant__content_object=tenant).first():
-        return person
-    raise NotFound("person")
 
 
 @require_safe
