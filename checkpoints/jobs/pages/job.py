@@ -9,19 +9,17 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
-from audit.refusals import Forbidden
+from audit.refusals import why_not
 from checkpoints.jobs.services.jobs import (
     approve_job,
     cancel_job,
     require_second_person,
     view_job,
 )
-from checkpoints.models import Job
 from checkpoints.visibility.lookups import find_job
 from checkpoints.web.pages.paging import wants_csv
 from checkpoints.web.pages.parts import is_swap
 from tenants.access import may, require
-from tenants.models import Person
 from tenants.pages.current import signed_in, switch_to
 from tenants.pages.forms import PageForm
 
@@ -64,7 +62,8 @@ def job_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
         "form": form,
         "details": f"jobs/kinds/{job.kind}.html",
         "may_answer": may(person, right_to_cancel, job.tenant_id),
-        "why_not_approve": _why_not_approve(job, person),
+        "why_not_approve": why_not(require, person, job.right_to_approve, job.tenant_id)
+        or why_not(require_second_person, job, person),
         "can_be_cancelled": not job.ended_at and not job.definition.why_not_cancellable,
         **job.definition.page_context(request, person),
     }
@@ -80,12 +79,3 @@ def job_progress(request: HttpRequest, job_id: UUID) -> HttpResponse:
     if not job.is_active:
         return HttpResponseClientRefresh()
     return render(request, "jobs/progress.html", {"job": job})
-
-
-def _why_not_approve(job: Job, person: Person) -> str:
-    try:
-        require(person, job.right_to_approve, job.tenant_id)
-        require_second_person(job, person)
-    except Forbidden as refusal:
-        return refusal.detail
-    return ""

@@ -22,7 +22,7 @@ from checkpoints.jobs.services.webhook_events import announce_job
 from checkpoints.models import Job, JobItem
 from checkpoints.runs.services import json_limits
 from tenants import text
-from tenants.access import Caller, require
+from tenants.access import Caller, barred_by_four_eyes, require
 from tenants.models import Person, Topic
 
 logger = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ def approve_job(job: Job, *, actor: Caller, resume: bool = False) -> Job:
 
 
 def require_second_person(job: Job, person: Person) -> None:
-    if job.tenant.four_eyes and job.asked_by_id in person.account_ids:
+    if barred_by_four_eyes(person, job.tenant, job.asked_by_id):
         detail = "You asked for this job, so someone else must approve it."
         raise Forbidden("four_eyes", detail, stream=job.stream, subject=job.id)
 
