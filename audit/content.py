@@ -44,31 +44,29 @@ def all_content(row: object) -> list[bytes | str]:
 
 
 class _Encrypted:
-    """Stands in front of the binary column `encrypted_<name>`, which is empty for no content."""
+    """Stands in front of the binary column `encrypted_<name>`, which is empty for no content.
+
+    `associated_data`, such as `"note {id} text"`, binds the ciphertext to its row and column.
+    Stored content decrypts only with the same text, so keep it when you rename the model or the
+    attribute.
+    """
+
+    def __init__(self, *, associated_data: str) -> None:
+        self.associated_data = associated_data
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.kind = owner.__name__.lower()
         self.name = name
         self.column = f"encrypted_{name}"
 
-    def _associated_data(self, row: HasContent) -> str:
-        return f"{self.kind} {row.id} {self.name}"
-
     def read(self, row: HasContent) -> bytes:
         blob = getattr(row, self.column)
-        return (
-            decrypt(row.stream.key, blob, associated_data=self._associated_data(row))
-            if blob
-            else b""
-        )
+        bound_to = self.associated_data.format(id=row.id)
+        return decrypt(row.stream.key, blob, associated_data=bound_to) if blob else b""
 
     def write(self, row: HasContent, plain: bytes, given: bytes | str) -> None:
         vars(row).setdefault(_WRITTEN, {})[self.name] = given
-        blob = (
-            encrypt(row.stream.key, plain, associated_data=self._associated_data(row))
-            if plain
-            else b""
-        )
+        bound_to = self.associated_data.format(id=row.id)
+        blob = encrypt(row.stream.key, plain, associated_data=bound_to) if plain else b""
         setattr(row, self.column, blob)
 
 

@@ -100,12 +100,12 @@ class Action(models.Model):
     # The report that contradicts the recorded one, until a person says which is true.
     encrypted_other_report = models.BinaryField(default=b"")
 
-    claimed_params = EncryptedBytes()
-    edited_params = EncryptedBytes()
-    summary = EncryptedText()
-    result = EncryptedBytes()
-    error = EncryptedText()
-    other_report = EncryptedBytes()
+    claimed_params = EncryptedBytes(associated_data="action {id} claimed_params")
+    edited_params = EncryptedBytes(associated_data="action {id} edited_params")
+    summary = EncryptedText(associated_data="action {id} summary")
+    result = EncryptedBytes(associated_data="action {id} result")
+    error = EncryptedText(associated_data="action {id} error")
+    other_report = EncryptedBytes(associated_data="action {id} other_report")
 
     objects = ActionQuerySet.as_manager()
 

@@ -81,8 +81,8 @@ class Checkpoint(models.Model):
     encrypted_plan = models.BinaryField(default=b"")
     encrypted_state = models.BinaryField()
 
-    sha256 = EncryptedText()
-    plan = EncryptedBytes()
+    sha256 = EncryptedText(associated_data="checkpoint {id} sha256")
+    plan = EncryptedBytes(associated_data="checkpoint {id} plan")
 
     objects = WithoutStates.from_queryset(CheckpointQuerySet)()
 

@@ -57,8 +57,8 @@ class Hold(models.Model):
     encrypted_reason = models.BinaryField()
     encrypted_release_reason = models.BinaryField(default=b"")
 
-    reason = EncryptedText()
-    release_reason = EncryptedText()
+    reason = EncryptedText(associated_data="hold {id} reason")
+    release_reason = EncryptedText(associated_data="hold {id} release_reason")
 
     objects = HoldQuerySet.as_manager()
 

@@ -96,9 +96,9 @@ class Job(models.Model):
     encrypted_reason = models.BinaryField(default=b"")
     encrypted_error = models.BinaryField(default=b"")
 
-    request = EncryptedBytes()
-    reason = _JobReason()
-    error = EncryptedText()
+    request = EncryptedBytes(associated_data="job {id} request")
+    reason = _JobReason(associated_data="job {id} reason")
+    error = EncryptedText(associated_data="job {id} error")
 
     objects = JobQuerySet.as_manager()
 
@@ -195,7 +195,7 @@ class Rollback(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     encrypted_reason = models.BinaryField()
 
-    reason = EncryptedText()
+    reason = EncryptedText(associated_data="rollback {id} reason")
 
     objects = RollbackQuerySet.as_manager()
 

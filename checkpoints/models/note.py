@@ -21,7 +21,7 @@ class Note(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     encrypted_text = models.BinaryField()
 
-    text = EncryptedText()
+    text = EncryptedText(associated_data="note {id} text")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "position"], name="note_position")]

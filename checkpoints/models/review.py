@@ -66,9 +66,9 @@ class Review(models.Model):
     encrypted_summary = models.BinaryField(default=b"")
     encrypted_question = models.BinaryField(default=b"")
 
-    salt = EncryptedBytes()
-    summary = EncryptedText()
-    question = EncryptedText()
+    salt = EncryptedBytes(associated_data="review {id} salt")
+    summary = EncryptedText(associated_data="review {id} summary")
+    question = EncryptedText(associated_data="review {id} question")
 
     objects = ReviewQuerySet.as_manager()
 
@@ -126,9 +126,9 @@ class Decision(models.Model):
     encrypted_answer = models.BinaryField(default=b"")
     encrypted_params = models.BinaryField(default=b"")
 
-    reason = EncryptedText()
-    answer = EncryptedText()
-    params = EncryptedBytes()
+    reason = EncryptedText(associated_data="decision {id} reason")
+    answer = EncryptedText(associated_data="decision {id} answer")
+    params = EncryptedBytes(associated_data="decision {id} params")
 
     class Meta:
         ordering = ["position"]

@@ -182,9 +182,9 @@ class Run(models.Model):
     last_call_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
 
-    plan = EncryptedBytes()
-    error = EncryptedText()
-    secret_list = EncryptedBytes()
+    plan = EncryptedBytes(associated_data="run {id} plan")
+    error = EncryptedText(associated_data="run {id} error")
+    secret_list = EncryptedBytes(associated_data="run {id} secret_list")
 
     # True in the call that starts it.
     just_started = False

@@ -54,7 +54,7 @@ class QualityMark(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     encrypted_reason = models.BinaryField()
 
-    reason = EncryptedText()
+    reason = EncryptedText(associated_data="qualitymark {id} reason")
 
     class Meta:
         ordering = ["position"]

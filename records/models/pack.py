@@ -52,9 +52,9 @@ class Pack(models.Model):
     encrypted_reason = models.BinaryField(default=b"")
     encrypted_archive = models.BinaryField(default=b"")
 
-    scope = EncryptedBytes()
-    reason = EncryptedText()
-    archive = EncryptedBytes()
+    scope = EncryptedBytes(associated_data="pack {id} scope")
+    reason = EncryptedText(associated_data="pack {id} reason")
+    archive = EncryptedBytes(associated_data="pack {id} archive")
 
     objects = WithoutArchives.from_queryset(PackQuerySet)()
 

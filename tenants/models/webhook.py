@@ -61,9 +61,9 @@ class Webhook(models.Model):
     # Which of the installation's few places for a sender the current turn takes up.
     slot = models.PositiveSmallIntegerField(null=True)
 
-    secret = EncryptedText()
-    old_secret = EncryptedText()
-    secret_address = EncryptedText()
+    secret = EncryptedText(associated_data="webhook {id} secret")
+    old_secret = EncryptedText(associated_data="webhook {id} old_secret")
+    secret_address = EncryptedText(associated_data="webhook {id} secret_address")
 
     objects = WebhookQuerySet.as_manager()
 

@@ -11,11 +11,13 @@ from uuid import UUID
 from celery import current_app
 from django.apps import apps
 
+from audit.content import EncryptedBytes, EncryptedText
 from audit.keys.encryption import decrypt, encrypt
 from audit.keys.keyed_hashes import disclose
 from audit.keys.master_keys import MasterKeys
 from audit.models import Log, Stream
 from checkpoints.gate.queries.recovery_gap import ActionHashes
+from checkpoints.models import ErasedId, Note
 from records.backup.archive import Backup
 from records.erasing.journal import read_journal
 from records.journal.files import Line
@@ -27,7 +29,7 @@ from tests.records.story import command
 SAMPLES = Path(__file__).parent / "format_1"
 KEY = bytes(32)
 
-# These names are part of each blob's place, so content stops decrypting if one changes.
+# These words are each blob's associated data, so stored content decrypts only with them.
 ENCRYPTED = {
     "checkpoints.action": "claimed_params edited_params error other_report result summary",
     "checkpoints.checkpoint": "plan sha256",
@@ -40,7 +42,7 @@ ENCRYPTED = {
     "checkpoints.rollback": "reason",
     "checkpoints.run": "error plan secret_list",
     "records.pack": "archive reason scope",
-    "tenants.webhook": "old_secret secret",
+    "tenants.webhook": "old_secret secret secret_address",
 }
 # A job's row names its task, and its entry binds that name.
 TASKS = {
@@ -95,7 +97,7 @@ def test_a_blob_still_decrypts():
     assert decrypt(KEY, blob, associated_data="note 1 text") == b"kept"
 
 
-def test_encrypted_columns_keep_their_places(monkeypatch):
+def test_encrypted_columns_keep_their_associated_data(monkeypatch):
     stream = Stream()
     stream.key = KEY
     for label, names in ENCRYPTED.items():
@@ -109,6 +111,40 @@ def test_encrypted_columns_keep_their_places(monkeypatch):
                 row, f"encrypted_{name}", encrypt(KEY, b"kept", associated_data=associated_data)
             )
             assert getattr(row, name) in ("kept", b"kept")
+
+
+def test_content_still_reads_after_its_model_and_attribute_are_renamed():
+    class Remark:
+        wording = EncryptedText(associated_data=Note.text.associated_data)
+
+    stream = Stream()
+    stream.key = KEY
+    note = SimpleNamespace(id=UUID(int=1), stream=stream)
+    Note.text.__set__(note, "kept")
+    remark = Remark()
+    vars(remark).update(id=note.id, stream=stream, encrypted_wording=note.encrypted_text)
+
+    assert remark.wording == "kept"
+
+
+def test_each_encrypted_attribute_has_a_column_and_associated_data_of_its_own():
+    found = [
+        (model, each)
+        for model in apps.get_models()
+        for each in vars(model).values()
+        if isinstance(each, EncryptedText | EncryptedBytes)
+    ]
+
+    assert len({each.associated_data for _, each in found}) == len(found) > 0
+    for model, each in found:
+        assert "{id}" in each.associated_data
+        assert model._meta.get_field(each.column)
+
+
+def test_erased_ids_keep_their_kinds():
+    kinds = {"action", "checkpoint", "hold", "job", "note", "review", "run"}
+
+    assert kinds <= set(ErasedId.KINDS.values())
 
 
 def test_stored_jobs_still_find_their_tasks():
