@@ -28,11 +28,6 @@ def is_erased(stream: Stream) -> bool:
     return not stream.wrapped_key and stream.entries.filter(event=ERASED).exists()
 
 
-def chain_faults(stream: Stream) -> Iterator[str]:
-    """Say in words each way in which the chain is not as it was written."""
-    return (met for met in walk_chain(stream) if isinstance(met, str))
-
-
 def walk_chain(stream: Stream) -> Iterator[Entry | str]:
     """Yield each genuine, readable entry, and a description of each fault in the chain."""
     try:

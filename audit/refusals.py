@@ -1,4 +1,4 @@
-"""The ways in which Waypost says no. Each has a stable code, and goes on the record."""
+"""The exceptions by which a service refuses a call. Each has a stable code, and is logged."""
 
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
@@ -47,7 +47,7 @@ class Refusal(Exception):
 
     @property
     def detail_for_any_stream(self) -> str:
-        """Erasure cannot reach an actor's stream, so nothing that was sent may be quoted there."""
+        """A detail that quotes no input, for the actor's stream, which erasure does not clear."""
         return self.detail
 
     def record(self, actor: Actor, *, attempted: str = "") -> None:
@@ -116,7 +116,7 @@ class Erased(Refusal):
         self.logged_as = logged_as
 
     def record(self, actor: Actor, *, attempted: str = "") -> None:
-        """Others read the actor's stream, and may not be meant to know that it ever existed."""
+        """Log `logged_as` if given, so that the actor's stream does not reveal the erased run."""
         if self.logged_as:
             self.logged_as.record(actor, attempted=self.attempted or attempted)
         else:

@@ -121,16 +121,11 @@ def last_seal(origin: Origin) -> Seal | None:
     return origin.seals.order_by("-number").first()
 
 
-def tlog_proof(entry: Entry, seal: Seal | None = None) -> str | None:
-    """The C2SP proof that an entry was sealed, or None if it has not been yet.
-
-    It is made against `seal` if that is of the entry's tree, else against that tree's last one.
-    """
-    return tlog_proofs([entry], seal)[0]
-
-
 def tlog_proofs(entries: Sequence[Entry], seal: Seal | None = None) -> list[str | None]:
-    """As `tlog_proof`, for up to a few hundred entries with a few queries."""
+    """Each entry's C2SP proof, or None if it is not sealed yet. Takes up to a few hundred entries.
+
+    A proof is made against `seal` if that is of the entry's tree, else against that tree's last.
+    """
     leaves = list(Leaf.objects.select_related("origin").filter(entry__in=entries))
     proofs = {}
     for origin in {leaf.origin for leaf in leaves}:

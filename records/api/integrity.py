@@ -63,18 +63,18 @@ def _seal(seal: Seal, actor: Caller) -> SealData:
 
 
 @present.register
-def _standing(standing: IntegrityStatus, actor: Caller) -> VerificationData:
-    last = standing.last
+def _status(status: IntegrityStatus, actor: Caller) -> VerificationData:
+    last = status.last
     return {
         "verified_at": last.ended_at if last else None,
         "whole": not last.damage_count if last else None,
         "damage": [
             {"text": each.text, "run_id": each.run.id if each.run else None}
-            for each in standing.damage
+            for each in status.damage
         ],
-        "under_way": standing.under_way is not None,
-        "sealed_at": standing.seal.at if standing.seal else None,
-        "sealing_trouble": standing.sealing_trouble or None,
+        "under_way": status.under_way is not None,
+        "sealed_at": status.seal.at if status.seal else None,
+        "sealing_trouble": status.sealing_trouble or None,
     }
 
 

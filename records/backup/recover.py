@@ -1,7 +1,7 @@
-"""Put a backup in the database's place, and make it safe to serve.
+"""Replace the database with a backup, and make it safe to serve.
 
-What was there is set aside until all of that has worked, and is put back if it has not. No process
-starts on the backup before the last step, and every step before that can be done again.
+The old database is kept until all steps have worked, and is put back if one fails. No process can
+start on the backup before the last step, and every earlier step can be repeated.
 """
 
 import os
@@ -63,7 +63,7 @@ def recover(path: Path, *, actor: Actor, replace: bool = False) -> Recovered:
     with path.open("rb") as file:
         backup = Backup(path, file)
         manifest, tools = backup.manifest, dumper()
-        _require_fitting(manifest)
+        _require_compatible(manifest)
         done = Recovered(datetime.fromisoformat(manifest.taken_at))
         with process_lock(MIGRATION_LOCK):
             _undo_unfinished(tools)
@@ -87,7 +87,7 @@ def recover(path: Path, *, actor: Actor, replace: bool = False) -> Recovered:
     return done
 
 
-def _require_fitting(manifest: Manifest) -> None:
+def _require_compatible(manifest: Manifest) -> None:
     if manifest.database != connection.display_name:
         raise Unusable(
             f"The backup is of {manifest.database}, and this database is "
@@ -135,15 +135,15 @@ def _restore(backup: Backup, tools: SQLite | PostgreSQL, *, replace: bool) -> No
         _require_unused(tools)
         _complete_journals(backup.manifest)
         for name in backup.seal_names():
-            _supply(settings.SEALS_DIR / name, backup.read_seal(name))
+            _restore_file(settings.SEALS_DIR / name, backup.read_seal(name))
         os.sync()
         tools.restore(dump)
 
 
 def _complete_journals(manifest: Manifest) -> None:
-    """The database that is to be replaced may hold lines that have not reached the folder.
+    """Write out the journal lines that are still queued in the database about to be replaced.
 
-    It may as well be empty, damaged, or of an earlier version that has only one of the journals.
+    Errors are ignored, since that database may be empty, damaged or of an earlier version.
     """
     logs = []
     with suppress(DatabaseError):
@@ -162,8 +162,8 @@ def _has_later_files(backup: Backup, taken_at: datetime) -> bool:
     return any(name not in held for name in live)
 
 
-def _supply(path: Path, content: bytes) -> None:
-    """The live folder's file wins, unless it is what a recovery that was killed left of this."""
+def _restore_file(path: Path, content: bytes) -> None:
+    """Write a missing file, or complete one that a killed recovery cut short. Others are kept."""
     path.parent.mkdir(parents=True, exist_ok=True)
     live = path.read_bytes() if path.exists() else None
     if live != content and content.startswith(live or b""):
@@ -194,7 +194,7 @@ def _make_safe(done: Recovered, actor: Actor) -> None:
         f"The seals folder has the log {log_id}, of a tenant made after the backup. It is lost."
         for log_id in _logs_in_folder() - set(Log.objects.values_list("id", flat=True))
     ]
-    # A hold that was placed in the gap may also have been erased in it, so erasures come second.
+    # A hold placed after the backup may also have been erased since, so replay erasures last.
     with transaction.atomic():
         done.troubles += replay_lines(lines, recoveries, erased=erased_runs())
     replayed = replay_journal()

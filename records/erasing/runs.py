@@ -33,7 +33,7 @@ DESTROYED: dict[type[Model], str] = {
     models.RunTag: "run",
     models.SearchTerm: "run",
 }
-# These hold only ids and keyed hashes, which the log binds or which decide who is told 410.
+# These tables hold only ids and keyed hashes, which verification and 410 responses still need.
 KEPT = (models.JobItem, models.SampledRun, models.RunGrant, Tombstone, ErasedId, models.GapEvent)
 
 BLANK_RUN = {
@@ -67,7 +67,7 @@ def erase_family(family: Sequence[Run], *, cause: Tombstone.Cause, job: Job | No
     Pack.objects.covering(runs).destroy(Pack.Removal.ERASED)
     _remember_ids(runs)
     for run in runs:
-        _bury(run, cause, job)
+        _leave_tombstone(run, cause, job)
     _delete_rows(runs)
     for scope, reference in references:
         erase_released_holds(runs[0].tenant, scope, reference)
@@ -83,7 +83,7 @@ def _remember_ids(runs: list[Run]) -> None:
     ErasedId.objects.bulk_create(rows, batch_size=1000)
 
 
-def _bury(run: Run, cause: Tombstone.Cause, job: Job | None) -> None:
+def _leave_tombstone(run: Run, cause: Tombstone.Cause, job: Job | None) -> None:
     entry = destroy_key(run.stream, subject=job.id if job else None)
     pinned = AgentKey.objects.filter(agent=run.agent_id, user_id=run.user_id)
     Tombstone.objects.create(

@@ -40,12 +40,13 @@ class Webhook(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="webhooks")
-    # As it is shown and logged. If it hides a token, `secret_address` is the whole of it.
+    # The URL as it is shown and logged. If a token is hidden here, `secret_address` has the full
+    # URL.
     address = models.TextField()
     encrypted_secret_address = models.BinaryField(default=b"")
     events = models.JSONField()
     paused = models.BooleanField(default=False)
-    # The row stays, or removing it could fail a change that is just putting an event in its outbox.
+    # Soft deletion, since deleting the row could fail a transaction that is queuing a delivery.
     removed = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -54,11 +55,11 @@ class Webhook(models.Model):
     encrypted_old_secret = models.BinaryField(default=b"")
     old_secret_until = models.DateTimeField(null=True)
 
-    # No worker may start a turn of sending before this. A worker keeps it ahead during its own.
+    # No worker may start sending before this time. The sending worker keeps moving it ahead.
     next_turn_at = models.DateTimeField(default=timezone.now)
     # The receiver asked, with Retry-After, to be sent nothing before this.
     retry_after = models.DateTimeField(null=True)
-    # Which of the installation's few places for a sender the current turn takes up.
+    # Which of the installation's `outbox.SLOTS` the worker that is sending to this webhook holds.
     slot = models.PositiveSmallIntegerField(null=True)
 
     secret = EncryptedText(associated_data="webhook {id} secret")

@@ -12,10 +12,10 @@ def webhooks_for(person: Person) -> QuerySet[Webhook]:
 
 
 def find_webhook(person: Person, webhook_id: UUID) -> Webhook:
-    return find_one(with_standing(webhooks_for(person)).filter(id=webhook_id), "webhook")
+    return find_one(with_last_error(webhooks_for(person)).filter(id=webhook_id), "webhook")
 
 
-def with_standing(webhooks: QuerySet[Webhook]) -> QuerySet[Webhook]:
+def with_last_error(webhooks: QuerySet[Webhook]) -> QuerySet[Webhook]:
     """Add `trouble`: how the last attempt ended, for the waiting delivery that is tried last."""
     failed = Delivery.objects.waiting().filter(webhook=OuterRef("pk")).exclude(outcome="")
     return webhooks.annotate(

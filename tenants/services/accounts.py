@@ -97,7 +97,7 @@ def lift_lockout(person: Person, *, actor: Actor) -> None:
 
 def _unlock(person: Person) -> None:
     lockouts.clear_password_failures(person)
-    lockouts.forget_codes(person)
+    lockouts.clear_code_failures(person)
 
 
 def require_password(person: Person) -> None:

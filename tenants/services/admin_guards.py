@@ -44,7 +44,7 @@ def fingerprint(values: Iterable[object]) -> str:
     return hashed(" ".join(sorted(map(str, values))))
 
 
-def require_as_seen(seen: str, values: Iterable[object], what: str) -> None:
+def require_unchanged(seen: str, values: Iterable[object], what: str) -> None:
     """A form sends a whole list, so a stale one would undo what another admin just did.
 
     `seen` is the fingerprint of the list that the form showed, or empty if there was no form.

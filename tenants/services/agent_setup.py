@@ -15,7 +15,7 @@ from tenants.access import possible_readers
 from tenants.events import Event
 from tenants.models import Agent, AgentRole, Person, Tenant, Tool
 from tenants.models.agent import ALL_TOOLS
-from tenants.services.admin_guards import administer, require_as_seen
+from tenants.services.admin_guards import administer, require_unchanged
 from tenants.services.agents import create_agent, create_key, role_with
 from tenants.services.flags import raise_flag
 
@@ -76,7 +76,7 @@ def save_role(
     if name.lower() in map(str.lower, [ALL_TOOLS, *others]):
         raise Invalid.field("name", f"The role {name} exists already.")
     was_called, before = role.name, role.tools
-    require_as_seen(seen, before, "role’s tools")
+    require_unchanged(seen, before, "role’s tools")
     role.name, role.tools = name, [tool.value for tool in Tool if tool in tools]
     if (was_called, before) == (role.name, role.tools):
         return role
@@ -124,7 +124,7 @@ def restrict_agent(
     if len(people) == 1:
         raise Invalid.field("people", "Name at least two, so that nobody is alone with the runs.")
     was_restricted, before = agent.restricts_runs, set(agent.restricts_to.all())
-    require_as_seen(seen, [person.id for person in before], "people who see its runs")
+    require_unchanged(seen, [person.id for person in before], "people who see its runs")
     if (was_restricted, before) == (bool(people), set(people)):
         return
     name_readers(agent, people, restricts=bool(people), actor=actor)

@@ -50,7 +50,7 @@ def flag_duplicate_accounts(newcomer: Person, tenant: Tenant, *, actor: Actor) -
         raise_flag(tenant, what, actor=actor)
 
 
-def flag_keys_left_behind(former_admin: Person, tenant: Tenant, *, actor: Actor) -> None:
+def flag_former_admin_keys(former_admin: Person, tenant: Tenant, *, actor: Actor) -> None:
     """Flag a former admin's keys, which they saw. Revoking them here would stop the agents."""
     names = Person.objects.filter(id__in=former_admin.account_ids).values("username")
     keys = AgentKey.objects.working().filter(agent__tenant=tenant, created_by__in=names)

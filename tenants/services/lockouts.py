@@ -21,7 +21,7 @@ def count_code(person: Person) -> bool:
     return bool(ratelimit.consume(**_counter("code_failed", str(person.id))))
 
 
-def forget_codes(person: Person) -> None:
+def clear_code_failures(person: Person) -> None:
     ratelimit.clear(**_counter("code_failed", str(person.id)))
 
 

@@ -9,7 +9,7 @@ from audit.transactions import service
 from tenants import text
 from tenants.events import Event
 from tenants.models import Agent, Network, Person, Tenant
-from tenants.services.admin_guards import administer, require_as_seen
+from tenants.services.admin_guards import administer, require_unchanged
 from tenants.services.flags import raise_flag
 
 
@@ -38,7 +38,7 @@ def save_network(
     if len(after) != len(set(agents)):
         raise Invalid.field("agents", "Choose only agents of this tenant.")
     was_called, before = network.name, set(network.agents.all())
-    require_as_seen(seen, [agent.id for agent in before], "network’s agents")
+    require_unchanged(seen, [agent.id for agent in before], "network’s agents")
     if (was_called, before) == (name, after):
         return network
     network.name = name

@@ -57,7 +57,7 @@ def forget(about: Iterable[UUID]) -> None:
     Delivery.objects.filter(about__in=about).delete()
 
 
-def hurry(webhook: Webhook) -> None:
+def end_backoff(webhook: Webhook) -> None:
     """End the webhook's backoff, unless a worker is sending to it now, and wake a worker."""
     Webhook.objects.filter(id=webhook.id).update(retry_after=None)
     Webhook.objects.filter(id=webhook.id, slot=None).update(next_turn_at=timezone.now())

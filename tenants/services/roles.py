@@ -16,10 +16,10 @@ from tenants.access import people_with
 from tenants.events import Event
 from tenants.models import Invitation, Membership, Person, Role, Tenant
 from tenants.reading.similar_names import Names
-from tenants.services.admin_guards import administer, lock_tenant, require_as_seen
+from tenants.services.admin_guards import administer, lock_tenant, require_unchanged
 from tenants.services.flags import (
     flag_duplicate_accounts,
-    flag_keys_left_behind,
+    flag_former_admin_keys,
     flag_reading_roles,
 )
 
@@ -61,7 +61,7 @@ def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor:
         for invitation in tenant.invitations.open().filter(invited_by=person, as_operator=False):
             end_invitation(invitation, actor=actor)
         if not person.merged_into_id:
-            flag_keys_left_behind(person, tenant, actor=actor)
+            flag_former_admin_keys(person, tenant, actor=actor)
     if before - after:
         end_invitations_for(person, tenant, actor=actor)
     return True
@@ -83,7 +83,7 @@ def change_roles(
     person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Person, seen: str = ""
 ) -> None:
     tenant = administer(tenant, actor)
-    require_as_seen(seen, person.granted_in(tenant), "roles")
+    require_unchanged(seen, person.granted_in(tenant), "roles")
     require_changeable(person, tenant, roles, actor=actor)
     flag_reading_roles(person, tenant, checked_roles(roles), actor=actor)
     set_roles(person, tenant, roles, actor=actor)

@@ -75,7 +75,7 @@ def check_code(
         raise _logged_already(field, lockouts.locked("codes"))
     for authenticator in Authenticator.objects.filter(user=person):
         if (checker := authenticator.wrap()).validate_code(_digits(code)):
-            lockouts.forget_codes(person)
+            lockouts.clear_code_failures(person)
             if isinstance(checker, RecoveryCodes):
                 left = len(checker.get_unused_codes())
                 _record_change(person, Event.RECOVERY_CODE_USED, left=left)
@@ -125,7 +125,7 @@ def reset(person: Person, *, reason: str, actor: Actor) -> None:
         raise Refusal("no_totp", f"{person.username} has no authenticator app set up.")
     flag_in_each_tenant(person, f"removed {person.username}’s authenticator app", actor=actor)
     _remove(person, actor, reason=reason)
-    lockouts.forget_codes(person)
+    lockouts.clear_code_failures(person)
 
 
 @service

@@ -119,7 +119,7 @@ def remove_webhook(webhook: Webhook, *, actor: Person) -> None:
 def send_test(webhook: Webhook, *, actor: Person) -> None:
     webhook = _lock_unpaused(webhook, actor)
     outbox.put([webhook], Delivery.TEST, webhook.id, webhook_id=webhook.id)
-    outbox.hurry(webhook)
+    outbox.end_backoff(webhook)
     log_webhook(webhook, Event.WEBHOOK_TESTED, actor)
 
 
@@ -129,7 +129,7 @@ def resend(webhook: Webhook, delivery_id: UUID, *, actor: Person) -> None:
     delivery = webhook.deliveries.filter(id=delivery_id)
     if not delivery.update(delivered_at=None, outcome="", next_try_at=timezone.now()):
         raise NotFound("delivery")
-    outbox.hurry(webhook)
+    outbox.end_backoff(webhook)
     log_webhook(webhook, Event.WEBHOOK_RESENT, actor, what=delivery.get().message_id)
 
 
@@ -198,4 +198,4 @@ def _save_change(webhook: Webhook, setting: str, before: object, actor: Person) 
 def _make_due(webhook: Webhook) -> None:
     now = timezone.now()
     webhook.deliveries.waiting().filter(next_try_at__gt=now).update(next_try_at=now)
-    outbox.hurry(webhook)
+    outbox.end_backoff(webhook)

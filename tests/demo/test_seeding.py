@@ -2,10 +2,10 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from audit.chains import chain_faults
 from audit.models import Entry, Stream
 from checkpoints.models import Action, Decision, Job, Review, Run, RunTag
 from checkpoints.runs.queries.filters import STATUSES
+from tests.records.chains import chain_faults
 from waypost.demo import made_up, prepare
 
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from audit.chains import chain_faults
 from checkpoints.models import Run
 from tests.cast import Agent
+from tests.records.chains import chain_faults
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 
@@ -41,7 +41,7 @@ def test_twenty_first_saves_make_one_run_with_a_gapless_seq(agent):
 
     assert sorted(each.seq for each in saved) == list(range(1, 21))
     assert len({agent.get(f"checkpoints/{each.checkpoint_id}").state for each in saved}) == 20
-    assert list(chain_faults(Run.objects.get().stream)) == []
+    assert chain_faults(Run.objects.get().stream) == []
 
 
 def test_twenty_workers_race_for_a_ready_run_and_one_gets_it(agent, reviewer, run):

@@ -10,12 +10,12 @@ from hypothesis import HealthCheck, Phase, note, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
-from audit.chains import chain_faults
 from audit.models import Entry
 from checkpoints.models import Action, Checkpoint, Run
 from tests.cast import Person, do_jobs
 from tests.desk.queued import is_queued_for
 from tests.gate.witness import Asked, Step, Witness
+from tests.records.chains import chain_faults
 
 SEED = 3
 SETTINGS = settings(
@@ -143,7 +143,7 @@ class Machine(RuleBasedStateMachine):
             assert step.checkpoint_id in (None, str(row.id))
             stored = self.people[0].client.get(f"/api/v1/checkpoints/{row.id}/state")
             assert stored.content == step.state, "a state did not come back byte for byte"
-        assert list(chain_faults(rows[0].stream)) == []
+        assert chain_faults(rows[0].stream) == []
 
     # Choices
 

@@ -6,9 +6,9 @@ from threading import Barrier, Event
 import pytest
 from django.db import connection
 
-from audit.chains import chain_faults
 from checkpoints.models import Run
 from tests.cast import do_jobs
+from tests.records.chains import chain_faults
 
 pytestmark = pytest.mark.usefixtures("transactional_db", "refunds")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from audit.models import Entry
-from audit.seals.trees import tlog_proof
+from audit.seals.trees import tlog_proofs
 from tests.records.story import command, seal
 
 # Where Debian puts Go's libraries.
@@ -45,7 +45,7 @@ def test_go_accepts_our_seals_and_proofs_and_no_altered_ones(
         for line in map(json.loads, lines)
     ]
     ours = Entry.objects.filter(stream=run.run_id).last()
-    entries.append({"entry": ours.canonical().decode(), "proof": tlog_proof(ours)})
+    entries.append({"entry": ours.canonical().decode(), "proof": tlog_proofs([ours])[0]})
     growths = []
     for path in seals_dir.glob(f"{auditor.tenant.log_id}/**/*.seal"):
         old = path.read_text()

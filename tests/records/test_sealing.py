@@ -35,12 +35,12 @@ def test_a_log_is_sealed_when_it_grew_and_otherwise_each_hour(tenant, agent, run
 def test_an_entry_has_a_proof_once_it_is_sealed(tenant, run, monkeypatch):
     monkeypatch.setattr(trees, "_BATCH", 2)
     entry = Entry.objects.latest("id")
-    assert trees.tlog_proof(entry) is None
+    assert trees.tlog_proofs([entry])[0] is None
 
     seal = seal_now(tenant.log)
 
     assert seal.size == tenant.log.entries.count()
-    assert trees.tlog_proof(entry).endswith(f"\n\n{seal.note}")
+    assert trees.tlog_proofs([entry])[0].endswith(f"\n\n{seal.note}")
     assert not tenant.log.streams.exclude(unsealed_from=None)
 
 
@@ -88,7 +88,7 @@ def test_after_a_recovery_a_new_origin_goes_on_under_the_same_key(tenant, agent,
     assert (key.open(new.note).origin, new.size) == (f"{key.name}/2", 2)
     [ended] = new.origin.leaves.get(index=0).entry.content["ended"]
     assert (ended["last_seal"], ended["kept"]) == (lost.note, kept.size)
-    assert trees.tlog_proof(old_entry, new).endswith(kept.note)
+    assert trees.tlog_proofs([old_entry], new)[0].endswith(kept.note)
     fed = command("log_feed", "--tenant", "retail", "--cursor", f"1:{lost.size}")
     assert [json.loads(line)["cursor"] for line in fed.splitlines()] == ["2:1", "2:2"]
     assert "recovered from a backup 1 time." in command("verify_log")

@@ -6,12 +6,13 @@ import shutil
 import pytest
 
 from audit.actors import SYSTEM
-from audit.chains import ERASED, chain_faults
+from audit.chains import ERASED
 from audit.keys.encryption import encrypt
 from audit.models import Entry, Leaf, Origin, Seal, Stream
 from audit.recording import record
 from audit.seals import trees
 from checkpoints.models import Checkpoint, Run, RunGrant, SearchTerm
+from tests.records.chains import chain_faults
 from tests.records.story import command, damage, lost_afterwards, seal
 
 
@@ -63,7 +64,7 @@ def test_a_cut_tail_whose_chain_looks_whole(story):
     cut.delete()
     Stream.objects.filter(id=story.run).update(length=kept.seq, last_hash=kept.hash())
 
-    assert list(chain_faults(Stream.objects.get(id=story.run))) == []
+    assert chain_faults(Stream.objects.get(id=story.run)) == []
     assert f"run {story.run}: entry {cut.seq} had been sealed, and can no longer" in damage()
 
 

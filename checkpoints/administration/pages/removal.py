@@ -8,7 +8,7 @@ from django.shortcuts import render
 from checkpoints.administration.services.removal import remove_person
 from tenants.access import Right, find_member
 from tenants.pages.admin.parts import done, form_page, sent
-from tenants.pages.admin.people import what_comes_back
+from tenants.pages.admin.people import group_role_warning
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
 from tenants.queries.groups import groups_giving
@@ -18,7 +18,7 @@ from tenants.queries.groups import groups_giving
 def removal_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
     tenant = current_tenant(request, Right.ADMINISTER)
     member, form = find_member(tenant, person_id), PageForm(sent(request))
-    warning = what_comes_back(member, groups_giving(member, tenant), [])
+    warning = group_role_warning(member, groups_giving(member, tenant), [])
     if form.is_valid():
         with form.showing_refusals(request):
             remove_person(member, tenant, actor=signed_in(request))

@@ -99,14 +99,14 @@ def person_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
         with form.showing_refusals(request):
             change_roles(member, tenant, actor=actor, **form.cleaned_data)
             saved = f"The roles of {member.username} are saved."
-            warning = what_comes_back(member, giving, form.cleaned_data["roles"])
+            warning = group_role_warning(member, giving, form.cleaned_data["roles"])
             return done(request, saved, "admin_people", warning=warning)
     view_access(tenant, f"the roles of {member.username}", actor=actor)
     context = {"member": member, "form": form}
     return render(request, "admin/person.html", context, status=form.http_status)
 
 
-def what_comes_back(member: Person, giving: dict[str, list[str]], held: Collection[Role]) -> str:
+def group_role_warning(member: Person, giving: dict[str, list[str]], held: Collection[Role]) -> str:
     """`giving` is what `groups_giving` says of the member."""
     if not (returning := sorted(giving.keys() - set(held))):
         return ""

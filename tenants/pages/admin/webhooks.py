@@ -13,7 +13,7 @@ from tenants.models import Topic, Webhook
 from tenants.pages.admin.parts import done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in, switch_to
 from tenants.pages.forms import PageForm
-from tenants.queries.webhooks import find_webhook, webhooks_for, with_standing
+from tenants.queries.webhooks import find_webhook, webhooks_for, with_last_error
 from tenants.services import webhooks
 
 
@@ -40,7 +40,7 @@ class SecretForm(PageForm):
 def webhooks_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.ADMINISTER)
     webhooks.view_webhooks(tenant, actor=person)
-    listed = with_standing(webhooks_for(person).filter(tenant=tenant)).order_by("created_at")
+    listed = with_last_error(webhooks_for(person).filter(tenant=tenant)).order_by("created_at")
     context = {"webhooks": listed, "hosts": _hosts(), "topics": len(Topic)}
     return render(request, "webhooks/list.html", context)
 
