@@ -61,7 +61,7 @@ MAX_PACK_BYTES = env.number("WAYPOST_MAX_PACK_BYTES", 256 * MIB)
 # The largest request is a state with a plan, tags and references around it.
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_STATE_BYTES + 2 * MAX_DOCUMENT_BYTES
 # The policy's form has several fields for each of up to 500 rules.
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 30_000
 
 QUIET_AFTER_SECONDS = env.number("WAYPOST_QUIET_AFTER_SECONDS", 15 * 60)
 JOB_STALE_AFTER_SECONDS = env.number("WAYPOST_JOB_STALE_AFTER_SECONDS", 15)

@@ -105,6 +105,31 @@ def test_errors_stand_at_their_fields_and_keep_what_was_typed(admin, set_policy)
         assert f'id="id_{name}_error"' in refused.text
 
 
+def test_a_new_condition_does_not_inherit_the_masked_value_of_a_removed_one(admin, set_policy):
+    set_policy(rule("pay", 2, ("/card", "==", "4111111111111111")))
+    page = admin.client.get(DRAFT)
+    typed = {name: text for name, text in fields(page).items() if name.startswith("r0-c0-")}
+    del typed["r0-c0-origin"]
+    page = send(admin, send(admin, page, remove="r0-c0"), add_condition="r0")
+    assert re.search(r'name="r0-c0-field"[^>]* autofocus', page.text)
+    assert "Part of this is masked" in words(send(admin, page, typed))
+
+
+def test_too_many_conditions_are_refused_with_the_limit(admin, set_policy):
+    set_policy(rule("pay", 2, *[(f"/n{n}", ">", 1) for n in range(100)], name="Long"))
+    page = send(admin, admin.client.get(DRAFT), add_condition="r0")
+    refused = send(admin, page, {"r0-c100-field": "amount", "r0-c100-value": "5"})
+    assert refused.status_code == 400
+    assert "A rule takes up to 100 conditions" in words(refused)
+
+
+def test_a_form_without_its_row_counts_is_not_read_as_fewer_rules(admin, set_policy):
+    set_policy(SMALL)
+    page = admin.client.get(DRAFT)
+    for count in ("r-TOTAL_FORMS", "r0-c-TOTAL_FORMS"):
+        assert send(admin, page, {count: ""}).status_code == 400
+
+
 def test_numbers_are_read_as_people_type_them():
     for typed in ("1250.50", " 1,250.50", "1.250,50", "1\u202f250,50", "1'250.50", "+01250,50"):
         assert typed_number(typed).text == "1250.50"

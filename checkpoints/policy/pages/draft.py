@@ -9,8 +9,15 @@ from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_http_methods
 
 from audit.refusals import Invalid
+from checkpoints.content.parsing.values import dump
 from checkpoints.models import Job
-from checkpoints.policy.pages.rule_forms import Draft
+from checkpoints.policy.pages.rule_forms import (
+    Draft,
+    draft_of,
+    new_draft,
+    place_errors,
+    rows_after_edit,
+)
 from checkpoints.policy.queries import open_changes, rules_of
 from checkpoints.policy.rule_sentences import rule_changes
 from checkpoints.policy.rules import load_rules
@@ -53,19 +60,20 @@ def policy_draft_page(request: HttpRequest) -> HttpResponse:
     }
     if request.method != "POST":
         form = ProposalForm({"started_from": in_force.version, "seen": in_force.version})
-        return _page(request, form, Draft(load_rules(in_force.rules)), context)
+        return _page(request, form, new_draft(load_rules(in_force.rules)), context)
 
     typed = request.POST.dict()
     typed["seen"] = typed.get("go_on_from") or typed.get("seen", "")
     form = ProposalForm(typed)
     form.is_valid()
-    draft = Draft(rules_of(tenant, form.cleaned_data.get("started_from", 0)), typed)
+    saved = rules_of(tenant, form.cleaned_data.get("started_from", 0))
+    draft = draft_of(saved, data=typed)
     seen = form.cleaned_data.get("seen", in_force.version)
     if seen != in_force.version:
         context["meanwhile"] = rule_changes(rules_of(tenant, seen), load_rules(in_force.rules))
         return _page(request, form, draft, context | {"overtaken": True}, status=409)
-    if _edit(draft, typed):
-        return _page(request, form, draft, context)
+    if typed.keys() & {"add_rule", "add_condition", "remove"}:
+        return _page(request, form, draft_of(saved, initial=rows_after_edit(draft, typed)), context)
     rules = _checked(request, form, draft)
     if rules is None or form.errors:
         return _page(request, form, draft, context | {"faulty": rules is None}, status=400)
@@ -95,26 +103,14 @@ def effect_of(request: HttpRequest, tenant: Tenant, rules: bytes) -> dict[str, A
     }
 
 
-def _edit(draft: Draft, typed: dict[str, Any]) -> bool:
-    if "add_rule" in typed:
-        draft.add_rule()
-    elif "add_condition" in typed:
-        draft.add_condition(typed["add_condition"])
-    elif "remove" in typed:
-        draft.remove(typed["remove"])
-    else:
-        return False
-    return True
-
-
 def _checked(request: HttpRequest, form: ProposalForm, draft: Draft) -> bytes | None:
-    if (rules := draft.as_json()) is None:
+    if not draft.is_valid():
         return None
     try:
-        return checked_rules(rules)
+        return checked_rules(dump(draft.cleaned_data))
     except Invalid as invalid:
         record_refusal(request, invalid)
-        for message in draft.place_errors(invalid.errors):
+        for message in place_errors(draft, invalid.errors):
             form.add_error(None, message)
         return None
 

@@ -1,7 +1,7 @@
-"""A draft of the policy as form fields, and back.
+"""A draft of the policy as a formset of rules, each with a formset of conditions.
 
-Fields are named `r3-name` and `r3-c0-value`. The numbers stay as rules come and go, so a field
-that was left alone keeps exactly what is saved, even where the page shows that masked.
+To give a rule another field, declare it on `RuleForm`, show it in `shown` and read it in `clean`.
+Another kind of condition needs its lines in `_TESTS` and `_PARSERS`, and in `ConditionForm.shown`.
 """
 
 import re
@@ -13,7 +13,7 @@ from django import forms
 from checkpoints.content.display.visible_text import visible
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.content.parsing.typed_input import typed_number, typed_pointer
-from checkpoints.content.parsing.values import Number, Value, dump
+from checkpoints.content.parsing.values import Number, Value
 from checkpoints.policy.rule_sentences import (
     APPROVALS,
     COMPARISONS,
@@ -22,6 +22,7 @@ from checkpoints.policy.rule_sentences import (
     in_largest_unit,
 )
 from checkpoints.policy.rules import DEFAULT_DEADLINE_MINUTES, ORDERINGS, Condition, Rule
+from checkpoints.policy.services.validation import MAX_CONDITIONS, MAX_RULES
 
 _TESTS = {f"{op} number": COMPARISONS[op] for op in ORDERINGS} | {
     "== number": "is the number",
@@ -32,10 +33,8 @@ _TESTS = {f"{op} number": COMPARISONS[op] for op in ORDERINGS} | {
     "!= flag": "is not (yes, no or null)",
 }
 _FLAGS = {"yes": True, "no": False, "null": None, "true": True, "false": False}
-_FIELD = re.compile(r"r([0-9]{1,6})-(?:c([0-9]{1,6})-)?[a-z]+")
-_PLACE = re.compile(r"rules\[(\d+)\](?:\.when\[(\d+)\])?\.(\w+)")
-_NEW_RULE = Rule(name="", action="", approvals=1)
-_NEW_CONDITION = {"field": "", "test": "<= number", "value": ""}
+_ERROR_PATH = re.compile(r"rules\[(\d+)\](?:\.when\[(\d+)\])?\.(\w+)")
+_FIELD_FOR_KEY = {"deadline_minutes": "deadline", "op": "test"}
 
 
 def _text(label: str, example: str = "") -> forms.CharField:
@@ -45,26 +44,6 @@ def _text(label: str, example: str = "") -> forms.CharField:
 
 def _as_shown(text: str) -> str:
     return " ".join(visible(mask_text(text)).splitlines()).strip()
-
-
-def _rule_fields(rule: Rule) -> dict[str, str]:
-    deadline, unit = in_largest_unit(rule.deadline_minutes)
-    texts = {"name": _as_shown(rule.name), "action": _as_shown(rule.action)}
-    return texts | {"approvals": str(rule.approvals), "deadline": str(deadline), "unit": unit}
-
-
-def _condition_fields(condition: Condition) -> dict[str, str]:
-    value = condition.value
-    if isinstance(value, Number | str):
-        kind, typed = "text" if isinstance(value, str) else "number", _as_shown(str(value))
-    else:
-        kind, typed = "flag", next(word for word, flag in _FLAGS.items() if flag is value)
-    field = _as_shown(field_name(condition.field))
-    return {"field": field, "test": f"{condition.op} {kind}", "value": typed}
-
-
-def _prefixed(prefix: str, fields: Mapping[str, str]) -> dict[str, str]:
-    return {f"{prefix}-{name}": typed for name, typed in fields.items()}
 
 
 def _unmasked(typed: str) -> str:
@@ -81,67 +60,118 @@ def _flag(typed: str) -> bool | None:
     return _FLAGS[typed.lower()]
 
 
-class _Part(forms.Form):
-    def read(self, name: str, parse: Callable[[str], Any]) -> Any:
+_PARSERS: dict[str, Callable[[str], Value]] = {
+    "number": typed_number,
+    "text": _unmasked,
+    "flag": _flag,
+}
+
+
+class _Row(forms.Form):
+    """A rule or a condition. A field left alone keeps what is saved, even if shown masked."""
+
+    # Its index among the saved ones, which stays while rows are added and removed.
+    origin = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, *, saved: Sequence[Any], **options: Any) -> None:
+        super().__init__(**options)
+        self.saved = {str(n): each for n, each in enumerate(saved)}.get(self["origin"].value())
+        if self.initial.get("has_focus"):
+            self.visible_fields()[0].field.widget.attrs["autofocus"] = True
+
+    def typed(self) -> dict[str, Any]:
+        return {field.name: field.value() for field in self}
+
+    def read(self, name: str, parse: Callable[[str], Any], shown: Mapping[str, Any]) -> Any:
+        """None if the field has an error."""
+        if name in self.errors:
+            return None
+        if self.cleaned_data[name] == shown.get(name):
+            return getattr(self.saved, name)
         try:
-            return None if name in self.errors else parse(self.cleaned_data[name])
+            return parse(self.cleaned_data[name])
         except ValueError as error:
             self.add_error(name, str(error))
             return None
 
-    def is_as(self, saved: Mapping[str, str], *names: str) -> bool:
-        return all(self.cleaned_data.get(name) == saved[name] for name in names)
+
+class _Rows(forms.BaseFormSet):
+    def add_prefix(self, index: int | str) -> str:
+        return f"{self.prefix}{index}"
+
+    def total_form_count(self) -> int:
+        """Only rows that were sent count, so that a short request cannot ask for many forms."""
+        rows = range(super().total_form_count())
+        return sum(not self.is_bound or f"{self.add_prefix(n)}-origin" in self.data for n in rows)
 
 
-class ConditionForm(_Part):
+class ConditionForm(_Row):
     field = _text("Parameter", "amount")
-    test = forms.ChoiceField(label="Test", choices=_TESTS.items())
+    test = forms.ChoiceField(label="Test", choices=_TESTS.items(), initial="<= number")
     value = _text("Value")
 
-    def condition(self, saved: Condition | None) -> Condition | None:
-        if not self.is_valid():
-            return None
-        op, kind = self.cleaned_data["test"].split()
-        parsers: dict[str, Callable[[str], Value]] = {
-            "number": typed_number,
-            "text": _unmasked,
-            "flag": _flag,
-        }
-        shown = _condition_fields(saved) if saved else {}
-        if saved and self.is_as(shown, "field"):
-            field = saved.field
+    @staticmethod
+    def shown(condition: Condition) -> dict[str, Any]:
+        value = condition.value
+        if isinstance(value, Number | str):
+            kind, typed = "text" if isinstance(value, str) else "number", _as_shown(str(value))
         else:
-            field = self.read("field", lambda typed: typed_pointer(typed and _unmasked(typed)))
-        if saved and shown["test"].endswith(kind) and self.is_as(shown, "value"):
-            return Condition(field, op, saved.value)
-        return Condition(field, op, self.read("value", parsers[kind]))
+            kind, typed = "flag", next(word for word, flag in _FLAGS.items() if flag is value)
+        field = _as_shown(field_name(condition.field))
+        return {"field": field, "test": f"{condition.op} {kind}", "value": typed}
+
+    def clean(self) -> dict[str, Any]:
+        """The condition as the policy stores it."""
+        if self.errors:
+            return {}
+        op, kind = self.cleaned_data["test"].split()
+        shown = self.shown(self.saved) if self.saved else {}
+        field = self.read("field", lambda typed: typed_pointer(typed and _unmasked(typed)), shown)
+        is_same_kind = shown.get("test", "").endswith(kind)
+        value = self.read("value", _PARSERS[kind], shown if is_same_kind else {})
+        return {"field": field, "op": op, "value": value}
 
 
-class RuleForm(_Part):
+_Conditions = forms.formset_factory(ConditionForm, _Rows, extra=0, max_num=MAX_CONDITIONS)
+
+
+class RuleForm(_Row):
     name = _text("Name", "Small refunds")
     action = _text("Action", "refund*")
     approvals = forms.TypedChoiceField(label="Needs", choices=APPROVALS.items(), coerce=int)
     deadline = _text("Due within")
     unit = forms.ChoiceField(label="Unit", choices=[(unit, f"{unit}s") for unit in MINUTES_IN])
 
-    conditions: dict[int, ConditionForm]
-
-    def rule(self, saved: Rule | None) -> Rule | None:
-        was = dict(enumerate(saved.when)) if saved else {}
-        when = [form.condition(was.get(number)) for number, form in self.conditions.items()]
-        if not self.is_valid():
-            return None
-        name, action = (
-            getattr(saved, field)
-            if saved and self.is_as(_rule_fields(saved), field)
-            else self.read(field, _unmasked)
-            for field in ("name", "action")
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.conditions = _Conditions(
+            options.get("data"),
+            prefix=f"{self.prefix}-c",
+            initial=self.initial.get("when"),
+            form_kwargs={"saved": self.saved.when if self.saved else (), "empty_permitted": False},
         )
-        minutes = self.read("deadline", self._minutes)
-        if self.errors or any(form.errors for form in self.conditions.values()):
-            return None
-        approvals = self.cleaned_data["approvals"]
-        return Rule(name, action, approvals, minutes, tuple(filter(None, when)))
+
+    @staticmethod
+    def shown(rule: Rule) -> dict[str, Any]:
+        deadline, unit = in_largest_unit(rule.deadline_minutes)
+        texts = {"name": _as_shown(rule.name), "action": _as_shown(rule.action)}
+        return texts | {"approvals": rule.approvals, "deadline": deadline, "unit": unit}
+
+    def is_valid(self) -> bool:
+        return super().is_valid() and self.conditions.is_valid()
+
+    def clean(self) -> dict[str, Any]:
+        """The rule as the policy stores it."""
+        if self.errors:
+            return {}
+        shown = self.shown(self.saved) if self.saved else {}
+        return {
+            "name": self.read("name", _unmasked, shown),
+            "action": self.read("action", _unmasked, shown),
+            "approvals": self.cleaned_data["approvals"],
+            "deadline_minutes": self.read("deadline", self._minutes, {}),
+            "when": self.conditions.cleaned_data if self.conditions.is_valid() else [],
+        }
 
     def _minutes(self, typed: str) -> int:
         if not typed:
@@ -152,74 +182,48 @@ class RuleForm(_Part):
         return int(minutes)
 
 
-class Draft:
-    """`saved` are the rules that the draft started from, and `typed` its fields now."""
+_Rules = forms.formset_factory(RuleForm, _Rows, extra=0, max_num=MAX_RULES)
+Draft = forms.BaseFormSet
 
-    def __init__(self, saved: Sequence[Rule], typed: Mapping[str, str] | None = None) -> None:
-        self.saved = dict(enumerate(saved))
-        self.typed = {name: text for name, text in (typed or {}).items() if _FIELD.fullmatch(name)}
-        if typed is None:
-            for number, rule in self.saved.items():
-                self.typed |= _prefixed(f"r{number}", _rule_fields(rule))
-                for place, condition in enumerate(rule.when):
-                    self.typed |= _prefixed(f"r{number}-c{place}", _condition_fields(condition))
-        self._make_forms()
 
-    def _make_forms(self) -> None:
-        numbers: dict[int, set[int]] = {}
-        for found in filter(None, map(_FIELD.fullmatch, self.typed)):
-            numbers.setdefault(int(found[1]), set()).update([int(found[2])] if found[2] else [])
-        self.forms: dict[int, RuleForm] = {}
-        for number, places in sorted(numbers.items()):
-            form = self.forms[number] = RuleForm(self.typed, prefix=f"r{number}")
-            form.conditions = {
-                place: ConditionForm(self.typed, prefix=f"r{number}-c{place}")
-                for place in sorted(places)
-            }
+def draft_of(saved: Sequence[Rule], **options: Any) -> Draft:
+    """`saved` are the rules that the draft started from."""
+    return _Rules(prefix="r", form_kwargs={"saved": saved, "empty_permitted": False}, **options)
 
-    def add_rule(self) -> None:
-        number = max([-1, *self.saved, *self.forms]) + 1
-        self.typed |= _prefixed(f"r{number}", _rule_fields(_NEW_RULE))
-        self._make_forms()
-        self.forms[number].fields["name"].widget.attrs["autofocus"] = True
 
-    def add_condition(self, prefix: str) -> None:
-        for number, form in self.forms.items():
-            if form.prefix == prefix:
-                place = max([-1, *form.conditions]) + 1
-                self.typed |= _prefixed(f"{prefix}-c{place}", _NEW_CONDITION)
-                self._make_forms()
-                added = self.forms[number].conditions[place]
-                added.fields["field"].widget.attrs["autofocus"] = True
-                return
+def new_draft(saved: Sequence[Rule]) -> Draft:
+    rows = []
+    for number, rule in enumerate(saved):
+        when = [ConditionForm.shown(each) | {"origin": str(n)} for n, each in enumerate(rule.when)]
+        rows.append(RuleForm.shown(rule) | {"origin": str(number), "when": when})
+    return draft_of(saved, initial=rows)
 
-    def remove(self, prefix: str) -> None:
-        """A rule with its conditions, or one condition. The focus stays near the gap."""
-        self.typed = {
-            name: text for name, text in self.typed.items() if not name.startswith(f"{prefix}-")
-        }
-        self._make_forms()
-        if found := _FIELD.fullmatch(f"{prefix}-name"):
-            above = [form for number, form in self.forms.items() if number <= int(found[1])]
-            if above:
-                above[-1].fields["name"].widget.attrs["autofocus"] = True
 
-    def as_json(self) -> bytes | None:
-        """None if a field has an error."""
-        rules = [form.rule(self.saved.get(number)) for number, form in self.forms.items()]
-        if None in rules:
-            return None
-        return dump([vars(rule) | {"when": [*map(vars, rule.when)]} for rule in rules if rule])
+def rows_after_edit(draft: Draft, buttons: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """What was typed, with a rule or a condition added or removed. The focus goes near it."""
+    rows, removed = [], buttons.get("remove", "")
+    for form in draft:
+        when = [each.typed() for each in form.conditions if each.prefix != removed]
+        if form.prefix == buttons.get("add_condition"):
+            when.append({"has_focus": True})
+        if form.prefix != removed:
+            rows.append(form.typed() | {"when": when})
+        if rows and form.prefix == removed.partition("-")[0]:
+            rows[-1]["has_focus"] = True
+    if "add_rule" in buttons:
+        rows.append(RuleForm.shown(Rule(name="", action="", approvals=1)) | {"has_focus": True})
+    return rows
 
-    def place_errors(self, errors: Mapping[str, list[str]]) -> list[str]:
-        """Put a service's errors beside their fields. Returns those that have none."""
-        unplaced = []
-        for place, messages in errors.items():
-            if found := _PLACE.fullmatch(place):
-                rule = list(self.forms.values())[int(found[1])]
-                form = list(rule.conditions.values())[int(found[2])] if found[2] else rule
-                name = found[3].removesuffix("_minutes")
-                form.add_error(name if name in form.fields else "test", " ".join(messages))
-            else:
-                unplaced += messages
-        return unplaced
+
+def place_errors(draft: Draft, errors: Mapping[str, list[str]]) -> list[str]:
+    """Put a service's errors beside their fields. Returns those that have none."""
+    unplaced = []
+    for path, messages in errors.items():
+        if found := _ERROR_PATH.fullmatch(path):
+            rule = draft[int(found[1])]
+            form = rule.conditions[int(found[2])] if found[2] else rule
+            if (name := _FIELD_FOR_KEY.get(found[3], found[3])) in form.fields:
+                form.add_error(name, " ".join(messages))
+                continue
+        unplaced += messages
+    return unplaced
