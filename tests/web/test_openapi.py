@@ -4,12 +4,17 @@ from django.core.management import call_command
 from django.urls import get_resolver
 
 
+def routes_under(resolver):
+    for each in resolver.url_patterns:
+        yield from routes_under(each) if hasattr(each, "url_patterns") else [str(each.pattern)]
+
+
 def test_the_schema_is_valid_and_describes_every_route(client, db, tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema")
 
     described = client.get("/api/v1/schema").json()["paths"]
 
-    routes = [str(each.pattern) for app in get_resolver().url_patterns for each in app.url_patterns]
+    routes = routes_under(get_resolver())
     served = {
         "/" + re.sub(r"<\w+:(\w+)>", r"{\1}", route).rstrip("/")
         for route in routes
