@@ -1,9 +1,10 @@
 from django.urls import path
 
-from checkpoints.administration.pages import operator, removal
+from checkpoints.administration.pages import deliveries, operator, removal
 
 urlpatterns = [
     path("admin/people/<id:person_id>/remove/", removal.removal_page, name="admin_removal"),
+    path("admin/webhooks/<id:webhook_id>/", deliveries.webhook_page, name="admin_webhook"),
     path("operator/", operator.tenants_page, name="operator"),
     path("operator/tenants/<slug:slug>/", operator.tenant_page, name="operator_tenant"),
     path(

@@ -2,7 +2,10 @@ from urllib.parse import urlencode
 
 from django import template
 
+from checkpoints.runs.queries.steps import comparison_url
+
 register = template.Library()
+register.simple_tag(comparison_url)
 
 
 @register.simple_tag

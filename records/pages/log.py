@@ -16,6 +16,7 @@ from checkpoints.models import Run
 from checkpoints.runs.services.viewing import view_run
 from checkpoints.visibility.lookups import find_run
 from checkpoints.visibility.read_log import log_listing
+from checkpoints.web.keyset import rows_after
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
 from checkpoints.web.pages.date_range import DaysForm
 from checkpoints.web.pages.paging import wants_csv
@@ -73,9 +74,9 @@ def log_page(request: HttpRequest) -> HttpResponse:
         response = csv_response("log", _COLUMNS, _rows(entries))
         _log_reading(person, run, "the log, as CSV")
         return response
-    found = list((entries.filter(id__lt=before) if before else entries)[: PAGE_SIZE + 1])
-    context["lines"] = [(each, sentence(each), remark(each)) for each in found[:PAGE_SIZE]]
-    context["older_than"] = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
+    found, has_older = rows_after(entries, "-pk", (before, before) if before else None, PAGE_SIZE)
+    context["lines"] = [(each, sentence(each), remark(each)) for each in found]
+    context["older_than"] = found[-1].id if has_older else None
     _log_reading(person, run, "the log")
     return render(request, "log/log.html", context)
 

@@ -94,7 +94,7 @@ def test_the_delivery_log_shows_the_status_and_never_the_answer(hook, receiver, 
         assert "HTTP 500" in text
         assert "zebra" not in text
     assert "No delivery matches" in admin.client.get(hook.url, {"status": "delivered"}).text
-    assert admin.client.get(hook.url, {"page": "x"}).status_code == 400
+    assert admin.client.get(hook.url, {"from": "x"}).status_code == 400
 
 
 def test_a_delivery_is_resent_only_by_its_own_webhook(hook, receiver, admin, outsider):

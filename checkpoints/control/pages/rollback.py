@@ -16,10 +16,10 @@ from checkpoints.control.queries.irreversible_actions import irreversible_action
 from checkpoints.control.services.rollback import picked_up_since, request_rollback
 from checkpoints.jobs.services.jobs import view_job
 from checkpoints.models import Checkpoint, Run
-from checkpoints.runs.pages.checkpoint_picker import Picker, compare_url, named_checkpoint
+from checkpoints.runs.pages.checkpoint_picker import Picker, named_checkpoint
 from checkpoints.runs.pages.compare import compare_steps, is_pair_revealed
 from checkpoints.runs.queries.states import readable_state
-from checkpoints.runs.queries.steps import steps_after, steps_before
+from checkpoints.runs.queries.steps import comparison_url, steps_after, steps_before
 from checkpoints.runs.services.viewing import view_comparison, view_content
 from checkpoints.visibility.lookups import find_job, find_run
 from checkpoints.visibility.masking import lens_of
@@ -90,7 +90,8 @@ def _preview(request: HttpRequest, run: Run, target: Checkpoint) -> dict[str, An
     head = run.checkpoints.get(id=run.head_id or target.id)
     view_comparison(head, target, actor=signed_in(request))
     revealed = is_pair_revealed(request, head, target)
-    context = {"head": head, "revealed": revealed, "compare_url": compare_url(head, target)}
+    compare_url = comparison_url(head.id, target.id)
+    context = {"head": head, "revealed": revealed, "compare_url": compare_url}
     try:
         comparison = compare_steps(head, target, revealed)
     except Damaged:

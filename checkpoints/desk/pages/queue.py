@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from math import ceil
 from typing import Any, NamedTuple
 
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -60,9 +60,9 @@ def queue_page(request: HttpRequest) -> HttpResponse:
     tallies = queue.tallies()
     tally = tallies[queue.kind] if queue.kind else _sum(tallies.values())
     # The queue shrinks while people work, so a page past its end is its last page.
-    pages = max(ceil(tally.total / PAGE_SIZE), 1)
-    page = min(whole_number(request, "page") or 1, pages)
-    shown = list(_with_subjects(queue, queue.items((page - 1) * PAGE_SIZE, page * PAGE_SIZE)))
+    page = Paginator(range(tally.total), PAGE_SIZE).get_page(whole_number(request, "page") or 1)
+    start = (page.number - 1) * PAGE_SIZE
+    shown = list(_with_subjects(queue, queue.items(start, start + PAGE_SIZE)))
     seen = _fingerprint(shown)
     if not is_swap(request) or request.GET.get("seen") != seen:
         log_listing([subject for _, subject in shown], "the queue", actor=person)
@@ -70,7 +70,7 @@ def queue_page(request: HttpRequest) -> HttpResponse:
     def address(**changes: object) -> str:
         return reverse("queue") + query_of(request, queue, **changes)
 
-    query, now, start = query_of(request, queue), timezone.now(), (page - 1) * PAGE_SIZE
+    query, now = query_of(request, queue), timezone.now()
     context = {
         "lines": [
             Line(item, describe(subject), address_of(subject, query), _group(item, tally, now))
@@ -80,11 +80,11 @@ def queue_page(request: HttpRequest) -> HttpResponse:
         "now": now,
         "seen": seen,
         "query": query,
-        "here": address(page=page if page > 1 else ""),
+        "here": address(page=page.number if page.has_previous() else ""),
         "is_filtered": any(getattr(queue, name) for name in FILTERS),
         "unfiltered": address(**dict.fromkeys(FILTERS, "")),
-        "previous": address(page=page - 1) if page > 1 else "",
-        "next": address(page=page + 1) if page < pages else "",
+        "previous": address(page=page.number - 1) if page.has_previous() else "",
+        "next": address(page=page.number + 1) if page.has_next() else "",
         "position": f"{start + 1:,} to {start + len(shown):,} of {tally.total:,}",
         **_filters(request, queue, tallies),
     }

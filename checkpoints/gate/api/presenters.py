@@ -14,7 +14,7 @@ from checkpoints.visibility.lookups import find_action, find_review
 from checkpoints.visibility.masking import shown_idempotency_key
 from checkpoints.visibility.read_log import log_repeat
 from checkpoints.web.api.answers import Answer, register_repeatable
-from checkpoints.web.api.presenters import AnswerLens, present, url_of
+from checkpoints.web.api.presenters import lens_for, present, url_of
 from checkpoints.web.services.idempotency import Memo
 from tenants.access import Caller
 from tenants.models import Agent
@@ -137,18 +137,18 @@ class AgentData(TypedDict):
 @present.register
 def action_data(action: Action, actor: Caller) -> ActionData:
     params, result = action.params, action.result
-    lens = AnswerLens(actor, action.run, params, result)
+    lens = lens_for(actor, action.run, params, result)
     return {
         "action_id": action.id,
         "run_id": action.run_id,
-        "key": lens.text(action.key),
-        "name": lens.text(action.name),
+        "key": lens.mask(action.key),
+        "name": lens.mask(action.name),
         "attempt": action.attempt,
         "status": action.shown_status,
         "params": lens.json(params),
-        "summary": lens.text(action.summary),
+        "summary": lens.mask(action.summary),
         "result": lens.json(result),
-        "error": lens.text(action.error) or None,
+        "error": lens.mask(action.error) or None,
         "idempotency_key": shown_idempotency_key(action, lens.masker),
         "policy_version": action.policy_version,
         "rule": action.rule or None,
@@ -168,20 +168,20 @@ def action_data(action: Action, actor: Caller) -> ActionData:
 def review_data(review: Review, actor: Caller) -> ReviewData:
     action, decisions = review.action, list(review.decisions.all())
     params = [action.params, action.claimed_params] if action else []
-    lens = AnswerLens(actor, review.run, *params, *(decision.params for decision in decisions))
+    lens = lens_for(actor, review.run, *params, *(decision.params for decision in decisions))
     return {
         "review_id": review.id,
         "run_id": review.run_id,
         "kind": review.kind,
         "status": review.status,
-        "key": lens.text(review.key) or None,
-        "summary": lens.text(review.summary),
-        "question": lens.text(review.question) or None,
-        "answer": (lens.text(decisions[-1].answer) or None) if decisions else None,
+        "key": lens.mask(review.key) or None,
+        "summary": lens.mask(review.summary),
+        "question": lens.mask(review.question) or None,
+        "answer": (lens.mask(decisions[-1].answer) or None) if decisions else None,
         "action": {
             "action_id": action.id,
-            "key": lens.text(action.key),
-            "name": lens.text(action.name),
+            "key": lens.mask(action.key),
+            "name": lens.mask(action.name),
             "params": lens.json(params[0]),
         }
         if action
@@ -196,8 +196,8 @@ def review_data(review: Review, actor: Caller) -> ReviewData:
                 "decision": decision.kind,
                 "by": decision.person.username,
                 "at": decision.created_at,
-                "reason": lens.text(decision.reason),
-                "answer": lens.text(decision.answer) or None,
+                "reason": lens.mask(decision.reason),
+                "answer": lens.mask(decision.answer) or None,
                 "params": lens.json(decision.params),
                 "digest": decision.digest,
             }
@@ -237,14 +237,14 @@ def _lost_release_data(release: LostRelease) -> LostReleaseData:
 def _earlier_data(earlier: Earlier, actor: Caller) -> EarlierData:
     attempt = earlier.attempt
     results = [each.report.result for each in earlier.statements if each.report]
-    lens = AnswerLens(actor, attempt.run, attempt.claimed_params, attempt.params, *results)
+    lens = lens_for(actor, attempt.run, attempt.claimed_params, attempt.params, *results)
     return {
         "relation": earlier.relation,
         "action": action_data(attempt, actor),
         "claimed_params": lens.json(attempt.claimed_params),
         "edit_dropped": earlier.edit_dropped,
-        "why_void": lens.text(earlier.why_void) or None,
-        "reviewers_reason": lens.text(earlier.reviewers_reason) or None,
+        "why_void": lens.mask(earlier.why_void) or None,
+        "reviewers_reason": lens.mask(earlier.reviewers_reason) or None,
         "statements": [
             {
                 "event": each.event,
@@ -252,8 +252,8 @@ def _earlier_data(earlier: Earlier, actor: Caller) -> EarlierData:
                 "at": each.at,
                 "ok": each.report.ok if each.report else None,
                 "result": lens.json(each.report.result) if each.report else None,
-                "error": (lens.text(each.report.error) or None) if each.report else None,
-                "reason": lens.text(each.reason),
+                "error": (lens.mask(each.report.error) or None) if each.report else None,
+                "reason": lens.mask(each.reason),
             }
             for each in earlier.statements
         ],

@@ -5,6 +5,7 @@ from typing import Any, Literal, TypedDict
 from uuid import UUID
 
 from audit.models import Entry
+from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.tags import count_completed_steps, plan_steps
 from checkpoints.content.parsing.values import dump
 from checkpoints.models import Checkpoint, Note, Run
@@ -12,7 +13,7 @@ from checkpoints.runs.queries.states import readable_state
 from checkpoints.runs.storage.states import read_state
 from checkpoints.visibility.lookups import find_run
 from checkpoints.visibility.masking import masked
-from checkpoints.web.api.presenters import AnswerLens, ProgressData, present, url_of
+from checkpoints.web.api.presenters import ProgressData, lens_for, present, url_of
 from tenants.access import Caller, Right, may
 from tenants.models import AgentKey
 
@@ -106,17 +107,21 @@ def with_state(checkpoint: Checkpoint, actor: Caller) -> CheckpointData:
     return {**described, "state": lens.json(state)}
 
 
-def _describe(checkpoint: Checkpoint, actor: Caller, state: bytes) -> tuple[SavedData, AnswerLens]:
+def _name_of(run: Run, lens: Lens) -> str:
+    return lens.mask(run.name) if lens.masker else run.name_for_agent
+
+
+def _describe(checkpoint: Checkpoint, actor: Caller, state: bytes) -> tuple[SavedData, Lens]:
     run, tags, plan = checkpoint.run, (checkpoint.tags or "{}").encode(), checkpoint.plan
-    lens = AnswerLens(actor, run, state, tags, plan)
+    lens = lens_for(actor, run, state, tags, plan)
     sees_hash = isinstance(actor, AgentKey) or may(actor, Right.REVEAL, run.tenant_id)
     return {
         "checkpoint_id": checkpoint.id,
         "run_id": run.id,
-        "run": lens.name_of(run),
-        "user_id": lens.text(run.user_id),
+        "run": _name_of(run, lens),
+        "user_id": lens.mask(run.user_id),
         "seq": checkpoint.seq,
-        "label": lens.text(checkpoint.label) or None,
+        "label": lens.mask(checkpoint.label) or None,
         "created_at": checkpoint.created_at,
         "sha256": checkpoint.sha256 if sees_hash else None,
         "size": checkpoint.size,
@@ -133,7 +138,7 @@ def plan_of(run: Run, actor: Caller) -> PlanData:
     plan = b"" if locked_out else run.plan
     steps = plan_steps(plan)
     return {
-        "plan": AnswerLens(actor, run, plan).json(plan),
+        "plan": lens_for(actor, run, plan).json(plan),
         "progress": {"done": count_completed_steps(steps), "total": len(steps)} if steps else None,
     }
 
@@ -142,24 +147,24 @@ def plan_of(run: Run, actor: Caller) -> PlanData:
 def run_data(run: Run, actor: Caller) -> RunData:
     if not hasattr(run, "ready"):
         run = find_run(actor, run.id)
-    lens = AnswerLens(actor, run)
+    lens = lens_for(actor, run)
     return {
         "run_id": run.id,
-        "name": lens.name_of(run),
-        "user_id": lens.text(run.user_id),
+        "name": _name_of(run, lens),
+        "user_id": lens.mask(run.user_id),
         "agent": run.agent.name,
         "status": run.shown_status,
         "ready": run.ready,
         "quiet": run.quiet,
         "head_id": run.head_id,
         **plan_of(run, actor),
-        "error": lens.text(run.error) or None,
+        "error": lens.mask(run.error) or None,
         "retries": run.agent_retries,
         "forked_from": run.forked_from_id,
         "restricted": run.restricted,
         "holds_card_data": run.holds_card_data,
-        "customer": lens.text(run.customer) or None,
-        "case": lens.text(run.case) or None,
+        "customer": lens.mask(run.customer) or None,
+        "case": lens.mask(run.case) or None,
         "created_at": run.created_at,
         "last_call_at": run.last_call_at,
         "url": url_of(run),

@@ -21,10 +21,10 @@ from checkpoints.content.masking.masker import Masker
 from checkpoints.content.parsing.tags import PlanStep, plan_steps, tag_values
 from checkpoints.content.parsing.values import Value
 from checkpoints.models import Checkpoint, Note
-from checkpoints.runs.pages.checkpoint_picker import Picker, compare_url, rollback_url
+from checkpoints.runs.pages.checkpoint_picker import Picker, rollback_url
 from checkpoints.runs.pages.reveal import is_revealed
 from checkpoints.runs.queries.states import previous_of, readable_state
-from checkpoints.runs.queries.steps import plan_at, steps_around
+from checkpoints.runs.queries.steps import comparison_url, plan_at, steps_around
 from checkpoints.runs.services.notes import add_note
 from checkpoints.runs.services.viewing import view_checkpoint, view_comparison
 from checkpoints.visibility.lookups import checkpoints_for, find_checkpoint
@@ -119,7 +119,7 @@ def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
         "later": next((one for one in reversed(around) if one.seq > checkpoint.seq), None),
         "source": _source(request, checkpoint),
         "words": _changes(request, base, checkpoint, step) if is_whole and not is_raw else None,
-        "compare_url": compare_url(base, checkpoint),
+        "compare_url": comparison_url(base.id if base else None, checkpoint.id),
         "rollback_url": rollback_url(checkpoint),
     }
     return render(request, "runs/checkpoint.html", context, status=form.http_status)

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 from audit.refusals import Invalid, NotFound
 from checkpoints.content.display.phrases import cut
 from checkpoints.models import Checkpoint, Run
-from checkpoints.runs.queries.steps import other_branches, search_steps
+from checkpoints.runs.queries.steps import comparison_url, other_branches, search_steps
 from checkpoints.runs.services.viewing import view_run
 from checkpoints.visibility.lookups import checkpoints_for, find_checkpoint, find_run
 from checkpoints.visibility.masking import masked
@@ -28,10 +28,6 @@ _HEADINGS = {
     "to": "Choose the checkpoint to compare to",
     "rollback": "Choose the checkpoint to roll back to",
 }
-
-
-def compare_url(base: Checkpoint | None, checkpoint: Checkpoint) -> str:
-    return reverse("compare", args=[checkpoint.id]) + (f"?base={base.id}" if base else "")
 
 
 def rollback_url(target: Checkpoint) -> str:
@@ -79,9 +75,9 @@ class Picker:
         if self.purpose == "rollback":
             return rollback_url(step)
         if self.purpose == "to":
-            return compare_url(self.other, step)
+            return comparison_url(self.other.id if self.other else None, step.id)
         if self.purpose == "from" and self.other:
-            return compare_url(step, self.other)
+            return comparison_url(step.id, self.other.id)
         return step.get_absolute_url()
 
 

@@ -12,10 +12,10 @@ from checkpoints.content.diffs.in_words import in_words
 from checkpoints.content.diffs.raw_view import raw_changes
 from checkpoints.content.diffs.side_by_side import side_by_side
 from checkpoints.models import Checkpoint
-from checkpoints.runs.pages.checkpoint_picker import Picker, compare_url, named_checkpoint
+from checkpoints.runs.pages.checkpoint_picker import Picker, named_checkpoint
 from checkpoints.runs.pages.reveal import is_revealed
 from checkpoints.runs.queries.states import previous_of, readable_state
-from checkpoints.runs.queries.steps import other_branches, steps_around
+from checkpoints.runs.queries.steps import comparison_url, other_branches, steps_around
 from checkpoints.runs.services.viewing import view_comparison
 from checkpoints.visibility.lookups import find_checkpoint
 from checkpoints.visibility.masking import secrets_of
@@ -55,7 +55,7 @@ def compare_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
     words_from = whole_number(request, "words") or 0
     revealed = is_pair_revealed(request, base, checkpoint)
     comparison = compare_steps(base, checkpoint, revealed)
-    address = compare_url(base, checkpoint)
+    address = comparison_url(base.id if base else None, checkpoint.id)
     with_query = address + ("&" if base else "?")
     with part_or_404():
         table = raw_changes(comparison, part.offset) if is_raw else side_by_side(comparison, *part)
@@ -80,6 +80,6 @@ def compare_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
         "from_picker": Picker("from", first.run, steps_around(first), base, checkpoint, mask),
         "to_picker": Picker("to", run, steps_around(checkpoint), checkpoint, base, mask),
         "branches": [run, *other_branches(run, signed_in(request))],
-        "swap_url": base and compare_url(checkpoint, base),
+        "swap_url": base and comparison_url(checkpoint.id, base.id),
     }
     return render(request, "runs/compare.html", context)

@@ -55,5 +55,5 @@ def other_branches(run: Run, actor: Caller) -> list[Run]:
     return [*root, *forks]
 
 
-def comparison_url(base_id: UUID, checkpoint_id: UUID) -> str:
-    return f"/checkpoints/{checkpoint_id}/compare/?base={base_id}"
+def comparison_url(base_id: UUID | None, checkpoint_id: UUID) -> str:
+    return f"/checkpoints/{checkpoint_id}/compare/" + (f"?base={base_id}" if base_id else "")

@@ -1,9 +1,8 @@
 """The list of runs: its search box, its pages, and what its filters suggest."""
 
 from dataclasses import dataclass
-from uuid import UUID
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from checkpoints.content.display.visible_text import visible
 from checkpoints.content.masking.masker import Masker
@@ -11,6 +10,7 @@ from checkpoints.content.parsing.search_terms import whole, words
 from checkpoints.models import Action, Checkpoint, Job, Review, Run, RunTag, SearchTerm
 from checkpoints.search.queries.references import id_in
 from checkpoints.visibility.masking import secrets_among
+from checkpoints.web.keyset import rows_after
 from tenants.models import Person, Tenant
 
 FILTER_TAGS = ("rule", "model", "version")
@@ -87,15 +87,8 @@ def page_of(
 ) -> Page:
     """Newest first. Pages are keyed by a neighbouring run, so new runs do not shift them."""
     if after:
-        newer = _beyond(runs, after, "gt").order_by("created_at", "id")
-        rows = list(newer[: size + 1])
-        return Page(rows[:size][::-1], len(rows) > size, True)
-    older = _beyond(runs, before, "lt") if before else runs
-    rows = list(older.order_by("-created_at", "-id")[: size + 1])
-    return Page(rows[:size], before is not None, len(rows) > size)
-
-
-def _beyond(runs: QuerySet[Run], edge: Run, side: str) -> QuerySet[Run]:
-    tie: dict[str, UUID] = {f"id__{side}": edge.id}
-    strictly = Q(**{f"created_at__{side}": edge.created_at}) | Q(**tie)
-    return runs.filter(strictly, **{f"created_at__{side}e": edge.created_at})
+        rows, has_newer = rows_after(runs, "created_at", (after.created_at, after.id), size)
+        return Page(rows[::-1], has_newer, True)
+    last = (before.created_at, before.id) if before else None
+    rows, has_older = rows_after(runs, "-created_at", last, size)
+    return Page(rows, before is not None, has_older)

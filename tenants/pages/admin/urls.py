@@ -3,7 +3,6 @@ from django.urls import path
 from tenants.pages.admin import (
     agent_roles,
     agents,
-    deliveries,
     home,
     keys,
     networks,
@@ -31,7 +30,6 @@ urlpatterns = [
     path("sign-in/", sign_in_settings.sign_in_page, name="admin_sign_in"),
     path("webhooks/", webhooks.webhooks_page, name="admin_webhooks"),
     path("webhooks/new/", webhooks.add_page, name="admin_webhook_add"),
-    path("webhooks/<id:webhook_id>/", deliveries.webhook_page, name="admin_webhook"),
     path("webhooks/<id:webhook_id>/change/", webhooks.change_page, name="admin_webhook_change"),
     path("webhooks/<id:webhook_id>/secret/", webhooks.secret_page, name="admin_webhook_secret"),
     path("webhooks/<id:webhook_id>/remove/", webhooks.remove_page, name="admin_webhook_remove"),

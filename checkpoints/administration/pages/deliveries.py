@@ -1,6 +1,6 @@
 """One webhook's page: its switches and its delivery log."""
 
-import csv
+from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 from django import forms
@@ -12,6 +12,8 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from audit.refusals import Invalid
+from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
+from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.models import Delivery, Person, Webhook
 from tenants.pages.admin.parts import form_page, sent
 from tenants.pages.admin.webhooks import open_webhook
@@ -25,13 +27,9 @@ _TABS = {
     "waiting": ("Not delivered", Q(delivered_at=None)),
     "delivered": ("Delivered", Q(delivered_at__isnull=False)),
 }
-_ROWS = 50
-_CSV_ROWS = 50_000
-
-
-class Filters(forms.Form):
-    status = forms.ChoiceField(choices=[(tab, tab) for tab in _TABS], required=False)
-    page = forms.IntegerField(min_value=1, max_value=1_000_000, required=False)
+_COLUMNS = (
+    *("Message id", "Event", "At", "Attempts", "Last tried", "Outcome", "Delivered", "Next try"),
+)
 
 
 class Switches(PageForm):
@@ -48,24 +46,18 @@ def webhook_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
             messages.success(request, _switch(webhook, person, **form.cleaned_data))
             return redirect(request.get_full_path())
 
-    filters = Filters(request.GET)
-    if not filters.is_valid():
-        raise Invalid({name: ["Choose one from the list."] for name in filters.errors})
-    status, number = filters.cleaned_data["status"], filters.cleaned_data["page"] or 1
+    if (status := request.GET.get("status", "")) not in _TABS:
+        raise Invalid.field("status", "Choose one from the list.")
     deliveries = webhook.deliveries.filter(_TABS[status][1]).order_by("-created_at", "id")
     webhooks.view_webhooks(webhook.tenant, actor=person, webhook=webhook)
-    if request.GET.get("format") == "csv":
-        return _spreadsheet(deliveries)
-    rows = list(deliveries[(number - 1) * _ROWS : number * _ROWS + 1])
+    if wants_csv(request):
+        return csv_response("deliveries", _COLUMNS, _rows(deliveries))
     context = {
         "webhook": webhook,
         "form": form,
         "tabs": [(tab, words) for tab, (words, _) in _TABS.items()],
         "status": status,
-        "page": rows[:_ROWS],
-        "position": f"Page {number:,}",
-        "previous": number > 1 and f"?status={status}&page={number - 1}",
-        "next": len(rows) > _ROWS and f"?status={status}&page={number + 1}",
+        "page": slice_of(request, deliveries),
         "waiting": webhook.deliveries.waiting().count(),
         "days": settings.WEBHOOK_LOG_DAYS,
         "now": timezone.now(),
@@ -91,21 +83,10 @@ def _switch(webhook: Webhook, person: Person, do: str, resend: UUID | None) -> s
     raise Invalid.field("do", "Use one of the page’s buttons.")
 
 
-def _spreadsheet(deliveries: QuerySet[Delivery]) -> HttpResponse:
-    """Every cell is in Waypost's own words, so none needs masking or can be a formula."""
-    response = HttpResponse(content_type="text/csv; charset=utf-8")
-    response["Content-Disposition"] = (
-        f'attachment; filename="deliveries-{timezone.localdate()}.csv"'
-    )
-    writer = csv.writer(response)
-    writer.writerow(
-        ("Message id", "Event", "At", "Attempts", "Last tried", "Outcome", "Delivered", "Next try")
-    )
-    for count, each in enumerate(deliveries[: _CSV_ROWS + 1].iterator()):
-        if count == _CSV_ROWS:
-            writer.writerow([f"Only the newest {_CSV_ROWS:,} deliveries are listed."])
-            break
+def _rows(deliveries: QuerySet[Delivery]) -> Iterator[Sequence[object]]:
+    for each in deliveries[:MOST_ROWS].iterator():
         tries = (each.attempts, each.tried_at, each.outcome)
         ending = (each.delivered_at, None if each.delivered_at else each.next_try_at)
-        writer.writerow((each.message_id, each.event, each.created_at, *tries, *ending))
-    return response
+        yield each.message_id, each.event, each.created_at, *tries, *ending
+    if deliveries[MOST_ROWS:].exists():
+        yield [f"Only the newest {MOST_ROWS:,} deliveries are listed."]
