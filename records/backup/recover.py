@@ -208,7 +208,9 @@ def _make_safe(done: Recovered, actor: Actor) -> None:
     done.jobs_cancelled = after_recovery.cancel_approved_jobs(actor=actor)
     for run in after_recovery.unfinished_runs():
         try:
-            done.reopened += after_recovery.doubt_run(run, backup_at=done.backup_at, actor=actor)
+            done.reopened += after_recovery.mark_run_recovered(
+                run, backup_at=done.backup_at, actor=actor
+            )
             done.runs += 1
         except Damaged as damage:
             run.end_lease()

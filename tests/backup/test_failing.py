@@ -58,7 +58,7 @@ def test_a_failure_at_the_last_step_puts_back_what_was_there(
     def fail(*args, **kwargs):
         raise error
 
-    monkeypatch.setattr(after_recovery, "doubt_run", fail)
+    monkeypatch.setattr(after_recovery, "mark_run_recovered", fail)
 
     with pytest.raises((CommandError, KeyboardInterrupt)):
         backup.recover()

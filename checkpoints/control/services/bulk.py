@@ -160,7 +160,7 @@ def _roll_back(run: Run, job: Job, item: JobItem) -> JobItem.Outcome:
     rollback = begin_rollback(target, job)
     complete_rollback(rollback)
     review, approver = rollback.review, job.approved_by
-    # The approver's role or four eyes may have changed since their yes.
+    # Checked again, since the approver's role or four eyes may have changed meanwhile.
     if was_stopped or not (job.resumes_approved and approver and is_eligible(review, approver)):
         return Outcome.ROLLED_BACK
     reason = "Approved together with the rollback of many runs"

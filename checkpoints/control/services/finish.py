@@ -5,12 +5,12 @@ from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.content.masking.masker import find_secrets
 from checkpoints.events import Event
-from checkpoints.gate.services.reviews import void_what_is_open
+from checkpoints.gate.services.reviews import void_open_reviews
 from checkpoints.models import Run
 from checkpoints.runs.services.guards import (
     refuse_if_stopped,
-    require_driving,
-    require_name,
+    require_current_lease,
+    require_named_run,
     require_running,
 )
 from checkpoints.runs.services.locks import lock_run_for
@@ -31,9 +31,9 @@ def finish_run(
     if error and not failed:
         raise Invalid.field("error", "Only the outcome “failed” takes an error.")
     error = text.prose("error", error)
-    require_driving(run, lease)
-    require_name(run)
-    void_what_is_open(run, actor=actor, why="the run ended")
+    require_current_lease(run, lease)
+    require_named_run(run)
+    void_open_reviews(run, actor=actor, why="the run ended")
     remember_secrets(run, find_secrets(error))
     run.end(failed=failed, error=error)
     event = Event.RUN_FAILED if failed else Event.RUN_FINISHED

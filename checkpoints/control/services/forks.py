@@ -7,7 +7,11 @@ from checkpoints.control.services.resume import awaits_resume_review
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run
 from checkpoints.models.run import DEFAULT_RUN
-from checkpoints.runs.services.guards import refuse_if_stopped, refuse_if_superseded, require_root
+from checkpoints.runs.services.guards import (
+    refuse_if_stopped,
+    refuse_if_superseded,
+    require_root_graph,
+)
 from checkpoints.runs.services.locks import lock_run_for
 from checkpoints.runs.services.saving import append_checkpoint_copy, index_tags
 from checkpoints.runs.services.starting import start_run
@@ -21,7 +25,7 @@ def fork_run(checkpoint: Checkpoint, *, actor: Caller, run: str) -> Run:
     """Start the run named `run` from a copy of the checkpoint. A fork releases no actions."""
     source = lock_run_for(checkpoint.run, actor, Right.FORK)
     checkpoint = source.checkpoints.get(id=checkpoint.id)
-    require_root(checkpoint)
+    require_root_graph(checkpoint)
     if text.reference("run", run) == DEFAULT_RUN:
         raise Invalid.field("run", f"A fork cannot be called {DEFAULT_RUN}.")
     if isinstance(actor, AgentKey):

@@ -12,15 +12,15 @@ from audit.statements import prepared, updating, write
 from audit.transactions import service
 from checkpoints.control.services.rollback import picked_up_since
 from checkpoints.events import Event
-from checkpoints.gate.services.reviews import NEW_MESSAGE, void_what_is_open
+from checkpoints.gate.services.reviews import NEW_MESSAGE, void_open_reviews
 from checkpoints.models import Checkpoint, Review, Run
 from checkpoints.models.run import DEFAULT_RUN, is_quiet, is_ready
 from checkpoints.runs.services import json_limits
 from checkpoints.runs.services.guards import (
     refuse_if_stopped,
     refuse_if_superseded,
-    require_driving,
-    require_root,
+    require_current_lease,
+    require_root_graph,
     require_running,
 )
 from checkpoints.runs.services.locks import lock_run_by_name, lock_run_for
@@ -77,7 +77,7 @@ def resume_run(
         write(updating(locked, expects_finish=run != DEFAULT_RUN))
     refuse_if_stopped(locked)
     if new_message:
-        void_what_is_open(locked, actor=actor, why=NEW_MESSAGE)
+        void_open_reviews(locked, actor=actor, why=NEW_MESSAGE)
     return _hand_over(locked, actor, new_message=new_message)
 
 
@@ -91,12 +91,12 @@ def restore_checkpoint(checkpoint: Checkpoint, *, actor: Caller, user_id: str) -
     refuse_if_stopped(run)
     checkpoint = run.checkpoints.get(id=checkpoint.id)
     refuse_if_superseded(checkpoint)
-    require_root(checkpoint)
+    require_root_graph(checkpoint)
     head = _head_of(run)
     is_other_state = head is None or head.sha256 != checkpoint.sha256
     if is_other_state:
         require_running(run)
-        void_what_is_open(run, actor=actor, why="the agent went back to an earlier state")
+        void_open_reviews(run, actor=actor, why="the agent went back to an earlier state")
     # An equal state is still a step back if an action was released after this checkpoint.
     if is_other_state or (not run.has_ended and picked_up_since(checkpoint).exists()):
         label = f"State of checkpoint {checkpoint.seq} restored by the agent"
@@ -112,7 +112,7 @@ def repeat_resumption(run: Run, *, actor: Caller, seq: int, lease: str | None) -
     run = lock_run_for(run, actor, Right.RESUME)
     refuse_if_stopped(run)
     if lease:
-        require_driving(run, lease)
+        require_current_lease(run, lease)
     head = run.checkpoints.filter(seq__lte=seq, namespace="", hidden_by=None).order_by("-seq")
     return Resumption(run, head.first(), run.lease if lease else None)
 

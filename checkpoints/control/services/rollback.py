@@ -14,7 +14,7 @@ from checkpoints.gate.services.reviews import open_review
 from checkpoints.gate.services.stops import stop_locked_run
 from checkpoints.jobs.services.jobs import end_job, lock_job, start_job
 from checkpoints.models import Action, Checkpoint, Job, Review, Rollback, Run
-from checkpoints.runs.services.guards import require_root
+from checkpoints.runs.services.guards import require_root_graph
 from checkpoints.runs.services.locks import lock_run, lock_run_for
 from checkpoints.runs.services.saving import append_checkpoint_copy
 from checkpoints.runs.services.webhook_events import announce_run
@@ -32,7 +32,7 @@ def request_rollback(
     assert isinstance(actor, Person)
     reason = text.prose("reason", reason, required=True)
     target = find_one(run.checkpoints.filter(id=checkpoint_id), "checkpoint in this run")
-    require_root(target)
+    require_root_graph(target)
     if missing := [action for action in picked_up_since(target) if action.id not in acknowledge]:
         raise Refusal(
             "actions_not_acknowledged",

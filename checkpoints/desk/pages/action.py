@@ -17,8 +17,8 @@ from checkpoints.content.parsing.typed_input import typed_value
 from checkpoints.content.parsing.values import Value, dump, load
 from checkpoints.control.services.finish import wake_run
 from checkpoints.desk.pages import review_facts as facts
-from checkpoints.desk.pages.past_facts import past_facts, statement_point
-from checkpoints.desk.pages.queue_filters import chosen_queue, place_in, query_of
+from checkpoints.desk.pages.past_facts import past_facts, statement_line
+from checkpoints.desk.pages.queue_filters import chosen_queue, query_of, queue_position_of
 from checkpoints.desk.pages.queue_rows import headline
 from checkpoints.events import Event
 from checkpoints.gate.queries.outcome_reports import (
@@ -79,7 +79,10 @@ def action_page(request: HttpRequest, action_id: UUID) -> HttpResponse:
             messages.success(request, _carry_out(action, person, **form.cleaned_data))
             return redirect(action.get_absolute_url() + query_of(request, queue))
         action = find_action(person, action_id)
-    context = _shown(request, action) | {"form": form, "place": place_in(request, queue, action.id)}
+    context = _shown(request, action) | {
+        "form": form,
+        "place": queue_position_of(request, queue, action.id),
+    }
     return render(request, "desk/action.html", context, status=form.http_status)
 
 
@@ -189,7 +192,7 @@ def _outcome(action: Action, lens: Lens) -> dict[str, Any]:
     results = {
         part.replace("-", "_"): {
             "happened": reports[part].ok,
-            "source": statement_point(sources[part], lens),
+            "source": statement_line(sources[part], lens),
             "document": document(lens.value(value), reveal=True) if value is not None else None,
             "more_url": facts.part_url(action, part),
             "has_masks": lens.value(value) != value,
@@ -201,7 +204,7 @@ def _outcome(action: Action, lens: Lens) -> dict[str, Any]:
     return {
         **results,
         "reports": _fingerprint(action),
-        "statements": [statement_point(each, lens) for each in others[-_MOST_STATEMENTS:]],
+        "statements": [statement_line(each, lens) for each in others[-_MOST_STATEMENTS:]],
         "earlier_statements": max(len(others) - _MOST_STATEMENTS, 0),
         "takes_result": action.status == Action.Status.DONE and is_open,
     }

@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from audit.refusals import why_not
-from checkpoints.desk.pages.queue_filters import onward_from, query_of
+from checkpoints.desk.pages.queue_filters import items_after, query_of
 from checkpoints.desk.queries import REVIEW_KINDS, Queue
 from checkpoints.gate.services.deciders import require_may_decide
 from checkpoints.models import Review
@@ -15,10 +15,10 @@ from checkpoints.visibility.masking import lens_of
 _LOOK_AHEAD = 100
 
 
-def next_address(request: HttpRequest, queue: Queue, review: Review) -> str:
-    """The next review that this person can approve, or else the queue. Ask before deciding."""
+def next_review_url(request: HttpRequest, queue: Queue, review: Review) -> str:
+    """The URL of the next review that the person can approve, or of the queue. Call it first."""
     query = query_of(request, queue)
-    onward = [item for item in onward_from(queue, review.id) if item.kind in REVIEW_KINDS]
+    onward = [item for item in items_after(queue, review.id) if item.kind in REVIEW_KINDS]
     subjects = queue.subjects(onward[:_LOOK_AHEAD])
     for item in onward[:_LOOK_AHEAD]:
         other = subjects.get(item.id)
@@ -27,8 +27,8 @@ def next_address(request: HttpRequest, queue: Queue, review: Review) -> str:
     return reverse("queue") + query
 
 
-def move_on(request: HttpRequest, decided: Review, address: str) -> HttpResponse:
-    """Say what was decided. The session is not encrypted, so this names references only."""
+def redirect_after_decision(request: HttpRequest, decided: Review, address: str) -> HttpResponse:
+    """Flash the decision and redirect. The session is not encrypted, so no content is named."""
     what = "the question" if decided.question else "the resume"
     name = decided.action.name if decided.action else what
     title = lens_of(decided).text(f"{name} in {decided.run.name}")

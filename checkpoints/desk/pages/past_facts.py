@@ -7,7 +7,7 @@ from checkpoints.content.diffs.in_words import Words
 from checkpoints.content.display.phrases import gist, humanise
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.values import Value, load, same_meaning
-from checkpoints.desk.pages.review_facts import Point, changes
+from checkpoints.desk.pages.review_facts import HistoryLine, changes
 from checkpoints.events import Event
 from checkpoints.gate.queries.earlier_actions import Earlier, Relation, past_of
 from checkpoints.gate.queries.outcome_reports import Statement
@@ -28,7 +28,7 @@ _LEADS = {
 }
 
 
-class Before(NamedTuple):
+class EarlierAttempt(NamedTuple):
     """An earlier attempt, beside the one that is being looked at."""
 
     attempt: Action
@@ -44,7 +44,7 @@ class Before(NamedTuple):
     edit_dropped: bool
     why_void: str
     reviewers_reason: str
-    statements: list[Point]
+    statements: list[HistoryLine]
     earlier_statements: int
 
 
@@ -54,7 +54,7 @@ def past_facts(action: Action, lens: Lens, *, revealed: bool) -> dict[str, Any]:
     return {"past": shown, "past_untold": past.unlisted, "past_warning": _warning(shown)}
 
 
-def new_messages(action: Action, past: list[Before], state: Value, lens: Lens) -> list[str]:
+def new_messages(action: Action, past: list[EarlierAttempt], state: Value, lens: Lens) -> list[str]:
     """The user's messages that voided an earlier request for this action."""
     if not any(before.why_void == NEW_MESSAGE for before in past):
         return []
@@ -62,7 +62,7 @@ def new_messages(action: Action, past: list[Before], state: Value, lens: Lens) -
     return [gist(each, _LONGEST_MESSAGE) for each in said]
 
 
-def statement_point(statement: Statement, lens: Lens) -> Point:
+def statement_line(statement: Statement, lens: Lens) -> HistoryLine:
     report, details = statement.report, ""
     if report is None:
         words, icon, tone = "Dismissed, with neither result ruled out", "minus", ""
@@ -77,10 +77,10 @@ def statement_point(statement: Statement, lens: Lens) -> Point:
         elif report.error and not statement.by_person:
             details = f"Error: {gist(lens.value(report.error))}"
     reason = lens.text(statement.reason)
-    return Point(words, icon, tone, statement.who, statement.at, reason, details=details)
+    return HistoryLine(words, icon, tone, statement.who, statement.at, reason, details=details)
 
 
-def _before(earlier: Earlier, action: Action, lens: Lens, revealed: bool) -> Before:
+def _before(earlier: Earlier, action: Action, lens: Lens, revealed: bool) -> EarlierAttempt:
     attempt = earlier.attempt
     then, now = load(attempt.params), load(action.params)
     is_namesake = attempt.name == action.name
@@ -90,7 +90,7 @@ def _before(earlier: Earlier, action: Action, lens: Lens, revealed: bool) -> Bef
         differences = changes(then, now, lens, revealed=revealed)
     if attempt.encrypted_edited_params:
         edits = changes(load(attempt.claimed_params), then, lens, revealed=revealed)
-    return Before(
+    return EarlierAttempt(
         attempt,
         _LEADS[earlier.relation],
         humanise(lens.text(attempt.name)),
@@ -102,12 +102,12 @@ def _before(earlier: Earlier, action: Action, lens: Lens, revealed: bool) -> Bef
         earlier.edit_dropped and not action.encrypted_edited_params,
         lens.text(earlier.why_void),
         lens.text(earlier.reviewers_reason),
-        [statement_point(each, lens) for each in earlier.statements[-_MOST_STATEMENTS:]],
+        [statement_line(each, lens) for each in earlier.statements[-_MOST_STATEMENTS:]],
         max(len(earlier.statements) - _MOST_STATEMENTS, 0),
     )
 
 
-def _warning(past: list[Before]) -> tuple[str, str] | None:
+def _warning(past: list[EarlierAttempt]) -> tuple[str, str] | None:
     """The one thing that a reviewer must not miss: a title, and a sentence."""
     warnings = [warning for before in reversed(past) if (warning := _warning_of(before))]
     return min(warnings, key=lambda warning: warning[0])[1:] if warnings else None
@@ -121,7 +121,7 @@ def _contrast(then: Value, now: Value, lens: Lens) -> tuple[str, str]:
     return said[0], said[1]
 
 
-def _warning_of(before: Before) -> tuple[int, str, str] | None:
+def _warning_of(before: EarlierAttempt) -> tuple[int, str, str] | None:
     """The warning for one attempt, after its rank. The page shows the lowest rank."""
     attempt, (then, now) = before.attempt, before.contrast
     what, asks = before.name, ""

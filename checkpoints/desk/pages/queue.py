@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 
 from audit.refusals import Invalid
 from checkpoints.desk.pages.queue_filters import FILTERS, chosen_queue, query_of
-from checkpoints.desk.pages.queue_rows import Row, address_of, describe
+from checkpoints.desk.pages.queue_rows import Row, describe, item_url
 from checkpoints.desk.queries import SOON, Assignee, Item, Kind, Queue, Subject, Tally
 from checkpoints.models import Review
 from checkpoints.visibility.read_log import log_listing
@@ -73,7 +73,7 @@ def queue_page(request: HttpRequest) -> HttpResponse:
     query, now = query_of(request, queue), timezone.now()
     context = {
         "lines": [
-            Line(item, describe(subject), address_of(subject, query), _group(item, tally, now))
+            Line(item, describe(subject), item_url(subject, query), _group(item, tally, now))
             for item, subject in shown
         ],
         "tally": tally,
@@ -114,7 +114,7 @@ def queue_csv(request: HttpRequest) -> HttpResponse:
                 yield [
                     *(row.title, row.name, row.status.words, *(about or [""] * 5)),
                     *(row.rule, row.rule_note, row.assignee, item.due),
-                    request.build_absolute_uri(address_of(subject, "")),
+                    request.build_absolute_uri(item_url(subject, "")),
                 ]
 
     return csv_response("queue", _COLUMNS, rows())

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from audit.refusals import Invalid
-from checkpoints.desk.pages.queue_rows import address_of
+from checkpoints.desk.pages.queue_rows import item_url
 from checkpoints.desk.queries import Assignee, Item, Kind, Queue
 from tenants import text
 from tenants.access import Right, may
@@ -40,7 +40,7 @@ def query_of(request: HttpRequest, queue: Queue, **changes: object) -> str:
 
 
 @dataclass(frozen=True)
-class Place:
+class QueuePosition:
     """An item's position in the queue. `number` is 0 for one that is not in it."""
 
     query: str
@@ -54,21 +54,23 @@ class Place:
         return reverse("queue") + self.query
 
 
-def place_in(request: HttpRequest, queue: Queue, item_id: UUID) -> Place:
+def queue_position_of(request: HttpRequest, queue: Queue, item_id: UUID) -> QueuePosition:
     query = query_of(request, queue)
     before, found, after = _around(queue, item_id)
     if not found:
-        return Place(query)
+        return QueuePosition(query)
     neighbours = queue.subjects(before[-1:] + after[:1])
 
     def address(items: list[Item]) -> str:
         subject = neighbours.get(items[0].id) if items else None
-        return address_of(subject, query) if subject else ""
+        return item_url(subject, query) if subject else ""
 
-    return Place(query, len(before) + 1, queue.count(), address(before[-1:]), address(after[:1]))
+    return QueuePosition(
+        query, len(before) + 1, queue.count(), address(before[-1:]), address(after[:1])
+    )
 
 
-def onward_from(queue: Queue, item_id: UUID) -> list[Item]:
+def items_after(queue: Queue, item_id: UUID) -> list[Item]:
     """The items after this one, then those that the reader passed over."""
     before, found, after = _around(queue, item_id)
     return after + before if found else before

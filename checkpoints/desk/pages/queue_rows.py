@@ -46,7 +46,7 @@ def describe(subject: Subject) -> Row:
     return _stalled(subject) if isinstance(subject, Run) else _job(subject)
 
 
-def address_of(subject: Subject, query: str) -> str:
+def item_url(subject: Subject, query: str) -> str:
     """The URL of the page that deals with the item. `query` keeps the queue's filters."""
     if isinstance(subject, Run):
         return reverse("stalled_run", args=[subject.id]) + query

@@ -1,4 +1,4 @@
-"""The Review page: should I allow this?"""
+"""The Review page, where a person approves, rejects or answers a request."""
 
 from typing import Any
 from uuid import UUID
@@ -15,9 +15,9 @@ from checkpoints.content.masking.lens import REVEALED
 from checkpoints.content.parsing.values import load
 from checkpoints.control.services.rollback import picked_up_since
 from checkpoints.desk.pages import review_facts as facts
-from checkpoints.desk.pages.deciding import move_on, next_address
+from checkpoints.desk.pages.deciding import next_review_url, redirect_after_decision
 from checkpoints.desk.pages.past_facts import new_messages, past_facts
-from checkpoints.desk.pages.queue_filters import chosen_queue, place_in, query_of
+from checkpoints.desk.pages.queue_filters import chosen_queue, query_of, queue_position_of
 from checkpoints.desk.pages.queue_rows import headline, review_status
 from checkpoints.desk.queries import Queue
 from checkpoints.events import Event
@@ -32,7 +32,7 @@ from checkpoints.gate.queries.review import (
 )
 from checkpoints.gate.services.deciders import require_may_decide
 from checkpoints.gate.services.decisions import decide
-from checkpoints.gate.services.hidden_parameters import require_sight
+from checkpoints.gate.services.hidden_parameters import require_visible_parameters
 from checkpoints.gate.services.reviews import assign_review, withdraw_review
 from checkpoints.gate.services.viewing import view_review
 from checkpoints.models import Decision, Review
@@ -79,7 +79,7 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         # Whoever may not even reject may decide nothing.
         "obstacle": why_not(require_may_decide, review, person, Decision.Kind.REJECT),
         "why_not_approve": why_not(require_may_decide, review, person),
-        "place": place_in(request, queue, review.id),
+        "place": queue_position_of(request, queue, review.id),
     }
     return render(request, "desk/review.html", context, status=form.http_status)
 
@@ -94,7 +94,7 @@ def _carry_out(
     answer: str,
     reason: str,
 ) -> HttpResponse | None:
-    """None leaves the person on the page, with what they typed."""
+    """Do what the form asks. Returns None to show the page again with what was typed."""
     person, here = queue.person, review.get_absolute_url() + query_of(request, queue)
     if do == "withdraw":
         withdraw_review(review, actor=person)
@@ -103,7 +103,7 @@ def _carry_out(
     if do in ("take", "return"):
         assign_review(review, actor=person, take=do == "take")
         return None if answer or reason else redirect(here)
-    onward = next_address(request, queue, review)
+    onward = next_review_url(request, queue, review)
     answer = answer if do == Decision.Kind.RESPOND else ""
     decided = decide(
         review,
@@ -114,7 +114,7 @@ def _carry_out(
         answer=answer,
         decisions_seen=decisions_seen,
     )
-    return move_on(request, decided, onward)
+    return redirect_after_decision(request, decided, onward)
 
 
 def _shown(request: HttpRequest, review: Review, person: Person) -> dict[str, Any]:
@@ -137,7 +137,9 @@ def _shown(request: HttpRequest, review: Review, person: Person) -> dict[str, An
         "step": step,
         "used": facts.data_used(review, step, lens, revealed=revealed) if step else None,
         "decisions": facts.decisions_of(review, lens, revealed=revealed),
-        "earlier": [facts.earlier_point(entry, lens) for entry in earlier_decisions(review)],
+        "earlier": [
+            facts.earlier_decision_line(entry, lens) for entry in earlier_decisions(review)
+        ],
         "lost_time": lost_time(review),
         "rollback_under_way": run.rollbacks.unfinished().first(),
         "saved_since": 0
@@ -150,7 +152,9 @@ def _shown(request: HttpRequest, review: Review, person: Person) -> dict[str, An
         state = step.state if step else None
         context["new_messages"] = new_messages(action, context["past"], state, lens)
         if context["is_pending"]:
-            context["hidden"] = why_not(require_sight, review, load(action.params), masked, person)
+            context["hidden"] = why_not(
+                require_visible_parameters, review, load(action.params), masked, person
+            )
     if review.rollback and step:
         stay_done = picked_up_since(step.checkpoint).filter(released_at__lte=review.created_at)
         context |= {
@@ -163,5 +167,5 @@ def _shown(request: HttpRequest, review: Review, person: Person) -> dict[str, An
     if review.status == Review.Status.VOID:
         entry = last_entry(review, Event.REVIEW_VOIDED, Event.REVIEW_WITHDRAWN)
         if entry := entry or (last_entry(action, Event.ACTION_VOIDED) if action else None):
-            context["decisions"].append(facts.voiding_point(entry, lens))
+            context["decisions"].append(facts.voiding_line(entry, lens))
     return context

@@ -22,14 +22,14 @@ from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.parameters import leaves, with_leaves
 from checkpoints.content.parsing.typed_input import typed_number
 from checkpoints.content.parsing.values import Number, Value, dump, load
-from checkpoints.desk.pages.deciding import move_on, next_address
+from checkpoints.desk.pages.deciding import next_review_url, redirect_after_decision
 from checkpoints.desk.pages.past_facts import past_facts
-from checkpoints.desk.pages.queue_filters import Place, chosen_queue, query_of
+from checkpoints.desk.pages.queue_filters import QueuePosition, chosen_queue, query_of
 from checkpoints.desk.pages.queue_rows import headline
 from checkpoints.gate.queries.review import lost_time, review_lens, step_of
 from checkpoints.gate.services.deciders import require_may_decide
 from checkpoints.gate.services.decisions import decide, require_as_seen
-from checkpoints.gate.services.hidden_parameters import require_sight
+from checkpoints.gate.services.hidden_parameters import require_visible_parameters
 from checkpoints.gate.services.viewing import view_review
 from checkpoints.models import Decision
 from checkpoints.visibility.lookups import find_review
@@ -156,7 +156,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
                 edited = with_leaves(stored, form.changes)
                 proof = _proof(review.digest, edited)
                 if form.cleaned_data["checked"] == proof:
-                    onward = next_address(request, queue, review)
+                    onward = next_review_url(request, queue, review)
                     decided = decide(
                         review,
                         actor=person,
@@ -165,7 +165,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
                         reason=form.cleaned_data["reason"],
                         params=dump(edited),
                     )
-                    return move_on(request, decided, onward)
+                    return redirect_after_decision(request, decided, onward)
                 context = {"checked": proof, "changed": _before_and_after(form, edited, lens)}
     view_review(review, actor=person)
     context |= {
@@ -177,8 +177,10 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         "lost_time": lost_time(review),
         **past_facts(review.action, lens, revealed=False),
         "obstacle": why_not(require_may_decide, review, person, Decision.Kind.EDIT),
-        "hidden": why_not(require_sight, review, with_leaves(stored, form.changes), lens, person),
-        "place": Place(query_of(request, queue)),
+        "hidden": why_not(
+            require_visible_parameters, review, with_leaves(stored, form.changes), lens, person
+        ),
+        "place": QueuePosition(query_of(request, queue)),
     }
     return render(request, "desk/edit.html", context, status=form.http_status)
 

@@ -39,7 +39,7 @@ _LOOKS = {
 }
 
 
-class Point(NamedTuple):
+class HistoryLine(NamedTuple):
     """One line of history: a decision, a report or a voiding, with who made it and when."""
 
     words: str
@@ -133,7 +133,7 @@ def changes(before: Value, after: Value, lens: Lens, *, revealed: bool) -> Words
     return in_words(compare(before, after, reveal=revealed, known=lens.secrets))
 
 
-def decisions_of(review: Review, lens: Lens, *, revealed: bool) -> list[Point]:
+def decisions_of(review: Review, lens: Lens, *, revealed: bool) -> list[HistoryLine]:
     points, params = [], review.action.claimed_params if review.action else b""
     for decision in review.decisions.all():
         edits = None
@@ -141,7 +141,7 @@ def decisions_of(review: Review, lens: Lens, *, revealed: bool) -> list[Point]:
             edits = changes(load(params), load(decision.params), lens, revealed=revealed)
             params = decision.params
         points.append(
-            Point(
+            HistoryLine(
                 *_LOOKS[Decision.Kind(decision.kind)],
                 decision.person.username,
                 decision.created_at,
@@ -153,7 +153,7 @@ def decisions_of(review: Review, lens: Lens, *, revealed: bool) -> list[Point]:
         )
     if review.status == Review.Status.REJECTED and not review.rejection and review.closed_at:
         looks = _LOOKS[Decision.Kind.REJECT]
-        points.append(Point(*looks, RECOVERY.name, review.closed_at, details=REJECTION_LOST))
+        points.append(HistoryLine(*looks, RECOVERY.name, review.closed_at, details=REJECTION_LOST))
     return points
 
 
@@ -167,18 +167,18 @@ def _why_outdated(decision: Decision, review: Review) -> str:
     return "it may have been used in the time that the recovery lost"
 
 
-def earlier_point(entry: Entry, lens: Lens) -> Point:
+def earlier_decision_line(entry: Entry, lens: Lens) -> HistoryLine:
     event = Event(entry.event)
     reason, answer = (
         cut(lens.text(entry.content.get(name, "")), _LONGEST_EARLIER_REASON)
         for name in ("reason", "answer")
     )
     words = lens.text(event.heading(entry.content))
-    return Point(words, event.icon, event.tone, entry.actor_name, entry.at, reason, answer)
+    return HistoryLine(words, event.icon, event.tone, entry.actor_name, entry.at, reason, answer)
 
 
-def voiding_point(entry: Entry, lens: Lens) -> Point:
+def voiding_line(entry: Entry, lens: Lens) -> HistoryLine:
     if entry.event == Event.REVIEW_WITHDRAWN:
-        return Point("Withdrawn", "undo", "", entry.actor_name, entry.at)
+        return HistoryLine("Withdrawn", "undo", "", entry.actor_name, entry.at)
     cause = lens.text(entry.content["why"])
-    return Point("Made void", "x-circle", "", entry.actor_name, entry.at, cause=cause)
+    return HistoryLine("Made void", "x-circle", "", entry.actor_name, entry.at, cause=cause)

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_http_methods
 
 from checkpoints.control.pages.run_controls import MARK_READY
 from checkpoints.control.services.finish import dismiss_failure, retry_run, wake_run
-from checkpoints.desk.pages.queue_filters import chosen_queue, place_in
+from checkpoints.desk.pages.queue_filters import chosen_queue, queue_position_of
 from checkpoints.desk.pages.queue_rows import describe
 from checkpoints.models import Run
 from checkpoints.runs.services.viewing import view_run
@@ -35,7 +35,7 @@ def stalled_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     person, run = open_run(request, run_id)
     queue = chosen_queue(request, run.tenant)
     form = StalledRunForm(posted_with(request, Right.DECIDE, run.tenant_id, run.stream))
-    place = place_in(request, queue, run.id)
+    place = queue_position_of(request, queue, run.id)
     if form.is_valid():
         with form.showing_refusals(request):
             messages.success(request, _carry_out(run, person, **form.cleaned_data))

@@ -7,7 +7,7 @@ from uuid import UUID
 from checkpoints.content.parsing.values import Raw
 from checkpoints.gate.queries.earlier_actions import Earlier, Past, past_of
 from checkpoints.gate.queries.outcome_reports import result_is_typed
-from checkpoints.gate.queries.recovery_gap import Gap, LostRelease
+from checkpoints.gate.queries.recovery_gap import LostRelease, RecoveryGap
 from checkpoints.gate.services.claims import Claim, repeat_claim
 from checkpoints.models import Action, Review
 from checkpoints.visibility.lookups import find_action, find_review
@@ -215,7 +215,7 @@ def review_data(review: Review, actor: Caller) -> ReviewData:
 def with_past(review: Review, actor: Caller) -> ReviewWithPastData:
     past = past_of(review.action) if review.action else Past([], 0)
     listed = [_earlier_data(each, actor) for each in past.listed]
-    lost = Gap(review.action).releases if review.action else []
+    lost = RecoveryGap(review.action).releases if review.action else []
     return {
         **review_data(review, actor),
         "past": listed,

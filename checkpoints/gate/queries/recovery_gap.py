@@ -65,7 +65,7 @@ class LostTime:
     rejections: list[GapEvent]
 
 
-class Gap:
+class RecoveryGap:
     """What recoveries mean for one claim, saved or not. Without any, it costs one query."""
 
     def __init__(self, asked: Action) -> None:

@@ -13,7 +13,7 @@ from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.tags import tag_values
 from checkpoints.content.parsing.values import Value, load
 from checkpoints.events import Event
-from checkpoints.gate.queries.recovery_gap import Gap, LostTime
+from checkpoints.gate.queries.recovery_gap import LostTime, RecoveryGap
 from checkpoints.models import Action, Checkpoint, Review, Run
 from checkpoints.policy.rules import Rule, load_rules
 from checkpoints.runs.queries.states import readable_state
@@ -136,7 +136,7 @@ def earlier_decisions(review: Review) -> list[Entry]:
 
 def lost_time(review: Review) -> LostTime | None:
     """The recovery's gap, if the run was recovered or the claim may repeat a lost action."""
-    if review.action and (known := Gap(review.action).lost_time()):
+    if review.action and (known := RecoveryGap(review.action).lost_time()):
         return known
     entry = last_entry(review.run, Event.RUN_RECOVERED)
     if entry is None:

@@ -15,7 +15,7 @@ from checkpoints.gate.services.reviews import (
     close_review,
     log_review,
     renew_digest,
-    void_what_is_open,
+    void_open_reviews,
 )
 from checkpoints.jobs.services.jobs import end_job, lock_job
 from checkpoints.models import Action, Job, Review, Run
@@ -40,8 +40,8 @@ def unfinished_runs() -> Iterator[Run]:
 
 
 @service
-def doubt_run(run: Run, *, backup_at: datetime, actor: Actor) -> int:
-    """End the lease, and put unused approvals back before a person. Returns how many."""
+def mark_run_recovered(run: Run, *, backup_at: datetime, actor: Actor) -> int:
+    """End the lease, and reopen the reviews of unused approvals. Returns how many."""
     run = lock_run(run)
     content = {"seq": run.head_seq, "backup_at": backup_at.isoformat()}
     record(run.stream, Event.RUN_RECOVERED, actor=actor, subject=run.id, content=content)
@@ -52,7 +52,7 @@ def doubt_run(run: Run, *, backup_at: datetime, actor: Actor) -> int:
 def reopen_unused_approvals(
     run: Run, *, why: str, actor: Actor, only: Callable[[Review], bool] = lambda review: True
 ) -> int:
-    """Put a locked run's approvals that were not picked up back before a person, and count them."""
+    """Reopen the reviews of a locked run's approvals that were not picked up, and count them."""
     actions = run.reviews.filter(action__status=Action.Status.APPROVED).order_by("closed_at")
     resumes = list(filter(only, _unused_resumes(run)))
     reviews = [*filter(only, actions), *resumes]
@@ -93,7 +93,7 @@ def reopen(review: Review, why: str, actor: Actor) -> None:
 
 def lift_stop(run: Run, *, actor: Actor) -> None:
     """Lift the locked run's stop, which a person had lifted after the backup."""
-    void_what_is_open(run, actor=actor, why="a person had let the run go on")
+    void_open_reviews(run, actor=actor, why="a person had let the run go on")
     record(run.stream, Event.STOP_LIFTED, actor=actor, subject=run.id)
     run.lift_stop()
     run.wake(only_if=bool(run.head_id))

@@ -15,14 +15,18 @@ from audit.transactions import service
 from checkpoints.content.masking.masker import holds_card_data
 from checkpoints.events import Event
 from checkpoints.gate.queries.ledger import Attempts, Precedents
-from checkpoints.gate.queries.recovery_gap import Gap
+from checkpoints.gate.queries.recovery_gap import RecoveryGap
 from checkpoints.gate.services.after_recovery import REJECTION_LOST, reject_again
 from checkpoints.gate.services.reviews import log_action, open_review, void_attempt
 from checkpoints.models import Action, KeyBinding, Review, Run
 from checkpoints.models.action import first_idempotency_key
 from checkpoints.policy.services.policy import apply_policy
 from checkpoints.runs.services import json_limits
-from checkpoints.runs.services.guards import refuse_if_stopped, require_driving, require_name
+from checkpoints.runs.services.guards import (
+    refuse_if_stopped,
+    require_current_lease,
+    require_named_run,
+)
 from checkpoints.runs.services.locks import lock_run_for
 from tenants import text
 from tenants.access import Caller, Right
@@ -51,8 +55,8 @@ def claim_action(
     asked = Action(run=run, key=text.reference("key", key), name=text.reference("name", name))
     asked.claimed_params = json_limits.params(params)
     asked.summary = text.summary("summary", summary)
-    require_name(run)
-    require_driving(run, lease)
+    require_named_run(run)
+    require_current_lease(run, lease)
     if lease is None:
         raise Invalid.field("lease", "A claim needs the lease that resuming the run gave.")
 
@@ -70,7 +74,7 @@ def repeat_claim(action: Action, *, actor: Caller, was_go: bool) -> Claim:
     run = lock_run_for(action.run, actor, Right.CLAIM)
     action = run.actions.get(id=action.id)
     if was_go:
-        require_driving(run, str(action.lease))
+        require_current_lease(run, str(action.lease))
     refuse_if_stopped(run)
     if action.status == Status.FAILED:
         detail = "This attempt has failed since. To try again, use a new Idempotency-Key."
@@ -106,7 +110,7 @@ def _answer(asked: Action, actor: Caller) -> Claim:
             return _release(last, actor) if is_approved else Claim("waiting", last)
         if last.status == Status.REJECTED:
             _refuse_if_still_rejected(last)
-    gap = Gap(asked)
+    gap = RecoveryGap(asked)
     _number(asked, action, key_is_used=bool(known.under_key), lost=gap.idempotency_keys)
     # A claim that was just bound to a forgotten action is that action, and the agent knows of it.
     doubt = _doubt(Precedents(asked) if known.gone_back_past else known, action)

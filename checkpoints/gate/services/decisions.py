@@ -10,7 +10,7 @@ from checkpoints.content.parsing.values import dump, load
 from checkpoints.events import Event
 from checkpoints.gate.queries.review import review_lens, step_of
 from checkpoints.gate.services.deciders import require_may_decide
-from checkpoints.gate.services.hidden_parameters import require_sight
+from checkpoints.gate.services.hidden_parameters import require_visible_parameters
 from checkpoints.gate.services.reviews import (
     close_review,
     lock_review,
@@ -72,7 +72,7 @@ def decide(
     edited = b"" if params is None else _edit(review, params)
     if review.action and kind != Decision.Kind.REJECT:
         lens = review_lens(review, step_of(review))
-        require_sight(review, load(review.action.params), lens, actor)
+        require_visible_parameters(review, load(review.action.params), lens, actor)
     _add_decision(review, kind, actor, reason=reason, answer=answer, params=edited)
     _settle(review, kind, actor, reason)
     return review

@@ -17,7 +17,7 @@ _MOST_NAMED = 5
 _OTHERWISE = "You can reject the action, or replace a hidden value."
 
 
-def require_sight(review: Review, params: Value, lens: Lens, person: Person) -> None:
+def require_visible_parameters(review: Review, params: Value, lens: Lens, person: Person) -> None:
     """Refuse if `lens`, the review's own, hides an ordinary parameter that was not revealed."""
     assert lens.masker is not None
     assert review.action is not None

@@ -15,7 +15,7 @@ from checkpoints.events import Event
 from checkpoints.models import Action, Review, Run
 from checkpoints.policy.rules import DEFAULT_DEADLINE_MINUTES
 from checkpoints.runs.services import json_limits
-from checkpoints.runs.services.guards import require_driving, require_running
+from checkpoints.runs.services.guards import require_current_lease, require_running
 from checkpoints.runs.services.locks import lock_run_for
 from checkpoints.runs.services.webhook_events import announce_review
 from tenants import text
@@ -59,7 +59,7 @@ def ask_to_resume(
         return existing, False
 
     if not isinstance(actor, Person):
-        require_driving(run, lease)
+        require_current_lease(run, lease)
     run.end_lease()
     review = Review(run=run, kind=Review.Kind.RESUME, key=key or "")
     review.summary, review.question = summary, question
@@ -168,7 +168,7 @@ def close_review(review: Review, status: Review.Status) -> None:
     announce_review(review, Topic.REVIEW_VOIDED if is_void else Topic.REVIEW_DECIDED)
 
 
-def void_what_is_open(run: Run, *, actor: Actor, why: str) -> None:
+def void_open_reviews(run: Run, *, actor: Actor, why: str) -> None:
     """Void the locked run's pending reviews, and its approvals that were not picked up."""
     for review in run.reviews.pending().order_by("created_at"):
         void_review(review, actor=actor, why=why)

@@ -4,7 +4,7 @@ from audit.refusals import Refusal
 from audit.transactions import service
 from checkpoints.content.masking.masker import find_secrets
 from checkpoints.events import Event
-from checkpoints.gate.services.reviews import void_what_is_open
+from checkpoints.gate.services.reviews import void_open_reviews
 from checkpoints.models import Run
 from checkpoints.runs.services.locks import lock_run_for
 from checkpoints.runs.services.secrets import remember_secrets
@@ -35,5 +35,5 @@ def stop_locked_run(run: Run, *, actor: Actor, reason: str, for_rollback: bool =
     record(run.stream, Event.RUN_STOPPED, actor=actor, subject=run.id, content=content)
     remember_secrets(run, find_secrets(reason))
     announce_run(run, Topic.RUN_STOPPED)
-    void_what_is_open(run, actor=actor, why="the run was stopped")
+    void_open_reviews(run, actor=actor, why="the run was stopped")
     run.stop()

@@ -33,7 +33,7 @@ from checkpoints.runs.services import json_limits
 from checkpoints.runs.services.guards import (
     refuse_if_stopped,
     refuse_if_superseded,
-    require_driving,
+    require_current_lease,
 )
 from checkpoints.runs.services.locks import lock_run, lock_run_by_name
 from checkpoints.runs.services.saving import append_checkpoint
@@ -109,7 +109,7 @@ def save_step(
             invocation=invocation if _is_reference(invocation) else "",
         )
     locked = lock_or_start_run(key, user_id, run)
-    require_driving(locked, lease)
+    require_current_lease(locked, lease)
     same = _look_up(locked, namespace, framework_id, {parent_id, *_ids_of(tasks)})
     facts = {"writes": [writes_digest(task.row, task.content) for task in tasks]} if tasks else {}
 

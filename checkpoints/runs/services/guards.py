@@ -20,7 +20,7 @@ def require_running(run: Run) -> None:
         raise Refusal("run_finished", detail, stream=run.stream)
 
 
-def require_driving(run: Run, lease: str | None) -> None:
+def require_current_lease(run: Run, lease: str | None) -> None:
     """Refuse unless the run is running, the lease (if given) is current and no resume is due."""
     require_running(run)
     if lease is not None and (run.lease is None or lease != str(run.lease)):
@@ -31,13 +31,13 @@ def require_driving(run: Run, lease: str | None) -> None:
         raise Refusal("resume_required", detail, stream=run.stream)
 
 
-def require_name(run: Run) -> None:
+def require_named_run(run: Run) -> None:
     if run.name == DEFAULT_RUN:
         detail = "The default run never finishes and takes no actions. Give the run a name."
         raise Refusal("name_required", detail, stream=run.stream)
 
 
-def require_root(checkpoint: Checkpoint) -> None:
+def require_root_graph(checkpoint: Checkpoint) -> None:
     """A subgraph cannot run without the graph around it."""
     if checkpoint.namespace:
         around = checkpoint.run.checkpoints.filter(namespace="", seq__lt=checkpoint.seq)

@@ -19,7 +19,7 @@ from checkpoints.models.checkpoint import Lineage
 from checkpoints.models.run import DEFAULT_RUN
 from checkpoints.runs.queries.steps import plan_at
 from checkpoints.runs.services import json_limits
-from checkpoints.runs.services.guards import require_driving
+from checkpoints.runs.services.guards import require_current_lease
 from checkpoints.runs.services.indexing import index_references, indexing_label
 from checkpoints.runs.services.locks import lock_run_for
 from checkpoints.runs.services.secrets import remember_secrets, secrets_in_content
@@ -54,7 +54,7 @@ def save_checkpoint(
     locked = lock_or_start_run(key, user_id, run)
     if plan:
         require(key, Right.PLAN, locked.tenant_id, stream=locked.stream)
-    require_driving(locked, lease)
+    require_current_lease(locked, lease)
     kind = Checkpoint.Kind.SAVED
     return append_checkpoint(
         locked, state, actor=key, kind=kind, label=label, tags=checked_tags, plan=plan
@@ -67,7 +67,7 @@ def update_plan(
 ) -> Checkpoint:
     """Append the head's state again, with a new plan."""
     run = lock_run_for(run, actor, Right.PLAN)
-    require_driving(run, lease)
+    require_current_lease(run, lease)
     head = run.head if run.head and run.head.hidden_by is None else None
     return append_checkpoint(
         run,

@@ -18,7 +18,7 @@ def lens_for(actor: Caller, run: Run, *documents: bytes) -> Lens:
 
 @singledispatch
 def present(subject: object, actor: Caller) -> object:
-    """What is not a row is in its final shape already."""
+    """The JSON form of an answer. A type with no registered presenter is sent as it is."""
     return subject
 
 
