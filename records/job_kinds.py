@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest
 
-from audit.refusals import Refusal
+from audit.refusals import why_not
 from checkpoints.models import Job, JobItem, JobKind
 from checkpoints.policy.job_kinds import SettingJob
 from checkpoints.policy.services.policy import do_change_job
@@ -49,11 +49,7 @@ class ExportJob(JobKind):
         shown = runs[:_PACK_RUNS_SHOWN]
         log_listing(shown, "the runs of an evidence pack", actor=person)
         context = {"pack": pack, "scope": Scope.load(pack.scope), "total": len(runs), "runs": shown}
-        try:
-            require_access(pack, runs, person)
-        except Refusal as refusal:
-            context["why_not_download"] = refusal.detail
-        return context
+        return context | {"why_not_download": why_not(require_access, pack, runs, person)}
 
 
 class ErasureJob(JobKind):

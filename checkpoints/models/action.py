@@ -6,9 +6,8 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from audit.content import EncryptedBytes, EncryptedText
-from audit.models import Stream
 from audit.references import DerivedIdField, ReferenceField
-from checkpoints.models.run import Run, quiet_timeout, visible_runs
+from checkpoints.models.run import PartOfRun, Run, quiet_timeout, visible_runs
 from tenants.access import Caller
 from tenants.models import Person
 
@@ -33,7 +32,7 @@ class ActionQuerySet(models.QuerySet["Action"]):
         )
 
 
-class Action(models.Model):
+class Action(PartOfRun, models.Model):
     """One attempt at a side effect, such as a refund. A run's attempts make up its ledger."""
 
     class Status(models.TextChoices):
@@ -129,10 +128,6 @@ class Action(models.Model):
         return f"/actions/{self.id}/"
 
     @property
-    def stream(self) -> Stream:
-        return self.run.stream
-
-    @property
     def params(self) -> bytes:
         """What is, or would be, released."""
         return self.edited_params or self.claimed_params
@@ -161,7 +156,7 @@ class Action(models.Model):
         )
 
 
-class KeyBinding(models.Model):
+class KeyBinding(PartOfRun, models.Model):
     """After going back past an action, the agent claimed it again under this key."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -170,7 +165,3 @@ class KeyBinding(models.Model):
     action = models.ForeignKey(Action, models.PROTECT, related_name="key_bindings")
     # The run's head at that claim.
     seq = models.PositiveIntegerField()
-
-    @property
-    def stream(self) -> Stream:
-        return self.run.stream

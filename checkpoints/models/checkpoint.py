@@ -6,9 +6,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from audit.content import EncryptedBytes, EncryptedText
-from audit.models import Stream
 from audit.references import ReferenceField
-from checkpoints.models.run import Run, visible_runs
+from checkpoints.models.run import PartOfRun, Run, visible_runs
 from tenants.access import Caller
 from tenants.models import AgentKey
 
@@ -36,7 +35,7 @@ class WithoutStates(models.Manager["Checkpoint"]):
         return super().get_queryset().defer("encrypted_state")
 
 
-class Checkpoint(models.Model):
+class Checkpoint(PartOfRun, models.Model):
     class Kind(models.TextChoices):
         SAVED = "saved"
         INPUT = "input"
@@ -109,7 +108,3 @@ class Checkpoint(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/checkpoints/{self.id}/"
-
-    @property
-    def stream(self) -> Stream:
-        return self.run.stream

@@ -12,7 +12,7 @@ from audit.models import Stream
 from audit.shared_reasons import SharedReason
 from checkpoints.models.checkpoint import Checkpoint
 from checkpoints.models.job_kind import JOB_KINDS, JobKind
-from checkpoints.models.run import Run, permitted_runs, visible_runs
+from checkpoints.models.run import PartOfRun, Run, permitted_runs, visible_runs
 from tenants.access import Caller, Right, tenant_ids_with
 from tenants.models import Person, Tenant
 
@@ -183,7 +183,7 @@ class RollbackQuerySet(models.QuerySet["Rollback"]):
         return self.filter(result=None, job__status__in=Job.ACTIVE)
 
 
-class Rollback(models.Model):
+class Rollback(PartOfRun, models.Model):
     """A person's rollback of one run. `result` is the checkpoint that its job appended."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -198,7 +198,3 @@ class Rollback(models.Model):
     reason = EncryptedText(associated_data="rollback {id} reason")
 
     objects = RollbackQuerySet.as_manager()
-
-    @property
-    def stream(self) -> Stream:
-        return self.run.stream

@@ -4,13 +4,12 @@ from django.db import models
 from django.utils import timezone
 
 from audit.content import EncryptedText
-from audit.models import Stream
 from checkpoints.models.checkpoint import Checkpoint
-from checkpoints.models.run import Run
+from checkpoints.models.run import PartOfRun, Run
 from tenants.models import Person
 
 
-class Note(models.Model):
+class Note(PartOfRun, models.Model):
     """What a person wrote about a run, or about one step of it. Appended, never edited."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -25,7 +24,3 @@ class Note(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "position"], name="note_position")]
-
-    @property
-    def stream(self) -> Stream:
-        return self.run.stream

@@ -6,11 +6,10 @@ from django.db.models import Q
 from django.utils import timezone
 
 from audit.content import EncryptedBytes, EncryptedText
-from audit.models import Stream
 from audit.references import ReferenceField
 from checkpoints.models.action import Action
 from checkpoints.models.checkpoint import Checkpoint
-from checkpoints.models.run import Run, visible_runs
+from checkpoints.models.run import PartOfRun, Run, visible_runs
 from tenants.access import Caller
 from tenants.models import Person
 
@@ -26,7 +25,7 @@ class ReviewQuerySet(models.QuerySet["Review"]):
         return self.filter(status=Review.Status.REJECTED, lifted=False)
 
 
-class Review(models.Model):
+class Review(PartOfRun, models.Model):
     class Kind(models.TextChoices):
         RESUME = "resume"
         ACTION = "action"
@@ -83,10 +82,6 @@ class Review(models.Model):
         return f"/reviews/{self.id}/"
 
     @property
-    def stream(self) -> Stream:
-        return self.run.stream
-
-    @property
     def approvals(self) -> list["Decision"]:
         """The approvals that count. An edit changes the digest, and so voids earlier ones."""
         return [
@@ -106,7 +101,7 @@ class Review(models.Model):
         return {self.asked_by_id, *(approval.person_id for approval in self.approvals)}
 
 
-class Decision(models.Model):
+class Decision(PartOfRun, models.Model):
     class Kind(models.TextChoices):
         APPROVE = "approve"
         EDIT = "edit"
@@ -140,7 +135,3 @@ class Decision(models.Model):
     @property
     def run(self) -> Run:
         return self.review.run
-
-    @property
-    def stream(self) -> Stream:
-        return self.review.stream

@@ -1,6 +1,6 @@
 import uuid
 from datetime import datetime, timedelta
-from typing import Self
+from typing import Any, Self
 
 from django.apps import apps
 from django.conf import settings
@@ -21,6 +21,7 @@ from tenants.models import Agent, AgentKey, Tenant
 DEFAULT_RUN = "default"
 SEE_RESTRICTED = "see_restricted"
 _NAMESAKE = "fork-"
+_SET_BY_TRANSITIONS = frozenset({"status", "lease", "woken", "resume_required"})
 _PAUSES_AND_STEPS = [
     event.value
     for event in (Event.RUN_PAUSED, Event.RUN_RESUMED, Event.CHECKPOINT_SAVED, Event.ROLLED_BACK)
@@ -239,6 +240,7 @@ class Run(models.Model):
 
     def change(self, **fields: object) -> None:
         """Write just these fields. Here and in each transition, the caller holds the run's lock."""
+        assert _SET_BY_TRANSITIONS.isdisjoint(fields), "Use one of the transitions below."
         self._write(**fields)
 
     def hand_over(self, now: datetime) -> None:
@@ -288,10 +290,40 @@ class Run(models.Model):
             ended_at=None,
         )
 
+    def erase(self) -> None:
+        self._write(name=str(self.id), **BLANK_RUN)
+
     def _write(self, **fields: object) -> None:
         for name, value in fields.items():
             setattr(self, name, value)
         self.save(update_fields=fields)
+
+
+# What erasure leaves in a run's row, and what verification expects to find there.
+BLANK_RUN = {
+    "status": Run.Status.ERASED,
+    # No call can name an empty `user_id`, so the run's name is free again.
+    "user_id": "",
+    "customer": "",
+    "case": "",
+    "encrypted_plan": b"",
+    "encrypted_error": b"",
+    "encrypted_secret_list": b"",
+    "head": None,
+    "forked_from": None,
+    "lease": None,
+    "woken": False,
+    "holds_card_data": False,
+}
+
+
+class PartOfRun:
+    """For a model with a `run`, whose stream holds its entries and the key to its content."""
+
+    @property
+    def stream(self: Any) -> Stream:
+        run: Run = self.run
+        return run.stream
 
 
 class RunGrant(UserObjectPermissionBase):

@@ -4,8 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from audit.content import EncryptedText
-from audit.models import Stream
-from checkpoints.models.run import Run
+from checkpoints.models.run import PartOfRun, Run
 from tenants.models import Agent, Person, Tenant
 
 
@@ -43,7 +42,7 @@ class SampledRun(models.Model):
         ]
 
 
-class QualityMark(models.Model):
+class QualityMark(PartOfRun, models.Model):
     """A reviewer's pass or fail. A correction is a further mark, and the last one counts."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -65,7 +64,3 @@ class QualityMark(models.Model):
     @property
     def run(self) -> Run:
         return self.sampled.run
-
-    @property
-    def stream(self) -> Stream:
-        return self.run.stream

@@ -2,11 +2,10 @@ import uuid
 
 from django.db import models
 
-from audit.models import Stream
-from checkpoints.models.run import Run
+from checkpoints.models.run import PartOfRun, Run
 
 
-class TaskWrites(models.Model):
+class TaskWrites(PartOfRun, models.Model):
     """What one task of a framework put out, before the next checkpoint took it in.
 
     It names the checkpoint that the task started from by the framework's id, and not by a key,
@@ -26,7 +25,3 @@ class TaskWrites(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["run", "framework_id"], name="writes_by_checkpoint")]
-
-    @property
-    def stream(self) -> Stream:
-        return self.run.stream

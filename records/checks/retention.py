@@ -10,8 +10,9 @@ from audit.findings import Finding
 from audit.models import Entry
 from checkpoints.content.parsing.search_terms import whole
 from checkpoints.models import Hold, Run, Tombstone
+from checkpoints.models.run import BLANK_RUN
 from records.checks.tables import Expected, Table, logged, replays
-from records.erasing.runs import BLANK_RUN, DESTROYED
+from records.erasing.runs import DESTROYED
 from records.events import Event
 from records.models import LeftOut, Retention
 

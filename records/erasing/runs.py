@@ -36,22 +36,6 @@ DESTROYED: dict[type[Model], str] = {
 # These tables hold only ids and keyed hashes, which verification and 410 responses still need.
 KEPT = (models.JobItem, models.SampledRun, models.RunGrant, Tombstone, ErasedId, models.GapEvent)
 
-BLANK_RUN = {
-    "status": Run.Status.ERASED,
-    # No call can name an empty `user_id`, so the run's name is free again.
-    "user_id": "",
-    "customer": "",
-    "case": "",
-    "encrypted_plan": b"",
-    "encrypted_error": b"",
-    "encrypted_secret_list": b"",
-    "head": None,
-    "forked_from": None,
-    "lease": None,
-    "woken": False,
-    "holds_card_data": False,
-}
-
 
 def erase_family(family: Sequence[Run], *, cause: Tombstone.Cause, job: Job | None) -> None:
     """The caller holds the tenant's lock and `lock_family`, and has checked the holds.
@@ -93,7 +77,7 @@ def _leave_tombstone(run: Run, cause: Tombstone.Cause, job: Job | None) -> None:
         erased_at=entry.at,
         pinned_keys=[str(key.id) for key in pinned],
     )
-    run.change(name=str(run.id), **BLANK_RUN)
+    run.erase()
     note_for_journal(entry.log_id, JournalDue.Kind.RUN, run.id)
 
 

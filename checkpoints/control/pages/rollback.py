@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
 from audit.keys.encryption import Damaged
-from audit.refusals import NotFound
+from audit.refusals import NotFound, find_one
 from checkpoints.content.diffs.side_by_side import side_by_side
 from checkpoints.control.queries.irreversible_actions import irreversible_actions
 from checkpoints.control.services.rollback import picked_up_since, request_rollback
@@ -24,10 +24,11 @@ from checkpoints.runs.services.viewing import view_comparison, view_content
 from checkpoints.visibility.lookups import find_job, find_run
 from checkpoints.visibility.masking import lens_of
 from checkpoints.web.pages.csv_files import csv_response
+from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.paging import wants_csv
 from checkpoints.web.pages.parts import is_swap
-from tenants.access import Right, require
-from tenants.pages.current import signed_in, switch_to
+from tenants.access import Right
+from tenants.pages.current import posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm
 
 _LATER_STEPS = 5
@@ -42,9 +43,7 @@ class RollbackForm(PageForm):
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def rollback_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    person = signed_in(request)
-    run = find_run(person, run_id)
-    switch_to(request, run.tenant_id)
+    person, run = open_run(request, run_id)
     target = named_checkpoint(request, "to", run.tenant_id)
     if target is None:
         return redirect(f"{reverse('steps', args=[run.id])}?for=rollback")
@@ -54,9 +53,7 @@ def rollback_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         return _irreversible_actions_csv(request, target)
 
     ticked = set(request.POST.getlist("acknowledge"))
-    form = RollbackForm(request.POST if request.method == "POST" else None)
-    if form.is_bound:
-        require(person, Right.STOP, run.tenant_id, stream=run.stream)
+    form = RollbackForm(posted_with(request, Right.STOP, run.tenant_id, run.stream))
     if form.is_valid():
         with form.showing_refusals(request):
             job = request_rollback(
@@ -121,9 +118,7 @@ def progress_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
         raise NotFound("rollback")
     run = find_run(person, job.run_id)
     switch_to(request, run.tenant_id)
-    rollback = run.rollbacks.filter(job=job).first()
-    if rollback is None:
-        raise NotFound("rollback")
+    rollback = find_one(run.rollbacks.filter(job=job), "rollback")
     view_job(job, actor=person)
     context = {"run": run, "job": job, "rollback": rollback, "review": rollback.review}
     if is_swap(request):

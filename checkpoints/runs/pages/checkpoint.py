@@ -30,8 +30,8 @@ from checkpoints.runs.services.viewing import view_checkpoint, view_comparison
 from checkpoints.visibility.lookups import checkpoints_for, find_checkpoint
 from checkpoints.visibility.masking import secrets_of
 from checkpoints.web.pages.parts import is_swap, part_or_404, requested_part, trail
-from tenants.access import Right, require
-from tenants.pages.current import signed_in, switch_to
+from tenants.access import Right
+from tenants.pages.current import posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm
 
 # Past this, the changes are a click away, so that the page need not read a second large state.
@@ -76,9 +76,7 @@ def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
     checkpoint = find_checkpoint(person, checkpoint_id)
     run, address = checkpoint.run, checkpoint.get_absolute_url()
     switch_to(request, run.tenant_id)
-    form = NoteForm(request.POST if request.method == "POST" else None)
-    if form.is_bound:
-        require(person, Right.ANNOTATE, run.tenant_id, stream=run.stream)
+    form = NoteForm(posted_with(request, Right.ANNOTATE, run.tenant_id, run.stream))
     if form.is_valid():
         with form.showing_refusals(request):
             text = form.cleaned_data["text"]

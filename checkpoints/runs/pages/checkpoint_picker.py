@@ -16,10 +16,11 @@ from checkpoints.content.display.phrases import cut
 from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.queries.steps import comparison_url, other_branches, search_steps
 from checkpoints.runs.services.viewing import view_run
-from checkpoints.visibility.lookups import checkpoints_for, find_checkpoint, find_run
+from checkpoints.visibility.lookups import checkpoints_for, find_checkpoint
 from checkpoints.visibility.masking import masked
+from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.parts import is_swap, whole_number
-from tenants.pages.current import signed_in, switch_to
+from tenants.pages.current import signed_in
 
 _PAGE = 50
 _HEADINGS = {
@@ -87,9 +88,7 @@ class SearchForm(forms.Form):
 
 @require_safe
 def steps_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    person = signed_in(request)
-    run = find_run(person, run_id)
-    switch_to(request, run.tenant_id)
+    person, run = open_run(request, run_id)
     purpose = request.GET.get("for", "open")
     if purpose not in _HEADINGS:
         raise Invalid.field("for", f"Use one of {', '.join(_HEADINGS)}.")
