@@ -47,7 +47,6 @@ class Outcome:
 
     @property
     def is_gone(self) -> bool:
-        """The receiver wants no more messages."""
         return self.status == HTTPStatus.GONE
 
     @property

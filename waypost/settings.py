@@ -132,7 +132,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "tenants.pages.shell.shell",
+                "tenants.pages.context_processors.shell",
                 "records.pages.integrity.banner",
                 "checkpoints.desk.pages.queue_filters.queue_count",
             ],
@@ -204,7 +204,7 @@ _redis_prefix = f"waypost-{secrets.token_hex(6)}"
 
 BROKER_FILE = DATA_DIR / "broker.sqlite3"
 CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{quote(str(BROKER_FILE))}"
-# Celery prefers the raw variable to the setting of the same name, but these two to both.
+# Celery prefers the environment variable to CELERY_BROKER_URL, but these two settings override it.
 CELERY_BROKER_READ_URL = CELERY_BROKER_WRITE_URL = CELERY_BROKER_URL
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True

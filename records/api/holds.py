@@ -1,5 +1,3 @@
-"""Legal holds."""
-
 from datetime import datetime
 from typing import Annotated, TypedDict, Unpack
 from uuid import UUID

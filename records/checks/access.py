@@ -83,7 +83,9 @@ def _tenant_created(expected: Expected, entry: Entry) -> None:
         expected.row(KNOWN_TENANTS, entry.subject_id).update(logged(entry, "slug"))
     else:
         facts = logged(entry, "slug", "name", "four_eyes")
-        expected.row(TENANTS, entry.subject_id).update(facts, suspended_at=None)
+        expected.row(TENANTS, entry.subject_id).update(
+            facts, suspended_at=None, requires_totp=False
+        )
 
 
 @replays(Event.TENANT_SUSPENDED, Event.TENANT_REINSTATED)
@@ -99,7 +101,9 @@ def _settings_changed(expected: Expected, entry: Entry) -> None:
 
 @replays(Event.PERSON_CREATED)
 def _person_created(expected: Expected, entry: Entry) -> None:
-    expected.row(PEOPLE, entry.subject_id).update(logged(entry, "username"), is_operator=False)
+    person = expected.row(PEOPLE, entry.subject_id)
+    person.update(logged(entry, "username"), is_operator=False)
+    person.update(issuer="", subject="", totp_since=None, merged_into_id=None)
 
 
 @replays(Event.OPERATOR_NAMED)

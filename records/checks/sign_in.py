@@ -24,22 +24,9 @@ AUTHENTICATORS = {
 }
 
 
-@replays(Event.TENANT_CREATED)
-def _tenant_created(expected: Expected, entry: Entry) -> None:
-    if entry.stream_id != INSTALLATION:
-        expected.row(TENANTS, entry.subject_id).update(requires_totp=False)
-
-
 @replays(Event.TOTP_REQUIRED)
 def _totp_required(expected: Expected, entry: Entry) -> None:
     expected.only(TENANTS).update(requires_totp=entry.content["after"])
-
-
-@replays(Event.PERSON_CREATED)
-def _person_created(expected: Expected, entry: Entry) -> None:
-    expected.row(PEOPLE, entry.subject_id).update(
-        issuer="", subject="", totp_since=None, merged_into_id=None
-    )
 
 
 @replays(

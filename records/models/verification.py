@@ -9,7 +9,6 @@ from audit.models import Log
 
 class VerificationQuerySet(models.QuerySet["Verification"]):
     def ended(self) -> Self:
-        """Newest first."""
         return self.exclude(ended_at=None).order_by("-id")
 
 

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right
-from tenants.pages.admin.parts import done
+from tenants.pages.admin.forms import done
 from tenants.pages.current import current_tenant, signed_in
 from tenants.services.admin_guards import view_access
 from tenants.services.flags import auditors_since, mark_seen, why_not_mark

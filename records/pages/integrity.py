@@ -21,7 +21,7 @@ def integrity_page(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         ask_to_verify(tenant, actor=person)
         return redirect(f"{reverse('integrity')}?tenant={tenant.slug}")
-    context = {"standing": view_integrity_status(tenant, actor=person)}
+    context = {"integrity": view_integrity_status(tenant, actor=person)}
     return render(request, "log/integrity.html", context)
 
 

@@ -1,5 +1,3 @@
-"""The Log page: who saw or did what."""
-
 from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
@@ -61,7 +59,7 @@ def log_page(request: HttpRequest) -> HttpResponse:
     tenant = current_tenant(request, Right.READ_LOG)
     form = LogFilters(request, tenant)
     context: dict[str, Any] = {"form": form, "kinds": KINDS, "run": run}
-    context["standing"] = None if run else integrity_status(person, tenant)
+    context["integrity"] = None if run else integrity_status(person, tenant)
     if not form.is_valid():
         return render(request, "log/log.html", context, status=400)
 

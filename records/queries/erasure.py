@@ -56,7 +56,6 @@ class Subject:
 
 
 def tombstones_for(person: Person, tenant: Tenant) -> QuerySet[Tombstone]:
-    """Newest first."""
     tombstones = Tombstone.objects.filter(permitted_runs(person, "run__"), run__tenant=tenant)
     return tombstones.select_related("run__agent", "run__stream").order_by("-erased_at", "run")
 

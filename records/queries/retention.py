@@ -1,5 +1,3 @@
-"""Which runs are past their retention."""
-
 import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping

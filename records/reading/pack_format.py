@@ -30,7 +30,7 @@ OPENING = re.compile(rb"(?P<salt>[0-9a-f]{32}) (?P<content>\{.*\})\n")
 
 
 class BadPack(ValueError):
-    """Its message says what is wrong with the pack."""
+    """The pack failed a check."""
 
 
 class Listed(TypedDict):

@@ -5,4 +5,4 @@ from records.queries.integrity import integrity_status
 register = template.Library()
 
 # For the pages of apps that may not import this one.
-register.simple_tag(integrity_status, name="log_standing")
+register.simple_tag(integrity_status)

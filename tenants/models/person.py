@@ -71,7 +71,6 @@ class Person(AbstractUser):
 
     @cached_property
     def _grants(self) -> list[tuple[uuid.UUID, str, bool]]:
-        """Read once for a request."""
         grants = TenantGrant.objects.filter(
             user=self, user__is_active=True, content_object__suspended_at=None
         )

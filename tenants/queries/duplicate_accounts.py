@@ -1,5 +1,3 @@
-"""Accounts that may belong to the same person."""
-
 import re
 from collections.abc import Iterable
 

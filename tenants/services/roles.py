@@ -1,5 +1,3 @@
-"""Which roles a person holds in a tenant."""
-
 import re
 from collections.abc import Collection
 

@@ -1,5 +1,3 @@
-"""What an admin does with webhooks."""
-
 import base64
 import secrets
 from collections.abc import Collection

@@ -1,5 +1,3 @@
-"""The demo tenants' policies."""
-
 from waypost.demo.made_up import euros
 from waypost.demo.scripts import Record
 

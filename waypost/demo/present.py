@@ -154,7 +154,7 @@ def _assigned(bank: Bank) -> Story:
 
 
 def _ready(bank: Bank) -> Story:
-    """Approved a moment ago: the live agent's first work."""
+    """This run was approved a moment ago, so it is the live agent's first work."""
     run = bank.start(card_fraud.alert(88220, 15029, "1560.00", "7951"))
     yield minutes(6)
     bank.decide(run, bank.first)

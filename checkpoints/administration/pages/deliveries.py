@@ -15,7 +15,7 @@ from audit.refusals import Invalid
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
 from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.models import Delivery, Person, Webhook
-from tenants.pages.admin.parts import form_page, sent
+from tenants.pages.admin.forms import form_page, sent
 from tenants.pages.admin.webhooks import open_webhook
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm

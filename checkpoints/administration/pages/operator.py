@@ -16,7 +16,7 @@ from checkpoints.web.pages.paging import wants_csv
 from tenants.access import require_operator
 from tenants.models import Tenant
 from tenants.pages.admin.agents import SuspensionForm
-from tenants.pages.admin.parts import form_page, sent, sent_by_button
+from tenants.pages.admin.forms import form_page, sent, sent_by_button
 from tenants.pages.admin.people import InviteeForm
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm

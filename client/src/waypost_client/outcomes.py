@@ -1,5 +1,3 @@
-"""How a call to `drive` ends."""
-
 from dataclasses import dataclass
 from typing import Any, Literal
 

@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from audit.actors import Identity
 from tenants.models import Person, Role
 from tenants.pages.accounts.profile import NewAccountForm, TimeZoneField
-from tenants.pages.admin.parts import form_page, sent
+from tenants.pages.admin.forms import form_page, sent
 from tenants.pages.admin.people import ROLES
 from tenants.pages.forms import PageForm
 from tenants.services.invitations import accept, accept_as_newcomer, find_invitation, why_not_accept

@@ -1,5 +1,3 @@
-"""Agent roles: named sets of tools."""
-
 from django import forms
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
@@ -9,7 +7,7 @@ from django.views.decorators.http import require_safe
 from tenants.access import Right
 from tenants.models import Tool
 from tenants.models.agent import ALL_TOOLS
-from tenants.pages.admin.parts import Checkboxes, ChecklistForm, Option, done, form_page, sent
+from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in
 from tenants.services.admin_guards import view_access
 from tenants.services.agent_setup import delete_role, find_role, save_role

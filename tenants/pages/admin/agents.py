@@ -1,5 +1,3 @@
-"""The Agents pages: the list, a new agent, and one agent with its keys."""
-
 from typing import Any, cast
 from uuid import UUID
 
@@ -12,8 +10,7 @@ from django.views.decorators.http import require_safe
 from tenants.access import Right, possible_readers
 from tenants.models import Agent, AgentKey, Tenant, Tool
 from tenants.models.agent import ALL_TOOLS
-from tenants.pages.admin.keys import KeyForm, show_key
-from tenants.pages.admin.parts import (
+from tenants.pages.admin.forms import (
     Checkboxes,
     ChecklistForm,
     Option,
@@ -22,6 +19,7 @@ from tenants.pages.admin.parts import (
     sent,
     sent_by_button,
 )
+from tenants.pages.admin.keys import KeyForm, show_key
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
 from tenants.queries.holdings import agents_in

@@ -3,7 +3,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_safe
 
 from tenants.access import Right, may
-from tenants.pages.admin.parts import go_to
+from tenants.pages.admin.forms import go_to
 from tenants.pages.current import current_tenant, signed_in
 
 

@@ -9,7 +9,7 @@ from django.shortcuts import render
 
 from tenants.access import Right
 from tenants.models import Agent, Tool
-from tenants.pages.admin.parts import Lifetime, done, form_page, sent_by_button
+from tenants.pages.admin.forms import Lifetime, done, form_page, sent_by_button
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.examples import examples
 from tenants.pages.forms import PageForm

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 
 from tenants.access import Right
 from tenants.models import Agent
-from tenants.pages.admin.parts import Checkboxes, ChecklistForm, Option, done, form_page, sent
+from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in
 from tenants.services.admin_guards import view_access
 from tenants.services.networks import delete_network, find_network, save_network

@@ -1,5 +1,3 @@
-"""The People pages: who is here, inviting others, and one person's roles."""
-
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,7 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from tenants.access import Right, find_member
 from tenants.models import Person, Role
-from tenants.pages.admin.parts import Checkboxes, ChecklistForm, Option, done, form_page, sent
+from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm
 from tenants.queries.duplicate_accounts import duplicates_among

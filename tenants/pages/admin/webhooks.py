@@ -1,5 +1,3 @@
-"""The list of webhooks, and the forms that add, change and remove one."""
-
 from uuid import UUID
 
 from django import forms
@@ -10,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from tenants.access import Right
 from tenants.models import Topic, Webhook
-from tenants.pages.admin.parts import done, form_page, sent
+from tenants.pages.admin.forms import done, form_page, sent
 from tenants.pages.current import current_tenant, signed_in, switch_to
 from tenants.pages.forms import PageForm
 from tenants.queries.webhooks import find_webhook, webhooks_for, with_last_error

@@ -77,18 +77,14 @@ def _step(metadata: CheckpointMetadata) -> int:
     return step if isinstance(step, int) else 0
 
 
-def label_for(
-    namespace: str, source: str | None, parent: Position | None, position: Position
-) -> str:
+def label_for(namespace: str, source: str | None, parent: Position | None, own: Position) -> str:
     """The nodes that ran since the parent, after the subgraphs that they are in."""
     ran = []
     if parent:
-        ran = [
-            node for node, seen in position.seen.items() if seen and seen != parent.seen.get(node)
-        ]
+        ran = [node for node, seen in own.seen.items() if seen and seen != parent.seen.get(node)]
         ran += parent.sent_to
     nodes = ", ".join(sorted({node for node in ran if not node.startswith("__")}))
-    plain = "Started" if "__start__" in ran else f"Step {position.step}"
+    plain = "Started" if "__start__" in ran else f"Step {own.step}"
     graphs = [part.partition(":")[0] for part in namespace.split("|") if not part.isdecimal()]
     label = " › ".join(filter(None, [*graphs, _LABELS.get(source or "") or nodes or plain]))
     return storable(label)[:LONGEST_LABEL]

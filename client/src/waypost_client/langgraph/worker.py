@@ -44,9 +44,8 @@ def work(
     of each thread that has ended its turn, or that now waits at an `interrupt()` of the app's.
     """
     worker = _GraphWorker(graph, options, on_reply, is_async=False)
-    user_id = worker.user_id
     return complete(
-        worker.work(graph.invoke, once=once, user_id=user_id, interval=interval, stop=stop)
+        worker.work(graph.invoke, once=once, user_id=worker.user_id, interval=interval, stop=stop)
     )
 
 
@@ -61,9 +60,8 @@ async def awork(
 ) -> list[Outcome]:
     """As `work`, with `ainvoke`."""
     worker = _GraphWorker(graph, options, on_reply, is_async=True)
-    user_id = worker.user_id
     return await worker.work(
-        graph.ainvoke, once=once, user_id=user_id, interval=interval, stop=stop
+        graph.ainvoke, once=once, user_id=worker.user_id, interval=interval, stop=stop
     )
 
 
