@@ -44,7 +44,7 @@ class ExportJob(JobKind):
         if pack.gone:
             return {"pack": pack}
         runs = list(
-            runs_in(self.job).with_standing().select_related("agent").order_by("created_at")
+            runs_in(self.job).with_status_flags().select_related("agent").order_by("created_at")
         )
         shown = runs[:_PACK_RUNS_SHOWN]
         log_listing(shown, "the runs of an evidence pack", actor=person)

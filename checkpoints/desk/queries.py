@@ -165,7 +165,7 @@ class Queue:
             self._of_a_visible_run, id__in=candidates
         )
         last_moved = Coalesce("disputed_at", "released_at", "approved_at")
-        runs = Run.objects.filter(is_quiet()) | Run.objects.failed_unseen()
+        runs = Run.objects.filter(is_quiet()) | Run.objects.failed_not_dismissed()
         stalled = runs.filter(self._shows_run)
         jobs = Job.objects.visible_to(self.person).filter(
             tenant=self.tenant, status=Job.Status.AWAITING_APPROVAL

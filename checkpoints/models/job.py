@@ -32,11 +32,11 @@ class JobQuerySet(models.QuerySet["Job"]):
 
 
 class _SharedRowText(SharedReason, RowText):
-    """It still knows its job, and so is masked as the job's runs are."""
+    """A shared reason that keeps a link to its job, so it is masked with its runs' secrets."""
 
 
 class _JobReason(EncryptedText):
-    """Whatever logs this in a run logs where it is kept, and makes no copy."""
+    """A job's reason. A run's audit entry stores a pointer to it, and not a copy."""
 
     def __get__(self, row: Any, owner: type) -> str:
         reason = super().__get__(row, owner)
@@ -135,7 +135,7 @@ class Job(models.Model):
 
     @property
     def item_plan(self) -> bytes:
-        """What was asked for each run. The log binds its hash, as it does the outcomes'."""
+        """What was asked for each run. The audit log records its hash, and that of the outcomes."""
         return self._items_as_json("run", "target", "acknowledged")
 
     @property
@@ -167,7 +167,7 @@ class JobItem(models.Model):
 
     job = models.ForeignKey(Job, models.PROTECT, related_name="items", db_index=False)
     run = models.ForeignKey(Run, models.PROTECT, related_name="job_items")
-    # None means that the run is only to be stopped. The log binds the id, so it outlives erasure.
+    # None if the run is only to be stopped. The audit log covers this id, so erasure keeps it.
     target = models.ForeignKey(
         Checkpoint, models.DO_NOTHING, null=True, related_name="+", db_constraint=False
     )

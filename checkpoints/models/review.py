@@ -21,7 +21,7 @@ class ReviewQuerySet(models.QuerySet["Review"]):
     def pending(self) -> Self:
         return self.filter(status=Review.Status.PENDING)
 
-    def standing_rejections(self) -> Self:
+    def rejections_in_force(self) -> Self:
         return self.filter(status=Review.Status.REJECTED, lifted=False)
 
 

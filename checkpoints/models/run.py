@@ -39,7 +39,7 @@ def visible_runs(actor: Caller, through: str = "") -> Q:
 
 
 def permitted_runs(actor: Caller, through: str = "") -> Q:
-    """With the erased ones, for what stays of them: entries, receipts and the answer 410."""
+    """Like `visible_runs`, but with erased runs, for their entries, receipts and 410 responses."""
 
     def where(**conditions: object) -> Q:
         return Q(**{through + name: value for name, value in conditions.items()})
@@ -119,13 +119,13 @@ class RunQuerySet(models.QuerySet["Run"]):
     def visible_to(self, actor: Caller) -> Self:
         return self.filter(visible_runs(actor))
 
-    def with_standing(self, long_ago: datetime | None = None) -> Self:
+    def with_status_flags(self, long_ago: datetime | None = None) -> Self:
         """Add `waiting`, `ready`, `quiet` and `paused`, which follow from the run's other rows."""
         return self.annotate(
             waiting=is_waiting(), ready=is_ready(), quiet=is_quiet(long_ago), paused=is_paused()
         )
 
-    def failed_unseen(self) -> Self:
+    def failed_not_dismissed(self) -> Self:
         return self.filter(status=Run.Status.FAILED, failure_dismissed=False)
 
 
@@ -166,7 +166,7 @@ class Run(models.Model):
     head = models.ForeignKey(
         "Checkpoint", models.PROTECT, null=True, related_name="+", db_index=False
     )
-    # The newest checkpoint's. It is past the head's while a framework is inside a subgraph.
+    # The newest checkpoint's `seq`. It exceeds `head.seq` while a framework is inside a subgraph.
     head_seq = models.PositiveIntegerField(default=0)
     # The first values of these two tags, which every list shows.
     customer = ReferenceField(blank=True)
@@ -187,10 +187,10 @@ class Run(models.Model):
     error = EncryptedText(associated_data="run {id} error")
     secret_list = EncryptedBytes(associated_data="run {id} secret_list")
 
-    # True in the call that starts it.
+    # True only on the instance that `start_run` has just created.
     just_started = False
 
-    # Set by `with_standing`.
+    # Set by `with_status_flags`.
     waiting: bool
     ready: bool
     quiet: bool
@@ -221,12 +221,12 @@ class Run(models.Model):
 
     @property
     def shown_status(self) -> str:
-        """The status as pages and the API give it. Needs `with_standing`."""
+        """The status as pages and the API give it. Needs `with_status_flags`."""
         return self.WAITING if self.waiting else self.status
 
     @property
     def name_for_agent(self) -> str:
-        """To the agent, a namesake's name goes on meaning the run that had it first."""
+        """The name the agent uses. A fork that shares a restricted run's name goes by its id."""
         return f"{_NAMESAKE}{self.id}" if self.namesake else self.name
 
     @property

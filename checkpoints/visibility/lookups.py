@@ -22,7 +22,7 @@ def _for_masking(actor: Caller, through: str = "run__") -> list[str]:
 
 
 def runs_for(actor: Caller) -> QuerySet[Run]:
-    runs = Run.objects.visible_to(actor).with_standing()
+    runs = Run.objects.visible_to(actor).with_status_flags()
     return runs.select_related("agent", "stream", "tenant", *_for_masking(actor, ""))
 
 

@@ -33,7 +33,7 @@ _STATES_AT_ONCE = 64
 
 
 def run_section(run: Run, *, revealed: bool) -> str:
-    """The run needs `with_standing`. The report is read without a server, so it has no links."""
+    """The run needs `with_status_flags`. The report is read offline, so it has no links."""
     wording = wording_of([run], reveal=revealed, in_full=True)
     timeline = timeline_of(
         [run],

@@ -105,7 +105,7 @@ class _Draft:
 def _draft(job: Job) -> tuple[bytes, str]:
     """The ZIP so far, and its manifest's hash. Each run is read at one moment, with no lock."""
     pack, draft, sections = _pack_of(job), _Draft(), []
-    runs = runs_in(job).with_standing().select_related("agent", "stream")
+    runs = runs_in(job).with_status_flags().select_related("agent", "stream")
     with draft.archive, timezone.override(job.asked_by.time_zone or "UTC"):
         for done, run_id in enumerate(runs.order_by("created_at").values_list("id", flat=True)):
             _touch(job, steps_done=done)

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from checkpoints.content.masking.masker import holds_card_data, mask, mask_text
+from checkpoints.content.masking.card_flag import holds_card_data
+from checkpoints.content.masking.masker import mask, mask_text
 from checkpoints.content.parsing.values import load
 from tests.content.samples import CARD, SAME_LAST_FOUR, SHOWN, outside, seeded, value
 

@@ -10,7 +10,8 @@ from checkpoints.content.diffs.in_words import in_words
 from checkpoints.content.diffs.side_by_side import side_by_side
 from checkpoints.content.display.document import document
 from checkpoints.content.display.phrases import gist
-from checkpoints.content.masking.masker import find_secrets, mask, secrets_in
+from checkpoints.content.masking.masker import mask
+from checkpoints.content.masking.secret_search import find_secrets, secrets_in
 from checkpoints.content.parsing import embedded_json, langgraph_values
 from checkpoints.content.parsing.graph_states import GraphState, History, Write, pauses
 from checkpoints.content.parsing.values import dump

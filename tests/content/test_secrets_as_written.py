@@ -8,13 +8,12 @@ from checkpoints.content.masking import secret_search
 from checkpoints.content.masking.masker import (
     TOO_MANY,
     Masker,
-    find_secrets,
     hidden_parameters,
     mask,
     mask_text,
     restore_masked_values,
-    secrets_in,
 )
+from checkpoints.content.masking.secret_search import find_secrets, secrets_in
 from checkpoints.content.parsing.values import dump
 from tests.content.samples import CARD, seeded, value
 

@@ -36,12 +36,12 @@ def test_after_three_retries_only_a_person_can(agent, reviewer, auditor, run):
 def test_a_dismissed_failure_is_seen_again_when_the_run_fails_again(agent, reviewer, run):
     agent.finish(run, "failed")
     reviewer.post(f"runs/{run.run_id}/dismissal", reason="Done by hand").expect(200)
-    assert not Run.objects.failed_unseen()
+    assert not Run.objects.failed_not_dismissed()
 
     agent.retry(run)
     agent.finish(run, "failed")
 
-    assert Run.objects.failed_unseen().count() == 1
+    assert Run.objects.failed_not_dismissed().count() == 1
 
 
 def test_a_silent_run_turns_quiet_and_a_person_marks_it_ready(later, agent, reviewer, run):

@@ -10,7 +10,7 @@ from waypost.demo import made_up, prepare
 
 
 def test_runs_are_in_every_status(bank):
-    runs = Run.objects.with_standing()
+    runs = Run.objects.with_status_flags()
 
     assert {run.shown_status for run in runs} == {*STATUSES, Run.Status.ERASED}
     assert any(run.ready for run in runs)
@@ -28,7 +28,7 @@ def test_every_kind_of_thing_needs_a_person(bank):
     assert pending.filter(assignee__isnull=False).exists()
     assert pending.filter(rollback__result__isnull=False).exists()
     assert {action.shown_status for action in actions} == {"outcome_unknown", "approved", "done"}
-    assert Run.objects.failed_unseen().exists()
+    assert Run.objects.failed_not_dismissed().exists()
     assert Job.objects.filter(status=Job.Status.AWAITING_APPROVAL).exists()
 
 

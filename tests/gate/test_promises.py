@@ -124,7 +124,7 @@ class Machine(RuleBasedStateMachine):
 
     def check_awake(self, run):
         """No run sleeps: a worker sees it now, or a person does once patience has run out."""
-        row = Run.objects.with_standing().select_related("tenant").get(id=run.run_id)
+        row = Run.objects.with_status_flags().select_related("tenant").get(id=run.run_id)
         assert (row.status, row.head_seq) == (run.status, len(run.steps))
         assert row.ready or not run.should_be_ready, "a run with news was not offered to workers"
         unreported = any(go.ok is None for go in run.gos)

@@ -15,7 +15,7 @@ NAMES = ["50% off", "o'clock", "%s", "Zoë"]
 
 def older(long_ago, *names):
     runs = Run.objects.filter(name__in=names, created_at__lte=long_ago).exclude(name="50% off")
-    return runs.select_related("agent__role", "stream").with_standing(long_ago).order_by("id")
+    return runs.select_related("agent__role", "stream").with_status_flags(long_ago).order_by("id")
 
 
 def everything(run):

@@ -1,7 +1,4 @@
-"""Two states compared once, for `in_words` and `side_by_side`.
-
-    comparison = compare(before, after)      # masked, unless reveal=True
-    in_words(comparison), side_by_side(comparison)
+"""Two states compared once, for `in_words` and `side_by_side`. It is masked unless `reveal`.
 
 For a run's first checkpoint, compare with `{}`.
 """
@@ -65,15 +62,9 @@ class Comparison:
 
 @unfolding()
 def compare(
-    before: Value,
-    after: Value,
-    *,
-    reveal: bool = False,
-    beside: Value = None,
-    known: Iterable[str] = (),
+    before: Value, after: Value, *, reveal: bool = False, known: Iterable[str] = ()
 ) -> Comparison:
-    """`beside` is whatever else the page shows, whose secrets must be hidden here too."""
-    masker = None if reveal else PairMasker(before, after, beside, known=known)
+    masker = None if reveal else PairMasker(before, after, known=known)
     if masker:
         before, after = masker.lazily(before), masker.lazily(after)
     differences: list[Difference] = []

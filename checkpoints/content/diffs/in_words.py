@@ -1,12 +1,4 @@
-"""What changed, in words: `in_words(comparison)` gives a page of sentences.
-
-    {% for sentence in words.sentences %}
-      {{ sentence.name }}
-      {% for part in sentence.parts %}<span class="{{ part.style }}">{{ part.text }}</span>...
-      {{ sentence.path }}
-
-Parts carry their own spaces. See `comparison.compare` for the argument.
-"""
+"""A `Comparison` as sentences, a page at a time. A sentence's parts carry their own spaces."""
 
 from dataclasses import dataclass
 
@@ -57,7 +49,8 @@ def in_words(comparison: Comparison, offset: int = 0) -> Words:
     sentences, spent = [], 0
     offset = max(offset, 0)
     for difference in comparison.differences[offset : offset + _PAGE]:
-        sentence = _sentence(comparison, difference)
+        with unfolding(comparison.unfolder):
+            sentence = _sentence(comparison, difference)
         sentences.append(sentence)
         spent += html_size(sentence.text, sentence.path)
         if spent > _PAGE_BYTES:
@@ -68,11 +61,6 @@ def in_words(comparison: Comparison, offset: int = 0) -> Words:
 
 
 def _sentence(comparison: Comparison, difference: Difference) -> Sentence:
-    with unfolding(comparison.unfolder):
-        return _describe(comparison, difference)
-
-
-def _describe(comparison: Comparison, difference: Difference) -> Sentence:
     change = difference.changes[0]
     if difference.is_list:
         parts = [Part(_items(comparison, difference))]

@@ -4,11 +4,9 @@
 - `Masker(params, summary, ...)` masks several, so that a secret found in one is hidden in all.
 - `PairMasker(before, after)` masks two states that are to be compared.
 - `restore_masked_values(original, edited)` puts back what an editor saw masked and left alone.
-- `find_secrets(value, ...)` and `secrets_in(raw)` give the secrets to hide wherever they repeat.
-  Whatever masks takes them as `known`.
 - `hidden_parameters(params, masker)` says what a reviewer would approve without seeing.
-- `holds_card_data(data)` flags raw JSON.
 
+Each takes further secrets as `known`, such as those that `secret_search` finds.
 `compare` and `document` mask by themselves, unless they are told to reveal.
 """
 
@@ -20,7 +18,6 @@ from heapq import merge
 
 from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.display.pretty import one_line_json
-from checkpoints.content.masking.card_flag import holds_card_data
 from checkpoints.content.masking.cards import Span, card_spans, iban_spans
 from checkpoints.content.masking.credentials import DOT, HIDDEN
 from checkpoints.content.masking.lazy import LazyDict, LazyList
@@ -35,26 +32,11 @@ from checkpoints.content.masking.secret_names import (
 from checkpoints.content.masking.secret_search import (
     DEEPEST_UNFOLDING,
     SecretSearch,
-    find_secrets,
     secrecy_of_field,
     secret_items,
-    secrets_in,
 )
 from checkpoints.content.parsing import pointers
 from checkpoints.content.parsing.values import Number, Value, dump
-
-__all__ = [
-    "TOO_MANY",
-    "Masker",
-    "PairMasker",
-    "find_secrets",
-    "hidden_parameters",
-    "holds_card_data",
-    "mask",
-    "mask_text",
-    "restore_masked_values",
-    "secrets_in",
-]
 
 _NUMBER_BEFORE = re.compile(r"(?<=[0-9$€£])|(?<=[0-9]\.)")
 _NUMBER_AFTER = re.compile(r"[0-9]|\.[0-9]")

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import TypedDict
 from uuid import UUID
 
-from checkpoints.control.queries.resume import add_standing, ledger_of
+from checkpoints.control.queries.resume import add_status_flags, ledger_of
 from checkpoints.control.services.resume import Resumption, repeat_resumption
 from checkpoints.gate.api.presenters import ActionData, ReviewData, action_data, review_data
 from checkpoints.jobs.presenters import JobItemData
@@ -42,7 +42,7 @@ def resumed(resumption: Resumption, actor: Caller) -> ResumedData | ResumeWaitin
         pending = reviews_for(actor).filter(run=run, status=Review.Status.PENDING)
         reviews = [review_data(each, actor) for each in pending.order_by("-kind", "created_at")]
         return {"run": run_data(run, actor), "reviews": reviews}
-    add_standing(run)
+    add_status_flags(run)
     return {
         "run": run_data(run, actor),
         "lease": resumption.lease,

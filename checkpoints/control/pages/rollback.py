@@ -26,7 +26,7 @@ from checkpoints.visibility.masking import lens_of
 from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.paging import wants_csv
-from checkpoints.web.pages.parts import is_swap
+from checkpoints.web.pages.parts import is_htmx
 from tenants.access import Right
 from tenants.pages.current import posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm
@@ -121,7 +121,7 @@ def progress_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
     rollback = find_one(run.rollbacks.filter(job=job), "rollback")
     view_job(job, actor=person)
     context = {"run": run, "job": job, "rollback": rollback, "review": rollback.review}
-    if is_swap(request):
+    if is_htmx(request):
         if request.GET.get("seen") == job.status:
             return HttpResponse(status=204)
         return render(request, "control/rollback_status.html", context)

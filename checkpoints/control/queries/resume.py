@@ -11,7 +11,7 @@ from checkpoints.models import Action, Run
 from checkpoints.models.run import quiet_timeout
 
 
-def add_standing(run: Run) -> None:
+def add_status_flags(run: Run) -> None:
     [found] = _status_flags(run.id, timezone.now() - quiet_timeout())
     run.waiting, run.ready, run.quiet = found.waiting, found.ready, found.quiet
 
@@ -25,7 +25,7 @@ def ledger_of(run: Run) -> list[Action]:
 
 @prepared
 def _status_flags(run_id: UUID, long_ago: datetime) -> QuerySet[Run]:
-    return Run.objects.filter(id=run_id).with_standing(long_ago).only("id")
+    return Run.objects.filter(id=run_id).with_status_flags(long_ago).only("id")
 
 
 @prepared

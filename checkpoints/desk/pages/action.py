@@ -34,7 +34,7 @@ from checkpoints.models import Action
 from checkpoints.runs.pages.reveal import is_revealed
 from checkpoints.visibility.lookups import find_action, reviews_for
 from checkpoints.visibility.masking import shown_idempotency_key
-from checkpoints.web.pages.parts import is_swap, part_or_404, requested_part
+from checkpoints.web.pages.parts import is_htmx, part_or_404, requested_part
 from tenants.access import Right
 from tenants.models import Person
 from tenants.pages.current import posted_with, signed_in, switch_to
@@ -103,7 +103,7 @@ def action_part(request: HttpRequest, action_id: UUID) -> HttpResponse:
         "more_url": facts.part_url(action, part),
         "part": part.replace("-", " "),
     }
-    template = "content/node.html" if is_swap(request) else "desk/action_part.html"
+    template = "content/node.html" if is_htmx(request) else "desk/action_part.html"
     return render(request, template, context)
 
 

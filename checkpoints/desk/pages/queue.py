@@ -19,7 +19,7 @@ from checkpoints.desk.queries import SOON, Assignee, Item, Kind, Queue, Subject,
 from checkpoints.models import Review
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
-from checkpoints.web.pages.parts import is_swap, whole_number
+from checkpoints.web.pages.parts import is_htmx, whole_number
 from tenants.access import Right, may
 from tenants.pages.current import current_tenant, signed_in
 
@@ -64,7 +64,7 @@ def queue_page(request: HttpRequest) -> HttpResponse:
     start = (page.number - 1) * PAGE_SIZE
     shown = list(_with_subjects(queue, queue.items(start, start + PAGE_SIZE)))
     seen = _fingerprint(shown)
-    if not is_swap(request) or request.GET.get("seen") != seen:
+    if not is_htmx(request) or request.GET.get("seen") != seen:
         log_listing([subject for _, subject in shown], "the queue", actor=person)
 
     def address(**changes: object) -> str:

@@ -39,7 +39,7 @@ from checkpoints.models import Decision, Review
 from checkpoints.runs.pages.reveal import is_revealed
 from checkpoints.runs.services.viewing import view_checkpoint
 from checkpoints.visibility.lookups import find_review
-from checkpoints.web.pages.parts import is_swap
+from checkpoints.web.pages.parts import is_htmx
 from tenants.access import Right
 from tenants.models import Person
 from tenants.pages.current import posted_with, signed_in, switch_to
@@ -64,7 +64,7 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
     person = signed_in(request)
     review = find_review(person, review_id)
     queue = chosen_queue(request, switch_to(request, review.run.tenant_id))
-    if is_swap(request) and request.method != "POST":
+    if is_htmx(request) and request.method != "POST":
         # The page polls only while a rollback keeps it from being decided.
         waits = review.run.rollbacks.unfinished().exists()
         return HttpResponse(status=204) if waits else HttpResponseClientRefresh()

@@ -12,7 +12,7 @@ from audit.columns import columns
 from audit.recording import record
 from audit.refusals import Forbidden, Invalid, Refusal
 from audit.transactions import service
-from checkpoints.content.masking.masker import holds_card_data
+from checkpoints.content.masking.card_flag import holds_card_data
 from checkpoints.events import Event
 from checkpoints.gate.queries.ledger import Attempts, Precedents
 from checkpoints.gate.queries.recovery_gap import RecoveryGap
@@ -148,7 +148,7 @@ def _bind(known: Precedents, action: Attempts, actor: Caller) -> Attempts:
 
 def _doubt(known: Precedents, action: Attempts | None) -> Action.Ground | None:
     """Why a new attempt needs a person whatever the policy says. `action` is None if it is new."""
-    if known.run.reviews.standing_rejections().filter(action__name=known.asked.name).exists():
+    if known.run.reviews.rejections_in_force().filter(action__name=known.asked.name).exists():
         return Ground.REJECTED_BEFORE
     if known.contradicted().exists():
         return Ground.DISPUTED

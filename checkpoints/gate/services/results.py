@@ -7,7 +7,7 @@ from django.utils import timezone
 from audit.columns import columns
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
-from checkpoints.content.masking.masker import holds_card_data
+from checkpoints.content.masking.card_flag import holds_card_data
 from checkpoints.events import Event
 from checkpoints.gate.queries.ledger import Precedents
 from checkpoints.gate.queries.outcome_reports import (

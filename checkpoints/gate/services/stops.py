@@ -2,7 +2,7 @@ from audit.actors import Actor
 from audit.recording import record
 from audit.refusals import Refusal
 from audit.transactions import service
-from checkpoints.content.masking.masker import find_secrets
+from checkpoints.content.masking.secret_search import find_secrets
 from checkpoints.events import Event
 from checkpoints.gate.services.reviews import void_open_reviews
 from checkpoints.models import Run

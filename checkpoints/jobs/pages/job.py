@@ -18,7 +18,7 @@ from checkpoints.jobs.services.jobs import (
 )
 from checkpoints.visibility.lookups import find_job
 from checkpoints.web.pages.paging import wants_csv
-from checkpoints.web.pages.parts import is_swap
+from checkpoints.web.pages.parts import is_htmx
 from tenants.access import may, require
 from tenants.pages.current import signed_in, switch_to
 from tenants.pages.forms import PageForm
@@ -74,7 +74,7 @@ def job_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
 def job_progress(request: HttpRequest, job_id: UUID) -> HttpResponse:
     """Polled while the job is under way. When it has ended, the page loads its report."""
     job = find_job(signed_in(request), job_id)
-    if not is_swap(request):
+    if not is_htmx(request):
         return redirect(job)
     if not job.is_active:
         return HttpResponseClientRefresh()

@@ -16,7 +16,9 @@ from audit.recording import record
 from audit.refusals import Invalid
 from audit.statements import inserting, prepared, updating, write
 from audit.transactions import service
-from checkpoints.content.masking.masker import Masker, holds_card_data, secrets_in
+from checkpoints.content.masking.card_flag import holds_card_data
+from checkpoints.content.masking.masker import Masker
+from checkpoints.content.masking.secret_search import secrets_in
 from checkpoints.content.parsing.graph_states import GraphState, History, Write, pauses, read_task
 from checkpoints.content.parsing.values import dump, load
 from checkpoints.events import Event
@@ -28,7 +30,7 @@ from checkpoints.langgraph.services.abandoned_reviews import (
 )
 from checkpoints.models import Checkpoint, Run, TaskWrites
 from checkpoints.models.checkpoint import Lineage
-from checkpoints.runs.queries.graph_history import channel_histories, checkpoints_with_framework_ids
+from checkpoints.runs.queries.graph_history import by_framework_ids, channel_histories
 from checkpoints.runs.services import json_limits
 from checkpoints.runs.services.guards import (
     refuse_if_stopped,
@@ -206,7 +208,7 @@ def _saved_or_superseded(
     run_id: UUID, namespace: str, own_id: str, *built_on: str
 ) -> QuerySet[Checkpoint]:
     telling = Q(framework_id=own_id) | Q(superseded_by__isnull=False)
-    rows = checkpoints_with_framework_ids(run_id, [own_id, *built_on])
+    rows = by_framework_ids(run_id, [own_id, *built_on])
     return rows.filter(telling, namespace=namespace)
 
 

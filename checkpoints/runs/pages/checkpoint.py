@@ -29,7 +29,7 @@ from checkpoints.runs.services.notes import add_note
 from checkpoints.runs.services.viewing import view_checkpoint, view_comparison
 from checkpoints.visibility.lookups import checkpoints_for, find_checkpoint
 from checkpoints.visibility.masking import secrets_of
-from checkpoints.web.pages.parts import is_swap, part_or_404, requested_part, trail
+from checkpoints.web.pages.parts import is_htmx, part_or_404, requested_part, trail
 from tenants.access import Right
 from tenants.pages.current import posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm
@@ -96,7 +96,7 @@ def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
             else document(shown, *part, reveal=True)
         )
     context: dict[str, Any] = {"node": node, "more_url": address + "?view=raw" * is_raw}
-    if is_swap(request):
+    if is_htmx(request):
         return render(request, "content/node.html", context)
 
     around = steps_around(checkpoint)

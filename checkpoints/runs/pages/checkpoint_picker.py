@@ -19,7 +19,7 @@ from checkpoints.runs.services.viewing import view_run
 from checkpoints.visibility.lookups import checkpoints_for, find_checkpoint
 from checkpoints.visibility.masking import masked
 from checkpoints.web.pages.opening import open_run
-from checkpoints.web.pages.parts import is_swap, whole_number
+from checkpoints.web.pages.parts import is_htmx, whole_number
 from tenants.pages.current import signed_in
 
 _PAGE = 50
@@ -36,7 +36,7 @@ def rollback_url(target: Checkpoint) -> str:
 
 
 def named_checkpoint(request: HttpRequest, name: str, tenant_id: UUID) -> Checkpoint | None:
-    """The checkpoint that the address or the form names in `name`, if it does."""
+    """The checkpoint whose id is in the GET or POST parameter `name`, if one is given."""
     typed = (request.GET.get(name) or request.POST.get(name, "")).strip()
     if not typed:
         return None
@@ -103,7 +103,7 @@ def steps_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         [exact] if exact else search_steps(run, typed, whole_number(request, "below"), _PAGE + 1)
     )
     picker = Picker(purpose, run, found[:_PAGE], other=other)
-    if is_swap(request):
+    if is_htmx(request):
         return render(request, "runs/checkpoint_choices.html", {"picker": picker})
     if exact:
         return redirect(picker.address(exact))

@@ -19,7 +19,7 @@ from checkpoints.runs.queries.steps import comparison_url, other_branches, steps
 from checkpoints.runs.services.viewing import view_comparison
 from checkpoints.visibility.lookups import find_checkpoint
 from checkpoints.visibility.masking import secrets_of
-from checkpoints.web.pages.parts import is_swap, part_or_404, requested_part, whole_number
+from checkpoints.web.pages.parts import is_htmx, part_or_404, requested_part, whole_number
 from tenants.pages.current import signed_in, switch_to
 
 
@@ -68,7 +68,7 @@ def compare_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
         "with_query": with_query,
         "more_url": f"{with_query}view=raw" if is_raw else address,
     }
-    if is_swap(request):
+    if is_htmx(request):
         return render(request, f"states/{'sentences' if words_from else 'rows'}.html", context)
     run, first, mask = checkpoint.run, base or checkpoint, comparison.mask_text
     context |= {

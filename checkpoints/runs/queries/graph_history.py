@@ -20,7 +20,7 @@ from checkpoints.runs.storage.writes import read_writes
 _ANCESTORS_AT_ONCE = 128
 
 
-def checkpoints_with_framework_ids(run_id: UUID, ids: Collection[str]) -> QuerySet[Checkpoint]:
+def by_framework_ids(run_id: UUID, ids: Collection[str]) -> QuerySet[Checkpoint]:
     # `framework_id__gt` repeats the partial index's condition, so that the database uses it.
     return Checkpoint.objects.filter(run_id=run_id, framework_id__gt="", framework_id__in=ids)
 
@@ -40,7 +40,7 @@ def writes_of(run: Run, checkpoints: Sequence[Checkpoint]) -> dict[UUID, list[Wr
     for row, content in read_writes(run, run.task_writes.filter(framework_id__in=ids)):
         stored[row.namespace, row.framework_id].append((row, content))
     # An id can be used again after it was deleted, and then starts without the old writes.
-    deleted = checkpoints_with_framework_ids(run.id, ids).filter(hidden_by__isnull=False)
+    deleted = by_framework_ids(run.id, ids).filter(hidden_by__isnull=False)
     deletions = defaultdict(list)
     for namespace, name, entry_id in deleted.values_list("namespace", "framework_id", "hidden_by"):
         deletions[namespace, name].append(entry_id or 0)

@@ -11,7 +11,8 @@ from audit.actors import Actor
 from audit.recording import record
 from audit.statements import inserting, updating, write
 from audit.transactions import service
-from checkpoints.content.masking.masker import holds_card_data, mask_text
+from checkpoints.content.masking.card_flag import holds_card_data
+from checkpoints.content.masking.masker import mask_text
 from checkpoints.content.parsing.tags import tag_values
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run, RunTag

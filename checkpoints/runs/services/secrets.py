@@ -15,7 +15,8 @@ from audit.actors import SYSTEM
 from audit.content import take_written
 from audit.keys.encryption import Damaged
 from audit.recording import record
-from checkpoints.content.masking.masker import TOO_MANY, find_secrets, secrets_in
+from checkpoints.content.masking.masker import TOO_MANY
+from checkpoints.content.masking.secret_search import find_secrets, secrets_in
 from checkpoints.content.parsing.graph_states import Write
 from checkpoints.content.parsing.langgraph_values import Unpacker
 from checkpoints.content.parsing.values import Value

@@ -17,7 +17,8 @@ from audit.database import rewrite_tables
 from audit.keys.encryption import Damaged
 from audit.references import ReferenceField, TermField
 from audit.transactions import service
-from checkpoints.content.masking.masker import TOO_MANY, find_secrets, secrets_in
+from checkpoints.content.masking.masker import TOO_MANY
+from checkpoints.content.masking.secret_search import find_secrets, secrets_in
 from checkpoints.content.parsing.graph_states import GraphState, read_task
 from checkpoints.models import Decision, Run
 from checkpoints.runs.services.indexing import index_words

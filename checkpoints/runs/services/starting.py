@@ -7,7 +7,7 @@ from django.utils.module_loading import import_string
 
 from audit.columns import columns
 from audit.recording import open_stream, record
-from checkpoints.content.masking.masker import find_secrets
+from checkpoints.content.masking.secret_search import find_secrets
 from checkpoints.events import Event
 from checkpoints.models import Run
 from checkpoints.runs.queries.lost_runs import lost_run_id

@@ -21,7 +21,7 @@ _MOST_SUGGESTIONS = 150
 
 def listed_runs(person: Person, tenant: Tenant) -> QuerySet[Run]:
     """The tenant's runs that the person may see, annotated with what the list shows."""
-    runs = Run.objects.visible_to(person).filter(tenant=tenant).with_standing()
+    runs = Run.objects.visible_to(person).filter(tenant=tenant).with_status_flags()
     last_step = Checkpoint.objects.filter(id=OuterRef("head")).values("label")
     runs = runs.annotate(last_step=Subquery(last_step))
     runs = runs.select_related("agent", "stream", "origin__stream")

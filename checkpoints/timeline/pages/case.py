@@ -21,7 +21,7 @@ from checkpoints.visibility.lookups import find_run, runs_for
 from checkpoints.visibility.masking import wording_of
 from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.paging import wants_csv
-from checkpoints.web.pages.parts import is_swap, whole_number
+from checkpoints.web.pages.parts import is_htmx, whole_number
 from tenants.pages.current import signed_in
 
 # Each run on the page costs a summary and an audit entry, so pages are short.
@@ -54,7 +54,7 @@ def case_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
             raise Invalid.field("format", f"This has over {size} runs. Download them run by run.")
         return timeline_download(request, runs)
     context |= {"across_runs": True, **timeline_context(request, runs)}
-    if is_swap(request):
+    if is_htmx(request):
         return render(request, "timeline/rows.html", context)
     whole = is_whole(request)
     context |= {

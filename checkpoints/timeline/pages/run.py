@@ -15,7 +15,7 @@ from checkpoints.timeline.queries.summary import summary_of
 from checkpoints.visibility.masking import wording_of
 from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.paging import wants_csv
-from checkpoints.web.pages.parts import is_swap
+from checkpoints.web.pages.parts import is_htmx
 
 
 @require_safe
@@ -26,7 +26,7 @@ def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         return timeline_download(request, [run])
     revealed = is_revealed(request, run, "the run's timeline", run.id)
     context = {"run": run, **timeline_context(request, [run], [run.id] if revealed else [])}
-    if is_swap(request):
+    if is_htmx(request):
         return render(request, "timeline/rows.html", context)
     wording = wording_of([run], reveal=revealed, in_full=is_whole(request))
     context |= {

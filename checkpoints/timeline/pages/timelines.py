@@ -14,7 +14,7 @@ from checkpoints.timeline.folding import SHORT, RowRange
 from checkpoints.timeline.queries.rows import Row
 from checkpoints.timeline.queries.timeline import STATE_BYTES, VIEWS, timeline_of
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response, csv_time
-from checkpoints.web.pages.parts import is_swap, whole_number
+from checkpoints.web.pages.parts import is_htmx, whole_number
 
 _ROWS_IN_A_REPORT = 2_000
 _COLUMNS = ("Time", "Agent", "Run", "Checkpoint", "What", "By", "Marks", "Details")
@@ -38,7 +38,7 @@ def timeline_context(
         view=_view(request),
         row_range=RowRange(first or 1, last or sys.maxsize) if whole or first else None,
         most=_ROWS_IN_A_REPORT if whole else SHORT,
-        alone=is_swap(request),
+        alone=is_htmx(request),
         in_full=whole,
         revealed=revealed,
         state_bytes=STATE_BYTES * (25 if whole else 1),

@@ -44,7 +44,7 @@ class Budget:
 def step_rows(
     run: Run,
     ids: list[UUID],
-    decision_changes: list[DecisionChange],
+    decisions: list[DecisionChange],
     wording: Wording,
     budget: Budget,
 ) -> dict[UUID, Row]:
@@ -53,7 +53,7 @@ def step_rows(
     steps = list(wanted.annotate(base_seq=Subquery(earlier.order_by("-seq").values("seq")[:1])))
     bases = run.checkpoints.filter(seq__in=[step.base_seq for step in steps])
     before = {seq: (id_, size) for seq, id_, size in bases.values_list("seq", "id", "size")}
-    change_at = {change.after.seq: change for change in decision_changes}
+    change_at = {change.after.seq: change for change in decisions}
 
     rows: dict[int, Row] = {}
     compared: dict[int, int | None] = {}

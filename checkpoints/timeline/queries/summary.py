@@ -33,7 +33,7 @@ class Summary:
 
 
 def summary_of(run: Run, wording: Wording) -> Summary:
-    """The run needs `with_standing`."""
+    """The run needs `with_status_flags`."""
     headline, *sequel = [*_status_lines(run, wording), *_done_action_lines(run, wording)]
     tags: dict[str, list[str]] = {"source": [], "rule": [], "decision": []}
     for name, text in run.tags.filter(name__in=tags).order_by("id").values_list("name", "value"):

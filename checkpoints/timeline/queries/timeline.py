@@ -68,13 +68,13 @@ def timeline_of(
     it, pass `RowRange(1, sys.maxsize)`, `in_full` and as many `state_bytes` as there is time for.
     """
     spine = list(_entries(runs, view).order_by("id").values_list("id", "event"))
-    decision_changes = {run.id: decision_changes_of(run) for run in runs}
+    decisions = {run.id: decision_changes_of(run) for run in runs}
     within = RowRange(1, len(spine))
     if row_range:
         row_range = RowRange(max(row_range.first, 1), min(row_range.last, len(spine)))
         shown, within = list(row_range.positions[:most]), row_range if alone else within
     else:
-        notable = {change.after.entry_id for each in decision_changes.values() for change in each}
+        notable = {change.after.entry_id for each in decisions.values() for change in each}
         notable.update(_reviewed_claims(runs))
         shown = initial_positions(
             [_NOTABLE if id_ in notable else _ROUTINE.get(event, _NOTABLE) for id_, event in spine]
@@ -85,7 +85,7 @@ def timeline_of(
     for run in reversed(runs):
         own = [entry for entry in entries.values() if entry.stream_id == run.stream_id]
         wording = wording_of([run], reveal=run.id in revealed, in_full=in_full)
-        rows.update(_rows(run, own, decision_changes[run.id], wording, budget))
+        rows.update(_rows(run, own, decisions[run.id], wording, budget))
 
     laid_out: list[Row | Fold] = []
     for place in with_gaps(shown, within):
@@ -125,14 +125,14 @@ def _reviewed_claims(runs: Sequence[Run]) -> Collection[int]:
 def _rows(
     run: Run,
     entries: list[Entry],
-    decision_changes: list[DecisionChange],
+    decisions: list[DecisionChange],
     wording: Wording,
     budget: Budget,
 ) -> Iterator[tuple[int, Row]]:
     def ids(events: Collection[str]) -> list[UUID]:
         return [each.subject_id for each in entries if each.subject_id and each.event in events]
 
-    steps = step_rows(run, ids(_STEPS), decision_changes, wording, budget)
+    steps = step_rows(run, ids(_STEPS), decisions, wording, budget)
     actions = ledger_of(run).in_bulk(ids(_ACTIONS))
     subjects = subjects_of(run, [entry for entry in entries if entry.event in _EVENTS])
     resumes = run.stream.entries.filter(event=Event.RUN_RESUMED)

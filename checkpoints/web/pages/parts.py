@@ -32,7 +32,7 @@ def whole_number(request: HttpRequest, name: str) -> int | None:
     return int(typed) if typed else None
 
 
-def is_swap(request: HttpRequest) -> bool:
+def is_htmx(request: HttpRequest) -> bool:
     return "HX-Request" in request.headers
 
 
