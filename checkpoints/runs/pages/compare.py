@@ -69,7 +69,7 @@ def compare_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
         "more_url": f"{with_query}view=raw" if is_raw else address,
     }
     if is_htmx(request):
-        return render(request, f"states/{'sentences' if words_from else 'rows'}.html", context)
+        return render(request, f"content/{'sentences' if words_from else 'rows'}.html", context)
     run, first, mask = checkpoint.run, base or checkpoint, comparison.mask_text
     context |= {
         "run": run,
