@@ -17,7 +17,6 @@ from tenants.templatetags.times import duration
 
 Subject = Action | Review | Rollback | Run | None
 
-_IN_TITLES = ("seq", "people", "name", "value", "about", "node")
 _QUOTED = ("summary", "question", "prompt", "answer", "text", "reason", "error")
 _NOBODY_DID = (
     *(Event.ACTION_VOIDED, Event.ACTION_REPLAYED),
@@ -55,7 +54,8 @@ def event_row(entry: Entry, subject: Subject, run: Run, wording: Wording) -> Row
     if isinstance(action, Action):
         wording = wording_for(action, wording)
     event = Event(entry.event)
-    facts = {name: wording.text(_text(content[name])) for name in _IN_TITLES if name in content}
+    named = [name for name in content if f"{{{name}}}" in event.label]
+    facts = {name: wording.text(_text(content[name])) for name in named}
     row = Row(event.heading(facts), event.icon, event.tone)
     row.by = "" if event in _NOBODY_DID else wording.text(entry.actor_name)
     row.lines = _words(content, wording)
