@@ -42,11 +42,7 @@ class Budget:
 
 
 def step_rows(
-    run: Run,
-    ids: list[UUID],
-    decisions: list[DecisionChange],
-    wording: Wording,
-    budget: Budget,
+    run: Run, ids: list[UUID], decisions: list[DecisionChange], wording: Wording, budget: Budget
 ) -> dict[UUID, Row]:
     earlier = run.checkpoints.filter(seq__lt=OuterRef("seq"), namespace=OuterRef("namespace"))
     wanted = Checkpoint.objects.filter(id__in=ids).defer("encrypted_plan").order_by("-seq")
