@@ -14,7 +14,7 @@ from tenants.services.tenants import create_tenant
 from tests import cast
 from tests.cast import REFUND_RULES
 
-pytest_plugins = ["tests.processes", "tests.browser", "tests.skips"]
+pytest_plugins = ["tests.processes", "tests.browser", "tests.selection"]
 
 
 def pytest_collection_finish():

@@ -60,11 +60,12 @@ print(json.dumps(keys))
 
 def wait_until(condition, what="the condition", seconds=PATIENCE_SECONDS):
     """Return the first true value of `condition()`, or fail the test."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - started) > seconds:
             pytest.fail(f"Waited {seconds} s in vain for {what}.")
-        time.sleep(0.05)
+        # Asking often would take the processor from whatever is being waited for.
+        time.sleep(min(0.02 + waited / 10, 0.25))
     return value
 
 
