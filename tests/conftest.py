@@ -1,9 +1,11 @@
 import gc
 import os
+import shutil
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from audit.actors import COMMAND_LINE
@@ -13,6 +15,7 @@ from tenants import anonymous_refusals
 from tenants.services.tenants import create_tenant
 from tests import cast
 from tests.cast import REFUND_RULES
+from tests.migrated import postgres_template, sqlite_template
 
 pytest_plugins = ["tests.processes", "tests.browser", "tests.selection"]
 
@@ -21,6 +24,21 @@ def pytest_collection_finish():
     # The frameworks that tests import make a heap that is slow to search for garbage.
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(django_db_modify_db_settings):
+    test_settings = connection.settings_dict["TEST"]
+    if connection.vendor == "sqlite":
+        shutil.copy(sqlite_template(), test_settings["NAME"])
+    else:
+        test_settings["TEMPLATE"] = postgres_template()
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Django would otherwise delete the copied file first. It goes with the data folder."""
+    return connection.vendor == "sqlite"
 
 
 @pytest.fixture(autouse=True)

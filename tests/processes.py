@@ -4,7 +4,6 @@ With DATABASE_URL set, each server gets a new PostgreSQL database. With CELERY_B
 uses that Redis, under a prefix of its own.
 """
 
-import atexit
 import fcntl
 import json
 import os
@@ -14,13 +13,10 @@ import socket
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import time
 import uuid
 from contextlib import closing, contextmanager, suppress
-from functools import cache
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import httpx
 import psutil
@@ -28,12 +24,19 @@ import psycopg
 import pytest
 import redis
 
+from tests.migrated import (
+    SQLITE_FILE,
+    administer,
+    plain_environment,
+    postgres_template,
+    postgres_url,
+    sqlite_template,
+)
 from waypost.startup import redis_prefix
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "correct horse battery staple"
 PATIENCE_SECONDS = 90
-SQLITE_FILE = "waypost.sqlite3"
 # A word on each child's command line.
 CHILDREN = {"web": "granian", "worker": "worker", "beat": "beat", "demo": "waypost.demo.agent"}
 
@@ -106,9 +109,7 @@ class Server:
         # Migrating takes seconds, so by default an empty database is copied from a template.
         self.migrates_itself = False
         self.environment = {
-            **{k: v for k, v in os.environ.items() if not k.startswith(("WAYPOST_", "DJANGO_"))},
-            "PYTHONDONTWRITEBYTECODE": "",
-            "PYTHONPATH": str(ROOT),
+            **plain_environment(),
             "WAYPOST_DATA_DIR": str(self.data_dir),
             "WAYPOST_URL": self.url,
         }
@@ -119,9 +120,8 @@ class Server:
         self._database = f"waypost_test_{uuid.uuid4().hex}"
         self._database_url = None
         if self._postgres:
-            self._administer(f"CREATE DATABASE {self._database}")
-            url = urlsplit(self._postgres)._replace(path=f"/{self._database}")
-            self.environment["DATABASE_URL"] = self._database_url = url.geturl()
+            administer(f"CREATE DATABASE {self._database}")
+            self.environment["DATABASE_URL"] = self._database_url = postgres_url(self._database)
 
     def _copy_template_if_empty(self):
         """A database or a data folder that the test has chosen is left alone."""
@@ -130,11 +130,11 @@ class Server:
         url = self.environment.get("DATABASE_URL")
         if not url and not (self.data_dir / SQLITE_FILE).exists():
             self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            shutil.copy(_template(on_postgres=False).data_dir / SQLITE_FILE, self.data_dir)
+            shutil.copy(sqlite_template(), self.data_dir / SQLITE_FILE)
         elif url and url == self._database_url and not self._has_tables():
-            template = _template(on_postgres=True)._database
-            self._administer(f"DROP DATABASE {self._database}")
-            self._administer(f"CREATE DATABASE {self._database} TEMPLATE {template}")
+            template = postgres_template()
+            administer(f"DROP DATABASE {self._database}")
+            administer(f"CREATE DATABASE {self._database} TEMPLATE {template}")
 
     def _has_tables(self):
         with psycopg.connect(self._database_url) as database:
@@ -189,7 +189,7 @@ class Server:
         self.kill()
         if self._postgres:
             self._clear_redis()
-            self._administer(f"DROP DATABASE {self._database} WITH (FORCE)")
+            administer(f"DROP DATABASE {self._database} WITH (FORCE)")
         shutil.rmtree(self.data_dir, ignore_errors=True)
 
     def _clear_redis(self):
@@ -203,10 +203,6 @@ class Server:
             for [name] in database.execute("SELECT name FROM audit_installation"):
                 for key in store.scan_iter(f"{redis_prefix(name)}:*"):
                     store.delete(key)
-
-    def _administer(self, statement):
-        with psycopg.connect(self._postgres, autocommit=True) as connection:
-            connection.execute(statement)
 
     # One child: "web", "worker", "beat" or "demo"
 
@@ -297,8 +293,13 @@ class Server:
     def client(self, key=None):
         """An httpx client, as nobody or with an agent's key."""
         headers = {"Authorization": f"Bearer {key}"} if key else {}
+        # The server speaks plain HTTP, so loading the certificates would only take time.
         client = httpx.Client(
-            base_url=self.url, headers=headers, timeout=PATIENCE_SECONDS, trust_env=False
+            base_url=self.url,
+            headers=headers,
+            timeout=PATIENCE_SECONDS,
+            trust_env=False,
+            verify=False,
         )
         self._clients.append(client)
         return client
@@ -313,16 +314,6 @@ class Server:
         # Signing in changes the token.
         client.headers["X-CSRFToken"] = client.cookies["csrftoken"]
         return client
-
-
-@cache
-def _template(*, on_postgres):
-    """It has the tables and no installation, so each copy makes a name and keys of its own."""
-    server = Server(Path(tempfile.mkdtemp(prefix="waypost-template-")))
-    atexit.register(shutil.rmtree, server.folder)
-    atexit.register(server.close)
-    server.run("migrate", **({} if on_postgres else {"DATABASE_URL": ""}))
-    return server
 
 
 @pytest.fixture

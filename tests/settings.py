@@ -20,6 +20,8 @@ DATABASES["default"]["TEST"] = {
 if _is_sqlite:
     # Nothing here outlives the process. Real servers keep the real setting.
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+# Otherwise each test client would first list every static file.
+WHITENOISE_AUTOREFRESH = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Tests that travel in time keep their people signed in.
 IDLE_MINUTES = 10**9

@@ -9,7 +9,8 @@ class Crash(BaseException):
 
 class Line(httpx.HTTPTransport):
     def __init__(self):
-        super().__init__()
+        # Nothing here uses TLS, and loading the certificates would slow every test.
+        super().__init__(verify=False)
         self.requests = []
         self._faults = []
 

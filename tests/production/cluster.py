@@ -16,6 +16,7 @@ import httpx
 import psutil
 import psycopg
 
+from tests.migrated import administer
 from tests.operations.scraping import TOKEN
 from tests.processes import PATIENCE_SECONDS, ROOT, Server, free_port, kill, wait_until
 
@@ -28,7 +29,7 @@ class Balancer(httpx.HTTPTransport):
     """Sends each request to the next of the ports."""
 
     def __init__(self, ports):
-        super().__init__()
+        super().__init__(verify=False)
         self._ports = cycle(ports)
 
     def handle_request(self, request):
@@ -117,8 +118,8 @@ class Cluster(Server):
 
     def close(self):
         super().close()
-        self._administer(f"DROP DATABASE IF EXISTS {self._name} WITH (FORCE)")
-        self._administer(f"DROP ROLE IF EXISTS {self._name}_app, {self._name}_owner")
+        administer(f"DROP DATABASE IF EXISTS {self._name} WITH (FORCE)")
+        administer(f"DROP ROLE IF EXISTS {self._name}_app, {self._name}_owner")
 
     def balancer(self, on=WEB):
         return Balancer([self.ports[name] for name in on])
