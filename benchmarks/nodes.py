@@ -17,7 +17,7 @@ import psutil
 import psycopg
 import redis
 
-PATIENCE_SECONDS = 400
+TIMEOUT_SECONDS = 400
 
 
 class Stuck(Exception):
@@ -25,10 +25,10 @@ class Stuck(Exception):
 
 
 def wait_until(condition: Callable[[], object], what: str, pause: float = 0.2) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         if time.monotonic() > deadline:
-            raise Stuck(f"Waited {PATIENCE_SECONDS} s in vain for {what}.")
+            raise Stuck(f"Waited {TIMEOUT_SECONDS} s in vain for {what}.")
         time.sleep(pause)
 
 

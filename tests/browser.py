@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from tests.processes import PASSWORD
 
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-PATIENCE_MILLISECONDS = 30_000
+TIMEOUT_MILLISECONDS = 30_000
 
 _EVERY_RULE = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
 # What another colour scheme or another width can change.
@@ -27,7 +27,7 @@ _VIOLATIONS = """async (runOnly) => {
   return found.violations.map(({ id, nodes: [at] }) => `${id}: ${at.html} ${at.failureSummary}`);
 }"""
 
-expect.set_options(timeout=PATIENCE_MILLISECONDS)
+expect.set_options(timeout=TIMEOUT_MILLISECONDS)
 
 
 def pytest_configure():

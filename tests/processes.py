@@ -36,7 +36,7 @@ from waypost.startup import redis_prefix
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "correct horse battery staple"
-PATIENCE_SECONDS = 90
+TIMEOUT_SECONDS = 90
 # A word on each child's command line.
 CHILDREN = {"web": "granian", "worker": "worker", "beat": "beat", "demo": "waypost.demo.agent"}
 
@@ -61,7 +61,7 @@ print(json.dumps(keys))
 """
 
 
-def wait_until(condition, what="the condition", seconds=PATIENCE_SECONDS):
+def wait_until(condition, what="the condition", seconds=TIMEOUT_SECONDS):
     """Return the first true value of `condition()`, or fail the test."""
     started = time.monotonic()
     while not (value := condition()):
@@ -171,7 +171,7 @@ class Server:
     def stop(self, number=signal.SIGTERM):
         """Signal the supervisor alone, and return its exit status."""
         self.process.send_signal(number)
-        return self.process.wait(PATIENCE_SECONDS)
+        return self.process.wait(TIMEOUT_SECONDS)
 
     def kill(self):
         """SIGKILL the supervisor and everything under it. `start()` brings it back."""
@@ -270,7 +270,7 @@ class Server:
             input=stdin,
             capture_output=True,
             text=True,
-            timeout=PATIENCE_SECONDS,
+            timeout=TIMEOUT_SECONDS,
         )
         assert not (check and done.returncode), done.stderr
         return done
@@ -297,7 +297,7 @@ class Server:
         client = httpx.Client(
             base_url=self.url,
             headers=headers,
-            timeout=PATIENCE_SECONDS,
+            timeout=TIMEOUT_SECONDS,
             trust_env=False,
             verify=False,
         )

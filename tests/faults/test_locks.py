@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from audit.database import end_stalled_sessions
 from checkpoints.runs.services.saving import save_checkpoint
 from tenants.services.agents import authenticate_key
-from tests.processes import PATIENCE_SECONDS, wait_until
+from tests.processes import TIMEOUT_SECONDS, wait_until
 
 pytestmark = [pytest.mark.production, pytest.mark.usefixtures("transactional_db")]
 
@@ -33,8 +33,8 @@ def test_a_save_that_holds_its_locks_delays_only_its_own_run(agent, run):
             same_run = pool.submit(save, run.name)
             wait_until(someone_waits_for_a_lock_of_ours)
 
-            assert pool.submit(save, other.name).result(PATIENCE_SECONDS).seq == 2
-            assert pool.submit(save, "new").result(PATIENCE_SECONDS).seq == 1
+            assert pool.submit(save, other.name).result(TIMEOUT_SECONDS).seq == 2
+            assert pool.submit(save, "new").result(TIMEOUT_SECONDS).seq == 1
             assert not same_run.done()
         assert same_run.result().seq == 3
 

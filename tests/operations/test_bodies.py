@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.cast import Reply
-from tests.processes import PASSWORD, PATIENCE_SECONDS
+from tests.processes import PASSWORD, TIMEOUT_SECONDS
 
 SAVE = "/api/v1/checkpoints"
 LIMIT = 18 * 1024 * 1024
@@ -28,7 +28,7 @@ def in_pieces(body, size=7):
 
 def send_and_hang_up(server, path, headers, body):
     lines = [f"POST {path} HTTP/1.1", "Host: localhost", *map(": ".join, headers.items())]
-    with socket.create_connection(("127.0.0.1", server.port), PATIENCE_SECONDS) as line:
+    with socket.create_connection(("127.0.0.1", server.port), TIMEOUT_SECONDS) as line:
         line.sendall("\r\n".join([*lines, "", ""]).encode() + body)
         line.shutdown(socket.SHUT_WR)
         with closing(HTTPResponse(line)) as answer:
@@ -54,7 +54,7 @@ def test_a_body_over_http_2_without_a_length_is_saved(shared_server, key):
         [*curl, "-X", "POST", "-H", f"Authorization: Bearer {key}", shared_server.url + SAVE],
         input=json.dumps({"user_id": "streamed", "state": state}).encode(),
         capture_output=True,
-        timeout=PATIENCE_SECONDS,
+        timeout=TIMEOUT_SECONDS,
     )
 
     saved = json.loads(done.stdout)["checkpoint_id"]

@@ -18,7 +18,7 @@ import psycopg
 
 from tests.migrated import administer
 from tests.operations.scraping import TOKEN
-from tests.processes import PATIENCE_SECONDS, ROOT, Server, free_port, kill, wait_until
+from tests.processes import ROOT, TIMEOUT_SECONDS, Server, free_port, kill, wait_until
 
 WEB = ("web-1", "web-2")
 WORKERS = ("worker-1", "worker-2")
@@ -129,7 +129,7 @@ class Cluster(Server):
         client = httpx.Client(
             base_url=self.url,
             headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=PATIENCE_SECONDS,
+            timeout=TIMEOUT_SECONDS,
             transport=self.balancer(on),
         )
         self._clients.append(client)

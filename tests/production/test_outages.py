@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from tests.operations.scraping import Scrape
-from tests.processes import PATIENCE_SECONDS, wait_until
+from tests.processes import TIMEOUT_SECONDS, wait_until
 from tests.production.cluster import WORKERS
 
 pytestmark = pytest.mark.production
@@ -36,7 +36,7 @@ def test_agents_save_while_redis_is_down_and_each_part_shows_as_it_returns(clust
 
     for name in ("beat", "worker-1"):
         cluster.nodes[name].terminate()
-        assert cluster.nodes[name].wait(PATIENCE_SECONDS) == 0
+        assert cluster.nodes[name].wait(TIMEOUT_SECONDS) == 0
     lines = [json.loads(line) for line in cluster.log.splitlines() if line.startswith("{")]
     assert any("until Redis is back" in line["message"] for line in lines)
 
@@ -48,7 +48,7 @@ def test_a_request_in_flight_completes_when_its_node_is_told_to_stop(cluster):
         f"Content-Length: {len(body)}\r\nExpect: 100-continue\r\n\r\n"
     )
     with (
-        socket.create_connection(("127.0.0.1", cluster.ports["web-2"]), PATIENCE_SECONDS) as line,
+        socket.create_connection(("127.0.0.1", cluster.ports["web-2"]), TIMEOUT_SECONDS) as line,
         line.makefile("rb") as answer,
     ):
         line.sendall(head.encode())
@@ -60,6 +60,6 @@ def test_a_request_in_flight_completes_when_its_node_is_told_to_stop(cluster):
         line.sendall(body)
 
         assert b" 201 " in answer.readline()
-    assert cluster.nodes["web-2"].wait(PATIENCE_SECONDS) == 0
+    assert cluster.nodes["web-2"].wait(TIMEOUT_SECONDS) == 0
     runs = cluster.client(key, on=["web-1"]).get("/api/v1/runs").json()["results"]
     assert "in flight" in [run["user_id"] for run in runs]

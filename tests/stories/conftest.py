@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.client.officers import Officers
-from tests.processes import PATIENCE_SECONDS, ROOT
+from tests.processes import ROOT, TIMEOUT_SECONDS
 
 EXAMPLE = ROOT / "examples/card_fraud.py"
 PEOPLE = {"reviewer-1": ["reviewer"], "reviewer-2": ["reviewer"], "admin-1": ["admin"]}
@@ -37,7 +37,7 @@ class Example:
     def run(self, *arguments):
         command = [sys.executable, EXAMPLE, *arguments]
         said = subprocess.check_output(
-            command, env=self._environment, text=True, timeout=PATIENCE_SECONDS
+            command, env=self._environment, text=True, timeout=TIMEOUT_SECONDS
         )
         self._note(said.splitlines())
         return said

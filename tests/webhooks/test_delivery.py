@@ -17,7 +17,7 @@ from tenants import tasks
 from tenants.models import Delivery, Webhook
 from tenants.services import outbox
 from tenants.services.webhooks import encrypt_stored_tokens
-from tests.processes import PATIENCE_SECONDS, ROOT, free_port, wait_until
+from tests.processes import ROOT, TIMEOUT_SECONDS, free_port, wait_until
 from tests.records.story import damage
 from tests.webhooks.conftest import add, send, types
 
@@ -234,9 +234,9 @@ def test_slow_receivers_hold_two_workers_and_no_lock(
         finally:
             connection.close()
 
-    settings.WEBHOOK_TIMEOUT_SECONDS = PATIENCE_SECONDS
+    settings.WEBHOOK_TIMEOUT_SECONDS = TIMEOUT_SECONDS
     answer = threading.Event()
-    receiver.meanwhile = lambda _: answer.wait(PATIENCE_SECONDS)
+    receiver.meanwhile = lambda _: answer.wait(TIMEOUT_SECONDS)
     hooks = [add(admin.client, f"{receiver.url}/{number}") for number in range(3)]
     agent.claim(run, "refund").expect(202)
     with ThreadPoolExecutor(4) as workers:
@@ -278,7 +278,7 @@ def test_a_killed_worker_and_a_lost_broker_lose_nothing(unstarted_server, receiv
     claim = {"lease": resumed["lease"], "key": "refund", "name": "refund", "params": {}}
     with server.paused("worker"):
         answer = agent.post(f"/api/v1/runs/{resumed['run']['run_id']}/actions", json=claim)
-    assert killed.wait(PATIENCE_SECONDS)
+    assert killed.wait(TIMEOUT_SECONDS)
     # The embedded broker goes too. No message in any broker says what to send.
     for file in server.data_dir.glob("broker.sqlite3*"):
         file.unlink()
