@@ -283,6 +283,8 @@ WEBHOOK_LOG_DAYS = env.number("WAYPOST_WEBHOOK_LOG_DAYS", 30)
 AUTH_USER_MODEL = "tenants.Person"
 AUTHENTICATION_BACKENDS = [
     "allauth.account.auth_backends.AuthenticationBackend",
+    # Before guardian's, so that it can refuse what guardian alone would allow.
+    "checkpoints.visibility.permissions.AccessRulesBackend",
     "guardian.backends.ObjectPermissionBackend",
 ]
 AUTH_PASSWORD_VALIDATORS = [
