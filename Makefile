@@ -8,9 +8,10 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
 PACKAGES := --editable '.[dev]' --editable ./client
+PYTEST := $(BIN)/pytest --numprocesses=logical --maxprocesses=8
 NEW_VENV = $(or $(PYTHON),$(error Waypost needs Python 3.11 or newer; name one with PYTHON=)) -m venv
 
-.PHONY: demo bench faults screenshots test lint install constraints
+.PHONY: demo bench faults screenshots test check lint install constraints
 
 demo: install
 	@exec $(BIN)/waypost up --demo --port $(PORT)
@@ -28,7 +29,10 @@ faults: install
 	$(BIN)/python -m benchmarks.faults $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
+
+check: lint
+	$(PYTEST) --quiet -m quick $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

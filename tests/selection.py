@@ -5,17 +5,29 @@ PostgreSQL and Redis are deselected instead, since CI also runs without them.
 """
 
 import os
+from collections import Counter
 
 import pytest
 
-# These take half a minute or more. They start first, so that no worker is left with one at the end.
-LONGEST_FILES = (
+# Each takes long for the few tests that it has. They start first, longest at the top, so that no
+# worker is left with one at the end.
+SLOW_FILES = (
     "gate/test_killed_processes.py",
     "workbench/test_accessibility.py",
     "faults/test_short_run.py",
     "gate/test_airline_replay.py",
     "web/test_schemathesis.py",
+    "access/test_walk.py",
+    "workbench/test_size.py",
+    "workbench/test_planted_secrets.py",
+    "workbench/test_hostile_text.py",
+    "demo/test_seeding.py",
+    "demo/test_live_agent.py",
+    "demo/test_starting.py",
 )
+QUICK_TESTS_IN_EACH_FILE = 1
+
+_quick_tests = Counter()
 
 
 def _fail_if_skipped(report):
@@ -41,13 +53,21 @@ def _has_postgres_and_redis():
 
 
 def pytest_itemcollected(item):
-    fixtures = set(item.fixturenames)
-    if fixtures & {"db", "transactional_db", "unstarted_server"} or item.get_closest_marker(
-        "django_db"
-    ):
-        item.add_marker("database")
-    if "browser" in fixtures:
-        item.add_marker("browser")
+    """Set the markers that `make check` and CI select by, from the fixtures that a test uses."""
+    file, fixtures = _file_of(item), set(item.fixturenames)
+    if file in SLOW_FILES or "browser" in fixtures:
+        return
+    in_process = "db" in fixtures or item.get_closest_marker("django_db")
+    commits = "transactional_db" in fixtures or any(
+        mark.kwargs.get("transaction") for mark in item.iter_markers("django_db")
+    )
+    if in_process or commits or "unstarted_server" in fixtures:
+        item.add_marker("both_databases")
+    # Every real server gets its folder from `tmp_path_factory`.
+    if not commits and (in_process or "tmp_path_factory" not in fixtures):
+        _quick_tests[file] += 1
+        if _quick_tests[file] <= QUICK_TESTS_IN_EACH_FILE:
+            item.add_marker("quick")
 
 
 @pytest.hookimpl(trylast=True)
@@ -61,8 +81,12 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _place_in_order(item):
-    file = item.nodeid.partition("::")[0].removeprefix("tests/")
-    return LONGEST_FILES.index(file) if file in LONGEST_FILES else len(LONGEST_FILES), file
+    file = _file_of(item)
+    return SLOW_FILES.index(file) if file in SLOW_FILES else len(SLOW_FILES), file
+
+
+def _file_of(item):
+    return item.nodeid.partition("::")[0].removeprefix("tests/")
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -1,5 +1,6 @@
 """One real server for these tests. Each test works for a `user` of its own."""
 
+import asyncio
 import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -111,7 +112,10 @@ def work(waypost, user):
 @pytest.fixture
 def apart():
     """Call a function in a thread, since Playwright keeps an event loop running in the main one."""
-    with ThreadPoolExecutor(1) as pool:
+    with (
+        closing(asyncio.new_event_loop()) as loop,
+        ThreadPoolExecutor(1, initializer=asyncio.set_event_loop, initargs=[loop]) as pool,
+    ):
         yield lambda function, *args, **kwargs: pool.submit(function, *args, **kwargs).result()
 
 
