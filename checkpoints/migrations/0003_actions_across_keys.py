@@ -34,24 +34,6 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex("action", models.Index(fields=["run", "key"], name="action_by_key")),
-        migrations.AlterField(
-            "action",
-            "ground",
-            models.CharField(
-                choices=[
-                    ("rule", "A rule matched"),
-                    ("no_rule", "No rule covers this action"),
-                    ("unclear", "A rule could not be evaluated on these parameters"),
-                    ("negative", "A number is negative, and the rule sets no lower bound"),
-                    ("rejected_before", "An action of this name was rejected in this run"),
-                    ("changed", "The agent changed what it had asked for"),
-                    ("disputed", "The result of an earlier attempt is disputed"),
-                    ("went_back", "The run went back past an action that had been released"),
-                    ("repeat", "The same action may have happened already"),
-                ],
-                max_length=20,
-            ),
-        ),
         migrations.CreateModel(
             name="KeyBinding",
             fields=[

@@ -9,7 +9,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("checkpoints", "0004_encrypted_references"),
-        ("tenants", "0003_encrypted_pins"),
+        ("tenants", "0002_accounts_pins_and_mail"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 

@@ -11,6 +11,32 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AlterField(
+            model_name="leftout",
+            name="job",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="left_out",
+                to="checkpoints.job",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="pack",
+            name="removed",
+            field=models.CharField(
+                blank=True,
+                choices=[
+                    ("expired", "This pack has expired."),
+                    (
+                        "erased",
+                        "This pack was destroyed, because a run in it was erased, or a reason that it quoted.",
+                    ),
+                    ("unfinished", "This pack was not finished."),
+                ],
+                max_length=20,
+            ),
+        ),
+        migrations.AlterField(
             model_name="retention",
             name="job",
             field=models.OneToOneField(
