@@ -1,6 +1,7 @@
+from uuid import uuid4
+
 import pytest
 from authlib.oauth2 import OAuth2Request
-from django.core.cache import cache
 from django.test import Client
 from oidc_provider_mock import run_server_in_thread
 
@@ -12,9 +13,10 @@ from tests.processes import PASSWORD
 
 
 @pytest.fixture(autouse=True)
-def _no_lockouts_left_behind():
-    yield
-    cache.clear()
+def _lockouts_of_its_own(settings):
+    """Clearing the cache instead would empty all of Redis, under the tests that run alongside."""
+    default = settings.CACHES["default"] | {"KEY_PREFIX": uuid4().hex}
+    settings.CACHES = settings.CACHES | {"default": default}
 
 
 @pytest.fixture(autouse=True)
