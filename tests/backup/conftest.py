@@ -3,6 +3,7 @@ import secrets
 
 import pytest
 
+from audit.dumps import dumper
 from tests.records.story import command
 from waypost.master_key import load_master_keys
 
@@ -63,5 +64,6 @@ def recovery_page(person, query=""):
 @pytest.fixture
 def backup(transactional_db, tmp_path):
     # A connection left by an earlier test's thread would count as a running server.
-    gc.collect()
+    if dumper().other_users():
+        gc.collect()
     return Backup(tmp_path / "night's backup")
