@@ -128,6 +128,16 @@ TEMPLATES = [
         "DIRS": [ASSETS_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            # Every template has these tags and filters without a `load`.
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "django.templatetags.static",
+                "tenants.templatetags.icons",
+                "tenants.templatetags.times",
+                "checkpoints.templatetags.content",
+                "checkpoints.templatetags.parts",
+                "checkpoints.templatetags.rules",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
