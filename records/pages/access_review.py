@@ -13,9 +13,9 @@ from audit.refusals import Invalid, find_one
 from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right
-from tenants.pages.admin.forms import done, form_page, sent
+from tenants.pages.admin.forms import done
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, sent
 from tenants.queries.holdings import Kind, holdings
 from tenants.services.access_review import digest_of, sign_off, sign_offs
 from tenants.services.admin_guards import view_access

@@ -1,13 +1,12 @@
 """Erasure: what would go, asking for it, and the proof of what went."""
 
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods, require_safe
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
 
 from audit.refusals import Invalid, NotFound
 from checkpoints.jobs.services.jobs import view_job
@@ -23,7 +22,7 @@ from records.services.erasure import preview_erasure, request_erasure
 from tenants.access import Right, require
 from tenants.models import Tenant
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, redirect_saying, sent
 
 _RUNS_IN_A_PREVIEW = 200
 
@@ -36,7 +35,7 @@ class WhomForm(PageForm):
     def __init__(self, tenant: Tenant, sent: Any) -> None:
         super().__init__(sent)
         names = tenant.agents.order_by("name").values_list("name", "name")
-        cast(forms.ChoiceField, self.fields["agent"]).choices = [("", "Every agent"), *names]
+        self.set_choices("agent", [("", "Every agent"), *names])
 
 
 class AskForm(PageForm):
@@ -89,21 +88,20 @@ def receipt_download(request: HttpRequest, job_id: UUID) -> HttpResponse:
     return csv_response("erasure", ("Run id", "Agent", "Started", "Outcome", "Job id"), rows)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def new_erasure_page(request: HttpRequest) -> HttpResponse:
     """The preview is a POST too, which keeps the reference out of addresses."""
     tenant = current_tenant(request, Right.ERASE)
-    whom = WhomForm(tenant, request.POST if request.method == "POST" else None)
+    whom = WhomForm(tenant, sent(request))
     if whom.is_valid():
         with whom.showing_refusals(request):
             return _preview_or_ask(request, tenant, Subject(**whom.cleaned_data), {"whom": whom})
     return render(request, "erasure/new.html", {"whom": whom}, status=whom.http_status)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def erase_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     person, run = open_run(request, run_id)
-    tenant = run.tenant
     require(person, Right.ERASE, run.tenant_id, stream=run.stream)
     choices, what = choices_of(run, "user_id", "customer"), request.GET.get("what", "run")
     if what not in choices:
@@ -111,7 +109,7 @@ def erase_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     scope, reference, _ = choices[what]
     subject = Subject(scope, reference, run.agent.name if scope == Scope.USER else "")
     context = {"run": run, "choices": choices, "what": what}
-    return _preview_or_ask(request, tenant, subject, context)
+    return _preview_or_ask(request, run.tenant, subject, context)
 
 
 def _preview_or_ask(
@@ -122,8 +120,7 @@ def _preview_or_ask(
     if form.is_valid():
         with form.showing_refusals(request):
             job = request_erasure(tenant, subject, actor=person, **form.cleaned_data)
-            messages.success(request, "Nothing is erased until this is approved.")
-            return redirect(job)
+            return redirect_saying(request, "Nothing is erased until this is approved.", job)
     preview = preview_erasure(tenant, subject, actor=person)
     context |= {"form": form, "preview": preview, "rows": preview.runs[:_RUNS_IN_A_PREVIEW]}
     return render(request, "erasure/new.html", context, status=form.http_status)

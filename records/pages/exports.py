@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET, require_http_methods
+from django.views.decorators.http import require_GET
 
 from audit.refusals import NotFound
 from checkpoints.models import Run
@@ -24,7 +24,7 @@ from records.queries import packs
 from records.services import exports
 from tenants.access import Right, require
 from tenants.pages.current import current_tenant, signed_in, switch_to
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, sent
 
 
 class ExportForm(PageForm):
@@ -45,7 +45,7 @@ class ListExportForm(ExportForm, PastedListForm):
     pass
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def run_export_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
     """`subject` is "run", or else the "case" or "customer" that the run is filed under."""
     person, run = open_run(request, run_id)
@@ -54,17 +54,17 @@ def run_export_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpRes
         selection = packs.select_run(run)
     else:
         selection = packs.select_filed(run.tenant, person, subject, _filing(request, run, subject))
-    form = ExportForm(request.POST if request.method == "POST" else None)
+    form = ExportForm(sent(request))
     if response := _export(request, form, lambda: selection):
         return response
     view_run(run, actor=person)
     return _page(request, form, run=run, subject=subject, selection=selection)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def list_export_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.EXPORT)
-    form = ListExportForm(request.POST if request.method == "POST" else None, tenant)
+    form = ListExportForm(sent(request), tenant)
     # The page that finds a list's runs hands the list over, and nothing is exported yet.
     if "handed_over" in request.POST:
         return _page(request, form, subject="list")

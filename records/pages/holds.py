@@ -1,13 +1,10 @@
 """Holds: what may not be removed, why, and who released it."""
 
-from typing import cast
 from uuid import UUID
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods
+from django.shortcuts import render
 
 from audit.refusals import Invalid
 from checkpoints.models import Hold
@@ -23,7 +20,7 @@ from records.queries.holds import REFERENCES, covered_by
 from records.services.holds import hold_reference, hold_run, release_hold, view_hold
 from tenants.access import Right, require
 from tenants.pages.current import current_tenant, posted_with, signed_in, switch_to
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, redirect_saying, sent
 
 _COLUMNS = (
     *("On", "Reference", "Run id", "Reason", "Placed by", "Placed at"),
@@ -46,7 +43,7 @@ class RunHoldForm(ReasonForm):
     what = forms.ChoiceField(widget=forms.RadioSelect)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def holds_page(request: HttpRequest) -> HttpResponse:
     person, is_sent = signed_in(request), request.method == "POST"
     tenant = current_tenant(request, Right.HOLD if is_sent else Right.READ)
@@ -54,8 +51,7 @@ def holds_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals(request):
             hold = hold_reference(tenant, actor=person, **form.cleaned_data)
-            messages.success(request, "The hold is in force.")
-            return redirect(hold)
+            return redirect_saying(request, "The hold is in force.", hold)
     if (status := request.GET.get("status", "")) not in ("", "released"):
         raise Invalid.field("status", "Use released, or leave it out.")
     holds = holds_for(person).filter(tenant=tenant, released_at__isnull=not status)
@@ -79,7 +75,7 @@ def _row(hold: Hold) -> tuple[object, ...]:
     )
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def hold_page(request: HttpRequest, hold_id: UUID) -> HttpResponse:
     person = signed_in(request)
     hold = find_hold(person, hold_id)
@@ -88,8 +84,7 @@ def hold_page(request: HttpRequest, hold_id: UUID) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals(request):
             release_hold(hold, actor=person, reason=form.cleaned_data["reason"])
-            messages.success(request, "You released this hold.")
-            return redirect(hold)
+            return redirect_saying(request, "You released this hold.", hold)
     view_hold(hold, actor=person)
     runs = covered_by(hold, runs_for(person)).order_by("-created_at", "id")
     if wants_csv(request):
@@ -102,16 +97,13 @@ def hold_page(request: HttpRequest, hold_id: UUID) -> HttpResponse:
     return render(request, "holds/hold.html", context, status=form.http_status)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def place_hold_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     person, run = open_run(request, run_id)
-    tenant = run.tenant
     require(person, Right.HOLD, run.tenant_id, stream=run.stream)
     choices = choices_of(run, *(scope.value for scope in REFERENCES))
-    sent = request.POST if request.method == "POST" else None
-    form = RunHoldForm(sent, initial={"what": request.GET.get("what", "run")})
-    labels = [(name, choice.words) for name, choice in choices.items()]
-    cast(forms.ChoiceField, form.fields["what"]).choices = labels
+    form = RunHoldForm(sent(request), initial={"what": request.GET.get("what", "run")})
+    form.set_choices("what", [(name, choice.words) for name, choice in choices.items()])
     if form.is_valid():
         with form.showing_refusals(request):
             scope, reference, _ = choices[form.cleaned_data["what"]]
@@ -120,9 +112,8 @@ def place_hold_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
                 hold = hold_run(run, actor=person, reason=reason)
             else:
                 hold = hold_reference(
-                    tenant, actor=person, scope=scope, reference=reference, reason=reason
+                    run.tenant, actor=person, scope=scope, reference=reference, reason=reason
                 )
-            messages.success(request, "The hold is in force.")
-            return redirect(hold)
+            return redirect_saying(request, "The hold is in force.", hold)
     view_run(run, actor=person)
     return render(request, "holds/place.html", {"run": run, "form": form}, status=form.http_status)

@@ -5,17 +5,17 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods
 
 from records.queries.integrity import alarms
 from records.services.verification import ask_to_verify, view_integrity_status
 from tenants.access import Right, may
 from tenants.models import Person
 from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import form_page
 from tenants.pages.middleware import is_page
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def integrity_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.READ_INTEGRITY)
     if request.method == "POST":

@@ -8,7 +8,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from checkpoints.events import Event
 from checkpoints.models import GapEvent, Recovery, Run
@@ -21,7 +21,7 @@ from records.queries.recoveries import erased_again, find_recovery, visible_even
 from records.services import recoveries
 from tenants.models import Person
 from tenants.pages.current import current_tenant, posted_with, signed_in, switch_to
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page
 
 _COLUMNS = ("At", "By", "What", "About", "Run", "Run id", "Outcome")
 
@@ -61,7 +61,7 @@ def newest_recovery(request: HttpRequest) -> HttpResponse:
     return redirect(find_recovery(signed_in(request), tenant=tenant))
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def recovery_page(request: HttpRequest, recovery_id: UUID) -> HttpResponse:
     person = signed_in(request)
     recovery = find_recovery(person, id=recovery_id)

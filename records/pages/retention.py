@@ -6,7 +6,6 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods
 
 from checkpoints.models import Job
 from checkpoints.policy.queries import open_changes
@@ -22,7 +21,7 @@ from records.services.retention import (
 from tenants.access import Right
 from tenants.models import Agent, Tenant
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, sent
 
 _FOR_EVER = ("for ever", "forever", "ever", "never")
 _AS_THE_TENANT = "same"
@@ -70,12 +69,11 @@ class RetentionForm(PageForm):
         return checked_periods(self.tenant, self.cleaned_data["days"], overrides)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def retention_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.ADMINISTER)
     retention = view_retention(tenant, actor=person)
-    sent = request.POST if request.method == "POST" else None
-    form = RetentionForm(tenant, Periods.of(retention), sent)
+    form = RetentionForm(tenant, Periods.of(retention), sent(request))
     context: dict[str, Any] = {"form": form, "retention": retention}
     if form.is_valid():
         with form.showing_refusals(request):

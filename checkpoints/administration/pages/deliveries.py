@@ -5,20 +5,18 @@ from uuid import UUID
 
 from django import forms
 from django.conf import settings
-from django.contrib import messages
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.utils import timezone
 
 from audit.refusals import Invalid
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
 from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.models import Delivery, Person, Webhook
-from tenants.pages.admin.forms import form_page, sent
 from tenants.pages.admin.webhooks import open_webhook
 from tenants.pages.current import signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, redirect_saying, sent
 from tenants.services import webhooks
 from tenants.webhook_requests import GONE
 
@@ -43,8 +41,8 @@ def webhook_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
     form = Switches(sent(request))
     if form.is_valid():
         with form.showing_refusals(request):
-            messages.success(request, _switch(webhook, person, **form.cleaned_data))
-            return redirect(request.get_full_path())
+            message = _switch(webhook, person, **form.cleaned_data)
+            return redirect_saying(request, message, request.get_full_path())
 
     if (status := request.GET.get("status", "")) not in _TABS:
         raise Invalid.field("status", "Choose one from the list.")

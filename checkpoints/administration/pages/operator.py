@@ -3,9 +3,8 @@
 from uuid import UUID
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
@@ -16,10 +15,10 @@ from checkpoints.web.pages.paging import wants_csv
 from tenants.access import require_operator
 from tenants.models import Tenant
 from tenants.pages.admin.agents import SuspensionForm
-from tenants.pages.admin.forms import form_page, sent, sent_by_button
+from tenants.pages.admin.forms import sent_by_button
 from tenants.pages.admin.people import InviteeForm
 from tenants.pages.current import signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, redirect_saying, sent
 from tenants.services.admin_guards import view_as_operator
 from tenants.services.invitations import invite_admin, withdraw_as_operator
 from tenants.services.tenants import add_tenant, set_tenant_suspended
@@ -96,8 +95,7 @@ def _find(request: HttpRequest, slug: str) -> Tenant:
 
 
 def _done(request: HttpRequest, tenant: Tenant, message: str) -> HttpResponse:
-    messages.success(request, message)
-    return redirect("operator_tenant", tenant.slug)
+    return redirect_saying(request, message, "operator_tenant", tenant.slug)
 
 
 def _row(usage: Usage) -> tuple[object, ...]:

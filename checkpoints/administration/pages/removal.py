@@ -7,10 +7,10 @@ from django.shortcuts import render
 
 from checkpoints.administration.services.removal import remove_person
 from tenants.access import Right, find_member
-from tenants.pages.admin.forms import done, form_page, sent
+from tenants.pages.admin.forms import done
 from tenants.pages.admin.people import group_role_warning
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, sent
 from tenants.queries.groups import groups_giving
 
 

@@ -1,14 +1,13 @@
 """The bulk page: suspend an agent at once, or select runs to stop or roll back."""
 
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_POST
 
 from audit.refusals import NotFound
 from checkpoints.control.pages.bulk_reports import report_csv
@@ -23,7 +22,7 @@ from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right, may, require
 from tenants.models import Person, Tenant
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, redirect_saying
 from tenants.services.agents import set_suspended
 
 
@@ -50,8 +49,7 @@ class SelectionForm(DaysForm):
         is_sent = "operation" in request.GET
         super().__init__(request.GET if is_sent else None, initial=request.GET.dict())
         self.person, self.tenant = signed_in(request), tenant
-        choices = [("", "Any agent"), *agent_choices(tenant)]
-        cast(forms.ChoiceField, self.fields["agent"]).choices = choices
+        self.set_choices("agent", [("", "Any agent"), *agent_choices(tenant)])
 
     def clean(self) -> dict[str, Any]:
         cleaned = super().clean()
@@ -96,14 +94,14 @@ class SuspendForm(PageForm):
         super().__init__(typed, prefix="suspend")
         # One that a colleague suspended a moment ago is still a valid choice.
         agents = agent_choices(tenant, **({} if typed else {"suspended_at": None}))
-        cast(forms.ChoiceField, self.fields["agent"]).choices = [("", "Choose one"), *agents]
+        self.set_choices("agent", [("", "Choose one"), *agents])
 
 
 class LiftForm(PageForm):
     reason = _reason(label="Reason to lift it")
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def bulk_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.SUSPEND)
     if request.method == "POST" or "operation" in request.GET:
@@ -174,8 +172,8 @@ def _set_suspended(
 ) -> HttpResponse:
     name, reason = tenant.agents.get(id=agent_id).name, form.cleaned_data["reason"]
     set_suspended(tenant, name, suspended, actor=signed_in(request), reason=reason)
-    messages.success(request, f"{shown(name)} is {'' if suspended else 'no longer '}suspended.")
-    return redirect(f"{reverse('bulk')}?tenant={tenant.slug}")
+    message = f"{shown(name)} is {'' if suspended else 'no longer '}suspended."
+    return redirect_saying(request, message, f"{reverse('bulk')}?tenant={tenant.slug}")
 
 
 def _preview(

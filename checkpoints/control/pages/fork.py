@@ -3,10 +3,8 @@
 from uuid import UUID
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods
+from django.shortcuts import render
 
 from checkpoints.content.display.visible_text import visible
 from checkpoints.control.services.forks import fork_run
@@ -17,7 +15,7 @@ from checkpoints.visibility.lookups import find_checkpoint
 from checkpoints.visibility.masking import masked
 from tenants.access import Right
 from tenants.pages.current import posted_with, signed_in, switch_to
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, redirect_saying
 
 
 class ForkForm(PageForm):
@@ -26,7 +24,7 @@ class ForkForm(PageForm):
     )
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def fork_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
     person = signed_in(request)
     checkpoint = find_checkpoint(person, checkpoint_id)
@@ -37,8 +35,7 @@ def fork_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
         with form.showing_refusals(request):
             fork = fork_run(checkpoint, actor=person, run=form.cleaned_data["run"])
             done = f"Forked from checkpoint {checkpoint.seq}. This run never touches the world."
-            messages.success(request, done)
-            return redirect(fork)
+            return redirect_saying(request, done, fork)
     view_run(run, actor=person)
     form.initial["run"] = _suggested_name(run)
     branches = other_branches(run, person)

@@ -7,7 +7,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from audit.keys.encryption import Damaged
 from audit.refusals import NotFound, find_one
@@ -29,7 +29,7 @@ from checkpoints.web.pages.paging import wants_csv
 from checkpoints.web.pages.parts import is_htmx
 from tenants.access import Right
 from tenants.pages.current import posted_with, signed_in, switch_to
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page
 
 _LATER_STEPS = 5
 
@@ -41,7 +41,7 @@ class RollbackForm(PageForm):
     )
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def rollback_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     person, run = open_run(request, run_id)
     target = named_checkpoint(request, "to", run.tenant_id)

@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods
 
 from audit.refusals import why_not
 from checkpoints.control.pages import run_forms
@@ -23,6 +21,7 @@ from checkpoints.runs.services.viewing import view_run
 from checkpoints.web.pages.opening import open_run
 from tenants.access import Right, may, require
 from tenants.models import Person
+from tenants.pages.forms import form_page, redirect_saying, sent
 
 
 def _already_stopped(run: Run) -> str:
@@ -145,19 +144,17 @@ def _why_not(control: Control, run: Run, person: Person) -> str:
     return control.obstacle(run) if allowed else control.right.why_not
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def control_page(request: HttpRequest, run_id: UUID, name: str) -> HttpResponse:
     person, run = open_run(request, run_id)
     offer = _offer(name, run, person)
     require(person, offer.control.right, run.tenant_id, stream=run.stream)
-    data = request.POST if request.method == "POST" else None
     form = offer.control.form(
-        data, run=run, person=person, initial={"step": request.GET.get("step")}
+        sent(request), run=run, person=person, initial={"step": request.GET.get("step")}
     )
     if form.is_valid():
         with form.showing_refusals(request):
-            messages.success(request, form.carry_out())
-            return redirect(run)
+            return redirect_saying(request, form.carry_out(), run)
     view_run(run, actor=person)
     context = {"run": run, "offer": offer, "form": form}
     return render(request, "control/control.html", context, status=form.http_status)

@@ -86,8 +86,7 @@ class RestrictForm(RunForm):
         super().__init__(data, run=run, person=person, **options)
         others = possible_readers(run.tenant).exclude(id=person.id)
         others = others.exclude(id__in=run.grants.values("user"))
-        choices = [(other.username, other.username) for other in others]
-        self.fields["people"].choices = choices  # type: ignore[attr-defined]
+        self.set_choices("people", [(other.username, other.username) for other in others])
 
     def carry_out(self) -> str:
         restrict_run(self.run, self.cleaned_data["people"], actor=self.person)

@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from audit.refusals import why_not
@@ -21,7 +21,7 @@ from checkpoints.web.pages.paging import wants_csv
 from checkpoints.web.pages.parts import is_htmx
 from tenants.access import may, require
 from tenants.pages.current import signed_in, switch_to
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page
 
 
 class AnswerForm(PageForm):
@@ -37,7 +37,7 @@ class AnswerForm(PageForm):
     reason = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}))
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def job_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
     person = signed_in(request)
     job = find_job(person, job_id)

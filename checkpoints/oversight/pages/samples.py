@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from audit.refusals import NotFound
 from checkpoints.control.pages.bulk import agent_choices
@@ -31,7 +31,7 @@ from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right, require
 from tenants.models import Tenant
 from tenants.pages.current import current_tenant, signed_in, switch_to
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page
 
 
 class DrawForm(DaysForm):
@@ -43,8 +43,7 @@ class DrawForm(DaysForm):
         usual = {"since": today - timedelta(days=29), "until": today, "size": 25}
         super().__init__(typed, initial=usual)
         self.fields["since"].required = self.fields["until"].required = True
-        choices = [("", "Any agent"), *agent_choices(tenant)]
-        cast(forms.ChoiceField, self.fields["agent"]).choices = choices
+        self.set_choices("agent", [("", "Any agent"), *agent_choices(tenant)])
 
 
 class MarkForm(PageForm):
@@ -52,7 +51,7 @@ class MarkForm(PageForm):
     reason = forms.CharField(widget=forms.Textarea({"rows": 2}))
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def samples_page(request: HttpRequest) -> HttpResponse:
     is_draw = request.method == "POST"
     person = signed_in(request)
@@ -88,7 +87,7 @@ def samples_page(request: HttpRequest) -> HttpResponse:
     return render(request, "oversight/samples.html", context, status=form.http_status)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def sample_page(request: HttpRequest, sample_id: UUID) -> HttpResponse:
     person = signed_in(request)
     sample = find_sample(person, sample_id)

@@ -6,7 +6,6 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.crypto import salted_hmac
-from django.views.decorators.http import require_http_methods
 
 from audit.refusals import Invalid
 from checkpoints.content.parsing.values import dump
@@ -32,7 +31,7 @@ from tenants.access import Right
 from tenants.models import Tenant
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.errors import record_refusal
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page
 
 
 def _version() -> forms.IntegerField:
@@ -50,7 +49,7 @@ class ProposalForm(PageForm):
     )
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def policy_draft_page(request: HttpRequest) -> HttpResponse:
     tenant = current_tenant(request, Right.ADMINISTER)
     in_force = view_policy(tenant, actor=signed_in(request))

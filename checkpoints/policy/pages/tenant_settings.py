@@ -7,9 +7,9 @@ from django.shortcuts import redirect, render
 from checkpoints.models import Job
 from checkpoints.policy.services.policy import propose_four_eyes
 from tenants.access import Right
-from tenants.pages.admin.forms import done, form_page, sent_by_button
+from tenants.pages.admin.forms import done, sent_by_button
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page
 from tenants.services.admin_guards import view_access
 from tenants.services.tenants import rename_tenant
 

@@ -5,10 +5,8 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods
+from django.shortcuts import render
 
 from audit.keys.encryption import Damaged
 from checkpoints.content.diffs.comparison import compare
@@ -32,7 +30,7 @@ from checkpoints.visibility.masking import secrets_of
 from checkpoints.web.pages.parts import is_htmx, part_or_404, requested_part, trail
 from tenants.access import Right
 from tenants.pages.current import posted_with, signed_in, switch_to
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, redirect_saying
 
 # Past this, the changes are a click away, so that the page need not read a second large state.
 _COMPARED_UP_TO_BYTES = 1024 * 1024
@@ -70,7 +68,7 @@ def read_step(checkpoint: Checkpoint, *, revealed: bool) -> Step:
     return Step(state, tags, plan, newest, masker)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
     person = signed_in(request)
     checkpoint = find_checkpoint(person, checkpoint_id)
@@ -81,8 +79,7 @@ def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
         with form.showing_refusals(request):
             text = form.cleaned_data["text"]
             add_note(run, actor=person, text=text, checkpoint_id=checkpoint.id)
-            messages.success(request, "Your note is on the record.")
-            return redirect(address)
+            return redirect_saying(request, "Your note is on the record.", address)
 
     view_checkpoint(checkpoint, actor=person)
     part, is_raw = requested_part(request), request.GET.get("view") == "raw"

@@ -7,7 +7,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_POST
 
 from checkpoints.models import Run
 from checkpoints.runs.services.viewing import reveal, view_run
@@ -15,7 +15,7 @@ from checkpoints.visibility.lookups import find_run
 from checkpoints.web.pages.opening import open_run
 from tenants.access import Right, may, require
 from tenants.pages.current import signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page
 
 MINUTES = 10
 _SESSION_KEY = "revealed"
@@ -39,7 +39,7 @@ def is_revealed(request: HttpRequest, run: Run, what: str, subject: UUID) -> boo
     return True
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def reveal_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     person, run = open_run(request, run_id)
     require(person, Right.REVEAL, run.tenant_id, stream=run.stream)

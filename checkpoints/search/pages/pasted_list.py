@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_http_methods
 
 from checkpoints.search.pages.run_list import COLUMNS, cells_of
 from checkpoints.search.queries.references import MOST_REFERENCES, Lookup, look_up_pasted
@@ -15,6 +14,7 @@ from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.masked_search import MaskedSearchForm
 from tenants.access import Right
 from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import form_page
 
 
 class PastedListForm(MaskedSearchForm):
@@ -29,7 +29,7 @@ class PastedListForm(MaskedSearchForm):
     )
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def pasted_list_page(request: HttpRequest) -> HttpResponse:
     """The list is posted, since it is too long for a URL."""
     person, tenant = signed_in(request), current_tenant(request, Right.READ)

@@ -56,8 +56,7 @@ class SearchForm(MaskedSearchForm, DaysForm):
     def __init__(self, request: HttpRequest, tenant: Tenant) -> None:
         super().__init__(request.GET, tenant)
         names = tenant.agents.order_by("name").values_list("name", flat=True)
-        choices = [("", "Any"), *((name, name) for name in names)]
-        self.fields["agent"].choices = choices  # type: ignore[attr-defined]
+        self.set_choices("agent", [("", "Any"), *((name, name) for name in names)])
 
     def filtered(self, runs: QuerySet[Run]) -> QuerySet[Run]:
         given = {name: self.cleaned_data[name] for name in _FILTERS if self.cleaned_data[name]}

@@ -6,13 +6,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from audit.actors import Identity
 from tenants.pages.accounts.profile import NewAccountForm, TimeZoneField
 from tenants.pages.accounts.single_sign_on import FIRST_PERSON
 from tenants.pages.current import choose_tenant
 from tenants.pages.examples import examples
+from tenants.pages.forms import form_page
 from tenants.reading.claims import Claims
 from tenants.services.first_run import FirstRun, require_live_link, set_up
 
@@ -38,7 +38,7 @@ class FirstRunForm(NewAccountForm):
 
 @login_not_required
 @never_cache
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def first_run(request: HttpRequest, token: str) -> HttpResponse:
     require_live_link(token)
     form = FirstRunForm(request.POST or None)

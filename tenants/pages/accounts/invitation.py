@@ -2,18 +2,16 @@
 
 from allauth.account.adapter import get_adapter
 from django import forms
-from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
 from audit.actors import Identity
 from tenants.models import Person, Role
 from tenants.pages.accounts.profile import NewAccountForm, TimeZoneField
-from tenants.pages.admin.forms import form_page, sent
 from tenants.pages.admin.people import ROLES
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, redirect_saying, sent
 from tenants.services.invitations import accept, accept_as_newcomer, find_invitation, why_not_accept
 
 INVITATION_PAGE = Identity("system", None, "an invitation")
@@ -43,8 +41,8 @@ def invitation_page(request: HttpRequest, token: str) -> HttpResponse:
             else:
                 person = accept_as_newcomer(token, actor=INVITATION_PAGE, **form.cleaned_data)
                 get_adapter(request).login(request, person)
-            messages.success(request, "You have joined. Welcome.")
-            return redirect(f"/?tenant={invitation.tenant.slug}")
+            message = "You have joined. Welcome."
+            return redirect_saying(request, message, f"/?tenant={invitation.tenant.slug}")
     context = {
         "invitation": invitation,
         "offered": [ROLES[Role(role)] for role in invitation.roles],

@@ -19,8 +19,7 @@ from audit.refusals import Invalid
 from tenants.models import Invitation, Person, TenantGrant
 from tenants.pages.accounts.identity_provider import require_provider
 from tenants.pages.accounts.sessions import note_code_passed
-from tenants.pages.admin.forms import form_page, sent
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, sent
 from tenants.reading.claims import Claims
 from tenants.services import linking, single_sign_on, totp
 from tenants.services.invitations import find_invitation

@@ -1,13 +1,11 @@
 from django import forms
 from django.conf import settings
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods
+from django.shortcuts import render
 
 from tenants.pages.accounts.sign_in import password_rules
 from tenants.pages.current import own_tenants, signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, redirect_saying
 from tenants.services.accounts import update_profile
 from tenants.services.people import time_zones
 
@@ -43,7 +41,7 @@ class ProfileForm(PageForm):
     )
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def profile(request: HttpRequest) -> HttpResponse:
     person = signed_in(request)
     form = ProfileForm(
@@ -52,8 +50,7 @@ def profile(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals(request):
             update_profile(actor=person, **form.cleaned_data)
-            messages.success(request, "Your profile is saved.")
-            return redirect("profile")
+            return redirect_saying(request, "Your profile is saved.", "profile")
     context = {
         "form": form,
         "sends_mail": settings.SENDS_MAIL,

@@ -17,7 +17,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
-from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django.views.decorators.http import require_GET, require_POST
 
 from audit.actors import NOBODY
 from audit.refusals import Refusal
@@ -35,7 +35,7 @@ from tenants.pages.accounts.identity_provider import (
 )
 from tenants.pages.accounts.sessions import WAS_IDLE
 from tenants.pages.current import signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page
 from tenants.reading.claims import BadAnswer, Claims, read_claims
 from tenants.services import single_sign_on
 from tenants.services.accounts import require_password
@@ -139,7 +139,7 @@ class ConnectForm(PageForm):
     password = linking.password_field("Current password")
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def connect(request: HttpRequest) -> HttpResponse:
     require_provider()
     person, form = signed_in(request), ConnectForm(request.POST or None)

@@ -10,17 +10,15 @@ from allauth.mfa.adapter import get_adapter
 from allauth.mfa.stages import AuthenticateStage
 from allauth.mfa.totp.internal.auth import generate_totp_secret
 from django import forms
-from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from tenants.pages.accounts.sessions import note_code_passed
 from tenants.pages.current import signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, redirect_saying
 from tenants.services import totp
 
 _OFFERED = "offered_secret"
@@ -36,7 +34,7 @@ class CodeForm(PageForm):
 
 @login_not_required
 @never_cache
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def second_step(request: HttpRequest) -> HttpResponse:
     """allauth comes here between the password or the provider and the sign-in itself."""
     if not (stage := LoginStageController.enter(request, AuthenticateStage.key)):
@@ -52,7 +50,7 @@ def second_step(request: HttpRequest) -> HttpResponse:
     return render(request, "account/second_step.html", context, status=form.http_status)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def authenticator(request: HttpRequest) -> HttpResponse:
     form = CodeForm(request.POST or None)
     return _manage(request, form) if signed_in(request).totp_since else _set_up(request, form)
@@ -97,8 +95,8 @@ def _manage(request: HttpRequest, form: CodeForm) -> HttpResponse:
                 return _show(request, codes)
             totp.remove(code, address=address, actor=person)
             update_session_auth_hash(request, person)
-            messages.success(request, "Your authenticator app and recovery codes are removed.")
-            return redirect("authenticator")
+            message = "Your authenticator app and recovery codes are removed."
+            return redirect_saying(request, message, "authenticator")
     context = {"form": form, "left": totp.recovery_codes_left(person)}
     return render(request, "account/totp.html", context, status=form.http_status)
 

@@ -7,8 +7,9 @@ from django.views.decorators.http import require_safe
 from tenants.access import Right
 from tenants.models import Tool
 from tenants.models.agent import ALL_TOOLS
-from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done, form_page, sent
+from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done
 from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import form_page, sent
 from tenants.services.admin_guards import view_access
 from tenants.services.agent_setup import delete_role, find_role, save_role
 

@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -10,18 +10,10 @@ from django.views.decorators.http import require_safe
 from tenants.access import Right, possible_readers
 from tenants.models import Agent, AgentKey, Tenant, Tool
 from tenants.models.agent import ALL_TOOLS
-from tenants.pages.admin.forms import (
-    Checkboxes,
-    ChecklistForm,
-    Option,
-    done,
-    form_page,
-    sent,
-    sent_by_button,
-)
+from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done, sent_by_button
 from tenants.pages.admin.keys import KeyForm, show_key
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, sent
 from tenants.queries.holdings import agents_in
 from tenants.services.admin_guards import view_access
 from tenants.services.agent_setup import add_agent, agent_by_id, assign_role, restrict_agent
@@ -37,8 +29,7 @@ class RoleForm(PageForm):
     def __init__(self, tenant: Tenant, typed: QueryDict | None, **more: Any) -> None:
         super().__init__(typed, **more)
         roles = tenant.agent_roles.exclude(name=ALL_TOOLS).order_by("name")
-        choices = [("", ALL_TOOLS), *roles.values_list("id", "name")]
-        cast(forms.ChoiceField, self.fields["role_id"]).choices = choices
+        self.set_choices("role_id", [("", ALL_TOOLS), *roles.values_list("id", "name")])
 
 
 class NewAgentForm(RoleForm, KeyForm):
@@ -52,7 +43,7 @@ class RestrictForm(ChecklistForm):
     def __init__(self, agent: Agent, typed: QueryDict | None) -> None:
         super().__init__(typed, initial={"people": [each.id for each in agent.restricts_to.all()]})
         readers = [(each.id, Option(each.username)) for each in possible_readers(agent.tenant)]
-        cast(forms.ChoiceField, self.fields["people"]).choices = readers
+        self.set_choices("people", readers)
 
 
 class SuspensionForm(PageForm):

@@ -11,14 +11,11 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods
 
 from audit.refusals import Invalid
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm
 from tenants.services.admin_guards import ChangedMeanwhile, fingerprint
-
-form_page = require_http_methods(["GET", "HEAD", "POST"])
 
 
 @dataclass(frozen=True)
@@ -73,11 +70,6 @@ class Lifetime(forms.TypedChoiceField):
             initial=365,
             required=False,
         )
-
-
-def sent(request: HttpRequest) -> QueryDict | None:
-    """What to bind a page's only form to."""
-    return request.POST if request.method == "POST" else None
 
 
 def sent_by_button(request: HttpRequest, *buttons: str) -> list[QueryDict | None]:

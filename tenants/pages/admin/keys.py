@@ -9,10 +9,10 @@ from django.shortcuts import render
 
 from tenants.access import Right
 from tenants.models import Agent, Tool
-from tenants.pages.admin.forms import Lifetime, done, form_page, sent_by_button
+from tenants.pages.admin.forms import Lifetime, done, sent_by_button
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.examples import examples
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page
 from tenants.services.admin_guards import view_access
 from tenants.services.keys import find_key, revoke_key, rotate_key
 

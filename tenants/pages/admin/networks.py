@@ -1,4 +1,3 @@
-from typing import cast
 from uuid import UUID
 
 from django import forms
@@ -9,8 +8,9 @@ from django.views.decorators.http import require_safe
 
 from tenants.access import Right
 from tenants.models import Agent
-from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done, form_page, sent
+from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done
 from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import form_page, sent
 from tenants.services.admin_guards import view_access
 from tenants.services.networks import delete_network, find_network, save_network
 
@@ -39,7 +39,7 @@ def network_page(request: HttpRequest, network_id: UUID | None = None) -> HttpRe
     inside = [each.id for each in network.agents.all()] if network else []
     form = NetworkForm(sent(request), {"name": network.name, "agents": inside} if network else None)
     agents = [(agent.id, Option(agent.name)) for agent in tenant.agents.order_by("name")]
-    cast(forms.ChoiceField, form.fields["agents"]).choices = agents
+    form.set_choices("agents", agents)
     if form.is_valid():
         with form.showing_refusals(request):
             save_network(tenant, network_id, actor=actor, **form.cleaned_data)

@@ -1,7 +1,6 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import cast
 from uuid import UUID
 
 from django import forms
@@ -11,9 +10,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from tenants.access import Right, find_member
 from tenants.models import Person, Role
-from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done, form_page, sent
+from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, sent
 from tenants.queries.duplicate_accounts import duplicates_among
 from tenants.queries.groups import groups_giving
 from tenants.queries.holdings import members
@@ -92,7 +91,7 @@ def person_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
     form = RolesForm(sent(request), initial={"roles": sorted(member.granted_in(tenant))})
     form.fields["roles"].disabled = member == actor
     giving = groups_giving(member, tenant)
-    cast(forms.ChoiceField, form.fields["roles"]).choices = _role_options(giving)
+    form.set_choices("roles", _role_options(giving))
     if form.is_valid():
         with form.showing_refusals(request):
             change_roles(member, tenant, actor=actor, **form.cleaned_data)

@@ -7,9 +7,9 @@ from django.shortcuts import render
 from audit.refusals import Invalid
 from tenants.access import Right, people_with
 from tenants.models import GroupMapping, Person, Role, Tenant
-from tenants.pages.admin.forms import done, form_page
+from tenants.pages.admin.forms import done
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page
 from tenants.queries.groups import BY_GROUP, depending_on, groups_giving
 from tenants.services import totp
 from tenants.services.admin_guards import view_access

@@ -8,9 +8,9 @@ from django.views.decorators.http import require_safe
 
 from tenants.access import Right
 from tenants.models import Topic, Webhook
-from tenants.pages.admin.forms import done, form_page, sent
+from tenants.pages.admin.forms import done
 from tenants.pages.current import current_tenant, signed_in, switch_to
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, form_page, sent
 from tenants.queries.webhooks import find_webhook, webhooks_for, with_last_error
 from tenants.services import webhooks
 
