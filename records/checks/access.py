@@ -7,7 +7,7 @@ from django.db.models import F, OuterRef, Subquery, Value
 from audit.models import Entry
 from audit.recording import INSTALLATION
 from records import events
-from records.checks.tables import About, Expected, Table, logged, replays
+from records.checks.tables import About, Expected, Table, logged, replay_columns, replays
 from tenants.events import Event
 from tenants.models import (
     Agent,
@@ -75,6 +75,10 @@ KEYS = Table(
     derived={"pinned": lambda key: bool(key.user_id)},
 )
 PINS = Table("key", AgentKey.objects.exclude(user_id=""), stream=F("id"))
+
+replay_columns(PINS, Event.KEY_PINNED)
+replay_columns(KEYS, Event.KEY_ROTATED, Event.KEY_REVOKED, events.Event.PIN_ERASED)
+replay_columns(INVITATIONS, Event.INVITATION_WITHDRAWN)
 
 
 @replays(Event.TENANT_CREATED)
@@ -163,16 +167,6 @@ def _key_created(expected: Expected, entry: Entry) -> None:
     )
 
 
-@replays(Event.KEY_PINNED)
-def _key_pinned(expected: Expected, entry: Entry) -> None:
-    expected.row(PINS, entry.subject_id).update(logged(entry))
-
-
-@replays(Event.KEY_ROTATED, Event.KEY_REVOKED, events.Event.PIN_ERASED)
-def _key_changed(expected: Expected, entry: Entry) -> None:
-    expected.row(KEYS, entry.subject_id).update(logged(entry))
-
-
 @replays(Event.NETWORK_CREATED, Event.NETWORK_CHANGED)
 def _network_saved(expected: Expected, entry: Entry) -> None:
     expected.row(NETWORKS, entry.subject_id).update(
@@ -193,11 +187,6 @@ def _invited(expected: Expected, entry: Entry) -> None:
         accepted_by_id=None,
         withdrawn_at=None,
     )
-
-
-@replays(Event.INVITATION_WITHDRAWN)
-def _invitation_withdrawn(expected: Expected, entry: Entry) -> None:
-    expected.row(INVITATIONS, entry.subject_id).update(logged(entry))
 
 
 @replays(Event.INVITATION_ACCEPTED)

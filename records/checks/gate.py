@@ -9,7 +9,7 @@ from checkpoints.events import Event
 from checkpoints.models import Action, Decision, KeyBinding, Review, Run
 from checkpoints.models.action import first_idempotency_key
 from records.checks.runs import RUNS
-from records.checks.tables import About, Expected, Facts, Table, logged, replays
+from records.checks.tables import About, Expected, Facts, Table, logged, replay_columns, replays
 
 _NOTHING = hashlib.sha256().hexdigest()
 
@@ -21,6 +21,8 @@ DECISIONS = Table(
     Decision.objects.select_related("review__run__stream"),
     stream=F("review__run__stream"),
 )
+
+replay_columns(ACTIONS, Event.ACTION_CONFIRMED)
 
 
 @replays(Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN)
@@ -51,11 +53,6 @@ def _released(expected: Expected, entry: Entry) -> None:
 @replays(Event.ACTION_DONE, Event.ACTION_FAILED)
 def _reported(expected: Expected, entry: Entry) -> None:
     expected.row(ACTIONS, entry.subject_id).update(logged(entry, "result_sha256", "error"))
-
-
-@replays(Event.ACTION_CONFIRMED)
-def _confirmed(expected: Expected, entry: Entry) -> None:
-    expected.row(ACTIONS, entry.subject_id).update(logged(entry))
 
 
 @replays(Event.DISPUTE_SETTLED)

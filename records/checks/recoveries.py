@@ -7,10 +7,12 @@ from checkpoints.events import Event as RunEvent
 from checkpoints.models import Action, Recovery, Review, Run
 from records.checks.gate import ACTIONS, REVIEWS
 from records.checks.runs import RUNS
-from records.checks.tables import About, Expected, Table, logged, replays
+from records.checks.tables import About, Expected, Table, logged, replay_columns, replays
 from records.events import Event
 
 RECOVERIES = Table("recovery", Recovery.objects.all(), stream=F("tenant__stream"))
+
+replay_columns(RECOVERIES, Event.RECOVERY_CONFIRMED, Event.RECOVERY_ENDED)
 
 
 @replays(Event.RECOVERY_STARTED)
@@ -18,11 +20,6 @@ def _started(expected: Expected, entry: Entry) -> None:
     recovery = expected.row(RECOVERIES, entry.subject_id)
     recovery.update(logged(entry), confirmed_by_id=None, confirmed_at=None)
     recovery.update(ended_by_id=None, ended_at=None)
-
-
-@replays(Event.RECOVERY_CONFIRMED, Event.RECOVERY_ENDED)
-def _confirmed(expected: Expected, entry: Entry) -> None:
-    expected.row(RECOVERIES, entry.subject_id).update(logged(entry))
 
 
 @replays(RunEvent.STOP_LIFTED)

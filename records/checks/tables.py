@@ -56,6 +56,14 @@ def replays(*events: str) -> Callable[[Replay], Replay]:
     return register
 
 
+def replay_columns(table: Table, *events: str) -> None:
+    """For events that do no more than hold their subject's new columns under `row`."""
+
+    @replays(*events)
+    def replay(expected: Expected, entry: Entry) -> None:
+        expected.row(table, entry.subject_id).update(logged(entry))
+
+
 def logged(entry: Entry, *names: str) -> Facts:
     """These fields of the content, and the columns that the entry holds under `row`."""
     return {name: entry.content[name] for name in names} | entry.content.get("row", {})

@@ -2,15 +2,14 @@
 
 from django.db.models import F
 
-from audit.models import Entry
-from records.checks.tables import Expected, Table, logged, replays
+from records.checks.tables import Table, replay_columns
 from tenants.events import Event
 from tenants.models import Webhook
 
 WEBHOOKS = Table("webhook", Webhook.objects.all(), stream=F("tenant__stream"))
 
-
-@replays(
+replay_columns(
+    WEBHOOKS,
     Event.WEBHOOK_ADDED,
     Event.WEBHOOK_CHANGED,
     Event.WEBHOOK_TOKEN_ENCRYPTED,
@@ -19,5 +18,3 @@ WEBHOOKS = Table("webhook", Webhook.objects.all(), stream=F("tenant__stream"))
     Event.WEBHOOK_SECRET_ROTATED,
     Event.WEBHOOK_REMOVED,
 )
-def _changed(expected: Expected, entry: Entry) -> None:
-    expected.row(WEBHOOKS, entry.subject_id).update(logged(entry))
