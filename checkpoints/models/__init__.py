@@ -1,3 +1,4 @@
+# ruff: noqa: F401 - these imports are what the package offers
 from checkpoints.models.action import Action, KeyBinding
 from checkpoints.models.answer import RememberedAnswer
 from checkpoints.models.checkpoint import Checkpoint
@@ -13,32 +14,3 @@ from checkpoints.models.sample import QualityMark, Sample, SampledRun
 from checkpoints.models.term import SearchTerm
 from checkpoints.models.tombstone import ErasedId, Tombstone
 from checkpoints.models.writes import TaskWrites
-
-__all__ = [
-    "JOB_KINDS",
-    "Action",
-    "Checkpoint",
-    "Decision",
-    "ErasedId",
-    "GapEvent",
-    "Hold",
-    "Job",
-    "JobItem",
-    "JobKind",
-    "KeyBinding",
-    "Note",
-    "Policy",
-    "QualityMark",
-    "Recovery",
-    "RememberedAnswer",
-    "Review",
-    "Rollback",
-    "Run",
-    "RunGrant",
-    "RunTag",
-    "Sample",
-    "SampledRun",
-    "SearchTerm",
-    "TaskWrites",
-    "Tombstone",
-]

@@ -1,6 +1,6 @@
 """What verification compares with the log. Importing a module here registers its tables."""
 
-from records.checks import (
+from records.checks import (  # noqa: F401
     access,
     gate,
     jobs,
@@ -12,16 +12,3 @@ from records.checks import (
     threads,
     webhooks,
 )
-
-__all__ = [
-    "access",
-    "gate",
-    "jobs",
-    "recoveries",
-    "retention",
-    "runs",
-    "samples",
-    "sign_in",
-    "threads",
-    "webhooks",
-]

@@ -1,3 +1,4 @@
+# ruff: noqa: F401 - these imports are what the package offers
 from tenants.models.agent import Agent, AgentKey, AgentRole, Network, Tool
 from tenants.models.flag import Flag
 from tenants.models.group_mapping import GroupMapping
@@ -6,23 +7,3 @@ from tenants.models.mail import MailDue
 from tenants.models.person import Membership, Person, TenantGrant
 from tenants.models.tenant import Role, Tenant
 from tenants.models.webhook import Delivery, Topic, Webhook
-
-__all__ = [
-    "Agent",
-    "AgentKey",
-    "AgentRole",
-    "Delivery",
-    "Flag",
-    "GroupMapping",
-    "Invitation",
-    "MailDue",
-    "Membership",
-    "Network",
-    "Person",
-    "Role",
-    "Tenant",
-    "TenantGrant",
-    "Tool",
-    "Topic",
-    "Webhook",
-]
