@@ -17,13 +17,7 @@ from django.db import DatabaseError, OperationalError, connection
 from django.db.backends.signals import connection_created
 from django.db.migrations.executor import MigrationExecutor
 
-from audit.database import (
-    MIGRATION_LOCK,
-    end_session_if_left_idle,
-    finish_scrubbing,
-    may_migrate,
-    process_lock,
-)
+from audit import database
 from audit.keys.encryption import Damaged
 
 
@@ -57,11 +51,11 @@ def open_database() -> None:
     from checkpoints.runs.services.secrets_backfill import backfill_secrets
     from tenants.services.webhooks import encrypt_stored_tokens
 
-    with _database_errors(), process_lock(MIGRATION_LOCK):
-        end_session_if_left_idle()
+    with _database_errors(), database.process_lock(database.MIGRATION_LOCK):
+        database.end_session_if_left_idle()
         # The installation's stream is made last, so a first start that was cut short is redone.
         if not check_master_key() or _migrations_due():
-            if may_migrate():
+            if database.may_migrate():
                 call_command("migrate", interactive=False, verbosity=0)
             elif _migrations_due():
                 require_owner("migrate")
@@ -77,14 +71,14 @@ def open_database() -> None:
 def finish_erasures() -> None:
     """Finish a postponed VACUUM. A failure, such as a full disk, must not stop the start."""
     try:
-        finish_scrubbing()
+        database.finish_scrubbing()
     except OperationalError as error:
         print(f"The database's file is rewritten at a later start: {error}", file=sys.stderr)
 
 
 def require_owner(command: str) -> None:
     with _database_errors():
-        if not may_migrate():
+        if not database.may_migrate():
             sys.exit(
                 f"This role may not change the tables of the database {_database_name()}. Run "
                 f"`waypost {command}` with the DATABASE_URL of the role that owns it."

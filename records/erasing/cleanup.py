@@ -4,12 +4,8 @@ import logging
 from audit.chains import ERASED
 from audit.database import scrub_files
 from audit.models import Log
+from records.erasing import related_data
 from records.erasing.journal import write_journal
-from records.erasing.related_data import (
-    erase_remembered_bodies,
-    erase_shared_reasons,
-    erase_unused_requests,
-)
 from records.models import JournalDue
 from tenants.models import Tenant
 
@@ -23,8 +19,8 @@ def finalize_erasures(tenant: Tenant) -> None:
 
     The `JournalDue` rows are deleted only at the end, so a crash only delays this work.
     """
-    erase_shared_reasons(tenant)
-    erase_unused_requests(tenant)
+    related_data.erase_shared_reasons(tenant)
+    related_data.erase_unused_requests(tenant)
     all_due = JournalDue.objects.filter(log=tenant.log_id)
     if not (due := list(all_due)):
         return
@@ -35,7 +31,7 @@ def finalize_erasures(tenant: Tenant) -> None:
         logs.update(erasure_trouble=f"The seals folder cannot be written: {error.strerror}.")
         raise
     logs.exclude(erasure_trouble="").update(erasure_trouble="")
-    erase_remembered_bodies()
+    related_data.erase_remembered_bodies()
     scrub_files()
     for batch in _batches(due):
         all_due.filter(id__in=[each.id for each in batch]).delete()

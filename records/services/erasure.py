@@ -19,14 +19,9 @@ from checkpoints.runs.services.locks import lock_run, lock_run_family
 from checkpoints.search.queries.search import exact_matches
 from checkpoints.visibility.lookups import runs_for
 from checkpoints.visibility.read_log import log_listing
+from records.erasing import related_data
 from records.erasing.cleanup import finalize_erasures
 from records.erasing.left_out import note_left_out
-from records.erasing.related_data import (
-    erase_holds_of_shared_cases,
-    erase_pin,
-    erase_released_holds,
-    erase_request,
-)
 from records.erasing.runs import erase_family
 from records.queries.erasure import Scope, Subject
 from records.queries.holds import holds_naming, holds_on, root_of
@@ -160,7 +155,7 @@ def _do_item(item: JobItem, job: Job) -> None:
         return
     outcome = _outcome(job, family)
     if outcome == Outcome.ERASED:
-        erase_holds_of_shared_cases(family)
+        related_data.erase_holds_of_shared_cases(family)
         erase_family(family, cause=Tombstone.Cause.ERASURE, job=job)
     done = F("steps_done") + pending.update(outcome=outcome)
     Job.objects.filter(id=job.id).update(steps_done=done, touched_at=timezone.now())
@@ -189,10 +184,10 @@ def _erase_what_names_the_subject(job: Job) -> None:
         note_left_out(lock_run(run), job, subject.noun)
     if job.items.exclude(run__status=Run.Status.ERASED).exists():
         return
-    erase_released_holds(tenant, subject.scope, subject.reference)
+    related_data.erase_released_holds(tenant, subject.scope, subject.reference)
     for key in subject.pinned_keys(tenant):
-        erase_pin(key)
-    erase_request(job, keep=Subject(subject.scope).as_request())
+        related_data.erase_pin(key)
+    related_data.erase_request(job, keep=Subject(subject.scope).as_request())
 
 
 @service

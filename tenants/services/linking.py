@@ -14,17 +14,11 @@ from tenants.events import Event
 from tenants.models import Membership, Person, Role, Tenant
 from tenants.queries.groups import BY_GROUP, groups_giving
 from tenants.reading.claims import Claims
+from tenants.services import single_sign_on
 from tenants.services.admin_guards import lock_installation, lock_tenants
 from tenants.services.flags import flag_in_each_tenant
 from tenants.services.people import make_operator
 from tenants.services.roles import set_roles
-from tenants.services.single_sign_on import (
-    PROVIDER,
-    accept_sign_in,
-    account_of,
-    bind,
-    mapped_groups,
-)
 
 # Imported by dotted path, since `tenants` may not import `checkpoints`.
 _MERGE_ACCOUNTS = "checkpoints.administration.services.account_merge.merge_accounts"
@@ -33,19 +27,19 @@ _MERGE_ACCOUNTS = "checkpoints.administration.services.account_merge.merge_accou
 @service
 def link(claims: Claims, *, actor: Person) -> Person:
     """Let the identity open the actor's account, which is merged with any that it opens now."""
-    duplicate = account_of(claims.issuer, claims.subject)
-    mapping = Tenant.objects.filter(group_mappings__group__in=mapped_groups(claims))
+    duplicate = single_sign_on.account_of(claims.issuer, claims.subject)
+    mapping = Tenant.objects.filter(group_mappings__group__in=single_sign_on.mapped_groups(claims))
     lock_accounts(actor, *filter(None, [duplicate]), also=list(mapping))
     if duplicate:
         merge(duplicate, actor=actor)
-    elif actor.issuer or account_of(claims.issuer, claims.subject):
+    elif actor.issuer or single_sign_on.account_of(claims.issuer, claims.subject):
         raise _changed_meanwhile()
     else:
         if not settings.PASSWORDS:
             what = "tied an identity to their account by its password, though passwords are off"
             flag_in_each_tenant(actor, what, actor=actor)
-        bind(actor, claims.issuer, claims.subject, actor=actor)
-    return accept_sign_in(claims, actor=PROVIDER)
+        single_sign_on.bind(actor, claims.issuer, claims.subject, actor=actor)
+    return single_sign_on.accept_sign_in(claims, actor=single_sign_on.PROVIDER)
 
 
 @service
@@ -103,7 +97,7 @@ def merge_credentials(kept: Person, closed: Person, *, actor: Actor) -> None:
     for stream in (installation_stream(), *theirs):
         record(stream, Event.ACCOUNTS_MERGED, actor=actor, subject=kept.id, content=content)
     if issuer:
-        bind(kept, issuer, subject, actor=actor)
+        single_sign_on.bind(kept, issuer, subject, actor=actor)
     if was_operator and not kept.is_operator:
         make_operator(kept, actor=actor)
 
@@ -122,7 +116,7 @@ def merge_roles(kept: Person, closed: Person, tenant: Tenant) -> None:
     )
     # Each step names who gave a role, and nothing is taken before all else is given.
     set_roles(kept, tenant, held | by_hand, actor=merging)
-    set_roles(kept, tenant, held | by_hand | by_group, actor=PROVIDER)
+    set_roles(kept, tenant, held | by_hand | by_group, actor=single_sign_on.PROVIDER)
     set_roles(kept, tenant, by_hand | by_group, actor=merging)
     set_roles(kept, tenant, by_hand | by_group | (own & {Role.ADMIN}), actor=merging)
 

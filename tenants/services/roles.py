@@ -14,12 +14,8 @@ from tenants.access import people_with
 from tenants.events import Event
 from tenants.models import Invitation, Membership, Person, Role, Tenant
 from tenants.reading.similar_names import Names
+from tenants.services import flags
 from tenants.services.admin_guards import administer, lock_tenant, require_unchanged
-from tenants.services.flags import (
-    flag_duplicate_accounts,
-    flag_former_admin_keys,
-    flag_reading_roles,
-)
 
 # Imported by dotted path, since `tenants` may not import `checkpoints`.
 _FOLLOW_ROLES = "checkpoints.administration.services.removal.follow_roles"
@@ -37,7 +33,7 @@ def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor:
         return False
     import_string(_FOLLOW_ROLES)(person, tenant, before, after, actor=actor)
     if not person.memberships.filter(tenant=tenant).exists():
-        flag_duplicate_accounts(person, tenant, actor=actor)
+        flags.flag_duplicate_accounts(person, tenant, actor=actor)
     for role in before - after:
         remove_perm(role.value, person, tenant)
     for role in after - before:
@@ -59,7 +55,7 @@ def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor:
         for invitation in tenant.invitations.open().filter(invited_by=person, as_operator=False):
             end_invitation(invitation, actor=actor)
         if not person.merged_into_id:
-            flag_former_admin_keys(person, tenant, actor=actor)
+            flags.flag_former_admin_keys(person, tenant, actor=actor)
     if before - after:
         end_invitations_for(person, tenant, actor=actor)
     return True
@@ -83,7 +79,7 @@ def change_roles(
     tenant = administer(tenant, actor)
     require_unchanged(seen, person.granted_in(tenant), "roles")
     require_changeable(person, tenant, roles, actor=actor)
-    flag_reading_roles(person, tenant, checked_roles(roles), actor=actor)
+    flags.flag_reading_roles(person, tenant, checked_roles(roles), actor=actor)
     set_roles(person, tenant, roles, actor=actor)
 
 

@@ -18,6 +18,7 @@ from heapq import merge
 
 from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.display.pretty import one_line_json
+from checkpoints.content.masking import secret_search
 from checkpoints.content.masking.cards import Span, card_spans, iban_spans
 from checkpoints.content.masking.credentials import DOT, HIDDEN
 from checkpoints.content.masking.lazy import LazyDict, LazyList
@@ -28,12 +29,6 @@ from checkpoints.content.masking.secret_names import (
     Secrecy,
     is_distinctive,
     is_secret,
-)
-from checkpoints.content.masking.secret_search import (
-    DEEPEST_UNFOLDING,
-    SecretSearch,
-    secrecy_of_field,
-    secret_items,
 )
 from checkpoints.content.parsing import pointers
 from checkpoints.content.parsing.values import Number, Value, dump
@@ -71,7 +66,7 @@ class Masker:
     """Learns the secrets in `documents`, then hides them, and the `known`, wherever they are."""
 
     def __init__(self, *documents: Value, known: Iterable[str] = ()) -> None:
-        self._search = SecretSearch()
+        self._search = secret_search.SecretSearch()
         self.secrets = self._search.secrets(documents).union(known)
         # Each secret is also looked for in its JSON-escaped spelling.
         distinctive = set(filter(is_distinctive, self.secrets))
@@ -99,16 +94,18 @@ class Masker:
                 name = self._key(key)
                 if _is_unreadable(self._text(key)):
                     yield (*path, name)
-                elif not (secrecy := secrecy_of_field(key, value)) or (
+                elif not (secrecy := secret_search.secrecy_of_field(key, value)) or (
                     isinstance(item, str | Number) and not is_secret(str(item), secrecy)
                 ):
                     yield from self.fully_masked_paths(item, (*path, name))
         elif isinstance(value, list):
-            named = secret_items(value)
+            named = secret_search.secret_items(value)
             for at, item in enumerate(value):
                 if at not in named:
                     yield from self.fully_masked_paths(item, (*path, at))
-        elif (inner := self._search.unfold(value)) is not value and len(path) < DEEPEST_UNFOLDING:
+        elif (inner := self._search.unfold(value)) is not value and len(
+            path
+        ) < secret_search.DEEPEST_UNFOLDING:
             yield from self.fully_masked_paths(inner, path)
         elif isinstance(shown := self.mask(value), str) and _is_unreadable(shown):
             yield path
@@ -119,11 +116,11 @@ class Masker:
                 value,
                 {self._key(key): key for key in value},
                 lambda key: self._lazily(
-                    value[key], max(secrecy, secrecy_of_field(key, value)), depth + 1
+                    value[key], max(secrecy, secret_search.secrecy_of_field(key, value)), depth + 1
                 ),
             )
         if isinstance(value, list):
-            items = secret_items(value)
+            items = secret_search.secret_items(value)
             return LazyList(
                 value,
                 lambda at: self._lazily(
@@ -136,12 +133,12 @@ class Masker:
         if isinstance(value, dict):
             return {
                 self._key(key): self._mask(
-                    item, max(secrecy, secrecy_of_field(key, value)), depth + 1
+                    item, max(secrecy, secret_search.secrecy_of_field(key, value)), depth + 1
                 )
                 for key, item in value.items()
             }
         if isinstance(value, list):
-            items = secret_items(value)
+            items = secret_search.secret_items(value)
             return [
                 self._mask(item, Secrecy.ALL if at in items else secrecy, depth + 1)
                 for at, item in enumerate(value)
@@ -167,7 +164,7 @@ class Masker:
         if text in self._search.unfold.too_large and self._search.is_suspect(text):
             # Without its structure, there is no telling which of its values are secrets.
             return HIDDEN
-        if isinstance(inner, dict | list) and depth < DEEPEST_UNFOLDING:
+        if isinstance(inner, dict | list) and depth < secret_search.DEEPEST_UNFOLDING:
             masked = self._mask(inner, Secrecy.NONE, depth + 1)
             if masked != inner:
                 return one_line_json(masked)

@@ -7,16 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import accumulate, chain, filterfalse, pairwise
 
-from checkpoints.content.masking.credentials import (
-    SHORT_OPTIONS,
-    Found,
-    follows_as_secret,
-    has_hint,
-    lower,
-    secrets_in_text,
-    short_options,
-    worth_searching,
-)
+from checkpoints.content.masking import credentials
 from checkpoints.content.masking.ordinary_words import is_words
 from checkpoints.content.masking.scan_cache import CleanPieceCache
 from checkpoints.content.masking.secret_names import (
@@ -65,11 +56,11 @@ def secrets_in(raw: bytes) -> frozenset[str]:
     secrets: set[str] = set()
     names: set[str] = set()
     for piece in _clean_pieces.pieces_to_scan(raw):
-        if not has_hint(piece.lower().decode("latin-1")):
+        if not credentials.has_hint(piece.lower().decode("latin-1")):
             _clean_pieces.add(piece)
             continue
         fields = _fields_of(piece)
-        suspects = worth_searching({each for field in fields for each in field if each})
+        suspects = credentials.worth_searching({each for field in fields for each in field if each})
         found, named = search.secrets(suspects), set(filter(_introduces_a_secret, suspects))
         if not found and not named and suspects.isdisjoint(search.unfold.too_large):
             _clean_pieces.add(piece)
@@ -104,16 +95,16 @@ class SecretSearch:
 
     def __init__(self) -> None:
         self.unfold = Unfolder()
-        self._found: dict[str, list[Found]] = {}
+        self._found: dict[str, list[credentials.Found]] = {}
 
     def is_suspect(self, text: str) -> bool:
-        return has_hint(lower(text))
+        return credentials.has_hint(credentials.lower(text))
 
-    def in_text(self, text: str) -> list[Found]:
+    def in_text(self, text: str) -> list[credentials.Found]:
         if text not in self._found:
             if not self.is_suspect(text):
                 return []
-            self._found[text] = list(secrets_in_text(text))
+            self._found[text] = list(credentials.secrets_in_text(text))
         return self._found[text]
 
     def secrets(self, values: Iterable[Value]) -> frozenset[str]:
@@ -126,7 +117,7 @@ class SecretSearch:
             objects, lists = _containers(level)
             level = _inside(objects, lists)
             texts = {value for value in level if isinstance(value, str)}
-            suspects = worth_searching(texts.union(chain.from_iterable(objects)))
+            suspects = credentials.worth_searching(texts.union(chain.from_iterable(objects)))
             if names := set(filter(_introduces_a_secret, suspects)):
                 secrets.update(_named_secrets(objects, lists, names))
             # The smallest first, so that one huge string does not leave all the others folded.
@@ -165,18 +156,18 @@ def secret_items(items: list[Value]) -> set[int]:
     found = {
         at
         for at, (name, item) in enumerate(pairwise(texts), 1)
-        if item and follows_as_secret(name, item, in_a_pair=len(items) == 2)
+        if item and credentials.follows_as_secret(name, item, in_a_pair=len(items) == 2)
     }
     return found.union(at for at, _ in _after_short_options(texts))
 
 
 def _after_short_options(arguments: list[str]) -> Iterator[tuple[int, str]]:
     """Each secret with its position. What `-p` means depends on the program before it."""
-    if any(argument.startswith(SHORT_OPTIONS) for argument in arguments):
+    if any(argument.startswith(credentials.SHORT_OPTIONS) for argument in arguments):
         ends = list(accumulate(len(argument) + 1 for argument in arguments))
         words = (_NOT_IN_A_WORD.sub("_", argument) for argument in arguments)
         line = " ".join(arguments)
-        for start, end, _ in short_options(" ".join(words)):
+        for start, end, _ in credentials.short_options(" ".join(words)):
             yield bisect_right(ends, start), line[start:end]
 
 
@@ -190,7 +181,9 @@ def _holds_a_value(key: str) -> bool:
 
 
 def _introduces_a_secret(text: str) -> bool:
-    return len(text) <= _LONGEST_NAME and (bool(secrecy_of(text)) or text.startswith(SHORT_OPTIONS))
+    return len(text) <= _LONGEST_NAME and (
+        bool(secrecy_of(text)) or text.startswith(credentials.SHORT_OPTIONS)
+    )
 
 
 def _containers(level: list[Value]) -> tuple[list[Object], list[list[Value]]]:

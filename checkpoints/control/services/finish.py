@@ -7,12 +7,7 @@ from checkpoints.content.masking.secret_search import find_secrets
 from checkpoints.events import Event
 from checkpoints.gate.services.reviews import void_open_reviews
 from checkpoints.models import Run
-from checkpoints.runs.services.guards import (
-    refuse_if_stopped,
-    require_current_lease,
-    require_named_run,
-    require_running,
-)
+from checkpoints.runs.services import guards
 from checkpoints.runs.services.locks import lock_run_for
 from checkpoints.runs.services.secrets import remember_secrets
 from tenants import text
@@ -31,8 +26,8 @@ def finish_run(
     if error and not failed:
         raise Invalid.field("error", "Only the outcome “failed” takes an error.")
     error = text.prose("error", error)
-    require_current_lease(run, lease)
-    require_named_run(run)
+    guards.require_current_lease(run, lease)
+    guards.require_named_run(run)
     void_open_reviews(run, actor=actor, why="the run ended")
     remember_secrets(run, find_secrets(error))
     run.end(failed=failed, error=error)
@@ -70,14 +65,14 @@ def dismiss_failure(run: Run, *, actor: Caller, reason: str) -> Run:
 def wake_run(run: Run, *, actor: Caller) -> Run:
     """Offer a run to the workers. A person does this, since a silent step may just be long."""
     run = lock_run_for(run, actor, Right.DECIDE)
-    require_running(run)
+    guards.require_running(run)
     run.wake()
     record(run.stream, Event.RUN_WOKEN, actor=actor, subject=run.id)
     return run
 
 
 def require_failed(run: Run) -> None:
-    refuse_if_stopped(run)
+    guards.refuse_if_stopped(run)
     if run.status != Run.Status.FAILED:
         detail = f"This run is {run.status}, not failed."
         raise Refusal("not_failed", detail, stream=run.stream)

@@ -7,11 +7,7 @@ from checkpoints.control.services.resume import awaits_resume_review
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run
 from checkpoints.models.run import DEFAULT_RUN
-from checkpoints.runs.services.guards import (
-    refuse_if_stopped,
-    refuse_if_superseded,
-    require_root_graph,
-)
+from checkpoints.runs.services import guards
 from checkpoints.runs.services.locks import lock_run_for
 from checkpoints.runs.services.saving import append_checkpoint_copy, index_tags
 from checkpoints.runs.services.starting import start_run
@@ -25,15 +21,15 @@ def fork_run(checkpoint: Checkpoint, *, actor: Caller, run: str) -> Run:
     """Start the run named `run` from a copy of the checkpoint. A fork releases no actions."""
     source = lock_run_for(checkpoint.run, actor, Right.FORK)
     checkpoint = source.checkpoints.get(id=checkpoint.id)
-    require_root_graph(checkpoint)
+    guards.require_root_graph(checkpoint)
     if text.reference("run", run) == DEFAULT_RUN:
         raise Invalid.field("run", f"A fork cannot be called {DEFAULT_RUN}.")
     if isinstance(actor, AgentKey):
-        refuse_if_stopped(source)
+        guards.refuse_if_stopped(source)
         if awaits_resume_review(source):
             detail = "This run waits for a resume review. Fork it once that is decided."
             raise Refusal("review_pending", detail, stream=source.stream)
-        refuse_if_superseded(checkpoint)
+        guards.refuse_if_superseded(checkpoint)
 
     of_that_name = Run.objects.filter(agent=source.agent, user_id=source.user_id, name=run)
     if of_that_name.visible_to(actor).exists():

@@ -15,14 +15,7 @@ from checkpoints.events import Event
 from checkpoints.gate.services.reviews import NEW_MESSAGE, void_open_reviews
 from checkpoints.models import Checkpoint, Review, Run
 from checkpoints.models.run import DEFAULT_RUN, is_quiet, is_ready
-from checkpoints.runs.services import json_limits
-from checkpoints.runs.services.guards import (
-    refuse_if_stopped,
-    refuse_if_superseded,
-    require_current_lease,
-    require_root_graph,
-    require_running,
-)
+from checkpoints.runs.services import guards, json_limits
 from checkpoints.runs.services.locks import lock_run_by_name, lock_run_for
 from checkpoints.runs.services.saving import append_checkpoint, append_checkpoint_copy
 from checkpoints.runs.services.starting import lock_or_start_run
@@ -68,14 +61,14 @@ def resume_run(
         return Resumption(locked, waiting=True)
     # A run that starts as stopped keeps its input, for the worker that takes it after a resume.
     if not locked.just_started:
-        refuse_if_stopped(locked)
+        guards.refuse_if_stopped(locked)
     if input is not None and not locked.head_id and not locked.has_ended:
         require(key, Right.SAVE, locked.tenant_id, stream=locked.stream)
         state = json_limits.state("input", input)
         kind = Checkpoint.Kind.INPUT
         append_checkpoint(locked, state, actor=actor, kind=kind, label=label, tags=checked_tags)
         write(updating(locked, expects_finish=run != DEFAULT_RUN))
-    refuse_if_stopped(locked)
+    guards.refuse_if_stopped(locked)
     if new_message:
         void_open_reviews(locked, actor=actor, why=NEW_MESSAGE)
     return _hand_over(locked, actor, new_message=new_message)
@@ -88,14 +81,14 @@ def restore_checkpoint(checkpoint: Checkpoint, *, actor: Caller, user_id: str) -
     run = lock_run_for(checkpoint.run, actor, Right.RESUME)
     if awaits_resume_review(run):
         return Resumption(run, waiting=True)
-    refuse_if_stopped(run)
+    guards.refuse_if_stopped(run)
     checkpoint = run.checkpoints.get(id=checkpoint.id)
-    refuse_if_superseded(checkpoint)
-    require_root_graph(checkpoint)
+    guards.refuse_if_superseded(checkpoint)
+    guards.require_root_graph(checkpoint)
     head = _head_of(run)
     is_other_state = head is None or head.sha256 != checkpoint.sha256
     if is_other_state:
-        require_running(run)
+        guards.require_running(run)
         void_open_reviews(run, actor=actor, why="the agent went back to an earlier state")
     # An equal state is still a step back if an action was released after this checkpoint.
     if is_other_state or (not run.has_ended and picked_up_since(checkpoint).exists()):
@@ -110,9 +103,9 @@ def restore_checkpoint(checkpoint: Checkpoint, *, actor: Caller, user_id: str) -
 def repeat_resumption(run: Run, *, actor: Caller, seq: int, lease: str | None) -> Resumption:
     """Answer a repeated request. A new lease here would take the run from a later worker."""
     run = lock_run_for(run, actor, Right.RESUME)
-    refuse_if_stopped(run)
+    guards.refuse_if_stopped(run)
     if lease:
-        require_current_lease(run, lease)
+        guards.require_current_lease(run, lease)
     head = run.checkpoints.filter(seq__lte=seq, namespace="", hidden_by=None).order_by("-seq")
     return Resumption(run, head.first(), run.lease if lease else None)
 

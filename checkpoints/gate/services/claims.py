@@ -21,12 +21,7 @@ from checkpoints.gate.services.reviews import log_action, open_review, void_atte
 from checkpoints.models import Action, KeyBinding, Review, Run
 from checkpoints.models.action import first_idempotency_key
 from checkpoints.policy.services.policy import apply_policy
-from checkpoints.runs.services import json_limits
-from checkpoints.runs.services.guards import (
-    refuse_if_stopped,
-    require_current_lease,
-    require_named_run,
-)
+from checkpoints.runs.services import guards, json_limits
 from checkpoints.runs.services.locks import lock_run_for
 from tenants import text
 from tenants.access import Caller, Right
@@ -55,8 +50,8 @@ def claim_action(
     asked = Action(run=run, key=text.reference("key", key), name=text.reference("name", name))
     asked.claimed_params = json_limits.params(params)
     asked.summary = text.summary("summary", summary)
-    require_named_run(run)
-    require_current_lease(run, lease)
+    guards.require_named_run(run)
+    guards.require_current_lease(run, lease)
     if lease is None:
         raise Invalid.field("lease", "A claim needs the lease that resuming the run gave.")
 
@@ -74,8 +69,8 @@ def repeat_claim(action: Action, *, actor: Caller, was_go: bool) -> Claim:
     run = lock_run_for(action.run, actor, Right.CLAIM)
     action = run.actions.get(id=action.id)
     if was_go:
-        require_current_lease(run, str(action.lease))
-    refuse_if_stopped(run)
+        guards.require_current_lease(run, str(action.lease))
+    guards.refuse_if_stopped(run)
     if action.status == Status.FAILED:
         detail = "This attempt has failed since. To try again, use a new Idempotency-Key."
         raise Refusal("attempt_failed", detail, stream=run.stream, action_id=str(action.id))

@@ -9,15 +9,9 @@ from checkpoints.content.masking.masker import restore_masked_values
 from checkpoints.content.parsing.values import dump, load
 from checkpoints.events import Event
 from checkpoints.gate.queries.review import review_lens, step_of
+from checkpoints.gate.services import reviews
 from checkpoints.gate.services.deciders import require_may_decide
 from checkpoints.gate.services.hidden_parameters import require_visible_parameters
-from checkpoints.gate.services.reviews import (
-    close_review,
-    lock_review,
-    log_review,
-    renew_digest,
-    require_pending,
-)
 from checkpoints.gate.services.stops import stop_locked_run
 from checkpoints.models import Decision, Review
 from checkpoints.policy.services.policy import apply_policy
@@ -53,7 +47,7 @@ def decide(
 
     With `decisions_seen`, the number that a page showed, sending its form again changes nothing.
     """
-    review = lock_review(review, actor, Right.DECIDE)
+    review = reviews.lock_review(review, actor, Right.DECIDE)
     assert isinstance(actor, Person)
     kind = Decision.Kind(decision)
     _require_fitting(review, kind, answer, params)
@@ -65,7 +59,7 @@ def decide(
         own = review.decisions.filter(person=actor, kind=kind, position__gt=decisions_seen)
         if any((each.digest, each.reason, each.answer) == (digest, reason, answer) for each in own):
             return review
-    require_pending(review)
+    reviews.require_pending(review)
     require_as_seen(review, digest)
     require_may_decide(review, actor, kind)
 
@@ -112,7 +106,7 @@ def _edit(review: Review, params: bytes) -> bytes:
     if action.approvals_needed > review.approvals_needed:
         review.due_at = min(review.due_at, review.created_at + deadline)
     review.approvals_needed = action.approvals_needed
-    renew_digest(review)
+    reviews.renew_digest(review)
     return params
 
 
@@ -125,7 +119,7 @@ def _add_decision(
     )
     made.reason, made.answer, made.params = reason, answer, params
     made.save(force_insert=True)
-    log_review(
+    reviews.log_review(
         review,
         _EVENTS[kind],
         actor=person,
@@ -143,11 +137,11 @@ def _add_decision(
 def _settle(review: Review, kind: Decision.Kind, person: Person, reason: str) -> None:
     run = review.run
     if kind == Decision.Kind.REJECT:
-        close_review(review, Review.Status.REJECTED)
+        reviews.close_review(review, Review.Status.REJECTED)
         if review.kind == Review.Kind.RESUME:
             stop_locked_run(run, actor=person, reason=reason)
     elif len(review.approvals) >= review.approvals_needed:
-        close_review(review, Review.Status.APPROVED)
+        reviews.close_review(review, Review.Status.APPROVED)
         if review.kind == Review.Kind.RESUME:
             run.lift_stop()
     else:

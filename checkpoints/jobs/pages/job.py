@@ -10,12 +10,7 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from audit.refusals import why_not
-from checkpoints.jobs.services.jobs import (
-    approve_job,
-    cancel_job,
-    require_second_person,
-    view_job,
-)
+from checkpoints.jobs.services import jobs
 from checkpoints.visibility.lookups import find_job
 from checkpoints.web.pages.paging import wants_csv
 from checkpoints.web.pages.parts import is_htmx
@@ -49,12 +44,12 @@ def job_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals(request):
             if form.cleaned_data["answer"] == "approve":
-                approve_job(job, actor=person, resume=form.cleaned_data["resume"])
+                jobs.approve_job(job, actor=person, resume=form.cleaned_data["resume"])
                 messages.success(request, "You approved this job.")
             else:
-                cancel_job(job, actor=person, reason=form.cleaned_data["reason"])
+                jobs.cancel_job(job, actor=person, reason=form.cleaned_data["reason"])
             return redirect(job)
-    view_job(job, actor=person, in_full=True)
+    jobs.view_job(job, actor=person, in_full=True)
     if wants_csv(request):
         return job.definition.report_csv(person)
     context = {
@@ -63,7 +58,7 @@ def job_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
         "details": f"jobs/kinds/{job.kind}.html",
         "may_answer": may(person, right_to_cancel, job.tenant_id),
         "why_not_approve": why_not(require, person, job.right_to_approve, job.tenant_id)
-        or why_not(require_second_person, job, person),
+        or why_not(jobs.require_second_person, job, person),
         "can_be_cancelled": not job.ended_at and not job.definition.why_not_cancellable,
         **job.definition.page_context(request, person),
     }

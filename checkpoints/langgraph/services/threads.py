@@ -31,21 +31,11 @@ from checkpoints.langgraph.services.abandoned_reviews import (
 from checkpoints.models import Checkpoint, Run, TaskWrites
 from checkpoints.models.checkpoint import Lineage
 from checkpoints.runs.queries.graph_history import by_framework_ids, channel_histories
-from checkpoints.runs.services import json_limits
-from checkpoints.runs.services.guards import (
-    refuse_if_stopped,
-    refuse_if_superseded,
-    require_current_lease,
-)
+from checkpoints.runs.services import guards, json_limits, viewing
 from checkpoints.runs.services.locks import lock_run, lock_run_by_name
 from checkpoints.runs.services.saving import append_checkpoint
 from checkpoints.runs.services.secrets import remember_secrets, written_values
 from checkpoints.runs.services.starting import lock_or_start_run
-from checkpoints.runs.services.viewing import (
-    readable_checkpoints,
-    require_readable,
-    view_checkpoint,
-)
 from checkpoints.runs.storage.states import read_state
 from checkpoints.runs.storage.writes import store_writes, writes_digest
 from checkpoints.visibility.lookups import checkpoints_for
@@ -111,7 +101,7 @@ def save_step(
             invocation=invocation if _is_reference(invocation) else "",
         )
     locked = lock_or_start_run(key, user_id, run)
-    require_current_lease(locked, lease)
+    guards.require_current_lease(locked, lease)
     same = _look_up(locked, namespace, framework_id, {parent_id, *_ids_of(tasks)})
     facts = {"writes": [writes_digest(task.row, task.content) for task in tasks]} if tasks else {}
 
@@ -199,7 +189,7 @@ def _look_up(run: Run, namespace: str, own_id: str, built_on: set[str]) -> Check
     found = _saved_or_superseded(run.id, namespace, own_id, *built_on)
     for same in sorted(found, key=attrgetter("seq")):
         same.run = run
-        refuse_if_superseded(same)
+        guards.refuse_if_superseded(same)
     return same if same and same.hidden_by is None else None
 
 
@@ -264,14 +254,14 @@ def find_steps(
 ) -> QuerySet[Checkpoint]:
     """The agent's own checkpoints, as its framework may see them. This takes no lease."""
     key = require_agent(actor, Right.RESUME)
-    readable = readable_checkpoints(key, user_id, run, None, None)
+    readable = viewing.readable_checkpoints(key, user_id, run, None, None)
     given = {"namespace": namespace, "framework_id": framework_id, "framework_id__lt": before}
     filters: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if namespace:
         filters["namespace__gt"] = ""  # the condition of its index
     found = current_checkpoints(readable.filter(run__agent=key.agent, **filters))
     if framework_id and run and (asked := found.first()):
-        refuse_if_superseded(asked)
+        guards.refuse_if_superseded(asked)
     return found.filter(superseded_by=None)
 
 
@@ -284,11 +274,11 @@ def view_steps(checkpoints: Sequence[Checkpoint], *, actor: Caller) -> None:
     for _, group in groupby(sorted(checkpoints, key=stream_of), stream_of):
         first, *others = group
         if others:
-            require_readable(first.run, actor)
+            viewing.require_readable(first.run, actor)
             content = {"seqs": [each.seq for each in (first, *others)]}
             record(first.stream, Event.CHECKPOINTS_READ, actor=actor, content=content)
         else:
-            view_checkpoint(first, actor=actor)
+            viewing.view_checkpoint(first, actor=actor)
 
 
 @service
@@ -337,7 +327,7 @@ def hide_invocations(
 
 
 def _hide(run: Run, checkpoints: QuerySet[Checkpoint], actor: AgentKey) -> int:
-    refuse_if_stopped(run)
+    guards.refuse_if_stopped(run)
     to_hide = checkpoints.filter(hidden_by=None).exclude(framework="")
     if seqs := list(to_hide.order_by("seq").values_list("seq", flat=True)):
         content = {"count": len(seqs), "seqs": seqs}

@@ -20,12 +20,7 @@ from checkpoints.policy.pages.rule_forms import (
 from checkpoints.policy.queries import open_changes, rules_of
 from checkpoints.policy.rule_sentences import rule_changes
 from checkpoints.policy.rules import load_rules
-from checkpoints.policy.services.policy import (
-    PREVIEW_DAYS,
-    preview_policy,
-    propose_policy,
-    view_policy,
-)
+from checkpoints.policy.services import policy
 from checkpoints.policy.services.validation import checked_rules
 from tenants.access import Right
 from tenants.models import Tenant
@@ -52,7 +47,7 @@ class ProposalForm(PageForm):
 @form_page
 def policy_draft_page(request: HttpRequest) -> HttpResponse:
     tenant = current_tenant(request, Right.ADMINISTER)
-    in_force = view_policy(tenant, actor=signed_in(request))
+    in_force = policy.view_policy(tenant, actor=signed_in(request))
     context: dict[str, Any] = {
         "in_force": in_force,
         "waiting": open_changes(tenant, Job.Kind.POLICY).filter(approved_by=None).first(),
@@ -83,7 +78,9 @@ def policy_draft_page(request: HttpRequest) -> HttpResponse:
     if changes and typed.get("propose") == previewed:
         with form.showing_refusals(request):
             reason, person = form.cleaned_data["reason"], signed_in(request)
-            job = propose_policy(tenant, actor=person, rules=rules, reason=reason, based_on=seen)
+            job = policy.propose_policy(
+                tenant, actor=person, rules=rules, reason=reason, based_on=seen
+            )
             return redirect(job)
     context |= {"previewed": previewed, "changes": changes}
     context["edited_since"] = typed.get("propose", previewed) != previewed
@@ -92,10 +89,10 @@ def policy_draft_page(request: HttpRequest) -> HttpResponse:
 
 def effect_of(request: HttpRequest, tenant: Tenant, rules: bytes) -> dict[str, Any]:
     """The context of `policy/effect.html`."""
-    effect = preview_policy(tenant, actor=signed_in(request), rules=rules)
+    effect = policy.preview_policy(tenant, actor=signed_in(request), rules=rules)
     return {
         "effect": effect,
-        "days": PREVIEW_DAYS,
+        "days": policy.PREVIEW_DAYS,
         "moves": sorted((*move, n) for move, n in effect.moves.items() if move[0] != move[1]),
         "by_rule": [(rule.name, effect.by_rule[rule.name]) for rule in load_rules(rules)],
         "without_rule": effect.by_rule[""],

@@ -14,13 +14,8 @@ from checkpoints.runs.api.presenters import (
     with_state,
 )
 from checkpoints.runs.queries.states import previous_of, readable_state
+from checkpoints.runs.services import viewing
 from checkpoints.runs.services.saving import save_checkpoint
-from checkpoints.runs.services.viewing import (
-    readable_checkpoints,
-    reveal,
-    view_checkpoint,
-    view_comparison,
-)
 from checkpoints.runs.storage.states import read_state
 from checkpoints.visibility.lookups import find_checkpoint_to_read
 from checkpoints.visibility.masking import secrets_of
@@ -61,7 +56,7 @@ class Checkpoints(Endpoint):
         ] = None,
     ) -> Answer:
         """List checkpoints, newest first and without their states"""
-        rows = readable_checkpoints(self.actor, user_id, run, run_id, label, agent)
+        rows = viewing.readable_checkpoints(self.actor, user_id, run, run_id, label, agent)
         page = self.paged(rows, "-entry_id")
         log_listing(page.rows, "a list of checkpoints", actor=self.actor)
         return Answer(page)
@@ -72,7 +67,7 @@ class Checkpoint(Endpoint):
     def get(self, checkpoint_id: UUID) -> Answer:
         """Read a checkpoint"""
         checkpoint = find_checkpoint_to_read(self.actor, checkpoint_id)
-        view_checkpoint(checkpoint, actor=self.actor)
+        viewing.view_checkpoint(checkpoint, actor=self.actor)
         return Answer(with_state(checkpoint, self.actor))
 
 
@@ -88,9 +83,11 @@ class State(Endpoint):
         checkpoint = find_checkpoint_to_read(self.actor, checkpoint_id)
         if isinstance(self.actor, Person):
             what = f"checkpoint {checkpoint.seq}"
-            reveal(checkpoint.run, what, actor=self.actor, subject=checkpoint.id, reason=reason)
+            viewing.reveal(
+                checkpoint.run, what, actor=self.actor, subject=checkpoint.id, reason=reason
+            )
         else:
-            view_checkpoint(checkpoint, actor=self.actor)
+            viewing.view_checkpoint(checkpoint, actor=self.actor)
         return Answer(Raw(read_state(checkpoint)))
 
 
@@ -113,7 +110,7 @@ class Diff(Endpoint):
         before = previous_of(checkpoint, even_if_hidden=isinstance(self.actor, Person))
         if base:
             before = find_checkpoint_to_read(self.actor, base)
-        view_comparison(before or checkpoint, checkpoint, actor=self.actor)
+        viewing.view_comparison(before or checkpoint, checkpoint, actor=self.actor)
         states = readable_state(before) if before else {}, readable_state(checkpoint)
         changes = diff(*states)
         # Before masking, which is what takes the time.

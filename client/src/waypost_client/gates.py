@@ -9,18 +9,10 @@ from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from typing import Any, ClassVar, Concatenate, ParamSpec, TypeAlias, TypeVar
 
-from waypost_client import errors, values
+from waypost_client import driver, errors, values
 from waypost_client.clients import AsyncWaypost, Waypost
 from waypost_client.connection import Connection
 from waypost_client.conversation import Conversation, Framework, Summaries
-from waypost_client.driver import (
-    RUN_LOST_ERRORS,
-    Programs,
-    ProgramWorker,
-    StopSignal,
-    awaiting_resume,
-    current_outcome,
-)
 from waypost_client.outcomes import Outcome, describe
 from waypost_client.results import Resumed, RunInfo
 from waypost_client.routes import Tags, UserId
@@ -37,14 +29,14 @@ OnReply: TypeAlias = Callable[[Outcome], Any]
 TRIES_TO_SAVE_A_MESSAGE = 10
 
 
-class _AgentWorker(ProgramWorker[OnReply]):
+class _AgentWorker(driver.ProgramWorker[OnReply]):
     """A worker for a framework's agent. The function given to `work` receives each reply."""
 
     def __init__(
         self,
         connection: Connection,
         framework: Framework,
-        programs: Programs,
+        programs: driver.Programs,
         options: Options,
         summaries: Summaries,
     ) -> None:
@@ -69,7 +61,7 @@ class _AgentWorker(ProgramWorker[OnReply]):
             if task is None and not (info and info.head_id):
                 raise errors.NotFound(f"This user has no run named {run!r}. Give it a message.")
             resumed = await self.resume(user_id, run, input=first, tags=tags)
-        except RUN_LOST_ERRORS as refusal:
+        except driver.RUN_LOST_ERRORS as refusal:
             return await self.refused(user_id, run, refusal)
         return await self._drive(resumed, task)
 
@@ -112,10 +104,12 @@ class _AgentWorker(ProgramWorker[OnReply]):
 
     async def _drive(self, resumed: Resumed, task: Any, on_reply: OnReply | None = None) -> Outcome:
         if resumed.waiting:
-            return awaiting_resume(resumed)
+            return driver.awaiting_resume(resumed)
         self.require_match(resumed.run, resumed.state, task)
         if resumed.lease is None:
-            return current_outcome(resumed.run, result=resumed.state.get("reply", {}).get("output"))
+            return driver.current_outcome(
+                resumed.run, result=resumed.state.get("reply", {}).get("output")
+            )
         chat = Conversation(self, self._framework, resumed, self._summaries)
         return await self._conclude(chat, on_reply, raises=False)
 
@@ -132,7 +126,7 @@ class _AgentWorker(ProgramWorker[OnReply]):
                 return Outcome("waiting", info, str(waiting), waiting.review, error=waiting.error)
             except Interrupted as interrupted:
                 raise interrupted.error from None
-            except (errors.Unavailable, *RUN_LOST_ERRORS):
+            except (errors.Unavailable, *driver.RUN_LOST_ERRORS):
                 raise
             except Exception as error:
                 if raises:
@@ -140,8 +134,8 @@ class _AgentWorker(ProgramWorker[OnReply]):
                 logger.error("The run %s failed.", chat.info.url, exc_info=error)
                 info = await self.finish(run_id, "failed", error=describe(error), lease=chat.lease)
                 return Outcome("failed", info, describe(error), error=error)
-        except RUN_LOST_ERRORS as refusal:
-            return current_outcome(await self.run(run_id), refusal.detail)
+        except driver.RUN_LOST_ERRORS as refusal:
+            return driver.current_outcome(await self.run(run_id), refusal.detail)
 
     async def _reply(self, chat: Conversation, on_reply: OnReply | None) -> Outcome:
         chat.delivers = on_reply not in (None, _no_delivery)
@@ -179,7 +173,7 @@ class _AgentWorker(ProgramWorker[OnReply]):
         quiet: bool = False,
         user_id: UserId | None = None,
         interval: float = 2.0,
-        stop: StopSignal | None = None,
+        stop: driver.StopSignal | None = None,
     ) -> list[Outcome]:
         """Carry on with the agent's runs as they become ready, and give `on_reply` each reply.
 
@@ -206,7 +200,7 @@ class _Gate:
         *,
         options: Options | None = None,
         summaries: Summaries | None = None,
-        program: Programs | None = None,
+        program: driver.Programs | None = None,
     ) -> None:
         """`options` are more arguments for each run of the agent, or a function that gives them.
 
