@@ -4,12 +4,22 @@ import hashlib
 from datetime import date
 from uuid import UUID
 
+from django.db.models import Model
+
 _DIGEST = "_sha256"
 
 
 def columns(row: object, *names: str) -> dict[str, object]:
     """The values that an entry stores under `row`, for the row that is its subject."""
     return {name: column(row, name) for name in names}
+
+
+def save_columns(row: Model, **fields: object) -> dict[str, object]:
+    """Set and save these fields alone, and return them as `columns` does."""
+    for name, value in fields.items():
+        setattr(row, name, value)
+    row.save(update_fields=list(fields))
+    return columns(row, *fields)
 
 
 def column(row: object, name: str) -> object:

@@ -7,6 +7,7 @@ from django.db.models import Min
 from django.utils import timezone
 
 from audit.actors import Actor
+from audit.columns import save_columns
 from audit.keys.encryption import Damaged
 from audit.models import Log, Origin, Seal, Stream
 from audit.recording import open_stream, record
@@ -110,8 +111,7 @@ def _drop_unsealed_leaves(origin: Origin) -> None:
     """An ended tree gets no more seals, so move its unsealed entries back to await the next
     tree."""
     last = trees.last_seal(origin)
-    origin.size = last.size if last else 0
-    origin.save(update_fields=["size"])
+    save_columns(origin, size=last.size if last else 0)
     unsealed = origin.leaves.filter(index__gte=origin.size)
     for stream_id, first in unsealed.values_list("stream_id").annotate(Min("entry")):
         Stream.objects.filter(id=stream_id).update(unsealed_from=first)

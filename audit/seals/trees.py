@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.db.models import Exists, Max, Min, OuterRef, QuerySet
 
+from audit.columns import save_columns
 from audit.keys.encryption import Damaged
 from audit.models import Entry, Leaf, Log, Origin, Seal, Stream
 from audit.seals import merkle, signed_notes
@@ -63,8 +64,7 @@ def add_leaves(origin: Origin, entries: Sequence[Entry]) -> None:
         )
         for entry in entries
     )
-    origin.size = tree.size
-    origin.save(update_fields=["size"])
+    save_columns(origin, size=tree.size)
 
 
 def _first_unsealed(log: Log) -> int | None:

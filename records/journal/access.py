@@ -5,8 +5,9 @@ from datetime import datetime
 from django.utils import timezone
 
 from audit.actors import RECOVERY
+from audit.columns import save_columns
 from audit.models import Entry
-from records.journal.kinds import Facts, Step, change, content_of, journaled
+from records.journal.kinds import Facts, Step, content_of, journaled
 from tenants.access import possible_readers
 from tenants.events import Event
 from tenants.models import (
@@ -37,7 +38,7 @@ def _key(step: Step) -> AgentKey:
 @journaled({Event.KEY_REVOKED: "Revoked a key"})
 def _revoke(step: Step) -> None:
     if not (key := _key(step)).revoked_at:
-        row = change(key, revoked_at=step.event.at)
+        row = save_columns(key, revoked_at=step.event.at)
         step.record(key.agent.stream, agent=key.agent.name, ending=key.ending, row=row)
 
 
@@ -45,7 +46,7 @@ def _revoke(step: Step) -> None:
 def _rotate(step: Step) -> None:
     key = _key(step)
     before, after = key.expires_at, datetime.fromisoformat(step.facts["after"])
-    row = change(key, expires_at=after, rotated=True)
+    row = save_columns(key, expires_at=after, rotated=True)
     names = {"agent": key.agent.name, "ending": key.ending}
     step.record(key.agent.stream, **names, before=before, after=after, row=row)
     step.event.outcome = step.event.Outcome.LEFT_TO_PEOPLE
@@ -66,7 +67,7 @@ def _agent(step: Step) -> Agent:
 def _suspend(step: Step) -> None:
     agent, suspended = _agent(step), step.event.event == Event.AGENT_SUSPENDED
     if suspended != bool(agent.suspended_at):
-        change(agent, suspended_at=timezone.now() if suspended else None)
+        save_columns(agent, suspended_at=timezone.now() if suspended else None)
         step.record(agent.stream, agent=agent.name)
 
 
@@ -76,7 +77,7 @@ def _give_tools(step: Step) -> None:
     if set(tools) == set((before := agent.role).tools):
         return
     role = _role_with_just(agent.tenant, tools)
-    change(agent, role=role, granted_by=RECOVERY.name, granted_at=timezone.now())
+    save_columns(agent, role=role, granted_by=RECOVERY.name, granted_at=timezone.now())
     roles = {"role_before": before.name, "before": before.tools, "role": role.name}
     step.record(agent.stream, agent=agent.name, **roles, tools=role.tools)
     if Tool.RESTORE in tools and Tool.RESTORE not in before.tools:

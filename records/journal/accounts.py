@@ -8,10 +8,11 @@ from datetime import datetime
 from allauth.mfa.models import Authenticator
 
 from audit.actors import RECOVERY
+from audit.columns import save_columns
 from audit.keys.keyed_hashes import conceal, disclose
 from audit.models import Entry
 from checkpoints.administration.services.account_merge import merge_accounts
-from records.journal.kinds import REASON, Facts, Step, change, content_of, journaled
+from records.journal.kinds import REASON, Facts, Step, content_of, journaled
 from tenants.events import Event
 from tenants.models import Person
 from tenants.services.accounts import record_everywhere, record_for, unlink_identity
@@ -37,7 +38,7 @@ def _describe_password(entry: Entry) -> Facts:
 def _set_password(step: Step) -> None:
     person, hashed = _person(step), disclose(step.log, step.facts["secret"])
     if person.password != hashed:
-        change(person, password=hashed)
+        save_columns(person, password=hashed)
         content = {"username": person.username, "reason": REASON}
         record_for(person, Event.PASSWORD_RESET, actor=RECOVERY, **content)
 
@@ -90,7 +91,7 @@ def _set_authenticators(step: Step) -> None:
     made = [own.create(user=person, type=kind, data=data) for kind, data in wanted.items()]
     content: Facts = {"digests": {each.type: digest_of(each) for each in made}, "reason": REASON}
     if since := step.facts.get("totp_since"):
-        content["row"] = change(person, totp_since=datetime.fromisoformat(since))
+        content["row"] = save_columns(person, totp_since=datetime.fromisoformat(since))
     record_everywhere(person, Event(step.event.event), actor=RECOVERY, **content)
 
 
@@ -98,5 +99,5 @@ def _set_authenticators(step: Step) -> None:
 def _remove_authenticators(step: Step) -> None:
     if (person := _person(step)).totp_since:
         Authenticator.objects.filter(user=person).delete()
-        change(person, totp_since=None)
+        save_columns(person, totp_since=None)
         record_everywhere(person, Event.TOTP_REMOVED, actor=RECOVERY, reason=REASON)

@@ -15,7 +15,6 @@ from typing import Any, TypeAlias
 from django.db.models import Model
 
 from audit.actors import RECOVERY
-from audit.columns import columns
 from audit.models import Entry, Log, Stream
 from audit.recording import record
 from checkpoints.models import GapEvent, Run
@@ -76,11 +75,3 @@ def journaled(words: Mapping[Any, str], *, describe: Describe = lambda _: {}) ->
 
 def content_of(*names: str) -> Describe:
     return lambda entry: {name: entry.content[name] for name in names}
-
-
-def change(row: Model, **fields: object) -> Facts:
-    """Save these fields, and return their values in the form that a log entry stores."""
-    for name, value in fields.items():
-        setattr(row, name, value)
-    row.save(update_fields=list(fields))
-    return columns(row, *fields)

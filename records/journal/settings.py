@@ -1,7 +1,7 @@
 """A tenant's policy, retention, settings, suspension and webhooks."""
 
 from audit.actors import RECOVERY
-from audit.columns import columns
+from audit.columns import columns, save_columns
 from audit.keys.keyed_hashes import conceal, disclose
 from audit.models import Entry
 from audit.recording import INSTALLATION, installation_stream
@@ -10,7 +10,7 @@ from checkpoints.jobs.services.jobs import end_job
 from checkpoints.models import Job, Policy
 from checkpoints.policy.queries import current_policy, open_changes
 from records import events as keeping
-from records.journal.kinds import Facts, Step, change, content_of, journaled
+from records.journal.kinds import Facts, Step, content_of, journaled
 from records.models import Retention
 from records.queries.retention import current_retention
 from tenants.events import Event
@@ -91,7 +91,7 @@ def _require_totp(step: Step) -> None:
     if tenant.requires_totp != required:
         if not required:
             raise_flag(tenant, "stopped requiring an authenticator app", actor=RECOVERY)
-        change(tenant, requires_totp=required)
+        save_columns(tenant, requires_totp=required)
         step.record(tenant.stream, before=not required, after=required)
 
 
@@ -105,7 +105,7 @@ def _require_totp(step: Step) -> None:
 def _suspend_tenant(step: Step) -> None:
     tenant, suspended = step.tenant, step.event.event == Event.TENANT_SUSPENDED
     if suspended != bool(tenant.suspended_at):
-        row = change(tenant, suspended_at=step.event.at if suspended else None)
+        row = save_columns(tenant, suspended_at=step.event.at if suspended else None)
         for stream in (installation_stream(), tenant.stream):
             step.record(stream, slug=tenant.slug, row=row)
 

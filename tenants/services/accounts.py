@@ -6,6 +6,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from audit.actors import NOBODY, Actor
+from audit.columns import save_columns
 from audit.models import Stream
 from audit.recording import installation_stream, record
 from audit.refusals import Forbidden, Invalid
@@ -83,8 +84,7 @@ def reset_password(person: Person, password: str, *, actor: Actor, untying: bool
 def unlink_identity(person: Person, *, actor: Actor) -> None:
     """The person's identity at the provider, if they have one, no longer opens the account."""
     if issuer := person.issuer:
-        person.issuer, person.subject, person.provider_groups = "", "", []
-        person.save(update_fields=["issuer", "subject", "provider_groups"])
+        save_columns(person, issuer="", subject="", provider_groups=[])
         row = {"issuer": "", "subject": ""}
         record_everywhere(person, Event.IDENTITY_UNBOUND, actor=actor, issuer=issuer, row=row)
 

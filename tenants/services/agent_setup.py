@@ -7,6 +7,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from audit.actors import Actor
+from audit.columns import save_columns
 from audit.recording import record
 from audit.refusals import Invalid, Refusal, find_one
 from audit.transactions import service
@@ -140,8 +141,7 @@ def name_readers(
 ) -> None:
     """The caller holds the tenant's lock."""
     before = _readers_in_words(agent)
-    agent.restricts_runs = restricts
-    agent.save(update_fields=["restricts_runs"])
+    save_columns(agent, restricts_runs=restricts)
     agent.restricts_to.set(people)
     content = {
         "agent": agent.name,

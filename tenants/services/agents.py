@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit.actors import Actor
-from audit.columns import columns
+from audit.columns import columns, save_columns
 from audit.recording import open_stream, record
 from audit.refusals import Invalid, Unauthenticated, find_one
 from audit.statements import prepared
@@ -119,8 +119,7 @@ def set_suspended(
     content = {"agent": agent.name, "reason": text.prose("reason", reason, required=True)}
     agent = Agent.objects.select_for_update(no_key=True).get(id=agent.id)
     if suspended != bool(agent.suspended_at):
-        agent.suspended_at = timezone.now() if suspended else None
-        agent.save(update_fields=["suspended_at"])
+        save_columns(agent, suspended_at=timezone.now() if suspended else None)
         event = Event.AGENT_SUSPENDED if suspended else Event.AGENT_REINSTATED
         record(agent.stream, event, actor=actor, subject=agent.id, content=content)
     return agent

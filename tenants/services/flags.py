@@ -7,7 +7,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from audit.actors import Actor
-from audit.columns import columns
+from audit.columns import columns, save_columns
 from audit.recording import record
 from audit.refusals import Forbidden, find_one
 from audit.transactions import service
@@ -98,7 +98,6 @@ def mark_seen(tenant: Tenant, flag_id: UUID, *, actor: Person) -> None:
         return
     if why_not := why_not_mark(flag, actor, tenant, auditors_since(tenant)):
         raise Forbidden("four_eyes", why_not)
-    flag.seen_by, flag.seen_at = actor, timezone.now()
-    flag.save(update_fields=["seen_by", "seen_at"])
+    save_columns(flag, seen_by=actor, seen_at=timezone.now())
     content = {"who": flag.raiser_name, "what": flag.what, "row": columns(flag, "seen_at")}
     record(tenant.stream, Event.FLAG_SEEN, actor=actor, subject=flag.id, content=content)

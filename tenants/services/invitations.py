@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from audit.actors import Actor
-from audit.columns import columns
+from audit.columns import columns, save_columns
 from audit.models import Entry
 from audit.recording import installation_stream, record
 from audit.refusals import Forbidden, Refusal, find_one
@@ -222,8 +222,7 @@ def _join_tenant(invitation: Invitation, person: Person) -> Tenant:
     tenant, inviter = invitation.tenant, invitation.invited_by.username
     if invitation.as_operator:
         _flag_unless_first(invitation)
-    invitation.accepted_by = person
-    invitation.save(update_fields=["accepted_by"])
+    save_columns(invitation, accepted_by=person)
     content = {"invitee": invitation.invitee, "inviter": inviter}
     event = Event.INVITATION_ACCEPTED
     record(tenant.stream, event, actor=person, subject=invitation.id, content=content)

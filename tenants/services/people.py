@@ -7,6 +7,7 @@ from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 
 from audit.actors import Actor
+from audit.columns import save_columns
 from audit.recording import installation_stream, record
 from audit.refusals import Forbidden, Invalid
 from audit.transactions import service
@@ -61,8 +62,7 @@ def grant_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, acto
 
 @service
 def make_operator(person: Person, *, actor: Actor) -> None:
-    person.is_operator = True
-    person.save(update_fields=["is_operator"])
+    save_columns(person, is_operator=True)
     _record_for_installation(Event.OPERATOR_NAMED, person, actor)
 
 

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from audit.actors import Actor, Identity
+from audit.columns import save_columns
 from audit.recording import installation_stream, record
 from audit.refusals import Forbidden
 from audit.transactions import service
@@ -92,8 +93,7 @@ def accept_sign_in(
         raise Forbidden("forbidden", f"The account {person.username} is closed.")
     for tenant in tenants:
         _follow_groups(person, tenant, groups, actor)
-    person.provider_groups = groups
-    person.save(update_fields=["provider_groups"])
+    save_columns(person, provider_groups=groups)
     if is_new and said_new:
         record_for(person, Event.DECLARED_NEW, actor=person)
     for stream in streams_of(person) or [installation_stream()]:
@@ -153,8 +153,7 @@ def _follow_groups(person: Person, tenant: Tenant, groups: list[str], actor: Act
 def end_sessions(issuer: str, subject: str, *, actor: Actor) -> None:
     """The person signed out at the provider, or was signed out there."""
     if person := account_of(issuer, subject):
-        person.sessions_ended_at = timezone.now()
-        person.save(update_fields=["sessions_ended_at"])
+        save_columns(person, sessions_ended_at=timezone.now())
         record_for(person, Event.SESSIONS_ENDED, actor=actor, username=person.username)
 
 

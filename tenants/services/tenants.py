@@ -3,7 +3,7 @@ import re
 from django.utils import timezone
 
 from audit.actors import Actor
-from audit.columns import columns
+from audit.columns import columns, save_columns
 from audit.recording import installation_stream, open_log, open_stream, record
 from audit.refusals import Invalid
 from audit.transactions import service
@@ -41,9 +41,7 @@ def create_tenant(slug: str, *, actor: Actor, name: str = "", four_eyes: bool = 
 def set_four_eyes(tenant: Tenant, on: bool, *, actor: Actor) -> None:
     """The caller must get a second person's approval before turning four eyes off."""
     content = {"setting": "four eyes", "before": tenant.four_eyes, "after": on}
-    tenant.four_eyes = on
-    tenant.save(update_fields=["four_eyes"])
-    content["row"] = columns(tenant, "four_eyes")
+    content["row"] = save_columns(tenant, four_eyes=on)
     record(tenant.stream, Event.SETTINGS_CHANGED, actor=actor, content=content)
 
 
@@ -72,8 +70,7 @@ def set_tenant_suspended(tenant: Tenant, suspended: bool, *, actor: Person, reas
     tenant = lock_tenant(tenant)
     if suspended == bool(tenant.suspended_at):
         return
-    tenant.suspended_at = timezone.now() if suspended else None
-    tenant.save(update_fields=["suspended_at"])
+    save_columns(tenant, suspended_at=timezone.now() if suspended else None)
     content = {"slug": tenant.slug, "reason": reason, "row": columns(tenant, "suspended_at")}
     event = Event.TENANT_SUSPENDED if suspended else Event.TENANT_REINSTATED
     for stream in (installation_stream(), tenant.stream):

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from audit.actors import NOBODY, Actor
-from audit.columns import columns
+from audit.columns import columns, save_columns
 from audit.keys.encryption import decrypt, encrypt
 from audit.recording import installation_stream, record
 from audit.refusals import Forbidden, Invalid, Refusal
@@ -56,8 +56,7 @@ def set_up(secret: str, code: str, *, actor: Person) -> list[str]:
     totp = TOTP.activate(actor, secret)
     if not totp.validate_code(_digits(code)):
         raise Invalid.field("code", f"{_WRONG} If that fails too, check your device’s clock.")
-    actor.totp_since = timezone.now()
-    actor.save(update_fields=["totp_since"])
+    save_columns(actor, totp_since=timezone.now())
     recovery = RecoveryCodes.activate(actor)
     _record_change(actor, Event.TOTP_SET_UP, row=columns(actor, "totp_since"))
     return list(recovery.generate_codes())
@@ -137,8 +136,7 @@ def set_required(tenant: Tenant, required: bool, *, actor: Person) -> None:
         raise Refusal("no_totp", "Set up your own authenticator app first, under Profile.")
     if not required:
         raise_flag(tenant, "stopped requiring an authenticator app", actor=actor)
-    tenant.requires_totp = required
-    tenant.save(update_fields=["requires_totp"])
+    save_columns(tenant, requires_totp=required)
     content = {"before": not required, "after": required}
     record(tenant.stream, Event.TOTP_REQUIRED, actor=actor, content=content)
 
@@ -163,8 +161,7 @@ def _record_change(person: Person, event: Event, **content: object) -> None:
 
 def _remove(person: Person, actor: Actor, **content: str) -> None:
     Authenticator.objects.filter(user=person).delete()
-    person.totp_since = None
-    person.save(update_fields=["totp_since"])
+    save_columns(person, totp_since=None)
     record_everywhere(person, Event.TOTP_REMOVED, actor=actor, **content)
 
 

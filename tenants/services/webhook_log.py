@@ -1,7 +1,7 @@
 """The entries about a webhook, whether an admin changed it or its receiver's answer did."""
 
 from audit.actors import Actor
-from audit.columns import columns
+from audit.columns import columns, save_columns
 from audit.recording import record
 from tenants.events import Event
 from tenants.models import Webhook
@@ -21,7 +21,6 @@ def log_webhook(webhook: Webhook, event: Event, actor: Actor, **content: object)
 
 def set_paused(webhook: Webhook, paused: bool, actor: Actor, **content: object) -> None:
     """The caller holds the webhook's lock."""
-    webhook.paused = paused
-    webhook.save(update_fields=["paused"])
+    save_columns(webhook, paused=paused)
     event = Event.WEBHOOK_PAUSED if paused else Event.WEBHOOK_RESUMED
     log_webhook(webhook, event, actor, setting="paused", before=not paused, after=paused, **content)

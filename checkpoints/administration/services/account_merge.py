@@ -8,6 +8,7 @@ from django.template.defaultfilters import pluralize
 
 from audit.actors import Actor
 from audit.chains import is_erased
+from audit.columns import save_columns
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.gate.services.after_recovery import reopen_unused_approvals
@@ -45,8 +46,7 @@ def merge_accounts(kept: Person, closed: Person, *, actor: Actor) -> None:
 
     merge_credentials(kept, closed, actor=actor)
     for review in taken:
-        review.assignee = None
-        review.save(update_fields=["assignee"])
+        save_columns(review, assignee=None)
         log_review(review, Event.REVIEW_RETURNED, actor=actor, before=closed.username)
     for tenant in tenants:
         its_runs = [run for run in runs if run.tenant_id == tenant.id]

@@ -7,7 +7,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from audit.actors import RECOVERY, Actor
-from audit.columns import columns
+from audit.columns import columns, save_columns
 from audit.recording import record
 from audit.transactions import service
 from checkpoints.events import Event
@@ -84,8 +84,7 @@ def reopen(review: Review, why: str, actor: Actor) -> None:
     renew_digest(review)
     review.save()
     if action := review.action:
-        action.status, action.approved_at = Action.Status.WAITING, None
-        action.save(update_fields=["status", "approved_at"])
+        save_columns(action, status=Action.Status.WAITING, approved_at=None)
     row, run_status = columns(review, "due_at"), review.run.status
     log_review(review, Event.REVIEW_REOPENED, actor=actor, why=why, row=row, run_status=run_status)
     announce_review(review, Topic.REVIEW_ASKED)

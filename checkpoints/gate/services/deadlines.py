@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from audit.actors import SYSTEM
+from audit.columns import save_columns
 from audit.database import process_lock
 from audit.transactions import service
 from checkpoints.events import Event
@@ -35,8 +36,7 @@ def _escalate(review: Review) -> None:
     review = lock_run(review.run).reviews.get(id=review.id)
     if review.status == Review.Status.PENDING and not review.escalated_at:
         taken_from = review.assignee.username if review.assignee else None
-        review.escalated_at, review.assignee, review.mail_due = timezone.now(), None, True
-        review.save(update_fields=["escalated_at", "assignee", "mail_due"])
+        save_columns(review, escalated_at=timezone.now(), assignee=None, mail_due=True)
         log_review(review, Event.REVIEW_ESCALATED, actor=SYSTEM, taken_from=taken_from)
         announce_review(review, Topic.REVIEW_ESCALATED)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from django.utils import timezone
 
-from audit.columns import columns
+from audit.columns import columns, save_columns
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.content.masking.card_flag import holds_card_data
@@ -106,8 +106,7 @@ def dismiss_dispute(action: Action, *, actor: Caller, reason: str) -> Action:
     if not action.disputed_at:
         detail = "This action has no second result that awaits a person."
         raise Refusal("not_disputed", detail, stream=action.stream)
-    action.disputed_at = None
-    action.save(update_fields=["disputed_at"])
+    save_columns(action, disputed_at=None)
     log_action(action, Event.DISPUTE_DISMISSED, actor=actor, reason=reason)
     return action
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from audit.actors import Actor
-from audit.columns import columns
+from audit.columns import columns, save_columns
 from audit.recording import record
 from audit.refusals import Forbidden, Invalid, Refusal
 from audit.transactions import service
@@ -191,8 +191,7 @@ def void_review(review: Review, *, actor: Actor, why: str) -> None:
 
 def void_approval(action: Action, *, actor: Actor, why: str) -> None:
     """The review turns void too. Its decisions stay, to show who had approved."""
-    action.status = Action.Status.VOID
-    action.save(update_fields=["status"])
+    save_columns(action, status=Action.Status.VOID)
     Review.objects.filter(action=action).update(status=Review.Status.VOID)
     log_action(action, Event.ACTION_VOIDED, actor=actor, why=why)
     for review in action.run.reviews.filter(action=action):
