@@ -1,6 +1,12 @@
 from django.urls import include, path, register_converter
+from django.urls.converters import UUIDConverter
 
-from tenants.converters import AnyCaseId
+
+class AnyCaseId(UUIDConverter):
+    """`<id:name>` in a route. Some tools write UUIDs in capitals."""
+
+    regex = UUIDConverter.regex.replace("a-f", "a-fA-F")
+
 
 register_converter(AnyCaseId, "id")
 

@@ -1,6 +1,6 @@
 from typing import TypedDict
 
-from checkpoints.runs.services.identity import view_own_key
+from checkpoints.runs.services.viewing import view_own_key
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
 

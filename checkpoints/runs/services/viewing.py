@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 
 from audit.models import Entry
 from audit.recording import record
+from audit.refusals import Forbidden
 from audit.transactions import service
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.events import Event
@@ -14,6 +15,7 @@ from checkpoints.models.run import runs_named, shared_runs
 from checkpoints.runs.queries.filters import filter_runs
 from checkpoints.runs.services.guards import refuse_if_stopped
 from checkpoints.visibility.lookups import checkpoints_for, peers_checkpoints
+from checkpoints.visibility.read_log import log_listing
 from tenants import text
 from tenants.access import Caller, Right, require, require_somewhere
 from tenants.models import AgentKey
@@ -98,3 +100,12 @@ def require_readable(run: Run, actor: Caller, right: Right = Right.READ) -> None
     require(actor, right, run.tenant_id, stream=run.stream)
     if isinstance(actor, AgentKey):
         refuse_if_stopped(run)
+
+
+@service
+def view_own_key(*, actor: Caller) -> AgentKey:
+    """This needs no tool and works while suspended, since it is how an agent learns of both."""
+    if not isinstance(actor, AgentKey):
+        raise Forbidden("forbidden", "Only an agent can read what its key stands for.")
+    log_listing([], "its own tools", actor=actor)
+    return actor

@@ -9,8 +9,7 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from audit.actors import COMMAND_LINE
-from tenants.management.base import RefusingCommand
-from tenants.management.passwords import read_password
+from tenants.management.base import RefusingCommand, read_password
 from tenants.services.accounts import find_person, reset_password
 
 

@@ -2,8 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from audit.actors import COMMAND_LINE
-from tenants.management.base import RefusingCommand
-from tenants.management.passwords import read_password
+from tenants.management.base import RefusingCommand, read_password
 from tenants.services.provisioning import ROLE_NAMES, enrol
 
 

@@ -1,16 +1,19 @@
-"""What holds and retention add to the pages of runs and cases."""
+"""What this app adds to the pages of apps that may not import it."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from django import template
 
-from checkpoints.models import Hold, Run
+from checkpoints.models import Hold, Recovery, Run
 from records.queries.erasure import last_left_out
 from records.queries.holds import holds_naming, holds_on, root_of
+from records.queries.integrity import integrity_status
 from records.queries.retention import Periods, current_retention
+from tenants.models import Tenant
 
 register = template.Library()
+register.simple_tag(integrity_status)
 
 
 @register.simple_tag
@@ -40,3 +43,8 @@ def period(days: int | None) -> str:
 @register.filter
 def total_of(rows: Iterable[object], name: str) -> int:
     return sum(getattr(row, name) for row in rows)
+
+
+@register.simple_tag
+def open_recovery(tenant: Tenant) -> Recovery | None:
+    return tenant.recoveries.open().order_by("created_at").first()
