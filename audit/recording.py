@@ -73,9 +73,9 @@ def record(
     [stream] = _locked(stream.id)
     if is_erased(stream):
         raise StreamErased(stream.id)
-    salted = secrets.token_bytes(SALT_BYTES) + _encode(
-        without_shared_reason(content or {}, stream.id)
-    )
+    content = without_shared_reason(content or {}, stream.id)
+    encoded = json.dumps(content, separators=(",", ":"), default=str).encode()
+    salted = secrets.token_bytes(SALT_BYTES) + encoded
     identity = actor.identity
     entry = Entry(
         log=stream.log,
@@ -105,7 +105,3 @@ def record(
 def _locked(stream_id: UUID) -> QuerySet[Stream]:
     streams = Stream.objects.filter(id=stream_id).select_related("log")
     return streams.select_for_update(of=["self"], no_key=True)
-
-
-def _encode(content: dict[str, Any]) -> bytes:
-    return json.dumps(content, separators=(",", ":"), default=str).encode()

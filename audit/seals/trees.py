@@ -37,7 +37,7 @@ def not_in_tree(entries: QuerySet[Entry]) -> QuerySet[Entry]:
 def extend_tree(log: Log) -> None:
     """Add every entry that had committed when this was called, each stream's in their order."""
     last = log.entries.aggregate(id=Max("id"))["id"]
-    first = _first_unsealed(log)
+    first = _unsealed(log).aggregate(id=Min("unsealed_from"))["id"]
     while last and first:
         with transaction.atomic(durable=True):
             origin = lock_origin(log)
@@ -65,11 +65,6 @@ def add_leaves(origin: Origin, entries: Sequence[Entry]) -> None:
         for entry in entries
     )
     save_columns(origin, size=tree.size)
-
-
-def _first_unsealed(log: Log) -> int | None:
-    first: int | None = _unsealed(log).aggregate(id=Min("unsealed_from"))["id"]
-    return first
 
 
 def _unsealed(log: Log) -> QuerySet[Stream]:

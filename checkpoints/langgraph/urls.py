@@ -1,12 +1,10 @@
 from checkpoints.langgraph import api
 from checkpoints.web.api.routing import api_paths
 
-urlpatterns = [
-    *api_paths(
-        {
-            "langgraph/steps": api.Steps,
-            "langgraph/histories": api.Histories,
-            "langgraph/deletions": api.Deletions,
-        }
-    ),
-]
+urlpatterns = api_paths(
+    {
+        "langgraph/steps": api.Steps,
+        "langgraph/histories": api.Histories,
+        "langgraph/deletions": api.Deletions,
+    }
+)

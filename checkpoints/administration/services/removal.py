@@ -53,13 +53,10 @@ def _cancel_unauthorized_jobs(person: Person, tenant: Tenant, roles: set[Role]) 
         person, roles = kept, kept.granted_in(tenant)
     asked = tenant.jobs.filter(asked_by__in=person.account_ids, status=Job.Status.AWAITING_APPROVAL)
     for job in list(asked.select_for_update(no_key=True).order_by("id")):
-        if roles.isdisjoint(_right_to_ask(job).roles) and not is_erased(job.stream):
+        to_ask = Right.ADMINISTER if job.definition.is_administrative else job.right_to_approve
+        if roles.isdisjoint(to_ask.roles) and not is_erased(job.stream):
             why = f"{person.username} no longer holds the role that it takes to ask for this."
             end_job(job, Job.Status.CANCELLED, error=why)
-
-
-def _right_to_ask(job: Job) -> Right:
-    return Right.ADMINISTER if job.definition.is_administrative else job.right_to_approve
 
 
 def _end_grants(person: Person, tenant: Tenant, runs: list[Run], actor: Actor) -> None:

@@ -49,7 +49,8 @@ def request_rollback(
                 for action in missing
             ],
         )
-    _cancel_earlier(run, actor)
+    for earlier in run.rollbacks.unfinished():
+        end_job(lock_job(earlier.job), Job.Status.CANCELLED, actor=actor)
     job = Job(tenant=run.tenant, run=run, kind=Job.Kind.ROLLBACK, asked_by=actor)
     job.reason = reason
     begin_rollback(target, start_job(job, awaits_approval=False))
@@ -108,8 +109,3 @@ def complete_rollback(rollback: Rollback) -> None:
     announce_run(
         run, Topic.RUN_ROLLED_BACK, job_id=rollback.job_id, checkpoint_id=rollback.result_id
     )
-
-
-def _cancel_earlier(run: Run, person: Person) -> None:
-    for earlier in run.rollbacks.unfinished():
-        end_job(lock_job(earlier.job), Job.Status.CANCELLED, actor=person)

@@ -6,7 +6,7 @@ from django.shortcuts import render
 
 from audit.refusals import Invalid
 from tenants.access import Right, people_with
-from tenants.models import GroupMapping, Person, Role, Tenant
+from tenants.models import Person, Role, Tenant
 from tenants.pages.admin.forms import done
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm, form_page
@@ -111,18 +111,13 @@ def _confirmation(request: HttpRequest, tenant: Tenant, form: UnmapForm) -> Http
     losing = depending_on(mapping) if mapping else []
     if not mapping or form.cleaned_data["confirmed"] or signed_in(request) not in losing:
         return None
+    admins = set(people_with(tenant, Role.ADMIN))
     context = {
         "mapping": mapping,
         "others": [each.username for each in losing if each != signed_in(request)],
-        "leaves_no_admin": _leaves_no_admin(mapping, losing),
+        "leaves_no_admin": mapping.role == Role.ADMIN and admins <= set(losing),
     }
     return render(request, "admin/unmapping.html", context)
-
-
-def _leaves_no_admin(mapping: GroupMapping, losing: list[Person]) -> bool:
-    return mapping.role == Role.ADMIN and set(people_with(mapping.tenant, Role.ADMIN)) <= set(
-        losing
-    )
 
 
 def _what_its_author_misses(tenant: Tenant, author: Person, roles: list[Role]) -> str:
