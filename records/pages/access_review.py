@@ -15,7 +15,7 @@ from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right
 from tenants.pages.admin.forms import done
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm, form_page, sent
+from tenants.pages.forms import PageForm, form_page, prose_field, sent
 from tenants.queries.holdings import Kind, holdings
 from tenants.services.access_review import digest_of, sign_off, sign_offs
 from tenants.services.admin_guards import view_access
@@ -35,10 +35,9 @@ _COLUMNS = {
 
 class SignOffForm(PageForm):
     digest = forms.CharField(widget=forms.HiddenInput)
-    note = forms.CharField(
+    note = prose_field(
         label="Note (optional)",
         required=False,
-        widget=forms.Textarea({"rows": 2}),
         help_text="What you checked the list against, and what you changed.",
     )
 

@@ -22,7 +22,7 @@ from records.services.erasure import preview_erasure, request_erasure
 from tenants.access import Right, require
 from tenants.models import Tenant
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm, form_page, redirect_saying, sent
+from tenants.pages.forms import PageForm, form_page, prose_field, redirect_saying, sent
 
 _RUNS_IN_A_PREVIEW = 200
 
@@ -40,8 +40,8 @@ class WhomForm(PageForm):
 
 class AskForm(PageForm):
     previewed_at = forms.DateTimeField(widget=forms.HiddenInput)
-    reason = forms.CharField(
-        widget=forms.Textarea({"rows": 3}),
+    reason = prose_field(
+        rows=3,
         help_text="For the second person. It is erased with the runs, so note the job's id in "
         "your own file.",
     )

@@ -24,7 +24,7 @@ from records.queries import packs
 from records.services import exports
 from tenants.access import Right, require
 from tenants.pages.current import current_tenant, signed_in, switch_to
-from tenants.pages.forms import PageForm, form_page, sent
+from tenants.pages.forms import PageForm, form_page, prose_field, sent
 
 
 class ExportForm(PageForm):
@@ -34,9 +34,8 @@ class ExportForm(PageForm):
         help_text="The pack then shows card numbers, account numbers and secrets, and holds every "
         "state exactly as it was saved. Only you can download it.",
     )
-    reason = forms.CharField(
+    reason = prose_field(
         required=False,
-        widget=forms.Textarea({"rows": 2}),
         help_text="It goes in the report and on the record. A revealed pack needs one.",
     )
 

@@ -20,7 +20,7 @@ from records.queries.holds import REFERENCES, covered_by
 from records.services.holds import hold_reference, hold_run, release_hold, view_hold
 from tenants.access import Right, require
 from tenants.pages.current import current_tenant, posted_with, signed_in, switch_to
-from tenants.pages.forms import PageForm, form_page, redirect_saying, sent
+from tenants.pages.forms import PageForm, form_page, prose_field, redirect_saying, sent
 
 _COLUMNS = (
     *("On", "Reference", "Run id", "Reason", "Placed by", "Placed at"),
@@ -29,7 +29,7 @@ _COLUMNS = (
 
 
 class ReasonForm(PageForm):
-    reason = forms.CharField(widget=forms.Textarea({"rows": 3}))
+    reason = prose_field(rows=3)
 
 
 class TypedHoldForm(ReasonForm):

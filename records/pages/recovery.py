@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -21,15 +20,13 @@ from records.queries.recoveries import erased_again, find_recovery, visible_even
 from records.services import recoveries
 from tenants.models import Person
 from tenants.pages.current import current_tenant, posted_with, signed_in, switch_to
-from tenants.pages.forms import PageForm, form_page
+from tenants.pages.forms import PageForm, form_page, prose_field
 
 _COLUMNS = ("At", "By", "What", "About", "Run", "Run id", "Outcome")
 
 
 class EndForm(PageForm):
-    reason = forms.CharField(
-        label="What you checked", required=False, widget=forms.Textarea({"rows": 3})
-    )
+    reason = prose_field(rows=3, label="What you checked", required=False)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from records.services.retention import (
 from tenants.access import Right
 from tenants.models import Agent, Tenant
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm, form_page, sent
+from tenants.pages.forms import PageForm, form_page, prose_field, sent
 
 _FOR_EVER = ("for ever", "forever", "ever", "never")
 _AS_THE_TENANT = "same"
@@ -44,7 +44,7 @@ class DaysField(forms.CharField):
 
 class RetentionForm(PageForm):
     days = DaysField(label="Days to keep a run", help_text="Such as 3650, or “for ever”.")
-    reason = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}))
+    reason = prose_field(required=False)
     # The draft whose effect was previewed, so that only a previewed draft can be proposed.
     seen = forms.CharField(required=False)
 

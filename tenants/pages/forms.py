@@ -24,6 +24,10 @@ def redirect_saying(request: HttpRequest, message: str, to: Any, *parts: object)
     return redirect(to, *parts)
 
 
+def prose_field(rows: int = 2, **options: Any) -> forms.CharField:
+    return forms.CharField(widget=forms.Textarea({"rows": rows}), **options)
+
+
 class PageForm(forms.Form):
     """A form whose rules live in a service, and which shows that service's refusal."""
 

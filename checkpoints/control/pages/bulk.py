@@ -22,17 +22,13 @@ from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right, may, require
 from tenants.models import Person, Tenant
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm, form_page, redirect_saying
+from tenants.pages.forms import PageForm, form_page, prose_field, redirect_saying
 from tenants.services.agents import set_suspended
 
 
 def _tag(name: str) -> forms.CharField:
     widget = forms.TextInput({"list": f"known-{name}", "autocomplete": "off"})
     return forms.CharField(required=False, max_length=255, widget=widget)
-
-
-def _reason(**options: Any) -> forms.CharField:
-    return forms.CharField(widget=forms.Textarea({"rows": 2}), **options)
 
 
 def agent_choices(tenant: Tenant, **which: object) -> list[tuple[str, str]]:
@@ -83,12 +79,12 @@ class RequestForm(PageForm):
         label="I understand that the actions listed above stay done",
         error_messages={"required": "Tick this to confirm."},
     )
-    reason = _reason(help_text="It goes on each run’s record under your name.")
+    reason = prose_field(help_text="It goes on each run’s record under your name.")
 
 
 class SuspendForm(PageForm):
     agent = forms.ChoiceField()
-    reason = _reason()
+    reason = prose_field()
 
     def __init__(self, tenant: Tenant, typed: Any = None) -> None:
         super().__init__(typed, prefix="suspend")
@@ -98,7 +94,7 @@ class SuspendForm(PageForm):
 
 
 class LiftForm(PageForm):
-    reason = _reason(label="Reason to lift it")
+    reason = prose_field(label="Reason to lift it")
 
 
 @form_page

@@ -12,11 +12,7 @@ from checkpoints.runs.services.notes import add_note, add_references
 from checkpoints.runs.services.restrictions import restrict_run
 from tenants.access import possible_readers
 from tenants.models import Person
-from tenants.pages.forms import PageForm
-
-
-def _prose(label: str, rows: int = 3) -> forms.CharField:
-    return forms.CharField(label=label, widget=forms.Textarea(attrs={"rows": rows}))
+from tenants.pages.forms import PageForm, prose_field
 
 
 class RunForm(PageForm):
@@ -30,7 +26,7 @@ class RunForm(PageForm):
 
 
 class StopForm(RunForm):
-    reason = _prose("Reason")
+    reason = prose_field(rows=3, label="Reason")
 
     def carry_out(self) -> str:
         stop_run(self.run, actor=self.person, **self.cleaned_data)
@@ -38,7 +34,7 @@ class StopForm(RunForm):
 
 
 class ResumeForm(RunForm):
-    summary = _prose("Why it may go on")
+    summary = prose_field(rows=3, label="Why it may go on")
 
     def carry_out(self) -> str:
         _, is_new = ask_to_resume(self.run, actor=self.person, **self.cleaned_data)
@@ -48,7 +44,7 @@ class ResumeForm(RunForm):
 
 
 class NoteForm(RunForm):
-    text = _prose("Note", rows=5)
+    text = prose_field(rows=5, label="Note")
     step = forms.IntegerField(
         label="Checkpoint",
         required=False,

@@ -16,7 +16,7 @@ from checkpoints.web.pages.paging import wants_csv
 from checkpoints.web.pages.parts import is_htmx
 from tenants.access import may, require
 from tenants.pages.current import signed_in, switch_to
-from tenants.pages.forms import PageForm, form_page
+from tenants.pages.forms import PageForm, form_page, prose_field
 
 
 class AnswerForm(PageForm):
@@ -29,7 +29,7 @@ class AnswerForm(PageForm):
         help_text="Each run that this job rolls back then goes on without a review of its own. "
         "Otherwise each waits in the queue. A run that was stopped before always waits.",
     )
-    reason = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}))
+    reason = prose_field(required=False)
 
 
 @form_page

@@ -31,7 +31,7 @@ from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right, require
 from tenants.models import Tenant
 from tenants.pages.current import current_tenant, signed_in, switch_to
-from tenants.pages.forms import PageForm, form_page
+from tenants.pages.forms import PageForm, form_page, prose_field
 
 
 class DrawForm(DaysForm):
@@ -48,7 +48,7 @@ class DrawForm(DaysForm):
 
 class MarkForm(PageForm):
     mark = forms.ChoiceField(choices=[("pass", "Pass"), ("fail", "Fail")], widget=forms.HiddenInput)
-    reason = forms.CharField(widget=forms.Textarea({"rows": 2}))
+    reason = prose_field()
 
 
 @form_page

@@ -26,7 +26,7 @@ from tenants.access import Right
 from tenants.models import Tenant
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.errors import record_refusal
-from tenants.pages.forms import PageForm, form_page
+from tenants.pages.forms import PageForm, form_page, prose_field
 
 
 def _version() -> forms.IntegerField:
@@ -37,9 +37,8 @@ class ProposalForm(PageForm):
     started_from = _version()
     # The newest version that the admin knows of.
     seen = _version()
-    reason = forms.CharField(
+    reason = prose_field(
         required=False,
-        widget=forms.Textarea({"rows": 2}),
         help_text="It goes on the record under your name, and stays with the version.",
     )
 

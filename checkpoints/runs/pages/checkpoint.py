@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -30,7 +29,7 @@ from checkpoints.visibility.masking import secrets_of
 from checkpoints.web.pages.parts import is_htmx, part_or_404, requested_part, trail
 from tenants.access import Right
 from tenants.pages.current import posted_with, signed_in, switch_to
-from tenants.pages.forms import PageForm, form_page, redirect_saying
+from tenants.pages.forms import PageForm, form_page, prose_field, redirect_saying
 
 # Past this, the changes are a click away, so that the page need not read a second large state.
 _COMPARED_UP_TO_BYTES = 1024 * 1024
@@ -39,7 +38,7 @@ _NOTE_CHARACTERS = 2000
 
 
 class NoteForm(PageForm):
-    text = forms.CharField(label="Add a note", widget=forms.Textarea(attrs={"rows": 2}))
+    text = prose_field(label="Add a note")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import time
 from uuid import UUID
 
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -15,14 +14,14 @@ from checkpoints.visibility.lookups import find_run
 from checkpoints.web.pages.opening import open_run
 from tenants.access import Right, may, require
 from tenants.pages.current import signed_in
-from tenants.pages.forms import PageForm, form_page
+from tenants.pages.forms import PageForm, form_page, prose_field
 
 MINUTES = 10
 _SESSION_KEY = "revealed"
 
 
 class RevealForm(PageForm):
-    reason = forms.CharField(widget=forms.Textarea(attrs={"rows": 3}))
+    reason = prose_field(rows=3)
 
 
 def is_revealed(request: HttpRequest, run: Run, what: str, subject: UUID) -> bool:

@@ -26,7 +26,9 @@ class Option:
 
 
 class Checkboxes(forms.TypedMultipleChoiceField):
-    """For `admin/checkboxes.html`. The service says how many must be ticked."""
+    """The service says how many must be ticked."""
+
+    template = "admin/checkboxes.html"
 
     def __init__(
         self, coerce: Callable[[str], Any], options: Iterable[tuple[Any, Option]] = (), **more: Any
