@@ -9,13 +9,7 @@ from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.parameters import Json
 from records.queries.retention import Periods
-from records.services.retention import (
-    DAYS_WANTED,
-    checked_periods,
-    preview_retention,
-    propose_retention,
-    view_retention,
-)
+from records.services import retention
 from tenants.access import Right, find_tenant, require
 from tenants.models import Tenant
 
@@ -46,14 +40,14 @@ def _periods(tenant: Tenant, days: bytes, overrides: bytes | None) -> Periods:
     if not isinstance(by_agent := load(overrides or b"{}"), dict):
         raise Invalid.field("overrides", "Give an object from agents' names to days.")
     checked = {name: _days("overrides", each) for name, each in by_agent.items()}
-    return checked_periods(tenant, _days("days", load(days)), checked)
+    return retention.checked_periods(tenant, _days("days", load(days)), checked)
 
 
 def _days(field: str, value: object) -> int | None:
     if isinstance(value, Number) and value.text.isdecimal() and len(value.text) < 10:
         return int(value.text)
     if value is not None:
-        raise Invalid.field(field, f"{DAYS_WANTED}, or null to keep runs for ever.")
+        raise Invalid.field(field, f"{retention.DAYS_WANTED}, or null to keep runs for ever.")
     return None
 
 
@@ -62,11 +56,11 @@ class Retention(Endpoint):
     def get(self, slug: str) -> Answer:
         """Read how long runs are kept"""
         tenant = find_tenant(self.actor, slug)
-        retention = view_retention(tenant, actor=self.actor)
-        periods = Periods.of(retention)
+        current = retention.view_retention(tenant, actor=self.actor)
+        periods = Periods.of(current)
         agents = tenant.agents.filter(id__in=list(periods.overrides))
         overrides = {agent.name: periods.days_for(agent.id) for agent in agents}
-        version = retention.version if retention else 0
+        version = current.version if current else 0
         return Answer(RetentionData(version=version, days=periods.days, overrides=overrides))
 
     @route(body="NewRetention", answers={202: JobData})
@@ -77,7 +71,7 @@ class Retention(Endpoint):
         tenant = find_tenant(self.actor, slug)
         require(self.actor, Right.ADMINISTER, tenant.id)
         periods = _periods(tenant, days, overrides)
-        job = propose_retention(tenant, periods, actor=self.actor, reason=reason)
+        job = retention.propose_retention(tenant, periods, actor=self.actor, reason=reason)
         return Answer(job, 202)
 
 
@@ -87,7 +81,9 @@ class RetentionPreviews(Endpoint):
         """Count the runs that a retention would remove now, leaving out restricted ones"""
         tenant = find_tenant(self.actor, slug)
         require(self.actor, Right.APPROVE_CHANGE, tenant.id)
-        effects = preview_retention(tenant, _periods(tenant, days, overrides), actor=self.actor)
+        effects = retention.preview_retention(
+            tenant, _periods(tenant, days, overrides), actor=self.actor
+        )
         agents = [
             AgentEffectData(
                 agent=each.agent.name,

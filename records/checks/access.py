@@ -8,25 +8,15 @@ from audit.models import Entry
 from audit.recording import INSTALLATION
 from records import events
 from records.checks.tables import About, Expected, Table, logged, replay_columns, replays
+from tenants import models
 from tenants.events import Event
-from tenants.models import (
-    Agent,
-    AgentKey,
-    Flag,
-    Invitation,
-    Membership,
-    Network,
-    Person,
-    Tenant,
-    TenantGrant,
-)
 
 _IN_INSTALLATION = Value(INSTALLATION)
 
 
-def _roles(membership: Membership) -> dict[str, str]:
+def _roles(membership: models.Membership) -> dict[str, str]:
     """The member's roles, each with the name of who granted it."""
-    grants = TenantGrant.objects.filter(
+    grants = models.TenantGrant.objects.filter(
         user=membership.person_id, content_object=membership.tenant_id
     )
     return dict(grants.values_list("permission__codename", "granted_by"))
@@ -36,45 +26,47 @@ def _ids(related: Any) -> set[str]:
     return set(map(str, related.values_list("id", flat=True)))
 
 
-PEOPLE = Table("person", Person.objects.all(), stream=_IN_INSTALLATION)
-KNOWN_TENANTS = Table("tenant", Tenant.objects.all(), stream=_IN_INSTALLATION)
-TENANTS = Table("tenant", Tenant.objects.all(), stream=F("stream"))
+PEOPLE = Table("person", models.Person.objects.all(), stream=_IN_INSTALLATION)
+KNOWN_TENANTS = Table("tenant", models.Tenant.objects.all(), stream=_IN_INSTALLATION)
+TENANTS = Table("tenant", models.Tenant.objects.all(), stream=F("stream"))
 MEMBERS = Table(
     "person",
-    Membership.objects.annotate(username=F("person__username"), log_id=F("tenant__log")),
+    models.Membership.objects.annotate(username=F("person__username"), log_id=F("tenant__log")),
     stream=F("stream"),
     key="person_id",
     derived={"roles": _roles},
 )
 # Granting a role always creates a membership, so any grant without one is reported as damage.
-_MEMBERSHIP = Membership.objects.filter(person=OuterRef("user"), tenant=OuterRef("content_object"))
+_MEMBERSHIP = models.Membership.objects.filter(
+    person=OuterRef("user"), tenant=OuterRef("content_object")
+)
 Table(
     "a role of person",
-    TenantGrant.objects.alias(member=Subquery(_MEMBERSHIP.values("id"))).filter(member=None),
+    models.TenantGrant.objects.alias(member=Subquery(_MEMBERSHIP.values("id"))).filter(member=None),
     stream=F("content_object__stream"),
     key="user_id",
 )
 AGENTS = Table(
     "agent",
-    Agent.objects.annotate(tools=F("role__tools"), log_id=F("tenant__log")),
+    models.Agent.objects.annotate(tools=F("role__tools"), log_id=F("tenant__log")),
     stream=F("stream"),
     derived={"readers": lambda agent: _ids(agent.restricts_to)},
 )
 NETWORKS = Table(
     "network",
-    Network.objects.all(),
+    models.Network.objects.all(),
     stream=F("tenant__stream"),
     derived={"agents": lambda network: _ids(network.agents)},
 )
-INVITATIONS = Table("invitation", Invitation.objects.all(), stream=F("tenant__stream"))
-FLAGS = Table("flag", Flag.objects.all(), stream=F("tenant__stream"))
+INVITATIONS = Table("invitation", models.Invitation.objects.all(), stream=F("tenant__stream"))
+FLAGS = Table("flag", models.Flag.objects.all(), stream=F("tenant__stream"))
 KEYS = Table(
     "key",
-    AgentKey.objects.all(),
+    models.AgentKey.objects.all(),
     stream=F("agent__stream"),
     derived={"pinned": lambda key: bool(key.user_id)},
 )
-PINS = Table("key", AgentKey.objects.exclude(user_id=""), stream=F("id"))
+PINS = Table("key", models.AgentKey.objects.exclude(user_id=""), stream=F("id"))
 
 replay_columns(PINS, Event.KEY_PINNED)
 replay_columns(KEYS, Event.KEY_ROTATED, Event.KEY_REVOKED, events.Event.PIN_ERASED)

@@ -8,20 +8,9 @@ from audit.actors import RECOVERY
 from audit.columns import save_columns
 from audit.models import Entry
 from records.journal.kinds import Facts, Step, content_of, journaled
+from tenants import models
 from tenants.access import possible_readers
 from tenants.events import Event
-from tenants.models import (
-    Agent,
-    AgentKey,
-    AgentRole,
-    GroupMapping,
-    Invitation,
-    Network,
-    Person,
-    Role,
-    Tenant,
-    Tool,
-)
 from tenants.services.agent_setup import name_readers
 from tenants.services.agents import role_with
 from tenants.services.flags import flag_reading_roles, raise_flag
@@ -29,8 +18,8 @@ from tenants.services.roles import end_invitation, set_roles
 from tenants.services.single_sign_on import PROVIDER
 
 
-def _key(step: Step) -> AgentKey:
-    key: AgentKey = step.subject(AgentKey)
+def _key(step: Step) -> models.AgentKey:
+    key: models.AgentKey = step.subject(models.AgentKey)
     step.event.about = f"{key.agent.name}’s key ending {key.ending}"
     return key
 
@@ -52,8 +41,8 @@ def _rotate(step: Step) -> None:
     step.event.outcome = step.event.Outcome.LEFT_TO_PEOPLE
 
 
-def _agent(step: Step) -> Agent:
-    agent: Agent = step.subject(Agent)
+def _agent(step: Step) -> models.Agent:
+    agent: models.Agent = step.subject(models.Agent)
     step.event.about = agent.name
     return agent
 
@@ -80,15 +69,15 @@ def _give_tools(step: Step) -> None:
     save_columns(agent, role=role, granted_by=RECOVERY.name, granted_at=timezone.now())
     roles = {"role_before": before.name, "before": before.tools, "role": role.name}
     step.record(agent.stream, agent=agent.name, **roles, tools=role.tools)
-    if Tool.RESTORE in tools and Tool.RESTORE not in before.tools:
+    if models.Tool.RESTORE in tools and models.Tool.RESTORE not in before.tools:
         raise_flag(agent.tenant, f"let the agent {agent.name} read checkpoints", actor=RECOVERY)
 
 
-def _role_with_just(tenant: Tenant, tools: list[str]) -> AgentRole:
+def _role_with_just(tenant: models.Tenant, tools: list[str]) -> models.AgentRole:
     for role in tenant.agent_roles.order_by("id"):
         if set(role.tools) == set(tools):
             return role
-    role = role_with(tenant, list(map(Tool, tools)))
+    role = role_with(tenant, list(map(models.Tool, tools)))
     if set(role.tools) == set(tools):
         return role
     # An admin has given other tools to the role that is named after these.
@@ -114,7 +103,7 @@ def _name_readers(step: Step) -> None:
 
 @journaled({Event.NETWORK_CHANGED: "Changed a network"}, describe=content_of("agent_ids"))
 def _change_network(step: Step) -> None:
-    network: Network = step.subject(Network)
+    network: models.Network = step.subject(models.Network)
     name = step.event.about = network.name
     before = sorted(network.agents.values_list("name", flat=True))
     agents = list(network.tenant.agents.filter(id__in=step.facts["agent_ids"]))
@@ -129,7 +118,7 @@ def _change_network(step: Step) -> None:
 
 @journaled({Event.NETWORK_DELETED: "Deleted a network"})
 def _delete_network(step: Step) -> None:
-    network: Network = step.subject(Network)
+    network: models.Network = step.subject(models.Network)
     step.event.about = network.name
     before = sorted(network.agents.values_list("name", flat=True))
     step.record(network.tenant.stream, name=network.name, before=before)
@@ -150,8 +139,8 @@ def _describe_roles(entry: Entry) -> Facts:
     describe=_describe_roles,
 )
 def _set_roles(step: Step) -> None:
-    person, tenant = step.subject(Person), step.tenant
-    roles = list(map(Role, step.facts["roles"]))
+    person, tenant = step.subject(models.Person), step.tenant
+    roles = list(map(models.Role, step.facts["roles"]))
     step.event.about = f"{person.username}: {', '.join(roles) or 'no role'}"
     # A role that a group gave must go when the person leaves the group.
     actor = PROVIDER if step.facts["by_group"] else RECOVERY
@@ -166,7 +155,7 @@ def _set_roles(step: Step) -> None:
     }
 )
 def _end_invitation(step: Step) -> None:
-    invitation: Invitation = step.subject(Invitation)
+    invitation: models.Invitation = step.subject(models.Invitation)
     step.event.about = invitation.invitee
     if not invitation.withdrawn_at and not invitation.accepted_by_id:
         end_invitation(invitation, actor=RECOVERY)
@@ -174,7 +163,7 @@ def _end_invitation(step: Step) -> None:
 
 @journaled({Event.GROUP_UNMAPPED: "Took a role from a group"})
 def _unmap_group(step: Step) -> None:
-    mapping: GroupMapping = step.subject(GroupMapping)
+    mapping: models.GroupMapping = step.subject(models.GroupMapping)
     step.event.about = f"{mapping.group[:255]}: {mapping.role}"
     step.record(mapping.tenant.stream, group=mapping.group, role=mapping.role)
     mapping.delete()

@@ -10,14 +10,7 @@ from django.shortcuts import redirect, render
 from checkpoints.models import Job
 from checkpoints.policy.queries import open_changes
 from records.queries.retention import Periods
-from records.services.retention import (
-    DAYS_WANTED,
-    MOST_DAYS,
-    checked_periods,
-    preview_retention,
-    propose_retention,
-    view_retention,
-)
+from records.services import retention
 from tenants.access import Right
 from tenants.models import Agent, Tenant
 from tenants.pages.current import current_tenant, signed_in
@@ -37,9 +30,9 @@ class DaysField(forms.CharField):
         if typed in _FOR_EVER:
             return None
         number = typed.removesuffix("s").removesuffix("day").strip()
-        if number.isdecimal() and len(number) < 10 and 1 <= int(number) <= MOST_DAYS:
+        if number.isdecimal() and len(number) < 10 and 1 <= int(number) <= retention.MOST_DAYS:
             return int(number)
-        raise forms.ValidationError(f"{DAYS_WANTED} in digits alone, or “for ever”.")
+        raise forms.ValidationError(f"{retention.DAYS_WANTED} in digits alone, or “for ever”.")
 
 
 class RetentionForm(PageForm):
@@ -66,23 +59,25 @@ class RetentionForm(PageForm):
     def periods(self) -> Periods:
         typed = {agent.name: self.cleaned_data[field.name] for agent, field in self.by_agent()}
         overrides = {name: days for name, days in typed.items() if days != _AS_THE_TENANT}
-        return checked_periods(self.tenant, self.cleaned_data["days"], overrides)
+        return retention.checked_periods(self.tenant, self.cleaned_data["days"], overrides)
 
 
 @form_page
 def retention_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.ADMINISTER)
-    retention = view_retention(tenant, actor=person)
-    form = RetentionForm(tenant, Periods.of(retention), sent(request))
-    context: dict[str, Any] = {"form": form, "retention": retention}
+    current = retention.view_retention(tenant, actor=person)
+    form = RetentionForm(tenant, Periods.of(current), sent(request))
+    context: dict[str, Any] = {"form": form, "retention": current}
     if form.is_valid():
         with form.showing_refusals(request):
             draft = form.periods()
             context["seen"] = draft.as_request().decode()
             if "propose" in request.POST and form.cleaned_data["seen"] == context["seen"]:
                 reason = form.cleaned_data["reason"]
-                return redirect(propose_retention(tenant, draft, actor=person, reason=reason))
+                return redirect(
+                    retention.propose_retention(tenant, draft, actor=person, reason=reason)
+                )
             context["changed"] = "propose" in request.POST
-            context["effects"] = preview_retention(tenant, draft, actor=person)
+            context["effects"] = retention.preview_retention(tenant, draft, actor=person)
     context["waiting"] = open_changes(tenant, Job.Kind.RETENTION).first()
     return render(request, "retention/retention.html", context, status=form.http_status)

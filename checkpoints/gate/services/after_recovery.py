@@ -11,12 +11,7 @@ from audit.columns import columns, save_columns
 from audit.recording import record
 from audit.transactions import service
 from checkpoints.events import Event
-from checkpoints.gate.services.reviews import (
-    close_review,
-    log_review,
-    renew_digest,
-    void_open_reviews,
-)
+from checkpoints.gate.services import reviews
 from checkpoints.jobs.services.jobs import end_job, lock_job
 from checkpoints.models import Action, Job, Review, Run
 from checkpoints.models.run import DEFAULT_RUN
@@ -55,13 +50,13 @@ def reopen_unused_approvals(
     """Reopen the reviews of a locked run's approvals that were not picked up, and count them."""
     actions = run.reviews.filter(action__status=Action.Status.APPROVED).order_by("closed_at")
     resumes = list(filter(only, _unused_resumes(run)))
-    reviews = [*filter(only, actions), *resumes]
+    reopened = [*filter(only, actions), *resumes]
     # The approval being reopened had ended a stop, so the run is stopped again.
     if resumes and run.resume_required:
         run.stop()
-    for review in reviews:
+    for review in reopened:
         reopen(review, why, actor)
-    return len(reviews)
+    return len(reopened)
 
 
 def _unused_resumes(run: Run) -> list[Review]:
@@ -81,18 +76,20 @@ def reopen(review: Review, why: str, actor: Actor) -> None:
     review.status, review.closed_at, review.closed_at_seq = Review.Status.PENDING, None, None
     review.due_at = timezone.now() + timedelta(minutes=DEFAULT_DEADLINE_MINUTES)
     review.escalated_at, review.mail_due = None, True
-    renew_digest(review)
+    reviews.renew_digest(review)
     review.save()
     if action := review.action:
         save_columns(action, status=Action.Status.WAITING, approved_at=None)
     row, run_status = columns(review, "due_at"), review.run.status
-    log_review(review, Event.REVIEW_REOPENED, actor=actor, why=why, row=row, run_status=run_status)
+    reviews.log_review(
+        review, Event.REVIEW_REOPENED, actor=actor, why=why, row=row, run_status=run_status
+    )
     announce_review(review, Topic.REVIEW_ASKED)
 
 
 def lift_stop(run: Run, *, actor: Actor) -> None:
     """Lift the locked run's stop, which a person had lifted after the backup."""
-    void_open_reviews(run, actor=actor, why="a person had let the run go on")
+    reviews.void_open_reviews(run, actor=actor, why="a person had let the run go on")
     record(run.stream, Event.STOP_LIFTED, actor=actor, subject=run.id)
     run.lift_stop()
     run.wake(only_if=bool(run.head_id))
@@ -100,8 +97,8 @@ def lift_stop(run: Run, *, actor: Actor) -> None:
 
 def reject_again(review: Review) -> None:
     """Reject an action of a locked run, which a person had rejected after the backup."""
-    close_review(review, Review.Status.REJECTED)
-    log_review(review, Event.REJECTED_AGAIN, actor=RECOVERY, reason=REJECTION_LOST)
+    reviews.close_review(review, Review.Status.REJECTED)
+    reviews.log_review(review, Event.REJECTED_AGAIN, actor=RECOVERY, reason=REJECTION_LOST)
 
 
 @service

@@ -14,14 +14,7 @@ from django.views.decorators.http import require_safe
 from audit.refusals import NotFound
 from checkpoints.control.pages.bulk import agent_choices
 from checkpoints.models import SampledRun
-from checkpoints.oversight.queries.samples import (
-    drawn_ids,
-    drawn_runs,
-    find_sample,
-    population_of,
-    samples_for,
-    scores,
-)
+from checkpoints.oversight.queries import samples
 from checkpoints.oversight.random_draw import draw
 from checkpoints.oversight.services import draw_sample, mark_run
 from checkpoints.visibility.read_log import log_listing
@@ -69,7 +62,7 @@ def samples_page(request: HttpRequest) -> HttpResponse:
                 agent=tenant.agents.get(id=typed["agent"]) if typed["agent"] else None,
             )
             return redirect(sample)
-    samples = samples_for(person).filter(tenant=tenant)
+    of_tenant = samples.samples_for(person).filter(tenant=tenant)
     log_listing([], "the list of quality samples", actor=person)
     if wants_csv(request):
         header = ("Drawn at", "Drawn by", "From", "To", "Agent", "Seed", "Sample id")
@@ -78,11 +71,11 @@ def samples_page(request: HttpRequest) -> HttpResponse:
                 *(each.created_at, each.drawn_by, each.first_day, each.last_day),
                 *(each.agent and each.agent.name, each.seed, each.id, *vars(score).values()),
             )
-            for each, score in zip(samples, scores(person, list(samples)), strict=True)
+            for each, score in zip(of_tenant, samples.scores(person, list(of_tenant)), strict=True)
         )
         return csv_response("samples", (*header, "Passed", "Failed", "Not marked"), rows)
-    page = slice_of(request, samples, 25)
-    listed = list(zip(page.rows, scores(person, page.rows), strict=True))
+    page = slice_of(request, of_tenant, 25)
+    listed = list(zip(page.rows, samples.scores(person, page.rows), strict=True))
     context = {"form": form, "page": page, "samples": listed}
     return render(request, "oversight/samples.html", context, status=form.http_status)
 
@@ -90,9 +83,9 @@ def samples_page(request: HttpRequest) -> HttpResponse:
 @form_page
 def sample_page(request: HttpRequest, sample_id: UUID) -> HttpResponse:
     person = signed_in(request)
-    sample = find_sample(person, sample_id)
+    sample = samples.find_sample(person, sample_id)
     switch_to(request, sample.tenant_id)
-    drawn = list(drawn_runs(person, sample))
+    drawn = list(samples.drawn_runs(person, sample))
     sent = None
     if request.method == "POST":
         require(person, Right.CHECK_QUALITY, sample.tenant_id)
@@ -112,12 +105,15 @@ def sample_page(request: HttpRequest, sample_id: UUID) -> HttpResponse:
 
     page = slice_of(request, drawn, 25)
     log_listing([each.run for each in page.rows], "a quality sample", actor=person)
-    population, with_erased = population_of(person, sample), drawn_ids(person, sample)
+    population, with_erased = (
+        samples.population_of(person, sample),
+        samples.drawn_ids(person, sample),
+    )
     fresh = [MarkForm(auto_id=f"%s-{each.id}") for each in page.rows]
     mark_forms = [sent if sent and sent.auto_id == form.auto_id else form for form in fresh]
     context = {
         "sample": sample,
-        "score": scores(person, [sample])[0],
+        "score": samples.scores(person, [sample])[0],
         "population": len(population),
         "erased": len(with_erased) - len(drawn),
         "size": len(with_erased),
@@ -133,10 +129,10 @@ def sample_page(request: HttpRequest, sample_id: UUID) -> HttpResponse:
 @require_safe
 def sample_population(request: HttpRequest, sample_id: UUID) -> HttpResponse:
     person = signed_in(request)
-    sample = find_sample(person, sample_id)
+    sample = samples.find_sample(person, sample_id)
     switch_to(request, sample.tenant_id)
     log_listing([], f"the population of the quality sample {sample.id}", actor=person)
-    lines = "".join(f"{run_id}\n" for run_id in population_of(person, sample))
+    lines = "".join(f"{run_id}\n" for run_id in samples.population_of(person, sample))
     disposition = {"Content-Disposition": 'attachment; filename="population.txt"'}
     return HttpResponse(lines, content_type="text/plain; charset=utf-8", headers=disposition)
 

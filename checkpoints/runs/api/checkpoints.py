@@ -6,13 +6,7 @@ from django.conf import settings
 
 from checkpoints.content.diffs.diff import diff, exceeds_value_limit, masked_diff
 from checkpoints.content.parsing.values import Raw
-from checkpoints.runs.api.presenters import (
-    ChangeData,
-    CheckpointData,
-    DiffData,
-    SavedData,
-    with_state,
-)
+from checkpoints.runs.api import presenters
 from checkpoints.runs.queries.states import previous_of, readable_state
 from checkpoints.runs.services import viewing
 from checkpoints.runs.services.saving import save_checkpoint
@@ -38,12 +32,12 @@ class SaveBody(TypedDict, total=False):
 
 
 class Checkpoints(Endpoint):
-    @route(body="Save", answers={201: SavedData})
+    @route(body="Save", answers={201: presenters.SavedData})
     def post(self, **body: Unpack[SaveBody]) -> Answer:
         """Save a checkpoint"""
         return Answer(save_checkpoint(actor=self.actor, **body), 201)
 
-    @route(answers={200: list[SavedData]})
+    @route(answers={200: list[presenters.SavedData]})
     def get(
         self,
         *,
@@ -63,12 +57,12 @@ class Checkpoints(Endpoint):
 
 
 class Checkpoint(Endpoint):
-    @route(answers={200: CheckpointData})
+    @route(answers={200: presenters.CheckpointData})
     def get(self, checkpoint_id: UUID) -> Answer:
         """Read a checkpoint"""
         checkpoint = find_checkpoint_to_read(self.actor, checkpoint_id)
         viewing.view_checkpoint(checkpoint, actor=self.actor)
-        return Answer(with_state(checkpoint, self.actor))
+        return Answer(presenters.with_state(checkpoint, self.actor))
 
 
 class State(Endpoint):
@@ -92,7 +86,7 @@ class State(Endpoint):
 
 
 class Diff(Endpoint):
-    @route(answers={200: DiffData})
+    @route(answers={200: presenters.DiffData})
     def get(
         self,
         checkpoint_id: UUID,
@@ -122,7 +116,7 @@ class Diff(Endpoint):
             raise HttpRefusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "too_large", detail)
         if isinstance(self.actor, Person):
             changes = masked_diff(*states, known=secrets_of(before, checkpoint))
-        shown: list[ChangeData] = [
+        shown: list[presenters.ChangeData] = [
             {
                 "op": change.op,
                 "path": change.pointer,
@@ -131,4 +125,4 @@ class Diff(Endpoint):
             }
             for change in changes[offset : offset + limit]
         ]
-        return Answer(DiffData(changes=shown, total=len(changes)))
+        return Answer(presenters.DiffData(changes=shown, total=len(changes)))
