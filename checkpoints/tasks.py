@@ -11,17 +11,13 @@ for name in {kind.task for kind in JOB_KINDS.values()}:
     shared_task(name=name)(jobs.run_job)
 
 
-@shared_task(name="checkpoints.tasks.send_stale_jobs")
-def send_stale_jobs() -> None:
-    jobs.send_stale_jobs()
-
-
 @shared_task(name="checkpoints.tasks.watch_deadlines")
 def watch_deadlines() -> None:
     deadlines.escalate_overdue()
     deadlines.mail_reviewers()
 
 
-@shared_task(name="checkpoints.tasks.forget_old_answers")
-def forget_old_answers() -> None:
-    idempotency.forget_old_answers()
+send_stale_jobs = shared_task(name="checkpoints.tasks.send_stale_jobs")(jobs.send_stale_jobs)
+forget_old_answers = shared_task(name="checkpoints.tasks.forget_old_answers")(
+    idempotency.forget_old_answers
+)

@@ -28,11 +28,6 @@ def seal_logs() -> None:
             logger.exception("Log %s was not sealed. The other logs go on.", log.id)
 
 
-@shared_task(name="records.tasks.verify_logs")
-def verify_logs() -> None:
-    verify_what_is_due()
-
-
 @shared_task(name="records.tasks.finish_erasures")
 def finish_erasures() -> None:
     """Finish erasures that a cancelled job or a killed worker left out of the journal."""
@@ -55,6 +50,5 @@ def apply_retention() -> None:
         apply_retention.delay()
 
 
-@shared_task(name="records.tasks.remove_old_packs")
-def remove_old_packs() -> None:
-    exports.remove_old_packs()
+verify_logs = shared_task(name="records.tasks.verify_logs")(verify_what_is_due)
+remove_old_packs = shared_task(name="records.tasks.remove_old_packs")(exports.remove_old_packs)

@@ -11,11 +11,9 @@ def send_webhooks() -> None:
         outbox.wake_a_worker()
 
 
-@shared_task(name="tenants.tasks.prune_deliveries")
-def prune_deliveries() -> None:
-    outbox.prune()
-
-
 @shared_task(name="tenants.tasks.prune_sessions")
 def prune_sessions() -> None:
     SessionStore.clear_expired()
+
+
+prune_deliveries = shared_task(name="tenants.tasks.prune_deliveries")(outbox.prune)
