@@ -1,6 +1,8 @@
 from django.urls import include, path, register_converter
 from django.urls.converters import UUIDConverter
 
+from waypost.monitoring.page import status
+
 
 class AnyCaseId(UUIDConverter):
     """`<id:name>` in a route. Some tools write UUIDs in capitals."""
@@ -15,7 +17,7 @@ urlpatterns = [
     path("", include("records.api.urls")),
     path("", include("records.pages.urls")),
     path("", include("tenants.pages.urls")),
-    path("", include("waypost.monitoring.urls")),
+    path("operator/status/", status, name="status"),
     path("", include("checkpoints.web.api.routing")),
 ]
 

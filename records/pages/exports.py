@@ -8,7 +8,6 @@ from django import forms
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
@@ -18,6 +17,7 @@ from checkpoints.runs.services.viewing import view_run
 from checkpoints.search.pages.pasted_list import PastedListForm
 from checkpoints.search.queries.references import references_of
 from checkpoints.visibility.lookups import find_job
+from checkpoints.web.pages.csv_files import attachment
 from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.parts import whole_number
 from records.queries import packs
@@ -79,8 +79,7 @@ def download_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
     job = find_job(signed_in(request), job_id)
     switch_to(request, job.tenant_id)
     archive = exports.download_pack(job, actor=signed_in(request))
-    disposition = content_disposition_header(True, exports.file_name(job))
-    return HttpResponse(archive, "application/zip", headers={"Content-Disposition": disposition})
+    return attachment(archive, "application/zip", exports.file_name(job))
 
 
 def _filing(request: HttpRequest, run: Run, subject: str) -> str:

@@ -54,10 +54,6 @@ def role_with(tenant: Tenant, tools: Collection[Tool]) -> AgentRole:
     return tenant.agent_roles.get_or_create(name=name, defaults={"tools": assigned})[0]
 
 
-def find_agent(tenant: Tenant, name: str) -> Agent:
-    return find_one(tenant.agents.filter(name=text.storable("agent", name)), "agent")
-
-
 @service
 def create_key(
     agent: Agent, *, actor: Actor, user_id: str | None = None, lifetime: timedelta | None = None
@@ -115,7 +111,7 @@ def set_suspended(
 ) -> Agent:
     """Every request reads the agent afresh, so a suspension holds at once on every node."""
     require(actor, Right.SUSPEND, tenant.id)
-    agent = find_agent(tenant, name)
+    agent = find_one(tenant.agents.filter(name=text.storable("agent", name)), "agent")
     content = {"agent": agent.name, "reason": text.prose("reason", reason, required=True)}
     agent = Agent.objects.select_for_update(no_key=True).get(id=agent.id)
     if suspended != bool(agent.suspended_at):

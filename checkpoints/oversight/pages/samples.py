@@ -18,7 +18,7 @@ from checkpoints.oversight.queries import samples
 from checkpoints.oversight.random_draw import draw
 from checkpoints.oversight.services import draw_sample, mark_run
 from checkpoints.visibility.read_log import log_listing
-from checkpoints.web.pages.csv_files import csv_response
+from checkpoints.web.pages.csv_files import attachment, csv_response
 from checkpoints.web.pages.date_range import DaysForm
 from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right, require
@@ -105,10 +105,8 @@ def sample_page(request: HttpRequest, sample_id: UUID) -> HttpResponse:
 
     page = slice_of(request, drawn, 25)
     log_listing([each.run for each in page.rows], "a quality sample", actor=person)
-    population, with_erased = (
-        samples.population_of(person, sample),
-        samples.drawn_ids(person, sample),
-    )
+    population = samples.population_of(person, sample)
+    with_erased = samples.drawn_ids(person, sample)
     fresh = [MarkForm(auto_id=f"%s-{each.id}") for each in page.rows]
     mark_forms = [sent if sent and sent.auto_id == form.auto_id else form for form in fresh]
     context = {
@@ -133,8 +131,7 @@ def sample_population(request: HttpRequest, sample_id: UUID) -> HttpResponse:
     switch_to(request, sample.tenant_id)
     log_listing([], f"the population of the quality sample {sample.id}", actor=person)
     lines = "".join(f"{run_id}\n" for run_id in samples.population_of(person, sample))
-    disposition = {"Content-Disposition": 'attachment; filename="population.txt"'}
-    return HttpResponse(lines, content_type="text/plain; charset=utf-8", headers=disposition)
+    return attachment(lines, "text/plain; charset=utf-8", "population.txt")
 
 
 def _rows(sampled: SampledRun) -> Iterator[tuple[object, ...]]:

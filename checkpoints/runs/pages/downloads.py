@@ -15,6 +15,7 @@ from checkpoints.runs.pages.reveal import is_revealed
 from checkpoints.runs.services.viewing import view_checkpoint
 from checkpoints.runs.storage.states import read_state
 from checkpoints.visibility.lookups import find_checkpoint
+from checkpoints.web.pages.csv_files import attachment
 from tenants.pages.current import signed_in
 
 
@@ -28,7 +29,7 @@ def download_state(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
     else:
         step = read_step(checkpoint, revealed=False)
         content = dump(step.show(step.state))
-    return _attachment(content, "application/json", _file_name(checkpoint, revealed))
+    return attachment(content, "application/json", _file_name(checkpoint, revealed))
 
 
 @require_safe
@@ -45,15 +46,10 @@ def download_both(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
         for side, one, content in zip(("from", "to"), (base, checkpoint), contents, strict=True):
             if one:
                 archive.writestr(f"{side}-{_file_name(one, revealed)}", content)
-    return _attachment(packed.getvalue(), "application/zip", "comparison.zip")
+    return attachment(packed.getvalue(), "application/zip", "comparison.zip")
 
 
 def _file_name(checkpoint: Checkpoint, revealed: bool) -> str:
     return (
         f"checkpoint-{checkpoint.seq}-{checkpoint.id.hex[:8]}{'' if revealed else '-masked'}.json"
     )
-
-
-def _attachment(content: bytes, content_type: str, name: str) -> HttpResponse:
-    disposition = f'attachment; filename="{name}"'
-    return HttpResponse(content, content_type, headers={"Content-Disposition": disposition})

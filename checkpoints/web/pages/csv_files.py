@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.http import HttpResponse
 from django.utils import timezone
+from django.utils.http import content_disposition_header
 
 from checkpoints.content.display.visible_text import csv_cell
 from checkpoints.visibility.masking import masked
@@ -11,12 +12,16 @@ from checkpoints.visibility.masking import masked
 MOST_ROWS = 50_000
 
 
+def attachment(content: bytes | str, content_type: str, name: str) -> HttpResponse:
+    disposition = content_disposition_header(True, name)
+    return HttpResponse(content, content_type, headers={"Content-Disposition": disposition})
+
+
 def csv_response(
     name: str, header: Sequence[str], rows: Iterable[Sequence[object]]
 ) -> HttpResponse:
     """A masked download in which no cell can run as a formula. The BOM tells Excel it is UTF-8."""
-    response = HttpResponse("\ufeff", content_type="text/csv; charset=utf-8")
-    response["Content-Disposition"] = f'attachment; filename="{name}-{timezone.localdate()}.csv"'
+    response = attachment("\ufeff", "text/csv; charset=utf-8", f"{name}-{timezone.localdate()}.csv")
     writer = csv.writer(response)
     writer.writerow(header)
     for row in rows:
