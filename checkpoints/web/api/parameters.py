@@ -8,21 +8,12 @@ defaults to the service. `Annotated` adds a help text, `Limits` or `OneOf`.
 """
 
 import inspect
+import typing
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from types import NoneType, UnionType
-from typing import (
-    Annotated,
-    Any,
-    NamedTuple,
-    NewType,
-    NotRequired,
-    Required,
-    Union,
-    get_args,
-    get_origin,
-)
+from typing import Annotated, Any, NamedTuple, NewType, NotRequired, Required, Union
 from uuid import UUID
 
 from django.http import QueryDict
@@ -74,14 +65,14 @@ def declared_by(handler: Callable[..., Any]) -> tuple[Parameter, ...]:
         if each.kind is each.KEYWORD_ONLY:
             declared.append(Parameter(name, each.annotation, each.default is each.empty))
         elif each.kind is each.VAR_KEYWORD:
-            [typed_dict] = get_args(each.annotation)
+            [typed_dict] = typing.get_args(each.annotation)
             for key, annotation in inspect.get_annotations(typed_dict).items():
                 declared.append(Parameter(key, annotation, key in typed_dict.__required_keys__))
     return tuple(declared)
 
 
 def _field(annotation: Any, fields: Mapping[Any, type[Field]], **options: Any) -> Field:
-    origin, arguments = get_origin(annotation), get_args(annotation)
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin in (Required, NotRequired, Union, UnionType):
         [inner] = set(arguments) - {NoneType}
         return _field(inner, fields, **options)

@@ -25,6 +25,9 @@ Lease = Annotated[
     Field(description="The newest `lease` that you were given for this run. Always send it back."),
 ]
 
+# By name, in the order in which the model is offered them. Setting `tool` adds a class.
+TOOLS: dict[str, type["Tool"]] = {}
+
 
 class Tool(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -33,6 +36,10 @@ class Tool(BaseModel):
     # The tool that an admin assigns, if this one only comes with it.
     comes_with: ClassVar[str | None] = None
     read_only: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        if "tool" in vars(cls):
+            TOOLS[cls.tool] = cls
 
     @abstractmethod
     async def call(self, session: Session) -> Answer: ...
@@ -324,20 +331,3 @@ class Retry(RunTool):
     async def call(self, session: Session) -> Answer:
         hold = await session.find(self.user_id, self.run)
         return answers.retried(await session.waypost.retry(hold.run_id))
-
-
-TOOLS: dict[str, type[Tool]] = {
-    each.tool: each
-    for each in (
-        Save,
-        Finish,
-        Restore,
-        List,
-        Fork,
-        RequestReview,
-        ClaimAction,
-        ReportResult,
-        PlanStatus,
-        Retry,
-    )
-}
