@@ -4,7 +4,9 @@ from audit.actors import SYSTEM
 from audit.chains import ERASED
 from audit.models import Entry, Stream
 from audit.recording import record
-from records.models import JournalDue
+from checkpoints.models import Job, Run
+from records.events import Event
+from records.models import JournalDue, LeftOut
 
 
 def destroy_key(stream: Stream, *, subject: UUID | None) -> Entry:
@@ -16,3 +18,12 @@ def destroy_key(stream: Stream, *, subject: UUID | None) -> Entry:
 
 def note_for_journal(log_id: UUID, kind: JournalDue.Kind, subject: UUID) -> None:
     JournalDue.objects.create(log_id=log_id, kind=kind, subject=subject)
+
+
+def note_left_out(run: Run, job: Job | None, scope: str) -> None:
+    """Record on the locked run that `job` erased its `scope`, but left this run out."""
+    row = LeftOut(run=run, job=job)
+    content = {"scope": scope, "job": row.job_id}
+    entry = record(run.stream, Event.LEFT_OUT, actor=SYSTEM, subject=row.id, content=content)
+    row.created_at = entry.at
+    row.save(force_insert=True)

@@ -21,8 +21,8 @@ from checkpoints.visibility.lookups import runs_for
 from checkpoints.visibility.read_log import log_listing
 from records.erasing import related_data
 from records.erasing.cleanup import finalize_erasures
-from records.erasing.left_out import note_left_out
 from records.erasing.runs import erase_family
+from records.erasing.streams import note_left_out
 from records.queries.erasure import Scope, Subject
 from records.queries.holds import holds_naming, holds_on, root_of
 from tenants import text

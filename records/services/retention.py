@@ -14,8 +14,8 @@ from checkpoints.models import Job, Run, Tombstone
 from checkpoints.policy.services.policy import propose_change
 from checkpoints.runs.services.locks import lock_run_family
 from records.erasing.cleanup import finalize_erasures
-from records.erasing.left_out import note_left_out
 from records.erasing.runs import erase_family
+from records.erasing.streams import note_left_out
 from records.events import Event
 from records.models import LeftOut, Retention
 from records.queries.holds import held_roots, holds_on
