@@ -129,8 +129,7 @@ def update_profile(*, actor: Person, time_zone: str, email: str) -> None:
         raise Invalid({"email": error.messages}) from None
     for field, after in wanted.items():
         if (before := getattr(actor, field)) != after:
-            setattr(actor, field, after)
-            actor.save(update_fields=[field])
+            save_columns(actor, **{field: after})
             change = {"before": before or "none", "after": after or "none"}
             setting = field.replace("_", " ")
             record_for(actor, Event.PROFILE_CHANGED, actor=actor, setting=setting, **change)

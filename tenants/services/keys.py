@@ -6,7 +6,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from audit.actors import Actor
-from audit.columns import columns, save_columns
+from audit.columns import save_columns
 from audit.recording import record
 from audit.refusals import Refusal, find_one
 from audit.transactions import service
@@ -52,9 +52,9 @@ def rotate_key(
         key.agent, actor=actor, user_id=key.user_id or None, lifetime=lifetime
     )
     before, end = key.expires_at, timezone.now() + overlap
-    save_columns(key, expires_at=min(before or end, end), rotated=True)
+    row = save_columns(key, expires_at=min(before or end, end), rotated=True)
     change = {"before": before, "after": key.expires_at, "successor": secret[-4:]}
-    _record(key, Event.KEY_ROTATED, actor, **change, row=columns(key, "expires_at", "rotated"))
+    _record(key, Event.KEY_ROTATED, actor, **change, row=row)
     return secret
 
 
@@ -63,8 +63,8 @@ def revoke_key(tenant: Tenant, key_id: UUID, *, actor: Person, reason: str = "")
     key = find_key(administer(tenant, actor), key_id)
     reason = text.prose("reason", reason)
     if not key.revoked_at:
-        save_columns(key, revoked_at=timezone.now())
-        _record(key, Event.KEY_REVOKED, actor, reason=reason, row=columns(key, "revoked_at"))
+        row = save_columns(key, revoked_at=timezone.now())
+        _record(key, Event.KEY_REVOKED, actor, reason=reason, row=row)
 
 
 def _record(key: AgentKey, event: Event, actor: Person, **content: object) -> None:

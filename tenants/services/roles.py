@@ -6,7 +6,7 @@ from django.utils.module_loading import import_string
 from guardian.shortcuts import assign_perm, remove_perm
 
 from audit.actors import Actor
-from audit.columns import columns, save_columns
+from audit.columns import save_columns
 from audit.recording import open_stream, record
 from audit.refusals import Forbidden, Invalid, NotFound, Refusal
 from audit.transactions import service
@@ -116,7 +116,7 @@ def end_invitations_for(person: Person, tenant: Tenant, *, actor: Actor) -> None
 
 def end_invitation(invitation: Invitation, *, actor: Actor) -> None:
     """The caller holds the tenant's lock."""
-    save_columns(invitation, withdrawn_at=timezone.now())
-    content = {"invitee": invitation.invitee, "row": columns(invitation, "withdrawn_at")}
+    row = save_columns(invitation, withdrawn_at=timezone.now())
+    content = {"invitee": invitation.invitee, "row": row}
     event, stream = Event.INVITATION_WITHDRAWN, invitation.tenant.stream
     record(stream, event, actor=actor, subject=invitation.id, content=content)

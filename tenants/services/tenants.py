@@ -3,7 +3,7 @@ import re
 from django.utils import timezone
 
 from audit.actors import Actor
-from audit.columns import columns, save_columns
+from audit.columns import save_columns
 from audit.recording import installation_stream, open_log, open_stream, record
 from audit.refusals import Invalid
 from audit.transactions import service
@@ -48,10 +48,9 @@ def set_four_eyes(tenant: Tenant, on: bool, *, actor: Actor) -> None:
 @service
 def rename_tenant(tenant: Tenant, name: str, *, actor: Person) -> None:
     tenant = administer(tenant, actor)
-    before, tenant.name = tenant.name, text.name("name", name)
-    if tenant.name != before:
-        tenant.save(update_fields=["name"])
-        row = columns(tenant, "name")
+    before, name = tenant.name, text.name("name", name)
+    if name != before:
+        row = save_columns(tenant, name=name)
         content = {"setting": "the name", "before": before, "after": tenant.name, "row": row}
         record(tenant.stream, Event.SETTINGS_CHANGED, actor=actor, content=content)
 
@@ -70,8 +69,8 @@ def set_tenant_suspended(tenant: Tenant, suspended: bool, *, actor: Person, reas
     tenant = lock_tenant(tenant)
     if suspended == bool(tenant.suspended_at):
         return
-    save_columns(tenant, suspended_at=timezone.now() if suspended else None)
-    content = {"slug": tenant.slug, "reason": reason, "row": columns(tenant, "suspended_at")}
+    row = save_columns(tenant, suspended_at=timezone.now() if suspended else None)
+    content = {"slug": tenant.slug, "reason": reason, "row": row}
     event = Event.TENANT_SUSPENDED if suspended else Event.TENANT_REINSTATED
     for stream in (installation_stream(), tenant.stream):
         record(stream, event, actor=actor, subject=tenant.id, content=content)
