@@ -4,12 +4,66 @@ The names in `__all__` are public, here and in `langgraph`, `openai_agents` and 
 other module is internal, and may change in any release.
 """
 
-# ruff: noqa: F403, F405 - `__all__` says which of the errors and results are public
-
 from waypost_client.clients import AsyncWaypost, Waypost
-from waypost_client.errors import *
+from waypost_client.errors import (
+    ActionConflict,
+    ActionFailed,
+    ActionInProgress,
+    ActionRejected,
+    AgentSuspended,
+    AttemptFailed,
+    Conflict,
+    DryRun,
+    Erased,
+    Forbidden,
+    ForeignRun,
+    InputDiffers,
+    Invalid,
+    LeaseLost,
+    NameRequired,
+    NotFailed,
+    NotFound,
+    NotJSON,
+    NotReady,
+    NotReleased,
+    OutcomeUnknown,
+    ParamsDiffer,
+    RateLimited,
+    ResultDiffers,
+    ResumeRequired,
+    RetriesExhausted,
+    ReviewClosed,
+    ReviewPending,
+    RolledBack,
+    RunExists,
+    RunFinished,
+    RunStopped,
+    TenantSuspended,
+    TooLarge,
+    ToolNotAssigned,
+    Unauthenticated,
+    Unavailable,
+    Unreachable,
+    WaypostError,
+)
 from waypost_client.outcomes import Outcome
-from waypost_client.results import *
+from waypost_client.results import (
+    Action,
+    Change,
+    Checkpoint,
+    CheckpointInfo,
+    Claim,
+    Decision,
+    Diff,
+    Identity,
+    Plan,
+    PlanItem,
+    Progress,
+    Resumed,
+    Review,
+    ReviewedAction,
+    RunInfo,
+)
 from waypost_client.run import AsyncRun, Performed, Run
 from waypost_client.unwinding import Waiting
 
