@@ -26,6 +26,22 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_report_to_serializable():
+    return _escape_surrogates((yield))
+
+
+def _escape_surrogates(value):
+    """Some tests log half a surrogate pair, and a worker that tried to report it would crash."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {_escape_surrogates(key): _escape_surrogates(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_escape_surrogates, value))
+    return value
+
+
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(django_db_modify_db_settings):
     test_settings = connection.settings_dict["TEST"]
