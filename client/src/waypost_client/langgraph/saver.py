@@ -2,7 +2,7 @@
 
 import asyncio
 import functools
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -29,6 +29,23 @@ def _on_loop(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[A
     return call
 
 
+class _LoopClient:
+    """A client that is closed with its event loop, since that cannot be done afterwards."""
+
+    def __init__(self, client: AsyncWaypost) -> None:
+        self.client = client
+        # Before `asyncio.run` closes a loop, it ends the generators that were started on it.
+        self.lifetime = _close_when_ended(client)
+        complete(anext(self.lifetime))
+
+
+async def _close_when_ended(client: AsyncWaypost) -> AsyncGenerator[None, None]:
+    try:
+        yield
+    finally:
+        await client.aclose()
+
+
 class WaypostSaver(BaseCheckpointSaver[Any]):
     """A checkpointer for sync and async graphs. `url` and `key` fall back on the environment.
 
@@ -53,7 +70,7 @@ class WaypostSaver(BaseCheckpointSaver[Any]):
         self._client = Waypost(url, key, timeout=timeout, retries=retries)
         self._new_client = lambda: AsyncWaypost(url, key, timeout=timeout, retries=retries)
         # An async client's connections belong to one event loop.
-        self._async_clients: dict[asyncio.AbstractEventLoop, AsyncWaypost] = {}
+        self._async_clients: dict[asyncio.AbstractEventLoop, _LoopClient] = {}
         self._memory = Memory(None if user_id is None else str(user_id))
 
     def __repr__(self) -> str:
@@ -76,8 +93,8 @@ class WaypostSaver(BaseCheckpointSaver[Any]):
 
     async def aclose(self) -> None:
         self.close()
-        if client := self._async_clients.pop(asyncio.get_running_loop(), None):
-            await client.aclose()
+        if held := self._async_clients.pop(asyncio.get_running_loop(), None):
+            await held.lifetime.aclose()
 
     # Made for each call, because LangGraph copies a saver and gives the copy another serializer.
 
@@ -91,8 +108,8 @@ class WaypostSaver(BaseCheckpointSaver[Any]):
         if loop not in self._async_clients:
             for ended in [each for each in tuple(self._async_clients) if each.is_closed()]:
                 self._async_clients.pop(ended, None)
-            self._async_clients[loop] = self._new_client()
-        return Threads(self._async_clients[loop], self.serde, self._memory)
+            self._async_clients[loop] = _LoopClient(self._new_client())
+        return Threads(self._async_clients[loop].client, self.serde, self._memory)
 
     def get_next_version(self, current: Any, channel: None = None) -> Any:
         """Versions sort with those of LangGraph's own savers, so imported threads can continue."""
