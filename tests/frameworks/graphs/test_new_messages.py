@@ -143,7 +143,7 @@ def test_a_message_waits_for_the_result_of_a_call_that_a_worker_is_making(
 def test_a_call_whose_outcome_is_unknown_is_not_made_again_blindly(
     saver, desk, officers, paid, monkeypatch
 ):
-    monkeypatch.setattr("waypost_client.langgraph.starting.RESULT_WAIT", timedelta(0))
+    monkeypatch.setattr("waypost_client.langgraph.first_read.RESULT_WAIT", timedelta(0))
 
     @tool
     def free_refund(amount: int) -> str:
