@@ -1,0 +1,59 @@
+"""Where a state keeps its messages: `find_conversation(state)`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from checkpoints.content.conversations.messages import read_conversation, read_message
+from checkpoints.content.display.page_pointers import Path
+from checkpoints.content.parsing.embedded_json import unfold, unfolding
+from checkpoints.content.parsing.values import Value
+
+_DEEPEST = 6
+# These hold what tools returned or what a graph has yet to apply, and not the agent's history.
+_NOT_HISTORY = {"lookups", "actions", "pending_writes", "sent_to_nodes", "paused", "new_messages"}
+
+
+@dataclass(frozen=True, slots=True)
+class FoundConversation:
+    path: Path
+    messages: list[Value]
+    queued: list[Value] = field(default_factory=list)
+    """Messages that the client has received and the agent has not yet taken into `messages`."""
+
+
+@unfolding()
+def find_conversation(state: Value) -> FoundConversation | None:
+    """Of several, one named `messages` wins, then the least nested, then the longest."""
+    if queued := _queued(state):
+        history = state.get("messages") if isinstance(state, dict) else None
+        return FoundConversation(
+            ("messages",), history if isinstance(history, list) else [], queued
+        )
+    return max(_candidates(state, ()), key=_rank, default=None)
+
+
+def _rank(found: FoundConversation) -> tuple[bool, int, int]:
+    return found.path[-1:] == ("messages",), -len(found.path), len(found.messages)
+
+
+def _candidates(value: Value, path: Path) -> Iterator[FoundConversation]:
+    value = unfold(value)
+    if isinstance(value, list) and read_conversation(value[:20]):
+        yield FoundConversation(path, value)
+    elif isinstance(value, dict) and len(path) < _DEEPEST:
+        for key, item in value.items():
+            if key not in _NOT_HISTORY:
+                yield from _candidates(item, (*path, key))
+
+
+def _queued(state: Value) -> list[Value]:
+    """The client queues a message as it was given: text, a list of parts or whole messages."""
+    if not isinstance(state, dict) or not isinstance(waiting := state.get("new_messages"), list):
+        return []
+    if "messages_digest" not in state and "input" not in state:
+        return []
+    queued: list[Value] = []
+    for each in waiting:
+        items = each if isinstance(each, list) else [each]
+        queued += items if all(map(read_message, items)) else [{"role": "user", "content": each}]
+    return queued
