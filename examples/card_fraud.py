@@ -30,8 +30,12 @@ def triage(run: Run) -> None:
         ]
     )
     alert = run.input
-    signals = run.step(
-        "Signals pulled", pull_signals, alert, tags={"source": ["card ledger", "device signals"]}
+    signals = run.lookup(
+        "pull_signals",
+        pull_signals,
+        card=alert["card"],
+        label="Signals pulled",
+        tags={"source": ["card ledger", "device signals"]},
     )
     hits = run.step(
         "Fraud rules applied", apply_rules, alert, signals, tags=lambda hits: {"rule": hits}
@@ -60,9 +64,11 @@ def triage(run: Run) -> None:
 # The stand-in bank. It prints a line for each call, so you can see that none is repeated.
 
 
-def pull_signals(alert: Json) -> Json:
-    print(f"bank: pull_signals for the card {alert['card']}", flush=True)
+def pull_signals(card: str) -> Json:
+    print(f"bank: pull_signals for the card {card}", flush=True)
     return {
+        "card": card,
+        "status": "active",
         "transactions": [
             {"at": "02:11", "merchant": "Volt Electronics", "country": "US", "eur": 1.00},
             {"at": "02:14", "merchant": "Volt Electronics", "country": "US", "eur": 1190.00},

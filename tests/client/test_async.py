@@ -41,6 +41,21 @@ def test_an_async_agent_waits_and_carries_on(with_client, drive_async, officers,
     )
 
 
+def test_an_async_look_up_is_awaited_and_replayed(drive_async, bank):
+    seen = []
+
+    async def get_card(card):
+        seen.append(card)
+        return {"card": card}
+
+    async def agent(run):
+        await run.act("pay", bank.pay, await run.lookup("get_card", get_card, "4417"))
+
+    reviews = [drive_async(agent).review for _ in range(2)]
+
+    assert (seen, reviews[0].review_id) == (["4417"], reviews[1].review_id)
+
+
 def test_waiting_passes_through_a_task_group(drive_async, bank):
     async def agent(run):
         async with asyncio.TaskGroup() as group:

@@ -6,8 +6,8 @@ from typing import Any, Literal, TypeAlias
 from waypost_client import values
 from waypost_client.results import Action
 
-Section: TypeAlias = Literal["steps", "actions", "answers"]
-SECTIONS: tuple[Section, ...] = ("steps", "actions", "answers")
+Section: TypeAlias = Literal["steps", "lookups", "actions", "answers"]
+SECTIONS: tuple[Section, ...] = ("steps", "lookups", "actions", "answers")
 
 # The version of a driven run's state, and of the keys that `run.py` gives actions and questions.
 FORMAT = 1
@@ -43,18 +43,23 @@ class Memory:
         """The slot of this occurrence of a name: "Checked", then "Checked (2)"."""
         while True:
             self._occurrences[section, name] += 1
-            occurrence = self._occurrences[section, name]
-            slot = name if occurrence == 1 else f"{name} ({occurrence})"
+            slot = _slot(name, self._occurrences[section, name])
             if (section, slot) not in self._visited:
                 self._visited.add((section, slot))
                 return slot
+
+    def next_is_saved(self, section: Section, name: str) -> bool:
+        slot = _slot(name, self._occurrences[section, name] + 1)
+        return slot in self.saved(section) and (section, slot) not in self._visited
 
     def saved(self, section: Section) -> dict[str, Any]:
         saved: dict[str, Any] = self.state.get(section, {})
         return saved
 
     def state_with(self, section: Section, slot: str, value: Any) -> dict[str, Any]:
-        return self.state | {section: self.saved(section) | {slot: value}}
+        """The value goes last, also if it replaces one, so that the order says which is newest."""
+        others = {name: saved for name, saved in self.saved(section).items() if name != slot}
+        return self.state | {section: others | {slot: value}}
 
     def state_for_retry(self) -> dict[str, Any] | None:
         """The state with every failed action marked to be tried again, if that is a change."""
@@ -74,6 +79,10 @@ class Memory:
             for section in SECTIONS
             for slot in self.saved(section)
         )
+
+
+def _slot(name: str, occurrence: int) -> str:
+    return name if occurrence == 1 else f"{name} ({occurrence})"
 
 
 class Ledger:

@@ -1,4 +1,4 @@
-"""The `run` that an agent's function is given: its steps, actions, questions and plan."""
+"""The `run` that an agent's function is given: its steps, look-ups, actions and so on."""
 
 import logging
 from collections import Counter
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
 from waypost_client import errors, model_messages, values
+from waypost_client.arguments import named_arguments
 from waypost_client.errors import ActionFailed, NotJSON
 from waypost_client.memory import Ledger, Memory, Section, is_outdated
 from waypost_client.outcomes import describe, failure_text, storable
@@ -85,6 +86,42 @@ class AsyncRun:
                 result = values.round_trip(returned, f"In step {label!r}, result")
                 await self._remember("steps", slot, result, label, _tags_for(result, tags))
             return values.round_trip(self._memory.saved("steps")[slot])
+
+    async def lookup(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        /,
+        *args: Any,
+        label: str | None = None,
+        tags: StepTags = None,
+        **kwargs: Any,
+    ) -> Any:
+        """A step that reads a record. Its arguments are saved too, and it counts as a tool's call.
+
+        Reviewers take its result for fact, so it must not be a model's output. A replay with
+        other arguments calls the function again. `label` names the checkpoint.
+        """
+        with self._exclusive_call():
+            self._runtime.check(function)
+            label = label or name
+            named = named_arguments(function, args, kwargs)
+            arguments = values.round_trip(named, f"In look-up {name!r}, arguments")
+            slot = self._memory.visit("lookups", name)
+            saved = self._memory.saved("lookups").get(slot)
+            if saved and saved["name"] == name and values.same(saved["arguments"], arguments):
+                result = saved["result"]
+                self._passed.append((label, "done"))
+            elif not saved and self._memory.next_is_saved("steps", label):
+                # It was a step when this run passed here, and what followed rests on that result.
+                result = self._memory.saved("steps")[self._memory.visit("steps", label)]
+                self._passed.append((label, "done"))
+            else:
+                returned = await self._runtime.resolve(function(*args, **kwargs))
+                result = values.round_trip(returned, f"In look-up {name!r}, result")
+                record = {"name": name, "arguments": arguments, "result": result}
+                await self._remember("lookups", slot, record, label, _tags_for(result, tags))
+            return values.round_trip(result)
 
     async def act(
         self,
@@ -325,6 +362,7 @@ class Run:
         return self._core.last_action
 
     step = blocking(AsyncRun.step)
+    lookup = blocking(AsyncRun.lookup)
     act = blocking(AsyncRun.act)
     ask = blocking(AsyncRun.ask)
     plan = blocking(AsyncRun.plan)
