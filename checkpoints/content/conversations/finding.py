@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from checkpoints.content.conversations.messages import read_conversation, read_message
+from checkpoints.content.conversations.reading import is_conversation, read_message
 from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.parsing.embedded_json import unfold, unfolding
 from checkpoints.content.parsing.values import Value
@@ -37,8 +37,10 @@ def _rank(found: FoundConversation) -> tuple[bool, int, int]:
 
 
 def _candidates(value: Value, path: Path) -> Iterator[FoundConversation]:
-    value = unfold(value)
-    if isinstance(value, list) and read_conversation(value[:20]):
+    # Under any other name, JSON in a string may be what a user typed.
+    is_named = bool(path) and str(path[-1]).lower().endswith(("messages", "history"))
+    value = unfold(value) if is_named else value
+    if isinstance(value, list) and is_conversation(value, is_expected=path[-1:] == ("messages",)):
         yield FoundConversation(path, value)
     elif isinstance(value, dict) and len(path) < _DEEPEST:
         for key, item in value.items():

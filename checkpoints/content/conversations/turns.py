@@ -1,12 +1,16 @@
 """A conversation as turns, each call with its result: `read_turns(messages)`."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from checkpoints.content.conversations.messages import read_message
-from checkpoints.content.parsing.embedded_json import unfold
+from checkpoints.content.conversations.blocks import Piece
+from checkpoints.content.conversations.messages import Message, ToolResult, by_name
+from checkpoints.content.conversations.reading import read_messages
+from checkpoints.content.conversations.results import OpenCalls, is_error
+from checkpoints.content.conversations.streams import with_chunks_joined
+from checkpoints.content.parsing.embedded_json import unfold, unfolding
+from checkpoints.content.parsing.media import with_media_described, without_media
 from checkpoints.content.parsing.values import Value
 
 
@@ -17,13 +21,15 @@ class Call:
     arguments: Value
     """Parsed, where the format sends JSON in a string. None if only the result was saved."""
     result: Value = None
-    """As it was saved, so a string stays a string."""
+    """As it was saved, so a string stays a string, but with a description for a file's data."""
     error: bool = False
     answered: bool = False
     result_seq: int = 0
     """The checkpoint that first held the result."""
     result_position: int = field(default=0, compare=False)
     """The index of the result's message, in the list that it was read from."""
+    other: dict[str, Value] = field(default_factory=dict)
+    """What came with the result, such as LangChain's `artifact`."""
 
 
 @dataclass(slots=True)
@@ -45,35 +51,54 @@ class Turn:
     """The index of the turn's message, in the list that it was read from."""
 
 
+@unfolding()
 def read_turns(messages: list[Value], earlier: Iterable[Turn] = ()) -> list[Turn]:
     """The turns in `messages`. A result that answers a call in `earlier` is put in that call."""
-    waiting: dict[str, list[Call]] = defaultdict(list)
+    waiting: OpenCalls[Call] = OpenCalls()
     for turn in earlier:
-        for call in reversed(turn.calls):
-            if not call.answered:
-                waiting[call.id].append(call)
+        waiting.add([call for call in turn.calls if not call.answered])
     turns = []
-    for position, item in enumerate(messages):
-        if (message := read_message(item)) is None:
-            turns.append(Turn("system", other={"item": item}, position=position))
-            continue
-        turn = Turn("assistant", name=message.name, position=position)
-        if message.role in ("system", "user"):
-            turn.role = "user" if message.role == "user" else "system"
-        texts = [each for each in message.content if isinstance(each.value, str)]
-        turn.text = "\n\n".join(str(each.value) for each in texts if not each.is_reasoning)
-        turn.reasoning = "\n\n".join(str(each.value) for each in texts if each.is_reasoning)
-        turn.calls = [Call(c.call_id, c.name, unfold(c.arguments.value)) for c in message.calls]
-        for call in reversed(turn.calls):
-            waiting[call.id].append(call)
+    for message in with_chunks_joined(read_messages(messages)):
+        waiting.recast(message)
+        turn = _turn(message)
+        waiting.add(turn.calls)
         for result in message.results:
-            if waiting[result.call_id]:
-                call = waiting[result.call_id].pop()
-            else:
-                call = Call(result.call_id, message.name, None)
-                turns.append(Turn("assistant", calls=[call], position=position))
-            call.result, call.answered, call.result_position = result.content.value, True, position
-            call.error = result.failed or str(call.result).startswith("Error")
-        if message.content or message.calls or not message.results:
+            if (call := waiting.answered_by(result)) is None:
+                call = Call(result.call_id, result.name, None)
+                turns.append(Turn("assistant", calls=[call], position=message.position))
+            _answer(call, result)
+        if message.has_own_content or message.other or message.role == "user":
             turns.append(turn)
     return turns
+
+
+def _turn(message: Message) -> Turn:
+    return Turn(
+        message.role if message.role in ("user", "assistant") else "system",
+        text=_text(piece for piece in message.content if not piece.is_reasoning),
+        reasoning=_text(piece for piece in message.content if piece.is_reasoning),
+        calls=[
+            Call(call.id, call.name, _arguments(call.arguments.value)) for call in message.calls
+        ],
+        attachments=message.attachments,
+        other=_other(message.other),
+        name=message.name,
+        position=message.position,
+    )
+
+
+def _answer(call: Call, result: ToolResult) -> None:
+    call.result, call.other = without_media(result.content.value), _other(result.other)
+    call.answered, call.error, call.result_position = True, is_error(result), result.position
+
+
+def _arguments(saved: Value) -> Value:
+    return {} if saved in (None, "") else unfold(saved)
+
+
+def _text(pieces: Iterable[Piece]) -> str:
+    return "\n\n".join(with_media_described(str(piece.value)) for piece in pieces)
+
+
+def _other(pieces: list[Piece]) -> dict[str, Value]:
+    return {name: without_media(piece.value) for name, piece in by_name(pieces).items()}

@@ -16,6 +16,7 @@ from checkpoints.content.display.phrases import (
     raw_path,
 )
 from checkpoints.content.parsing.embedded_json import unfolding
+from checkpoints.content.parsing.media import with_media_described
 from checkpoints.content.parsing.values import Value
 
 SHORT_TEXT = 60
@@ -96,6 +97,9 @@ def _replaced(change: Change) -> list[Part]:
             return [Part("a hidden value changed, and still shows as "), _value(after, "new")]
         if before.split(maxsplit=1000) == after.split(maxsplit=1000):
             return [Part("only the spacing changed")]
+        before, after = with_media_described(before), with_media_described(after)
+        if before == after:
+            return [Part(f"a file's data changed, and still shows as {_quoted(after)}")]
         if before and after and max(len(before), len(after)) > SHORT_TEXT:
             return [Part(_reworded(before, after))]
     old, new = _value(before, "old"), _value(after, "new")

@@ -28,6 +28,7 @@ from checkpoints.content.display.phrases import (
 from checkpoints.content.display.pretty import pretty
 from checkpoints.content.display.visible_text import visible
 from checkpoints.content.parsing.embedded_json import unfold, unfolding
+from checkpoints.content.parsing.media import with_media_described
 from checkpoints.content.parsing.values import Value
 
 _PAGE_BYTES = 70_000
@@ -143,7 +144,13 @@ def _lines(comparison: Comparison, difference: Difference) -> Iterator[Line]:
     elif change.op == "remove":
         yield from (Line("removed", cell, None) for cell in _cells(before, was))
     elif isinstance(before, str) and isinstance(after, str) and len(before + after) > SHORT_TEXT:
-        yield from _text_lines(before, after, was, now)
+        old_text, new_text = with_media_described(before), with_media_described(after)
+        if (old_text is before and new_text is after) or (
+            old_text != new_text and max(len(old_text), len(new_text)) > SHORT_TEXT
+        ):
+            yield from _text_lines(old_text, new_text, was, now)
+        else:
+            yield Line("changed", _cell(before, was, "old"), _cell(after, now, "new"))
     elif type(before) is not type(after) and gist(before) == gist(after):
         # 1 and "1" read alike, so here they are spelled as JSON.
         old, new = Part(pretty(before, 200), "old"), Part(pretty(after, 200), "new")
@@ -157,7 +164,7 @@ def _cell(
 ) -> Cell:
     if value and isinstance(unfold(value), dict | list):
         return Cell((Part(label + gist(value, _CELL_CHARACTERS // 2)),), pointer)
-    text = cut(plain(value), _CELL_CHARACTERS)
+    text = cut(with_media_described(plain(value)), _CELL_CHARACTERS)
     return Cell((Part(label + text, style),), pointer if len(text) > _CELL_CHARACTERS else None)
 
 

@@ -78,10 +78,15 @@ class Passage:
 @dataclass(frozen=True, slots=True)
 class Call:
     name: str
-    arguments: "Node"
+    arguments: "Node | None"
+    """None if the state holds only the result."""
     result: "Node | None"
     """None if the state holds no result for this call."""
     failed: bool
+    result_number: int = 0
+    result_pointer: str = ""
+    """Opens the result's message as it was saved, if that is another than the call's."""
+    other: Fields | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +99,9 @@ class Turn:
     calls: tuple[Call, ...]
     pointer: str
     """Opens the message as it was saved, with all its fields."""
+    attachments: tuple[str, ...] = ()
+    other: Fields | None = None
+    """The fields and parts that hold something else, apart from ids, usage and the like."""
 
 
 @dataclass(frozen=True, slots=True)

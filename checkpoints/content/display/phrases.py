@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-from checkpoints.content.conversations.messages import Message, read_message
+from checkpoints.content.conversations.messages import Message
+from checkpoints.content.conversations.reading import read_message
 from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.display.visible_text import visible
 from checkpoints.content.parsing.embedded_json import unfold, unfolding
+from checkpoints.content.parsing.media import with_media_described
 from checkpoints.content.parsing.values import Value
 
 _IDENTIFIER = re.compile(r"[A-Za-z][a-z]*(?>(?:[_-]?[A-Za-z][a-z]*+[0-9]?)*)")
@@ -111,16 +113,16 @@ def gist(value: Value, limit: int = 120) -> str:
 def _gist(value: Value, limit: int, levels: int) -> str:
     value = unfold(value)
     if not value or not isinstance(value, dict | list):
-        text = plain(value)
+        text = with_media_described(plain(value))
         return " ".join(text[: 2 * limit].split()) + "…" * (len(text) > 2 * limit)
     if levels == 0:
         return count(len(value), "field" if isinstance(value, dict) else "item")
-    if message := read_message(value):
-        return _message_gist(message, limit, levels - 1)
+    if messages := _certain_messages(value):
+        return "; ".join(_message_gist(message, limit, levels - 1) for message in messages[-3:])
     if isinstance(value, dict):
         phrases = (_field_gist(key, item, limit, levels - 1) for key, item in value.items())
     elif isinstance(value[0], dict | list):
-        noun = "message" if read_message(value[0]) else "item"
+        noun = "message" if _certain_messages(value[0]) else "item"
         if isinstance(value[0], list) or not value[0] or levels == 1:
             return count(len(value), noun)
         lead = ": " if len(value) == 1 else ", the first: "
@@ -149,11 +151,19 @@ def _field_gist(key: str, item: Value, limit: int, levels: int) -> str:
     return inner if key in _SELF_EVIDENT and isinstance(item, str) else f"{name} {inner}"
 
 
+def _certain_messages(value: Value) -> list[Message]:
+    messages = read_message(value)
+    return messages if any(not message.is_doubtful for message in messages) else []
+
+
 def _message_gist(message: Message, limit: int, levels: int) -> str:
-    said = [f"“{_gist(piece.value, limit, levels)}”" for piece in message.content[:1]]
-    called = [f"called {call.name[:limit]}" for call in islice(message.calls, 5)]
-    if message.results and not said:
-        answer = _gist(message.results[0].content.value, limit, levels)
-        return f"{message.name[:limit] or 'a tool'} returned {answer}"
-    deeds = called + [f"said {text}" for text in said]
+    if message.role == "tool" and message.results:
+        result = message.results[0]
+        answer = _gist(result.content.value, limit, levels)
+        return f"{result.name[:limit] or 'a tool'} returned {answer}"
+    deeds = [f"called {call.name[:limit]}" for call in islice(message.calls, 5)]
+    if piece := min(message.content, key=lambda each: each.is_reasoning, default=None):
+        verb = "reasoned" if piece.is_reasoning else "said"
+        deeds.append(f"{verb} “{_gist(piece.value, limit, levels)}”")
+    deeds += [f"sent {attachment[:limit]}" for attachment in message.attachments[:2]]
     return f"{message.role} {' and '.join(deeds) or 'said nothing'}"

@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from checkpoints.content.conversations.messages import user_messages_between_calls
+from checkpoints.content.conversations.finding import find_conversation
+from checkpoints.content.conversations.turns import read_turns
 from checkpoints.content.diffs.in_words import Words
 from checkpoints.content.display.phrases import gist, humanise
 from checkpoints.content.masking.lens import Lens
@@ -58,8 +59,19 @@ def new_messages(action: Action, past: list[EarlierAttempt], state: Value, lens:
     """The user's messages that voided an earlier request for this action."""
     if not any(before.why_void == NEW_MESSAGE for before in past):
         return []
-    said = user_messages_between_calls(lens.value(state), action.name)[-_MOST_MESSAGES:]
+    said = _user_messages_between_calls(lens.value(state), action.name)[-_MOST_MESSAGES:]
     return [gist(each, _LONGEST_MESSAGE) for each in said]
+
+
+def _user_messages_between_calls(state: Value, tool: str) -> list[str]:
+    """What the user wrote between the last two turns that called `tool`, or else wrote last."""
+    found = find_conversation(state)
+    turns = read_turns(found.messages) if found else []
+    calling = [at for at, turn in enumerate(turns) if any(c.name == tool for c in turn.calls)]
+    is_repeated = len(calling) > 1
+    since = turns[calling[-2] :] if is_repeated else turns
+    said = [turn.text for turn in since if turn.role == "user" and turn.text]
+    return said if is_repeated else said[-1:]
 
 
 def statement_line(statement: Statement, lens: Lens) -> HistoryLine:
