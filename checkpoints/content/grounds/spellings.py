@@ -1,0 +1,207 @@
+"""Find a value in text as a whole token, however people spell it."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+
+from checkpoints.content.display.page_pointers import Path
+from checkpoints.content.grounds.parameters import (
+    Kind,
+    amount_of,
+    date_of,
+    is_email,
+    name_of,
+    names_identifier,
+    names_money,
+    same_name,
+    words_of,
+)
+from checkpoints.content.parsing.values import Number, Value, same_meaning
+
+Span = tuple[int, int]
+
+_LONGEST_TEXT = 2000
+# Only scripts that put spaces between words, since Japanese text runs straight into an id.
+_LETTER = "a-zÀ-ÖØ-ɏͰ-ӿ"
+_ALNUM = f"0-9{_LETTER}"
+_CHUNK = re.compile(r"[0-9]+|[^\W0-9_]+")
+_GROUPED = re.compile(r"[a-z]{2}[0-9]{2}[a-z0-9]{10,30}|[0-9]{9,}")
+_MONTH_NAMES = "january february march april may june july august september october november"
+_MONTHS = [*_MONTH_NAMES.split(), "december"]
+_MONTH = "(?:" + "|".join(f"{name}|{name[:3]}" for name in _MONTHS) + "|sept)"
+_ORDINAL = "(?:st|nd|rd|th)?"
+_CURRENCIES = ("usd", "eur", "gbp", "chf", "jpy", "cad", "aud")
+_CURRENCY = rf"(?:[$€£¥]|{'|'.join(_CURRENCIES)}|dollar|euro|pound|buck)"
+
+_NUMBER_STARTS = (
+    rf"(?:(?<![{_ALNUM}_#])(?<![0-9][.,:/'\u00a0\u202f])(?<![{_ALNUM}]-)(?<![ $]\.)"
+    rf"|(?<={'|'.join(_CURRENCIES)}))"
+)
+_NUMBER_ENDS = rf"(?:(?![{_ALNUM}_%])(?![.,:/'\u00a0\u202f-][0-9])|(?={_CURRENCY}))"
+_ANY_NUMBER = re.compile(
+    rf"{_NUMBER_STARTS}[0-9]{{1,12}}(?:[,.][0-9]{{3}}){{0,4}}(?:[.,][0-9]{{1,2}})?{_NUMBER_ENDS}",
+    re.I,
+)
+_CURRENCY_BEFORE = re.compile(rf"{_CURRENCY} ?-?$", re.I)
+_CURRENCY_AFTER = re.compile(rf"\s?{_CURRENCY}", re.I)
+_LABEL_BEFORE = re.compile(r"\b(?:ending(?: in| with)?|ends (?:in|with)|number|id):? $", re.I)
+_UNIT_AFTER = re.compile(
+    r"[ -](?:%|percent|(?:business |working )?(?:second|minute|hour|day|week|month|year)s?\b)", re.I
+)
+_DAY_BEFORE = re.compile(rf"\b{_MONTH}\.? $", re.I)
+_DAY_AFTER = re.compile(rf"\.? (?:{_MONTH}|[ap]m)\b", re.I)
+_YEAR_BEFORE = re.compile(rf"\b{_MONTH}\.?(?: [0-9]{{1,2}}{_ORDINAL})?,? $", re.I)
+_THOUSANDS_BEFORE = re.compile(r"(?<![\w.,:/-])[0-9]{1,3} $")
+_THOUSANDS_AFTER = re.compile(r" [0-9]{3}(?![0-9])")
+
+
+class Spellings:
+    """The ways to write one value. Text that holds none of `anchors` holds none of them."""
+
+    def __init__(self, name: str, value: Value, kind: Kind) -> None:
+        self.name, self.value, self.kind = name, value, kind
+        self.amount = amount_of(name, value) if kind in (Kind.AMOUNT, Kind.NUMBER) else None
+        text = str(value).strip()
+        if self.amount is not None:
+            pattern, self.anchors = _amount(self.amount)
+        elif kind == Kind.DATE and (day := date_of(text)):
+            needs_year = not {"dob", "birth", "birthday", "born"}.isdisjoint(words_of(name))
+            pattern, self.anchors = _date(day, needs_year), [str(day.day)]
+        elif kind == Kind.ORDINARY or len(text) > _LONGEST_TEXT or not _CHUNK.search(text):
+            pattern, self.anchors = "(?!)", []
+        else:
+            pattern, self.anchors = _token(text, kind)
+        self._pattern = re.compile(pattern, re.I)
+
+    def spans(self, text: str) -> Iterator[Span]:
+        for found in self._pattern.finditer(text):
+            if self.amount is None or _reads_as_number(found, self.amount, self.kind):
+                yield found.span()
+
+    def is_in(self, text: str) -> bool:
+        return any(self.spans(text))
+
+    def is_field(self, path: Path, value: Value) -> bool:
+        """Whether a field of a document holds this value and nothing else."""
+        name = name_of(path)
+        if self.kind == Kind.ORDINARY:
+            return same_name(name, self.name) and same_meaning(value, self.value)
+        if not isinstance(value, str | Number):
+            return False
+        if self.amount is not None:
+            return amount_of(name, value) == self.amount and self._may_be_under(path)
+        if self.kind == Kind.DATE:
+            return date_of(value) == date_of(str(self.value).strip())
+        if isinstance(value, Number) and names_money(name):
+            return False
+        return value == self.value or bool(self._pattern.fullmatch(str(value).strip(" #+")))
+
+    def _may_be_under(self, path: Path) -> bool:
+        """A small whole number is also a count or an age, so its field must say what it is."""
+        assert self.amount is not None
+        name = name_of(path)
+        if not name or same_name(name, self.name):
+            return True
+        if names_identifier(name):
+            return False
+        is_money = any(names_money(key) for key in path[-2:] if isinstance(key, str))
+        return self.amount >= 100 or self.amount % 1 != 0 or (is_money and self.kind == Kind.AMOUNT)
+
+
+def amounts_in(text: str) -> Iterator[Decimal]:
+    """The numbers that are written with a currency."""
+    for found in _ANY_NUMBER.finditer(text):
+        if _has_currency(found) and (amount := amount_of("", found[0])):
+            yield amount
+
+
+def _token(text: str, kind: Kind) -> tuple[str, list[str]]:
+    chunks = _CHUNK.findall(text)
+    # JSON inside a string may escape any other letter.
+    anchor = max(re.findall("[a-z]+|[0-9]+", text.lower()), key=len, default="")
+    if is_email(text):
+        return rf"(?<![{_ALNUM}_.+-]){re.escape(text)}(?![{_ALNUM}_]|[.-][{_ALNUM}])", [anchor]
+    if kind != Kind.IDENTIFIER:
+        parts = re.split(r"[\s_-]+", text)
+        body = r"[\s_-]+".join(map(re.escape, parts))
+        return rf"(?<![{_ALNUM}_]){body}(?![{_ALNUM}_])", [anchor]
+    body = r"(?:[\s_./:#-]|[ :] ?#|: )?".join(map(re.escape, chunks))
+    if _GROUPED.fullmatch(compact := "".join(chunks).lower()):
+        body, anchor = r"[\s().-]{0,2}".join(compact), compact[:2]
+    starts = rf"(?<![{_ALNUM}])(?<![{_ALNUM}][_-])"
+    ends = rf"(?![{_ALNUM}])(?![_-][{_ALNUM}])"
+    if chunks[0].isdigit():
+        starts += r"(?<![0-9][.,:/])(?<![$€£¥])"
+    if chunks[-1].isdigit():
+        ends += r"(?![.:/][0-9])"
+    return starts + body + ends, [anchor]
+
+
+def _amount(amount: Decimal) -> tuple[str, list[str]]:
+    whole, _, fraction = f"{amount:,f}".partition(".")
+    fraction, groups = fraction.rstrip("0"), whole.split(",")
+    body = "[,.' \u00a0\u202f]?".join(groups)
+    # Three digits after a separator are thousands, so zeros never pad a fraction to three.
+    if not fraction:
+        body += "(?:[.,]00?)?"
+    elif len(fraction) == 3:
+        body += rf"\.{fraction}"
+    else:
+        body += f"[.,]{fraction}" + "0?" * (len(fraction) == 1)
+    anchors = [groups[-1] if amount >= 1 else fraction.lstrip("0")]
+    if 1000 <= amount < 1_000_000 and amount % 100 == 0:
+        thousands = f"{(amount / 1000).normalize():f}k"
+        body, anchors = f"(?:{body}|{re.escape(thousands)})", [*anchors, thousands]
+    return _NUMBER_STARTS + body + _NUMBER_ENDS, anchors
+
+
+def _has_currency(found: re.Match[str]) -> bool:
+    text, (start, end) = found.string, found.span()
+    before = _CURRENCY_BEFORE.search(text, max(start - 8, 0), start)
+    return bool(before or _CURRENCY_AFTER.match(text, end))
+
+
+def _reads_as_number(found: re.Match[str], amount: Decimal, kind: Kind) -> bool:
+    """False for digits that the words around them make a day, a year, a duration or a label."""
+    text, (start, end) = found.string, found.span()
+
+    def follows(pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.search(text, max(start - 30, 0), start))
+
+    is_plain = found[0].isdigit()
+    if 100 <= amount < 1000 and follows(_THOUSANDS_BEFORE):
+        return False
+    if is_plain and amount < 1000 and _THOUSANDS_AFTER.match(text, end):
+        return False
+    if not is_plain or _has_currency(found):
+        return True
+    return not (
+        amount < 10
+        or follows(_LABEL_BEFORE)
+        or (kind == Kind.AMOUNT and _UNIT_AFTER.match(text, end))
+        or (amount <= 31 and (follows(_DAY_BEFORE) or _DAY_AFTER.match(text, end)))
+        or (1900 <= amount <= 2100 and follows(_YEAR_BEFORE))
+    )
+
+
+def _date(when: date, needs_year: bool) -> str:
+    day, month, name = f"0?{when.day}", f"0?{when.month}", _MONTHS[when.month - 1]
+    named = rf"(?:{name}|{name[:3]}{'t?' * (when.month == 9)}\.?)"
+    year = f"(?:{when.year}|{when.year % 100:02})"
+    # A date that is written without a year fits any year, and one with another year does not.
+    then_year = (
+        rf",? {when.year}" if needs_year else rf"(?:,? {when.year}|(?!\.?,? [12][0-9]{{3}}))"
+    )
+    range_start = rf"(?:[0-9]{{1,2}}{_ORDINAL}(?: ?[-–] ?| (?:and|to|or) (?:the )?))?"
+    spellings = [
+        rf"{when.year}[-/.]{month}[-/.]{day}(?:(?=T[0-9])|(?![{_ALNUM}]))",
+        rf"{when.year}年{month}月{day}日",
+        rf"(?:{month}[-/]{day}[-/]|{day}[-/.]{month}[-/.]){year}(?![{_ALNUM}])",
+        rf"{named} (?:the )?{range_start}{day}{_ORDINAL}(?![{_ALNUM}]|:[0-9]){then_year}",
+        rf"{day}{_ORDINAL}\.? (?:of )?{named}(?![{_ALNUM}]){then_year}",
+        rf"{day}-{named}-{year}(?![0-9])",
+    ]
+    if not needs_year:
+        spellings.append(rf"(?:{month}/{day}|{day}/{month})(?![{_ALNUM}/])")
+    return rf"(?<![{_ALNUM}])(?<![0-9][/.])(?:{'|'.join(spellings)})"
