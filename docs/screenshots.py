@@ -10,9 +10,10 @@ from playwright.sync_api import Page, sync_playwright
 from tests.browser import installed_chromium, sign_in
 from tests.processes import Server, wait_until
 from waypost.demo import PASSWORD
+from waypost.demo.chats import WRONG_CHAT
 
 IMAGES = Path(__file__).parent / "images"
-WIDTH = 1360
+WIDTH = 1440
 
 
 def shoot(page: Page, name: str, height: int) -> None:
@@ -28,6 +29,12 @@ def follow(page: Page, words: str) -> None:
     assert navigation.value.ok, f"“{words}” led to an error page"
 
 
+def first(page: Page, url: str) -> dict[str, str]:
+    """The first result of a list in the API."""
+    result: dict[str, str] = page.request.get(url).json()["results"][0]
+    return result
+
+
 def is_sealed_and_verified(page: Page) -> bool:
     page.wait_for_timeout(1000)
     page.reload()
@@ -41,8 +48,11 @@ def tour(page: Page, url: str) -> None:
 
     follow(page, "Queue")
     shoot(page, "queue", 720)
-    follow(page, "Block the card ending 4417")
+    chat = first(page, f"{url}/api/v1/runs?run={WRONG_CHAT}")
+    page.goto(first(page, f"{url}/api/v1/reviews?run_id={chat['run_id']}")["url"])
     shoot(page, "review", 900)
+    page.goto(first(page, f"{url}/api/v1/runs?run=chat-6977")["url"])
+    shoot(page, "chat", 900)
     page.goto(f"{url}/runs/?q=FR-61507")
     follow(page, "alert-61507")
     shoot(page, "run", 1560)

@@ -6,11 +6,12 @@ from django.utils import timezone
 from audit.models import Entry
 from checkpoints.control.services.finish import wake_run
 from checkpoints.gate.services.reviews import ask_to_resume
-from checkpoints.models import Action, Review, Run
+from checkpoints.models import Action, Checkpoint, Review, Run, RunTag
 from tenants.models import AgentRole
 from tenants.services.agents import set_suspended
 from tenants.services.keys import revoke_key
 from tests.cast import Fields, do_jobs
+from waypost.demo import chats
 from waypost.demo.live import take_a_turn
 
 
@@ -126,3 +127,56 @@ def test_a_revoked_key_does_no_more_work(bank, reviewer):
     take_a_turn()
 
     assert reviewer.run(run).ready
+
+
+def chat(reviewer, name):
+    [run] = reviewer.get("runs", run=name).expect(200).results
+    return run
+
+
+def last_words(reviewer, run):
+    assert reviewer.run(run).status == "finished"
+    return reviewer.state(run).messages[-1].content
+
+
+def test_the_chat_agent_sends_nothing_but_messages_and_claims(reviewer):
+    runs = Run.objects.filter(agent__name=chats.AGENT)
+    actions = Action.objects.filter(run__in=runs)
+    labels = {each.label for each in Checkpoint.objects.filter(run__in=runs, seq__gt=1)}
+
+    assert not RunTag.objects.filter(run__in=runs).exists()
+    assert labels == {action.summary for action in actions} == {""}
+    assert {action.status for action in actions} == {"done", "failed", "waiting"}
+    assert list(reviewer.state(chat(reviewer, chats.WRONG_CHAT))) == ["messages"]
+
+
+@pytest.mark.parametrize(
+    ("decide", "words"),
+    [
+        (lambda person, review: person.approve(review), "468.00 EUR is on its way"),
+        (lambda person, review: person.edit(review, account_id="AC-731904"), "AC-731904"),
+        (lambda person, review: person.reject(review), "I could not do that"),
+    ],
+)
+def test_the_agent_tells_the_user_what_came_of_a_decision(reviewer, decide, words):
+    run = chat(reviewer, chats.WRONG_CHAT)
+    decide(reviewer, *reviewer.pending(run)).expect(201)
+
+    take_a_turn()
+
+    assert words in last_words(reviewer, run)
+
+
+@pytest.mark.parametrize("to", [1, 12])
+def test_a_summarised_chat_goes_on_after_a_rollback_and_repeats_nothing(reviewer, colleague, to):
+    run = chat(reviewer, "chat-6820")
+    before, actions = reviewer.state(run), Action.objects.filter(run=run.run_id)
+    colleague.roll_back(run, to=to, acknowledge=[Fields(action_id=str(actions.get().id))])
+    do_jobs()
+    reviewer.approve(*reviewer.pending(run)).expect(201)
+
+    take_a_turn()
+
+    assert before.messages[1].content.startswith("Summary")
+    assert last_words(reviewer, run) == "Your daily limit is now 2000 EUR."
+    assert (reviewer.state(run), actions.count()) == (before, 1)

@@ -17,8 +17,9 @@ from tenants.services.agents import authenticate_key, create_agent, create_key, 
 from tenants.services.networks import save_network
 from tenants.services.people import create_person, grant_roles
 from tenants.services.tenants import create_tenant
-from waypost.demo import PASSWORD, PEOPLE
+from waypost.demo import PASSWORD, PEOPLE, chats
 from waypost.demo.cases import LENDING, SCRIPTS
+from waypost.demo.chat_worker import ChatWorker
 from waypost.demo.clock import Clock
 from waypost.demo.scripts import Case, Record
 from waypost.demo.worker import NO_MISHAP, Mishap, Worker
@@ -32,7 +33,7 @@ class Bank:
         self.people = {username: self._enrol(username) for username in PEOPLE}
         self.first, self.second = self.people["reviewer-1"], self.people["reviewer-2"]
         self.admin = self.people["admin-1"]
-        self.keys = {agent: self._deploy(agent) for agent in SCRIPTS}
+        self.keys = {agent: self._deploy(agent) for agent in (*SCRIPTS, chats.AGENT)}
         peers = [self.keys[name].agent_id for name in ("fraud-triage", "dispute-resolver")]
         save_network(self.retail, None, actor=self.admin, name="Card cases", agents=peers)
 
@@ -44,13 +45,17 @@ class Bank:
         return person
 
     def _deploy(self, name: str) -> AgentKey:
-        tenant = self.lending if SCRIPTS[name] in LENDING else self.retail
+        tenant = self.lending if SCRIPTS.get(name) in LENDING else self.retail
         agent = create_agent(tenant, name, actor=self.admin)
         return authenticate_key(create_key(agent, actor=self.admin))
 
     def worker(self, agent: str, mishap: Mishap = NO_MISHAP) -> Worker:
         note_use(self.keys[agent])
         return Worker(SCRIPTS[agent], self.keys[agent], self.clock.pause, mishap)
+
+    def chat_worker(self) -> ChatWorker:
+        note_use(self.keys[chats.AGENT])
+        return ChatWorker(self.keys[chats.AGENT], self.clock.pause)
 
     def start(self, case: Case, mishap: Mishap = NO_MISHAP) -> Run:
         return self.worker(case.script.agent, mishap).start(case)

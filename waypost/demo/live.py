@@ -14,8 +14,9 @@ from checkpoints.models import Review, Run
 from checkpoints.models.run import is_ready
 from tenants.access import Right, may
 from tenants.models import AgentKey
-from waypost.demo import made_up
+from waypost.demo import chats, made_up
 from waypost.demo.cases import SCRIPTS, card_fraud
+from waypost.demo.chat_worker import ChatWorker
 from waypost.demo.worker import Worker
 
 logger = logging.getLogger(__name__)
@@ -36,14 +37,15 @@ def work_forever() -> None:
 
 def take_a_turn(pause: Callable[[], None] = lambda: None) -> None:
     for key in _keys():
-        worker = Worker(SCRIPTS[key.agent.name], key, pause)
+        script = SCRIPTS.get(key.agent.name)
+        worker = Worker(script, key, pause) if script else ChatWorker(key, pause)
         users = key.agent.runs.values_list("user_id", flat=True).distinct()
         made_up_users = [each for each in users if each.startswith(made_up.USER_PREFIX)]
         runs = key.agent.runs.filter(user_id__in=made_up_users)
         try:
             for run in runs.filter(is_ready()):
                 worker.carry_on(run, if_ready=True)
-            if worker.script is card_fraud.SCRIPT:
+            if isinstance(worker, Worker) and script is card_fraud.SCRIPT:
                 _bring_an_alert_if_due(worker, runs)
         except Refusal as refusal:
             # A person stepped in, and the refusal is in the log, as for any agent.
@@ -53,7 +55,7 @@ def take_a_turn(pause: Callable[[], None] = lambda: None) -> None:
 def _keys() -> list[AgentKey]:
     """One for each demo agent that may work. They are read afresh, as for a request."""
     keys = AgentKey.objects.working().filter(
-        agent__name__in=SCRIPTS,
+        agent__name__in=[*SCRIPTS, chats.AGENT],
         agent__suspended_at=None,
         agent__tenant__suspended_at=None,
         user_id="",

@@ -13,6 +13,10 @@ NOTICE = "Made-up demo data"
 USER_PREFIX = "demo-"
 
 
+def user_id(customer: int) -> str:
+    return f"{USER_PREFIX}{customer:05}"
+
+
 def card(ending: str) -> str:
     """In the range that payment processors keep for tests."""
     candidates = (f"4000 0000 000{digit} {ending}" for digit in range(10))

@@ -42,6 +42,10 @@ def stories(bank: Bank) -> Iterator[tuple[float, Story]]:
     yield 4.1, _withdrawn(bank)
     yield 3.2, _forked(bank)
     yield 2.1, _one_case_for_three_agents(bank)
+    yield 19.1, _chat(bank, "chat-6820")
+    yield 13.2, _edited_chat(bank)
+    yield 8.1, _chat(bank, "chat-7105")
+    yield 4.2, _chat(bank, "chat-7218")
     chance = Random(1)  # noqa: S311
     for number in range(_ROUTINE_CASES):
         case = _routine_case(number, chance)
@@ -120,6 +124,21 @@ def _edit(bank: Bank, run: Run, reason: str, **changes: object) -> None:
     params = load(run.actions.latest("position").params)
     assert isinstance(params, dict)
     bank.decide(run, bank.first, "edit", reason, params=dump({**params, **changes}))
+
+
+def _chat(bank: Bank, name: str) -> Story:
+    run = bank.chat_worker().start(name)
+    if run.reviews.pending().exists():
+        yield minutes(3)
+        bank.decide(run, bank.second)
+        bank.chat_worker().carry_on(run)
+
+
+def _edited_chat(bank: Bank) -> Story:
+    run = bank.chat_worker().start("chat-6977")
+    yield minutes(4)
+    _edit(bank, run, "The first night is not refundable.", amount_eur=made_up.euros(255))
+    bank.chat_worker().carry_on(run)
 
 
 def _missed_deadline(bank: Bank) -> Story:

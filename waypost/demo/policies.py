@@ -24,6 +24,10 @@ def retail(*, free_refunds_up_to: int) -> list[Record]:
         _rule("Refund above 5000.00 EUR", "issue_refund", 2, 2, _when("amount_eur", ">", 5000)),
         _rule("Every final response letter", "send_letter", 1, 8),
         _rule("Every suspicious activity report", "file_report", 2, 48),
+        _rule("Every refund in a chat", "refund_charge", 1, 2),
+        _rule("Every change of a card's limit", "set_daily_limit", 1, 2),
+        _rule("Freezing a card", "freeze_card", 0),
+        _rule("Replacing a card", "order_card", 0),
     ]
 
 

@@ -15,7 +15,7 @@ from checkpoints.runs.services.restrictions import restrict_run
 from records.services.erasure import request_run_erasure
 from records.services.holds import hold_reference
 from tenants.services.agents import set_suspended
-from waypost.demo import policies
+from waypost.demo import chats, policies
 from waypost.demo.bank import Bank
 from waypost.demo.cases import aml, card_fraud, complaint, dispute, loan
 from waypost.demo.clock import Story, minutes
@@ -41,9 +41,13 @@ def stories(bank: Bank) -> Iterator[tuple[float, Story]]:
     yield 95, _left(bank, dispute.claim(40158, 28311, "236.40", "5119", odd_reply=True))
     yield 79, _half_approved(bank)
     yield 55, _left(bank, card_fraud.alert(88197, 29064, "1932.10", "3058"), Mishap("drafted"))
+    yield 48, _chat(bank, "chat-7329")
+    yield 40, _chat(bank, "chat-7336")
     yield 34, _unknown_outcome(bank)
     yield 26, _assigned(bank)
     yield 22, _reference_story(bank)
+    yield 17, _chat(bank, chats.WRONG_CHAT)
+    yield 13, _chat(bank, "chat-7344")
     yield 9, _ready(bank)
     yield 2, _left(bank, dispute.claim(40171, 26653, "129.00", "7402"), Mishap("assessed"))
 
@@ -51,6 +55,11 @@ def stories(bank: Bank) -> Iterator[tuple[float, Story]]:
 def _left(bank: Bank, case: Case, mishap: Mishap = NO_MISHAP) -> Story:
     """The run goes as far as it can, and nobody has looked at it yet."""
     bank.start(case, mishap)
+    yield from ()
+
+
+def _chat(bank: Bank, name: str) -> Story:
+    bank.chat_worker().start(name)
     yield from ()
 
 
