@@ -4,6 +4,7 @@ import fcntl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
@@ -262,6 +263,9 @@ def wait_for_readers(table: str) -> None:
         time.sleep(0.05)
 
 
+_in_snapshot = ContextVar("in_snapshot", default=False)
+
+
 @contextmanager
 def snapshot() -> Iterator[None]:
     """Read one consistent moment of the database, without holding up any writer."""
@@ -271,10 +275,17 @@ def snapshot() -> Iterator[None]:
     # Django's own transactions on SQLite take the write lock.
     begin = {"postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", "sqlite": "BEGIN"}
     _execute([begin[connection.vendor]])
+    token = _in_snapshot.set(True)
     try:
         if connection.vendor == "postgresql":
             # It locks no row, and checking or exporting a large run may take long between queries.
             _execute(["SET LOCAL idle_in_transaction_session_timeout = '1h'"])
         yield
     finally:
+        _in_snapshot.reset(token)
         _execute(["ROLLBACK"])
+
+
+def in_snapshot() -> bool:
+    """Whether the caller is inside `snapshot`, where nothing can be written."""
+    return _in_snapshot.get()

@@ -23,6 +23,8 @@ DESTROYED: dict[type[Model], str] = {
     models.Review: "run",
     models.KeyBinding: "run",
     models.Action: "run",
+    models.TranscriptChunk: "run",
+    models.StoredTranscript: "run",
     models.TaskWrites: "run",
     models.Rollback: "run",
     models.Checkpoint: "run",

@@ -26,7 +26,9 @@ COMPARED_WITH_THEIR_PARENT = {
     "Tombstone",
 }
 CHECKED_BY_VERIFY_EVIDENCE = {"Pack"}
+DERIVED_AND_AUTHENTICATED = {"StoredTranscript", "TranscriptChunk"}
 SAY_NOTHING_OF_THE_PAST = {
+    "TranscriptSweep",
     "SearchTerm",
     "RememberedAnswer",
     "Verification",
@@ -43,7 +45,12 @@ def test_every_model_is_compared_with_the_log_or_has_a_reason_not_to_be():
     compared = {table.rows.model.__name__ for table in tables.TABLES}
     left = {model.__name__ for app in ours for model in app.get_models()} - compared
 
-    assert left == COMPARED_WITH_THEIR_PARENT | CHECKED_BY_VERIFY_EVIDENCE | SAY_NOTHING_OF_THE_PAST
+    assert left == (
+        COMPARED_WITH_THEIR_PARENT
+        | CHECKED_BY_VERIFY_EVIDENCE
+        | DERIVED_AND_AUTHENTICATED
+        | SAY_NOTHING_OF_THE_PAST
+    )
 
 
 def missed(changes):

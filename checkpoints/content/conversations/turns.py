@@ -15,6 +15,15 @@ from checkpoints.content.parsing.values import Value
 
 
 @dataclass(slots=True)
+class SavedResult:
+    """What a call's result said at a checkpoint."""
+
+    seq: int
+    result: Value
+    error: bool
+
+
+@dataclass(slots=True)
 class Call:
     id: str
     name: str
@@ -26,6 +35,10 @@ class Call:
     answered: bool = False
     result_seq: int = 0
     """The checkpoint that first held the result."""
+    rewrites: list[SavedResult] = field(default_factory=list)
+    """What the agent later put in the result's place. No tool returned these."""
+    undone_results: list[SavedResult] = field(default_factory=list)
+    """Results that a rollback undid, while the call itself stands."""
     result_position: int = field(default=0, compare=False)
     """The index of the result's message, in the list that it was read from."""
     other: dict[str, Value] = field(default_factory=dict)
@@ -47,6 +60,14 @@ class Turn:
     """The turn's number in the whole run, from 1."""
     seq: int = 0
     """The checkpoint that first held the turn."""
+    inserted: bool = False
+    """The agent put it among earlier messages, as it does a summary. It is not the user's words."""
+    rewrites: list["Turn"] = field(default_factory=list)
+    """What the agent later put in its place, each with its `seq`. This turn is the original."""
+    trimmed_seq: int = 0
+    """The checkpoint from which the agent's state no longer held it, or 0."""
+    undone: bool = False
+    """The run went back to before it, by a rollback, a restore or time travel."""
     position: int = field(default=0, compare=False)
     """The index of the turn's message, in the list that it was read from."""
 

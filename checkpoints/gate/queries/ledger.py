@@ -12,8 +12,8 @@ from django.db.models.functions import Length
 
 from checkpoints.content.parsing.graph_states import source_of
 from checkpoints.content.parsing.values import Value, load, same_meaning
-from checkpoints.gate.queries.rewinds import Rewinds, rewinds_of
 from checkpoints.models import Action, Checkpoint, Run
+from checkpoints.runs.queries.rewinds import Rewinds, rewinds_of
 from checkpoints.runs.storage.states import read_state
 
 Status = Action.Status

@@ -39,6 +39,15 @@ class Rewinds:
                 reached = rewind.to
         return seq < reached
 
+    def leads_to(self, seq: int, head: int) -> bool:
+        """Whether checkpoint `seq` is `head`, or one of those that `head` goes on from."""
+        for rewind in reversed(self.all):
+            if rewind.at <= seq <= head:
+                return True
+            if rewind.at <= head:
+                head = rewind.to
+        return seq <= head
+
 
 def rewinds_of(run: Run, until: datetime | None = None) -> Rewinds:
     saved = run.checkpoints.filter(created_at__lte=until) if until else run.checkpoints.all()

@@ -1,0 +1,387 @@
+"""Fold each checkpoint's messages into one conversation, in which no turn is lost or doubled.
+
+A list is compared with the one before it by what its pieces say. A piece that was not there before
+is, in this order: a streamed turn that grew, one that another track or an earlier list held, a
+rewrite of the piece whose place it took, or new. `docs/conversations.md` has the rules in words.
+"""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, islice
+from operator import attrgetter
+
+from checkpoints.content.conversations.holdings import MAIN, NO_CALL, QUEUE, Change, Holdings, Slot
+from checkpoints.content.conversations.overlaps import Overlap, gaps, overlaps
+from checkpoints.content.conversations.pieces import (
+    ASSISTANT,
+    RESULT,
+    SYSTEM,
+    USER,
+    Pieces,
+    key_of,
+    kind_of,
+)
+from checkpoints.content.conversations.turn_history import Answer, Line, TurnHistory
+from checkpoints.content.conversations.turn_store import TurnStore
+from checkpoints.content.conversations.turns import Call, SavedResult, Turn
+from checkpoints.content.parsing.values import Value, same_meaning
+
+# How many turns back a result's call is looked for.
+_CALL_REACH = 200
+# A list this short that follows a wholly replaced one holds only the newest messages.
+_FEW = 4
+# So many pieces in a row that were held before have come back, and were not said again.
+_RETURNING = 3
+_ANNOUNCES_A_SUMMARY = re.compile(r"[^\n.?]{0,60}\bsummary\b[^\n.?]{0,60}[:\n\]>]", re.IGNORECASE)
+
+_keys = attrgetter("key")
+
+
+class Merger:
+    """Adds to `turns` and `changes`. `line` must also hold for the checkpoints still to come."""
+
+    def __init__(self, turns: TurnStore, changes: list[Change], line: Line) -> None:
+        self.turns, self.line = turns, line
+        self.holdings = Holdings(changes, line)
+
+    def merge(
+        self, seq: int, pieces: Pieces | None, queued: Pieces | None, track: str = MAIN
+    ) -> None:
+        """A state without messages says nothing about those that it held before."""
+        if pieces and pieces.keys:
+            _Step(self, seq, track, pieces).merge()
+        if track != MAIN:
+            return
+        if queued and queued.keys:
+            _Step(self, seq, QUEUE, queued).merge_queue()
+        elif pieces or queued:
+            self._let_go(seq, QUEUE, [])
+
+    def start_afresh(self, seq: int) -> None:
+        """The agent deleted its thread, so whatever follows is new."""
+        self._let_go(seq, MAIN, [])
+        self._let_go(seq, QUEUE, [])
+
+    def _let_go(self, seq: int, track: str, slots: list[Slot], replaced_all: bool = False) -> None:
+        """Make `slots` the track's list, and mark the turns that the agent thereby lost."""
+        before = self.holdings.slots(track) if track in (MAIN, QUEUE) else []
+        self.holdings.hold(seq, track, slots, replaced_all=replaced_all)
+        if before != slots[: len(before)]:
+            held = {*map(attrgetter("n"), chain(slots, self.holdings.slots(MAIN)))}
+            for n in sorted({*map(attrgetter("n"), before)} - held):
+                self.turns.to_change(n).held.append((seq, False))
+
+
+class _Step:
+    """One list of one checkpoint. `placed` gets a slot for each of its pieces."""
+
+    def __init__(self, merger: Merger, seq: int, track: str, pieces: Pieces) -> None:
+        self.merger, self.seq, self.track, self.pieces = merger, seq, track, pieces
+        self.turns, self.holdings, self.line = merger.turns, merger.holdings, merger.line
+        source = self.holdings.source_of(track)
+        self.old = [*self.holdings.slots(source)]
+        # What a graph hands to a subgraph is a choice from its messages, and no change to them.
+        self.is_handed_over = source != track and bool(self.old)
+        self.keys = pieces.keys
+        self.placed: list[Slot | None] = [None] * len(self.keys)
+        # The position of the last piece that was kept, not counting system messages.
+        self.last_kept = -1
+        self.lost: list[Slot] = []
+        self._open_calls: dict[int, dict[str, deque[int]]] = {}
+
+    def merge(self) -> None:
+        kept = len(self.old)
+        if self.keys[:kept] != [*map(_keys, self.old)]:
+            self._follow_stream()
+        if self.keys[:kept] == [*map(_keys, self.old)]:
+            self.placed[:kept] = self.old
+            new: Sequence[int] = range(kept, len(self.keys))
+            replaced_all = False
+            self._refresh(kept - 1)
+            self._place_returning(new, is_at_end=True)
+        else:
+            self._compare()
+            new = [at for at, slot in enumerate(self.placed) if slot is None]
+            replaced_all = self.last_kept < 0 and any(kind_of(s.key) for s in self.lost)
+            self._refresh(self.last_kept)
+        self._place_new(new)
+        self.merger._let_go(self.seq, self.track, [*filter(None, self.placed)], replaced_all)
+
+    def merge_queue(self) -> None:
+        """A caller may send its whole history again, of which only the end is waiting."""
+        held = {*map(_keys, self.holdings.slots(MAIN))}
+        replies = [at for at, key in enumerate(self.keys) if kind_of(key) >= ASSISTANT]
+        start = replies[-1] + 1 if replies and self.keys[replies[-1]] in held else 0
+        waiting = [
+            at
+            for at, key in enumerate(self.keys[start:], start)
+            if kind_of(key) != SYSTEM or key not in held
+        ]
+        if [self.keys[at] for at in waiting[: len(self.old)]] == [*map(_keys, self.old)]:
+            for at, slot in zip(waiting, self.old, strict=False):
+                self.placed[at] = slot
+        for at in waiting:
+            self.placed[at] = self.placed[at] or self._add(at)
+        self.merger._let_go(self.seq, QUEUE, [*filter(None, self.placed)])
+
+    def _follow_stream(self) -> None:
+        """If the newest turn has grown where it stood, give its slot the new key."""
+        spoken = (at for at in reversed(range(len(self.old))) if self.old[at].call == NO_CALL)
+        last = next(spoken, None)
+        if last is None or kind_of(self.old[last].key) != ASSISTANT or self.is_handed_over:
+            return
+        slot, follows = self.old[last], self.old[last - 1].key if last else None
+        history = self.turns[slot.n]
+        if key_of(history.turn) != slot.key or self.keys[last : last + 1] == [slot.key]:
+            return
+        for at in reversed(range(len(self.keys))):
+            before = self.keys[at - 1] if at else SYSTEM
+            if self.keys[at] == slot.key:
+                return
+            if kind_of(self.keys[at]) == ASSISTANT and (before == follows or not kind_of(before)):
+                piece = self.pieces[at]
+                if isinstance(piece, Turn) and _has_grown(history.turn, piece):
+                    self.turns.to_change(slot.n).grow(piece, self.seq)
+                    self.old[last] = Slot(self.keys[at], slot.n)
+                    return
+
+    def _refresh(self, last: int) -> None:
+        """The newest kept turn may have gained ids, reasoning or other fields."""
+        while last >= 0 and kind_of(self.keys[last]) == RESULT:
+            last -= 1
+        if last >= 0 and (slot := self.placed[last]) and self.pieces.was_parsed(last):
+            piece, own = self.pieces[last], self.turns[slot.n].turn
+            if isinstance(piece, Turn) and key_of(own) == slot.key:
+                self.turns.to_change(slot.n).grow(piece, self.seq)
+
+    def _compare(self) -> None:
+        """System messages come and go by rules of their own, so they are compared apart."""
+        old = [slot for slot in self.old if slot.key & 3]
+        places = [at for at, key in enumerate(self.keys) if key & 3]
+        found = overlaps([*map(_keys, old)], [*map(self.keys.__getitem__, places)])
+        last = self.holdings.last_change(self.track)
+        if last and last.replaced_all and len(old) <= _FEW:
+            found = [each for each in found if each == Overlap(len(old) - each.size, 0, each.size)]
+        for i, j, size in found:
+            for at, slot in zip(places[j : j + size], old[i : i + size], strict=True):
+                self.placed[at] = slot
+            self.last_kept = places[j + size - 1]
+        between = [
+            (old[gone.start : gone.stop], places[come.start : come.stop])
+            for gone, come in gaps(found, len(old), len(places))
+        ]
+        self.lost = [slot for gone, _ in between for slot in gone]
+        for gone, come in between:
+            is_at_end = not come or come[0] > self.last_kept
+            if found and not self.is_handed_over:
+                self._place_rewrites(gone, come, is_at_end=is_at_end)
+            self._place_returning([at for at in come if not self.placed[at]], is_at_end=is_at_end)
+        self._place_system_messages()
+
+    def _place_rewrites(self, gone: list[Slot], come: list[int], *, is_at_end: bool) -> None:
+        """Pieces are rewrites if they took the places of pieces of the same kinds, one for one."""
+        if is_at_end:
+            # Several turns that gave way to others at the end were trimmed, and the others are new.
+            come = come[: len(gone)] if sum(slot.call == NO_CALL for slot in gone) <= 1 else []
+        if [kind_of(slot.key) for slot in gone] != [kind_of(self.keys[at]) for at in come]:
+            return
+        for slot, at in zip(gone, come, strict=True):
+            piece, history = self.pieces[at], self.turns[slot.n]
+            if slot.key == self.keys[at]:
+                self.placed[at] = slot
+            elif isinstance(piece, Call):
+                if piece.id == history.turn.calls[slot.call].id:
+                    self.placed[at] = self._answer(at, piece, slot.n, slot.call)
+            elif self._asks_anew(history, piece):
+                return
+            elif not any(each.key == self.keys[at] and each.n == slot.n for each in self._offered):
+                self.turns.to_change(slot.n, piece.text).rewrite(piece, self.seq)
+                self.placed[at] = Slot(self.keys[at], slot.n)
+
+    def _asks_anew(self, history: TurnHistory, piece: Turn) -> bool:
+        """A result must never be put beside arguments that the tool did not get."""
+        calls = history.as_of(self.line).calls
+        same = {(call.id, call.name): call for call in calls}
+        return not all(
+            (own := same.get((call.id, call.name)))
+            and (own.answered or same_meaning(own.arguments, call.arguments))
+            for call in piece.calls
+        )
+
+    def _place_returning(self, come: Sequence[int], *, is_at_end: bool) -> None:
+        """Place the pieces that the track held before, and lost for a while or moved."""
+        if len(come) < (_RETURNING if is_at_end else 1) or (is_at_end and not self.lost):
+            return
+        if is_at_end and self.last_kept >= 0:
+            return
+        taken = {slot[1:] for slot in self.placed if slot}
+        gone = [
+            slot
+            for slot in dict.fromkeys(self.holdings.ever_held(self.track))
+            if slot.key & 3 and slot[1:] not in taken
+        ]
+        found = overlaps([*map(_keys, gone)], [self.keys[at] for at in come])
+        if is_at_end and not (found and found[0].new == 0 and found[0].size >= _RETURNING):
+            return
+        for i, j, size in found:
+            for slot, at in zip(gone[i : i + size], come[j : j + size], strict=True):
+                self._bring_back(at, slot)
+
+    def _bring_back(self, at: int, slot: Slot) -> None:
+        self.placed[at] = slot
+        if self.track == MAIN and self.turns[slot.n].held:
+            self.turns.to_change(slot.n).held.append((self.seq, True))
+
+    def _place_system_messages(self) -> None:
+        gone = [slot for slot in self.old if not slot.key & 3]
+        same = _by_key(gone)
+        changed = []
+        for at in [at for at, key in enumerate(self.keys) if not key & 3]:
+            if same[self.keys[at]]:
+                self.placed[at] = same[self.keys[at]].popleft()
+            else:
+                changed.append(at)
+        left = {*chain.from_iterable(same.values())}
+        replaced = deque(slot for slot in gone if slot in left and not self.is_handed_over)
+        offered = {*map(_keys, self._offered)} if changed else set()
+        for at in changed:
+            piece = self.pieces[at]
+            if self.keys[at] in offered or not isinstance(piece, Turn):
+                continue
+            if replaced:
+                n = replaced.popleft().n
+                self.turns.to_change(n).rewrite(piece, self.seq)
+                self.placed[at] = Slot(self.keys[at], n)
+            elif slot := self._lost_system_messages.pop(self.keys[at], None):
+                self._bring_back(at, slot)
+
+    @cached_property
+    def _lost_system_messages(self) -> dict[int, Slot]:
+        held = {slot.n for slot in self.old}
+        earlier = self.holdings.ever_held(self.track)
+        return {slot.key: slot for slot in earlier if not slot.key & 3 and slot.n not in held}
+
+    @cached_property
+    def _offered(self) -> list[Slot]:
+        offered = self.holdings.offered_to(self.track)
+        held = set(self.old) if offered else set()
+        return [slot for slot in offered if slot not in held]
+
+    def _place_new(self, new: Sequence[int]) -> None:
+        offered = _by_key(self._offered if new else [])
+        for at in new:
+            if self.placed[at]:
+                continue
+            if same := offered[self.keys[at]]:
+                self.placed[at] = same.popleft()
+            else:
+                self.placed[at] = self._joined_from_queue(at) or self._add(at)
+
+    def _joined_from_queue(self, at: int) -> Slot | None:
+        """A framework may take all the waiting messages as one, or put them in its own form."""
+        if kind_of(self.keys[at]) != USER or not self._offered:
+            return None
+        piece, queue = self.pieces[at], self.holdings.slots(QUEUE)
+        waiting = [slot for slot in queue if kind_of(slot.key) == USER and slot not in self.placed]
+        words = [word for slot in waiting for word in self.turns[slot.n].turn.text.split()]
+        if not (waiting and isinstance(piece, Turn) and piece.text.split() == words):
+            return None
+        taken = {slot.n for slot in waiting}
+        self.holdings.hold(self.seq, QUEUE, [slot for slot in queue if slot.n not in taken])
+        return Slot(self.keys[at], waiting[0].n)
+
+    def _add(self, at: int) -> Slot:
+        piece = self.pieces[at]
+        if isinstance(piece, Call):
+            return self._answer(at, piece, *self._call_for(at, piece))
+        inserted = at < self.last_kept or (piece.role == "user" and self._is_agents_own(at, piece))
+        n = self.turns.add(TurnHistory(replace(piece, seq=self.seq, inserted=inserted)))
+        return Slot(self.keys[at], n)
+
+    def _is_agents_own(self, at: int, turn: Turn) -> bool:
+        """Whether a "user" message is a subgraph's task, or a summary of all that was lost."""
+        if self.is_handed_over or "summarization" in _marks(turn.other):
+            return True
+        is_first = bool(self.lost) and not any(key & 3 for key in islice(self.keys, at))
+        return is_first and bool(_ANNOUNCES_A_SUMMARY.match(turn.text))
+
+    def _call_for(self, at: int, result: Call) -> tuple[int, int]:
+        """The call in the nearest turn that has one of this id, which is added if there is none."""
+        for n in islice(self._turns_before(at), _CALL_REACH):
+            if numbers := self._calls_of(n).get(result.id or result.name):
+                return n, numbers.popleft() if len(numbers) > 1 else numbers[0]
+        turn = Turn("assistant", calls=[Call(result.id, result.name, None)], seq=self.seq)
+        return self.turns.add(TurnHistory(turn)), 0
+
+    def _turns_before(self, at: int) -> Iterator[int]:
+        """Those in the list, and then those that the agent has trimmed from it."""
+        for earlier in reversed(range(at)):
+            if (slot := self.placed[earlier]) and kind_of(slot.key) == ASSISTANT:
+                yield slot.n
+        for history in islice(self.turns.newest_first(), _CALL_REACH):
+            if self.line(history.turn.seq) and any(
+                c.arguments is not None for c in history.turn.calls
+            ):
+                yield history.turn.n
+
+    def _calls_of(self, n: int) -> dict[str, deque[int]]:
+        """By id and by name, the places of a turn's calls, with the unanswered ones first."""
+        if n not in self._open_calls:
+            calls = self.turns[n].as_of(self.line).calls
+            found = self._open_calls[n] = defaultdict(deque)
+            for number, call in sorted(enumerate(calls), key=lambda each: each[1].answered):
+                for name in {call.id, call.name} | ({""} if not call.id else set()):
+                    found[name].append(number)
+        return self._open_calls[n]
+
+    def _answer(self, at: int, result: Call, n: int, number: int) -> Slot:
+        given = [
+            a.saved for a in self.turns[n].answers if a.call == number and self.line(a.saved.seq)
+        ]
+        if not (given and same_meaning(given[-1].result, result.result)):
+            # No tool answers before words that the user had written already.
+            is_late = any(kind_of(key) == USER for key in self.keys[at : self.last_kept + 1])
+            saved = SavedResult(self.seq, result.result, result.error)
+            answer = Answer(number, saved, bool(given) or is_late)
+            self.turns.to_change(n, result.result).answers.append(answer)
+        return Slot(self.keys[at], n, number)
+
+
+def _by_key(slots: list[Slot]) -> dict[int, deque[Slot]]:
+    found: dict[int, deque[Slot]] = defaultdict(deque)
+    for slot in slots:
+        found[slot.key].append(slot)
+    return found
+
+
+def _marks(other: dict[str, Value]) -> list[Value]:
+    """LangChain says who wrote a message in `lc_source`."""
+    return [each.get("lc_source") for each in (other, *other.values()) if isinstance(each, dict)]
+
+
+def _has_grown(old: Turn, new: Turn) -> bool:
+    return (
+        new.text.startswith(old.text)
+        and (new.reasoning.startswith(old.reasoning) or bool(old.text or old.calls))
+        and len(new.calls) >= len(old.calls)
+        and all(
+            after.name.startswith(before.name)
+            and before.id in ("", after.id)
+            and _is_start_of(before.arguments, after.arguments)
+            for before, after in zip(old.calls, new.calls, strict=False)
+        )
+    )
+
+
+def _is_start_of(old: Value, new: Value) -> bool:
+    """Streamed arguments are JSON that is cut short, or as much of it as could be parsed."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return all(name in new and _is_start_of(item, new[name]) for name, item in old.items())
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) <= len(new) and all(map(_is_start_of, old, new))
+    if isinstance(old, str):
+        return new.startswith(old) if isinstance(new, str) else old[:1] in ("", "{")
+    return old is None or old == new

@@ -1,0 +1,1 @@
+"""A run's conversation across its checkpoints. Start at `services.transcripts`."""

@@ -1,0 +1,111 @@
+"""Bring a run's stored transcript up to its newest checkpoint.
+
+The work is done without a lock. It is written only if no other process has written meanwhile.
+"""
+
+import logging
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import inf
+from uuid import UUID
+
+from django.db import transaction
+
+from audit.database import in_snapshot
+from audit.keys.encryption import Damaged
+from audit.refusals import Erased
+from checkpoints.conversations.queries.folding import Folding
+from checkpoints.conversations.storage.transcripts import Stored, stored_token, write_rows
+from checkpoints.models import Run
+from checkpoints.runs.services.locks import lock_run
+
+logger = logging.getLogger(__name__)
+
+_MOST_UNSAVED_BYTES = 16 * 1024 * 1024
+
+
+class _Overtaken(Exception):
+    """Another process wrote the transcript first."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    stored: Stored
+    head_seq: int
+
+    @property
+    def is_behind(self) -> bool:
+        return self.stored.seq < self.head_seq
+
+
+def progress_of(runs: Iterable[Run]) -> dict[UUID, Progress]:
+    """Each run's stored transcript, in one query. Erased runs are left out."""
+    by_id = {run.id: run for run in runs}
+    rows = Run.objects.filter(id__in=by_id).exclude(status=Run.Status.ERASED)
+    columns = ("transcript__version", "transcript__seq", "transcript__encrypted_index")
+    found = {}
+    for run_id, head_seq, version, seq, index in rows.values_list("id", "head_seq", *columns):
+        stored = Stored(by_id[run_id])
+        if index is not None:
+            try:
+                stored = Stored.open(stored.run, version, seq, bytes(index))
+            except Damaged as damage:
+                stored = _in_place_of_damaged(stored.run, bytes(index), damage)
+        found[run_id] = Progress(stored, head_seq)
+    return found
+
+
+def catch_up(run: Run, *, seconds: float = inf, failed: Stored | None = None) -> Stored:
+    """The transcript, as far as `seconds` of work bring it. Raises `Erased`.
+
+    `failed` is one whose rows could not be read. It is made anew unless it has only been outdated.
+    """
+    deadline, wanted = time.monotonic() + seconds, None
+    while True:
+        if not (progress := progress_of([run]).get(run.id)):
+            raise Erased()
+        # A run that keeps saving is not chased.
+        stored, wanted = progress.stored, wanted or progress.head_seq
+        if failed and stored.token and failed.token == stored.token:
+            stored = _in_place_of_damaged(run, stored.token, "a part of it cannot be read")
+        is_new = not stored.seq
+        try:
+            if stored.seq < wanted:
+                _fold(stored, wanted, deadline)
+        except (Damaged, _Overtaken):
+            # If a transcript that was begun anew fails too, the damage is not in its rows.
+            if is_new and stored_token(run) == stored.token:
+                raise
+            failed = stored
+        else:
+            return stored
+
+
+def _in_place_of_damaged(run: Run, token: bytes, damage: object) -> Stored:
+    logger.error("The transcript of run %s is damaged, and is made anew: %s", run.id, damage)
+    return Stored(run, token)
+
+
+def _fold(stored: Stored, head_seq: int, deadline: float) -> None:
+    folding = Folding(stored, head_seq)
+    for _ in folding.steps():
+        if time.monotonic() > deadline:
+            break
+        if stored.turns.unsaved_bytes > _MOST_UNSAVED_BYTES:
+            _save(stored, folding)
+    _save(stored, folding)
+
+
+def _save(stored: Stored, folding: Folding) -> None:
+    rows = folding.rows()
+    if in_snapshot():
+        return
+    with transaction.atomic():
+        # The lock keeps an erasure out, which would otherwise leave these rows behind.
+        lock_run(stored.run)
+        if stored_token(stored.run) != stored.token:
+            raise _Overtaken
+        write_rows(rows, chunk_count=len(stored.index.chunks))
+    stored.token = bytes(rows.transcript.encrypted_index)
+    stored.turns.mark_saved()

@@ -1,0 +1,121 @@
+"""Read a run's conversation. Nothing here is masked or logged: whatever shows it must do both.
+
+transcript = transcript_of(run)
+transcript.turns(1, 50)                      # with what was undone, marked
+transcript.as_of(seq, newest_first=True)     # what the agent had seen by a checkpoint
+facts_of(runs)[run.id].newest_user_seq       # for lists
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from uuid import UUID
+
+from audit.keys.encryption import Damaged
+from audit.refusals import Erased
+from checkpoints.content.conversations.turn_history import TurnHistory
+from checkpoints.content.conversations.turns import Turn
+from checkpoints.conversations.services.catching_up import catch_up, progress_of
+from checkpoints.conversations.storage.transcripts import Stored
+from checkpoints.models import Run
+from checkpoints.runs.queries.rewinds import Rewind, Rewinds
+
+
+@dataclass(frozen=True)
+class Facts:
+    count: int
+    # The user's own newest turn that was not undone, and its checkpoint. Both are 0 if none is.
+    newest_user_n: int
+    newest_user_seq: int
+    # How often each tool was called, in undone turns too.
+    tools: Counter[str]
+
+    @property
+    def is_chat(self) -> bool:
+        return self.count > 0
+
+
+class Transcript:
+    """A run's conversation up to checkpoint `seq`. Turns are read only when they are asked for."""
+
+    def __init__(self, stored: Stored) -> None:
+        self._stored = stored
+        self.seq, self.count = stored.seq, stored.index.count
+        self.facts = Facts(self.count, *stored.index.newest_user, stored.tools)
+        self.rewinds = Rewinds([Rewind(*each) for each in stored.index.rewinds])
+        # The checkpoints that are damaged, so that what only they held is missing.
+        self.unreadable = stored.index.unreadable
+
+    def turns(self, first: int = 1, last: int | None = None) -> list[Turn]:
+        """The turns from `first` to `last`, both included."""
+        last = self.count if last is None else min(last, self.count)
+        return [*self.numbered(range(max(first, 1), last + 1)).values()]
+
+    def numbered(self, numbers: Iterable[int], *, as_of: int | None = None) -> dict[int, Turn]:
+        """These turns by their `n`: all of them, or those that `as_of` would give, as it would."""
+        histories = self._histories(sorted({n for n in numbers if 1 <= n <= self.count}))
+        if as_of is not None:
+            return {turn.n: turn for turn in self._standing(histories, as_of)}
+        line = partial(self.rewinds.leads_to, head=self.seq)
+        return {each.turn.n: each.with_undone(line, self.seq) for each in histories}
+
+    def as_of(self, seq: int, *, newest_first: bool = False) -> Iterator[Turn]:
+        """The turns that led to checkpoint `seq`, trimmed ones too, as they stood then.
+
+        What had been undone by then is left out, and so are results that came later.
+        """
+        numbers = range(1, self.count_at(seq) + 1)
+        return self._standing(self._histories(numbers[::-1] if newest_first else numbers), seq)
+
+    def since(self, seq: int) -> Iterator[Turn]:
+        """The turns that came after checkpoint `seq` and were not undone, oldest first."""
+        numbers = range(self.count_at(seq) + 1, self.count + 1)
+        return self._standing(self._histories(numbers), self.seq)
+
+    def count_at(self, seq: int) -> int:
+        """How many turns there were at checkpoint `seq`, undone ones too."""
+        if seq >= self.seq:
+            return self.count
+        chunks = [each for each in self._stored.index.chunks if each.first_seq <= seq]
+        if not chunks:
+            return 0
+        following = self._stored.turns.starts[len(chunks) : len(chunks) + 1] or [self.count + 1]
+        histories = self._histories(range(chunks[-1].first, min(following[0], self.count + 1)))
+        return chunks[-1].first - 1 + sum(each.turn.seq <= seq for each in histories)
+
+    def _standing(self, histories: Iterable[TurnHistory], seq: int) -> Iterator[Turn]:
+        line = partial(self.rewinds.leads_to, head=min(seq, self.seq))
+        return (each.as_of(line) for each in histories if line(each.turn.seq))
+
+    def _histories(self, numbers: Sequence[int]) -> Iterator[TurnHistory]:
+        for n in numbers:
+            while True:
+                try:
+                    history = self._stored.turns[n]
+                except Damaged:
+                    # A later transcript holds all that this one does, under the same numbers.
+                    self._stored = catch_up(self._stored.run, failed=self._stored)
+                else:
+                    break
+            yield history
+
+
+def transcript_of(run: Run) -> Transcript:
+    """Catches the transcript up first. Raises `Erased`."""
+    return Transcript(catch_up(run))
+
+
+def transcripts_of(runs: Iterable[Run]) -> dict[UUID, Transcript]:
+    """One query for all that are up to date. Erased runs are left out."""
+    found = {}
+    for run_id, progress in progress_of(runs).items():
+        with suppress(Erased):
+            stored = progress.stored
+            found[run_id] = Transcript(catch_up(stored.run) if progress.is_behind else stored)
+    return found
+
+
+def facts_of(runs: Iterable[Run]) -> dict[UUID, Facts]:
+    return {run_id: each.facts for run_id, each in transcripts_of(runs).items()}

@@ -1,0 +1,170 @@
+"""A transcript's rows: compressed, encrypted under the run's key, and bound together by hashes."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Self
+
+import msgspec
+
+from audit.keys.encryption import Damaged, decrypt, encrypt
+from checkpoints.content.conversations.holdings import Change
+from checkpoints.content.conversations.turn_store import TurnStore, chunk_bytes
+from checkpoints.models import Run, StoredTranscript, TranscriptChunk
+from checkpoints.runs.storage import deltas
+
+# Raise this when the same checkpoints would give other turns. Every transcript is then made anew.
+VERSION = 1
+
+
+class Chunk(msgspec.Struct, array_like=True):
+    # The `n` and the `seq` of its first turn.
+    first: int
+    first_seq: int
+    digest: bytes
+    # A name may hold half an emoji, which msgpack's strings cannot.
+    tools: dict[bytes, int]
+
+
+class Index(msgspec.Struct, array_like=True):
+    count: int = 0
+    chunks: list[Chunk] = []
+    changes_digest: bytes = b""
+    rewinds: list[tuple[int, int]] = []
+    # The `n` and `seq` of the user's newest turn that stands.
+    newest_user: tuple[int, int] = (0, 0)
+    unreadable: list[int] = []
+    # The last checkpoint that held the main list of messages.
+    last_list_seq: int = 0
+
+
+class Changes(msgspec.Struct, array_like=True):
+    changes: list[Change] = []
+    # How many pieces each message of `Index.last_list_seq` has.
+    sizes: list[int] = []
+
+
+@dataclass
+class Rows:
+    """What is to be written, made ready before any lock is taken."""
+
+    transcript: StoredTranscript
+    chunks: list[TranscriptChunk]
+
+
+@dataclass
+class Stored:
+    """A transcript as it was read. Its methods raise `Damaged` if the rows have changed since."""
+
+    run: Run
+    # The index as the database held it, or None if there was no row. It differs after every write.
+    token: bytes | None = None
+    seq: int = 0
+    index: Index = field(default_factory=Index)
+    turns: TurnStore = field(init=False)
+
+    def __post_init__(self) -> None:
+        starts = [chunk.first for chunk in self.index.chunks]
+        self.turns = TurnStore(starts, self.index.count, self.read_chunk)
+
+    @classmethod
+    def open(cls, run: Run, version: int, seq: int, token: bytes) -> Self:
+        """The transcript, or an empty one in place of one that another version made."""
+        content = _open(run, f"index {version} at {seq}", token)
+        if version != VERSION:
+            return cls(run, token)
+        return cls(run, token, seq, msgspec.msgpack.decode(content, type=Index))
+
+    @property
+    def tools(self) -> Counter[str]:
+        used: Counter[str] = Counter()
+        for chunk in self.index.chunks:
+            used.update({k.decode(errors="surrogatepass"): v for k, v in chunk.tools.items()})
+        return used
+
+    def read_chunk(self, number: int) -> bytes:
+        rows = self.run.transcript_chunks.filter(number=number)
+        blob = next(map(bytes, rows.values_list("encrypted_turns", flat=True)), b"")
+        return _open(self.run, f"chunk {number}", blob, self.index.chunks[number].digest)
+
+    def read_changes(self) -> Changes:
+        if not self.index.changes_digest:
+            return Changes()
+        rows = StoredTranscript.objects.filter(run=self.run)
+        blob = bytes(rows.values_list("encrypted_changes", flat=True).first() or b"")
+        content = _open(self.run, "changes", blob, self.index.changes_digest)
+        return msgspec.msgpack.decode(content, type=Changes)
+
+    def rows(self, changes: Changes) -> Rows:
+        """Bring the index up to date with the turns, and encrypt what has changed."""
+        chunks = [*self._changed_chunks()]
+        blob = (
+            _seal(self.run, "changes", msgspec.msgpack.encode(changes)) if changes.changes else b""
+        )
+        self.index.count = self.turns.count
+        self.index.changes_digest = _digest(blob) if blob else b""
+        index = _seal(
+            self.run, f"index {VERSION} at {self.seq}", msgspec.msgpack.encode(self.index)
+        )
+        row = StoredTranscript(
+            run_id=self.run.id,
+            version=VERSION,
+            seq=self.seq,
+            encrypted_index=index,
+            encrypted_changes=blob,
+        )
+        return Rows(row, chunks)
+
+    def _changed_chunks(self) -> Iterator[TranscriptChunk]:
+        for number, histories in self.turns.changed_chunks():
+            blob = _seal(self.run, f"chunk {number}", chunk_bytes(histories))
+            names = (call.name for each in histories for call in each.turn.calls if call.name)
+            tools = Counter(name.encode(errors="surrogatepass") for name in names)
+            first = histories[0].turn
+            chunk = Chunk(first.n, first.seq, _digest(blob), dict(tools))
+            self.index.chunks[number : number + 1] = [chunk]
+            yield TranscriptChunk(run_id=self.run.id, number=number, encrypted_turns=blob)
+
+
+def stored_token(run: Run) -> bytes | None:
+    rows = StoredTranscript.objects.filter(run=run).values_list("encrypted_index", flat=True)
+    return next(map(bytes, rows), None)
+
+
+def write_rows(rows: Rows, *, chunk_count: int) -> None:
+    """The caller holds the run's lock."""
+    StoredTranscript.objects.bulk_create(
+        [rows.transcript],
+        update_conflicts=True,
+        unique_fields=["run"],
+        update_fields=["version", "seq", "encrypted_index", "encrypted_changes"],
+    )
+    chunks = TranscriptChunk.objects.filter(run=rows.transcript.run_id)
+    chunks.filter(number__gte=chunk_count).delete()
+    TranscriptChunk.objects.bulk_create(
+        rows.chunks,
+        update_conflicts=True,
+        unique_fields=["run", "number"],
+        update_fields=["encrypted_turns"],
+    )
+
+
+def _seal(run: Run, part: str, content: bytes) -> bytes:
+    compressed = deltas.compress(content, b"")
+    return encrypt(run.stream.key, compressed, associated_data=_associated_data(run, part))
+
+
+def _open(run: Run, part: str, blob: bytes, digest: bytes | None = None) -> bytes:
+    associated_data = _associated_data(run, part)
+    if digest is not None and _digest(blob) != digest:
+        raise Damaged(f"{associated_data} is missing, or is not the one that its index names")
+    return deltas.decompress(decrypt(run.stream.key, blob, associated_data=associated_data), b"")
+
+
+def _digest(blob: bytes) -> bytes:
+    return hashlib.sha256(blob).digest()[:16]
+
+
+def _associated_data(run: Run, part: str) -> str:
+    return f"transcript {part} of run {run.id}"
