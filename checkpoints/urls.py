@@ -6,6 +6,7 @@ urlpatterns = [
     path("", include("checkpoints.langgraph.urls")),
     path("", include("checkpoints.control.urls")),
     path("", include("checkpoints.gate.urls")),
+    path("", include("checkpoints.conversations.urls")),
     path("", include("checkpoints.jobs.urls")),
     path("", include("checkpoints.policy.urls")),
     path("", include("checkpoints.search.urls")),

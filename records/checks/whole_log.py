@@ -15,6 +15,7 @@ from checkpoints.models import Run
 from records.checks.retention import erased_findings
 from records.checks.states import state_findings
 from records.checks.tables import Comparison
+from records.checks.transcripts import transcript_findings
 
 _STREAMS_AT_ONCE = 200
 _ENTRIES_AT_ONCE = 10_000
@@ -67,3 +68,4 @@ def stream_findings(log: Log, stream_ids: list[UUID]) -> Iterator[Finding]:
         yield from erased_findings(erased)
     for run in Run.objects.filter(stream__in=with_content).select_related("stream"):
         yield from state_findings(run)
+    yield from transcript_findings(with_content)

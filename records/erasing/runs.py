@@ -6,6 +6,7 @@ from django.db.models import Model
 
 from checkpoints import models
 from checkpoints.models import ErasedId, Job, Run, Tombstone
+from checkpoints.models.transcript import StoredTranscript, TranscriptChunk
 from checkpoints.runs.storage.states import clear_head_cache
 from records.erasing.related_data import erase_released_holds
 from records.erasing.streams import destroy_key, note_for_journal
@@ -23,8 +24,8 @@ DESTROYED: dict[type[Model], str] = {
     models.Review: "run",
     models.KeyBinding: "run",
     models.Action: "run",
-    models.TranscriptChunk: "run",
-    models.StoredTranscript: "run",
+    TranscriptChunk: "run",
+    StoredTranscript: "run",
     models.TaskWrites: "run",
     models.Rollback: "run",
     models.Checkpoint: "run",

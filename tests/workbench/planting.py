@@ -118,6 +118,7 @@ class Planter:
             f"/api/v1/checkpoints/{saved.checkpoint_id}/diff",
             f"/api/v1/checkpoints/{saved.checkpoint_id}",
             *(f"/api/v1/runs/{run.run_id}/{end}" for end in ("actions", "notes", "plan", "events")),
+            f"/api/v1/runs/{run.run_id}/conversation",
         ]
 
 

@@ -22,7 +22,7 @@ _TRACKS_KEPT = 16
 
 
 class Slot(NamedTuple):
-    """A piece in a list: its key, its turn and, for a result, its call's place in that turn."""
+    """A unit in a list: its key, its turn and, for a result, its call's place in that turn."""
 
     key: int
     n: int
@@ -85,9 +85,9 @@ class Holdings:
     def offered_to(self, track: str) -> list[Slot]:
         """What the queue holds, and what graphs inside or around this one gained meanwhile."""
         last = self.last_change(track)
-        since = takewhile(lambda each: each is not last, reversed(self._on_line)) if last else ()
-        if track == MAIN and not last:
-            since = reversed(self._on_line)
+        # A subgraph that has just started holds what its parent does, so nothing else is for it.
+        newest_first = reversed(self._on_line if last or track == MAIN else [])
+        since = takewhile(lambda each: each is not last, newest_first)
         related = [each for each in since if _are_nested(each.track, track)]
         offered = [slot for change in reversed(related) for slot in _added(change)]
         return [*dict.fromkeys([*self.slots(QUEUE), *offered])]

@@ -1,8 +1,8 @@
 """Fold each checkpoint's messages into one conversation, in which no turn is lost or doubled.
 
-A list is compared with the one before it by what its pieces say. A piece that was not there before
+A list is compared with the one before it by what its units say. A unit that was not there before
 is, in this order: a streamed turn that grew, one that another track or an earlier list held, a
-rewrite of the piece whose place it took, or new. `docs/conversations.md` has the rules in words.
+rewrite of the unit whose place it took, or new. `docs/conversations.md` has the rules in words.
 """
 
 import re
@@ -15,25 +15,25 @@ from operator import attrgetter
 
 from checkpoints.content.conversations.holdings import MAIN, NO_CALL, QUEUE, Change, Holdings, Slot
 from checkpoints.content.conversations.overlaps import Overlap, gaps, overlaps
-from checkpoints.content.conversations.pieces import (
+from checkpoints.content.conversations.turn_history import Answer, Line, TurnHistory
+from checkpoints.content.conversations.turn_store import TurnStore
+from checkpoints.content.conversations.turns import Call, SavedResult, Turn
+from checkpoints.content.conversations.units import (
     ASSISTANT,
     RESULT,
     SYSTEM,
     USER,
-    Pieces,
+    Units,
     key_of,
     kind_of,
 )
-from checkpoints.content.conversations.turn_history import Answer, Line, TurnHistory
-from checkpoints.content.conversations.turn_store import TurnStore
-from checkpoints.content.conversations.turns import Call, SavedResult, Turn
 from checkpoints.content.parsing.values import Value, same_meaning
 
 # How many turns back a result's call is looked for.
 _CALL_REACH = 200
 # A list this short that follows a wholly replaced one holds only the newest messages.
 _FEW = 4
-# So many pieces in a row that were held before have come back, and were not said again.
+# So many units in a row that were held before have come back, and were not said again.
 _RETURNING = 3
 _ANNOUNCES_A_SUMMARY = re.compile(r"[^\n.?]{0,60}\bsummary\b[^\n.?]{0,60}[:\n\]>]", re.IGNORECASE)
 
@@ -47,17 +47,15 @@ class Merger:
         self.turns, self.line = turns, line
         self.holdings = Holdings(changes, line)
 
-    def merge(
-        self, seq: int, pieces: Pieces | None, queued: Pieces | None, track: str = MAIN
-    ) -> None:
+    def merge(self, seq: int, units: Units | None, queued: Units | None, track: str = MAIN) -> None:
         """A state without messages says nothing about those that it held before."""
-        if pieces and pieces.keys:
-            _Step(self, seq, track, pieces).merge()
+        if units and units.keys:
+            _Step(self, seq, track, units).merge()
         if track != MAIN:
             return
         if queued and queued.keys:
             _Step(self, seq, QUEUE, queued).merge_queue()
-        elif pieces or queued:
+        elif units or queued:
             self._let_go(seq, QUEUE, [])
 
     def start_afresh(self, seq: int) -> None:
@@ -76,18 +74,18 @@ class Merger:
 
 
 class _Step:
-    """One list of one checkpoint. `placed` gets a slot for each of its pieces."""
+    """One list of one checkpoint. `placed` gets a slot for each of its units."""
 
-    def __init__(self, merger: Merger, seq: int, track: str, pieces: Pieces) -> None:
-        self.merger, self.seq, self.track, self.pieces = merger, seq, track, pieces
+    def __init__(self, merger: Merger, seq: int, track: str, units: Units) -> None:
+        self.merger, self.seq, self.track, self.units = merger, seq, track, units
         self.turns, self.holdings, self.line = merger.turns, merger.holdings, merger.line
         source = self.holdings.source_of(track)
         self.old = [*self.holdings.slots(source)]
         # What a graph hands to a subgraph is a choice from its messages, and no change to them.
         self.is_handed_over = source != track and bool(self.old)
-        self.keys = pieces.keys
+        self.keys = units.keys
         self.placed: list[Slot | None] = [None] * len(self.keys)
-        # The position of the last piece that was kept, not counting system messages.
+        # The position of the last unit that was kept, not counting system messages.
         self.last_kept = -1
         self.lost: list[Slot] = []
         self._open_calls: dict[int, dict[str, deque[int]]] = {}
@@ -142,9 +140,9 @@ class _Step:
             if self.keys[at] == slot.key:
                 return
             if kind_of(self.keys[at]) == ASSISTANT and (before == follows or not kind_of(before)):
-                piece = self.pieces[at]
-                if isinstance(piece, Turn) and _has_grown(history.turn, piece):
-                    self.turns.to_change(slot.n).grow(piece, self.seq)
+                unit = self.units[at]
+                if isinstance(unit, Turn) and _has_grown(history.turn, unit):
+                    self.turns.to_change(slot.n).grow(unit, self.seq)
                     self.old[last] = Slot(self.keys[at], slot.n)
                     return
 
@@ -152,10 +150,10 @@ class _Step:
         """The newest kept turn may have gained ids, reasoning or other fields."""
         while last >= 0 and kind_of(self.keys[last]) == RESULT:
             last -= 1
-        if last >= 0 and (slot := self.placed[last]) and self.pieces.was_parsed(last):
-            piece, own = self.pieces[last], self.turns[slot.n].turn
-            if isinstance(piece, Turn) and key_of(own) == slot.key:
-                self.turns.to_change(slot.n).grow(piece, self.seq)
+        if last >= 0 and (slot := self.placed[last]) and self.units.was_read(last):
+            unit, own = self.units[last], self.turns[slot.n].turn
+            if isinstance(unit, Turn) and key_of(own) == slot.key:
+                self.turns.to_change(slot.n).grow(unit, self.seq)
 
     def _compare(self) -> None:
         """System messages come and go by rules of their own, so they are compared apart."""
@@ -182,37 +180,37 @@ class _Step:
         self._place_system_messages()
 
     def _place_rewrites(self, gone: list[Slot], come: list[int], *, is_at_end: bool) -> None:
-        """Pieces are rewrites if they took the places of pieces of the same kinds, one for one."""
+        """Units are rewrites if they took the places of units of the same kinds, one for one."""
         if is_at_end:
             # Several turns that gave way to others at the end were trimmed, and the others are new.
             come = come[: len(gone)] if sum(slot.call == NO_CALL for slot in gone) <= 1 else []
         if [kind_of(slot.key) for slot in gone] != [kind_of(self.keys[at]) for at in come]:
             return
         for slot, at in zip(gone, come, strict=True):
-            piece, history = self.pieces[at], self.turns[slot.n]
+            unit, history = self.units[at], self.turns[slot.n]
             if slot.key == self.keys[at]:
                 self.placed[at] = slot
-            elif isinstance(piece, Call):
-                if piece.id == history.turn.calls[slot.call].id:
-                    self.placed[at] = self._answer(at, piece, slot.n, slot.call)
-            elif self._asks_anew(history, piece):
+            elif isinstance(unit, Call):
+                if unit.id == history.turn.calls[slot.call].id:
+                    self.placed[at] = self._answer(at, unit, slot.n, slot.call)
+            elif self._asks_anew(history, unit):
                 return
             elif not any(each.key == self.keys[at] and each.n == slot.n for each in self._offered):
-                self.turns.to_change(slot.n, piece.text).rewrite(piece, self.seq)
+                self.turns.to_change(slot.n, unit.text).rewrite(unit, self.seq)
                 self.placed[at] = Slot(self.keys[at], slot.n)
 
-    def _asks_anew(self, history: TurnHistory, piece: Turn) -> bool:
+    def _asks_anew(self, history: TurnHistory, unit: Turn) -> bool:
         """A result must never be put beside arguments that the tool did not get."""
         calls = history.as_of(self.line).calls
         same = {(call.id, call.name): call for call in calls}
         return not all(
             (own := same.get((call.id, call.name)))
             and (own.answered or same_meaning(own.arguments, call.arguments))
-            for call in piece.calls
+            for call in unit.calls
         )
 
     def _place_returning(self, come: Sequence[int], *, is_at_end: bool) -> None:
-        """Place the pieces that the track held before, and lost for a while or moved."""
+        """Place the units that the track held before, and lost for a while or moved."""
         if len(come) < (_RETURNING if is_at_end else 1) or (is_at_end and not self.lost):
             return
         if is_at_end and self.last_kept >= 0:
@@ -248,12 +246,12 @@ class _Step:
         replaced = deque(slot for slot in gone if slot in left and not self.is_handed_over)
         offered = {*map(_keys, self._offered)} if changed else set()
         for at in changed:
-            piece = self.pieces[at]
-            if self.keys[at] in offered or not isinstance(piece, Turn):
+            unit = self.units[at]
+            if self.keys[at] in offered or not isinstance(unit, Turn):
                 continue
             if replaced:
                 n = replaced.popleft().n
-                self.turns.to_change(n).rewrite(piece, self.seq)
+                self.turns.to_change(n).rewrite(unit, self.seq)
                 self.placed[at] = Slot(self.keys[at], n)
             elif slot := self._lost_system_messages.pop(self.keys[at], None):
                 self._bring_back(at, slot)
@@ -284,21 +282,21 @@ class _Step:
         """A framework may take all the waiting messages as one, or put them in its own form."""
         if kind_of(self.keys[at]) != USER or not self._offered:
             return None
-        piece, queue = self.pieces[at], self.holdings.slots(QUEUE)
+        unit, queue = self.units[at], self.holdings.slots(QUEUE)
         waiting = [slot for slot in queue if kind_of(slot.key) == USER and slot not in self.placed]
         words = [word for slot in waiting for word in self.turns[slot.n].turn.text.split()]
-        if not (waiting and isinstance(piece, Turn) and piece.text.split() == words):
+        if not (waiting and isinstance(unit, Turn) and unit.text.split() == words):
             return None
         taken = {slot.n for slot in waiting}
         self.holdings.hold(self.seq, QUEUE, [slot for slot in queue if slot.n not in taken])
         return Slot(self.keys[at], waiting[0].n)
 
     def _add(self, at: int) -> Slot:
-        piece = self.pieces[at]
-        if isinstance(piece, Call):
-            return self._answer(at, piece, *self._call_for(at, piece))
-        inserted = at < self.last_kept or (piece.role == "user" and self._is_agents_own(at, piece))
-        n = self.turns.add(TurnHistory(replace(piece, seq=self.seq, inserted=inserted)))
+        unit = self.units[at]
+        if isinstance(unit, Call):
+            return self._answer(at, unit, *self._call_for(at, unit))
+        inserted = at < self.last_kept or (unit.role == "user" and self._is_agents_own(at, unit))
+        n = self.turns.add(TurnHistory(replace(unit, seq=self.seq, inserted=inserted)))
         return Slot(self.keys[at], n)
 
     def _is_agents_own(self, at: int, turn: Turn) -> bool:
@@ -344,7 +342,7 @@ class _Step:
         if not (given and same_meaning(given[-1].result, result.result)):
             # No tool answers before words that the user had written already.
             is_late = any(kind_of(key) == USER for key in self.keys[at : self.last_kept + 1])
-            saved = SavedResult(self.seq, result.result, result.error)
+            saved = SavedResult(self.seq, result.result, result.error, result.other)
             answer = Answer(number, saved, bool(given) or is_late)
             self.turns.to_change(n, result.result).answers.append(answer)
         return Slot(self.keys[at], n, number)

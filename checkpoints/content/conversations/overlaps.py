@@ -1,6 +1,8 @@
 """What a list of messages has kept of the list before it."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import compress, count, islice, repeat
 from operator import eq, ne
 from typing import Any, NamedTuple
@@ -39,9 +41,16 @@ def overlaps(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Overlap]:
             return _without_empty(found)
     from_the_start = [Overlap(0, 0, start), *_between(old, new, start)]
     # One item in common, at neither end, is more likely to have been said twice.
-    if total_size(from_the_start) > max(total_size(found), 0 if start else 1):
-        found = from_the_start
+    if start or total_size(from_the_start) > 1:
+        found = max(found, from_the_start, key=partial(_weight, old))
     return _without_empty(found)
+
+
+def _weight(old: Sequence[Hashable], found: list[Overlap]) -> tuple[int, int]:
+    """An item that was said once tells more than any number of those that repeat."""
+    times = Counter(old)
+    kept = [item for each in found for item in old[each.old : each.old + each.size]]
+    return sum(times[item] == 1 for item in kept), len(kept)
 
 
 def gaps(found: Iterable[Overlap], old_size: int, new_size: int) -> Iterator[tuple[range, range]]:

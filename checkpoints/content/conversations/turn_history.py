@@ -48,7 +48,7 @@ class TurnHistory:
                 call.rewrites.append(saved)
             elif line(saved.seq):
                 call.result, call.error, call.result_seq = saved.result, saved.error, saved.seq
-                call.answered = True
+                call.answered, call.other = True, saved.other
         if cut := next((each for each in self.growth if not line(each.seq)), None):
             turn.text, turn.reasoning = turn.text[: cut.text], turn.reasoning[: cut.reasoning]
             del turn.calls[cut.calls :]
@@ -86,7 +86,7 @@ class TurnHistory:
     def packed(self) -> list[Any]:
         """What `unpacked` reads, once it has been through `values.dump` and `values.load`."""
         answers = [
-            [number, saved.seq, saved.result, saved.error, is_rewrite]
+            [number, saved.seq, saved.result, saved.error, saved.other, is_rewrite]
             for number, saved, is_rewrite in self.answers
         ]
         return [_packed(self.turn), answers, [*map(_packed, self.rewrites)], self.growth, self.held]
@@ -97,8 +97,8 @@ class TurnHistory:
         return cls(
             _unpacked(n, turn),
             [
-                Answer(int(number.text), SavedResult(int(seq.text), result, error), is_rewrite)
-                for number, seq, result, error, is_rewrite in answers
+                Answer(int(number.text), SavedResult(int(seq.text), *saved), is_rewrite)
+                for number, seq, *saved, is_rewrite in answers
             ],
             [_unpacked(n, each) for each in rewrites],
             [Growth(*(int(number.text) for number in each)) for each in growth],

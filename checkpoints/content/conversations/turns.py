@@ -21,6 +21,7 @@ class SavedResult:
     seq: int
     result: Value
     error: bool
+    other: dict[str, Value] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

@@ -10,13 +10,13 @@ from typing import Any
 import msgspec
 
 from checkpoints.content.conversations.finding import find_conversation
-from checkpoints.content.conversations.pieces import Messages
+from checkpoints.content.conversations.units import Messages
 from checkpoints.content.parsing.graph_states import History, Write
 from checkpoints.content.parsing.langgraph_values import Unpacker
 from checkpoints.content.parsing.values import Value, dump, load
 
 # Every format's messages hold one of these words, or stand under it.
-_SIGNS = (b"role", b"content", b"parts", b"messages")
+_SIGNS = (b"role", b"content", b"parts", b"messages", b"user", b"human")
 _SAMPLE = 8
 _DEEPEST = 6
 _MOST_ITEMS = 1_000_000
@@ -77,14 +77,14 @@ def apply_writes(items: Sequence[bytes], writes: Iterable[Write]) -> list[bytes]
     """Do as LangGraph's reducers for messages do: append, or replace or remove by id."""
     items, parse = [*items], _parser(Unpacker())
     for item in (item for write in writes for item in items_of(write.packed)):
-        match message := parse(item):
+        match parse(item):
             case {"type": "remove", "id": name} if name == _REMOVE_ALL:
                 items = []
-            case {"id": str(name)}:
+            case {"id": str(name), **fields}:
                 sign = msgspec.msgpack.encode("id") + msgspec.msgpack.encode(name)
                 places = (at for at, each in enumerate(items) if sign in each)
                 at = next((at for at in places if _id_of(parse(items[at])) == name), len(items))
-                items[at : at + 1] = [] if message.get("type") == "remove" else [item]
+                items[at : at + 1] = [] if fields.get("type") == "remove" else [item]
             case {"value": list(whole)} | {"__overwrite__": list(whole)}:
                 items = [msgspec.msgpack.encode(msgspec.json.decode(dump(each))) for each in whole]
             case _:

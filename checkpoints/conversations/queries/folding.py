@@ -7,7 +7,7 @@ from cachetools import LRUCache
 
 from checkpoints.content.conversations.holdings import MAIN
 from checkpoints.content.conversations.merging import Merger
-from checkpoints.content.conversations.pieces import Known, Pieces
+from checkpoints.content.conversations.units import Known, Units
 from checkpoints.content.conversations.unparsed import Found
 from checkpoints.conversations.queries.messages import messages_of
 from checkpoints.conversations.storage.transcripts import Rows, Stored
@@ -70,14 +70,14 @@ class Folding:
         if is_first_step and track == MAIN and checkpoint.kind == Checkpoint.Kind.SAVED:
             self._merger.start_afresh(seq)
         known = self._known.get(track) or self._known.get(MAIN)
-        pieces = Pieces(found.messages, known) if found.messages else None
-        queued = Pieces(found.queued) if found.queued and track == MAIN else None
-        self._merger.merge(seq, pieces, queued, track)
-        if not (pieces and pieces.keys):
+        units = Units(found.messages, known) if found.messages else None
+        queued = Units(found.queued) if found.queued and track == MAIN else None
+        self._merger.merge(seq, units, queued, track)
+        if not (units and units.keys):
             return False
-        self._known[track] = pieces.known
+        self._known[track] = units.known
         if track == MAIN:
-            self._changes.sizes = [*map(len, pieces.known.keys)]
+            self._changes.sizes = [*map(len, units.known.keys)]
         return track == MAIN
 
     def _recall_last_list(self) -> None:

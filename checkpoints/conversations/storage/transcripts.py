@@ -11,7 +11,8 @@ import msgspec
 from audit.keys.encryption import Damaged, decrypt, encrypt
 from checkpoints.content.conversations.holdings import Change
 from checkpoints.content.conversations.turn_store import TurnStore, chunk_bytes
-from checkpoints.models import Run, StoredTranscript, TranscriptChunk
+from checkpoints.models import Run
+from checkpoints.models.transcript import StoredTranscript, TranscriptChunk
 from checkpoints.runs.storage import deltas
 
 # Raise this when the same checkpoints would give other turns. Every transcript is then made anew.
@@ -41,7 +42,7 @@ class Index(msgspec.Struct, array_like=True):
 
 class Changes(msgspec.Struct, array_like=True):
     changes: list[Change] = []
-    # How many pieces each message of `Index.last_list_seq` has.
+    # How many units each message of `Index.last_list_seq` has.
     sizes: list[int] = []
 
 

@@ -1,5 +1,6 @@
 """Lists are paged by a cursor, which stays right while rows are being added."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -27,13 +28,31 @@ class Page:
 
 def paged(request: Request, rows: QuerySet[Any], order: str, limit: int, cursor: str) -> Page:
     salt = f"cursor {rows.model.__name__}"
-    try:
-        last = signing.loads(cursor, salt=salt) if cursor else None
-    except signing.BadSignature:
-        raise Invalid.field("cursor", "Use the address in `next` as it is.") from None
-    found, has_more = rows_after(rows, order, last, limit)
+    found, has_more = rows_after(rows, order, _last_seen(cursor, salt), limit)
     if not has_more:
         return Page(found, None)
-    value, query = getattr(found[-1], order.removeprefix("-")), request.query_params.copy()
-    query["cursor"] = signing.dumps([str(value), str(found[-1].pk)], salt=salt)
-    return Page(found, f"{settings.WAYPOST_URL}{request.path}?{query.urlencode()}")
+    value = getattr(found[-1], order.removeprefix("-"))
+    return Page(found, _next_url(request, [str(value), str(found[-1].pk)], salt))
+
+
+def numbered_page(
+    request: Request, count: int, between: Callable[[int, int], list[Any]], limit: int, cursor: str
+) -> Page:
+    """For things that are numbered from 1 to `count`. `between` takes the first and the last."""
+    salt = "cursor by number"
+    seen = _last_seen(cursor, salt) or 0
+    last = min(seen + limit, count)
+    return Page(between(seen + 1, last), _next_url(request, last, salt) if last < count else None)
+
+
+def _last_seen(cursor: str, salt: str) -> Any:
+    try:
+        return signing.loads(cursor, salt=salt) if cursor else None
+    except signing.BadSignature:
+        raise Invalid.field("cursor", "Use the address in `next` as it is.") from None
+
+
+def _next_url(request: Request, last_seen: object, salt: str) -> str:
+    query = request.query_params.copy()
+    query["cursor"] = signing.dumps(last_seen, salt=salt)
+    return f"{settings.WAYPOST_URL}{request.path}?{query.urlencode()}"
