@@ -164,3 +164,22 @@ def test_a_subgraphs_step_offers_no_rollback_and_is_passed_over_in_changes(agent
     assert "Roll back to here" not in inside
     assert "Since checkpoint 1" in words_of(opened(reviewer, outer))
     assert "checkpoints 1 and 3" in words_of(reviewer.client.get(f"/checkpoints/{outer}/compare/"))
+
+
+def test_all_that_a_message_holds_is_on_the_page_and_masked(agent, run, auditor):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "QUJD" * 20480}}
+    call = {"id": "c1", "name": "find_order", "args": {}}
+    messages = [
+        {"role": "user", "content": [image], "channel": f"Card {CARD}"},
+        {"role": "assistant", "reasoning_content": "The postcode is risky", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": "Sent", "artifact": "<b>Row 7</b>"},
+    ]
+
+    page = opened(auditor, save(agent, run, {"messages": messages}))
+
+    text = words_of(page)
+    assert "Attached PNG image, 60 KB Also saved: Channel Channel Card •••• •••• •••• 6467" in text
+    assert "Reasoning The postcode is risky" in text
+    assert "Sent Also saved: Artifact Artifact <b>Row 7</b>" in text
+    assert CARD not in page.text
+    assert "Tool call ID c1" in words_of(auditor.client.get(link(page, "Message 3")))

@@ -103,8 +103,8 @@ class Block:
         return self._inner[-1]
 
     def children(self, *keys: str) -> "list[Block]":
-        """The objects in a list. A list that holds anything else is left unread."""
-        items = self.peek(*keys)
+        """The objects in an unread list. A list that holds anything else is left unread."""
+        items = None if self._read.intersection(keys) else self.peek(*keys)
         if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
             return []
         path = self.value(*keys).path

@@ -158,6 +158,8 @@ def _read_part(piece: Piece, message: Message) -> bool:
         if part.kind == "non_standard":
             part = part.child("value") or part
         if any(read_part(part, message) for read_part in _PART_READERS):
+            # LangChain's standard blocks keep a provider's own fields, such as a signature, here.
+            part.child("extras")
             owner = message.results[-1] if len(message.results) > results else message
             owner.other += part.rest()
             return True

@@ -6,7 +6,7 @@ from checkpoints.content.parsing.values import Value
 
 # How base64 spells the first bytes of common files, in both of its alphabets.
 _SIGNATURES = {
-    "iVBORw0KGgo": "image/png",
+    "iVBORw0KGg": "image/png",
     "/9j/": "image/jpeg",
     "_9j_": "image/jpeg",
     "R0lGOD": "image/gif",
@@ -21,11 +21,11 @@ _NAMES = {
     "application/octet-stream": "File",
 }
 # Masking may have put its dots into data that happened to look like a card number or a key.
-_BASE64 = r"[A-Za-z0-9+/_•-]++(?:(?<=•) [A-Za-z0-9+/_•-]++)*+={0,2}"
+_BASE64 = r"[A-Za-z0-9+/_•-]++(?:(?<=•) [A-Za-z0-9+/_•-]++)*={0,2}"
 _DATA_URI = r"data:(?P<type>[\w.+/-]{0,100})(?:;[\w.+-]{1,40}=[\w.+%-]{1,100}){0,4};base64,"
 _SIGNATURE = rf"(?<![\w+/-])(?=(?:{'|'.join(_SIGNATURES)})[\w+/-]{{60}})"
 _MEDIA = re.compile(rf"(?:{_DATA_URI}|{_SIGNATURE})(?P<data>{_BASE64})")
-_ONLY_BASE64 = re.compile(rf"(?:{_BASE64}(?:\r?\n)?)++")
+_ONLY_BASE64 = re.compile(rf"(?:[A-Za-z0-9+/]++\r?\n)*{_BASE64}\s?")
 _MIXED = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9])")
 # Shorter base64 of no known type could be a key or an id, which people compare by eye.
 _SHORTEST_OF_NO_TYPE = 2000

@@ -45,7 +45,9 @@ def open_message(item: Block) -> Envelope | None:
     if role is None or not (item.has(*_BODY) or isinstance(item.peek("text"), str)):
         return None
     is_job_title = spelled in ("developer", "model", "function") and not item.has("parts")
-    return item, Message(role, item.text("name"), is_doubtful=is_job_title)
+    # Gemini's chat history keeps each chunk of a streamed reply as a message of its own.
+    stream = "model" if spelled == "model" and item.has("parts") else None
+    return item, Message(role, item.text("name"), stream=stream, is_doubtful=is_job_title)
 
 
 def read_part(part: Block, message: Message) -> bool:

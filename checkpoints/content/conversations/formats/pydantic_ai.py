@@ -91,5 +91,6 @@ def _read_result(part: Block, message: Message, *, is_retry: bool = False) -> No
     failed = is_retry or part.text("outcome") not in ("", "success")
     call_id, name = part.text("tool_call_id"), part.text("tool_name")
     result = ToolResult(call_id, name, part.value("content"), failed)
+    part.skip("retry")
     result.other += part.rest()
     message.results.append(result)
