@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
+from typing import Self
 
 from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.grounds.parameters import (
     Kind,
+    Parameter,
     amount_of,
     date_of,
     is_email,
@@ -73,6 +75,10 @@ class Spellings:
         else:
             pattern, self.anchors = _token(text, kind)
         self._pattern = re.compile(pattern, re.I)
+
+    @classmethod
+    def of(cls, parameter: Parameter) -> Self:
+        return cls(parameter.name, parameter.value, parameter.kind)
 
     def spans(self, text: str) -> Iterator[Span]:
         for found in self._pattern.finditer(text):

@@ -39,7 +39,7 @@ def is_outdated(summary: str, name: str, claimed: Value, edited: Value) -> bool:
     has_figures = any(word.strip("$€£¥(+-")[:1].isdigit() for word in summary.split())
     return any(
         (has_figures and amount_of(each.name, each.value) is not None)
-        or Spellings(each.name, each.value, each.kind).is_in(summary)
+        or Spellings.of(each).is_in(summary)
         for each in gone
     )
 
