@@ -1,10 +1,13 @@
 """All that a run held when an action was claimed, sorted by who it came from."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from checkpoints.content.conversations.finding import find_conversation
+from checkpoints.content.conversations.blocks import Piece
+from checkpoints.content.conversations.messages import ToolResult
+from checkpoints.content.conversations.results import is_error
 from checkpoints.content.conversations.turns import Call, Turn
 from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.grounds.documents import Budget, Document, Result
@@ -14,7 +17,7 @@ from checkpoints.content.parsing.values import Value, same_meaning
 # What an agent writes beside the parameters when it keeps a copy of its request.
 _AROUND_A_COPY = {"name", "action", "tool", "type", "key", "reason", "summary"}
 # A framework keeps the calls that it is about to make under these keys.
-_ABOUT_TO_HAPPEN = {"pending_writes", "sent_to_nodes", "paused", "new_messages"}
+_ABOUT_TO_HAPPEN = {"pending_writes", "sent_to_nodes", "paused", "paused_with", "new_messages"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +35,7 @@ class Attempt:
 
 @dataclass
 class Evidence:
-    """`turns` are those that stood at the claim. One that the agent inserted has the agent's role."""
+    """`turns` are those that stood at the claim."""
 
     name: str
     params: Value
@@ -46,6 +49,13 @@ class Evidence:
     lookup_seqs: Mapping[str, int] = field(default_factory=dict)
     """The checkpoint that saved each `run.lookup`."""
     budget: Budget = field(default_factory=Budget)
+
+    def __post_init__(self) -> None:
+        # What the agent put among its earlier messages is its own, whatever role it gave it.
+        self.turns = [
+            replace(turn, role="assistant", calls=[]) if turn.inserted else turn
+            for turn in self.turns
+        ]
 
     @cached_property
     def calls(self) -> list[tuple[Place, Call]]:
@@ -169,6 +179,4 @@ def _is_driven(state: Value) -> bool:
 
 
 def _is_error(result: Value) -> bool:
-    if isinstance(result, dict):
-        return bool(result.get("error"))
-    return isinstance(result, str) and result[:5].lower() == "error"
+    return is_error(ToolResult("", "", Piece(result, ())))

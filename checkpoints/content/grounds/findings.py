@@ -96,9 +96,14 @@ def examine(evidence: Evidence) -> Findings:
     return Findings(evidence.seq, values, records, concerns, exchange, quoted, bool(evidence.turns))
 
 
+def is_spoken(turn: Turn) -> bool:
+    """Whether the user or the agent said something to the other."""
+    return turn.role != "system" and not turn.inserted and bool(turn.text or turn.attachments)
+
+
 def _exchange(turns: Sequence[Turn]) -> list[int]:
     """The agent's last words to the user, the user's reply, and what the agent said after it."""
-    spoken = [each for each in turns if each.role != "system" and (each.text or each.attachments)]
+    spoken = [*filter(is_spoken, turns)]
 
     def take(role: str) -> list[int]:
         taken = []

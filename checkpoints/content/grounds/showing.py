@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
-from checkpoints.content.conversations.turns import Turn
+from checkpoints.content.conversations.turns import Call, Turn
 from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.display.phrases import humanise
 from checkpoints.content.grounds.findings import Concern, Findings
@@ -37,7 +37,8 @@ _SENTENCES = {
 class Showing:
     """`params` are those that would be released, which a reviewer may have edited."""
 
-    def __init__(self, findings: Findings, name: str, params: Value, lens: Lens) -> None:
+    def __init__(self, findings: Findings, name: str, params: Value, lens: Lens, *, is_edited: bool = False) -> None:
+        self._is_edited = is_edited
         self._findings, self._name, self._params, self._lens = findings, name, params, lens
         self._masked = lens.masker.lazily(params) if lens.masker else params
 
@@ -49,8 +50,13 @@ class Showing:
         values: list[tuple[int | None, SourcedValue]] = []
         for (path, value), (shown_path, shown) in pairs:
             index, found = claimed.get(path, (None, None))
-            if found and same_meaning(found.value, value):
+            if found and not self._is_edited:
                 values.append((index, replace(found, path=shown_path, value=shown)))
+            elif found and same_meaning(self._under(path, found.value), shown):
+                # Saying whether a hidden value is still the claimed one would confirm a guess.
+                unknown = SourcedValue(shown_path, shown, found.kind, "none", checked=False)
+                kept = replace(found, path=shown_path, value=shown)
+                values.append((index, kept if shown == value else unknown))
             else:
                 kind = kind_of(name_of(shown_path), shown, self._name)
                 edited = SourcedValue(shown_path, shown, kind, "none", edited=True, checked=False)
@@ -136,13 +142,34 @@ class Showing:
             quote=f": “{fact}”" if fact else ".",
         )
 
-    def said(self, masked: Turn, *, since_claim: bool) -> Said:
+    def said(self, turn: Turn, *, since_claim: bool) -> Said:
+        masked = self._turn(turn)
         text = masked.text[:_LONGEST_MARKED]
         marks: list[Span] = []
         for start, end in sorted(span for each in self._marked for span in each.spans(text)):
             if not marks or start >= marks[-1][1]:
                 marks.append((start, end))
         return Said(masked, marks, since_claim)
+
+    def _turn(self, turn: Turn) -> Turn:
+        """Field by field, so that one which is not named here is left out, and not unmasked."""
+        mask, value = self._lens.mask, self._lens.value
+        calls = [
+            Call("", mask(c.name), value(c.arguments), value(c.result), c.error, c.answered)
+            for c in turn.calls
+        ]
+        return Turn(
+            turn.role,
+            mask(turn.text),
+            mask(turn.reasoning),
+            calls,
+            [*map(mask, turn.attachments)],
+            name=mask(turn.name),
+            n=turn.n,
+            seq=turn.seq,
+            rewrites=[*map(self._turn, turn.rewrites)],
+            trimmed_seq=turn.trimmed_seq,
+        )
 
     @cached_property
     def _marked(self) -> list[Spellings]:

@@ -1,0 +1,72 @@
+"""Examine an action once, in the background or for its first reader, and keep the findings."""
+
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from uuid import UUID
+
+from django.db import transaction
+
+from audit.database import in_snapshot
+from audit.keys.encryption import Damaged
+from audit.refusals import Erased
+from checkpoints.content.grounds.documents import Budget
+from checkpoints.content.grounds.evidence import Evidence
+from checkpoints.content.grounds.findings import Findings, examine
+from checkpoints.content.parsing.values import load
+from checkpoints.grounds.queries.evidence import evidence_for
+from checkpoints.grounds.queries.other_actions import earlier_alike
+from checkpoints.grounds.storage import read_findings, write_findings
+from checkpoints.models import Action, StoredFindings
+from checkpoints.runs.services.locks import lock_run
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_IN_BACKGROUND = 20
+
+
+def findings_of(actions: Sequence[Action]) -> dict[UUID, Findings]:
+    """One query for all that were examined before. Those of a run that is erased are left out."""
+    rows = StoredFindings.objects.filter(action__in=[each.id for each in actions])
+    blobs = dict(rows.values_list("action", "encrypted_findings"))
+    found = {}
+    for action in actions:
+        with suppress(Erased):
+            found[action.id] = _read(action, blobs.get(action.id)) or _examine(action)
+    return found
+
+
+def examine_waiting_actions() -> None:
+    """So that the queue finds its warnings ready."""
+    deadline = time.monotonic() + _SECONDS_IN_BACKGROUND
+    waiting = Action.objects.filter(status=Action.Status.WAITING, findings=None)
+    for action in waiting.select_related("run__stream").order_by("-claimed_at")[:200]:
+        if time.monotonic() > deadline:
+            break
+        with suppress(Erased, Damaged):
+            _examine(action)
+
+
+def _read(action: Action, blob: bytes | memoryview | None) -> Findings | None:
+    try:
+        return None if blob is None else read_findings(action, bytes(blob))
+    except Damaged as damage:
+        logger.error("The findings of action %s are made anew: %s", action.id, damage)
+        return None
+
+
+def _examine(action: Action) -> Findings:
+    alike, params = earlier_alike(action), load(action.claimed_params)
+    try:
+        findings = replace(examine(evidence_for(action)), alike=alike)
+    except Damaged:
+        # Nothing is claimed about a run that cannot be read, and nothing is kept.
+        return replace(examine(Evidence(action.name, params, budget=Budget(0))), alike=alike)
+    if not in_snapshot():
+        with transaction.atomic():
+            # The lock keeps an erasure out, which would otherwise leave this row behind.
+            lock_run(action.run)
+            write_findings(action, findings)
+    return findings

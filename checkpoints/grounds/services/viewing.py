@@ -1,0 +1,15 @@
+"""Check the right to read an action's grounds, and log the read."""
+
+from audit.recording import record
+from audit.transactions import service
+from checkpoints.events import Event
+from checkpoints.models import Action
+from tenants.access import Caller, Right, require
+
+
+@service
+def view_grounds(action: Action, *, actor: Caller) -> None:
+    """For people only, since the grounds tell of other agents' runs and of how to avoid a warning."""
+    require(actor, Right.READ_LOG, action.run.tenant_id, stream=action.stream)
+    content = {"key": action.key, "name": action.name}
+    record(action.stream, Event.ACTION_READ, actor=actor, subject=action.id, content=content)
