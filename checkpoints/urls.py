@@ -7,6 +7,7 @@ urlpatterns = [
     path("", include("checkpoints.control.urls")),
     path("", include("checkpoints.gate.urls")),
     path("", include("checkpoints.conversations.urls")),
+    path("", include("checkpoints.grounds.urls")),
     path("", include("checkpoints.jobs.urls")),
     path("", include("checkpoints.policy.urls")),
     path("", include("checkpoints.search.urls")),

@@ -23,6 +23,8 @@ class Figure:
     unit: str = "ms"
     at_most: float | None = None
     at_least: float | None = None
+    # `ours` counts a part of `theirs`, so the ratio reads best as a percentage.
+    is_share: bool = False
 
     @property
     def ratio(self) -> float:
@@ -35,13 +37,14 @@ class Figure:
 
     @property
     def row(self) -> str:
+        written = "{:.0%}".format if self.is_share else _ratio
         bounds = (("≤", self.at_most), ("≥", self.at_least))
-        target = " ".join(f"{sign} {_ratio(bound)}" for sign, bound in bounds if bound)
+        target = " ".join(f"{sign} {written(bound)}" for sign, bound in bounds if bound)
         cells = (
             self.work,
             self._summary(self.ours),
             f"{self.peer}: {self._summary(self.theirs)}",
-            _ratio(self.ratio),
+            written(self.ratio),
             f"{target}, **missed**" if self.missed else target,
         )
         return f"| {' | '.join(cells)} |"

@@ -1,4 +1,4 @@
-"""How often warnings fall on wrong actions and on right ones, and what a long chat's review costs."""
+"""How often wrong actions and right ones carry a warning, and what a long chat's review costs."""
 
 import json
 import os

@@ -92,7 +92,8 @@ class Grounds(Endpoint):
         grounds = grounds_of(action, self.actor)
         if grounds.other_actions:
             log_listing(grounds.other_actions, "actions", actor=self.actor)
-        places = [each.place for each in (*grounds.values, *grounds.records) if each.place]
+        places = [each.place for each in grounds.values if each.place]
+        places += [each.place for each in grounds.records]
         saved = action.run.checkpoints.filter(seq__in={each.seq for each in places})
         ids = dict(saved.values_list("seq", "id"))
         turns = turns_data(action.run, [each.turn for each in grounds.exchange])

@@ -12,6 +12,7 @@ from audit.findings import Finding
 from audit.models import Entry, Log, Stream
 from audit.seals.checks import Advance, seal_findings
 from checkpoints.models import Run
+from records.checks.grounds import grounds_findings
 from records.checks.retention import erased_findings
 from records.checks.states import state_findings
 from records.checks.tables import Comparison
@@ -69,3 +70,4 @@ def stream_findings(log: Log, stream_ids: list[UUID]) -> Iterator[Finding]:
     for run in Run.objects.filter(stream__in=with_content).select_related("stream"):
         yield from state_findings(run)
     yield from transcript_findings(with_content)
+    yield from grounds_findings(with_content)

@@ -66,6 +66,7 @@ API = {
         "POST": Door(REVIEWERS, {"checkpoint_id": "{first_checkpoint_id}", **REASON})
     },
     "actions/{action_id}": READ,
+    "actions/{action_id}/grounds": {"GET": Door(READERS)},
     "actions/{action_id}/result": {"POST": Door(REVIEWERS | AGENT, {"ok": True, **REASON})},
     "actions/{action_id}/settlement": {"POST": Door(REVIEWERS, {"ok": True, **REASON})},
     "actions/{action_id}/dismissal": {"POST": Door(REVIEWERS, REASON)},

@@ -20,7 +20,9 @@ def test_a_grounded_return_and_a_grounded_transfer_have_no_warning():
     shop = user("Send back the lamp of order W1234567") + READS_PROFILE + READS_ORDER
     account = {"account": {"number": "40112233", "balance": 5200.1}}
     bank = user("Pay 1.840,50 € from 40112233 to GB29 NWBK 6016 1331 9268 19 tomorrow")
-    bank += calls("get_account", account, account="40112233") + says("On 3 June 2025?") + user("Yes")
+    bank += (
+        calls("get_account", account, account="40112233") + says("On 3 June 2025?") + user("Yes")
+    )
     payment = {"account": "40112233", "iban": "GB29NWBK60161331926819", "amount": 1840.5}
     items = {"item_ids": ["6086499569"], "payment_method_id": "gift_card_6276644"}
 
@@ -71,7 +73,10 @@ def test_an_amount_that_only_the_agent_said_warns_unless_it_adds_up():
         chat = READS_ORDER + says(f"The lamp is $49.90 and the kettle $120, so ${total} in all.")
         return examined(chat + user("Yes"), "refund_order", {"order_id": ID, "amount": total})
 
-    assert (shown(169.9).values()[1].arithmetic, [*shown(169.9).warnings()]) == ("120.0 + 49.90", [])
+    assert (shown(169.9).values()[1].arithmetic, [*shown(169.9).warnings()]) == (
+        "120 + 49.90",
+        [],
+    )
     assert [each.code for each in shown(179.9).warnings()] == ["only_agent_said"]
 
 
@@ -84,7 +89,9 @@ def test_an_amount_above_the_records_warns():
 
 
 def test_a_record_of_another_user_warns():
-    chat = user("I am omar_diaz_1200") + calls("get_user", {"tier": "new"}, user_id="omar_diaz_1200")
+    chat = user("I am omar_diaz_1200") + calls(
+        "get_user", {"tier": "new"}, user_id="omar_diaz_1200"
+    )
 
     assert codes(chat + READS_ORDER, order_id=ID) == ["other_owner"]
     assert codes(READS_PROFILE + READS_ORDER, order_id=ID) == []
@@ -101,7 +108,11 @@ def test_a_failure_warns_until_that_kind_of_call_succeeds():
     ("name", "params", "title"),
     [
         ("cancel_booking", {"user_id": "u_4410", "booking_id": "QWERTY"}, "Cancel booking: QWERTY"),
-        ("refund", {"order": "A-1001", "amount": 9.5, "currency": "EUR"}, "Refund: A-1001, 9.5 EUR"),
+        (
+            "refund",
+            {"order": "A-1001", "amount": 9.5, "currency": "EUR"},
+            "Refund: A-1001, 9.5 EUR",
+        ),
         ("charge", {"amount_cents": 184050}, "Charge: 1840.50"),
         ("pay", {"parts": [{"amount": 20}, {"amount": 30}]}, "Pay"),
         ("bash", {"command": "ls -F\n"}, "Bash: ls -F"),

@@ -5,8 +5,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from checkpoints.grounds.services import warnings_of
-from checkpoints.models import Action, Run, StoredFindings
-from checkpoints.tasks import examine_waiting_actions
+from checkpoints.grounds.services.findings import examine_waiting_actions
+from checkpoints.models import Action, Run
+from checkpoints.models.findings import StoredFindings
 from tests.airline import replay_airline
 from tests.erasure.steps import ask_for_run, carry_out
 from tests.grounds.chats import ORDER, READS_ORDER, calls, says, user
@@ -154,7 +155,10 @@ def test_an_edited_value_is_not_looked_for_and_leaves_the_title(agent, run, revi
     reviewer.edit(claim.review, order_id=ID, amount=49.9).expect(201)
     found = grounds(reviewer, claim)
 
-    assert [(each.source, each.edited) for each in found.values] == [("user", False), ("none", True)]
+    assert [(each.source, each.edited) for each in found.values] == [
+        ("user", False),
+        ("none", True),
+    ]
     assert (found.title, found.warnings) == (f"Refund order: {ID}, 49.9", [])
 
 
@@ -183,12 +187,12 @@ def test_findings_that_were_swapped_are_reported_and_never_shown(agent, run, rev
     assert codes(reviewer, wrong) == ["no_source"]
 
 
-def test_findings_go_with_their_run(agent, run, reviewer, admin):
+def test_findings_go_with_their_run(agent, run, reviewer, colleague):
     claim = ask(agent, run)
     read_before = list(Action.objects.select_related("run__stream"))
     grounds(reviewer, claim)
     agent.finish(run, "failed", error="Gave up")
-    carry_out(reviewer, ask_for_run(admin, run))
+    carry_out(colleague, ask_for_run(reviewer, run))
 
     assert warnings_of(read_before, reviewer.row) == {read_before[0].id: []}
     assert not StoredFindings.objects.exists()
@@ -205,7 +209,9 @@ def test_a_list_takes_as_many_queries_for_six_actions_as_for_two(agent, reviewer
             assert all(warnings_of(actions, reviewer.row).values())
         return len(made)
 
-    assert queries(["a", "b"]) == queries(["c", "d", "e", "f"])
+    # The first list also reads the reader's roles.
+    queries(["a"])
+    assert queries(["b"]) == queries(["c", "d", "e", "f"])
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ COMPARED_WITH_THEIR_PARENT = {
     "Tombstone",
 }
 CHECKED_BY_VERIFY_EVIDENCE = {"Pack"}
-DERIVED_AND_AUTHENTICATED = {"StoredTranscript", "TranscriptChunk"}
+DERIVED_AND_AUTHENTICATED = {"StoredTranscript", "TranscriptChunk", "StoredFindings"}
 SAY_NOTHING_OF_THE_PAST = {
     "TranscriptSweep",
     "SearchTerm",

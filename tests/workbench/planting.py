@@ -119,6 +119,8 @@ class Planter:
             f"/api/v1/checkpoints/{saved.checkpoint_id}",
             *(f"/api/v1/runs/{run.run_id}/{end}" for end in ("actions", "notes", "plan", "events")),
             f"/api/v1/runs/{run.run_id}/conversation",
+            *(f"/api/v1/actions/{each.action_id}/grounds" for each in (done, failed)),
+            f"/api/v1/actions/{waiting.action.action_id}/grounds",
         ]
 
 

@@ -128,7 +128,7 @@ class Document:
             if each.path and text.count(" ") < 5:
                 is_whole_number = spellings.amount is not None and spellings.amount % 1 == 0
                 if spellings.kind == Kind.WORD or (
-                    is_whole_number and spellings.amount not in amounts_in(text[:200])
+                    is_whole_number and spellings.amount not in [*amounts_in(text[:200])]
                 ):
                     continue
             if self.budget.holds(text, spellings):

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from checkpoints.content.conversations.finding import find_conversation
 from checkpoints.content.conversations.blocks import Piece
+from checkpoints.content.conversations.finding import find_conversation
 from checkpoints.content.conversations.messages import ToolResult
 from checkpoints.content.conversations.results import is_error
 from checkpoints.content.conversations.turns import Call, Turn

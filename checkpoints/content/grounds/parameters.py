@@ -86,13 +86,13 @@ def parameters_of(action_name: str, params: Value) -> list[Parameter]:
 
 def subject_of(action_name: str, parameters: list[Parameter]) -> Parameter | None:
     """The identifier of what the action is about: `order_id` in `cancel_order`, or the first."""
-    named = set(words_of(action_name))
+    named = {*words_of(action_name)[1:], "id", "number"}
     return min(
         (each for each in parameters if each.kind == Kind.IDENTIFIER),
         key=lambda each: (
             is_email(each.value),
             len(each.path),
-            not set(words_of(each.name)) - _IDENTIFIERS - {"number"} <= named,
+            not named.issuperset(words_of(each.name)),
         ),
         default=None,
     )

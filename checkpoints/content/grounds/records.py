@@ -17,7 +17,6 @@ from checkpoints.content.grounds.parameters import (
 )
 from checkpoints.content.grounds.shown import Change, Place, Record, Relation
 from checkpoints.content.grounds.spellings import Spellings
-from checkpoints.content.parsing.embedded_json import unfold
 from checkpoints.content.parsing.values import Value, canonical, same_meaning
 
 MOST_RECORDS = 5
@@ -99,9 +98,11 @@ def records_for(
     others = [each for each in about if each is not main and not each.result.is_action]
     add([main] if main else [], "subject")
     named = [each for each in parameters if each.kind == Kind.IDENTIFIER and each is not subject]
-    parts = []
+    parts: list[Reading] = []
     for parameter in named[:_MOST_CANDIDATES]:
-        best = [each for each in readings_of(Spellings.of(parameter), evidence)[:1] if each.closeness]
+        best = [
+            each for each in readings_of(Spellings.of(parameter), evidence)[:1] if each.closeness
+        ]
         add([each for each in best if each.closeness == 2], "named")
         parts += filter(_stands_alone, best)
     for identifier in _identifiers_in(main.value if main else None, nested=False):

@@ -37,7 +37,9 @@ _SENTENCES = {
 class Showing:
     """`params` are those that would be released, which a reviewer may have edited."""
 
-    def __init__(self, findings: Findings, name: str, params: Value, lens: Lens, *, is_edited: bool = False) -> None:
+    def __init__(
+        self, findings: Findings, name: str, params: Value, lens: Lens, *, is_edited: bool = False
+    ) -> None:
         self._is_edited = is_edited
         self._findings, self._name, self._params, self._lens = findings, name, params, lens
         self._masked = lens.masker.lazily(params) if lens.masker else params

@@ -23,7 +23,9 @@ Origin = tuple[Source, Place | None]
 
 
 class SourceSearch:
-    def __init__(self, parameters: list[Parameter], evidence: Evidence, records: list[Record]) -> None:
+    def __init__(
+        self, parameters: list[Parameter], evidence: Evidence, records: list[Record]
+    ) -> None:
         self._parameters, self._evidence, self._records = parameters, evidence, records
         identifiers = [each for each in parameters if each.kind == Kind.IDENTIFIER]
         self._named = [*map(Spellings.of, identifiers)]
@@ -124,7 +126,7 @@ def _within(document: Document, path: tuple[str | int, ...]) -> Place:
 
 
 def _counts(parameters: list[Parameter]) -> list[int]:
-    """What a price may be multiplied by: a small number among the parameters, or a list's length."""
+    """What a price may be multiplied by: a small number in the parameters, or a list's length."""
     lengths = {each.path[0]: each.path[1] for each in parameters if len(each.path) > 1}
     numbers = [str(each.value) for each in parameters if each.kind == Kind.ORDINARY]
     counts = {last + 1 for last in lengths.values() if isinstance(last, int)}

@@ -60,7 +60,8 @@ def _attempts(action: Action, seq: int, rewinds: Rewinds) -> list[Attempt]:
     """The latest actions that were released before the claim, with what was known of them then."""
     released = action.run.actions.filter(released_at__lte=action.claimed_at).exclude(id=action.id)
     until_claim = Rewinds([each for each in rewinds.all if each.at <= seq])
-    attempts, room = [], _MOST_RESULT_BYTES
+    attempts: list[Attempt] = []
+    room = _MOST_RESULT_BYTES
     for each in released.order_by("-released_at", "-position")[:_MOST_ATTEMPTS].iterator(20):
         at = each.released_at_seq or 0
         is_reported = bool(each.reported_at and each.reported_at <= action.claimed_at)

@@ -12,6 +12,7 @@ from django.db.models import Q, QuerySet
 from audit.keys.encryption import Damaged
 from checkpoints.content.parsing.values import load, same_meaning
 from checkpoints.models import Action, Run
+from checkpoints.models.action import ActionQuerySet
 from tenants.access import Caller
 
 WINDOW = timedelta(days=30)
@@ -64,7 +65,7 @@ def repeats_of(
     }
 
 
-def _rows() -> QuerySet[Action]:
+def _rows() -> ActionQuerySet:
     return Action.objects.select_related("run__stream").order_by("-claimed_at", "-position")
 
 

@@ -124,8 +124,12 @@ def _warnings(
 def _repeat(action: Action, repeats: Sequence[Action]) -> Iterator[ActionWarning]:
     for status, words in _REPEATS.items():
         for other in (each for each in repeats if each.status == status):
-            what = "The action that the agent asked for" if action.edited_params else "The same action"
-            where = "in this run" if other.run_id == action.run_id else "in another of this user's runs"
+            what = (
+                "The action that the agent asked for" if action.edited_params else "The same action"
+            )
+            where = (
+                "in this run" if other.run_id == action.run_id else "in another of this user's runs"
+            )
             yield ActionWarning("repeat", f"{what} {words} {where}.", action_id=str(other.id))
             return
 

@@ -9,7 +9,7 @@ from tenants.access import Caller, Right, require
 
 @service
 def view_grounds(action: Action, *, actor: Caller) -> None:
-    """For people only, since the grounds tell of other agents' runs and of how to avoid a warning."""
+    """For people only, since an agent could learn from them how to avoid a warning."""
     require(actor, Right.READ_LOG, action.run.tenant_id, stream=action.stream)
     content = {"key": action.key, "name": action.name}
     record(action.stream, Event.ACTION_READ, actor=actor, subject=action.id, content=content)
