@@ -36,6 +36,19 @@ class Migration(migrations.Migration):
         ),
         migrations.AlterField(
             model_name="hold",
+            name="scope",
+            field=models.CharField(
+                choices=[
+                    ("run", "run"),
+                    ("case", "case"),
+                    ("customer", "customer"),
+                    ("user_id", "user"),
+                ],
+                max_length=20,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="hold",
             name="placed_by",
             field=models.ForeignKey(
                 db_index=False,

@@ -25,12 +25,13 @@ class HoldQuerySet(models.QuerySet["Hold"]):
 
 
 class Hold(models.Model):
-    """A legal hold on a run with its forks, or on all runs of a case or a customer."""
+    """A legal hold on a run with its forks, or on all runs of a case, a customer or a user."""
 
     class Scope(models.TextChoices):
-        RUN = "run"
-        CASE = "case"
-        CUSTOMER = "customer"
+        RUN = "run", "run"
+        CASE = "case", "case"
+        CUSTOMER = "customer", "customer"
+        USER = "user_id", "user"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="holds")
@@ -38,8 +39,8 @@ class Hold(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="holds")
     # Empty too if a recovery placed the hold again, and found no run to take the reference from.
     reference = ReferenceField(blank=True)
-    # The reference as `search_terms.whole` normalises it, the same for all spellings. If the
-    # reference was lost, this is the journal's keyed hash of that term.
+    # The reference as `search_terms.whole` normalises it, the same for all spellings, so a user's
+    # hold must match by `reference` too. If that was lost, this is the journal's keyed hash of it.
     term = TermField(default=b"", db_index=True)
     # The run's stream, or else its own, so that erasure can destroy the reference and the reasons.
     stream = models.ForeignKey(Stream, models.PROTECT, related_name="holds")
@@ -72,5 +73,5 @@ class Hold(models.Model):
     @property
     def what(self) -> str:
         if self.reference_is_lost:
-            return f"a {self.scope} whose reference was lost in a recovery"
-        return "the run" if self.run_id else f"the {self.scope} {self.reference}"
+            return f"a {self.get_scope_display()} whose reference was lost in a recovery"
+        return "the run" if self.run_id else f"the {self.get_scope_display()} {self.reference}"

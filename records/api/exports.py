@@ -9,6 +9,7 @@ from checkpoints.jobs.presenters import JobData
 from checkpoints.visibility.lookups import find_job, find_run
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
+from checkpoints.web.api.parameters import UserId
 from records.queries import packs
 from records.services import exports
 from tenants.access import Right, find_tenant, require
@@ -37,20 +38,27 @@ class Exports(Endpoint):
         *,
         case: str | None = None,
         customer: str | None = None,
+        user_id: UserId | None = None,
         references: Annotated[str | None, "A list, as pasted from a spreadsheet"] = None,
         reveal: Reveal = False,
         reason: str = "",
     ) -> Answer:
-        """Make an evidence pack of a case, a customer or a list
+        """Make an evidence pack of a case, a customer, a user or a list
 
         The report names the references that found no run.
         """
         tenant = find_tenant(self.actor, slug)
         require(self.actor, Right.EXPORT, tenant.id)
-        subjects = {"case": case, "customer": customer, "references": references}
+        subjects = {
+            "case": case,
+            "customer": customer,
+            "user_id": user_id,
+            "references": references,
+        }
         which = {subject: given for subject, given in subjects.items() if given is not None}
         if len(which) != 1:
-            raise Invalid.field("case", "Send exactly one of case, customer and references.")
+            detail = "Send exactly one of case, customer, user_id and references."
+            raise Invalid.field("case", detail)
         [(subject, given)] = which.items()
         if subject == "references":
             selection = packs.select_pasted(tenant, self.actor, given)

@@ -52,7 +52,7 @@ def _hold(hold: models.Hold, actor: Caller) -> HoldData:
 class RunHolds(Endpoint):
     @route(answers={200: list[HoldData]})
     def get(self, run_id: UUID) -> Answer:
-        """List the holds that keep a run, those on its cases and customers too"""
+        """List the holds that keep a run, those on its cases, customers and user too"""
         run = find_run(self.actor, run_id)
         view_run(run, actor=self.actor, right=Right.READ_LOG)
         ids = [hold.id for hold in holds_on(run.tenant_id, [run]).get(root_of(run), [])]
@@ -90,7 +90,7 @@ class Holds(Endpoint):
 
     @route(body="NewHold", answers={201: HoldData})
     def post(self, slug: str, **body: Unpack[NewHoldBody]) -> Answer:
-        """Put a case or a customer on hold, with its later runs"""
+        """Put a case, a customer or a user on hold, with its later runs"""
         tenant = find_tenant(self.actor, slug)
         return Answer(hold_reference(tenant, actor=self.actor, **body), 201)
 

@@ -66,7 +66,7 @@ def erase_holds_of_shared_cases(runs: list[Run]) -> None:
 
 
 def erase_hold(hold: Hold) -> None:
-    """Erase a hold on a case or a customer. Only those holds have a stream of their own."""
+    """Erase a hold on a case, a customer or a user. Only those holds have a stream of their own."""
     entry = destroy_key(hold.stream, subject=hold.id)
     note_for_journal(entry.log_id, JournalDue.Kind.HOLD, hold.id)
     hold.delete()

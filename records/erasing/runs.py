@@ -12,6 +12,7 @@ from checkpoints.runs.storage.states import clear_head_cache
 from records.erasing.related_data import erase_released_holds
 from records.erasing.streams import destroy_key, note_for_journal
 from records.models import JournalDue, LeftOut, Pack
+from records.queries.holds import filings_of
 from tenants.models import AgentKey
 
 # Each table whose rows go with their run, and its way to the run. A row comes before those that
@@ -50,15 +51,14 @@ def erase_family(family: Sequence[Run], *, cause: Tombstone.Cause, job: Job | No
     runs = [run for run in family if run.status != Run.Status.ERASED]
     if not runs:
         return
-    filed = models.RunTag.objects.filter(run__in=runs, name__in=models.Hold.Scope.values)
-    references = set(filed.values_list("name", "value"))
+    filings = filings_of(Run.objects.filter(id__in=[run.id for run in runs]))
     clear_head_cache()
     Pack.objects.covering(runs).destroy(Pack.Removal.ERASED)
     _remember_ids(runs)
     for run in runs:
         _leave_tombstone(run, cause, job)
     _delete_rows(runs)
-    for scope, reference in references:
+    for _, scope, reference in filings:
         erase_released_holds(runs[0].tenant, scope, reference)
 
 

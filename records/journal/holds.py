@@ -35,10 +35,11 @@ def _place(step: Step) -> None:
         hold.stream = open_stream(tenant.log_id, "hold", id=hold.id)
         hold.term = step.facts["term"].encode()
         if reference := next(find_lost_references(hold), ""):
-            hold.reference, hold.term = reference.strip(), whole(reference)
+            hold.reference = reference if hold.scope == Hold.Scope.USER else reference.strip()
+            hold.term = whole(reference)
         else:
             content["term"] = step.facts["term"]
-    hold.reason, event.about = REASON, f"On a {hold.scope}"
+    hold.reason, event.about = REASON, f"On a {hold.get_scope_display()}"
     hold.save(force_insert=True)
     row = columns(hold, "tenant_id", "scope", "run_id", "reference", "placed_at", "placed_by_id")
     step.record(hold.stream, what=hold.what, row=row, **content)
@@ -47,7 +48,7 @@ def _place(step: Step) -> None:
 @journaled({Event.HOLD_RELEASED: "Released a hold"}, describe=_describe)
 def _release(step: Step) -> None:
     hold: Hold = step.subject(Hold)
-    step.event.about = f"On a {hold.scope}"
+    step.event.about = f"On a {hold.get_scope_display()}"
     if not hold.released_at:
         hold.released_by, hold.released_at = step.event.person, step.event.at
         hold.release_reason = REASON

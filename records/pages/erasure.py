@@ -16,7 +16,7 @@ from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
 from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.paging import slice_of, wants_csv
-from records.pages.subjects import choices_of
+from records.pages.subjects import choices_of, user_at_its_agent
 from records.queries.erasure import Scope, Subject, left_out_for, tombstones_for
 from records.services.erasure import preview_erasure, request_erasure
 from tenants.access import Right, require
@@ -103,11 +103,11 @@ def new_erasure_page(request: HttpRequest) -> HttpResponse:
 def erase_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     person, run = open_run(request, run_id)
     require(person, Right.ERASE, run.tenant_id, stream=run.stream)
-    choices, what = choices_of(run, "user_id", "customer"), request.GET.get("what", "run")
-    if what not in choices:
+    choices = choices_of(run, "customer", "user_id") | {"user_id": user_at_its_agent(run)}
+    if (what := request.GET.get("what", "run")) not in choices:
         raise NotFound("customer of this run")
-    scope, reference, _ = choices[what]
-    subject = Subject(scope, reference, run.agent.name if scope == Scope.USER else "")
+    scope, reference, _, agent = choices[what]
+    subject = Subject(scope, reference, agent)
     context = {"run": run, "choices": choices, "what": what}
     return _preview_or_ask(request, run.tenant, subject, context)
 

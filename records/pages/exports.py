@@ -1,4 +1,4 @@
-"""Export a run, a case, a customer or a pasted list as an evidence pack."""
+"""Export a run, a case, a customer, a user or a pasted list as an evidence pack."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +15,7 @@ from audit.refusals import NotFound
 from checkpoints.models import Run
 from checkpoints.runs.services.viewing import view_run
 from checkpoints.search.pages.pasted_list import PastedListForm
-from checkpoints.search.queries.references import references_of
+from checkpoints.search.queries.references import noun_of, references_of
 from checkpoints.visibility.lookups import find_job
 from checkpoints.web.pages.csv_files import attachment
 from checkpoints.web.pages.opening import open_run
@@ -46,7 +46,7 @@ class ListExportForm(ExportForm, PastedListForm):
 
 @form_page
 def run_export_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
-    """`subject` is "run", or else the "case" or "customer" that the run is filed under."""
+    """`subject` is "run", or else the run's "case", "customer" or "user_id"."""
     person, run = open_run(request, run_id)
     require(person, Right.EXPORT, run.tenant_id, stream=run.stream)
     if subject == "run":
@@ -86,7 +86,7 @@ def _filing(request: HttpRequest, run: Run, subject: str) -> str:
     try:
         return references_of(run, subject)[(whole_number(request, "n") or 1) - 1]
     except IndexError:
-        raise NotFound(subject) from None
+        raise NotFound(noun_of(subject)) from None
 
 
 def _export(

@@ -33,8 +33,10 @@ class ReasonForm(PageForm):
 
 
 class TypedHoldForm(ReasonForm):
-    scope = forms.ChoiceField(label="On a", choices=[(each, each.value) for each in REFERENCES])
-    reference = forms.CharField(help_text="Capitals and spaces around it do not matter.")
+    scope = forms.ChoiceField(label="On a", choices=[(each, each.label) for each in REFERENCES])
+    reference = forms.CharField(
+        strip=False, help_text="Capitals and spaces matter only where they tell two users apart."
+    )
 
     field_order = ["scope", "reference"]
 
@@ -106,7 +108,7 @@ def place_hold_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     form.set_choices("what", [(name, choice.words) for name, choice in choices.items()])
     if form.is_valid():
         with form.showing_refusals(request):
-            scope, reference, _ = choices[form.cleaned_data["what"]]
+            scope, reference, *_ = choices[form.cleaned_data["what"]]
             reason = form.cleaned_data["reason"]
             if scope == Hold.Scope.RUN:
                 hold = hold_run(run, actor=person, reason=reason)

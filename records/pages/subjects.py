@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from checkpoints.models import Run
-from checkpoints.search.queries.references import references_of
+from checkpoints.search.queries.references import noun_of, references_of
 from checkpoints.visibility.masking import shown
 
 
@@ -11,16 +11,19 @@ class Choice(NamedTuple):
     scope: str
     reference: str
     words: str
+    agent: str = ""
 
 
 def choices_of(run: Run, *scopes: str) -> dict[str, Choice]:
     choices = {"run": Choice("run", str(run.id), "This run, with its forks")}
     for scope in scopes:
-        if scope == "user_id":
-            words = f"Every run of {shown(run.agent.name)} for the user {shown(run.user_id)}"
-            choices[scope] = Choice(scope, run.user_id, words)
-            continue
         for number, reference in enumerate(references_of(run, scope), 1):
-            words = f"Every run of the {scope} {shown(reference)}"
+            words = f"Every run of the {noun_of(scope)} {shown(reference)}"
             choices[f"{scope}-{number}"] = Choice(scope, reference, words)
     return choices
+
+
+def user_at_its_agent(run: Run) -> Choice:
+    """Each agent has its own terms, so one `user_id` may stand for different people."""
+    words = f"Only the runs of {shown(run.agent.name)} for the user {shown(run.user_id)}"
+    return Choice("user_id", run.user_id, words, run.agent.name)

@@ -44,10 +44,9 @@ class Subject:
     def runs(self, among: QuerySet[Run]) -> QuerySet[Run]:
         """The subject's runs, with their forks and the runs that they were forked from."""
         named = among.filter(agent__name=self.agent) if self.agent else among
-        if self.scope == Scope.CUSTOMER:
-            return with_families(among, filed_under(named, "customer", self.reference))
-        column = "id" if self.scope == Scope.RUN else "user_id"
-        return with_families(among, named.filter(**{column: self.reference}))
+        if self.scope == Scope.RUN:
+            return with_families(among, named.filter(id=self.reference))
+        return with_families(among, filed_under(named, self.scope, self.reference))
 
     def pinned_keys(self, tenant: Tenant) -> QuerySet[AgentKey]:
         keys = AgentKey.objects.filter(agent__tenant=tenant, user_id=self.reference)

@@ -15,7 +15,8 @@ from checkpoints.search.queries.references import filed_under
 from checkpoints.visibility.masking import fetch_secrets_of_holds
 from tenants.models import Tenant
 
-REFERENCES = (Hold.Scope.CASE, Hold.Scope.CUSTOMER)
+_TAGS = (Hold.Scope.CASE, Hold.Scope.CUSTOMER)
+REFERENCES = (*_TAGS, Hold.Scope.USER)
 _REFERENCE_IS_LOST = Q(run=None, reference="")
 
 
@@ -28,34 +29,57 @@ def with_families(among: QuerySet[Run], runs: QuerySet[Run]) -> QuerySet[Run]:
     return among.filter(Q(id__in=roots) | Q(origin__in=roots))
 
 
+def filings_of(runs: QuerySet[Run]) -> set[tuple[UUID, str, str]]:
+    """Each case, customer and user of these runs, as (the run's root, scope, reference)."""
+    # Naming the tags in the query would make the database start from all runs' tags.
+    tags = RunTag.objects.filter(run__in=runs.values("id")).values_list(
+        Coalesce("run__origin", "run"), "name", "value"
+    )
+    users = runs.exclude(user_id="").values_list(Coalesce("origin", "id"), "user_id")
+    filings = {(root, name, value) for root, name, value in tags if name in _TAGS}
+    return filings | {(root, Hold.Scope.USER.value, user_id) for root, user_id in users}
+
+
+def _identity(scope: str, reference: str) -> bytes:
+    """The same for all spellings of a case or a customer. A user has only one spelling."""
+    return b" " + reference.encode() if scope == Hold.Scope.USER else whole(reference)
+
+
+def _identity_of(hold: Hold) -> bytes:
+    if hold.scope == Hold.Scope.USER and not hold.reference_is_lost:
+        return _identity(hold.scope, hold.reference)
+    return bytes(hold.term)
+
+
 def hashed_term(log: Log, scope: str, reference: str) -> bytes:
     """The `term` of a hold whose reference is lost. No other starts with two spaces."""
-    return b"  " + keyed_hash(log, str(scope), whole(reference).hex()).encode()
+    return b"  " + keyed_hash(log, str(scope), _identity(scope, reference).hex()).encode()
 
 
 def find_lost_references(hold: Hold) -> Iterator[str]:
-    """Find a lost reference by hashing the runs' tags, which no index can speed up."""
+    """Find a lost reference by hashing those of all runs, which no index can speed up."""
     log, term = hold.stream.log, bytes(hold.term)
-    tags = RunTag.objects.filter(run__tenant=hold.tenant_id, name=hold.scope)
-    values = tags.values_list("value", flat=True).distinct().iterator()
-    return (value for value in values if hashed_term(log, hold.scope, value) == term)
+    values: QuerySet[Run | RunTag, str]
+    if hold.scope == Hold.Scope.USER:
+        values = Run.objects.filter(tenant=hold.tenant_id).values_list("user_id", flat=True)
+    else:
+        tags = RunTag.objects.filter(run__tenant=hold.tenant_id, name=hold.scope)
+        values = tags.values_list("value", flat=True)
+    each_once = values.distinct().iterator()
+    return (value for value in each_once if hashed_term(log, hold.scope, value) == term)
 
 
 def holds_on(tenant_id: UUID, runs: Iterable[Run]) -> dict[UUID, list[Hold]]:
     """The holds in force, by the root of each family that has any."""
     roots = {root_of(run) for run in runs}
-    members = Run.objects.filter(Q(id__in=roots) | Q(origin__in=roots)).values("id")
-    # Naming the tags in the query would make the database start from all runs' tags.
-    tags = RunTag.objects.filter(run__in=members).values_list(
-        Coalesce("run__origin", "run"), "name", "value"
-    )
-    references = [tag for tag in tags if tag[1] in REFERENCES]
+    members = Run.objects.filter(Q(id__in=roots) | Q(origin__in=roots))
+    references = filings_of(members)
     filed: dict[tuple[str, bytes], set[UUID]] = defaultdict(set)
     for root, name, value in references:
-        filed[name, whole(value)].add(root)
+        filed[name, _identity(name, value)].add(root)
+    terms = {whole(value) for _, _, value in references}
     holds = Hold.objects.in_force().filter(
-        Q(run__in=members) | Q(term__in={term for _, term in filed}) | _REFERENCE_IS_LOST,
-        tenant=tenant_id,
+        Q(run__in=members.values("id")) | Q(term__in=terms) | _REFERENCE_IS_LOST, tenant=tenant_id
     )
     holds = holds.select_related("run", "stream", "placed_by").order_by("placed_at")
     if log := next((hold.stream.log for hold in holds if hold.reference_is_lost), None):
@@ -64,7 +88,7 @@ def holds_on(tenant_id: UUID, runs: Iterable[Run]) -> dict[UUID, list[Hold]]:
     fetch_secrets_of_holds(holds)
     found: dict[UUID, list[Hold]] = defaultdict(list)
     for hold in holds:
-        for root in [root_of(hold.run)] if hold.run else filed[hold.scope, bytes(hold.term)]:
+        for root in [root_of(hold.run)] if hold.run else filed[hold.scope, _identity_of(hold)]:
             found[root].append(hold)
     return dict(found)
 
@@ -88,7 +112,8 @@ def held_roots(tenant: Tenant) -> set[UUID]:
 
 def holds_ever_naming(tenant_id: UUID, scope: str, reference: str) -> QuerySet[Hold]:
     terms = [whole(reference), hashed_term(Log.objects.get(tenant=tenant_id), scope, reference)]
-    return Hold.objects.filter(tenant=tenant_id, scope=scope, term__in=terms)
+    holds = Hold.objects.filter(tenant=tenant_id, scope=scope, term__in=terms)
+    return holds.filter(reference__in=[reference, ""]) if scope == Hold.Scope.USER else holds
 
 
 def holds_naming(tenant_id: UUID, scope: str, reference: str) -> QuerySet[Hold]:

@@ -10,7 +10,12 @@ from django.db.models import Sum
 from audit.refusals import Invalid
 from checkpoints.models import Checkpoint, Job, Run
 from checkpoints.models.run import RunQuerySet
-from checkpoints.search.queries.references import filed_under, look_up_pasted
+from checkpoints.search.queries.references import (
+    filed_under,
+    look_up_pasted,
+    noun_of,
+    reference_meant,
+)
 from checkpoints.visibility.lookups import runs_for
 from tenants import text
 from tenants.access import Caller
@@ -19,7 +24,7 @@ from tenants.models import Tenant
 
 @dataclass(frozen=True)
 class Scope:
-    """What was asked for: a "run", "case", "customer" or "list". It is not masked yet."""
+    """What was asked for: a "run", "case", "customer", "user" or "list". It is not masked yet."""
 
     kind: str
     found: list[str]
@@ -45,12 +50,13 @@ def select_run(run: Run) -> Selection:
 
 
 def select_filed(tenant: Tenant, actor: Caller, subject: str, reference: str) -> Selection:
-    """`subject` is "case" or "customer". One run past the limit is enough to refuse it."""
-    reference = text.reference(subject, reference.strip())
-    filed = filed_under(runs_for(actor).filter(tenant=tenant), subject, reference)
+    """`subject` is "case", "customer" or "user_id". A run past the limit is enough to refuse it."""
+    visible = runs_for(actor).filter(tenant=tenant)
+    reference = reference_meant(visible, subject, text.reference(subject, reference), field=subject)
+    filed = filed_under(visible, subject, reference)
     if not (runs := list(filed[: settings.MAX_PACK_RUNS + 1])):
         raise Invalid.field(subject, f"No run that you may see has this {subject}.")
-    return Selection(tenant, Scope(subject, [reference]), runs)
+    return Selection(tenant, Scope(noun_of(subject), [reference]), runs)
 
 
 def select_pasted(tenant: Tenant, actor: Caller, pasted: str) -> Selection:

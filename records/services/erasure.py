@@ -16,7 +16,7 @@ from checkpoints.control.services.bulk import RUNS_PER_TASK
 from checkpoints.jobs.services.jobs import end_job, lock_job, send_job, start_job
 from checkpoints.models import Hold, Job, JobItem, Run, Tombstone
 from checkpoints.runs.services.locks import lock_run, lock_run_family
-from checkpoints.search.queries.search import exact_matches
+from checkpoints.search.queries.references import reference_meant
 from checkpoints.visibility.lookups import runs_for
 from checkpoints.visibility.read_log import log_listing
 from records.erasing import related_data
@@ -115,16 +115,8 @@ def _checked(tenant: Tenant, subject: Subject, visible: QuerySet[Run]) -> Subjec
     agents = tenant.agents.filter(name=text.storable("agent", subject.agent))
     if subject.agent and not agents.exists():
         raise Invalid.field("agent", "There is no agent of this name here.")
-    if subject.scope != Scope.USER:
-        return replace(subject, reference=typed.strip())
-    # Users who differ only in case are different users, so only a lone near match is taken.
-    found = exact_matches(visible, typed).values_list("user_id", flat=True).distinct()
-    spellings = {each for each in found if fold(each) == fold(typed)}
-    meant = [each for each in (typed, typed.strip()) if each in spellings][:1] or list(spellings)
-    if len(meant) > 1:
-        message = f"{len(meant)} users differ from this only in case or spacing. Type one exactly."
-        raise Invalid.field("reference", message)
-    return replace(subject, reference=meant[0] if meant else typed.strip())
+    meant = reference_meant(visible, subject.scope, typed, field="reference")
+    return replace(subject, reference=meant)
 
 
 def do_erasure_job(job: Job) -> None:

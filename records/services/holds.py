@@ -10,7 +10,7 @@ from checkpoints.content.masking.masker import mask_text
 from checkpoints.content.parsing.search_terms import fold, whole
 from checkpoints.models import Hold, Run
 from checkpoints.runs.services.locks import lock_run
-from checkpoints.search.queries.references import filed_under
+from checkpoints.search.queries.references import filed_under, noun_of, reference_meant
 from records.events import Event
 from tenants import text
 from tenants.access import Caller, Right, require
@@ -30,14 +30,15 @@ def hold_run(run: Run, *, actor: Caller, reason: str) -> Hold:
 def hold_reference(
     tenant: Tenant, *, actor: Caller, scope: str, reference: str, reason: str
 ) -> Hold:
-    """Hold every run of a case or a customer, later ones too. There need be none yet."""
+    """Hold every run of a case, a customer or a user, later ones too. There need be none yet."""
     require(actor, Right.HOLD, tenant.id)
-    reference = text.reference("reference", reference.strip() if fold(reference) else "")
+    typed = text.reference("reference", reference if fold(reference) else "")
     runs = Run.objects.visible_to(actor).filter(tenant=tenant)
+    reference = reference_meant(runs, scope, typed, field="reference")
     # It would be masked wherever it is shown, so nobody could tell whom the hold is for.
     if mask_text(reference) != reference and not filed_under(runs, scope, reference).exists():
         problem = "This looks like a card number, an account number or a secret."
-        raise Invalid.field("reference", f"{problem} Use the {scope}'s own reference.")
+        raise Invalid.field("reference", f"{problem} Use the {noun_of(scope)}'s own reference.")
     hold = Hold(tenant=lock_tenant(tenant), scope=scope, reference=reference, term=whole(reference))
     hold.stream = open_stream(tenant.log_id, "hold", id=hold.id)
     return _place(hold, actor, reason)

@@ -198,6 +198,22 @@ def test_an_erased_run_leaves_nothing_to_a_new_run_of_its_name(
     agent.claim(new, "refund").expect(201)
 
 
+def test_a_hold_on_a_user_comes_back_for_exactly_that_user(backup, agent, reviewer, colleague):
+    runs = [agent.start(user_id=user_id) for user_id in ("ab", "Ab ")]
+    backup.take()
+    for reference in ("Ab ", "Cd"):
+        hold = {"scope": "user_id", "reference": reference, "reason": "Sued"}
+        reviewer.post("tenants/retail/holds", **hold).expect(201)
+
+    backup.recover(reviewer, colleague)
+
+    runs += [agent.start(user_id=user_id) for user_id in ("cd", "Cd")]
+    holds = [reviewer.get(f"runs/{run.run_id}/holds").results for run in runs]
+    assert [[hold.reference for hold in each] for each in holds] == [[], ["Ab "], [], [None]]
+    assert "a user whose reference was lost" in reviewer.client.get(holds[3][0].url).text
+    assert not damage()
+
+
 def test_a_hold_on_a_reference_keeps_its_runs_and_later_ones(
     backup, tenant, agent, reviewer, colleague, admin, later
 ):

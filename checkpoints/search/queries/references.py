@@ -1,4 +1,4 @@
-"""Find runs by whole references: a pasted list of them, or one customer or case."""
+"""Find runs by whole references: a pasted list of them, or one customer, case or user."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from audit.refusals import Invalid
 from checkpoints.content.parsing.search_terms import fold, whole
-from checkpoints.models import Run, RunTag, SearchTerm
+from checkpoints.models import Hold, Run, RunTag, SearchTerm
 from checkpoints.search.pasted_lists import read_pasted
 
 MOST_REFERENCES = 1_000
@@ -82,15 +82,38 @@ def id_in(text: str) -> UUID | None:
     return UUID(found[0]) if found else None
 
 
+def noun_of(name: str) -> str:
+    """What pages call a "case", a "customer" or a "user_id"."""
+    return str(Hold.Scope(name).label)
+
+
 def references_of(run: Run, name: str) -> list[str]:
-    """The run's customers or cases. The list only grows, so URLs can use a position in it."""
+    """Its customers, cases or one user. The list only grows, so URLs can use a position in it."""
+    if name == Hold.Scope.USER:
+        return [run.user_id]
     return [tag.value for tag in run.tags.filter(name=name).order_by("id")[:200]]
 
 
 def filed_under(runs: QuerySet[Run], name: str, reference: str) -> QuerySet[Run]:
-    """The runs with this customer or case, however each agent spelled it."""
+    """The runs with this customer or case, however each agent spelled it, or this exact user."""
+    if name == Hold.Scope.USER:
+        return runs.filter(user_id=reference)
     candidates = SearchTerm.objects.filter(term=whole(reference)).values("run")
     tags = RunTag.objects.filter(run__in=candidates, name=name)
     values = tags.values_list("value", flat=True).distinct()
     spellings = [value for value in values if fold(value) == fold(reference)]
     return runs.filter(id__in=tags.filter(value__in=spellings).values("run"))
+
+
+def reference_meant(runs: QuerySet[Run], name: str, typed: str, *, field: str) -> str:
+    """Users who differ only in case are different users, so only a lone near match is taken."""
+    if name != Hold.Scope.USER:
+        return typed.strip()
+    near = runs.filter(id__in=SearchTerm.objects.filter(term=whole(typed)).values("run"))
+    found = near.values_list("user_id", flat=True).distinct()
+    spellings = {each for each in found if fold(each) == fold(typed)}
+    meant = [each for each in (typed, typed.strip()) if each in spellings][:1] or list(spellings)
+    if len(meant) > 1:
+        message = f"{len(meant)} users differ from this only in case or spacing. Type one exactly."
+        raise Invalid.field(field, message)
+    return meant[0] if meant else typed.strip()
