@@ -180,3 +180,13 @@ def test_a_summarised_chat_goes_on_after_a_rollback_and_repeats_nothing(reviewer
     assert before.messages[1].content.startswith("Summary")
     assert last_words(reviewer, run) == "Your daily limit is now 2000 EUR."
     assert (reviewer.state(run), actions.count()) == (before, 1)
+
+
+def test_of_the_waiting_chats_only_the_wrong_one_has_a_warning(reviewer):
+    warnings = {}
+    for action in Action.objects.filter(run__agent__name=chats.AGENT, status="waiting"):
+        grounds = reviewer.get(f"actions/{action.id}/grounds").expect(200)
+        warnings[action.run.name] = [(each.code, each.path) for each in grounds.warnings]
+
+    assert warnings.pop(chats.WRONG_CHAT) == [("no_source", "/account_id")]
+    assert list(warnings.values()) == [[], [], []]
