@@ -66,7 +66,7 @@ def _shares(agent: httpx.Client, reviewer: httpx.Client, records: list[Any]) -> 
                 [count],
                 group,
                 [len(actions)],
-                "actions",
+                unit="",
                 at_most=0.15 if matches and not position else None,
                 at_least=0.40 if not matches and not position else None,
                 is_share=True,

@@ -68,6 +68,18 @@ def test_a_record_that_was_only_listed_was_not_looked_up():
     assert codes(calls("track", "Left the depot", order_id=ID) + user(ID), order_id=ID) == []
 
 
+def test_what_a_task_was_given_needs_a_lookup_only_if_a_tool_takes_it():
+    lookup = {"name": "get_card", "arguments": {"card": "K-1000"}, "result": {"limit": 900}}
+    given = {"card": "K-4471", "customer": "C-2210"}
+    state = {"input": given, "steps": {}, "lookups": {"get_card": lookup}}
+
+    def warned(name, **params):
+        return [each.code for each in examined([], name, params, state=state).warnings()]
+
+    assert warned("block_card", card="K-4471") == ["not_looked_up"]
+    assert warned("notify_customer", customer="C-2210") == []
+
+
 def test_an_amount_that_only_the_agent_said_warns_unless_it_adds_up():
     def shown(total):
         chat = READS_ORDER + says(f"The lamp is $49.90 and the kettle $120, so ${total} in all.")

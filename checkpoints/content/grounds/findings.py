@@ -92,7 +92,7 @@ def examine(evidence: Evidence) -> Findings:
         for turn in evidence.turns
         if turn.n in sources and len(turn.text) <= _LONGEST_QUOTED
     }
-    exchange = _exchange(evidence.turns)
+    exchange = exchange_in(evidence.turns)
     return Findings(evidence.seq, values, records, concerns, exchange, quoted, bool(evidence.turns))
 
 
@@ -101,7 +101,7 @@ def is_spoken(turn: Turn) -> bool:
     return turn.role != "system" and not turn.inserted and bool(turn.text or turn.attachments)
 
 
-def _exchange(turns: Sequence[Turn]) -> list[int]:
+def exchange_in(turns: Sequence[Turn]) -> list[int]:
     """The agent's last words to the user, the user's reply, and what the agent said after it."""
     spoken = [*filter(is_spoken, turns)]
 
@@ -156,14 +156,21 @@ def _not_looked_up(
         is_new = verb in _MAKES_A_RECORD and set(words_of(each.name)) <= {*nouns, "id"}
         if each.kind != Kind.IDENTIFIER or is_email(each.value) or is_new:
             continue
-        if each is subject or (len(each.path) == 1 and each.name in asked_by):
-            identifier = Spellings.of(each)
-            if not readings_of(identifier, evidence) and not _was_given(identifier, evidence):
-                yield Concern("not_looked_up", each.index)
+        identifier = Spellings.of(each)
+        # A task's input often names things, such as its customer, that the agent has no tool for.
+        is_assigned = not evidence.turns and any(
+            given.whole_fields(identifier) for given in evidence.inputs
+        )
+        has_tool = len(each.path) == 1 and each.name in asked_by
+        is_expected = has_tool or (each is subject and not is_assigned)
+        if is_expected and not _was_read(identifier, evidence):
+            yield Concern("not_looked_up", each.index)
 
 
-def _was_given(identifier: Spellings, evidence: Evidence) -> bool:
-    """Whether a query returned the record without its id, or a tool described it in prose."""
+def _was_read(identifier: Spellings, evidence: Evidence) -> bool:
+    """It also counts if a query returned the record without its id, or a tool described it."""
+    if readings_of(identifier, evidence):
+        return True
     for result in evidence.results:
         is_prose = isinstance(result.value, str) and result.find(identifier) is not None
         is_rows = isinstance(result.value, list) and result.asked.find(identifier) is not None

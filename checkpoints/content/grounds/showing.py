@@ -32,6 +32,8 @@ _SENTENCES = {
     "after_failure": "The last attempt at this kind of action failed{quote}",
     "not_checked": "There was too much to search, so not every value was checked.",
 }
+# Without a conversation, Waypost cannot know what the user wrote.
+_NOT_IN_THE_STATE = "{value} is not in the run's input, in a step or in a tool's result."
 
 
 class Showing:
@@ -136,7 +138,8 @@ class Showing:
         fact = shorten(str(self._under((field,), fact)), 160)
         name = humanise(name_of(value.path) or "value") if value else ""
         named = f"{name} {shorten(str(value.value), 100)}" if value else ""
-        return _SENTENCES[concern.code].format(
+        saw_no_user = concern.code == "no_source" and not self._findings.is_chat
+        return (_NOT_IN_THE_STATE if saw_no_user else _SENTENCES[concern.code]).format(
             value=named,
             value_inside=_inside(named),
             field=_inside(humanise(self._lens.mask(field))),
