@@ -146,3 +146,22 @@ def test_no_message_that_was_saved_is_lost_or_doubled(seed):
         for turn in own
     ] == said
     assert all(turn.text.startswith("sum") for turn in folded.turns() if turn.inserted)
+
+
+def test_geminis_history_is_read_though_each_chunk_is_a_message():
+    def said(role, **part):
+        return {"role": role, "parts": [part]}
+
+    history = [
+        said("user", text="1"),
+        said("model", text="He"),
+        said("model", text="llo"),
+        said("user", text="2"),
+        said("model", functionCall={"name": "look", "args": {}}),
+        said("user", functionResponse={"name": "look", "response": {"at": "X"}}),
+        said("model", text="3"),
+    ]
+
+    folded = Folded(*(history[:end] for end in range(1, 8)), history[3:])
+
+    assert str(folded) == "u:1- a:Hello- u:2 a:({'at': 'X'}) a:3"

@@ -6,6 +6,7 @@ rewrite of the unit whose place it took, or new. `docs/conversations.md` has the
 """
 
 import re
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,6 +21,7 @@ from checkpoints.content.conversations.turn_store import TurnStore
 from checkpoints.content.conversations.turns import Call, SavedResult, Turn
 from checkpoints.content.conversations.units import (
     ASSISTANT,
+    KIND,
     RESULT,
     SYSTEM,
     USER,
@@ -56,14 +58,14 @@ class Merger:
         if queued and queued.keys:
             _Step(self, seq, QUEUE, queued).merge_queue()
         elif units or queued:
-            self._let_go(seq, QUEUE, [])
+            self.hold(seq, QUEUE, [])
 
     def start_afresh(self, seq: int) -> None:
         """The agent deleted its thread, so whatever follows is new."""
-        self._let_go(seq, MAIN, [])
-        self._let_go(seq, QUEUE, [])
+        self.hold(seq, MAIN, [])
+        self.hold(seq, QUEUE, [])
 
-    def _let_go(self, seq: int, track: str, slots: list[Slot], replaced_all: bool = False) -> None:
+    def hold(self, seq: int, track: str, slots: list[Slot], replaced_all: bool = False) -> None:
         """Make `slots` the track's list, and mark the turns that the agent thereby lost."""
         before = self.holdings.slots(track) if track in (MAIN, QUEUE) else []
         self.holdings.hold(seq, track, slots, replaced_all=replaced_all)
@@ -89,6 +91,7 @@ class _Step:
         self.last_kept = -1
         self.lost: list[Slot] = []
         self._open_calls: dict[int, dict[str, deque[int]]] = {}
+        self._results: dict[int, dict[int, Value]] = {}
 
     def merge(self) -> None:
         kept = len(self.old)
@@ -99,14 +102,13 @@ class _Step:
             new: Sequence[int] = range(kept, len(self.keys))
             replaced_all = False
             self._refresh(kept - 1)
-            self._place_returning(new, is_at_end=True)
         else:
             self._compare()
             new = [at for at, slot in enumerate(self.placed) if slot is None]
             replaced_all = self.last_kept < 0 and any(kind_of(s.key) for s in self.lost)
             self._refresh(self.last_kept)
         self._place_new(new)
-        self.merger._let_go(self.seq, self.track, [*filter(None, self.placed)], replaced_all)
+        self.merger.hold(self.seq, self.track, [*filter(None, self.placed)], replaced_all)
 
     def merge_queue(self) -> None:
         """A caller may send its whole history again, of which only the end is waiting."""
@@ -123,7 +125,7 @@ class _Step:
                 self.placed[at] = slot
         for at in waiting:
             self.placed[at] = self.placed[at] or self._add(at)
-        self.merger._let_go(self.seq, QUEUE, [*filter(None, self.placed)])
+        self.merger.hold(self.seq, QUEUE, [*filter(None, self.placed)])
 
     def _follow_stream(self) -> None:
         """If the newest turn has grown where it stood, give its slot the new key."""
@@ -141,7 +143,7 @@ class _Step:
                 return
             if kind_of(self.keys[at]) == ASSISTANT and (before == follows or not kind_of(before)):
                 unit = self.units[at]
-                if isinstance(unit, Turn) and _has_grown(history.turn, unit):
+                if isinstance(unit, Turn) and history.grows_into(unit):
                     self.turns.to_change(slot.n).grow(unit, self.seq)
                     self.old[last] = Slot(self.keys[at], slot.n)
                     return
@@ -157,8 +159,8 @@ class _Step:
 
     def _compare(self) -> None:
         """System messages come and go by rules of their own, so they are compared apart."""
-        old = [slot for slot in self.old if slot.key & 3]
-        places = [at for at, key in enumerate(self.keys) if key & 3]
+        old = [slot for slot in self.old if slot.key & KIND]
+        places = [at for at, key in enumerate(self.keys) if key & KIND]
         found = overlaps([*map(_keys, old)], [*map(self.keys.__getitem__, places)])
         last = self.holdings.last_change(self.track)
         if last and last.replaced_all and len(old) <= _FEW:
@@ -172,11 +174,13 @@ class _Step:
             for gone, come in gaps(found, len(old), len(places))
         ]
         self.lost = [slot for gone, _ in between for slot in gone]
-        for gone, come in between:
-            is_at_end = not come or come[0] > self.last_kept
-            if found and not self.is_handed_over:
-                self._place_rewrites(gone, come, is_at_end=is_at_end)
-            self._place_returning([at for at in come if not self.placed[at]], is_at_end=is_at_end)
+        for gone, come in between if found and not self.is_handed_over else ():
+            self._place_rewrites(gone, come, is_at_end=not come or come[0] > self.last_kept)
+        unplaced = [at for _, come in between for at in come if not self.placed[at]]
+        if self.last_kept >= 0:
+            self._place_returning([at for at in unplaced if at < self.last_kept], least=1)
+        elif self.lost:
+            self._place_returning(unplaced, least=_RETURNING)
         self._place_system_messages()
 
     def _place_rewrites(self, gone: list[Slot], come: list[int], *, is_at_end: bool) -> None:
@@ -209,20 +213,18 @@ class _Step:
             for call in unit.calls
         )
 
-    def _place_returning(self, come: Sequence[int], *, is_at_end: bool) -> None:
-        """Place the units that the track held before, and lost for a while or moved."""
-        if len(come) < (_RETURNING if is_at_end else 1) or (is_at_end and not self.lost):
-            return
-        if is_at_end and self.last_kept >= 0:
+    def _place_returning(self, come: list[int], *, least: int) -> None:
+        """Place what the track lost for a while or moved, if `least` of it come in a row."""
+        if len(come) < least:
             return
         taken = {slot[1:] for slot in self.placed if slot}
         gone = [
             slot
             for slot in dict.fromkeys(self.holdings.ever_held(self.track))
-            if slot.key & 3 and slot[1:] not in taken
+            if slot.key & KIND and slot[1:] not in taken
         ]
         found = overlaps([*map(_keys, gone)], [self.keys[at] for at in come])
-        if is_at_end and not (found and found[0].new == 0 and found[0].size >= _RETURNING):
+        if all(each.size < least for each in found):
             return
         for i, j, size in found:
             for slot, at in zip(gone[i : i + size], come[j : j + size], strict=True):
@@ -234,16 +236,21 @@ class _Step:
             self.turns.to_change(slot.n).held.append((self.seq, True))
 
     def _place_system_messages(self) -> None:
-        gone = [slot for slot in self.old if not slot.key & 3]
+        gone = [slot for slot in self.old if not slot.key & KIND]
         same = _by_key(gone)
         changed = []
-        for at in [at for at, key in enumerate(self.keys) if not key & 3]:
+        for at in [at for at, key in enumerate(self.keys) if not key & KIND]:
             if same[self.keys[at]]:
                 self.placed[at] = same[self.keys[at]].popleft()
             else:
                 changed.append(at)
         left = {*chain.from_iterable(same.values())}
-        replaced = deque(slot for slot in gone if slot in left and not self.is_handed_over)
+        # A summary that gives way to the next one is trimmed with the rest, and not rewritten.
+        replaced = deque(
+            slot
+            for slot in ([] if self.is_handed_over else gone)
+            if slot in left and not (self.lost and self.turns[slot.n].turn.inserted)
+        )
         offered = {*map(_keys, self._offered)} if changed else set()
         for at in changed:
             unit = self.units[at]
@@ -260,7 +267,7 @@ class _Step:
     def _lost_system_messages(self) -> dict[int, Slot]:
         held = {slot.n for slot in self.old}
         earlier = self.holdings.ever_held(self.track)
-        return {slot.key: slot for slot in earlier if not slot.key & 3 and slot.n not in held}
+        return {slot.key: slot for slot in earlier if not slot.key & KIND and slot.n not in held}
 
     @cached_property
     def _offered(self) -> list[Slot]:
@@ -301,9 +308,9 @@ class _Step:
 
     def _is_agents_own(self, at: int, turn: Turn) -> bool:
         """Whether a "user" message is a subgraph's task, or a summary of all that was lost."""
-        if self.is_handed_over or "summarization" in _marks(turn.other):
+        if self.is_handed_over:
             return True
-        is_first = bool(self.lost) and not any(key & 3 for key in islice(self.keys, at))
+        is_first = bool(self.lost) and not any(key & KIND for key in islice(self.keys, at))
         return is_first and bool(_ANNOUNCES_A_SUMMARY.match(turn.text))
 
     def _call_for(self, at: int, result: Call) -> tuple[int, int]:
@@ -316,14 +323,18 @@ class _Step:
 
     def _turns_before(self, at: int) -> Iterator[int]:
         """Those in the list, and then those that the agent has trimmed from it."""
-        for earlier in reversed(range(at)):
-            if (slot := self.placed[earlier]) and kind_of(slot.key) == ASSISTANT:
+        for place in reversed(range(bisect_left(self._replies, at))):
+            if slot := self.placed[self._replies[place]]:
                 yield slot.n
         for history in islice(self.turns.newest_first(), _CALL_REACH):
             if self.line(history.turn.seq) and any(
                 c.arguments is not None for c in history.turn.calls
             ):
                 yield history.turn.n
+
+    @cached_property
+    def _replies(self) -> list[int]:
+        return [at for at, key in enumerate(self.keys) if key & KIND == ASSISTANT]
 
     def _calls_of(self, n: int) -> dict[str, deque[int]]:
         """By id and by name, the places of a turn's calls, with the unanswered ones first."""
@@ -336,16 +347,22 @@ class _Step:
         return self._open_calls[n]
 
     def _answer(self, at: int, result: Call, n: int, number: int) -> Slot:
-        given = [
-            a.saved for a in self.turns[n].answers if a.call == number and self.line(a.saved.seq)
-        ]
-        if not (given and same_meaning(given[-1].result, result.result)):
-            # No tool answers before words that the user had written already.
-            is_late = any(kind_of(key) == USER for key in self.keys[at : self.last_kept + 1])
+        if n not in self._results:
+            on_line = (each for each in self.turns[n].answers if self.line(each.saved.seq))
+            self._results[n] = {each.call: each.saved.result for each in on_line}
+        given = self._results[n]
+        if number not in given or not same_meaning(given[number], result.result):
             saved = SavedResult(self.seq, result.result, result.error, result.other)
-            answer = Answer(number, saved, bool(given) or is_late)
+            # No tool answers before words that the user had written already.
+            answer = Answer(number, saved, number in given or at < self._last_kept_user)
+            given[number] = result.result
             self.turns.to_change(n, result.result).answers.append(answer)
         return Slot(self.keys[at], n, number)
+
+    @cached_property
+    def _last_kept_user(self) -> int:
+        kept = (at for at in range(self.last_kept, -1, -1) if self.placed[at])
+        return next((at for at in kept if kind_of(self.keys[at]) == USER), -1)
 
 
 def _by_key(slots: list[Slot]) -> dict[int, deque[Slot]]:
@@ -353,33 +370,3 @@ def _by_key(slots: list[Slot]) -> dict[int, deque[Slot]]:
     for slot in slots:
         found[slot.key].append(slot)
     return found
-
-
-def _marks(other: dict[str, Value]) -> list[Value]:
-    """LangChain says who wrote a message in `lc_source`."""
-    return [each.get("lc_source") for each in (other, *other.values()) if isinstance(each, dict)]
-
-
-def _has_grown(old: Turn, new: Turn) -> bool:
-    return (
-        new.text.startswith(old.text)
-        and (new.reasoning.startswith(old.reasoning) or bool(old.text or old.calls))
-        and len(new.calls) >= len(old.calls)
-        and all(
-            after.name.startswith(before.name)
-            and before.id in ("", after.id)
-            and _is_start_of(before.arguments, after.arguments)
-            for before, after in zip(old.calls, new.calls, strict=False)
-        )
-    )
-
-
-def _is_start_of(old: Value, new: Value) -> bool:
-    """Streamed arguments are JSON that is cut short, or as much of it as could be parsed."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return all(name in new and _is_start_of(item, new[name]) for name, item in old.items())
-    if isinstance(old, list) and isinstance(new, list):
-        return len(old) <= len(new) and all(map(_is_start_of, old, new))
-    if isinstance(old, str):
-        return new.startswith(old) if isinstance(new, str) else old[:1] in ("", "{")
-    return old is None or old == new

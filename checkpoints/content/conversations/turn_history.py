@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from checkpoints.content.conversations.turns import Call, SavedResult, Turn
+from checkpoints.content.parsing.values import Value, same_meaning
 
 # Whether a checkpoint, given by its `seq`, is on the line of history that is being read.
 Line: TypeAlias = Callable[[int], bool]
@@ -69,8 +70,25 @@ class TurnHistory:
 
     def rewrite(self, turn: Turn, seq: int) -> None:
         self.rewrites.append(replace(turn, n=self.turn.n, seq=seq))
-        if self.turn.role == "system":
+        if self.turn.role == "system" and not self.turn.inserted:
             del self.rewrites[:-MOST_SYSTEM_REWRITES]
+
+    def grows_into(self, new: Turn) -> bool:
+        """Whether `new` is this turn, streamed further. An answered call is complete."""
+        old, answered = self.turn, {each.call for each in self.answers}
+        return (
+            new.text.startswith(old.text)
+            and (new.reasoning.startswith(old.reasoning) or bool(old.text or old.calls))
+            and len(new.calls) >= len(old.calls)
+            and all(
+                after.name.startswith(before.name)
+                and before.id in ("", after.id)
+                and (same_meaning if at in answered else _is_start_of)(
+                    before.arguments, after.arguments
+                )
+                for at, (before, after) in enumerate(zip(old.calls, new.calls, strict=False))
+            )
+        )
 
     def grow(self, turn: Turn, seq: int) -> None:
         """Take what a streamed message has gained, or the ids and fields that any has."""
@@ -104,6 +122,17 @@ class TurnHistory:
             [Growth(*(int(number.text) for number in each)) for each in growth],
             [(int(seq.text), is_held) for seq, is_held in held],
         )
+
+
+def _is_start_of(old: Value, new: Value) -> bool:
+    """Streamed arguments are JSON that is cut short, or as much of it as could be parsed."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return all(name in new and _is_start_of(item, new[name]) for name, item in old.items())
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) <= len(new) and all(map(_is_start_of, old, new))
+    if isinstance(old, str):
+        return new.startswith(old) if isinstance(new, str) else old[:1] in ("", "{")
+    return old is None or old == new
 
 
 def _packed(turn: Turn) -> list[Any]:

@@ -17,14 +17,15 @@ from checkpoints.content.parsing.values import Value, canonical
 # A turn without its results, or an answered call that stands for its result.
 Unit: TypeAlias = Turn | Call
 
-# A key's two lowest bits say what kind of unit it is.
+# A key's two lowest bits say what kind of unit it is. They are 0 for a system message.
+KIND = 0b11
 SYSTEM, USER, ASSISTANT, RESULT = range(4)
 _KINDS = {"system": SYSTEM, "user": USER, "assistant": ASSISTANT}
 _UNREAD: Sequence[int] = [-1]
 
 
 def kind_of(key: int) -> int:
-    return key & 3
+    return key & KIND
 
 
 def units_of(messages: list[Value], before: Sequence[Value] = ()) -> list[Unit]:
@@ -53,7 +54,7 @@ def key_of(unit: Unit) -> int:
         if not any(said):
             said = [unit.reasoning or unit.other]
     digest = hashlib.blake2b(canonical(said).encode(), digest_size=8).digest()
-    return int.from_bytes(digest) & ~3 | kind
+    return int.from_bytes(digest) & ~KIND | kind
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from checkpoints.content.parsing.values import Value, dump, load
 
 # Every format's messages hold one of these words, or stand under it.
 _SIGNS = (b"role", b"content", b"parts", b"messages", b"user", b"human")
-_SAMPLE = 8
+_SAMPLE = 5
 _DEEPEST = 6
 _MOST_ITEMS = 1_000_000
 _INPUT = "__start__"
@@ -116,12 +116,13 @@ class _Sketch:
 
     def of_list(self, items: Sequence[Any]) -> list[Value]:
         sample = [self._parse(bytes(item)) for item in items[:_SAMPLE]]
-        # The length decides between two conversations.
-        sample += sample[-1:] * (len(items) - len(sample))
         self._lists[id(sample)] = sample, items
         return sample
 
     def find(self, sketch: Value) -> Found:
+        # The length decides between two conversations.
+        for sample, items in self._lists.values() if len(self._lists) > 1 else ():
+            sample += sample[-1:] * (len(items) - len(sample))
         if not (found := find_conversation(sketch)):
             return Found()
         queued = Messages([*map(dump, found.queued)], load)

@@ -92,7 +92,7 @@ def _fold(stored: Stored, head_seq: int, deadline: float) -> None:
     for _ in folding.steps():
         if time.monotonic() > deadline:
             break
-        if stored.turns.unsaved_bytes > _MOST_UNSAVED_BYTES:
+        if stored.turns.unsaved_bytes > _MOST_UNSAVED_BYTES and not in_snapshot():
             _save(stored, folding)
     _save(stored, folding)
 
