@@ -2,6 +2,7 @@
 
 from celery import shared_task
 
+from checkpoints.conversations.services import sweeping
 from checkpoints.gate.services import deadlines
 from checkpoints.jobs.services import jobs
 from checkpoints.models import JOB_KINDS
@@ -21,3 +22,4 @@ send_stale_jobs = shared_task(name="checkpoints.tasks.send_stale_jobs")(jobs.sen
 forget_old_answers = shared_task(name="checkpoints.tasks.forget_old_answers")(
     idempotency.forget_old_answers
 )
+catch_up_transcripts = shared_task(name="checkpoints.tasks.catch_up_transcripts")(sweeping.sweep)

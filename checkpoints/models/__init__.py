@@ -13,4 +13,5 @@ from checkpoints.models.run import Run, RunGrant, RunTag
 from checkpoints.models.sample import QualityMark, Sample, SampledRun
 from checkpoints.models.term import SearchTerm
 from checkpoints.models.tombstone import ErasedId, Tombstone
+from checkpoints.models.transcript import StoredTranscript, TranscriptChunk, TranscriptSweep
 from checkpoints.models.writes import TaskWrites

@@ -9,7 +9,7 @@ from uuid import UUID
 from audit.findings import Finding
 from audit.keys.encryption import Damaged
 from checkpoints.conversations.storage.transcripts import Stored
-from checkpoints.models.transcript import StoredTranscript
+from checkpoints.models import StoredTranscript
 
 
 def transcript_findings(stream_ids: list[UUID]) -> Iterator[Finding]:

@@ -8,8 +8,7 @@ from langchain_core.tools import tool
 from langgraph.graph import MessagesState
 
 from checkpoints.conversations.services.transcripts import transcript_of
-from checkpoints.models import Run
-from checkpoints.models.transcript import StoredTranscript
+from checkpoints.models import Run, StoredTranscript
 from tests.conversations.folding import in_short
 from tests.frameworks.graphs.building import CASE, chain
 from tests.frameworks.graphs.chatting import DeltaMessages, Model, by_hand, calls

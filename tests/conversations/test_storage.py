@@ -11,8 +11,7 @@ from checkpoints.conversations.queries.folding import Folding
 from checkpoints.conversations.services import catching_up
 from checkpoints.conversations.services.transcripts import facts_of, transcript_of
 from checkpoints.conversations.storage import transcripts
-from checkpoints.models import Checkpoint, Run
-from checkpoints.models.transcript import StoredTranscript, TranscriptChunk
+from checkpoints.models import Checkpoint, Run, StoredTranscript, TranscriptChunk
 from tests.conversations.folding import in_short, message
 from tests.conversations.steps import long_chat, row, save, told
 from tests.erasure.steps import MARKER, ask_for_run, carry_out, places_of

@@ -5,9 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from checkpoints.conversations.services import sweeping
-from checkpoints.conversations.services.sweeping import sweep
-from checkpoints.models import Checkpoint
-from checkpoints.models.transcript import StoredTranscript, TranscriptSweep
+from checkpoints.models import Checkpoint, StoredTranscript, TranscriptSweep
+from checkpoints.tasks import catch_up_transcripts as sweep
 from tests.conversations.steps import long_chat, save
 
 

@@ -9,6 +9,7 @@ from itertools import accumulate, chain, compress, count, repeat
 from operator import is_
 from typing import Any, TypeAlias
 
+from checkpoints.content.conversations.messages import Message
 from checkpoints.content.conversations.overlaps import common_start
 from checkpoints.content.conversations.reading import read_message
 from checkpoints.content.conversations.turns import Call, Turn, read_turns
@@ -83,7 +84,7 @@ class Units:
     def __init__(self, messages: Messages, known: Known | None = None) -> None:
         known = known or Known()
         self._messages = messages
-        self._values: dict[int, Value] = {}
+        self._values: dict[int, tuple[Value, list[Message]]] = {}
         self._read: dict[int, list[Unit]] = {}
         same = common_start(known.items, messages.items)
         while same and not known.keys[same - 1]:
@@ -123,15 +124,19 @@ class Units:
             last += 1
         group = [*map(self._value, range(first, last + 1))]
         # Some messages are a result only if the one before made a call.
-        may_answer = first and any(each.may_answer for each in read_message(group[0]))
+        may_answer = first and any(each.may_answer for each in self._parsed(first)[1])
         units = self._read[last] = units_of(group, [self._value(first - 1)] if may_answer else [])
         self._keys[first : last + 1] = [*[()] * (last - first), [*map(key_of, units)]]
         self._values.clear()
 
     def _is_chunk(self, at: int) -> bool:
-        return any(each.stream is not None for each in read_message(self._value(at)))
+        return any(each.stream is not None for each in self._parsed(at)[1])
 
     def _value(self, at: int) -> Value:
+        return self._parsed(at)[0]
+
+    def _parsed(self, at: int) -> tuple[Value, list[Message]]:
         if at not in self._values:
-            self._values[at] = self._messages.parse(bytes(self._messages.items[at]))
+            value = self._messages.parse(bytes(self._messages.items[at]))
+            self._values[at] = value, read_message(value)
         return self._values[at]

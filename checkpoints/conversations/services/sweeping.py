@@ -18,8 +18,7 @@ from audit.database import process_lock
 from audit.refusals import Erased
 from checkpoints.conversations.services.catching_up import catch_up
 from checkpoints.conversations.storage.transcripts import VERSION
-from checkpoints.models import Checkpoint, Run
-from checkpoints.models.transcript import TranscriptSweep
+from checkpoints.models import Checkpoint, Run, TranscriptSweep
 
 logger = logging.getLogger(__name__)
 

@@ -11,8 +11,7 @@ import msgspec
 from audit.keys.encryption import Damaged, decrypt, encrypt
 from checkpoints.content.conversations.holdings import Change
 from checkpoints.content.conversations.turn_store import TurnStore, chunk_bytes
-from checkpoints.models import Run
-from checkpoints.models.transcript import StoredTranscript, TranscriptChunk
+from checkpoints.models import Run, StoredTranscript, TranscriptChunk
 from checkpoints.runs.storage import deltas
 
 # Raise this when the same checkpoints would give other turns. Every transcript is then made anew.
