@@ -1,6 +1,5 @@
 """The access report: all that is held on one customer, ready to print."""
 
-import sys
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
@@ -9,9 +8,9 @@ from django.views.decorators.http import require_safe
 
 from audit.refusals import NotFound
 from checkpoints.runs.services.viewing import view_run
-from checkpoints.timeline.folding import RowRange
+from checkpoints.timeline.folding import EVERY_ROW
 from checkpoints.timeline.queries.summary import summary_of
-from checkpoints.timeline.queries.timeline import STATE_BYTES, timeline_of
+from checkpoints.timeline.queries.timeline import timeline_of
 from checkpoints.visibility.lookups import find_run, runs_for
 from checkpoints.visibility.masking import wording_of
 from checkpoints.web.pages.paging import slice_of
@@ -25,7 +24,6 @@ from records.services.access_report import view_access_report
 from tenants.pages.current import signed_in, switch_to
 
 RUNS_IN_A_PART = 50
-_ROWS_IN_A_PART = 2_000
 
 
 @require_safe
@@ -59,11 +57,5 @@ def access_report_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         "whole": True,
     }
     if runs:
-        context["timeline"] = timeline_of(
-            runs,
-            row_range=RowRange(1, sys.maxsize),
-            most=_ROWS_IN_A_PART,
-            in_full=True,
-            state_bytes=25 * STATE_BYTES,
-        )
+        context["timeline"] = timeline_of(runs, row_range=EVERY_ROW, in_full=True)
     return render(request, "erasure/access_report.html", context)

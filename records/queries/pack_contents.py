@@ -1,6 +1,5 @@
 """What a pack says of one run: its part of the report, and its exact content."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -17,18 +16,18 @@ from checkpoints.content.display.sentences import Line
 from checkpoints.events import Event
 from checkpoints.models import Decision, Run
 from checkpoints.runs.storage.states import read_states
-from checkpoints.timeline.folding import RowRange
+from checkpoints.timeline.folding import EVERY_ROW
 from checkpoints.timeline.queries.rows import Row
 from checkpoints.timeline.queries.run_details import details_of, plan_of
 from checkpoints.timeline.queries.summary import Summary, summary_of
-from checkpoints.timeline.queries.timeline import STATE_BYTES, timeline_of
+from checkpoints.timeline.queries.timeline import timeline_of
 from checkpoints.visibility.masking import wording_of
 from records.models import Pack
 from records.queries.packs import Scope
 from records.reading import pack_format as files
 from records.reading.sentences import sentence
 
-_STYLES = ("tokens", "base", "layout", "cards", "marks", "timeline", "run", "evidence")
+_STYLES = ("tokens", "base", "layout", "cards", "marks", "timeline", "chat", "run", "evidence")
 _STATES_AT_ONCE = 64
 
 
@@ -37,10 +36,9 @@ def run_section(run: Run, *, revealed: bool) -> str:
     wording = wording_of([run], reveal=revealed, in_full=True)
     timeline = timeline_of(
         [run],
-        row_range=RowRange(1, sys.maxsize),
+        row_range=EVERY_ROW,
         in_full=True,
         revealed=[run.id] if revealed else [],
-        state_bytes=50 * STATE_BYTES,
     )
     for row in timeline.rows:
         if isinstance(row, Row):
@@ -61,7 +59,11 @@ def _without_links(summary: Summary) -> Summary:
     def plain(lines: list[Line]) -> list[Line]:
         return [tuple(piece for piece in line if not piece.url) for line in lines]
 
-    return replace(summary, sequel=plain(summary.sequel), course=plain(summary.course))
+    return replace(
+        summary,
+        sequel=plain(summary.sequel),
+        cells={heading: plain(lines) for heading, lines in summary.cells.items()},
+    )
 
 
 def report(pack: Pack, sections: list[tuple[Run, str]]) -> bytes:

@@ -33,6 +33,7 @@ _INITIALS = {
 }
 _SELF_EVIDENT = ("id", "name", "title", "label")
 _LONGEST_NAME = 60
+_INSIDE_A_NUMBER = re.compile(r"(?<=[0-9])[.,]?[0-9]|(?<=[0-9][.,])[0-9]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +45,14 @@ class Part:
 
 
 def cut(text: str, limit: int) -> str:
-    """The visible start of `text`, with "…" if there is more."""
-    shown = visible(text[: limit + 1])
-    return shown if len(shown) <= limit else shown[:limit].rstrip() + "…"
+    """The visible start of `text`, with "…" if there is more. A number is never cut in two."""
+    shown = visible(text[: limit + 2])
+    if len(shown) <= limit:
+        return shown
+    kept = shown[:limit]
+    if _INSIDE_A_NUMBER.match(shown, limit):
+        kept = kept.rstrip("0123456789.,").removesuffix("-")
+    return kept.rstrip() + "…"
 
 
 def html_size(*texts: str) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
 
+from checkpoints.content.display.in_full import in_full
 from checkpoints.content.display.phrases import cut, gist
 from checkpoints.content.display.visible_text import visible
 from checkpoints.content.masking.masker import Masker, mask_text
@@ -78,7 +79,7 @@ class Wording:
 
     def gist(self, document: Value, limit: int) -> str:
         shown = self.masker.mask(document) if self.masker else document
-        return gist(shown, 10 * limit if self.in_full else limit)
+        return in_full(shown) if self.in_full else gist(shown, limit)
 
     def listing(self, texts: Sequence[str]) -> str:
         shown = texts if self.in_full else texts[:_MOST_LISTED]

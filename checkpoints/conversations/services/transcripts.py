@@ -6,11 +6,12 @@ transcript.as_of(seq, newest_first=True)     # what the agent had seen by a chec
 facts_of(runs)[run.id].newest_user_seq       # for lists
 """
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from uuid import UUID
 
 from audit.keys.encryption import Damaged
@@ -48,6 +49,11 @@ class Transcript:
         # The checkpoints that are damaged, so that what only they held is missing.
         self.unreadable = stored.index.unreadable
 
+    @cached_property
+    def seqs(self) -> list[int]:
+        """For each turn in order, the checkpoint that first held it. No turn is read for this."""
+        return [seq for chunk in self._stored.index.chunks for seq in chunk.seqs][: self.count]
+
     def turns(self, first: int = 1, last: int | None = None) -> list[Turn]:
         """The turns from `first` to `last`, both included."""
         last = self.count if last is None else min(last, self.count)
@@ -76,14 +82,7 @@ class Transcript:
 
     def count_at(self, seq: int) -> int:
         """How many turns there were at checkpoint `seq`, undone ones too."""
-        if seq >= self.seq:
-            return self.count
-        chunks = [each for each in self._stored.index.chunks if each.first_seq <= seq]
-        if not chunks:
-            return 0
-        following = self._stored.turns.starts[len(chunks) : len(chunks) + 1] or [self.count + 1]
-        histories = self._histories(range(chunks[-1].first, min(following[0], self.count + 1)))
-        return chunks[-1].first - 1 + sum(each.turn.seq <= seq for each in histories)
+        return bisect_right(self.seqs, seq)
 
     def _standing(self, histories: Iterable[TurnHistory], seq: int) -> Iterator[Turn]:
         line = partial(self.rewinds.leads_to, head=min(seq, self.seq))

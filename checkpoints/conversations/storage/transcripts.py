@@ -19,9 +19,9 @@ VERSION = 1
 
 
 class Chunk(msgspec.Struct, array_like=True):
-    # The `n` and the `seq` of its first turn.
+    # The `n` of its first turn, and the `seq` of each.
     first: int
-    first_seq: int
+    seqs: list[int]
     digest: bytes
     # A name may hold half an emoji, which msgpack's strings cannot.
     tools: dict[bytes, int]
@@ -121,8 +121,8 @@ class Stored:
             blob = _seal(self.run, f"chunk {number}", chunk_bytes(histories))
             names = (call.name for each in histories for call in each.turn.calls if call.name)
             tools = Counter(name.encode(errors="surrogatepass") for name in names)
-            first = histories[0].turn
-            chunk = Chunk(first.n, first.seq, _digest(blob), dict(tools))
+            seqs = [each.turn.seq for each in histories]
+            chunk = Chunk(histories[0].turn.n, seqs, _digest(blob), dict(tools))
             self.index.chunks[number : number + 1] = [chunk]
             yield TranscriptChunk(run_id=self.run.id, number=number, encrypted_turns=blob)
 

@@ -1,5 +1,6 @@
 """A run's page: its summary, its details and its timeline."""
 
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
@@ -10,7 +11,12 @@ from checkpoints.control.pages.run_controls import offers_for
 from checkpoints.runs.pages.reveal import is_revealed
 from checkpoints.runs.services.viewing import view_content
 from checkpoints.timeline.pages.timelines import is_whole, timeline_context, timeline_download
-from checkpoints.timeline.queries.run_details import branches_of, details_of, plan_of
+from checkpoints.timeline.queries.run_details import (
+    branches_of,
+    details_of,
+    newest_actions,
+    plan_of,
+)
 from checkpoints.timeline.queries.summary import summary_of
 from checkpoints.visibility.masking import wording_of
 from checkpoints.web.pages.opening import open_run
@@ -25,13 +31,19 @@ def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     if wants_csv(request):
         return timeline_download(request, [run])
     revealed = is_revealed(request, run, "the run's timeline", run.id)
-    context = {"run": run, **timeline_context(request, [run], [run.id] if revealed else [])}
+    context: dict[str, Any] = {
+        "run": run,
+        **timeline_context(request, [run], [run.id] if revealed else []),
+    }
+    timeline = context["timeline"]
+    context["can_pick"] = run.head_seq > 1 and not (timeline.is_chat and timeline.has_turns)
     if is_htmx(request):
         return render(request, "timeline/rows.html", context)
     wording = wording_of([run], reveal=revealed, in_full=is_whole(request))
     context |= {
         "revealed": revealed,
         "summary": summary_of(run, wording),
+        "actions": timeline.is_chat and newest_actions(run, wording),
         "plan": plan_of(run, wording),
         "particulars": details_of(run, wording),
         "branches": branches_of(run, person),

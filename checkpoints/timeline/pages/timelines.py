@@ -10,13 +10,15 @@ from django.http import HttpRequest, HttpResponse
 from audit.refusals import Invalid
 from checkpoints.content.display.sentences import Line
 from checkpoints.models import Run
-from checkpoints.timeline.folding import SHORT, RowRange
+from checkpoints.timeline.folding import EVERY_ROW, SHORT, RowRange
+from checkpoints.timeline.queries.places import has_rows
 from checkpoints.timeline.queries.rows import Row
-from checkpoints.timeline.queries.timeline import STATE_BYTES, VIEWS, timeline_of
+from checkpoints.timeline.queries.timeline import timeline_of
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response, csv_time
 from checkpoints.web.pages.parts import is_htmx, whole_number
 
-_ROWS_IN_A_REPORT = 2_000
+_VIEWS = {"": "Everything", "checkpoints": "Checkpoints", "actions": "Actions", "people": "People"}
+_ROWS_IN_A_REPORT = 10_000
 _COLUMNS = ("Time", "Agent", "Run", "Checkpoint", "What", "By", "Marks", "Details")
 
 
@@ -33,28 +35,29 @@ def timeline_context(
         whole_number(request, "to"),
         is_whole(request),
     )
+    view, turn = _view(request), whole_number(request, "turn")
+    row_range = RowRange(first or 1, last or sys.maxsize) if whole or first else None
     timeline = timeline_of(
         runs,
-        view=_view(request),
-        row_range=RowRange(first or 1, last or sys.maxsize) if whole or first else None,
+        view=view,
+        row_range=row_range,
         most=_ROWS_IN_A_REPORT if whole else SHORT,
         alone=is_htmx(request),
         in_full=whole,
         revealed=revealed,
-        state_bytes=STATE_BYTES * (25 if whole else 1),
+        turn=turn,
     )
-    return {"timeline": timeline, "views": VIEWS, "view": _view(request), "whole": whole}
+    views = {
+        name: "Conversation" if timeline.is_chat and not name else words
+        for name, words in _VIEWS.items()
+        if name in ("", view) or (not is_htmx(request) and has_rows(runs, name))
+    }
+    return {"timeline": timeline, "views": views, "view": view, "whole": whole, "sought": turn}
 
 
 def timeline_download(request: HttpRequest, runs: Sequence[Run]) -> HttpResponse:
-    everything = RowRange(1, sys.maxsize)
     timeline = timeline_of(
-        runs,
-        view=_view(request),
-        row_range=everything,
-        most=MOST_ROWS,
-        in_full=True,
-        state_bytes=25 * STATE_BYTES,
+        runs, view=_view(request), row_range=EVERY_ROW, most=MOST_ROWS, in_full=True
     )
     cells = (
         _cells(row) if isinstance(row, Row) else [*[None] * 4, f"Left out: {row.words}"]
@@ -65,7 +68,7 @@ def timeline_download(request: HttpRequest, runs: Sequence[Run]) -> HttpResponse
 
 def _view(request: HttpRequest) -> str:
     view = request.GET.get("show", "").strip().lower()
-    if view not in VIEWS:
+    if view not in _VIEWS:
         raise Invalid.field("show", "Use checkpoints, actions or people, or leave it out.")
     return view
 
@@ -76,10 +79,12 @@ def _cells(row: Row) -> list[object]:
     marks = [badge.words for badge in row.badges] + (
         [row.action.shown_status] if row.action else []
     )
+    said = [row.text.text] if row.text else []
+    passages = [f"{each.heading}: {each.text}" for each in row.passages]
     return [
-        *(csv_time(row.at), row.run.agent.name, row.run.name, row.seq),
+        *(csv_time(row.at), row.run.agent.name, row.run.name, row.seq or row.turn_seq or None),
         f"{row.title} ({row.name})" if row.name else row.title,
-        *(row.by, ", ".join(marks), "\n".join([*map(_text, row.lines), *facts])),
+        *(row.by, ", ".join(marks), "\n".join([*said, *map(_text, row.lines), *passages, *facts])),
     ]
 
 

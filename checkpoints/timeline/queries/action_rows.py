@@ -5,15 +5,21 @@ from collections.abc import Iterable
 from django.db.models import QuerySet
 
 from audit.actors import RECOVERY
-from checkpoints.content.display.phrases import humanise
+from checkpoints.content.diffs.comparison import compare
+from checkpoints.content.diffs.diff import Change
+from checkpoints.content.display.in_full import in_full
+from checkpoints.content.display.phrases import count, gist, path_label
 from checkpoints.content.display.sentences import Line, Wording, joined, line
 from checkpoints.content.parsing.values import load
+from checkpoints.grounds.titles import title_of
 from checkpoints.models import Action, Decision, Review, Run
 from checkpoints.timeline.queries.rows import Fact, Row
 
 Status = Action.Status
 
+_MOST_EDITS = 3
 _NOT_YET = (Status.WAITING, Status.APPROVED)
+_USUAL_GROUNDS = (Action.Ground.RULE, Action.Ground.NO_RULE)
 DECIDED = {
     Decision.Kind.APPROVE: "approved",
     Decision.Kind.EDIT: "edited and approved",
@@ -33,21 +39,40 @@ def wording_for(action: Action, wording: Wording) -> Wording:
     return wording.with_secrets_of(*(load(document) for document in documents if document))
 
 
-def title_of(action: Action, wording: Wording) -> str:
-    """`wording` comes from `wording_for`."""
-    return wording.text(action.summary) or humanise(wording.text(action.name))
+def edits_of(action: Action, wording: Wording) -> str:
+    """Such as "Amount 900.25, edited from 1200". `wording` comes from `wording_for`."""
+    if not action.edited_params:
+        return ""
+    claimed, edited = load(action.claimed_params), load(action.edited_params)
+    comparison = compare(claimed, edited, reveal=wording.reveal, known=wording.secrets)
+    changes = [change for each in comparison.differences for change in each.changes]
+    shown = changes if wording.in_full else changes[:_MOST_EDITS]
+    rest = [count(len(changes) - len(shown), "more edit")] * (len(shown) < len(changes))
+    return "; ".join([*(_edit(change, wording) for change in shown), *rest])
+
+
+def _edit(change: Change, wording: Wording) -> str:
+    name = path_label(change.path) if change.path else "Parameters"
+    was, now = (
+        in_full(each) if wording.in_full else gist(each, 60)
+        for each in (change.before, change.after)
+    )
+    if change.op == "replace":
+        return f"{name} {now}, edited from {was}"
+    return f"{name} {now}, added" if change.op == "add" else f"{name} {was}, removed"
 
 
 def approvers(review: Review) -> str:
     return joined(decision.person.username for decision in review.approvals)
 
 
-def action_row(action: Action, wording: Wording) -> Row:
+def action_row(action: Action, wording: Wording, *, with_content: bool = True) -> Row:
+    """Without content, the caller adds the parameters and the result."""
     wording = wording_for(action, wording)
     review: Review | None = getattr(action, "review", None)
     row = Row(title_of(action, wording), "bolt", action=action, name=wording.text(action.name))
     row.url, row.url_words = action.get_absolute_url(), "Details"
-    if params := load(action.params):
+    if with_content and (params := load(action.params)):
         row.lines.append(line(f"Parameters: {wording.gist(params, 150)}"))
     if action.attempt > 1:
         row.lines.append(line(f"This is attempt {action.attempt}."))
@@ -57,16 +82,21 @@ def action_row(action: Action, wording: Wording) -> Row:
     if review:
         review.run = action.run
         row.url, row.url_words = review.get_absolute_url(), "Review"
-        row.lines += [line(_ground(action, wording)), *_reasons(action, review, wording)]
-    agent = f"by {wording.text(action.run.agent.name)}"
+        # In a conversation, a row is brief. The review says why a person was asked.
+        if with_content or wording.in_full or action.ground not in _USUAL_GROUNDS:
+            row.lines.append(line(_ground(action, wording)))
+        row.lines += _reasons(action, review, wording)
+    agent = f"by {wording.text(action.run.agent.name)}" if with_content else ""
     row.facts = [
         Fact("Asked", "check", "success", action.claimed_at, agent),
         _approval(action, review),
         Fact("Picked up", "check", "success", action.released_at, agent)
         if action.released_at
         else _absent("Not picked up", action),
-        _outcome(action, wording),
+        _outcome(action, wording, with_result=with_content and not wording.in_full),
     ]
+    if with_content and wording.in_full and (result := load(action.result or b"null")) is not None:
+        row.lines.append(line(f"Result: {wording.gist(result, 60)}"))
     return row
 
 
@@ -79,8 +109,8 @@ def _ground(action: Action, wording: Wording) -> str:
 
 
 def _reasons(action: Action, review: Review, wording: Wording) -> Iterable[Line]:
-    if action.edited_params:
-        yield line(f"The agent had asked for: {wording.gist(load(action.claimed_params), 150)}")
+    if edits := edits_of(action, wording):
+        yield line(f"{edits}.")
     decisions = review.decisions.all()
     for decision in decisions:
         if decision.reason or len(decisions) > 1:
@@ -92,7 +122,7 @@ def _reasons(action: Action, review: Review, wording: Wording) -> Iterable[Line]
 def _approval(action: Action, review: Review | None) -> Fact:
     if review is None:
         return Fact(
-            "No approval needed", "minus", detail=f"Under policy version {action.policy_version}"
+            "No approval needed", "minus", detail=f"under policy version {action.policy_version}"
         )
     if action.approved_at:
         return Fact("Approved", "check", "success", action.approved_at, f"by {approvers(review)}")
@@ -105,10 +135,10 @@ def _approval(action: Action, review: Review | None) -> Fact:
     return Fact("Not approved", "minus", at=review.closed_at, detail="the review ended undecided")
 
 
-def _outcome(action: Action, wording: Wording) -> Fact:
+def _outcome(action: Action, wording: Wording, *, with_result: bool) -> Fact:
     recorded = f"recorded by {action.reported_by.username}" if action.reported_by else ""
     if action.status == Status.DONE:
-        result = load(action.result or b"null")
+        result = load(action.result or b"null") if with_result else None
         said = "" if result is None else f"result: {wording.gist(result, 60)}"
         detail = ", ".join(filter(None, [recorded, said]))
         return Fact("Done", "check", "success", action.reported_at, detail)

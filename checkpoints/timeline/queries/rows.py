@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from checkpoints.content.display.sentences import Line
 from checkpoints.models import Action, Run
@@ -23,9 +23,18 @@ class Fact(NamedTuple):
     detail: str = ""
 
 
+class Passage(NamedTuple):
+    """A whole text or value, unless it `is_left_out` of a screen for its length."""
+
+    heading: str
+    text: str
+    is_left_out: bool = False
+
+
 @dataclass
 class Row:
-    """A checkpoint if it has `seq`, an action if it has `action`, and else an event."""
+    """A checkpoint if it has `seq`, a part of a conversation if it has `kind`, an action if it has
+    `action`, and else an event."""
 
     is_fold: ClassVar[bool] = False
 
@@ -40,12 +49,24 @@ class Row:
     url_words: str = ""
 
     seq: int | None = None
+    is_labelled: bool = False
     superseded: bool = False
     action: Action | None = None
     name: str = ""
     facts: list[Fact] = field(default_factory=list)
 
+    kind: Literal["", "system", "user", "assistant", "inserted", "call", "action"] = ""
+    turn: int = 0
+    turn_seq: int = 0
+    text: Passage | None = None
+    # What a look-up asked for and got, for the line that it is folded to.
+    about: str = ""
+    outcome: str = ""
+    passages: list[Passage] = field(default_factory=list)
+
     position: int = 0
+    # Whether the row before has the same position, as a turn's calls do.
+    is_sequel: bool = False
     at: datetime | None = None
     run: Run | None = None
 

@@ -6,14 +6,19 @@ from typing import Any
 from django.db.models import Count, F, Q
 
 from checkpoints.content.display.sentences import Wording
+from checkpoints.content.grounds.titles import shorten
 from checkpoints.content.parsing.tags import PlanStep, count_completed_steps, plan_steps
+from checkpoints.grounds.titles import title_of
 from checkpoints.models import Action, Run
 from checkpoints.runs.queries.steps import comparison_url
 from checkpoints.search.queries.references import references_of
+from checkpoints.timeline.queries.action_rows import wording_for
 from tenants.models import Person
 
 _MOST_PLAN_STEPS = 30
 _MOST_BRANCHES = 30
+_MOST_ACTIONS = 8
+_LONGEST_LINE = 100
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,27 @@ def details_of(run: Run, wording: Wording) -> dict[str, object]:
         "took": run.ended_at and run.ended_at - run.created_at,
         "readers": [person.username for person in readers] if run.restricted else [],
     }
+
+
+@dataclass(frozen=True)
+class NewestActions:
+    # Each with its title and its error.
+    rows: list[tuple[Action, str, str]]
+    total: int
+
+
+def newest_actions(run: Run, wording: Wording) -> NewestActions:
+    """For beside a conversation, in which they lie far apart."""
+    rows = [
+        (
+            action,
+            title_of(action, wording, limit=_LONGEST_LINE),
+            action.error
+            and shorten(wording_for(action, wording).text(action.error), _LONGEST_LINE),
+        )
+        for action in run.actions.order_by("-position")[:_MOST_ACTIONS]
+    ]
+    return NewestActions(rows[::-1], run.actions.count())
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from uuid import UUID
 
@@ -11,6 +11,7 @@ from django.db.models import OuterRef, Subquery
 from audit.keys.encryption import Damaged
 from checkpoints.content.diffs.comparison import Comparison, compare
 from checkpoints.content.diffs.in_words import Sentence, Words, in_words
+from checkpoints.content.display.in_full import change_in_full
 from checkpoints.content.display.phrases import Part, count, cut
 from checkpoints.content.display.sentences import Line, Piece, Wording, line, value
 from checkpoints.content.parsing.tags import tag_values
@@ -19,10 +20,11 @@ from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.queries.states import readable_states
 from checkpoints.runs.queries.steps import comparison_url
 from checkpoints.timeline.queries.decision_changes import DecisionChange
+from checkpoints.timeline.queries.other_fields import states_without_messages
+from checkpoints.timeline.queries.places import Chat
 from checkpoints.timeline.queries.rows import Badge, Row
 
 _LINE = 110
-_LINE_IN_FULL = 1_700
 _LONGEST_PART = 170
 _SAMPLE_OF_A_LIST = re.compile(r"^([\d,]+ items), the first: .*")
 _TAGS_SHOWN = {"source": "Source", "rule": "Rule", "decision": "Decision"}
@@ -32,7 +34,7 @@ class Budget:
     """The bytes of state that one timeline may read, so that large states do not slow it."""
 
     def __init__(self, total: float) -> None:
-        self.left, self.largest = total, total / 4
+        self.total, self.left, self.largest = total, total, total / 4
 
     def take(self, size: int) -> bool:
         if size > min(self.left, self.largest):
@@ -42,8 +44,14 @@ class Budget:
 
 
 def step_rows(
-    run: Run, ids: list[UUID], decisions: list[DecisionChange], wording: Wording, budget: Budget
-) -> dict[UUID, Row]:
+    run: Run,
+    ids: list[UUID],
+    decisions: list[DecisionChange],
+    wording: Wording,
+    budget: Budget,
+    chat: Chat | None,
+) -> dict[UUID, Row | None]:
+    """With `chat`, its messages are left out, and so is a row that would say nothing else."""
     earlier = run.checkpoints.filter(seq__lt=OuterRef("seq"), namespace=OuterRef("namespace"))
     wanted = Checkpoint.objects.filter(id__in=ids).defer("encrypted_plan").order_by("-seq")
     steps = list(wanted.annotate(base_seq=Subquery(earlier.order_by("-seq").values("seq")[:1])))
@@ -59,30 +67,54 @@ def step_rows(
         base_id, base_size = before.get(step.base_seq, (None, 0))
         row.url = comparison_url(base_id, step.id) if base_id else step.get_absolute_url()
         row.url_words = "See what changed" if base_id else "First state"
-        if budget.take(max(step.size, base_size)):
+        # In a report, a chat's states count only for what they hold beside their messages.
+        if (chat and wording.in_full) or budget.take(max(step.size, base_size)):
             compared[step.seq] = step.base_seq
+    changes: dict[int, Words] = {}
+    is_damaged = False
+    try:
+        for seq, comparison in _comparisons(
+            _states(run, compared, chat, budget), compared, wording
+        ):
+            if wording.in_full:
+                found = [change for each in comparison.differences for change in each.changes]
+                rows[seq].lines += [line(change_in_full(change)) for change in found]
+            changes[seq] = (
+                Words((), len(comparison.differences), None)
+                if wording.in_full
+                else in_words(comparison)
+            )
+    except Damaged:
+        is_damaged = True
+    routine = _routine(changes.values())
+    for step in steps:
+        row = rows[step.seq]
+        if words := changes.get(step.seq):
+            if step.base_seq and not chat:
+                row.url_words = count(words.total, "change") if words.total else "No change"
+            if told := _briefly(words, step, routine):
+                row.lines.insert(0, _changes(told, words.total, row.title, _LINE))
+        elif is_damaged and step.seq in compared:
+            row.badges.append(Badge("Not read", "danger"))
+            row.lines.append(line("A stored state at or near this step is damaged."))
         else:
             row.lines.append(line(f"A state of {step.size:,} bytes, not summarised here"))
-    changes: dict[int, Words] = {}
-    try:
-        for seq, comparison in _comparisons(run, compared, wording):
-            changes[seq] = in_words(comparison)
-    except Damaged:
-        for seq in compared.keys() - changes.keys():
-            rows[seq].badges.append(Badge("Not read", "danger"))
-            rows[seq].lines.append(line("A stored state at or near this step is damaged."))
-    routine = _routine(changes.values())
-    room = _LINE_IN_FULL if wording.in_full else _LINE
-    for step in steps:
-        if words := changes.get(step.seq):
-            told = words.sentences if wording.in_full else _briefly(words, step, routine)
-            _describe(rows[step.seq], told, words.total, room, is_first=not compared[step.seq])
-    return {step.id: rows[step.seq] for step in steps}
+    is_talk = chat is not None and chat.is_mostly_talk
+    return {
+        step.id: None if is_talk and _says_nothing(step, rows[step.seq]) else rows[step.seq]
+        for step in steps
+    }
+
+
+def _says_nothing(step: Checkpoint, row: Row) -> bool:
+    goes_back = step.kind in (Checkpoint.Kind.RESTORED, Checkpoint.Kind.ROLLED_BACK)
+    # A graph labels every checkpoint with its nodes. Any other label is the agent's own account.
+    return not (row.lines or goes_back or (step.label and not step.framework))
 
 
 def _row(step: Checkpoint, change: DecisionChange | None, wording: Wording) -> Row:
     row = Row(wording.text(step.label) or f"Checkpoint {step.seq}", seq=step.seq)
-    row.title_url = step.get_absolute_url()
+    row.title_url, row.is_labelled = step.get_absolute_url(), bool(step.label)
     if step.superseded_by_id:
         row.superseded = True
         row.badges.append(Badge("Superseded"))
@@ -105,12 +137,26 @@ def _row(step: Checkpoint, change: DecisionChange | None, wording: Wording) -> R
     return row
 
 
+def _states(
+    run: Run, base_of: dict[int, int | None], chat: Chat | None, budget: Budget
+) -> Iterator[tuple[int, Value]]:
+    seqs = {*base_of, *filter(None, base_of.values())}
+    if not chat:
+        yield from readable_states(run, seqs)
+        return
+    left = budget.total
+    for seq, state, size in states_without_messages(run, seqs):
+        yield seq, state
+        if (left := left - size) < 0:
+            return
+
+
 def _comparisons(
-    run: Run, base_of: dict[int, int | None], wording: Wording
+    states: Iterable[tuple[int, Value]], base_of: dict[int, int | None], wording: Wording
 ) -> Iterator[tuple[int, Comparison]]:
-    needed = {seq for seq in base_of.values() if seq}
+    needed = set(base_of.values())
     bases: dict[int | None, Value] = {}
-    for seq, state in readable_states(run, {*base_of, *needed}):
+    for seq, state in states:
         if seq in base_of:
             base = bases.pop(base_of[seq], {})
             yield seq, compare(base, state, reveal=wording.reveal, known=wording.secrets)
@@ -147,13 +193,6 @@ def _briefly(words: Words, step: Checkpoint, routine: set[str]) -> list[Sentence
 
 def _counted(part: Part) -> Part:
     return Part(_SAMPLE_OF_A_LIST.sub(r"\1", part.text)) if part.style == "plain" else part
-
-
-def _describe(row: Row, told: Sequence[Sentence], total: int, room: int, *, is_first: bool) -> None:
-    if not is_first:
-        row.url_words = count(total, "change") if total else "No change"
-    if total:
-        row.lines.insert(0, _changes(told, total, row.title, room))
 
 
 def _changes(sentences: Sequence[Sentence], total: int, label: str, room: int) -> Line:

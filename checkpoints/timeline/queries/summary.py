@@ -1,23 +1,23 @@
-"""A run's summary in a few sentences, which state only what its tags and actions show."""
+"""A run's summary in a few sentences, which state only what its record shows."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import takewhile
 
-from checkpoints.content.display.phrases import count
+from django.db.models import Count, QuerySet
+
+from checkpoints.content.display.phrases import count, humanise
 from checkpoints.content.display.sentences import Line, Piece, Wording, joined, line, value
 from checkpoints.content.parsing.tags import tag_values
+from checkpoints.conversations.services.transcripts import facts_of
 from checkpoints.events import Event
 from checkpoints.models import Action, Decision, Review, Run
-from checkpoints.timeline.queries.action_rows import (
-    DECIDED,
-    approvers,
-    ledger_of,
-    title_of,
-    wording_for,
-)
+from checkpoints.timeline.queries.action_rows import DECIDED
 from checkpoints.timeline.queries.decision_changes import decision_changes_of
+from checkpoints.timeline.queries.outcomes import named, outcome_lines
 
 _MOST = 4
+_MOST_DECISIONS = 2
 
 
 @dataclass(frozen=True)
@@ -26,28 +26,30 @@ class Summary:
 
     headline: Line
     sequel: list[Line]
-    sources: list[Line]
-    rules: list[Line]
-    approvals: list[Line]
-    course: list[Line]
+    # Under each heading that has something to say.
+    cells: dict[str, list[Line]]
 
 
 def summary_of(run: Run, wording: Wording) -> Summary:
     """The run needs `with_status_flags`."""
-    headline, *sequel = [*_status_lines(run, wording), *_done_action_lines(run, wording)]
+    talk = facts_of([run]).get(run.id)
+    outcomes = outcome_lines(run, wording) or [_nothing_ended(run, talk.count if talk else 0)]
+    headline, *sequel = [*_status_lines(run, wording), *outcomes]
     tags: dict[str, list[str]] = {"source": [], "rule": [], "decision": []}
     for name, text in run.tags.filter(name__in=tags).order_by("id").values_list("name", "value"):
         tags[name].append(text)
     kept = _outside_superseded_steps(run)
     sources, rules = (_tagged(name, tags[name], kept, wording) for name in ("source", "rule"))
-    return Summary(
-        headline,
-        sequel,
-        sources or [line("The agent named no source.")],
-        [*(rules or [line("The agent named no rule.")]), *_policy(run, wording)],
-        _approvals(run, wording),
-        _decision_change_lines(run, tags["decision"], wording),
-    )
+    changes = _decision_change_lines(run, wording)
+    decided = [*changes, *_decision_now(run, tags["decision"], kept, wording, bool(changes))]
+    cells = {
+        "Tools used": _tools(run, talk.tools, wording) if talk else [],
+        "Sources used": sources,
+        "Rules applied": [*rules, *_policy(run, wording)],
+        "Who decided": _approvals(run, wording),
+        "Where the decision changed" if changes else "Decision": decided,
+    }
+    return Summary(headline, sequel, {heading: lines for heading, lines in cells.items() if lines})
 
 
 def _status_lines(run: Run, wording: Wording) -> list[Line]:
@@ -60,24 +62,36 @@ def _status_lines(run: Run, wording: Wording) -> list[Line]:
     elif run.status == Run.Status.FAILED:
         why = f": {wording.quote(run.error)}" if run.error else "."
         lines.append(line("The agent reported a failure on ", run.ended_at, why))
+    is_suspended = run.status == Run.Status.RUNNING and run.agent.suspended_at
+    if is_suspended:
+        since = run.agent.suspended_at
+        lines.append(
+            line("The agent has been suspended since ", since, ", so the run cannot go on.")
+        )
+    if rollback := run.rollbacks.filter(result=run.head_id).exclude(result=None).first():
+        lines.append(line(f"The run was rolled back to checkpoint {rollback.target.seq}."))
     pending = run.reviews.pending().select_related("action").order_by("due_at")
     if review := pending.first():
         link = Piece("Open the review.", url=review.get_absolute_url())
         what = "The agent's question" if review.question else "The resume"
-        what = _named(review.action, run, wording) if review.action else what
+        what = named(review.action, run, wording) if review.action else what
         lines += [
             line(f"{what} has waited for a person since ", review.created_at, "."),
             line(link),
         ]
+        if others := pending.count() - 1:
+            lines.append(line(f"{count(others, 'other review')} wait{'s' * (others == 1)} too."))
     if run.paused:
         lines += _pauses(run, wording)
     doubtful = run.actions.filter(status=Action.Status.RELEASED).order_by("position")
     if action := (doubtful.exclude(lease=run.lease) if run.lease else doubtful).first():
-        what = _named(action, run, wording)
+        what = named(action, run, wording)
         lines.append(
             line(f"{what} was picked up on ", action.released_at, "; its outcome is unknown.")
         )
-    if run.quiet:
+    if action := run.actions.filter(status=Action.Status.APPROVED).order_by("position").first():
+        lines.append(line(f"{named(action, run, wording)} is approved, and not yet picked up."))
+    if run.quiet and not is_suspended:
         lines.append(line("The agent has been quiet since ", run.last_call_at, "."))
     return lines
 
@@ -97,48 +111,28 @@ def _pauses(run: Run, wording: Wording) -> list[Line]:
     ]
 
 
-def _done_action_lines(run: Run, wording: Wording) -> list[Line]:
-    """Leads with the last action that a person approved, or else with the last one done."""
-    done = ledger_of(run).filter(status=Action.Status.DONE).order_by("position")
-    lead = done.exclude(approved_at=None).last() or done.last()
-    if lead is None:
-        return [_nothing_done(run, wording)]
-    told = [lead, *done.filter(position__gt=lead.position)[:1]]
-    lines = [_done(action, run, wording) for action in told]
-    if others := done.count() - len(told):
-        lines.append(
-            line(f"{count(others, 'other action')} {'were' if others > 1 else 'was'} done.")
-        )
-    return lines
-
-
-def _done(action: Action, run: Run, wording: Wording) -> Line:
-    review: Review | None = getattr(action, "review", None)
-    allowed = f"after {approvers(review)} approved it" if review else "with no approval needed"
-    said = f"recorded as done by {action.reported_by.username}" if action.reported_by else "done"
-    disputed = " A different result was reported too." if action.disputed_at else ""
-    what = _named(action, run, wording)
-    return line(f"{what} was {said} on ", action.reported_at, f", {allowed}.{disputed}")
-
-
-def _nothing_done(run: Run, wording: Wording) -> Line:
+def _nothing_ended(run: Run, messages: int) -> Line:
     if run.origin_id:
         rehearsed = count(run.actions.count(), "action")
         return line(f"This is a fork, so no action is released. It would have done {rehearsed}.")
-    if rejected := run.actions.filter(status=Action.Status.REJECTED).order_by("position").last():
-        return line(
-            f"{_named(rejected, run, wording)} was rejected. No action is recorded as done."
-        )
-    steps = count(run.head_seq, "checkpoint")
+    steps = count(messages, "message") if messages else count(run.head_seq, "checkpoint")
     if run.status == Run.Status.FINISHED:
         ending = f" after {steps}, with no action recorded as done."
         return line("The run finished on ", run.ended_at, ending)
     return line(f"The run has {steps}, and no action is recorded as done.")
 
 
-def _named(action: Action, run: Run, wording: Wording) -> str:
-    action.run = run
-    return f"“{title_of(action, wording_for(action, wording))}”"
+def _tools(run: Run, called: Counter[str], wording: Wording) -> list[Line]:
+    """The tools that the conversation called, other than those that asked for an action."""
+    if not called:
+        return []
+    actions = set(run.actions.values_list("name", flat=True).distinct())
+    used = [
+        humanise(wording.text(name)) + f" ({times:,} times)" * (times > 1)
+        for name, times in called.most_common()
+        if name not in actions
+    ]
+    return [line(f"{wording.listing(used)}.")] if used else []
 
 
 def _outside_superseded_steps(run: Run) -> set[tuple[str, str]] | None:
@@ -179,26 +173,55 @@ def _policy(run: Run, wording: Wording) -> list[Line]:
 def _approvals(run: Run, wording: Wording) -> list[Line]:
     decisions = Decision.objects.filter(review__run=run).select_related("person", "review__action")
     newest = decisions.order_by("-created_at")
-    shown = list(newest if wording.in_full else newest[:_MOST])[::-1]
+    shown = list(newest if wording.in_full else newest[: _MOST_DECISIONS + 1])[::-1]
+    if len(shown) > _MOST_DECISIONS and not wording.in_full:
+        return _approvals_by_person(decisions)
     lines = []
-    if earlier := decisions.count() - len(shown):
-        lines.append(line(f"{count(earlier, 'earlier decision')}, then:"))
     for decision in shown:
         kind, review = Decision.Kind(decision.kind), decision.review
         what = "the agent's question" if kind == Decision.Kind.RESPOND else "the resume"
-        what = _named(review.action, run, wording) if review.action else what
+        what = named(review.action, run, wording) if review.action else what
         void = " That approval became void." if review.status == Review.Status.VOID else ""
         did = f"{decision.person.username} {DECIDED[kind]} {what} on "
         lines.append(line(did, decision.created_at, f".{void}"))
-    return lines or [line("Nobody has yet." if run.reviews.exists() else "Nobody was asked to.")]
+    return lines
 
 
-def _decision_change_lines(run: Run, decisions: list[str], wording: Wording) -> list[Line]:
+def _approvals_by_person(decisions: QuerySet[Decision]) -> list[Line]:
+    totals = decisions.order_by("person__username", "kind").values_list("person__username", "kind")
+    did: dict[str, list[str]] = defaultdict(list)
+    for name, kind, times in totals.annotate(Count("id")):
+        did[name].append(f"{DECIDED[Decision.Kind(kind)]} {times:,}")
+    sentences = [f"{name} {', '.join(deeds)}." for name, deeds in did.items()]
+    if void := decisions.filter(review__status=Review.Status.VOID).count():
+        sentences.append(f"{count(void, 'approval')} became void.")
+    return [line(" ".join(sentences))]
+
+
+def _decision_now(
+    run: Run, tagged: list[str], kept: set[tuple[str, str]] | None, wording: Wording, changed: bool
+) -> list[Line]:
+    """What stands, unless the last change of the decision says so already."""
+    if not tagged or (kept is None and changed):
+        return []
+    if kept is None:
+        return [line(value(wording.listing(tagged)))]
+    steps = run.checkpoints.exclude(tags="").order_by("-seq").values_list("tags", "superseded_by")
+    decisions = [
+        (wording.listing(list(said)), bool(rollback))
+        for tags, rollback in steps
+        if (said := tag_values(tags).get("decision"))
+    ]
+    newest, is_undone = decisions[0] if decisions else (wording.listing(tagged), False)
+    if not is_undone:
+        return [] if changed else [line(value(newest))]
+    standing = next((said for said, is_undone in decisions if not is_undone), None)
+    now = line(" What stands is ", value(standing)) if standing else line(" No decision stands.")
+    return [line("A rollback undid the step that decided ", value(newest), ".", *now)]
+
+
+def _decision_change_lines(run: Run, wording: Wording) -> list[Line]:
     decision_changes = decision_changes_of(run)
-    if not decision_changes:
-        if not decisions:
-            return [line("The agent named no decision.")]
-        return [line("It did not. The decision is ", value(wording.listing(decisions)))]
     shown = decision_changes if wording.in_full else decision_changes[-_MOST:]
     earlier = len(decision_changes) - len(shown)
     lines = [line(f"{count(earlier, 'earlier change')}, then:")] if earlier else []

@@ -3,40 +3,47 @@
 The caller has checked and logged the read of each run. `templates/timeline/rows.html` shows it.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.urls import reverse
 
 from audit.keys.encryption import Damaged
 from audit.models import Entry
-from checkpoints.content.display.phrases import count
-from checkpoints.content.display.sentences import Wording, joined
+from checkpoints.content.display.sentences import Wording
+from checkpoints.conversations.services.transcripts import Transcript, transcripts_of
 from checkpoints.events import Event
 from checkpoints.models import Review, Run
 from checkpoints.timeline.folding import RowRange, initial_positions, with_gaps
+from checkpoints.timeline.queries.action_calls import ActionCalls, action_calls
 from checkpoints.timeline.queries.action_rows import action_row, ledger_of
 from checkpoints.timeline.queries.decision_changes import DecisionChange, decision_changes_of
 from checkpoints.timeline.queries.event_rows import event_row, subjects_of
+from checkpoints.timeline.queries.places import (
+    ACTIONS,
+    EVENTS,
+    STEPS,
+    TURN,
+    Chat,
+    Place,
+    chat_of,
+    places_of,
+    tally,
+)
 from checkpoints.timeline.queries.rows import Fold, Row
 from checkpoints.timeline.queries.step_rows import Budget, step_rows
+from checkpoints.timeline.queries.step_titles import name_after_turns
+from checkpoints.timeline.queries.turn_rows import TurnRows
 from checkpoints.visibility.masking import wording_of
 
-VIEWS = {"": "Everything", "checkpoints": "Checkpoints", "actions": "Actions", "people": "People"}
-STATE_BYTES = 2_000_000
+_STATE_BYTES = 2_000_000
+_STATE_BYTES_IN_FULL = 100_000_000
 
-_STEPS = {Event.CHECKPOINT_SAVED, Event.CHECKPOINT_RESTORED, Event.ROLLED_BACK}
-_ACTIONS = {Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN}
-_EVENTS = {event for event in Event if event.icon}
-_RESULTS = (Event.ACTION_DONE, Event.ACTION_FAILED)
-_IN_AN_ACTIONS_ROW = (
-    *(Event.REVIEW_ASKED, Event.REVIEW_APPROVED),
-    *(Event.REVIEW_EDITED, Event.REVIEW_REJECTED),
-)
 # When a long timeline is folded, higher ranks stay in view. Other events rank as `_NOTABLE`.
 _ROUTINE: dict[str, int] = {
+    TURN: 0,
     Event.CHECKPOINT_SAVED: 0,
     Event.ACTION_REPLAYED: 0,
     Event.RUN_RESUMED: 1,
@@ -49,6 +56,11 @@ _NOTABLE = 3
 @dataclass(frozen=True)
 class Timeline:
     rows: list[Row | Fold]
+    # Whether its runs are mostly talk, and whether these rows hold their turns.
+    is_chat: bool
+    has_turns: bool
+    # The damaged checkpoints, whose messages may be missing.
+    unreadable: list[int]
 
 
 def timeline_of(
@@ -60,58 +72,67 @@ def timeline_of(
     alone: bool = False,
     in_full: bool = False,
     revealed: Collection[UUID] = (),
-    state_bytes: float = STATE_BYTES,
+    turn: int | None = None,
 ) -> Timeline:
     """The first `most` rows of `row_range`, or without a range all rows, folded if there are many.
 
-    With `alone`, the folds stop at the row_range's ends. `revealed` holds ids of runs. For all of
-    it, pass `RowRange(1, sys.maxsize)`, `in_full` and as many `state_bytes` as there is time for.
+    With `alone`, the folds stop at the row_range's ends. `revealed` holds ids of runs. `turn` is
+    not folded, and in full it is shown alone. For all of it, pass `EVERY_ROW` and `in_full`.
     """
-    spine = list(_entries(runs, view).order_by("id").values_list("id", "event"))
+    transcripts = transcripts_of(runs)
+    talks = {
+        run: chat_of(run, transcript)
+        for run in runs
+        if (transcript := transcripts.get(run.id)) and transcript.count
+    }
+    chats = {} if view else talks
     decisions = {run.id: decision_changes_of(run) for run in runs}
-    within = RowRange(1, len(spine))
+    notable = {change.after.entry_id for each in decisions.values() for change in each}
+    places = places_of(runs, view, chats, keep=None if in_full else notable)
+    within = RowRange(1, len(places))
+    sought = next((at for at, place in enumerate(places, 1) if place.turn == turn), None)
+    if in_full and sought:
+        row_range = RowRange(sought, sought)
     if row_range:
-        row_range = RowRange(max(row_range.first, 1), min(row_range.last, len(spine)))
+        row_range = RowRange(max(row_range.first, 1), min(row_range.last, len(places)))
         shown, within = list(row_range.positions[:most]), row_range if alone else within
     else:
-        notable = {change.after.entry_id for each in decisions.values() for change in each}
         notable.update(_reviewed_claims(runs))
         shown = initial_positions(
-            [_NOTABLE if id_ in notable else _ROUTINE.get(event, _NOTABLE) for id_, event in spine]
+            [_importance(place, notable, is_chat=bool(chats)) for place in places],
+            sought=sought,
+            is_chat=bool(chats),
         )
 
-    entries = Entry.objects.in_bulk([spine[position - 1][0] for position in shown])
-    budget, rows = Budget(state_bytes), dict[int, Row]()
+    wanted = {places[position - 1] for position in shown}
+    calls = {run: _action_calls(run, chat, wanted) for run, chat in chats.items()}
+    if not row_range:
+        # An action stands where its call does, so one that stays in view brings that turn along.
+        wanted |= _turns_of_actions(chats, calls, wanted)
+        shown = [position for position, place in enumerate(places, 1) if place in wanted]
+
+    budget = Budget(_STATE_BYTES_IN_FULL if in_full else _STATE_BYTES)
+    by_stream, rows = _by_stream(wanted), dict[Place, list[Row]]()
     for run in reversed(runs):
-        own = [entry for entry in entries.values() if entry.stream_id == run.stream_id]
         wording = wording_of([run], reveal=run.id in revealed, in_full=in_full)
-        rows.update(_rows(run, own, decisions[run.id], wording, budget))
+        writer = _Writer(run, wording, budget, chats.get(run), calls.get(run))
+        rows.update(
+            writer.rows(by_stream[run.stream_id], decisions[run.id], transcripts.get(run.id))
+        )
 
-    laid_out: list[Row | Fold] = []
-    for place in with_gaps(shown, within):
-        if isinstance(place, RowRange):
-            laid_out.append(Fold(*place, _tally(spine[place.first - 1 : place.last])))
-        elif row := rows.get(spine[place - 1][0]):
-            row.position = place
-            laid_out.append(row)
-    return Timeline(laid_out)
-
-
-def _entries(runs: Sequence[Run], view: str) -> QuerySet[Entry]:
-    entries = Entry.objects.filter(stream__in=[run.stream_id for run in runs])
-    if view in ("checkpoints", "actions"):
-        return entries.filter(event__in=_STEPS if view == "checkpoints" else _ACTIONS)
-    reviews = Review.objects.filter(run__in=runs).values("id")
-    # A rollback asks for its own review, and an action's row holds the agent's own result.
-    entries = entries.exclude(
-        Q(event=Event.REVIEW_ASKED, subject_id__in=reviews.exclude(rollback=None))
-        | Q(event__in=_RESULTS, actor_kind="agent")
+    return Timeline(
+        list(_laid_out(places, shown, within, rows)),
+        is_chat=bool(talks) and all(chat.is_mostly_talk for chat in talks.values()),
+        has_turns=bool(chats),
+        unreadable=[seq for chat in chats.values() for seq in chat.transcript.unreadable],
     )
-    if view == "people":
-        return entries.filter(event__in=_EVENTS, actor_kind="person")
-    return entries.filter(event__in=[*_EVENTS, *_STEPS, *_ACTIONS]).exclude(
-        event__in=_IN_AN_ACTIONS_ROW, subject_id__in=reviews.exclude(action=None)
-    )
+
+
+def _importance(place: Place, notable: Collection[int], *, is_chat: bool) -> int:
+    if is_chat and place.event == Event.RUN_RESUMED:
+        return 0
+    is_notable = place.entry_id in notable and not place.turn
+    return _NOTABLE if is_notable else _ROUTINE.get(place.event, _NOTABLE)
 
 
 def _reviewed_claims(runs: Sequence[Run]) -> Collection[int]:
@@ -122,42 +143,105 @@ def _reviewed_claims(runs: Sequence[Run]) -> Collection[int]:
     ).values_list("id", flat=True)
 
 
-def _rows(
-    run: Run,
-    entries: list[Entry],
-    decisions: list[DecisionChange],
-    wording: Wording,
-    budget: Budget,
-) -> Iterator[tuple[int, Row]]:
-    def ids(events: Collection[str]) -> list[UUID]:
-        return [each.subject_id for each in entries if each.subject_id and each.event in events]
-
-    steps = step_rows(run, ids(_STEPS), decisions, wording, budget)
-    actions = ledger_of(run).in_bulk(ids(_ACTIONS))
-    subjects = subjects_of(run, [entry for entry in entries if entry.event in _EVENTS])
-    resumes = run.stream.entries.filter(event=Event.RUN_RESUMED)
-    first_resume = resumes.order_by("seq").values_list("id", flat=True).first()
-    for entry in entries:
-        entry.stream = run.stream
-        row: Row | None
-        try:
-            if entry.subject_id and entry.event in _STEPS:
-                row = steps[entry.subject_id]
-            elif entry.event in _ACTIONS:
-                row = action_row(actions[entry.subject_id], wording)
-            elif entry.id == first_resume and entry.content["seq"] <= 1:
-                continue  # This is how a run starts.
-            else:
-                row = event_row(entry, subjects.get(entry.subject_id), run, wording)
-        except (Damaged, KeyError):
-            row = Row(f"Entry {entry.seq} is damaged, or what it logged is", "alert", "danger")
-        if row:
-            row.at, row.run = entry.at, run
-            yield entry.id, row
+def _action_calls(run: Run, chat: Chat, wanted: set[Place]) -> ActionCalls:
+    own = set(chat.entry_ids)
+    turns = {place.turn for place in wanted if place.turn and place.entry_id in own}
+    return action_calls(run, chat, turns, {place.entry_id for place in wanted})
 
 
-def _tally(spine: list[tuple[int, str]]) -> str:
-    events = Counter(event for _, event in spine)
-    steps, actions = (sum(events[event] for event in kind) for kind in (_STEPS, _ACTIONS))
-    numbers = {"checkpoint": steps, "action": actions, "event": len(spine) - steps - actions}
-    return joined(count(number, noun) for noun, number in numbers.items() if number)
+def _turns_of_actions(
+    chats: dict[Run, Chat], calls: dict[Run, ActionCalls], wanted: set[Place]
+) -> set[Place]:
+    entries = {place.entry_id for place in wanted}
+    return {
+        Place(chat.entry_ids[n - 1], TURN, n)
+        for run, chat in chats.items()
+        for entry, n in calls[run].turn_of_entry.items()
+        if entry in entries
+    }
+
+
+def _by_stream(places: set[Place]) -> dict[object, dict[Place, Entry]]:
+    entries = Entry.objects.in_bulk({place.entry_id for place in places})
+    found: dict[object, dict[Place, Entry]] = defaultdict(dict)
+    for place in sorted(places, key=lambda place: (place.entry_id, place.turn), reverse=True):
+        if entry := entries.get(place.entry_id):
+            found[entry.stream_id][place] = entry
+    return found
+
+
+def _laid_out(
+    places: list[Place], shown: list[int], within: RowRange, rows: dict[Place, list[Row]]
+) -> Iterator[Row | Fold]:
+    for position in with_gaps(shown, within):
+        if isinstance(position, RowRange):
+            yield Fold(*position, tally(places[position.first - 1 : position.last]))
+            continue
+        for index, row in enumerate(rows.get(places[position - 1], ())):
+            row.position, row.is_sequel = position, index > 0
+            yield row
+
+
+@dataclass
+class _Writer:
+    """Makes one run's rows. `chat` and `calls` are given if its turns are shown."""
+
+    run: Run
+    wording: Wording
+    budget: Budget
+    chat: Chat | None
+    calls: ActionCalls | None
+
+    def rows(
+        self,
+        entries: dict[Place, Entry],
+        decisions: list[DecisionChange],
+        transcript: Transcript | None,
+    ) -> Iterator[tuple[Place, list[Row]]]:
+        def ids(events: Collection[str]) -> list[UUID]:
+            of_kind = (entry for place, entry in entries.items() if place.event in events)
+            return [entry.subject_id for entry in of_kind if entry.subject_id]
+
+        run, wording = self.run, self.wording
+        steps = step_rows(run, ids(STEPS), decisions, wording, self.budget, self.chat)
+        if transcript and transcript.count and not self.chat:
+            name_after_turns(steps.values(), transcript, wording)
+        actions = ledger_of(run).in_bulk(ids(ACTIONS))
+        subjects = subjects_of(run, [entry for entry in entries.values() if entry.event in EVENTS])
+        resumes = run.stream.entries.filter(event=Event.RUN_RESUMED)
+        first_resume = resumes.order_by("seq").values_list("id", flat=True).first()
+        turns = self.calls and TurnRows(self.calls, wording)
+        joined = self.calls.turn_of_entry if self.calls else {}
+        for place, entry in entries.items():
+            entry.stream = run.stream
+            rows: Sequence[Row | None]
+            try:
+                if turns and place.turn:
+                    rows = turns.of(place.turn, reverse("checkpoint", args=[entry.subject_id]))
+                elif entry.subject_id and entry.event in STEPS:
+                    rows = [steps[entry.subject_id]]
+                elif entry.id in joined:
+                    continue
+                elif entry.event in ACTIONS:
+                    action = actions[entry.subject_id]
+                    rows = [turns.action(action) if turns else action_row(action, wording)]
+                elif entry.id == first_resume and entry.content["seq"] <= 1:
+                    continue  # This is how a run starts.
+                elif self.chat and not wording.in_full and _is_routine_resume(entry, self.chat):
+                    continue
+                else:
+                    rows = [event_row(entry, subjects.get(entry.subject_id), run, wording)]
+            except (Damaged, KeyError):
+                rows = [
+                    Row(f"Entry {entry.seq} is damaged, or what it logged is", "alert", "danger")
+                ]
+            kept = [row for row in rows if row]
+            for row in kept:
+                row.at, row.run = row.action.claimed_at if row.action else entry.at, run
+            yield place, kept
+
+
+def _is_routine_resume(entry: Entry, chat: Chat) -> bool:
+    """A chat's agent takes its run up again for each message, which says nothing of the chat."""
+    is_resume = entry.event == Event.RUN_RESUMED
+    return is_resume and chat.is_mostly_talk and not entry.content["interrupted"]

@@ -1,0 +1,77 @@
+"""What became of a run's actions, for its summary."""
+
+from collections import Counter
+
+from django.db.models import Count
+
+from checkpoints.content.display.phrases import count
+from checkpoints.content.display.sentences import Line, Wording, joined, line
+from checkpoints.grounds.titles import title_of
+from checkpoints.models import Action, Review, Run
+from checkpoints.timeline.queries.action_rows import approvers, edits_of, ledger_of, wording_for
+
+Status = Action.Status
+
+_MOST_NAMED = 3
+_LONGEST_TITLE = 160
+# For each ending: its heading, and what one action and several did.
+_ENDINGS = {
+    Status.DONE: ("Done", "was done", "were done"),
+    Status.FAILED: ("Failed", "failed", "failed"),
+    Status.REJECTED: ("Rejected", "was rejected", "were rejected"),
+}
+
+
+def outcome_lines(run: Run, wording: Wording) -> list[Line]:
+    """Empty if no action has ended."""
+    totals = dict(run.actions.order_by().values_list("status").annotate(Count("id")))
+    ended = {status: totals[status] for status in _ENDINGS if status in totals}
+    if not ended:
+        return []
+    if list(ended) == [Status.DONE]:
+        return _all_done(run, ended[Status.DONE], wording)
+    told = [
+        f"{f'{number:,}' if at else count(number, 'action')} {_ENDINGS[status][1 + (number > 1)]}"
+        for at, (status, number) in enumerate(ended.items())
+    ]
+    return [line(f"{joined(told)}."), *(_listed(run, *each, wording) for each in ended.items())]
+
+
+def named(action: Action, run: Run, wording: Wording) -> str:
+    action.run = run
+    return f"“{title_of(action, wording, limit=0 if wording.in_full else _LONGEST_TITLE)}”"
+
+
+def _listed(run: Run, status: Action.Status, total: int, wording: Wording) -> Line:
+    newest = run.actions.filter(status=status).order_by("-position")
+    actions = list(newest if wording.in_full else newest[:_MOST_NAMED])[::-1]
+    times = Counter(named(each, run, wording) + _edits(each, wording) for each in actions)
+    titles = [title + f" ({number} times)" * (number > 1) for title, number in times.items()]
+    earlier = [f"{total - len(actions):,} earlier"] * (total > len(actions))
+    return line(f"{_ENDINGS[status][0]}: {joined([*titles, *earlier])}.")
+
+
+def _edits(action: Action, wording: Wording) -> str:
+    edits = action.edited_params and edits_of(action, wording_for(action, wording))
+    return f" ({edits})" if edits else ""
+
+
+def _all_done(run: Run, total: int, wording: Wording) -> list[Line]:
+    """Leads with the last action that a person approved, or else with the last one done."""
+    done = ledger_of(run).filter(status=Status.DONE).order_by("position")
+    lead = done.exclude(approved_at=None).last() or done.reverse()[0]
+    others = done.exclude(id=lead.id).reverse()
+    told = [lead, *list(others if wording.in_full else others[:1])[::-1]]
+    lines = [_done(action, run, wording) for action in told]
+    if rest := total - len(told):
+        lines.append(line(f"{count(rest, 'other action')} {'were' if rest > 1 else 'was'} done."))
+    return lines
+
+
+def _done(action: Action, run: Run, wording: Wording) -> Line:
+    review: Review | None = getattr(action, "review", None)
+    allowed = f"after {approvers(review)} approved it" if review else "with no approval needed"
+    said = f"recorded as done by {action.reported_by.username}" if action.reported_by else "done"
+    disputed = " A different result was reported too." if action.disputed_at else ""
+    what = named(action, run, wording) + _edits(action, wording)
+    return line(f"{what} was {said} on ", action.reported_at, f", {allowed}.{disputed}")

@@ -1,0 +1,44 @@
+"""Titles for a chat's checkpoints that have no label, from the messages that each added."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+
+from checkpoints.content.conversations.turns import Turn
+from checkpoints.content.display.phrases import count
+from checkpoints.content.display.sentences import Wording, joined
+from checkpoints.conversations.services.transcripts import Transcript
+from checkpoints.timeline.queries.rows import Row
+
+_MOST_NAMED = 2
+_SPOKE = {
+    "system": "instructions were set",
+    "user": "the user wrote",
+    "assistant": "the agent replied",
+}
+
+
+def name_after_turns(rows: Iterable[Row | None], transcript: Transcript, wording: Wording) -> None:
+    seqs = transcript.seqs
+    for row in rows:
+        if not row or not row.seq or row.is_labelled:
+            continue
+        before, until = bisect_left(seqs, row.seq), bisect_right(seqs, row.seq)
+        if until - before > _MOST_NAMED:
+            row.title = count(until - before, "message")
+            continue
+        # The turn before may hold the call whose result this checkpoint added.
+        deeds = (deed for turn in transcript.turns(before, until) for deed in _deeds(turn, row.seq))
+        if said := wording.text(joined(list(dict.fromkeys(deeds)))):
+            row.title = said[0].upper() + said[1:]
+
+
+def _deeds(turn: Turn, seq: int) -> Iterator[str]:
+    if turn.seq == seq and turn.inserted:
+        yield "the agent inserted a message"
+    elif turn.seq == seq and not turn.calls:
+        yield _SPOKE[turn.role]
+    for call in turn.calls[:_MOST_NAMED]:
+        if turn.seq == seq:
+            yield f"the agent called {call.name or 'a tool'}"
+        elif call.result_seq == seq:
+            yield f"{'an error' if call.error else 'a result'} came from {call.name or 'a tool'}"
