@@ -1,6 +1,13 @@
 from django import template
 
+from checkpoints.grounds.titles import title_of
+from checkpoints.models import Action
 from checkpoints.visibility.masking import shown
 
 register = template.Library()
 register.filter(shown)
+
+
+@register.filter
+def action_title(action: Action, limit: int) -> str:
+    return title_of(action, limit=limit)

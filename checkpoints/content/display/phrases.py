@@ -33,7 +33,7 @@ _INITIALS = {
 }
 _SELF_EVIDENT = ("id", "name", "title", "label")
 _LONGEST_NAME = 60
-_INSIDE_A_NUMBER = re.compile(r"(?<=[0-9])[.,]?[0-9]|(?<=[0-9][.,])[0-9]")
+_INSIDE_A_NUMBER = re.compile(r"(?<=[0-9])[.,]?[0-9]|(?:(?<=[0-9][.,])|(?<= -))[0-9]")
 
 
 @dataclass(frozen=True, slots=True)

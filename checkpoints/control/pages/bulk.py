@@ -186,8 +186,9 @@ def _page(request: HttpRequest, tenant: Tenant, status: int, **context: Any) -> 
     if "ask" not in context:
         log_listing([], "the page that stops many runs", actor=person)
     if may(person, Right.STOP, tenant.id):
-        context["known"] = recent_tag_values(person, tenant)
-        context["select"] = context.get("select") or SelectionForm(request, tenant)
+        context["known"] = known = recent_tag_values(person, tenant)
+        context["select"] = select = context.get("select") or SelectionForm(request, tenant)
+        context["tag_fields"] = [select[tag] for tag in TAGS if tag in known or select[tag].value()]
     context["suspend"] = context.get("suspend") or SuspendForm(tenant)
     context["suspended"] = []
     for agent, entry in suspensions(tenant):

@@ -52,8 +52,7 @@ def planned_changes(
     if not items:
         return []
     picked_up = _picked_up(job, run__job_items__id__range=(items[0].id, items[-1].id))
-    columns = ("run", "key", "name", "status", "lease", "disputed_at", "released_at")
-    actions = {str(action.id): action for action in picked_up.only(*columns)}
+    actions = {str(action.id): action for action in picked_up.defer("encrypted_result")}
     rows = []
     for item in items:
         if item.target:

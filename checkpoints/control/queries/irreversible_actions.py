@@ -12,6 +12,7 @@ from audit.content import RowText
 from checkpoints.content.display.phrases import cut, gist
 from checkpoints.content.masking.masker import Masker
 from checkpoints.content.parsing.values import load
+from checkpoints.grounds.titles import title_of
 from checkpoints.models import Action
 from checkpoints.visibility.masking import secrets_of
 
@@ -22,7 +23,7 @@ _MOST_NAMES = 10
 @dataclass(frozen=True)
 class Listed:
     action: Action
-    summary: str
+    title: str
     name: str
     params: str
     approvers: list[str]
@@ -68,7 +69,7 @@ def _listed(action: Action) -> Listed:
     approvals = action.review.approvals if hasattr(action, "review") else []
     return Listed(
         action,
-        cut(masker.mask_text(action.summary), 200),
+        title_of(action, limit=200),
         cut(masker.mask_text(action.name), 80),
         gist(masker.lazily(params), 160) if params else "",
         [approval.person.username for approval in approvals],

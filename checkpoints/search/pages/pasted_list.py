@@ -8,7 +8,7 @@ from django.shortcuts import render
 
 from checkpoints.search.pages.run_list import COLUMNS, cells_of
 from checkpoints.search.queries.references import MOST_REFERENCES, Lookup, look_up_pasted
-from checkpoints.search.queries.search import listed_runs
+from checkpoints.search.queries.search import listed_runs, references_among
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.masked_search import MaskedSearchForm
@@ -40,7 +40,8 @@ def pasted_list_page(request: HttpRequest) -> HttpResponse:
             log_listing(lookup.runs, "the runs of a pasted list", actor=person)
     if lookup and request.POST.get("format") == "csv":
         return csv_response("references", ("Reference", "Found", *COLUMNS), _rows(lookup))
-    context = {"form": form, "lookup": lookup}
+    columns = references_among(lookup.runs if lookup else ())
+    context = {"form": form, "lookup": lookup, "columns": columns}
     return render(request, "search/pasted_list.html", context, status=form.http_status)
 
 

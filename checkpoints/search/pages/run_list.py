@@ -73,11 +73,13 @@ def runs_page(request: HttpRequest) -> HttpResponse:
     if form.came_unmasked:
         # Links on the page repeat its query string, so redirect to one with the search masked.
         return redirect(f"{request.path}?{form.query()}")
+    suggestions = search.suggestions(Run.objects.visible_to(person).filter(tenant=tenant))
+    empty = set(search.FILTER_TAGS) - suggestions.keys()
     context: dict[str, Any] = {
         "form": form,
-        "filters": [form[name] for name in _FILTERS],
+        "filters": [form[name] for name in _FILTERS if name not in empty or form[name].value()],
         "narrowed": any(request.GET.get(name, "").strip() for name in ("q", *_FILTERS)),
-        "suggestions": search.suggestions(Run.objects.visible_to(person).filter(tenant=tenant)),
+        "suggestions": suggestions,
     }
     if form.is_valid():
         with form.showing_refusals(request):
@@ -90,6 +92,7 @@ def runs_page(request: HttpRequest) -> HttpResponse:
                 if (run_id := form.cleaned_data[side])
             }
             context["page"] = page = search.page_of(runs, edges.get("before"), edges.get("after"))
+            context["columns"] = search.references_among(page.runs)
             log_listing(page.runs, "a list of runs", actor=person)
     return render(request, "search/run_list.html", context, status=form.http_status)
 

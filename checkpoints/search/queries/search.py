@@ -1,5 +1,6 @@
 """The list of runs: its search box, its pages, and what its filters suggest."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db.models import OuterRef, QuerySet, Subquery
@@ -58,7 +59,7 @@ def as_spelled(runs: QuerySet[Run], name: str, typed: str) -> str:
 
 
 def suggestions(runs: QuerySet[Run]) -> dict[str, list[str]]:
-    """The rules, models and versions of recent runs."""
+    """The rules, models and versions of recent runs. A tag that no run carries has no entry."""
     recent = runs.order_by("-created_at").values("id")[:_RECENT_RUNS]
     # Filtering on the name here would make the database start from all runs' tags.
     tags = RunTag.objects.filter(run__in=recent).values_list("name", "value").distinct()
@@ -67,7 +68,17 @@ def suggestions(runs: QuerySet[Run]) -> dict[str, list[str]]:
     for name, value in tags[: 40 * _RECENT_RUNS]:
         if name in found and len(found[name]) < _MOST_SUGGESTIONS and _is_plain(value, masker):
             found[name].append(value)
-    return {name: sorted(values) for name, values in found.items()}
+    carried = RunTag.objects.filter(run__in=runs)
+    return {
+        name: sorted(values)
+        for name, values in found.items()
+        if values or carried.filter(name=name).exists()
+    }
+
+
+def references_among(runs: Iterable[Run]) -> set[str]:
+    """Which of the columns "customer" and "case" a table of these runs needs."""
+    return {name for run in runs for name in ("customer", "case") if getattr(run, name)}
 
 
 def _is_plain(value: str, masker: Masker) -> bool:
