@@ -1,4 +1,4 @@
-"""The access report: all that is held on one customer, ready to print."""
+"""The access report: all that is held on one customer or user, ready to print."""
 
 from uuid import UUID
 
@@ -8,6 +8,7 @@ from django.views.decorators.http import require_safe
 
 from audit.refusals import NotFound
 from checkpoints.runs.services.viewing import view_run
+from checkpoints.search.queries.references import noun_of
 from checkpoints.timeline.folding import EVERY_ROW
 from checkpoints.timeline.queries.summary import summary_of
 from checkpoints.timeline.queries.timeline import timeline_of
@@ -17,7 +18,7 @@ from checkpoints.web.pages.paging import slice_of
 from checkpoints.web.pages.parts import whole_number
 from records.pages.subjects import choices_of
 from records.queries.access_report import readers_of, references_in
-from records.queries.erasure import Scope, Subject
+from records.queries.erasure import Subject
 from records.queries.holds import holds_on
 from records.queries.retention import Periods, current_retention
 from records.services.access_report import view_access_report
@@ -27,15 +28,15 @@ RUNS_IN_A_PART = 50
 
 
 @require_safe
-def access_report_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
+def access_report_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
     """It may be handed to the customer, so no restricted run is in it, whoever makes it."""
     person = signed_in(request)
     origin = find_run(person, run_id)
     tenant = switch_to(request, origin.tenant_id)
-    choice = choices_of(origin, "customer").get(f"customer-{whole_number(request, 'n') or 1}")
+    choice = choices_of(origin, subject).get(f"{subject}-{whole_number(request, 'n') or 1}")
     if choice is None:
-        raise NotFound("customer of this run")
-    filed = Subject(Scope.CUSTOMER, choice.reference).runs(runs_for(person).filter(tenant=tenant))
+        raise NotFound(f"{noun_of(subject)} of this run")
+    filed = Subject(subject, choice.reference).runs(runs_for(person).filter(tenant=tenant))
     reported = filed.filter(restricted=False).order_by("created_at", "id")
     page = slice_of(request, reported, RUNS_IN_A_PART)
     runs, wording = page.rows, wording_of(page.rows, in_full=True)
@@ -45,6 +46,9 @@ def access_report_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     periods = Periods.of(current_retention(tenant))
     context = {
         "origin": origin,
+        "subject": subject,
+        "noun": noun_of(subject),
+        "agents": sorted(set(reported.values_list("agent__name", flat=True))),
         "reference": choice.reference,
         "page": page,
         "total": reported.count(),

@@ -17,6 +17,7 @@ urlpatterns = [
             "run": "runs/<id:run_id>/export/",
             "case": "runs/<id:run_id>/case/export/",
             "customer": "runs/<id:run_id>/customer/export/",
+            "user_id": "runs/<id:run_id>/user/export/",
         }.items()
     ),
     path("jobs/<id:job_id>/pack/", exports.download_page, name="pack"),
@@ -27,7 +28,13 @@ urlpatterns = [
     path("erasures/new/", erasure.new_erasure_page, name="new_erasure"),
     path("erasures/<id:job_id>/receipt.csv", erasure.receipt_download, name="erasure_receipt"),
     path("runs/<id:run_id>/erase/", erasure.erase_run_page, name="erase_run"),
-    path("runs/<id:run_id>/access-report/", access_report_page, name="access_report"),
+    *(
+        path(address, access_report_page, {"subject": subject}, name=f"access_report_{subject}")
+        for subject, address in {
+            "customer": "runs/<id:run_id>/access-report/",
+            "user_id": "runs/<id:run_id>/user/access-report/",
+        }.items()
+    ),
     path("admin/retention/", retention_page, name="admin_retention"),
     path("admin/access/", access_review_page, name="access_review"),
     path("admin/access/<int:seq>/", sign_off_csv, name="access_sign_off"),

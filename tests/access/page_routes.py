@@ -66,12 +66,13 @@ PAGES = {
     },
     **{
         f"runs/{{run_id}}/{subject}export/": {"GET": Door(READERS), "POST": Door(READERS)}
-        for subject in ("", "case/", "customer/")
+        for subject in ("", "case/", "customer/", "user/")
     },
     "jobs/{job_id}/pack/": {"GET": Door(READERS, at={"job_id": "export_job_id"})},
     "runs/{run_id}/pick/": {"GET": Door(READERS)},
     "runs/{run_id}/case/": {"GET": Door(READERS)},
     "runs/{run_id}/customer/": {"GET": Door(READERS)},
+    "runs/{run_id}/user/": {"GET": Door(READERS)},
     **{
         f"runs/{{run_id}}/{control}/": {"GET": Door(REVIEWERS), "POST": Door(REVIEWERS, form)}
         for control, form in {
@@ -121,6 +122,7 @@ PAGES = {
         "POST": Door(REVIEWERS, {"previewed_at": "{now}", "reason": "Asked"}),
     },
     "runs/{run_id}/access-report/": {"GET": Door(READERS)},
+    "runs/{run_id}/user/access-report/": {"GET": Door(READERS)},
     "admin/retention/": {
         "GET": Door(ADMIN | OUTSIDER),
         "POST": Door(ADMIN | OUTSIDER, {"days": 9}),

@@ -1,6 +1,6 @@
-"""The page of a case or a customer: one timeline of all its runs.
+"""The page of a case, a customer or a user: one timeline of all its runs.
 
-The URL names one of the runs, so it holds no customer's reference and the run's permissions apply.
+The URL names one of the runs, so it holds no reference and the run's permissions apply.
 """
 
 from typing import Any
@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from audit.refusals import Invalid, NotFound
 from checkpoints.models import Run
 from checkpoints.runs.services.viewing import view_content, view_run
-from checkpoints.search.queries.references import filed_under, references_of
+from checkpoints.search.queries.references import filed_under, noun_of, references_of
 from checkpoints.search.queries.search import page_of
 from checkpoints.timeline.pages.timelines import is_whole, timeline_context, timeline_download
 from checkpoints.timeline.queries.summary import summary_of
@@ -31,15 +31,15 @@ _RUNS_IN_A_REPORT = 200
 
 @require_safe
 def case_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
-    """`subject` is "case" or "customer"."""
+    """`subject` is "case", "customer" or "user_id"."""
     person, run = open_run(request, run_id)
     references, which = references_of(run, subject), whole_number(request, "n") or 1
-    context: dict[str, Any] = {"origin": run, "subject": subject}
+    context: dict[str, Any] = {"origin": run, "subject": subject, "noun": noun_of(subject)}
     if not references:
         view_run(run, actor=person)
         return render(request, "timeline/case_unfiled.html", context | {"run": run})
     if which > len(references):
-        raise NotFound(subject)
+        raise NotFound(noun_of(subject))
 
     reference, download = references[which - 1], wants_csv(request)
     filed = filed_under(runs_for(person).filter(tenant=run.tenant_id), subject, reference)
