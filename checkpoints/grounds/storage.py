@@ -3,8 +3,7 @@
 from audit.keys.encryption import decrypt, encrypt
 from checkpoints.content.grounds.findings import Findings
 from checkpoints.content.grounds.stored import pack, unpack
-from checkpoints.models import Action
-from checkpoints.models.findings import StoredFindings
+from checkpoints.models import Action, StoredFindings
 from checkpoints.runs.storage import deltas
 
 # Raise this when the same run would give other findings. Each is then made anew when it is read.

@@ -2,6 +2,7 @@
 from checkpoints.models.action import Action, KeyBinding
 from checkpoints.models.answer import RememberedAnswer
 from checkpoints.models.checkpoint import Checkpoint
+from checkpoints.models.findings import StoredFindings
 from checkpoints.models.hold import Hold
 from checkpoints.models.job import Job, JobItem, Rollback
 from checkpoints.models.job_kind import JOB_KINDS, JobKind

@@ -9,7 +9,7 @@ from uuid import UUID
 from audit.findings import Finding
 from audit.keys.encryption import Damaged
 from checkpoints.grounds.storage import read_findings
-from checkpoints.models.findings import StoredFindings
+from checkpoints.models import StoredFindings
 
 
 def grounds_findings(stream_ids: list[UUID]) -> Iterator[Finding]:

@@ -6,7 +6,6 @@ from django.db.models import Model
 
 from checkpoints import models
 from checkpoints.models import ErasedId, Job, Run, Tombstone
-from checkpoints.models.findings import StoredFindings
 from checkpoints.models.transcript import StoredTranscript, TranscriptChunk
 from checkpoints.runs.storage.states import clear_head_cache
 from records.erasing.related_data import erase_released_holds
@@ -25,7 +24,7 @@ DESTROYED: dict[type[Model], str] = {
     models.Decision: "review__run",
     models.Review: "run",
     models.KeyBinding: "run",
-    StoredFindings: "action__run",
+    models.StoredFindings: "action__run",
     models.Action: "run",
     TranscriptChunk: "run",
     StoredTranscript: "run",

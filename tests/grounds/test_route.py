@@ -5,9 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from checkpoints.grounds.services import warnings_of
-from checkpoints.grounds.services.findings import examine_waiting_actions
-from checkpoints.models import Action, Run
-from checkpoints.models.findings import StoredFindings
+from checkpoints.models import Action, Run, StoredFindings
+from checkpoints.tasks import examine_waiting_actions
 from tests.airline import replay_airline
 from tests.erasure.steps import ask_for_run, carry_out
 from tests.grounds.chats import ORDER, READS_ORDER, calls, says, user

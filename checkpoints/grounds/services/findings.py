@@ -19,8 +19,7 @@ from checkpoints.content.parsing.values import load
 from checkpoints.grounds.queries.evidence import evidence_for
 from checkpoints.grounds.queries.other_actions import earlier_alike
 from checkpoints.grounds.storage import read_findings, write_findings
-from checkpoints.models import Action
-from checkpoints.models.findings import StoredFindings
+from checkpoints.models import Action, StoredFindings
 from checkpoints.runs.services.locks import lock_run
 
 logger = logging.getLogger(__name__)
