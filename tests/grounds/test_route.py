@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from checkpoints.grounds.services import warnings_of
+from checkpoints.grounds.services import findings, warnings_of
 from checkpoints.models import Action, Run, StoredFindings
 from checkpoints.tasks import examine_waiting_actions
 from tests.airline import replay_airline
@@ -194,6 +194,24 @@ def test_findings_go_with_their_run(agent, run, reviewer, colleague):
     carry_out(colleague, ask_for_run(reviewer, run))
 
     assert warnings_of(read_before, reviewer.row) == {read_before[0].id: []}
+    assert not StoredFindings.objects.exists()
+
+
+def test_an_erasure_during_the_examination_leaves_no_findings(
+    agent, run, reviewer, colleague, monkeypatch
+):
+    ask(agent, run)
+    examine = findings.examine
+
+    def examine_while_erased(evidence):
+        agent.finish(run, "failed", error="Gave up")
+        carry_out(colleague, ask_for_run(reviewer, run))
+        return examine(evidence)
+
+    monkeypatch.setattr(findings, "examine", examine_while_erased)
+    examine_waiting_actions()
+
+    assert Run.objects.get().status == "erased"
     assert not StoredFindings.objects.exists()
 
 

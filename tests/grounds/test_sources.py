@@ -101,6 +101,15 @@ def test_an_echo_of_the_agents_own_value_is_no_source(echo):
     assert codes(user("Refund it") + echo, order_id="#W999111") == ["not_looked_up", "no_source"]
 
 
+def test_a_receipt_is_no_source_of_the_amount_that_the_agent_passed_in():
+    chat = calls("send_voucher", "Voucher V-88120 was sent, worth $200.", amount=200)
+
+    assert sources(chat, voucher_id="V-88120", amount=200) == {
+        "voucher_id": "tool",
+        "amount": "none",
+    }
+
+
 def test_an_ordinary_value_has_a_source_only_in_its_own_field_of_the_record():
     found = sources(READS_ORDER, order_id="#W1234567", gift_wrap="no", express="no", quantity=1)
 
