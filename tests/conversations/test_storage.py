@@ -138,11 +138,13 @@ def test_large_conversations_are_written_as_they_are_folded(agent, run, monkeypa
     assert TranscriptChunk.objects.count() == 3
 
 
+@pytest.mark.parametrize("was_stored", [False, True])
 def test_it_is_encrypted_and_an_erasure_midway_leaves_nothing(
-    agent, run, reviewer, colleague, monkeypatch
+    agent, run, reviewer, colleague, monkeypatch, was_stored
 ):
     save(agent, run, f"u:{MARKER}")
-    told(run)
+    if was_stored:
+        told(run)
     assert not [place for place in places_of(MARKER) if "Transcript" in place]
     save(agent, run, f"u:{MARKER} a:2")
     before_saving(monkeypatch, lambda: carry_out(colleague, ask_for_run(reviewer, run)))
