@@ -59,7 +59,7 @@ class Visitor:
         self._agent.close()
 
     def _page(self, path: str, **query: str) -> str:
-        return self._browser.get(path, params=query).raise_for_status().text
+        return self._browser.get(path, params=query, follow_redirects=True).raise_for_status().text
 
     def _original(self, number: int) -> tuple[str, str]:
         return self._originals[number % len(self._originals)]

@@ -63,7 +63,7 @@ def run_export_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpRes
 @form_page
 def list_export_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.EXPORT)
-    form = ListExportForm(sent(request), tenant)
+    form = ListExportForm(request, tenant, sent(request))
     # The page that finds a list's runs hands the list over, and nothing is exported yet.
     if "handed_over" in request.POST:
         return _page(request, form, subject="list")

@@ -54,7 +54,7 @@ PAGES = {
     "actions/{action_id}/content/": {"GET": Door(READERS)},
     "runs/{run_id}/reveal/": {"GET": Door(REVEALER), "POST": Door(REVEALER, {"reason": "Asked"})},
     "runs/{run_id}/mask/": {"POST": Door(READERS)},
-    "runs/": {"GET": Door(READERS | OUTSIDER)},
+    "runs/": {"GET": Door(READERS | OUTSIDER), "POST": Door(READERS | OUTSIDER, {"q": "u-17"})},
     "runs/list/": {
         "GET": Door(READERS | OUTSIDER),
         "POST": Door(READERS | OUTSIDER, {"references": "u-17"}),

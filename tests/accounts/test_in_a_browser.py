@@ -60,7 +60,8 @@ def test_the_header_works_by_keyboard(site, page):
     expect(page.get_by_role("button", name="Sign out")).to_be_hidden()
 
     page.keyboard.type("/FR/88213\n")
-    expect(page).to_have_url(re.compile(r"\?q=FR%2F88213&tenant=shell-cards$"))
+    expect(page).to_have_url(re.compile(r"\?typed=[^&]+&tenant=shell-cards$"))
+    expect(page.locator("#q")).to_have_value("FR/88213")
 
 
 def test_the_menus_work_without_javascript(site, new_context):

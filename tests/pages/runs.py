@@ -24,7 +24,7 @@ def page(run, rest=""):
 
 
 def listed(person, **query):
-    response = person.client.get("/runs/", query)
+    response = person.client.get("/runs/", query, follow=True)
     assert response.status_code == 200, words(response)
     return re.findall(r'class="row-link"[^>]*>([^<]*)<', response.content.decode())
 

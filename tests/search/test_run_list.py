@@ -108,7 +108,7 @@ def test_a_card_number_is_searched_for_and_never_shown_back(agent, reviewer):
     agent.start("another", user_id=SAME_LAST_FOUR)
 
     found = reviewer.client.get("/runs/", {"q": CARD}, follow=True)
-    again = reviewer.client.get("/runs/", fields(found))
+    again = reviewer.client.post("/runs/", fields(found), follow=True)
     download = reviewer.client.get("/runs/" + link(found, "Download CSV"))
 
     for answer in (found, again, download):

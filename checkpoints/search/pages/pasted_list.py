@@ -33,7 +33,7 @@ class PastedListForm(MaskedSearchForm):
 def pasted_list_page(request: HttpRequest) -> HttpResponse:
     """The list is posted, since it is too long for a URL."""
     person, tenant = signed_in(request), current_tenant(request, Right.READ)
-    form, lookup = PastedListForm(request.POST or None, tenant), None
+    form, lookup = PastedListForm(request, tenant, request.POST or None), None
     if form.is_valid():
         with form.showing_refusals(request):
             lookup = look_up_pasted(listed_runs(person, tenant), form.cleaned_data["references"])

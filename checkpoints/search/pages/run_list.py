@@ -4,9 +4,8 @@ from typing import Any
 
 from django import forms
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_safe
 
 from audit.refusals import Invalid
 from checkpoints.content.parsing.search_terms import words
@@ -18,11 +17,12 @@ from checkpoints.visibility.masking import masked
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
 from checkpoints.web.pages.date_range import DaysForm, day_field
-from checkpoints.web.pages.masked_search import MaskedSearchForm
+from checkpoints.web.pages.masked_search import AddressedSearchForm
 from checkpoints.web.pages.paging import wants_csv
 from tenants.access import Right
 from tenants.models import Person, Tenant
 from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.forms import form_page
 
 COLUMNS = (
     *("Run", "Customer", "Case", "User", "Agent", "Status", "Last step", "Checkpoints"),
@@ -37,7 +37,7 @@ def _tag(name: str) -> forms.CharField:
     return forms.CharField(required=False, max_length=255, widget=forms.TextInput(attrs=attrs))
 
 
-class SearchForm(MaskedSearchForm, DaysForm):
+class SearchForm(AddressedSearchForm, DaysForm):
     masked_fields = ("q", *search.FILTER_TAGS)
 
     q = forms.CharField(required=False, max_length=2_000)
@@ -53,8 +53,10 @@ class SearchForm(MaskedSearchForm, DaysForm):
     rule, model, version = map(_tag, search.FILTER_TAGS)
     since, until = day_field("Active from"), day_field("Active until")
 
-    def __init__(self, request: HttpRequest, tenant: Tenant) -> None:
-        super().__init__(request.GET, tenant)
+    def __init__(
+        self, request: HttpRequest, tenant: Tenant, query: QueryDict | None = None
+    ) -> None:
+        super().__init__(request, tenant, query)
         names = tenant.agents.order_by("name").values_list("name", flat=True)
         self.set_choices("agent", [("", "Any"), *((name, name) for name in names)])
 
@@ -66,19 +68,18 @@ class SearchForm(MaskedSearchForm, DaysForm):
         return filter_runs(runs, **given)
 
 
-@require_safe
+@form_page
 def runs_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.READ)
     form, visible = SearchForm(request, tenant), search.listed_runs(person, tenant)
-    if form.came_unmasked:
-        # Links on the page repeat its query string, so redirect to one with the search masked.
-        return redirect(f"{request.path}?{form.query()}")
+    if form.needs_redirect:
+        return redirect(form.address())
     suggestions = search.suggestions(Run.objects.visible_to(person).filter(tenant=tenant))
     empty = set(search.FILTER_TAGS) - suggestions.keys()
     context: dict[str, Any] = {
         "form": form,
         "filters": [form[name] for name in _FILTERS if name not in empty or form[name].value()],
-        "narrowed": any(request.GET.get(name, "").strip() for name in ("q", *_FILTERS)),
+        "narrowed": form.has_expired or any(form[name].value() for name in ("q", *_FILTERS)),
         "suggestions": suggestions,
     }
     if form.is_valid():

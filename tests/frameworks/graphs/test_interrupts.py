@@ -12,7 +12,8 @@ WAITING = "Waiting for input in the app"
 
 
 def pages(desk):
-    return desk.person.get(desk.run.url).text, desk.person.get(f"/runs/?q={desk.user}").text
+    found = desk.person.get(f"/runs/?q={desk.user}", follow_redirects=True)
+    return desk.person.get(desk.run.url).text, found.text
 
 
 @pytest.mark.parametrize(
