@@ -22,6 +22,7 @@ def title_from(name: str, params: Value) -> str:
     parameters = [each for each in parameters_of(name, params) if _is_readable(each)]
     amounts = [each for each in parameters if each.kind == Kind.AMOUNT]
     words = [each for each in parameters if each.kind not in (Kind.AMOUNT, Kind.ORDINARY)]
+    words = [each for each in words if not (amounts and "currency" in words_of(each.name))]
     about = subject_of(name, parameters) or next(iter(words), None)
     parts = [shorten(str(about.value), _LONGEST_PART)] if about else []
     # One of several amounts would pass for the total.

@@ -41,7 +41,7 @@ def selection_of(job: Job) -> Selection:
 
 
 def items_of(job: Job) -> QuerySet[JobItem]:
-    items = job.items.select_related("run__agent", "target").order_by("id")
+    items = job.items.select_related("run__agent", "run__stream", "target").order_by("id")
     return items.defer("run__encrypted_plan", "target__encrypted_state", "target__encrypted_plan")
 
 

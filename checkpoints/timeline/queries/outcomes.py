@@ -34,7 +34,15 @@ def outcome_lines(run: Run, wording: Wording) -> list[Line]:
         f"{f'{number:,}' if at else count(number, 'action')} {_ENDINGS[status][1 + (number > 1)]}"
         for at, (status, number) in enumerate(ended.items())
     ]
-    return [line(f"{joined(told)}."), *(_listed(run, *each, wording) for each in ended.items())]
+    lines = [line(f"{joined(told)}.")]
+    for status, total in ended.items():
+        is_told_in_full = wording.in_full and status == Status.DONE
+        lines += (
+            _all_done(run, total, wording)
+            if is_told_in_full
+            else [_listed(run, status, total, wording)]
+        )
+    return lines
 
 
 def named(action: Action, run: Run, wording: Wording) -> str:

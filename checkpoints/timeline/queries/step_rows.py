@@ -108,8 +108,9 @@ def step_rows(
 
 def _says_nothing(step: Checkpoint, row: Row) -> bool:
     goes_back = step.kind in (Checkpoint.Kind.RESTORED, Checkpoint.Kind.ROLLED_BACK)
-    # A graph labels every checkpoint with its nodes. Any other label is the agent's own account.
-    return not (row.lines or goes_back or (step.label and not step.framework))
+    # A graph labels every checkpoint with its nodes, and an input has a stock label.
+    is_named = step.label and not step.framework and step.kind != Checkpoint.Kind.INPUT
+    return not (row.lines or goes_back or is_named)
 
 
 def _row(step: Checkpoint, change: DecisionChange | None, wording: Wording) -> Row:

@@ -159,7 +159,8 @@ def _tagged(
 
 
 def _policy(run: Run, wording: Wording) -> list[Line]:
-    reviewed = run.actions.exclude(review=None).order_by("ground", "rule")
+    reviewed = run.actions.exclude(review=None).exclude(ground=Action.Ground.NO_RULE)
+    reviewed = reviewed.order_by("ground", "rule")
     grounds = list(reviewed.values_list("ground", "rule").distinct())
     rules = [f"“{rule}”" for ground, rule in grounds if ground == Action.Ground.RULE]
     others = dict.fromkeys(ground for ground, _ in grounds if ground != Action.Ground.RULE)

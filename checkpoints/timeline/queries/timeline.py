@@ -210,7 +210,7 @@ class _Writer:
         subjects = subjects_of(run, [entry for entry in entries.values() if entry.event in EVENTS])
         resumes = run.stream.entries.filter(event=Event.RUN_RESUMED)
         first_resume = resumes.order_by("seq").values_list("id", flat=True).first()
-        turns = self.calls and TurnRows(self.calls, wording)
+        turns = self.calls and TurnRows(self.calls, wording, run.user_id)
         joined = self.calls.turn_of_entry if self.calls else {}
         for place, entry in entries.items():
             entry.stream = run.stream

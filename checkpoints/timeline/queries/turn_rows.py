@@ -1,10 +1,11 @@
 """A conversation's turns as rows: what was said, and then each call as a look-up or an action."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from checkpoints.content.conversations.turns import Call, Turn
 from checkpoints.content.display.in_full import in_full, is_larger
-from checkpoints.content.display.phrases import count, gist, humanise, plain
+from checkpoints.content.display.phrases import gist, humanise
 from checkpoints.content.display.sentences import Wording, line
 from checkpoints.content.display.visible_text import visible
 from checkpoints.content.grounds.titles import shorten
@@ -17,16 +18,16 @@ from checkpoints.timeline.queries.rows import Badge, Passage, Row
 
 _SPEAKERS = {"system": "System", "user": "User", "assistant": "Agent"}
 _LONGEST_PASSAGE = 25_000
-_CHARACTERS_ON_A_PAGE = 400_000
+_CHARACTERS_ON_A_PAGE = 150_000
 _ALWAYS_SHOWN = 1_000
-_ABOUT, _OUTCOME = 60, 90
+_LINE, _ABOUT, _SHORTEST_OUTCOME = 105, 55, 40
 
 
 class TurnRows:
     """On a screen, a passage that is too long is left for the reader to ask for."""
 
-    def __init__(self, calls: ActionCalls, wording: Wording) -> None:
-        self._calls, self._wording = calls, wording
+    def __init__(self, calls: ActionCalls, wording: Wording, user_id: str) -> None:
+        self._calls, self._wording, self._user_id = calls, wording, user_id
         self._room = _CHARACTERS_ON_A_PAGE
 
     @unfolding()
@@ -78,7 +79,10 @@ class TurnRows:
             arguments = self._masked(call.arguments) if self._fits(call.arguments) else None
             row.about = _about(arguments)
             if call.answered and self._fits(call.result):
-                row.outcome = _outcome(unfold(self._masked(call.result)), arguments)
+                asked = list(arguments.values()) if isinstance(arguments, dict) else []
+                room = max(_LINE - len(row.title + row.about), _SHORTEST_OUTCOME)
+                result = unfold(self._masked(call.result))
+                row.outcome = _outcome(result, [*asked, self._user_id], room)
         return row
 
     def _action(self, action: Action, call: Call) -> Row:
@@ -171,24 +175,27 @@ def _rewritten_beside_text(now: Turn, was: Turn) -> dict[str, Value]:
 
 
 def _about(arguments: Value) -> str:
-    values = list(arguments.values()) if isinstance(arguments, dict) else [arguments]
-    words = [gist(each, 4 * _ABOUT) for each in values[:10] if each not in (None, "")]
+    """A text speaks for itself, and any other value needs its name."""
+    if not isinstance(arguments, dict):
+        return shorten(gist(arguments, 4 * _ABOUT), _ABOUT) if arguments else ""
+    words = [
+        gist(item if isinstance(item, str) else {key: item}, 4 * _ABOUT)
+        for key, item in islice(arguments.items(), 10)
+        if item not in (None, "")
+    ]
     return shorten(", ".join(words), _ABOUT)
 
 
-def _outcome(result: Value, arguments: Value) -> str:
-    """A record's first short values, less those that the call named, and how many more it has."""
+def _outcome(result: Value, known: list[Value], room: int) -> str:
+    """A record's first short values, less those that are `known`, and how many more it has."""
     if not isinstance(result, dict) or not result:
-        return shorten(gist(result, 4 * _OUTCOME), _OUTCOME)
-    asked = list(arguments.values()) if isinstance(arguments, dict) else []
-    rest = {key: item for key, item in result.items() if item not in asked}
+        return shorten(gist(result, 4 * room), room) if result != "" else ""
+    rest = {key: item for key, item in result.items() if item not in known} or result
     flat = {key: item for key, item in rest.items() if not isinstance(item, dict | list)}
     told: dict[str, Value] = {}
-    for key, item in (flat or rest or result).items():
-        if told and (len(plain(item)) > _OUTCOME or gist(told | {key: item}, _OUTCOME)[-1] == "…"):
+    for key, item in (flat or rest).items():
+        if told and gist(told | {key: item}, room).endswith("…"):
             break
         told[key] = item
     more = len(rest) - len(told)
-    return shorten(gist(told, _OUTCOME), _OUTCOME) + f", and {count(more, 'more field')}" * (
-        more > 0
-    )
+    return shorten(gist(told, 4 * room), room) + f", and {more:,} more" * (more > 0)
