@@ -4,7 +4,7 @@ from celery import shared_task
 
 from checkpoints.conversations.services import sweeping
 from checkpoints.gate.services import deadlines
-from checkpoints.grounds.services import findings
+from checkpoints.grounds.services import warning_bits
 from checkpoints.jobs.services import jobs
 from checkpoints.models import JOB_KINDS
 from checkpoints.web.services import idempotency
@@ -24,6 +24,4 @@ forget_old_answers = shared_task(name="checkpoints.tasks.forget_old_answers")(
     idempotency.forget_old_answers
 )
 catch_up_transcripts = shared_task(name="checkpoints.tasks.catch_up_transcripts")(sweeping.sweep)
-examine_waiting_actions = shared_task(name="checkpoints.tasks.examine_waiting_actions")(
-    findings.examine_waiting_actions
-)
+examine_actions = shared_task(name="checkpoints.tasks.examine_actions")(warning_bits.sweep)

@@ -235,7 +235,7 @@ CELERY_BEAT_SCHEDULE = {
     for task, seconds in {
         "checkpoints.tasks.send_stale_jobs": 5,
         "checkpoints.tasks.watch_deadlines": 10,
-        "checkpoints.tasks.examine_waiting_actions": 5,
+        "checkpoints.tasks.examine_actions": 5,
         "checkpoints.tasks.catch_up_transcripts": 10,
         "checkpoints.tasks.forget_old_answers": 3600,
         "records.tasks.seal_logs": SEAL_EVERY_SECONDS,

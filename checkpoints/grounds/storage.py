@@ -7,6 +7,7 @@ from checkpoints.models import Action, StoredFindings
 from checkpoints.runs.storage import deltas
 
 # Raise this when the same run would give other findings. Each is then made anew when it is read.
+# A migration must also set `Action.warning_bits` to `ANY_WARNING`.
 VERSION = 1
 
 

@@ -9,7 +9,10 @@ from audit.content import EncryptedBytes, EncryptedText
 from audit.references import DerivedIdField, ReferenceField
 from checkpoints.models.run import PartOfRun, Run, quiet_timeout, visible_runs
 from tenants.access import Caller
-from tenants.models import Person
+from tenants.models import Agent, Person, Tenant
+
+# `Action.warning_bits` with every bit set, until the action is closed and has been examined.
+ANY_WARNING = -1
 
 
 def first_idempotency_key(run_id: uuid.UUID, key: str) -> uuid.UUID:
@@ -65,6 +68,9 @@ class Action(PartOfRun, models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     run = models.ForeignKey(Run, models.PROTECT, related_name="actions", db_index=False)
+    # The run's, repeated here so that one index gives a tenant's or an agent's newest actions.
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="+", db_index=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
     position = models.PositiveIntegerField()
     key = ReferenceField()
     # What the attempts at one action share, whichever keys claimed them.
@@ -90,6 +96,8 @@ class Action(PartOfRun, models.Model):
     )
     # Set while a second, different result awaits a person.
     disputed_at = models.DateTimeField(null=True)
+    # A bit for each warning that a reader may be shown. See `grounds.services.warning_bits`.
+    warning_bits = models.IntegerField(default=ANY_WARNING)
 
     encrypted_claimed_params = models.BinaryField()
     encrypted_edited_params = models.BinaryField(default=b"")
@@ -117,7 +125,24 @@ class Action(PartOfRun, models.Model):
         ]
         indexes = [
             models.Index(fields=["run", "key"], name="action_by_key"),
-            models.Index(fields=["status"], name="action_by_status"),
+            models.Index(fields=["status", "tenant", "claimed_at"], name="action_by_status"),
+            models.Index(fields=["tenant", "claimed_at"], name="action_by_tenant"),
+            models.Index(fields=["agent", "tenant", "claimed_at"], name="action_by_agent"),
+            models.Index(fields=["name", "tenant", "claimed_at"], name="action_by_name"),
+            models.Index(fields=["rule", "tenant", "claimed_at"], name="action_by_rule"),
+            models.Index(
+                fields=["tenant", "claimed_at"],
+                condition=~Q(encrypted_edited_params=b""),
+                name="action_edited",
+            ),
+            models.Index(
+                fields=["tenant", "claimed_at"], condition=~Q(warning_bits=0), name="action_warned"
+            ),
+            models.Index(
+                fields=["claimed_at"],
+                condition=Q(warning_bits=ANY_WARNING),
+                name="action_to_examine",
+            ),
             models.Index(fields=["claimed_at"], name="action_by_age"),
             models.Index(
                 fields=["disputed_at"], condition=Q(disputed_at__isnull=False), name="disputed"

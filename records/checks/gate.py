@@ -13,7 +13,14 @@ from records.checks.tables import About, Expected, Facts, Table, logged, replay_
 
 _NOTHING = hashlib.sha256().hexdigest()
 
-ACTIONS = Table("action", Action.objects.select_related("run__stream"))
+ACTIONS = Table(
+    "action",
+    Action.objects.select_related("run__stream"),
+    derived={
+        "tenant": lambda action: action.tenant_id == action.run.tenant_id,
+        "agent": lambda action: action.agent_id == action.run.agent_id,
+    },
+)
 BINDINGS = Table("key binding", KeyBinding.objects.select_related("run__stream"))
 REVIEWS = Table("review", Review.objects.select_related("run__stream"))
 DECISIONS = Table(
@@ -37,6 +44,8 @@ def _claimed(expected: Expected, entry: Entry) -> None:
         action[f"{name}_sha256"] = _NOTHING
     action.update(approved_at=None, released_at=None, released_at_seq=None)
     action.update(reported_at=None, reported_by_id=None, disputed_at=None)
+    # Both must be those of the run, whose own are compared with the log.
+    action.update(tenant=True, agent=True)
 
 
 @replays(Event.KEY_BOUND)

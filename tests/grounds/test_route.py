@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from checkpoints.grounds.services import findings, warnings_of
 from checkpoints.models import Action, Run, StoredFindings
-from checkpoints.tasks import examine_waiting_actions
+from checkpoints.tasks import examine_actions
 from tests.airline import replay_airline
 from tests.erasure.steps import ask_for_run, carry_out
 from tests.grounds.chats import ORDER, READS_ORDER, calls, says, user
@@ -177,7 +177,7 @@ def test_everything_is_masked_and_stored_encrypted(agent, run, reviewer):
 
 def test_findings_that_were_swapped_are_reported_and_never_shown(agent, run, reviewer):
     right, wrong = ask(agent, run), ask(agent, run, key="wrong", order_id=ID, amount=77)
-    examine_waiting_actions()
+    examine_actions()
     assert damage() == ""
     clean = StoredFindings.objects.get(action=right.action_id).encrypted_findings
     StoredFindings.objects.filter(action=wrong.action_id).update(encrypted_findings=clean)
@@ -209,7 +209,7 @@ def test_an_erasure_during_the_examination_leaves_no_findings(
         return examine(evidence)
 
     monkeypatch.setattr(findings, "examine", examine_while_erased)
-    examine_waiting_actions()
+    examine_actions()
 
     assert Run.objects.get().status == "erased"
     assert not StoredFindings.objects.exists()
@@ -220,7 +220,7 @@ def test_a_list_takes_as_many_queries_for_six_actions_as_for_two(agent, reviewer
         for name in runs:
             ask(agent, agent.start(name), order_id=ID, amount=77)
         assert not StoredFindings.objects.filter(action__run__name__in=runs).exists()
-        examine_waiting_actions()
+        examine_actions()
         actions = list(Action.objects.select_related("run__stream"))
         with CaptureQueriesContext(connection) as made:
             assert all(warnings_of(actions, reviewer.row).values())

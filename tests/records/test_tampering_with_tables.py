@@ -77,10 +77,10 @@ def edit(model, row_id, **columns):
     return change
 
 
-def test_a_changed_column_is_named_with_its_row(story, admin, agent, tenant):
+def test_a_changed_column_is_named_with_its_row(story, admin, agent, other_agent, tenant):
     decision = models.Decision.objects.get(review=story.review, position=2).id
     policy, rollback = models.Policy.objects.get().id, models.Rollback.objects.get().id
-    key, earlier = AgentKey.objects.get().id, F("created_at") - timedelta(seconds=1)
+    key, earlier = AgentKey.objects.get(agent=agent.row).id, F("created_at") - timedelta(seconds=1)
     edits = [
         (models.Checkpoint, story.checkpoint, "label", {"label": "Nothing applied"}),
         (models.Checkpoint, story.checkpoint, "tags", {"tags": '{"rule":"R-8"}'}),
@@ -89,6 +89,7 @@ def test_a_changed_column_is_named_with_its_row(story, admin, agent, tenant):
         (models.Decision, decision, "created at", {"created_at": earlier}),
         (models.Action, story.action, "claimed params", {"claimed_params": b'{"amount":9}'}),
         (models.Action, story.action, "edited params", {"encrypted_edited_params": b""}),
+        (models.Action, story.action, "agent", {"agent": other_agent.row}),
         (models.Action, story.action, "status", {"status": "approved"}),
         (models.Review, story.review, "approvals needed", {"approvals_needed": 1}),
         (models.Review, story.review, "status", {"status": "pending"}),

@@ -48,6 +48,7 @@ def claim_action(
 ) -> Claim:
     run = lock_run_for(run, actor, Right.CLAIM)
     asked = Action(run=run, key=text.reference("key", key), name=text.reference("name", name))
+    asked.tenant_id, asked.agent_id = run.tenant_id, run.agent_id
     asked.claimed_params = json_limits.params(params)
     asked.summary = text.summary("summary", summary)
     guards.require_named_run(run)

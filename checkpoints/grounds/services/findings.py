@@ -1,7 +1,6 @@
 """Examine an action once, in the background or for its first reader, and keep the findings."""
 
 import logging
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -24,8 +23,6 @@ from checkpoints.runs.services.locks import lock_run
 
 logger = logging.getLogger(__name__)
 
-_SECONDS_IN_BACKGROUND = 20
-
 
 def findings_of(actions: Sequence[Action]) -> dict[UUID, Findings]:
     """One query for all that were examined before. Those of a run that is erased are left out."""
@@ -36,17 +33,6 @@ def findings_of(actions: Sequence[Action]) -> dict[UUID, Findings]:
         with suppress(Erased):
             found[action.id] = _read(action, blobs.get(action.id)) or _examine(action)
     return found
-
-
-def examine_waiting_actions() -> None:
-    """So that the queue finds its warnings ready."""
-    deadline = time.monotonic() + _SECONDS_IN_BACKGROUND
-    waiting = Action.objects.filter(status=Action.Status.WAITING, findings=None)
-    for action in waiting.select_related("run__stream").order_by("-claimed_at")[:200]:
-        if time.monotonic() > deadline:
-            break
-        with suppress(Erased, Damaged):
-            _examine(action)
 
 
 def _read(action: Action, blob: bytes | memoryview | None) -> Findings | None:

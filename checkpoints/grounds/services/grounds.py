@@ -134,12 +134,15 @@ def _repeat(action: Action, repeats: Sequence[Action]) -> Iterator[ActionWarning
             return
 
 
+def closed_at_seq(action: Action) -> int:
+    """The run's head when the action was released or turned down."""
+    review = None if action.released_at else getattr(action, "review", None)
+    return action.released_at_seq or (review.closed_at_seq if review else 0) or 0
+
+
 def _said_since(action: Action, findings: Findings, transcript: Transcript) -> list[Turn]:
     """What came after the action was released or turned down has no bearing on it."""
-    until = transcript.seq
-    if not action.is_open:
-        review = None if action.released_at else getattr(action, "review", None)
-        until = action.released_at_seq or (review.closed_at_seq if review else 0) or 0
+    until = transcript.seq if action.is_open else closed_at_seq(action)
     if until <= findings.seq:
         return []
     turns = takewhile(lambda turn: turn.seq <= until, transcript.since(findings.seq))

@@ -21,6 +21,7 @@ from checkpoints.web.api.parameters import body_reader, declared_by, query_reade
 from checkpoints.web.api.parsing import split_body
 from checkpoints.web.api.problems import HttpRefusal, answer_problem
 from checkpoints.web.api.schema import describe
+from checkpoints.web.keyset import Confirm
 from checkpoints.web.services.idempotency import answer_once
 from tenants.access import Caller, refuse_if_closed, refuse_if_suspended
 from tenants.models import AgentKey, Person
@@ -43,8 +44,11 @@ class Endpoint(APIView):
         super().setup(request, *args, **path)
         self.http_request = request
 
-    def paged(self, rows: QuerySet[Any], order: str, limit: int | None = None) -> Page:
-        return paged(self.request, rows, order, limit or self.limit or DEFAULT_LIMIT, self.cursor)
+    def paged(
+        self, rows: QuerySet[Any], order: str, limit: int | None = None, confirm: Confirm = list
+    ) -> Page:
+        limit = limit or self.limit or DEFAULT_LIMIT
+        return paged(self.request, rows, order, limit, self.cursor, confirm)
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         return JSONRenderer(), "application/json"

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 
 from audit.refusals import Invalid
 from checkpoints.web.api.parameters import Limits, Parameter
-from checkpoints.web.keyset import rows_after
+from checkpoints.web.keyset import Confirm, rows_after
 
 DEFAULT_LIMIT = 100
 PAGING = (
@@ -26,9 +26,16 @@ class Page:
     next: str | None
 
 
-def paged(request: Request, rows: QuerySet[Any], order: str, limit: int, cursor: str) -> Page:
+def paged(
+    request: Request,
+    rows: QuerySet[Any],
+    order: str,
+    limit: int,
+    cursor: str,
+    confirm: Confirm = list,
+) -> Page:
     salt = f"cursor {rows.model.__name__}"
-    found, has_more = rows_after(rows, order, _last_seen(cursor, salt), limit)
+    found, has_more = rows_after(rows, order, _last_seen(cursor, salt), limit, confirm)
     if not has_more:
         return Page(found, None)
     value = getattr(found[-1], order.removeprefix("-"))
