@@ -8,6 +8,7 @@ from django.utils import timezone
 from audit.content import EncryptedText
 from audit.models import Stream
 from audit.references import ReferenceField, TermField
+from checkpoints.models.job import Job
 from checkpoints.models.run import Run, visible_runs
 from tenants.access import Caller, Right, tenant_ids_with
 from tenants.models import Person, Tenant
@@ -54,6 +55,10 @@ class Hold(models.Model):
         Person, models.PROTECT, null=True, related_name="+", db_index=False
     )
     released_at = models.DateTimeField(null=True)
+
+    # The jobs that placed and released it together with other holds, and that own the reasons.
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="placed_holds")
+    release_job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="released_holds")
 
     encrypted_reason = models.BinaryField()
     encrypted_release_reason = models.BinaryField(default=b"")

@@ -54,6 +54,8 @@ class Job(models.Model):
         BULK_STOP = "bulk_stop", "Stop many runs"
         BULK_ROLLBACK = "bulk_rollback", "Roll back many runs"
         EXPORT = "export", "Export evidence"
+        HOLD = "hold", "Hold many runs"
+        RELEASE = "release", "Release many holds"
         POLICY = "policy", "Change the policy"
         FOUR_EYES = "four_eyes", "Change the four-eyes setting"
         ERASURE = "erasure", "Erase runs"
@@ -163,6 +165,8 @@ class JobItem(models.Model):
         ERASED = "erased", "Erased"
         GONE = "gone", "Left alone: it had been erased"
         HELD = "held", "Kept: it is on hold"
+        PLACED = "placed", "Put on hold"
+        RELEASED = "released", "Its hold was released"
         RESTRICTED = "restricted", "Left alone: it was restricted after the request"
 
     job = models.ForeignKey(Job, models.PROTECT, related_name="items", db_index=False)

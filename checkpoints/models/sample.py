@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from audit.content import EncryptedText
 from checkpoints.models.run import PartOfRun, Run
+from checkpoints.models.selection import Source
 from tenants.models import Agent, Person, Tenant
 
 
@@ -16,6 +17,8 @@ class Sample(models.Model):
     drawn_by = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
     created_at = models.DateTimeField(default=timezone.now)
 
+    # Empty if the population is all runs of the days, and not a selection.
+    source = models.CharField(max_length=20, choices=Source, blank=True)
     # The days, in `time_zone`, on which the population's runs started.
     first_day = models.DateField()
     last_day = models.DateField()

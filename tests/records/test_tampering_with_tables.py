@@ -31,6 +31,7 @@ SAY_NOTHING_OF_THE_PAST = {
     "TranscriptSweep",
     "SearchTerm",
     "RememberedAnswer",
+    "SavedSelection",
     "Verification",
     "Delivery",
     "MailDue",
