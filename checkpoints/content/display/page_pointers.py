@@ -7,6 +7,7 @@ is too long or too odd for a URL is given by its position, as `~n3`.
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 
 from checkpoints.content.masking.credentials import DOT
 from checkpoints.content.parsing import pointers
@@ -31,6 +32,11 @@ class More:
 
 def step(pointer: str, key: str | int, position: int) -> str:
     return pointer + (pointers.join([key]) if _fits_an_address(key) else f"/~n{position}")
+
+
+def pointer_towards(path: Path) -> str:
+    """As much of `path` as can be written without the state at hand."""
+    return pointers.join([*takewhile(_fits_an_address, path)])
 
 
 def _fits_an_address(key: str | int) -> bool:

@@ -17,7 +17,8 @@ from checkpoints.content.parsing.typed_input import typed_value
 from checkpoints.content.parsing.values import Value, dump, load
 from checkpoints.control.services.finish import wake_run
 from checkpoints.desk.pages import review_facts as facts
-from checkpoints.desk.pages.past_facts import past_facts, statement_line
+from checkpoints.desk.pages.grounds_facts import action_grounds
+from checkpoints.desk.pages.past_facts import statement_line
 from checkpoints.desk.pages.queue_filters import chosen_queue, query_of, queue_position_of
 from checkpoints.desk.pages.queue_rows import headline
 from checkpoints.events import Event
@@ -169,12 +170,13 @@ def _shown(request: HttpRequest, action: Action) -> dict[str, Any]:
     review = reviews_for(signed_in(request)).filter(action=action).first()
     attempts = action.run.actions.filter(idempotency_key=action.idempotency_key)
     revealed = context["revealed"]
+    grounds = action_grounds(action, signed_in(request), lens, revealed=revealed)
     return {
         **context,
         **_outcome(action, lens),
-        **facts.grounds(action, lens),
-        **past_facts(action, lens, revealed=revealed),
-        "stored": facts.stored_action(action, lens),
+        **facts.rule_facts(action, lens),
+        **grounds,
+        "claimed_at": action.run.checkpoints.filter(seq=grounds["claim_seq"]).first(),
         "key": lens.text(action.key),
         "review": review,
         "decisions": facts.decisions_of(review, lens, revealed=revealed) if review else [],

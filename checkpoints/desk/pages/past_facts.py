@@ -1,9 +1,8 @@
 """An action's earlier attempts, for the review and action pages. All text here is masked."""
 
 from typing import Any, NamedTuple
+from uuid import UUID
 
-from checkpoints.content.conversations.finding import find_conversation
-from checkpoints.content.conversations.turns import read_turns
 from checkpoints.content.diffs.in_words import Words
 from checkpoints.content.display.phrases import gist, humanise
 from checkpoints.content.masking.lens import Lens
@@ -12,14 +11,11 @@ from checkpoints.desk.pages.review_facts import HistoryLine, changes
 from checkpoints.events import Event
 from checkpoints.gate.queries.earlier_actions import Earlier, Relation, past_of
 from checkpoints.gate.queries.outcome_reports import Statement
-from checkpoints.gate.services.reviews import NEW_MESSAGE
 from checkpoints.models import Action
 
 Status = Action.Status
 
 _MOST_STATEMENTS = 6
-_MOST_MESSAGES = 5
-_LONGEST_MESSAGE = 600
 _LEADS = {
     Relation.GONE_BACK_PAST: "Before the run went back",
     Relation.EARLIER_ATTEMPT: "Asked before",
@@ -49,29 +45,16 @@ class EarlierAttempt(NamedTuple):
     earlier_statements: int
 
 
+class PastWarning(NamedTuple):
+    attempt_id: UUID
+    title: str
+    text: str
+
+
 def past_facts(action: Action, lens: Lens, *, revealed: bool) -> dict[str, Any]:
     past = past_of(action)
     shown = [_before(each, action, lens, revealed) for each in past.listed]
     return {"past": shown, "past_untold": past.unlisted, "past_warning": _warning(shown)}
-
-
-def new_messages(action: Action, past: list[EarlierAttempt], state: Value, lens: Lens) -> list[str]:
-    """The user's messages that voided an earlier request for this action."""
-    if not any(before.why_void == NEW_MESSAGE for before in past):
-        return []
-    said = _user_messages_between_calls(lens.value(state), action.name)[-_MOST_MESSAGES:]
-    return [gist(each, _LONGEST_MESSAGE) for each in said]
-
-
-def _user_messages_between_calls(state: Value, tool: str) -> list[str]:
-    """What the user wrote between the last two turns that called `tool`, or else wrote last."""
-    found = find_conversation(state)
-    turns = read_turns(found.messages) if found else []
-    calling = [at for at, turn in enumerate(turns) if any(c.name == tool for c in turn.calls)]
-    is_repeated = len(calling) > 1
-    since = turns[calling[-2] :] if is_repeated else turns
-    said = [turn.text for turn in since if turn.role == "user" and turn.text]
-    return said if is_repeated else said[-1:]
 
 
 def statement_line(statement: Statement, lens: Lens) -> HistoryLine:
@@ -119,10 +102,13 @@ def _before(earlier: Earlier, action: Action, lens: Lens, revealed: bool) -> Ear
     )
 
 
-def _warning(past: list[EarlierAttempt]) -> tuple[str, str] | None:
-    """The one thing that a reviewer must not miss: a title, and a sentence."""
-    warnings = [warning for before in reversed(past) if (warning := _warning_of(before))]
-    return min(warnings, key=lambda warning: warning[0])[1:] if warnings else None
+def _warning(past: list[EarlierAttempt]) -> PastWarning | None:
+    """The one thing about the past that a reviewer must not miss."""
+    ranked = [(each, before) for before in reversed(past) if (each := _warning_of(before))]
+    if not ranked:
+        return None
+    (_, title, text), before = min(ranked, key=lambda pair: pair[0][0])
+    return PastWarning(before.attempt.id, title, text)
 
 
 def _contrast(then: Value, now: Value, lens: Lens) -> tuple[str, str]:

@@ -27,7 +27,7 @@ PAGE_SIZE = 50
 _BATCH = 500
 _COLUMNS = (
     *("What needs a person", "Action", "Status", "Customer", "Case", "User", "Run", "Agent"),
-    *("Rule", "Needs", "Assignee", "Due", "Page"),
+    *("Rule", "Needs", "Assignee", "Due", "Page", "Warnings"),
 )
 
 
@@ -71,10 +71,11 @@ def queue_page(request: HttpRequest) -> HttpResponse:
         return reverse("queue") + query_of(request, queue, **changes)
 
     query, now = query_of(request, queue), timezone.now()
+    rows = describe([subject for _, subject in shown], person)
     context = {
         "lines": [
-            Line(item, describe(subject), item_url(subject, query), _group(item, tally, now))
-            for item, subject in shown
+            Line(item, row, item_url(subject, query), _group(item, tally, now))
+            for (item, subject), row in zip(shown, rows, strict=True)
         ],
         "tally": tally,
         "now": now,
@@ -104,9 +105,9 @@ def queue_csv(request: HttpRequest) -> HttpResponse:
     def rows() -> Iterator[list[object]]:
         for start in range(0, len(items) or 1, _BATCH):
             batch = list(_with_subjects(queue, items[start : start + _BATCH]))
-            log_listing([subject for _, subject in batch], "the queue as CSV", actor=queue.person)
-            for item, subject in batch:
-                row = describe(subject)
+            subjects = [subject for _, subject in batch]
+            log_listing(subjects, "the queue as CSV", actor=queue.person)
+            for (item, subject), row in zip(batch, describe(subjects, queue.person), strict=True):
                 run = row.run
                 about = (
                     [run.customer, run.case, run.user_id, run.name, run.agent.name] if run else []
@@ -115,6 +116,7 @@ def queue_csv(request: HttpRequest) -> HttpResponse:
                     *(row.title, row.name, row.status.words, *(about or [""] * 5)),
                     *(row.rule, row.rule_note, row.assignee, item.due),
                     request.build_absolute_uri(item_url(subject, "")),
+                    " ".join(each.detail for each in row.warnings),
                 ]
 
     return csv_response("queue", _COLUMNS, rows())

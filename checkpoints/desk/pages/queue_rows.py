@@ -1,20 +1,28 @@
 """The queue's rows, for reviews, actions, runs and jobs. All text here is masked already."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
+from uuid import UUID
 
 from django.urls import reverse
 
-from checkpoints.content.display.phrases import count, cut, gist, humanise
+from checkpoints.content.display.phrases import count, cut, gist
+from checkpoints.content.display.sentences import Wording
+from checkpoints.content.grounds.shown import ActionWarning
+from checkpoints.content.grounds.titles import shorten
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.values import load
 from checkpoints.desk.queries import Subject
+from checkpoints.grounds.services import warnings_of
+from checkpoints.grounds.titles import title_of
 from checkpoints.models import Action, Job, Review, Run
 from checkpoints.visibility.masking import lens_of
+from tenants.models import Person
 
-_LONGEST_HEADLINE = 110
+LONGEST_HEADLINE = 110
 _END_OF_A_SENTENCE = re.compile(r"(?<=[a-z0-9]{3})\.\s+(?=[A-Z])|\n")
 
 
@@ -36,11 +44,26 @@ class Row:
     detail: str = ""
     at: datetime | None = None
     assignee: str = ""
+    warnings: Sequence[ActionWarning] = ()
+
+    @property
+    def headline(self) -> str:
+        return _first_sentence(self.title)
+
+    @property
+    def warning_labels(self) -> list[str]:
+        return [*dict.fromkeys(each.label for each in self.warnings)]
 
 
-def describe(subject: Subject) -> Row:
+def describe(subjects: Sequence[Subject], person: Person) -> list[Row]:
+    asked = [each.action for each in subjects if isinstance(each, Review) and each.action]
+    warnings = warnings_of(asked, person) if asked else {}
+    return [_row(each, warnings) for each in subjects]
+
+
+def _row(subject: Subject, warnings: dict[UUID, list[ActionWarning]]) -> Row:
     if isinstance(subject, Review):
-        return _review(subject)
+        return _review(subject, warnings[subject.action_id] if subject.action_id else [])
     if isinstance(subject, Action):
         return _outcome(subject)
     return _stalled(subject) if isinstance(subject, Run) else _job(subject)
@@ -54,13 +77,18 @@ def item_url(subject: Subject, query: str) -> str:
 
 
 def headline(subject: Review | Action, lens: Lens) -> str:
-    """The first sentence of the summary, or the action's name if the agent gave none."""
+    return _first_sentence(_title(subject, lens))
+
+
+def _title(subject: Review | Action, lens: Lens) -> str:
     action = subject if isinstance(subject, Action) else subject.action
-    if action and not subject.summary:
-        return humanise(lens.text(action.name))
-    words = cut(_END_OF_A_SENTENCE.split(lens.text(subject.summary))[0], _LONGEST_HEADLINE)
-    # After an edit, the agent's summary may name an amount that is no longer right.
-    return f"{words} (since edited)" if action and action.edited_params else words
+    if action:
+        return title_of(action, Wording(lens.masker, in_full=True))
+    return lens.text(subject.summary)
+
+
+def _first_sentence(title: str) -> str:
+    return shorten(_END_OF_A_SENTENCE.split(title.strip())[0], LONGEST_HEADLINE)
 
 
 def review_status(review: Review) -> Status:
@@ -78,7 +106,7 @@ def review_status(review: Review) -> Status:
     return Status("Needs an answer" if review.question else "Asks to resume")
 
 
-def _review(review: Review) -> Row:
+def _review(review: Review, warnings: list[ActionWarning]) -> Row:
     action, given = review.action, len(review.approvals)
     params = load(action.params) if action else None
     lens = lens_of(review, params)
@@ -98,7 +126,7 @@ def _review(review: Review) -> Row:
     else:
         rule, detail = "The agent asked for a review", "The run waits until a person decides"
     return Row(
-        headline(review, lens),
+        _title(review, lens),
         review_status(review),
         rule,
         needs,
@@ -106,6 +134,7 @@ def _review(review: Review) -> Row:
         name=lens.text(action.name) if action else "",
         detail=detail,
         assignee=review.assignee.username if review.assignee else "",
+        warnings=warnings,
     )
 
 
@@ -126,13 +155,13 @@ def _outcome(action: Action) -> Row:
         rule, note = "No worker has picked it up", "The approval still stands"
         assert action.approved_at is not None
         detail, at = "was approved at", action.approved_at
-    title = f"{ask}: {headline(action, lens)}"
+    title = f"{ask}: {_title(action, lens)}"
     return Row(title, status, rule, note, action.run, lens.text(action.name), detail, at)
 
 
 def _stalled(run: Run) -> Row:
     lens = lens_of(run)
-    name = cut(lens.text(run.name), _LONGEST_HEADLINE)
+    name = cut(lens.text(run.name), LONGEST_HEADLINE)
     if run.status == Run.Status.FAILED:
         return Row(
             f"Retry {name}, or leave it failed",

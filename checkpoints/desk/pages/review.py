@@ -16,7 +16,7 @@ from checkpoints.content.parsing.values import load
 from checkpoints.control.services.rollback import picked_up_since
 from checkpoints.desk.pages import review_facts as facts
 from checkpoints.desk.pages.deciding import next_review_url, redirect_after_decision
-from checkpoints.desk.pages.past_facts import new_messages, past_facts
+from checkpoints.desk.pages.grounds_facts import action_grounds, resume_grounds
 from checkpoints.desk.pages.queue_filters import chosen_queue, query_of, queue_position_of
 from checkpoints.desk.pages.queue_rows import headline, review_status
 from checkpoints.desk.queries import Queue
@@ -28,6 +28,7 @@ from checkpoints.gate.queries.review import (
     lost_time,
     review_lens,
     saved_since,
+    states_of,
     step_of,
 )
 from checkpoints.gate.services.deciders import require_may_decide
@@ -53,6 +54,7 @@ class DecisionForm(PageForm):
     do = forms.ChoiceField(choices=[(step, step) for step in _STEPS], widget=forms.HiddenInput)
     digest = forms.CharField(widget=forms.HiddenInput)
     decisions_seen = forms.IntegerField(required=False, min_value=0, widget=forms.HiddenInput)
+    user_turn_seen = forms.IntegerField(required=False, min_value=0, widget=forms.HiddenInput)
     answer = forms.CharField(
         label="Your answer", required=False, widget=forms.Textarea(attrs={"rows": 3})
     )
@@ -91,6 +93,7 @@ def _carry_out(
     do: str,
     digest: str,
     decisions_seen: int | None,
+    user_turn_seen: int | None,
     answer: str,
     reason: str,
 ) -> HttpResponse | None:
@@ -113,6 +116,7 @@ def _carry_out(
         reason=reason,
         answer=answer,
         decisions_seen=decisions_seen,
+        user_turn_seen=user_turn_seen,
     )
     return redirect_after_decision(request, decided, onward)
 
@@ -120,11 +124,12 @@ def _carry_out(
 def _shown(request: HttpRequest, review: Review, person: Person) -> dict[str, Any]:
     run, action, step = review.run, review.action, step_of(review)
     view_review(review, actor=person)
-    if step and step.is_readable:
+    if step:
         view_checkpoint(step.checkpoint, actor=person)
     revealed = is_revealed(request, run, "a review", review.id)
-    masked = review_lens(review, step)
+    masked = review_lens(review)
     lens = REVEALED if revealed else masked
+    earlier = earlier_decisions(review)
     context: dict[str, Any] = {
         "review": review,
         "run": run,
@@ -135,11 +140,13 @@ def _shown(request: HttpRequest, review: Review, person: Person) -> dict[str, An
         "summary": lens.text(review.summary),
         "question": lens.text(review.question),
         "step": step,
-        "used": facts.data_used(review, step, lens, revealed=revealed) if step else None,
+        "used": facts.data_used(review, step.checkpoint, lens) if step else None,
         "decisions": facts.decisions_of(review, lens, revealed=revealed),
-        "earlier": [
-            facts.earlier_decision_line(entry, lens) for entry in earlier_decisions(review)
-        ],
+        "earlier": [facts.earlier_decision_line(entry, lens) for entry in earlier],
+        # The list of the user's other actions says as much as a bare approval does.
+        "earlier_says_more": any(
+            each.event != Event.REVIEW_APPROVED or each.content.get("reason") for each in earlier
+        ),
         "lost_time": lost_time(review),
         "rollback_under_way": run.rollbacks.unfinished().first(),
         "saved_since": 0
@@ -147,15 +154,18 @@ def _shown(request: HttpRequest, review: Review, person: Person) -> dict[str, An
         else saved_since(review, step.checkpoint if step else None),
     }
     if action:
-        context |= {"stored": facts.stored_action(action, lens), **facts.grounds(action, lens)}
-        context |= past_facts(action, lens, revealed=revealed)
-        state = step.state if step else None
-        context["new_messages"] = new_messages(action, context["past"], state, lens)
+        context |= facts.rule_facts(action, lens)
+        context |= action_grounds(action, person, lens, revealed=revealed)
         if context["is_pending"]:
             context["hidden"] = why_not(
                 require_visible_parameters, review, load(action.params), masked, person
             )
+    else:
+        context |= resume_grounds(review, step.checkpoint.seq if step else 0, lens)
     if review.rollback and step:
+        # Here alone the states are read, since their difference is what is being approved.
+        if states := states_of(step):
+            context["rollback_changes"] = facts.changes(*states, lens, revealed=revealed)
         stay_done = picked_up_since(step.checkpoint).filter(released_at__lte=review.created_at)
         context |= {
             "rollback_reason": lens.text(review.rollback.reason),

@@ -23,10 +23,10 @@ from checkpoints.content.parsing.parameters import leaves, with_leaves
 from checkpoints.content.parsing.typed_input import typed_number
 from checkpoints.content.parsing.values import Number, Value, dump, load
 from checkpoints.desk.pages.deciding import next_review_url, redirect_after_decision
-from checkpoints.desk.pages.past_facts import past_facts
+from checkpoints.desk.pages.grounds_facts import action_grounds
 from checkpoints.desk.pages.queue_filters import QueuePosition, chosen_queue, query_of
 from checkpoints.desk.pages.queue_rows import headline
-from checkpoints.gate.queries.review import lost_time, review_lens, step_of
+from checkpoints.gate.queries.review import lost_time, review_lens
 from checkpoints.gate.services.deciders import require_may_decide
 from checkpoints.gate.services.decisions import decide, require_as_seen
 from checkpoints.gate.services.hidden_parameters import require_visible_parameters
@@ -95,6 +95,7 @@ class Parameter:
 class EditForm(PageForm):
     digest = forms.CharField(widget=forms.HiddenInput)
     checked = forms.CharField(required=False, widget=forms.HiddenInput)
+    user_turn_seen = forms.IntegerField(required=False, min_value=0, widget=forms.HiddenInput)
     reason = forms.CharField(widget=forms.Textarea(attrs={"rows": 3}))
 
     def __init__(self, data: QueryDict | None, stored: Value, lens: Lens) -> None:
@@ -143,7 +144,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
     if review.action is None:
         raise NotFound("action to edit")
     # Always masked, since a reveal that expired before the POST would make fields look edited.
-    stored, lens = load(review.action.params), review_lens(review, step_of(review))
+    stored, lens = load(review.action.params), review_lens(review)
     form = EditForm(request.POST if request.method == "POST" else None, stored, lens)
     context: dict[str, Any] = {}
     if form.is_bound:
@@ -164,6 +165,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
                         digest=form.cleaned_data["digest"],
                         reason=form.cleaned_data["reason"],
                         params=dump(edited),
+                        user_turn_seen=form.cleaned_data["user_turn_seen"],
                     )
                     return redirect_after_decision(request, decided, onward)
                 context = {"checked": proof, "changed": _before_and_after(form, edited, lens)}
@@ -172,10 +174,9 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         "review": review,
         "run": review.run,
         "title": headline(review, lens),
-        "name": lens.text(review.action.name),
         "form": form,
         "lost_time": lost_time(review),
-        **past_facts(review.action, lens, revealed=False),
+        **action_grounds(review.action, person, lens, revealed=False),
         "obstacle": why_not(require_may_decide, review, person, Decision.Kind.EDIT),
         "hidden": why_not(
             require_visible_parameters, review, with_leaves(stored, form.changes), lens, person

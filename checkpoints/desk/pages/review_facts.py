@@ -9,16 +9,14 @@ from audit.actors import RECOVERY
 from audit.models import Entry
 from checkpoints.content.diffs.comparison import compare
 from checkpoints.content.diffs.in_words import Words, in_words
-from checkpoints.content.display.document import document
 from checkpoints.content.display.phrases import cut, gist, path_label
-from checkpoints.content.masking.credentials import DOT
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.pointers import resolve_each, split
 from checkpoints.content.parsing.values import Value, load
 from checkpoints.events import Event
-from checkpoints.gate.queries.review import Step, rule_of, tags_used
+from checkpoints.gate.queries.review import rule_of, tags_used
 from checkpoints.gate.services.after_recovery import REJECTION_LOST
-from checkpoints.models import Action, Decision, Review
+from checkpoints.models import Action, Checkpoint, Decision, Review
 from checkpoints.policy.rules import Condition, Rule
 
 _MOST_TAGS = 12
@@ -71,20 +69,7 @@ def part_url(action: Action, part: str) -> str:
     return f"{reverse('action_part', args=[action.id])}?of={part}"
 
 
-def stored_action(action: Action, lens: Lens) -> dict[str, Any]:
-    params = load(action.params)
-    masked = lens.value(params)
-    return {
-        "name": lens.text(action.name),
-        "params": document(masked, reveal=True, every_field=True) if params != {} else None,
-        "more_url": part_url(action, "parameters"),
-        "summary": lens.text(action.summary),
-        "has_masks": masked != params or DOT in lens.text(action.summary),
-        "is_edited": bool(action.edited_params),
-    }
-
-
-def grounds(action: Action, lens: Lens) -> dict[str, Any]:
+def rule_facts(action: Action, lens: Lens) -> dict[str, Any]:
     rule, params = rule_of(action), load(action.params)
     if rule is None:
         return {}
@@ -109,10 +94,11 @@ def _finding(rule: Rule, condition: Condition, params: Value, masked: Value, len
     return Finding(name, found, _COMPARISONS[condition.op], limit, holds, link)
 
 
-def data_used(review: Review, step: Step, lens: Lens, *, revealed: bool) -> dict[str, Any]:
-    sources, rules = (tags_used(review, step.checkpoint, name) for name in ("source", "rule"))
-    facts: dict[str, Any] = {
-        "label": lens.text(step.checkpoint.label),
+def data_used(review: Review, checkpoint: Checkpoint, lens: Lens) -> dict[str, Any]:
+    """What the agent's own tags say."""
+    sources, rules = (tags_used(review, checkpoint, name) for name in ("source", "rule"))
+    return {
+        "label": lens.text(checkpoint.label),
         "sources": [
             (lens.text(use.value), lens.text(use.checkpoint.label), use.checkpoint)
             for use in sources[-_MOST_TAGS:]
@@ -120,12 +106,6 @@ def data_used(review: Review, step: Step, lens: Lens, *, revealed: bool) -> dict
         "rules": [lens.text(use.value) for use in rules[-_MOST_TAGS:]],
         "has_more": max(len(sources), len(rules)) > _MOST_TAGS,
     }
-    if step.is_readable:
-        state = lens.value(step.state)
-        facts["document"] = document(state, reveal=True)
-        facts["has_masks"] = state != step.state
-        facts["changes"] = changes(step.base_state, step.state, lens, revealed=revealed)
-    return facts
 
 
 def changes(before: Value, after: Value, lens: Lens, *, revealed: bool) -> Words:

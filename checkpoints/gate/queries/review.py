@@ -19,8 +19,8 @@ from checkpoints.policy.rules import Rule, load_rules
 from checkpoints.runs.queries.states import readable_state
 from checkpoints.visibility.masking import lens_of
 
-# A larger state would hold the page up, so it is left to the checkpoint's own page.
-LARGEST_STATE_SHOWN = 1024 * 1024
+# A larger state would hold the page up, so it is left to the comparison's own page.
+_LARGEST_COMPARED = 1024 * 1024
 _TAGGED_STEPS = 200
 _EARLIER_DECISIONS = 6
 _DECISIONS = (
@@ -39,14 +39,6 @@ class Step:
 
     checkpoint: Checkpoint
     base: Checkpoint | None
-    state: Value = None
-    base_state: Value = None
-    too_large: bool = False
-    damaged: bool = False
-
-    @property
-    def is_readable(self) -> bool:
-        return not (self.too_large or self.damaged)
 
 
 class Use(NamedTuple):
@@ -65,32 +57,38 @@ def saved_since(review: Review, shown: Checkpoint | None) -> int:
 def step_of(review: Review) -> Step | None:
     if review.checkpoint_id is None:
         return None
-    checkpoints = review.run.checkpoints
+    checkpoints = review.run.checkpoints.defer("encrypted_state")
     checkpoint = checkpoints.get(id=review.checkpoint_id)
     base_seq = checkpoint.seq - 1
     if rollback := review.rollback:
         base_seq = rollback.result.seq - 1 if rollback.result else review.run.head_seq
     base = checkpoints.filter(seq__lte=base_seq, namespace="").order_by("-seq").first()
-    if max(checkpoint.size, base.size if base else 0) > LARGEST_STATE_SHOWN:
-        return Step(checkpoint, base, too_large=True)
+    return Step(checkpoint, base)
+
+
+def states_of(step: Step) -> tuple[Value, Value] | None:
+    """The states before and after the step. None if they are large, or cannot be read."""
+    if step.base is None or max(step.checkpoint.size, step.base.size) > _LARGEST_COMPARED:
+        return None
     try:
-        states = readable_state(checkpoint), readable_state(base) if base else {}
+        return readable_state(step.base), readable_state(step.checkpoint)
     except Damaged:
-        return Step(checkpoint, base, damaged=True)
-    return Step(checkpoint, base, *states)
+        return None
 
 
 def action_lens(action: Action) -> Lens:
     return lens_of(action, *_documents(action), action.summary, action.error)
 
 
-def review_lens(review: Review, step: Step | None) -> Lens:
-    """Pages and the guard against blind approval share it, so that they agree on what is hidden."""
+def review_lens(review: Review) -> Lens:
+    """Pages and the guard against blind approval share it, so that they agree on what is hidden.
+
+    It needs no state, since the run's secrets were gathered as each state was saved.
+    """
     return lens_of(
         review,
         *(_documents(review.action) if review.action else ()),
         *(load(decision.params) for decision in review.decisions.all() if decision.params),
-        *((step.state, step.base_state) if step else ()),
         review.summary,
         review.question,
     )

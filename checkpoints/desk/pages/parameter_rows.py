@@ -1,0 +1,116 @@
+"""An action's parameters as rows, each value beside its source."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+from checkpoints.content.display.document import Writer
+from checkpoints.content.display.nodes import Node, Text
+from checkpoints.content.display.page_pointers import Path, step
+from checkpoints.content.display.phrases import humanise, raw_path
+from checkpoints.content.grounds.outline import Outline, outline
+from checkpoints.content.grounds.parameters import MOST_VALUES, Kind
+from checkpoints.content.grounds.shown import Change, SourcedValue
+from checkpoints.content.parsing.embedded_json import unfolding
+from checkpoints.content.parsing.values import Value
+from checkpoints.desk.pages.places import Origin, Places
+
+_MOST_BYTES = 100_000
+_MARKUP_OF_A_ROW = 350
+_LEVELS = 3
+# A longer value gets the row's whole width.
+_SHORT = 48
+_LIKE_ANOTHER_KIND = re.compile(r"-?[0-9]+(\.[0-9]+)?|true|false|null", re.IGNORECASE)
+
+
+class Cell(NamedTuple):
+    """One value. It has a `name` if it is a field of a list's item, whose row it shares."""
+
+    name: str
+    path: str
+    node: Node
+    # It is text, and would otherwise pass for a number or a flag.
+    is_quoted: bool
+    before: Outline | None
+
+
+@dataclass
+class ParameterRow:
+    label: str
+    origin: Origin
+    is_long: bool
+    cells: list[Cell] = field(default_factory=list)
+    # Where one item's fields have different sources, it takes several rows.
+    continues: bool = False
+    # What the record holds in place of the list or object that ends with this row.
+    replaces: Outline | None = None
+
+
+class _Part(NamedTuple):
+    path: Path
+    pointer: str
+    value: Value
+
+
+@unfolding()
+def parameter_rows(
+    masked: Value, values: list[SourcedValue], changes: list[Change], places: Places
+) -> tuple[list[ParameterRow], int]:
+    """The rows that fit on a page, and how many values do not.
+
+    What is drawn comes from `masked`, so that it is what the guard against blind approval judges.
+    `values` are in the same order, and give only the sources.
+    """
+    parts = [*_parts(masked, (), "")] if masked != {} else []
+    writer, leaves, before = Writer(every_field=True), count(), {c.path: c for c in changes}
+    rows: list[ParameterRow] = []
+    last_rows: dict[Path, ParameterRow] = {}
+    shown, last_item = 0, None
+    for path, pointer, value in parts[:MOST_VALUES]:
+        if writer.spent > _MOST_BYTES:
+            break
+        sourced = None if isinstance(value, dict | list) else values[next(leaves)]
+        node = writer.node(value, pointer, _LEVELS, _MOST_BYTES)
+        origin = places.of_value(sourced) if sourced else Origin()
+        is_long = not isinstance(node, Text) or len(node.text) > _SHORT
+        in_item = len(path) > 1 and isinstance(path[-2], int) and isinstance(path[-1], str)
+        item = path[:-1] if in_item and not is_long else None
+        continues = item is not None and item == last_item
+        if not (continues and rows[-1].origin == origin):
+            rows.append(ParameterRow(_label(item or path), origin, is_long, continues=continues))
+        is_quoted = isinstance(value, str) and bool(_LIKE_ANOTHER_KIND.fullmatch(value))
+        change = before.pop(path, None)
+        cell = Cell(
+            humanise(path[-1]) if item else "",
+            raw_path(path),
+            node,
+            is_quoted and not (sourced and sourced.kind == Kind.IDENTIFIER),
+            outline(change.before) if change else None,
+        )
+        rows[-1].cells.append(cell)
+        last_rows |= {path[:depth]: rows[-1] for depth in range(len(path))}
+        writer.spend(rows[-1].label, cell.name, cell.path, *origin[:3])
+        writer.spent += _MARKUP_OF_A_ROW
+        shown, last_item = shown + 1, item
+    for path, change in before.items():
+        if path in last_rows:
+            last_rows[path].replaces = outline(change.before)
+    return rows, len(parts) - shown
+
+
+def _parts(value: Value, path: Path, pointer: str) -> Iterator[_Part]:
+    """The leaves, and the empty lists and objects too, since an action can clear a list."""
+    if value and isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        for position, (key, item) in enumerate(items):
+            yield from _parts(item, (*path, key), step(pointer, key, position))
+    else:
+        yield _Part(path, pointer, value)
+
+
+def _label(path: Path) -> str:
+    """Such as "Flights 2" or "Address › City"."""
+    parts = (f" {key + 1:,}" if isinstance(key, int) else f" › {humanise(key)}" for key in path)
+    return "".join(parts).lstrip(" ›") or "Value"
