@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
 from typing import NamedTuple
 
 from checkpoints.content.display.document import Writer
 from checkpoints.content.display.nodes import Node, Text
-from checkpoints.content.display.page_pointers import Path, step
-from checkpoints.content.display.phrases import humanise, raw_path
+from checkpoints.content.display.page_pointers import More, Path, step
+from checkpoints.content.display.phrases import count, humanise, raw_path
 from checkpoints.content.grounds.outline import Outline, outline
 from checkpoints.content.grounds.parameters import MOST_VALUES, Kind
 from checkpoints.content.grounds.shown import Change, SourcedValue
@@ -57,21 +56,21 @@ class _Part(NamedTuple):
 @unfolding()
 def parameter_rows(
     masked: Value, values: list[SourcedValue], changes: list[Change], places: Places
-) -> tuple[list[ParameterRow], int]:
-    """The rows that fit on a page, and how many values do not.
+) -> tuple[list[ParameterRow], More | None]:
+    """The rows that fit on a page, and where the rest begins.
 
     What is drawn comes from `masked`, so that it is what the guard against blind approval judges.
     `values` are in the same order, and give only the sources.
     """
     parts = [*_parts(masked, (), "")] if masked != {} else []
-    writer, leaves, before = Writer(every_field=True), count(), {c.path: c for c in changes}
+    writer, leaves, before = Writer(every_field=True), iter(values), {c.path: c for c in changes}
     rows: list[ParameterRow] = []
     last_rows: dict[Path, ParameterRow] = {}
     shown, last_item = 0, None
     for path, pointer, value in parts[:MOST_VALUES]:
         if writer.spent > _MOST_BYTES:
             break
-        sourced = None if isinstance(value, dict | list) else values[next(leaves)]
+        sourced = None if isinstance(value, dict | list) else next(leaves)
         node = writer.node(value, pointer, _LEVELS, _MOST_BYTES)
         origin = places.of_value(sourced) if sourced else Origin()
         is_long = not isinstance(node, Text) or len(node.text) > _SHORT
@@ -97,7 +96,11 @@ def parameter_rows(
     for path, change in before.items():
         if path in last_rows:
             last_rows[path].replaces = outline(change.before)
-    return rows, len(parts) - shown
+    if shown == len(parts):
+        return rows, None
+    key = parts[shown].path[0]
+    offset = [*masked].index(str(key)) if isinstance(masked, dict) else int(key)
+    return rows, More("", offset, count(len(parts) - shown, "more value"))
 
 
 def _parts(value: Value, path: Path, pointer: str) -> Iterator[_Part]:
@@ -111,6 +114,6 @@ def _parts(value: Value, path: Path, pointer: str) -> Iterator[_Part]:
 
 
 def _label(path: Path) -> str:
-    """Such as "Flights 2" or "Address › City"."""
+    """Such as "Flights 2"."""
     parts = (f" {key + 1:,}" if isinstance(key, int) else f" › {humanise(key)}" for key in path)
     return "".join(parts).lstrip(" ›") or "Value"

@@ -66,7 +66,7 @@ def _row(subject: Subject, warnings: dict[UUID, list[ActionWarning]]) -> Row:
         return _review(subject, warnings[subject.action_id] if subject.action_id else [])
     if isinstance(subject, Action):
         return _outcome(subject)
-    return _stalled(subject) if isinstance(subject, Run) else _job(subject)
+    return stalled_row(subject) if isinstance(subject, Run) else _job(subject)
 
 
 def item_url(subject: Subject, query: str) -> str:
@@ -159,7 +159,7 @@ def _outcome(action: Action) -> Row:
     return Row(title, status, rule, note, action.run, lens.text(action.name), detail, at)
 
 
-def _stalled(run: Run) -> Row:
+def stalled_row(run: Run) -> Row:
     lens = lens_of(run)
     name = cut(lens.text(run.name), LONGEST_HEADLINE)
     if run.status == Run.Status.FAILED:

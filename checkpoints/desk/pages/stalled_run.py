@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods
 from checkpoints.control.pages.run_controls import MARK_READY
 from checkpoints.control.services.finish import dismiss_failure, retry_run, wake_run
 from checkpoints.desk.pages.queue_filters import chosen_queue, queue_position_of
-from checkpoints.desk.pages.queue_rows import describe
+from checkpoints.desk.pages.queue_rows import stalled_row
 from checkpoints.models import Run
 from checkpoints.runs.services.viewing import view_run
 from checkpoints.web.pages.opening import open_run
@@ -46,7 +46,7 @@ def stalled_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         "run": run,
         "form": form,
         "has_failed": has_failed,
-        "row": describe(run) if has_failed or run.quiet else None,
+        "row": stalled_row(run) if has_failed or run.quiet else None,
         "steps": list(run.checkpoints.order_by("-seq")[:_LAST_STEPS])[::-1],
         "is_open": has_failed or not MARK_READY.obstacle(run),
         "place": place,

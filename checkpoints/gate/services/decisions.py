@@ -7,8 +7,9 @@ from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.content.masking.masker import restore_masked_values
 from checkpoints.content.parsing.values import dump, load
+from checkpoints.conversations.services.transcripts import transcript_of
 from checkpoints.events import Event
-from checkpoints.gate.queries.review import review_lens, step_of
+from checkpoints.gate.queries.review import review_lens
 from checkpoints.gate.services import reviews
 from checkpoints.gate.services.deciders import require_may_decide
 from checkpoints.gate.services.hidden_parameters import require_visible_parameters
@@ -42,10 +43,12 @@ def decide(
     answer: str = "",
     params: bytes | None = None,
     decisions_seen: int | None = None,
+    user_turn_seen: int | None = None,
 ) -> Review:
     """Record a decision. It is refused unless `digest`, which the person saw, is still current.
 
     With `decisions_seen`, the number that a page showed, sending its form again changes nothing.
+    With `user_turn_seen`, the user's newest message then, a newer one refuses all but a rejection.
     """
     review = reviews.lock_review(review, actor, Right.DECIDE)
     assert isinstance(actor, Person)
@@ -62,10 +65,12 @@ def decide(
     reviews.require_pending(review)
     require_as_seen(review, digest)
     require_may_decide(review, actor, kind)
+    if user_turn_seen is not None and kind != Decision.Kind.REJECT:
+        _require_nothing_unread(review, user_turn_seen)
 
     edited = b"" if params is None else _edit(review, params)
     if review.action and kind != Decision.Kind.REJECT:
-        lens = review_lens(review, step_of(review))
+        lens = review_lens(review)
         require_visible_parameters(review, load(review.action.params), lens, actor)
     _add_decision(review, kind, actor, reason=reason, answer=answer, params=edited)
     _settle(review, kind, actor, reason)
@@ -75,6 +80,13 @@ def decide(
 def require_as_seen(review: Review, digest: str) -> None:
     if digest != review.digest:
         detail = "This review changed after you opened it. Look at it again, then decide."
+        raise Refusal("review_changed", detail, stream=review.stream)
+
+
+def _require_nothing_unread(review: Review, user_turn_seen: int) -> None:
+    """The run is locked, so no message can arrive between this check and the decision."""
+    if transcript_of(review.run).facts.newest_user_n > user_turn_seen:
+        detail = "The user wrote after you opened this page. Read their message, then decide."
         raise Refusal("review_changed", detail, stream=review.stream)
 
 
