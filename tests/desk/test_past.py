@@ -48,7 +48,7 @@ def test_a_late_success_is_shown(agent, run, reviewer, amount, key):
 
     assert "This may have been done already. A success was reported too." in page
     assert re.search("did not happen by you.*Not in the ledger.*it happened by fraud.*R-17", page)
-    assert "Up to date" not in page
+    assert "Repeat." not in page
 
 
 def test_parameters_that_changed_while_it_waited_are_shown(agent, run, reviewer):
@@ -108,11 +108,12 @@ def test_all_that_the_user_wrote_while_it_waited_stands_above_the_decision(agent
     agent.save(run, {"messages": chat})
     agent.claim(run, "refund", key="first", amount=800)
     agent.resume(run, new_message=True)
-    agent.save(run, {"messages": [*chat, *({"role": "user", "content": m} for m in later), call]})
+    first, second = ({"role": "user", "content": each} for each in later)
+    between = {"role": "assistant", "content": "I will look."}
+    agent.save(run, {"messages": [*chat, first, between, second, call]})
 
     page = read(reviewer, agent.claim(run, "refund", key="second", amount=800).review)
 
-    above = page.partition("What will happen")[0]
-    assert re.search("wrote while this was waiting. “Stop, card .*1111⟨U\\+202E⟩.*“Any news", above)
+    above = page.partition("Your decision")[0]
+    assert re.search("wrote while this was waiting.*Stop, card .*1111⟨U\\+202E⟩.*Any news", above)
     assert CARD not in page
-    assert "Refund me" not in above

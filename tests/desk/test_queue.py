@@ -142,6 +142,8 @@ def test_the_queue_and_its_csv_are_masked_and_inert(agent, reviewer):
 
 def test_a_long_queue_is_paged_and_costs_no_more_queries(agent, run, reviewer):
     agent.claim(run, "refund")
+    # The first reader of an action examines it, unless the background task has.
+    queue_rows(reviewer)
     with CaptureQueriesContext(connection) as short:
         reviewer.client.get("/")
     queries = len(short)
@@ -158,6 +160,7 @@ def test_a_long_queue_is_paged_and_costs_no_more_queries(agent, run, reviewer):
         )
     Action.objects.bulk_create(actions)
     Review.objects.bulk_create(reviews)
+    queue_rows(reviewer)
 
     with CaptureQueriesContext(connection) as long:
         first = queue_rows(reviewer)

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from checkpoints.models import Checkpoint
 from tests import cast
 from tests.cast import do_jobs, rule
-from tests.pages.desk import CARD, address, press, queue_rows, read, words
+from tests.pages.desk import CARD, address, last_step, press, queue_rows, read, words
 
 
 def test_one_page_says_what_why_and_on_which_data(agent, run, reviewer, set_policy):
@@ -20,18 +20,21 @@ def test_one_page_says_what_why_and_on_which_data(agent, run, reviewer, set_poli
     page = read(reviewer, review)
 
     for expected in (
-        "Name block_card spend 2840.5",
-        "which could be wrong Only a warning",
-        "Policy version 1 Spend is 2840.5, which is above 1000.",
-        "“High spend” asks for 1 approval within 15 min",
+        "What will happen block_card",
+        "Spend 2840.5",
+        "Only a warning",
+        "The title is the agent’s summary, which could be wrong",
+        "Spend is 2840.5, which is above 1000.",
+        "“High spend” asks for 1 approval within 15 min. Policy version 1",
         "Card transactions",
         "Rules applied New device",
-        "Stage: pulled became drafted",
         "Rejected the action close_account by you",
-        "The agent has saved nothing since it asked",
     ):
         assert expected in page
     assert reviewer.events(run)[-2:] == ["review.read", "checkpoint.read"]
+    assert "saved more" not in page
+    assert "Stage: pulled became drafted" in last_step(reviewer, review)
+    assert reviewer.events(run)[-1] == "checkpoint.compared"
 
     agent.save(run, {"stage": "later"}, tags={"source": "Later source"})
     assert "The agent has saved more since it asked 1 more checkpoint" in read(reviewer, review)
@@ -77,7 +80,7 @@ def test_a_decision_on_what_has_changed_is_refused_and_keeps_the_reason(
     for expected in ("changed after you opened it", "Small enough", "Amount: 10 became 9000"):
         assert expected in words(answer)
     assert "edited the parameters after the agent wrote this" in words(answer)
-    assert list(queue_rows(reviewer)) == ["Refund 10 (since edited)"]
+    assert list(queue_rows(reviewer)) == ["Refund: 9000"]
     assert agent.review(seen).status == "pending"
 
 
@@ -146,8 +149,9 @@ def test_a_rollbacks_resume_waits_for_the_job_and_says_what_stays_done(
     assert poll()["HX-Refresh"] == "true"
 
     page = read(colleague, review)
-    for expected in ("Old rules", "the world Text the customer", "Step: 2 became 1", "Approve and"):
+    for expected in ("Old rules", "the world Text the customer", "Approve and"):
         assert expected in page
+    assert "Step: 2 became 1" in last_step(colleague, review)
     assert "You asked for this, so another reviewer" in read(reviewer, review)
 
 
@@ -225,7 +229,8 @@ def test_a_secret_is_seen_to_change_beside_one_that_the_action_names(agent, run,
     for otp in ("first-code", "second-code"):
         agent.save(run, {"remark": "abc123xyz", "password": otp})
 
-    page = read(reviewer, agent.claim(run, "sign_in", token="abc123xyz").review)
+    review = agent.claim(run, "sign_in", token="abc123xyz").review
 
-    assert "Nothing in the state changed" not in page
+    page = read(reviewer, review) + last_step(reviewer, review)
+    assert "Password:" in page
     assert not any(secret in page for secret in ("abc123xyz", "first-code", "second-code"))

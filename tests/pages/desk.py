@@ -32,6 +32,13 @@ def read(person, review):
     return words(person.client.get(address(review)))
 
 
+def last_step(person, review):
+    """What the review's page fetches once it has loaded."""
+    assert f'hx-get="{address(review)}?changes"' in person.client.get(address(review)).text
+    part = person.client.get(address(review) + "?changes", headers={"HX-Request": "true"})
+    return " ".join(html.unescape(strip_tags(part.text)).split())
+
+
 def press(person, review, do, query="", **typed):
     form = {"do": do, "digest": review.digest, **typed}
     return person.client.post(address(review) + query, form)

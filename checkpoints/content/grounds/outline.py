@@ -31,6 +31,13 @@ class Outline:
     more: int = 0
     """The lines that were left out."""
 
+    def height(self, width: int) -> int:
+        """About how many lines it takes where `width` characters fit on one."""
+        if self.is_table:
+            return len(self.lines) + 1
+        lengths = (sum(len(name) + len(text) + 3 for name, text in line) for line in self.lines)
+        return sum(1 + length // width for length in lengths)
+
 
 def outline(value: Value) -> Outline:
     """A line for each of the objects that `value` holds, or else one line."""
@@ -42,10 +49,20 @@ def outline(value: Value) -> Outline:
     if not items:
         return Outline([_line("", value)])
     lines = [_line(key, each) for key, each in items[:_MOST_LINES]]
-    names = {tuple(pair.name for pair in line) for line in lines}
+    table = _as_table(lines)
+    return Outline(table or lines, bool(table), len(items) - len(lines))
+
+
+def _as_table(lines: list[list[Pair]]) -> list[list[Pair]]:
+    """The lines with the same names in each, if there are few names and the texts are short."""
+    names = dict.fromkeys(pair.name for line in lines for pair in line)
+    rows = [dict(line) for line in lines]
     is_narrow = all(len(pair.text) <= _LONGEST_CELL for line in lines for pair in line)
-    is_regular = len(names) == 1 and len(lines[0]) <= _MOST_COLUMNS and lines[0][0].name != ""
-    return Outline(lines, len(lines) > 1 and is_regular and is_narrow, len(items) - len(lines))
+    # Two keys can have one readable name, and neither value may be lost.
+    is_whole = all(len(row) == len(line) for row, line in zip(rows, lines, strict=True))
+    if len(lines) < 2 or len(names) > _MOST_COLUMNS or "" in names or not (is_narrow and is_whole):
+        return []
+    return [[Pair(name, row.get(name, "")) for name in names] for row in rows]
 
 
 def _line(key: str, value: Value) -> list[Pair]:

@@ -198,8 +198,14 @@ def changes_to(record: Value, params: Value, path: Path = (), at: Path = ()) -> 
         before = part_at(record, found)
         if isinstance(before, dict) and isinstance(after, dict):
             yield from changes_to(before, after, (*path, name), (*at, *found))
-        elif {type(before), type(after)} != {dict, list} and not _agrees(name, before, after):
+        elif not _is_another_shape(before, after) and not _agrees(name, before, after):
             yield Change((*path, name), (*at, *found), before, after)
+
+
+def _is_another_shape(before: Value, after: Value) -> bool:
+    """A list and an object are different things, though they have one name."""
+    both = before, after
+    return all(any(isinstance(each, kind) for each in both) for kind in (dict, list))
 
 
 def _field_named(record: dict[str, Value], name: str) -> Path | None:

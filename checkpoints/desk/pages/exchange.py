@@ -18,7 +18,7 @@ from checkpoints.models import Review, Run
 
 # At 1440 by 900 pixels, the column has room for this many lines of this many characters.
 LINES = 32
-_LINE = 58
+_LINE = 56
 _LINES_AROUND_A_MESSAGE = 3
 _FEWEST_LINES = 2
 _ROW = re.compile(rf"\S[^\n]{{0,{_LINE - 1}}}(?=\s|$)|\S{{1,{_LINE}}}")
@@ -101,9 +101,12 @@ def _said(turn: Turn, lens: Lens, *, marks: Iterable[Span] = (), since_claim: bo
 
 
 def fitted(
-    run: Run, needed: Iterable[Said], lines: float, optional: Iterable[Said] = ()
+    run: Run, needed: Iterable[Said], lines: float, optional: Iterable[Said] = (), spare: float = 0
 ) -> list[Message]:
-    """Long messages are folded so that all start within `lines`. `optional` ones fill the rest."""
+    """Long messages are folded so that all start within `lines`.
+
+    The `optional` ones are added whole, as long as `spare` lines stay free.
+    """
     chosen = {each.turn.n: each for each in needed}
     needs = {n: _lines_in(each.turn.text) for n, each in chosen.items()}
     lines -= _LINES_AROUND_A_MESSAGE * len(chosen)
@@ -113,7 +116,7 @@ def fitted(
         lines -= shares[n]
     for each in optional:
         need = _lines_in(each.turn.text)
-        if each.turn.n not in chosen and need + _LINES_AROUND_A_MESSAGE <= lines:
+        if each.turn.n not in chosen and need + _LINES_AROUND_A_MESSAGE <= lines - spare:
             chosen[each.turn.n], shares[each.turn.n] = each, need
             lines -= need + _LINES_AROUND_A_MESSAGE
     return [_message(run, chosen[n], shares[n]) for n in sorted(chosen)]

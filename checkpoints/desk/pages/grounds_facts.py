@@ -26,7 +26,9 @@ from checkpoints.models import Action, Review, Run
 from checkpoints.visibility.read_log import log_listing
 from tenants.models import Person
 
-_WARNING_LINE = 170
+# How much room the warnings and the other actions take from the conversation, in its lines.
+_LINES_OF_A_WARNING, _LINES_OF_AN_ACTION = 1.3, 2
+_CHARACTERS_IN_A_WARNING_LINE = 170
 
 
 class Alert(NamedTuple):
@@ -56,22 +58,25 @@ def action_grounds(action: Action, person: Person, lens: Lens, *, revealed: bool
         *([_WROTE_MEANWHILE] if meanwhile else []),
         *_alerts(grounds.warnings, past["past_warning"] if is_waiting else None),
     ]
+    told = {each.attempt.id for each in past["past"]}
+    others = [each for each in grounds.other_actions if each.id not in told]
+    if others:
+        log_listing(others, "actions", actor=person)
     messages = exchange.fitted(
         run,
         [*meanwhile, *grounds.exchange],
-        exchange.LINES - sum(1.3 + len(each.text) // _WARNING_LINE for each in alerts),
+        exchange.LINES - sum(map(_lines_of, alerts)),
         exchange.background(transcript, grounds.seq, grounds.values, lens),
+        spare=_LINES_OF_AN_ACTION * len(grounds.other_actions),
     )
-    places = Places(run, (each.place for each in (*grounds.values, *grounds.records)))
+    places = Places(
+        run, [each.place for each in grounds.values] + [each.place for each in grounds.records]
+    )
     params, summary = load(action.params), lens.text(action.summary)
     masked = lens.value(params)
     changes = [change for record in grounds.records for change in record.changes]
     rows, more_values = parameter_rows(masked, grounds.values, changes, places)
     records = record_cards(grounds.records, places)
-    told = {each.attempt.id for each in past["past"]}
-    others = [each for each in grounds.other_actions if each.id not in told]
-    if others:
-        log_listing(others, "actions", actor=person)
     shown = [masked, summary, [each.value for each in grounds.records]]
     return {
         **past,
@@ -116,6 +121,10 @@ def _conversation(
         "instructions_url": turn_url(run, 1) if first and first[0].role == "system" else "",
         "is_damaged": bool(transcript.unreadable),
     }
+
+
+def _lines_of(alert: Alert) -> float:
+    return _LINES_OF_A_WARNING + len(alert.text) // _CHARACTERS_IN_A_WARNING_LINE
 
 
 def _has_masks(messages: list[exchange.Message]) -> bool:

@@ -1,7 +1,7 @@
 """An action's parameters as rows, each value beside its source."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -32,7 +32,8 @@ class Cell(NamedTuple):
     node: Node
     # It is text, and would otherwise pass for a number or a flag.
     is_quoted: bool
-    before: Outline | None
+    # What the record holds in its place.
+    before: str
 
 
 @dataclass
@@ -80,16 +81,17 @@ def parameter_rows(
         if not (continues and rows[-1].origin == origin):
             rows.append(ParameterRow(_label(item or path), origin, is_long, continues=continues))
         is_quoted = isinstance(value, str) and bool(_LIKE_ANOTHER_KIND.fullmatch(value))
-        change = before.pop(path, None)
+        old = outline(before[path].before) if path in before else None
+        is_beside = old and len(old.lines) == len(old.lines[0]) == 1 and not old.lines[0][0].name
         cell = Cell(
             humanise(path[-1]) if item else "",
             raw_path(path),
             node,
             is_quoted and not (sourced and sourced.kind == Kind.IDENTIFIER),
-            outline(change.before) if change else None,
+            old.lines[0][0].text if old and is_beside else "",
         )
         rows[-1].cells.append(cell)
-        last_rows |= {path[:depth]: rows[-1] for depth in range(len(path))}
+        last_rows |= {path[:depth]: rows[-1] for depth in range(len(path) + (not is_beside))}
         writer.spend(rows[-1].label, cell.name, cell.path, *origin[:3])
         writer.spent += _MARKUP_OF_A_ROW
         shown, last_item = shown + 1, item
@@ -106,6 +108,7 @@ def parameter_rows(
 def _parts(value: Value, path: Path, pointer: str) -> Iterator[_Part]:
     """The leaves, and the empty lists and objects too, since an action can clear a list."""
     if value and isinstance(value, dict | list):
+        items: Iterable[tuple[str | int, Value]]
         items = value.items() if isinstance(value, dict) else enumerate(value)
         for position, (key, item) in enumerate(items):
             yield from _parts(item, (*path, key), step(pointer, key, position))

@@ -9,7 +9,7 @@ from checkpoints.content.display.page_pointers import pointer_towards
 from checkpoints.content.display.phrases import humanise, path_label
 from checkpoints.content.grounds.shown import Place, SourcedValue
 from checkpoints.models import Run
-from checkpoints.templatetags.parts import part_url
+from checkpoints.web.pages.parts import part_url
 
 
 class Origin(NamedTuple):

@@ -10,9 +10,10 @@ from checkpoints.desk.pages.places import Origin, Places
 _OPEN_CARDS = 2
 _MOST_FIELDS = 60
 # Two facts share a line if each has no more characters than this.
-_SHORT = 28
+_SHORT = 20
 # The lines of lists that a card shows unfolded, so that the next card starts on the same screen.
-_OPEN_LINES = 9
+_OPEN_LINES = 8
+_LINE = 66
 
 
 class RecordField(NamedTuple):
@@ -42,14 +43,17 @@ def _card(record: Record, places: Places, is_open: bool) -> RecordCard:
     changed = {each.field[0] for each in record.changes}
     facts, parts, room = [], [], _OPEN_LINES
     for key, item in fields[:_MOST_FIELDS]:
+        if record.relation == "subject" and item == record.identifier and len(fields) > 1:
+            continue  # The card's title says it.
         field = RecordField(humanise(key), outline(item), key in changed)
         lines = field.outline.lines
         if not (item and isinstance(item, dict | list)) and len(lines[0][0].text) <= _SHORT:
             facts.append(field)
             continue
         # A list that would change stands beside the parameters already.
-        is_folded = len(lines) > 1 and (len(lines) > room or field.would_change)
-        room -= 1 if is_folded else len(lines) + field.outline.is_table
+        height = field.outline.height(_LINE)
+        is_folded = len(lines) > 1 and (height > room or field.would_change)
+        room -= 1 if is_folded else height
         parts.append(field._replace(is_folded=is_folded))
     if record.relation == "subject":
         title = f"The record: {outline(record.identifier).lines[0][0].text}"

@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRefresh
 
-from audit.refusals import why_not
+from audit.refusals import NotFound, why_not
 from checkpoints.content.masking.lens import REVEALED
 from checkpoints.content.parsing.values import load
 from checkpoints.control.services.rollback import picked_up_since
@@ -38,7 +38,8 @@ from checkpoints.gate.services.reviews import assign_review, withdraw_review
 from checkpoints.gate.services.viewing import view_review
 from checkpoints.models import Decision, Review
 from checkpoints.runs.pages.reveal import is_revealed
-from checkpoints.runs.services.viewing import view_checkpoint
+from checkpoints.runs.queries.steps import comparison_url
+from checkpoints.runs.services.viewing import view_checkpoint, view_comparison
 from checkpoints.visibility.lookups import find_review
 from checkpoints.web.pages.parts import is_htmx
 from tenants.access import Right
@@ -66,6 +67,8 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
     person = signed_in(request)
     review = find_review(person, review_id)
     queue = chosen_queue(request, switch_to(request, review.run.tenant_id))
+    if is_htmx(request) and "changes" in request.GET:
+        return _changes(request, review, person)
     if is_htmx(request) and request.method != "POST":
         # The page polls only while a rollback keeps it from being decided.
         waits = review.run.rollbacks.unfinished().exists()
@@ -84,6 +87,23 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         "place": queue_position_of(request, queue, review.id),
     }
     return render(request, "desk/review.html", context, status=form.http_status)
+
+
+def _changes(request: HttpRequest, review: Review, person: Person) -> HttpResponse:
+    """What the last step or the rollback changes. The page fetches it, as it takes two states."""
+    step = step_of(review)
+    if not (step and step.base):
+        raise NotFound("earlier checkpoint")
+    view_comparison(step.base, step.checkpoint, actor=person)
+    if not (states := states_of(step)):
+        return HttpResponse(status=204)
+    revealed = is_revealed(request, review.run, "a comparison", step.checkpoint.id)
+    lens = REVEALED if revealed else review_lens(review)
+    context = {
+        "words": facts.changes(*states, lens, revealed=revealed),
+        "compare_url": comparison_url(step.base.id, step.checkpoint.id),
+    }
+    return render(request, "content/changes.html", context)
 
 
 def _carry_out(
@@ -163,9 +183,6 @@ def _shown(request: HttpRequest, review: Review, person: Person) -> dict[str, An
     else:
         context |= resume_grounds(review, step.checkpoint.seq if step else 0, lens)
     if review.rollback and step:
-        # Here alone the states are read, since their difference is what is being approved.
-        if states := states_of(step):
-            context["rollback_changes"] = facts.changes(*states, lens, revealed=revealed)
         stay_done = picked_up_since(step.checkpoint).filter(released_at__lte=review.created_at)
         context |= {
             "rollback_reason": lens.text(review.rollback.reason),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from django.http import HttpRequest
 
@@ -19,6 +20,12 @@ _LONGEST_TRAIL = 8
 class Part(NamedTuple):
     pointer: str
     offset: int
+
+
+def part_url(address: str, pointer: str, offset: int = 0) -> str:
+    """The URL of a part that was left out of a page. `requested_part` parses it."""
+    query = urlencode({"at": pointer} | ({"from": offset} if offset else {}))
+    return f"{address}{'&' if '?' in address else '?'}{query}"
 
 
 def requested_part(request: HttpRequest) -> Part:
