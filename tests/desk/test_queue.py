@@ -151,7 +151,7 @@ def test_a_long_queue_is_paged_and_costs_no_more_queries(agent, run, reviewer):
     for number in range(2, 1001):
         action = Action(run=model.run, position=number, key=number, attempt=1, name=f"pay {number}")
         action.policy_version, action.approvals_needed, action.claimed_params = 0, 1, b"{}"
-        action.idempotency_key = uuid.uuid4()
+        action.idempotency_key, action.status = uuid.uuid4(), Action.Status.WAITING
         actions.append(action)
         reviews.append(
             Review(

@@ -22,7 +22,7 @@ _LINE = 56
 _LINES_AROUND_A_MESSAGE = 3
 _FEWEST_LINES = 2
 _ROW = re.compile(rf"\S[^\n]{{0,{_LINE - 1}}}(?=\s|$)|\S{{1,{_LINE}}}")
-_BLANK_LINES = re.compile(r"\n\s*\n")
+_BLANK_LINES = re.compile(r"\r?\n\s*\n")
 
 _LONGEST_FOLDED = 10_000
 _MOST_READ = 200

@@ -34,7 +34,16 @@ class RecordCard(NamedTuple):
 
 
 def record_cards(records: list[Record], places: Places) -> list[RecordCard]:
-    return [_card(each, places, at < _OPEN_CARDS) for at, each in enumerate(records)]
+    telling = [*records[:1], *(each for each in records[1:] if not _repeats(each, records[0]))]
+    return [_card(each, places, at < _OPEN_CARDS) for at, each in enumerate(telling)]
+
+
+def _repeats(record: Record, main: Record) -> bool:
+    """Such as the main record's own line in a list."""
+    part, whole = record.value, main.value
+    if not isinstance(part, dict) or not isinstance(whole, dict):
+        return False
+    return all(key in whole and whole[key] == item for key, item in part.items())
 
 
 def _card(record: Record, places: Places, is_open: bool) -> RecordCard:

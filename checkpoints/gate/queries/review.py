@@ -124,7 +124,8 @@ def rule_of(action: Action) -> Rule | None:
 
 def earlier_decisions(review: Review) -> list[Entry]:
     """The run's last few decisions, oldest first, without the stops that rollbacks made."""
-    entries = review.stream.entries.filter(event__in=_DECISIONS).exclude(subject_id=review.id)
+    entries = review.stream.entries.filter(event__in=_DECISIONS)
+    entries = entries.exclude(subject_id__in=filter(None, [review.id, review.rollback_id]))
     if review.closed_at:
         entries = entries.filter(at__lt=review.closed_at)
     latest = entries.order_by("-seq")[: 2 * _EARLIER_DECISIONS]
