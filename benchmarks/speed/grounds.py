@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import httpx
 
 from benchmarks.cluster import REVIEWERS, http_client, signed_in
 from benchmarks.speed.bench import Bench
-from benchmarks.speed.figures import Figure, interleaved
+from benchmarks.speed.figures import Figure, interleaved, milliseconds
 from checkpoints.content.grounds.shown import LABELS
 
 _CHANGES_THE_WORLD = ("book_", "cancel_", "send_", "update_")
@@ -48,7 +49,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
             yield from _shares(agent, reviewer, records[: bench.sized(len(records), 3)])
         else:
             print("Warnings are not measured without WAYPOST_TEST_DATA.", file=sys.stderr)
-        yield _long_chat(agent, reviewer, bench.sized(3000, 60), bench.sized(30, 2))
+        yield from _long_chat(agent, reviewer, bench.sized(3000, 60), bench.sized(30, 2))
 
 
 def _shares(agent: httpx.Client, reviewer: httpx.Client, records: list[Any]) -> Iterator[Figure]:
@@ -97,20 +98,28 @@ def _replay(
             _post(agent, f"{action}/result", ok="result" in outcome, **outcome)
 
 
-def _long_chat(agent: httpx.Client, reviewer: httpx.Client, length: int, rounds: int) -> Figure:
-    pages = {}
-    for size in (30, length):
-        chat = _Chat(agent, f"review-of-{size}")
-        chat.save([each for number in range(size // 5) for each in _about_an_order(number)])
-        claim = chat.claim("refund", "refund_order", {"order_id": "W-100001", "amount": 77.25})
-        pages[size] = f"/reviews/{claim['review']['review_id']}/"
-    views = {
-        str(size): lambda _, page=page: reviewer.get(page).raise_for_status()
-        for size, page in pages.items()
-    }
-    taken = interleaved(views, rounds)
+def _long_chat(
+    agent: httpx.Client, reviewer: httpx.Client, length: int, rounds: int
+) -> Iterator[Figure]:
+    pages: dict[str, str] = {}
+
+    def view(size: str, number: int = 0) -> None:
+        assert "The record: W-100001" in reviewer.get(pages[size]).raise_for_status().text
+
+    # Each first view needs a new chat, which no reader and no background task has been through.
+    first: dict[str, list[float]] = {"30": [], str(length): []}
+    for number in range(1 + rounds // 5):
+        for size, times in first.items():
+            chat = _Chat(agent, f"review-{number}-of-{size}")
+            chat.save([each for order in range(int(size) // 5) for each in _about_an_order(order)])
+            claim = chat.claim("refund", "refund_order", {"order_id": "W-100001", "amount": 77.25})
+            pages[size] = f"/reviews/{claim['review']['review_id']}/"
+            times.append(milliseconds(partial(view, size)))
+    taken = interleaved({size: partial(view, size) for size in pages}, rounds)
     work = f"The review of a chat of {length:,} messages"
-    return Figure(work, taken[str(length)], "30 messages", taken["30"], at_most=2)
+    yield Figure(work, taken[str(length)], "30 messages", taken["30"], at_most=2)
+    work = "Its first view, ahead of the background task"
+    yield Figure(work, first[str(length)], "30 messages", first["30"])
 
 
 def _about_an_order(number: int) -> list[Any]:

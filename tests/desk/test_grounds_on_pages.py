@@ -8,6 +8,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from tests.administration.steps import hidden_fields
 from tests.grounds.chats import ORDER, READS_ORDER, READS_PROFILE, calls, says, system, user
 from tests.pages.desk import CARD, address, press, read, words
 
@@ -26,10 +27,6 @@ TOO_LATE = "The user wrote after you opened this page"
 def claim(agent, run):
     agent.save(run, {"messages": CHAT})
     return agent.claim(run, "update_order", **MOVE)
-
-
-def hidden_fields(page):
-    return dict(re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', page.text))
 
 
 def test_a_review_shows_sources_the_record_and_the_last_words_before_approve(run, claim, reviewer):

@@ -6,6 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from checkpoints.grounds.services.findings import examine_waiting_actions
 from checkpoints.models import Run
 from checkpoints.runs.services.secrets import MOST_CHARACTERS, MOST_SECRETS
 from tests.erasure.steps import ask_for_run, carry_out, places_of
@@ -123,6 +124,7 @@ def test_lists_read_no_state_and_take_no_query_for_each_run(agent, reviewer):
         run = agent.start(name, input={"db_password": SECRET})
         agent.fork(agent.save(run, 2, label=SECRET), f"{name}-fork").expect(201)
         agent.claim(run, "notify", summary=SECRET).expect(202)
+        examine_waiting_actions()
 
     lists = ("/", "/runs/", "/log/", "/api/v1/runs", "/api/v1/checkpoints", "/api/v1/reviews")
     add_a_run("first")

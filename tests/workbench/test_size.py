@@ -97,6 +97,10 @@ def test_every_page_takes_as_many_queries_for_a_thousand_rows_as_for_ten(tenant,
         analyse()
         # Its first reader would otherwise bring each transcript up to date, as beat does.
         transcripts_of(Run.objects.exclude(user_id="u-1"))
+        # It would also examine each action.
+        for address in rows.addresses():
+            if address == "/" or address.startswith(("/actions/", "/reviews/")):
+                reviewer.client.get(address)
         counts.append({address: queries_for(reviewer, address) for address in rows.addresses()})
 
     few, many = counts

@@ -108,8 +108,9 @@ def parameter_rows(
 def _parts(value: Value, path: Path, pointer: str) -> Iterator[_Part]:
     """The leaves, and the empty lists and objects too, since an action can clear a list."""
     if value and isinstance(value, dict | list):
-        items: Iterable[tuple[str | int, Value]]
-        items = value.items() if isinstance(value, dict) else enumerate(value)
+        items: Iterable[tuple[str | int, Value]] = (
+            value.items() if isinstance(value, dict) else enumerate(value)
+        )
         for position, (key, item) in enumerate(items):
             yield from _parts(item, (*path, key), step(pointer, key, position))
     else:

@@ -56,7 +56,8 @@ def test_a_done_call_keeps_its_result_and_the_officer_sees_the_message(
     assert "__interrupt__" in chat.say("Any news?")
 
     [review] = desk.pending()
-    assert "while this was waiting. “Any news?”" in words(desk.person.get(review.url))
+    page = words(desk.person.get(review.url))
+    assert "Any news?" in page.partition("The user wrote while this was waiting.")[2]
     officers.decide(review, "approve")
     assert (chat.work(), chat.work(), paid) == (["Re: Refund sent."], [], [5, 240])
     overtaken, fee, _ = results(chat.messages)
