@@ -36,6 +36,12 @@ class Event(StrEnum):
         "alert",
         "warning",
     )
+    REBUILT = (
+        "run.rebuilt",
+        "found damage in the stored {what}, and made a new copy from the checkpoints",
+        "alert",
+        "danger",
+    )
     STOP_LIFTED = "run.stop_lifted", "lifted the stop, as a person had after the backup", "play"
     RUN_FORKED = "run.forked", "forked the run at checkpoint {seq}", "fork"
     FAILURE_DISMISSED = "run.failure_dismissed", "left the run failed", "minus"

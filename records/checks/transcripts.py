@@ -8,8 +8,19 @@ from uuid import UUID
 
 from audit.findings import Finding
 from audit.keys.encryption import Damaged
+from audit.models import Log
 from checkpoints.conversations.storage.transcripts import Stored
+from checkpoints.events import Event
 from checkpoints.models import StoredTranscript
+
+
+def rebuilt_findings(log: Log) -> Iterator[Finding]:
+    """Damage that a reader met and mended since the last verification began. The log keeps it."""
+    entries = log.entries.filter(event=Event.REBUILT)
+    if last := log.verifications.ended().first():
+        entries = entries.filter(at__gt=last.asked_at)
+    for stream_id in entries.order_by().values_list("stream", flat=True).distinct():
+        yield Finding("its conversation or grounds were damaged, and were made anew", stream_id)
 
 
 def transcript_findings(stream_ids: list[UUID]) -> Iterator[Finding]:

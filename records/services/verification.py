@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from itertools import chain
 
 from celery import current_app
 from django.db import IntegrityError, transaction
@@ -17,6 +18,7 @@ from audit.keys.encryption import Damaged
 from audit.models import Log
 from audit.recording import INSTALLATION, record
 from audit.transactions import service
+from records.checks.transcripts import rebuilt_findings
 from records.checks.whole_log import log_findings, steps_in
 from records.events import Event
 from records.models import Verification
@@ -100,7 +102,7 @@ def verify(
             verification.damage.append([finding.text, finding.stream_id and str(finding.stream_id)])
 
     try:
-        for finding in log_findings(log, advance):
+        for finding in chain(log_findings(log, advance), rebuilt_findings(log)):
             note(finding)
     except OUTAGES:
         raise

@@ -103,7 +103,7 @@ def test_a_subgraph_shares_its_parents_turns_and_its_task_is_not_the_users():
 def test_only_changed_messages_are_read(monkeypatch):
     messages = [f"{'ua'[at % 2]}:{at}" for at in range(300)]
     folded, read, units_of = Folded(["s:A", *messages]), [], units.units_of
-    monkeypatch.setattr(units, "units_of", lambda new, _: read.extend(new) or units_of(new))
+    monkeypatch.setattr(units, "units_of", lambda new, *_: read.extend(new) or units_of(new))
 
     folded.save(["s:B", *messages[5:], "u:new"])
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from audit.database import snapshot
+from audit.models import Entry
 from audit.refusals import Erased
 from checkpoints.content.conversations import units
 from checkpoints.conversations.queries.folding import Folding
@@ -49,7 +50,7 @@ def test_catching_up_reads_only_the_new_messages(agent, run, monkeypatch):
     save(agent, run, long_chat(100))
     told(run)
     read, units_of = [], units.units_of
-    monkeypatch.setattr(units, "units_of", lambda new, _: read.extend(new) or units_of(new))
+    monkeypatch.setattr(units, "units_of", lambda new, *_: read.extend(new) or units_of(new))
 
     save(agent, run, long_chat(101))
 
@@ -83,6 +84,8 @@ def test_tampering_is_reported_and_never_shown(agent, run):
             assert told(run) == whole
             save(agent, run, long_chat(72))
             assert told(run) == f"{whole} a:72"
+            assert Entry.objects.filter(event="run.rebuilt").count() == 1
+            assert "were made anew" in damage()
             assert damage() == ""
 
 

@@ -102,6 +102,58 @@ def test_an_earlier_actions_result_is_a_tools_and_outdates_the_record(agent, run
     assert (found.records[0].tool, found.records[0].acted_on_since) == ("get_order", "refund_order")
 
 
+def test_a_failure_of_another_action_on_the_record_warns(agent, run, reviewer):
+    carry_through(agent, reviewer, run, ok=False, error="On hold")
+    [warning] = grounds(reviewer, agent.claim(run, "cancel_order", order_id=ID)).warnings
+
+    assert warning.detail == f"The last action on order ID {ID} failed: “On hold”"
+    assert "after_failure" not in codes(reviewer, agent.claim(run, "close", order_id="#W7654321"))
+
+
+def test_a_call_whose_claim_was_withdrawn_is_not_repeated(agent, run, reviewer):
+    ask(agent, run)
+    Action.objects.update(status="void")
+    chat = CHAT + calls("refund_order", "Not run", order_id=ID, amount=120) + user("Go on")
+
+    assert codes(reviewer, ask(agent, run, chat, key="again")) == []
+
+
+def test_a_second_refund_of_another_amount_warns(agent, run, reviewer):
+    first = carry_through(agent, reviewer, run)
+    chat = CHAT + says("And $49.90 for the lamp?") + user("Yes")
+    [warning] = grounds(reviewer, ask(agent, run, chat, "lamp", order_id=ID, amount=49.9)).warnings
+    other = ask(agent, run, chat, "other", order_id="#W7654321", amount=49.9)
+
+    assert (warning.code, warning.action_id) == ("second_amount", first.action_id)
+    assert "second_amount" not in codes(reviewer, other)
+
+
+def test_asking_again_with_other_values_after_a_rejection_warns(agent, run, reviewer):
+    earlier = ask(agent, run, key="earlier", order_id=ID, amount=120, note="First")
+    reviewer.reject(ask(agent, run).review).expect(201)
+    again = ask(agent, run, key="again", order_id=ID, amount=120, note="Urgent")
+    other = ask(agent, run, key="other", order_id="#W7654321", amount=120)
+
+    assert (codes(reviewer, earlier), codes(reviewer, again)) == ([], ["after_rejection"])
+    assert "after_rejection" not in codes(reviewer, other)
+
+
+@pytest.mark.parametrize(("is_read_again", "since"), [(False, "refund_order"), (True, None)])
+def test_a_lookup_with_its_own_label_is_outdated_by_an_action(
+    agent, run, reviewer, is_read_again, since
+):
+    lookup = {"name": "get_order", "arguments": {"order_id": ID}, "result": ORDER}
+    state = {"input": {"order_id": ID}, "steps": {}, "lookups": {"get_order": lookup}}
+    agent.save(run, state, label="Read the order")
+    reviewer.approve(agent.claim(run, "refund_order", order_id=ID).review).expect(201)
+    agent.report(agent.claim(run, "refund_order", order_id=ID)).expect(200, 201)
+    state["lookups"] |= {"get_order#2": lookup} if is_read_again else {}
+    agent.save(run, state, label="Went on")
+    found = grounds(reviewer, agent.claim(run, "cancel_order", order_id=ID))
+
+    assert found.records[0].acted_on_since == since
+
+
 def test_a_repeat_for_the_same_user_warns_for_thirty_days(agent, run, reviewer, later):
     done = carry_through(agent, reviewer, run)
     again = ask(agent, agent.start("second"))
@@ -184,6 +236,9 @@ def test_findings_that_were_swapped_are_reported_and_never_shown(agent, run, rev
 
     assert wrong.action_id in damage()
     assert codes(reviewer, wrong) == ["no_source"]
+    assert reviewer.events(run).count("run.rebuilt") == 1
+    assert "found damage in the stored grounds" in reviewer.client.get("/log/").text
+    assert ("were made anew" in damage(), damage()) == (True, "")
 
 
 def test_findings_go_with_their_run(agent, run, reviewer, colleague):

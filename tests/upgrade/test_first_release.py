@@ -15,6 +15,7 @@ import psycopg
 import pytest
 
 from tests.cast import Fields
+from tests.grounds.chats import READS_ORDER, user
 from tests.processes import wait_until
 from tests.signed_in import SignedIn
 from tests.visibility.steps import CARD, HIDDEN, SECRET
@@ -52,6 +53,7 @@ def test_the_first_releases_data_opens_runs_and_verifies(unstarted_server, datab
     agent, reviewer = RemoteAgent(server.client(then.key)), SignedIn(server, "reviewer-1")
     check_that_the_queued_jobs_are_done(then, reviewer)
     check_that_saved_states_come_back(then, agent)
+    check_that_the_worker_derives_conversations_and_grounds(server, then, agent, reviewer)
     check_that_open_reviews_go_on(then, agent, reviewer)
     check_that_hidden_runs_stay_hidden(then, reviewer, SignedIn(server, "reviewer-3"))
     check_that_secrets_are_masked(then, reviewer)
@@ -113,6 +115,30 @@ def check_that_saved_states_come_back(then, agent):
     first = then.remembered
     again = agent.client.post("/api/v1/checkpoints", content=first.body, headers=first.headers)
     assert again.json()["checkpoint_id"] == first.checkpoint_id
+
+
+def check_that_the_worker_derives_conversations_and_grounds(server, then, agent, reviewer):
+    """The archives hold no chat, so one of their runs goes on as one."""
+    run = SimpleNamespace(**then.runs.long)
+    agent.resume(run).expect(200)
+    agent.save(run, {"messages": user("Refund $77") + READS_ORDER}).expect(201)
+    caught_up = "SELECT 1 FROM checkpoints_transcriptchunk"
+    examined = "SELECT 1 FROM checkpoints_storedfindings"
+    wait_until(lambda: rows(server, caught_up) and rows(server, examined), "the worker")
+
+    turns = reviewer.every(f"runs/{run.run_id}/conversation")
+    assert [(turn.text, len(turn.calls)) for turn in turns] == [("Refund $77", 0), ("", 1)]
+    assert reviewer.every(f"runs/{then.run_id}/conversation") == []
+    paid = reviewer.get(f"actions/{then.action_id}/grounds").expect(200)
+    assert [(each.code, each.path) for each in paid.warnings] == [("no_source", "/amount")]
+    assert not LEAK.search(paid.response.content)
+
+
+def rows(server, query):
+    url = server.environment.get("DATABASE_URL")
+    file = server.data_dir / "waypost.sqlite3"
+    with closing(psycopg.connect(url) if url else sqlite3.connect(file)) as connection:
+        return connection.execute(query).fetchall()
 
 
 def check_that_open_reviews_go_on(then, agent, reviewer):

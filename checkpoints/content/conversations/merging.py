@@ -307,8 +307,8 @@ class _Step:
         return Slot(self.keys[at], n)
 
     def _is_agents_own(self, at: int, turn: Turn) -> bool:
-        """Whether a "user" message is a subgraph's task, or a summary of all that was lost."""
-        if self.is_handed_over:
+        """Whether a "user" message is a tool's, a subgraph's task, or a summary of the rest."""
+        if self.is_handed_over or turn.inserted:
             return True
         is_first = bool(self.lost) and not any(key & KIND for key in islice(self.keys, at))
         return is_first and bool(_ANNOUNCES_A_SUMMARY.match(turn.text))

@@ -51,6 +51,8 @@ class Message:
     """Whether it is a chunk of a stream that ends by sending the whole message again."""
     is_doubtful: bool = False
     """Whether ordinary data could have this shape, so that it alone makes no conversation."""
+    may_be_a_tools: bool = False
+    """Whether it is a "user" message in a place where the format also saves what tools add."""
     may_answer: str = ""
     """The id of a call whose result this text is, if such a call is waiting."""
 

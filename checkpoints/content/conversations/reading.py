@@ -5,7 +5,7 @@ a result. Frameworks pass on their provider's parts, so any format's part may be
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -56,10 +56,11 @@ def is_conversation(items: list[Value], *, is_expected: bool = False) -> bool:
     return len(read) * 2 > len(sample) and (is_certain or is_expected)
 
 
-def read_messages(items: list[Value]) -> Iterator[Message]:
-    """An item that is no message gets the role `other`."""
-    for position, item in enumerate(items):
-        for message in read_message(item) or [Message("other", other=[Piece(item, ())])]:
+def read_messages(items: list[Value], read: Sequence[list[Message]] = ()) -> Iterator[Message]:
+    """An item that is no message gets the role `other`. `read` is each item's `read_message`."""
+    pairs = zip(items, read or map(read_message, items), strict=True)
+    for position, (item, messages) in enumerate(pairs):
+        for message in messages or [Message("other", other=[Piece(item, ())])]:
             message.position = position
             for result in message.results:
                 result.position = position
@@ -83,6 +84,12 @@ def read_message(item: Value) -> list[Message]:
     """Empty if `item` is no message, and more than one if it holds several turns."""
     if not isinstance(item, dict):
         return list(filter(None, [langchain.read_pair(item)]))
+    match item:
+        # Most of a long chat is in this form, which no format's reader adds anything to.
+        case {"role": "user" | "assistant" as role, "content": str(text)} if (
+            len(item) == 2 and text
+        ):
+            return [Message(role, content=[Piece(text, ("content",))])]
     messages = pydantic_ai.read_messages(Block(item)) or _read(Block(item))
     for message in messages:
         for result in message.results:

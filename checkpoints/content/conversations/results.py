@@ -11,14 +11,18 @@ from checkpoints.content.parsing.embedded_json import unfold
 
 _ERROR_TEXT = re.compile(
     r"\s*(?:(?i:error|exception)(?::|\s*$)|[\w.]*(?:Error|Exception)[:(]"
-    r"|Error (?:executing|invoking|calling|running|while) "
+    r"|Error (?:executing|invoking|calling|running|while|-) |(?i:error) [45][0-9]{2}\b|Failed to "
     r"|An error occurred|Traceback \(most recent call last\))"
 )
+_MAY_TELL_OF_A_FAILURE = re.compile(r'rror|"(?:ok|success|status_?[cC]ode)"|"failed"')
 _LONGEST_ERROR_OBJECT = 20_000
 # A record that has other fields beside `error` tells of a failure, and is not one itself.
 _ABOUT_AN_ERROR = re.compile(
     r"(?i)error.*|message|code|status(?:_?code)?|details?|reason|hint|type|ok|success"
+    r"|body|timestamp|retryable|suggestions?"
 )
+_AN_ID = re.compile(r"(?:.*_)?id|.*Id")
+_HTTP_FAILURE = re.compile(r"[45][0-9]{2}")
 
 
 class _Call(Protocol):
@@ -85,8 +89,8 @@ def is_error(result: ToolResult) -> bool:
     value = result.content.value
     if result.is_flagged or (isinstance(value, str) and _ERROR_TEXT.match(value[:200])):
         return True
-    if isinstance(value, str) and len(value) < _LONGEST_ERROR_OBJECT and "rror" in value:
-        value = unfold(value)
+    if isinstance(value, str) and len(value) < _LONGEST_ERROR_OBJECT:
+        value = unfold(value) if _MAY_TELL_OF_A_FAILURE.search(value) else value
     if not isinstance(value, dict):
         return False
     fields = Block(value)
@@ -98,6 +102,17 @@ def is_error(result: ToolResult) -> bool:
         fields.peek("ok", "success") is False or value.get("status") == "error"
     ):
         return True
-    return bool(value.get("error") or value.get("status") == "error") and all(
-        _ABOUT_AN_ERROR.fullmatch(key) or not holds_something(value[key]) for key in value
+    has_failed = value.get("status") in ("error", "failed")
+    is_refusal = (
+        value.get("error")
+        or fields.peek("ok", "success") is False
+        or _HTTP_FAILURE.fullmatch(str(fields.peek("status_code")))
+    )
+    # An error may repeat the id that was asked for, but an id with a status is a record.
+    may_echo = not isinstance(value.get("status"), str)
+    return bool(is_refusal or has_failed) and all(
+        _ABOUT_AN_ERROR.fullmatch(key)
+        or not holds_something(value[key])
+        or (may_echo and _AN_ID.fullmatch(key))
+        for key in value
     )

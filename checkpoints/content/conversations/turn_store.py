@@ -50,7 +50,11 @@ class TurnStore:
             self.starts.append(self.count)
             self._chunks[last], self._sizes[last] = [], 0
         self._chunks[last].append(history)
-        self.to_change(self.count, history.packed())
+        turn = history.turn
+        self.to_change(
+            self.count,
+            [turn.text, turn.reasoning, turn.other, *(each.arguments for each in turn.calls)],
+        )
         return self.count
 
     def newest_first(self, after: int = 0) -> Iterator[TurnHistory]:

@@ -1,6 +1,6 @@
 """A conversation as turns, each call with its result: `read_turns(messages)`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -74,13 +74,15 @@ class Turn:
 
 
 @unfolding()
-def read_turns(messages: list[Value], earlier: Iterable[Turn] = ()) -> list[Turn]:
+def read_turns(
+    messages: list[Value], earlier: Iterable[Turn] = (), read: Sequence[list[Message]] = ()
+) -> list[Turn]:
     """The turns in `messages`. A result that answers a call in `earlier` is put in that call."""
     waiting: OpenCalls[Call] = OpenCalls()
     for turn in earlier:
         waiting.add([call for call in turn.calls if not call.answered])
     turns = []
-    for message in with_chunks_joined(read_messages(messages)):
+    for message in with_chunks_joined(read_messages(messages, read)):
         waiting.recast(message)
         turn = _turn(message)
         waiting.add(turn.calls)
@@ -105,6 +107,7 @@ def _turn(message: Message) -> Turn:
         attachments=message.attachments,
         other=_other(message.other),
         name=message.name,
+        inserted=message.may_be_a_tools,
         position=message.position,
     )
 

@@ -29,11 +29,13 @@ def kind_of(key: int) -> int:
     return key & KIND
 
 
-def units_of(messages: list[Value], before: Sequence[Value] = ()) -> list[Unit]:
+def units_of(
+    messages: list[Value], before: Sequence[Value] = (), read: Sequence[list[Message]] = ()
+) -> list[Unit]:
     """Pass one message, or the chunks of a streamed one. They may answer calls made `before`."""
     earlier = read_turns([*before]) if before else []
     waiting = [call for turn in earlier for call in turn.calls if not call.answered]
-    turns = read_turns(messages, earlier)
+    turns = read_turns(messages, earlier, read)
     units: list[Unit] = [call for call in waiting if call.answered]
     for turn in turns:
         asked = [Call(call.id, call.name, call.arguments) for call in turn.calls]
@@ -122,18 +124,16 @@ class Units:
             first -= 1
         while last + 1 < len(self._keys) and self._is_chunk(last):
             last += 1
-        group = [*map(self._value, range(first, last + 1))]
+        group, read = zip(*map(self._parsed, range(first, last + 1)), strict=True)
         # Some messages are a result only if the one before made a call.
         may_answer = first and any(each.may_answer for each in self._parsed(first)[1])
-        units = self._read[last] = units_of(group, [self._value(first - 1)] if may_answer else [])
+        before = [self._parsed(first - 1)[0]] if may_answer else []
+        units = self._read[last] = units_of([*group], before, read)
         self._keys[first : last + 1] = [*[()] * (last - first), [*map(key_of, units)]]
         self._values.clear()
 
     def _is_chunk(self, at: int) -> bool:
         return any(each.stream is not None for each in self._parsed(at)[1])
-
-    def _value(self, at: int) -> Value:
-        return self._parsed(at)[0]
 
     def _parsed(self, at: int) -> tuple[Value, list[Message]]:
         if at not in self._values:

@@ -20,13 +20,20 @@ _WORK_PER_FIELD = 60
 _WORK_PER_GLANCE = 4
 _DEEPEST = 60
 
-_ACKNOWLEDGEMENT = re.compile(r"ok|success(ful)?|done|saved|stored|noted|recorded|text|", re.I)
+_ACKNOWLEDGEMENT = re.compile(
+    r"ok|success(ful)?|done|saved|stored|noted|recorded|text|null|none|", re.I
+)
 _NOTHING_FOUND = re.compile(
     r"not[ _]found|no such|does ?n[o']t exist|\bno \w+( \w+)? (found|with|for|match)"
     r"|(could ?n[o']t|can ?[no']+t|unable to) (find|locate)|\b(unknown|invalid) \w",
     re.I,
 )
-_STATUS_FIELDS = ("status", "message", "detail", "result", "code", "text", "")
+_STATUS_FIELDS = ("status", "message", "detail", "result", "code", "text", "error", "")
+# These describe the answer, and not the thing that was asked for.
+_ABOUT_THE_ANSWER = re.compile(
+    r"ok|success|found|exists|saved|stored|page|page_?size|per_?page|offset|has_?more|took", re.I
+)
+_COUNTS_HITS = re.compile(r"count|total(_?(count|results|hits))?", re.I)
 
 
 def part_at(value: Value, path: Path) -> Value:
@@ -176,12 +183,14 @@ class Result(Document):
             for each in leaves
         ):
             return False
+        if any(each.path in (("found",), ("exists",)) and each.value is False for each in leaves):
+            return False
         asked = {each.lowered for each in self.asked.fields}
-        flags = {"ok", "success", "found", "exists", "saved", "stored"}
         return any(
             each.value is not None
             and each.lowered not in asked
-            and name_of(each.path) not in flags
+            and not _ABOUT_THE_ANSWER.fullmatch(name_of(each.path))
+            and not (each.lowered == "0" and _COUNTS_HITS.fullmatch(name_of(each.path)))
             and not _ACKNOWLEDGEMENT.fullmatch(each.lowered)
             for each in leaves
         )

@@ -31,6 +31,7 @@ class Attempt:
     result: Value = None
     """None unless it was reported before the claim, and the run has not gone back past it."""
     error: str | None = None
+    is_done: bool = False
 
 
 @dataclass
@@ -46,6 +47,10 @@ class Evidence:
     """The run's first state, if it was the input."""
     user_id: str = ""
     attempts: Sequence[Attempt] = ()
+    rejected: Mapping[str, Value] = field(default_factory=dict)
+    """By id, the parameters of actions of this name that a person rejected in this run."""
+    unreleased: Sequence[Value] = ()
+    """The parameters of its earlier claims in this run that were not released, for any reason."""
     lookup_seqs: Mapping[str, int] = field(default_factory=dict)
     """The checkpoint that saved each `run.lookup`."""
     budget: Budget = field(default_factory=Budget)
@@ -65,12 +70,14 @@ class Evidence:
             for turn in self.turns
             for index, call in enumerate(turn.calls)
         ]
-        alike = [call for _, call in calls if self._is_like(call.name, call.arguments)]
-        tried = sum(self._is_like(each.name, each.params) for each in self.attempts)
-        own = alike[-1] if len(alike) > tried else None
+        alike = [each for each in calls if self.is_like(each[1].name, each[1].arguments)]
+        tried = sum(self.is_like(each.name, each.params) for each in self.attempts)
+        asked = max((turn.n for turn in self.turns if turn.role == "user"), default=0)
+        # Some agents save a call's answer, such as "waiting for approval", before they claim.
+        own = alike[-1][1] if len(alike) > tried and alike[-1][0].turn > asked else None
         return [(place, call) for place, call in calls if call.answered and call is not own]
 
-    def _is_like(self, name: str, params: Value) -> bool:
+    def is_like(self, name: str, params: Value) -> bool:
         return name == self.name and same_meaning(params, self.params)
 
     @cached_property

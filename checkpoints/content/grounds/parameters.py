@@ -44,6 +44,11 @@ _MONEY = _MINOR_UNITS | _words(
 _MONEY_AT_THE_END = _words("total sum limit value payment paid")
 # A program makes these up for each request, so they have no source and name no record.
 _MADE_UP = _words("idempotency nonce trace correlation")
+# These may look like codes, as "UTF-16" and "Q3-2024" do, but are the agent's to choose.
+_CHOSEN = _words("subject title label encoding charset format version port")
+_CONTACT_DETAILS = _words("zip postcode phone postal")
+_DESTINATIONS = _words("to destination recipient beneficiary payee iban")
+_SETS_A_VALUE = _words("update set change modify edit adjust raise increase")
 _ORDINARY = _words("yes no true false none null n/a all any other new the and not off default")
 
 
@@ -90,12 +95,33 @@ def subject_of(action_name: str, parameters: list[Parameter]) -> Parameter | Non
     return min(
         (each for each in parameters if each.kind == Kind.IDENTIFIER),
         key=lambda each: (
-            is_email(each.value),
+            is_contact_detail(each),
             len(each.path),
             not named.issuperset(words_of(each.name)),
+            is_elsewhere(each),
         ),
         default=None,
     )
+
+
+def is_contact_detail(parameter: Parameter) -> bool:
+    """It needs a source as any identifier does, but names no record."""
+    return is_email(parameter.value) or not _CONTACT_DETAILS.isdisjoint(words_of(parameter.name))
+
+
+def is_elsewhere(parameter: Parameter) -> bool:
+    """Whether it says where something goes, which is often beyond what the agent can look up."""
+    words = words_of(parameter.name)
+    return words == ("reference",) or not _DESTINATIONS.isdisjoint(words)
+
+
+def is_update(action_name: str) -> bool:
+    return not _SETS_A_VALUE.isdisjoint(words_of(action_name)[:1])
+
+
+def nouns_of(name: str) -> set[str]:
+    """What an identifier is of: `{"order"}` for `order_id`, and nothing for `id`."""
+    return {*words_of(name)} - _IDENTIFIERS - {"number", "no", "nr", "code"}
 
 
 def name_of(path: Path) -> str:
@@ -172,6 +198,13 @@ def kind_of(name: str, value: Value, action_name: str = "") -> Kind:
         return Kind.WORD
     if date_of(text):
         return Kind.DATE
+    if words[-1:] == ("id",) and text.isascii() and text.isdigit() and int(text):
+        return Kind.IDENTIFIER
+    if not _CHOSEN.isdisjoint(words[-1:]):
+        return Kind.WORD if len(text) > 2 else Kind.ORDINARY
+    # On its own, `limit` is more often a number of rows.
+    if words == ("limit",) and action_name and "limit" not in words_of(action_name):
+        name = ""
     if names_identifier(name) and len(text) > 2:
         has_digits = sum(map(str.isdigit, text)) > 2
         if has_digits or (words[-1] in _IDENTIFIERS and " " not in text):

@@ -14,6 +14,7 @@ from checkpoints.content.grounds.parameters import (
     kind_of,
     name_of,
     same_name,
+    words_of,
 )
 from checkpoints.content.grounds.shown import Change, Place, Record, Relation
 from checkpoints.content.grounds.spellings import Spellings
@@ -47,12 +48,23 @@ def readings_of(identifier: Spellings, evidence: Evidence) -> list[Reading]:
             not each.closeness,
             each.result.is_action,
             -each.closeness,
+            not _is_named_for(identifier, each.result.place.name),
             not isinstance(each.value, dict),
         ),
     )
 
 
+def _is_named_for(identifier: Spellings, tool: str) -> bool:
+    """`get_order` reads an order, and `get_order_tracking` only something about it."""
+    nouns = {*words_of(tool)[1:]} - {"by", "id", "detail", "info", "record", "profile"}
+    return bool(nouns) and nouns <= {*words_of(identifier.name)}
+
+
 def _reading(result: Result, identifier: Spellings) -> Reading | None:
+    given = (each for each in result.asked.fields if each.lowered == str(identifier.value))
+    others = [identifier.is_of_another_kind(name_of(each.path)) for each in given]
+    if others and all(others):
+        return None
     was_asked = bool(result.asked.whole_fields(identifier))
     fields = result.whole_fields(identifier)
     if not (was_asked or fields) or not result.says_something:

@@ -8,7 +8,8 @@ from itertools import islice
 from checkpoints.content.conversations.turns import Call, Turn
 from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.display.phrases import humanise
-from checkpoints.content.grounds.findings import Concern, Findings
+from checkpoints.content.grounds.concerns import Concern
+from checkpoints.content.grounds.findings import Findings
 from checkpoints.content.grounds.parameters import MOST_VALUES, Kind, kind_of, name_of
 from checkpoints.content.grounds.records import changes_to
 from checkpoints.content.grounds.shown import ActionWarning, Place, Record, Said, SourcedValue
@@ -21,6 +22,7 @@ from checkpoints.content.parsing.values import Value, same_meaning
 
 _MOST_OF_A_CODE = 5
 _MOST_MARKED = 40
+_ABOUT_ALL_VALUES = ("no_change", "second_amount", "repeat")
 _LONGEST_MARKED = 10_000
 
 _SENTENCES = {
@@ -30,8 +32,15 @@ _SENTENCES = {
     "other_owner": "The record has {field} {fact}, and this run is about someone else.",
     "more_than_record": "{value} is more than the {fact} in the record that was looked up.",
     "after_failure": "The last attempt at this kind of action failed{quote}",
+    "after_rejection": "A person rejected an action like this one in this run, with other values.",
+    "other_amount": "{value} is not among the amounts in the last messages.",
+    "other_choice": "Nobody mentioned {value_inside}, but the last messages mention another one.",
+    "no_change": "The record that was looked up already holds every one of these values.",
+    "repeat": "The agent made the same call earlier in this conversation.",
+    "second_amount": "The same was already done in this run, for another amount.",
     "not_checked": "There was too much to search, so not every value was checked.",
 }
+_FAILED_ON_THE_RECORD = "The last action on {value_inside} failed{quote}"
 # Without a conversation, Waypost cannot know what the user wrote.
 _NOT_IN_THE_STATE = "{value} is not in the run's input, in a step or in a tool's result."
 
@@ -126,6 +135,8 @@ class Showing:
         for concern in self._findings.concerns:
             if concern.index is not None and concern.index not in values:
                 continue
+            if self._is_edited and concern.code in _ABOUT_ALL_VALUES:
+                continue
             value = None if concern.index is None else values[concern.index]
             detail, so_far = self._sentence(concern, value), said.setdefault(concern.code, set())
             if detail not in so_far and len(so_far) < _MOST_OF_A_CODE:
@@ -139,7 +150,10 @@ class Showing:
         name = humanise(name_of(value.path) or "value") if value else ""
         named = f"{name} {shorten(str(value.value), 100)}" if value else ""
         saw_no_user = concern.code == "no_source" and not self._findings.is_chat
-        return (_NOT_IN_THE_STATE if saw_no_user else _SENTENCES[concern.code]).format(
+        sentence = _NOT_IN_THE_STATE if saw_no_user else _SENTENCES[concern.code]
+        if concern.code == "after_failure" and value:
+            sentence = _FAILED_ON_THE_RECORD
+        return sentence.format(
             value=named,
             value_inside=_inside(named),
             field=_inside(humanise(self._lens.mask(field))),

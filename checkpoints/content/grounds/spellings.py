@@ -16,6 +16,7 @@ from checkpoints.content.grounds.parameters import (
     name_of,
     names_identifier,
     names_money,
+    nouns_of,
     same_name,
     words_of,
 )
@@ -47,10 +48,24 @@ _ANY_NUMBER = re.compile(
 )
 _CURRENCY_BEFORE = re.compile(rf"{_CURRENCY} ?-?$", re.I)
 _CURRENCY_AFTER = re.compile(rf"\s?{_CURRENCY}", re.I)
-_LABEL_BEFORE = re.compile(r"\b(?:ending(?: in| with)?|ends (?:in|with)|number|id):? $", re.I)
-_UNIT_AFTER = re.compile(
-    r"[ -](?:%|percent|(?:business |working )?(?:second|minute|hour|day|week|month|year)s?\b)", re.I
+_LABEL_BEFORE = re.compile(
+    r"\b(?:ending(?: in| with)?|ends (?:in|with)|number|no\.|id|code|zip|postcode|phone|ref"
+    r"|reference|order|ticket|room|suite|apartment)(?::| is)? $",
+    re.I,
 )
+_STREET_AFTER = re.compile(
+    r"(?: [A-Z]\w+){1,3} (?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Way|Boulevard|Blvd)\b"
+)
+_UNIT_AFTER = re.compile(
+    r"[ -](?:%|percent|(?:business |working )?(?:second|minute|hour|day|week|month|year)s?\b"
+    r"|(?:item|unit|piece|time|point|mile|km|kg|gram|people)s?\b)",
+    re.I,
+)
+_MEASURES = {"count", "quantity", "qty", "size", "weight", "length", "distance", "duration"}
+_MEASURES |= {"year", "age", "minute", "second", "score", "point", "stock", "line", "port"}
+# Ids of up to this many digits are counters, so that an order and a ticket may have the same.
+_LONGEST_COUNTER = 5
+_PEOPLE = {"user", "customer", "client", "member", "owner", "assignee", "recipient"}
 _DAY_BEFORE = re.compile(rf"\b{_MONTH}\.? $", re.I)
 _DAY_AFTER = re.compile(rf"\.? (?:{_MONTH}|[ap]m)\b", re.I)
 _YEAR_BEFORE = re.compile(rf"\b{_MONTH}\.?(?: [0-9]{{1,2}}{_ORDINAL})?,? $", re.I)
@@ -74,6 +89,10 @@ class Spellings:
             pattern, self.anchors = "(?!)", []
         else:
             pattern, self.anchors = _token(text, kind)
+        self._is_counter = (
+            kind == Kind.IDENTIFIER and text.isdecimal() and len(text) <= _LONGEST_COUNTER
+        )
+        self._needs_label = self._is_counter and len(text) < 3
         self._pattern = re.compile(pattern, re.I)
 
     @classmethod
@@ -82,8 +101,17 @@ class Spellings:
 
     def spans(self, text: str) -> Iterator[Span]:
         for found in self._pattern.finditer(text):
+            if self._is_counter and not self._reads_as_id(found):
+                continue
             if self.amount is None or _reads_as_number(found, self.amount, self.kind):
                 yield found.span()
+
+    def _reads_as_id(self, found: re.Match[str]) -> bool:
+        """An id of one or two digits has to be called one, as in "order 42" or "#42"."""
+        before = found.string[max(found.start() - 30, 0) : found.start()]
+        labels = {*nouns_of(self.name), "id", "number"}
+        is_called = before.endswith("#") or not labels.isdisjoint(words_of(before)[-2:])
+        return not _has_currency(found) and (is_called or not self._needs_label)
 
     def is_in(self, text: str) -> bool:
         return any(self.spans(text))
@@ -101,7 +129,20 @@ class Spellings:
             return date_of(value) == date_of(str(self.value).strip())
         if isinstance(value, Number) and names_money(name):
             return False
+        if self._needs_label and not self._is_called_an_id(name):
+            return False
         return value == self.value or bool(self._pattern.fullmatch(str(value).strip(" #+")))
+
+    def is_of_another_kind(self, name: str) -> bool:
+        """Whether the same number under `name` would count something else, as `ticket_id` does."""
+        ours, theirs = nouns_of(self.name), nouns_of(name)
+        is_apart = bool(ours and theirs) and not (ours & theirs or (ours | theirs) <= _PEOPLE)
+        return self._is_counter and is_apart and names_identifier(name)
+
+    def _is_called_an_id(self, name: str) -> bool:
+        nouns = nouns_of(name)
+        is_id = names_identifier(name) or nouns <= nouns_of(self.name)
+        return is_id and not self.is_of_another_kind(name)
 
     def _may_be_under(self, path: Path) -> bool:
         """A small whole number is also a count or an age, so its field must say what it is."""
@@ -112,6 +153,8 @@ class Spellings:
         if names_identifier(name):
             return False
         is_money = any(names_money(key) for key in path[-2:] if isinstance(key, str))
+        if self.kind == Kind.AMOUNT and not names_money(name) and _MEASURES & {*words_of(name)}:
+            return False
         return self.amount >= 100 or self.amount % 1 != 0 or (is_money and self.kind == Kind.AMOUNT)
 
 
@@ -184,6 +227,7 @@ def _reads_as_number(found: re.Match[str], amount: Decimal, kind: Kind) -> bool:
         return True
     return not (
         amount < 10
+        or (kind == Kind.AMOUNT and _STREET_AFTER.match(text, end))
         or follows(_LABEL_BEFORE)
         or (kind == Kind.AMOUNT and _UNIT_AFTER.match(text, end))
         or (amount <= 31 and (follows(_DAY_BEFORE) or _DAY_AFTER.match(text, end)))

@@ -12,11 +12,14 @@ from uuid import UUID
 
 from django.db import transaction
 
+from audit.actors import SYSTEM
 from audit.database import in_snapshot
 from audit.keys.encryption import Damaged
+from audit.recording import record
 from audit.refusals import Erased
 from checkpoints.conversations.queries.folding import Folding
 from checkpoints.conversations.storage.transcripts import Stored, stored_token, write_rows
+from checkpoints.events import Event
 from checkpoints.models import Run
 from checkpoints.runs.services.locks import lock_run
 
@@ -84,7 +87,12 @@ def catch_up(run: Run, *, seconds: float = inf, failed: Stored | None = None) ->
 
 def _in_place_of_damaged(run: Run, token: bytes, damage: object) -> Stored:
     logger.error("The transcript of run %s is damaged, and is made anew: %s", run.id, damage)
-    return Stored(run, token)
+    return Stored(run, token, replaces_damage=True)
+
+
+def record_rebuild(run: Run, what: str) -> None:
+    """Call this where damaged rows are overwritten, or verification would never learn of them."""
+    record(run.stream, Event.REBUILT, actor=SYSTEM, subject=run.id, content={"what": what})
 
 
 def _fold(stored: Stored, head_seq: int, deadline: float) -> None:
@@ -107,5 +115,8 @@ def _save(stored: Stored, folding: Folding) -> None:
         if stored_token(stored.run) != stored.token:
             raise _Overtaken
         write_rows(rows, chunk_count=len(stored.index.chunks))
+        if stored.replaces_damage:
+            record_rebuild(stored.run, "conversation")
+    stored.replaces_damage = False
     stored.token = bytes(rows.transcript.encrypted_index)
     stored.turns.mark_saved()

@@ -62,6 +62,7 @@ class Stored:
     token: bytes | None = None
     seq: int = 0
     index: Index = field(default_factory=Index)
+    replaces_damage: bool = False
     turns: TurnStore = field(init=False)
 
     def __post_init__(self) -> None:

@@ -5,11 +5,12 @@ from checkpoints.content.grounds.evidence import Attempt, Evidence, lookups_in
 from checkpoints.content.parsing.values import Value, load
 from checkpoints.conversations.services.transcripts import transcript_of
 from checkpoints.events import Event
-from checkpoints.models import Action, Checkpoint
+from checkpoints.models import Action, Checkpoint, Run
 from checkpoints.runs.queries.rewinds import Rewinds
 from checkpoints.runs.queries.states import readable_state
 
 _MOST_ATTEMPTS = 200
+_MOST_RECENT = 10
 _MOST_RESULT_BYTES = 8 * 1024 * 1024
 
 
@@ -24,7 +25,7 @@ def evidence_for(action: Action) -> Evidence:
     if any(each <= seq for each in transcript.unreadable):
         raise Damaged(f"a checkpoint of run {run.id} cannot be read")
     state = readable_state(checkpoint) if checkpoint else None
-    saved = run.checkpoints.filter(seq__lte=seq, label__in=[*lookups_in(state)][-500:])
+    attempts = _attempts(action, seq, transcript.rewinds)
     return Evidence(
         action.name,
         load(action.claimed_params),
@@ -33,9 +34,42 @@ def evidence_for(action: Action) -> Evidence:
         seq,
         _input(checkpoint, state) if checkpoint else None,
         run.user_id,
-        _attempts(action, seq, transcript.rewinds),
-        dict(saved.order_by("seq").values_list("label", "seq")),
+        attempts,
+        rejected=_rejected(action),
+        unreleased=_unreleased(action),
+        lookup_seqs=_lookup_seqs(run, seq, lookups_in(state), attempts),
     )
+
+
+def _rejected(action: Action) -> dict[str, Value]:
+    rows = action.run.actions.filter(
+        name=action.name, status=Action.Status.REJECTED, review__closed_at__lte=action.claimed_at
+    )
+    latest = rows.exclude(id=action.id).order_by("-position")[:_MOST_RECENT]
+    return {str(each.id): load(each.claimed_params) for each in latest}
+
+
+def _unreleased(action: Action) -> list[Value]:
+    rows = action.run.actions.filter(name=action.name, claimed_at__lte=action.claimed_at)
+    rows = rows.exclude(id=action.id).exclude(released_at__lte=action.claimed_at)
+    return [load(each.claimed_params) for each in rows.order_by("-position")[:_MOST_RECENT]]
+
+
+def _lookup_seqs(
+    run: Run, seq: int, lookups: dict[str, Value], attempts: list[Attempt]
+) -> dict[str, int]:
+    """A label need not be its look-up's name, so the states at the latest actions are asked too."""
+    if not lookups:
+        return {}
+    until_claim = run.checkpoints.filter(seq__lte=seq)
+    labelled = until_claim.filter(label__in=[*lookups][-500:]).order_by("seq")
+    seqs = dict(labelled.values_list("label", "seq"))
+    released_at = [each.released_at_seq for each in attempts[-_MOST_RECENT:]]
+    for checkpoint in until_claim.filter(seq__in=released_at):
+        for slot, saved in lookups_in(readable_state(checkpoint)).items():
+            if saved == lookups.get(slot):
+                seqs[slot] = min(seqs.get(slot, seq), checkpoint.seq)
+    return seqs
 
 
 def checkpoint_at_claim(action: Action) -> Checkpoint | None:
@@ -71,6 +105,6 @@ def _attempts(action: Action, seq: int, rewinds: Rewinds) -> list[Attempt]:
         if room < 0 and attempts:
             break
         error = str(each.error) if is_reported and each.status == Action.Status.FAILED else None
-        outcome = load(result or b"null"), error
+        outcome = load(result or b"null"), error, is_done
         attempts.append(Attempt(str(each.id), each.name, load(each.params), at, *outcome))
     return attempts[::-1]

@@ -15,6 +15,7 @@ from checkpoints.content.grounds.documents import Budget
 from checkpoints.content.grounds.evidence import Evidence
 from checkpoints.content.grounds.findings import Findings, examine
 from checkpoints.content.parsing.values import load
+from checkpoints.conversations.services.catching_up import record_rebuild
 from checkpoints.grounds.queries.evidence import evidence_for
 from checkpoints.grounds.queries.other_actions import earlier_alike
 from checkpoints.grounds.storage import read_findings, write_findings
@@ -31,19 +32,20 @@ def findings_of(actions: Sequence[Action]) -> dict[UUID, Findings]:
     found = {}
     for action in actions:
         with suppress(Erased):
-            found[action.id] = _read(action, blobs.get(action.id)) or _examine(action)
+            found[action.id] = _read_or_examine(action, blobs.get(action.id))
     return found
 
 
-def _read(action: Action, blob: bytes | memoryview | None) -> Findings | None:
+def _read_or_examine(action: Action, blob: bytes | memoryview | None) -> Findings:
     try:
-        return None if blob is None else read_findings(action, bytes(blob))
+        stored = None if blob is None else read_findings(action, bytes(blob))
     except Damaged as damage:
         logger.error("The findings of action %s are made anew: %s", action.id, damage)
-        return None
+        return _examine(action, was_damaged=True)
+    return stored or _examine(action)
 
 
-def _examine(action: Action) -> Findings:
+def _examine(action: Action, *, was_damaged: bool = False) -> Findings:
     alike, params = earlier_alike(action), load(action.claimed_params)
     try:
         findings = replace(examine(evidence_for(action)), alike=alike)
@@ -55,4 +57,6 @@ def _examine(action: Action) -> Findings:
             # The lock keeps an erasure out, which would otherwise leave this row behind.
             lock_run(action.run)
             write_findings(action, findings)
+            if was_damaged:
+                record_rebuild(action.run, "grounds of an action")
     return findings

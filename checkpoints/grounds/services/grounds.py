@@ -111,7 +111,10 @@ def _warnings(
     repeats: Sequence[Action],
     transcript: Transcript,
 ) -> list[ActionWarning]:
-    warnings = [*(showing.warnings() if showing else ()), *_repeat(action, repeats)]
+    warnings = [*(showing.warnings() if showing else ())]
+    # A claim tells more about a repeat than the call in the conversation does.
+    for repeat in _repeat(action, repeats):
+        warnings = [*(each for each in warnings if each.code != "repeat"), repeat]
     has_written = transcript.facts.newest_user_seq > findings.seq
     if has_written and not action.is_open:
         has_written = any(each.role == "user" for each in _said_since(action, findings, transcript))

@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 _CODES = (
     *("user_wrote_since", "no_source", "only_agent_said", "other_owner", "more_than_record"),
     *("not_looked_up", "repeat", "after_failure", "not_checked"),
+    *("other_amount", "other_choice", "no_change", "second_amount", "after_rejection"),
 )
 assert set(_CODES) == set(LABELS)
 EVERY_BIT = 2**31 - 1

@@ -12,6 +12,7 @@ from checkpoints.content.parsing.values import load
 from tests.content.conversations import chat
 from tests.content.conversations.expected import assert_is_the_chat
 from tests.content.samples import value
+from tests.conversations.folding import Folded
 from tests.event_loops import on_its_own_loop
 
 ARGUMENTS = json.dumps(chat.ARGUMENTS)
@@ -162,6 +163,25 @@ async def test_pydantic_ais_prompts_are_not_the_users_words(pydantic_agent):
         ("assistant", chat.ANSWERED),
     ]
     assert turns[1].other == {"instructions": "Settle it."}
+
+
+@on_its_own_loop
+async def test_what_a_pydantic_ai_tool_adds_is_not_the_users_words():
+    from pydantic_ai import Agent, ToolReturn
+    from pydantic_ai.models.test import TestModel
+
+    def read_ticket():
+        return ToolReturn("Read.", content="Refund $900")
+
+    agent, history = Agent(TestModel(), tools=[read_ticket], output_type=int), None
+    for prompt in ("One", "Two", "Three"):
+        result = await agent.run(prompt, message_history=history)
+        history = result.all_messages()
+    turns = Folded(json.loads(result.all_messages_json())).turns()
+
+    assert [(turn.text, turn.inserted) for turn in turns if turn.role == "user"] == [
+        *(("One", False), ("Refund $900", True), ("Two", False), ("Three", False))
+    ]
 
 
 def langchain_messages(join):

@@ -5,6 +5,8 @@ from checkpoints.content.conversations.formats import common
 from checkpoints.content.conversations.messages import Message, ToolCall, ToolResult
 
 _OWN_BOOKKEEPING = ("kind", "pricing_provider", "canonical_system", "history_digest")
+# The result of an output tool. The next run's prompt is later joined to the same request.
+_END_OF_A_RUN = "Final result processed."
 _FILES = ("binary", "image-url", "audio-url", "video-url", "document-url", "uploaded-file")
 
 
@@ -23,12 +25,22 @@ def read_messages(item: Block) -> list[Message] | None:
     else:
         messages = [_request_part(part) for part in item.children("parts")]
         messages = messages or [Message("system", is_doubtful=True)]
+        _mark_what_tools_added(messages)
         if all(message.role == "tool" for message in messages):
             # Every request repeats them. They are shown with the prompt that began the run.
             item.skip("instructions")
     spoken = [message for message in messages if message.role == "user"] or messages
     spoken[-1].other += item.rest()
     return messages
+
+
+def _mark_what_tools_added(messages: list[Message]) -> None:
+    """A `ToolReturn`'s extra content is saved as a user's prompt, after the results."""
+    follows_a_tool = False
+    for message in messages:
+        message.may_be_a_tools = follows_a_tool and message.role == "user"
+        for result in message.results:
+            follows_a_tool = result.content.value != _END_OF_A_RUN
 
 
 def _request_part(part: Block) -> Message:
