@@ -152,6 +152,7 @@ def test_a_long_queue_is_paged_and_costs_no_more_queries(agent, run, reviewer):
         action = Action(run=model.run, position=number, key=number, attempt=1, name=f"pay {number}")
         action.policy_version, action.approvals_needed, action.claimed_params = 0, 1, b"{}"
         action.idempotency_key, action.status = uuid.uuid4(), Action.Status.WAITING
+        action.tenant_id, action.agent_id = model.run.tenant_id, model.run.agent_id
         actions.append(action)
         reviews.append(
             Review(

@@ -6,9 +6,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from checkpoints.grounds.services.findings import examine_waiting_actions
 from checkpoints.models import Run
 from checkpoints.runs.services.secrets import MOST_CHARACTERS, MOST_SECRETS
+from checkpoints.tasks import examine_actions
 from tests.erasure.steps import ask_for_run, carry_out, places_of
 from tests.pages.counting import queries_for
 from tests.records.story import damage, seal
@@ -124,10 +124,12 @@ def test_lists_read_no_state_and_take_no_query_for_each_run(agent, reviewer):
         run = agent.start(name, input={"db_password": SECRET})
         agent.fork(agent.save(run, 2, label=SECRET), f"{name}-fork").expect(201)
         agent.claim(run, "notify", summary=SECRET).expect(202)
-        examine_waiting_actions()
+        examine_actions()
 
     lists = ("/", "/runs/", "/log/", "/api/v1/runs", "/api/v1/checkpoints", "/api/v1/reviews")
+    # The second repeats the first, so the queue makes its one query for repeated actions.
     add_a_run("first")
+    add_a_run("second")
     few = {address: queries_for(reviewer, address) for address in lists}
     for name in "abc":
         add_a_run(name)

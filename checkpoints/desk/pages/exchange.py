@@ -43,6 +43,8 @@ class Message(NamedTuple):
     turn: Turn
     url: str
     since_claim: bool
+    # It is only background, and the next message shown may not be the answer to it.
+    is_earlier: bool
     shown: Paragraphs
     # The start of an agent's long message, whose question comes last, or the end of a user's.
     folded: Paragraphs
@@ -119,7 +121,7 @@ def fitted(
         if each.turn.n not in chosen and need + _LINES_AROUND_A_MESSAGE <= lines - spare:
             chosen[each.turn.n], shares[each.turn.n] = each, need
             lines -= need + _LINES_AROUND_A_MESSAGE
-    return [_message(run, chosen[n], shares[n]) for n in sorted(chosen)]
+    return [_message(run, chosen[n], shares[n], is_earlier=n not in needs) for n in sorted(chosen)]
 
 
 def _lines_in(text: str) -> float:
@@ -136,7 +138,7 @@ def _rows(text: str, start: int, end: int) -> Iterator[tuple[int, int, float]]:
         yield row.start(), row.end(), -(-width // _LINE) + (0.25 if ends_paragraph else 0)
 
 
-def _message(run: Run, said: Said, lines: float) -> Message:
+def _message(run: Run, said: Said, lines: float, *, is_earlier: bool) -> Message:
     text, end = said.turn.text, len(said.turn.text)
     shown, folded = (0, end), (0, 0)
     # The fold takes a line itself.
@@ -150,7 +152,9 @@ def _message(run: Run, said: Said, lines: float) -> Message:
     is_cut = folded[1] - folded[0] > _LONGEST_FOLDED
     rest = [] if is_cut else _paragraphs(said, *folded)
     url = turn_url(run, said.turn.n)
-    return Message(said.turn, url, said.since_claim, _paragraphs(said, *shown), rest, is_cut)
+    return Message(
+        said.turn, url, said.since_claim, is_earlier, _paragraphs(said, *shown), rest, is_cut
+    )
 
 
 def _fitting(rows: list[tuple[int, int, float]], lines: float) -> Span:

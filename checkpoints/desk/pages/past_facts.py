@@ -5,6 +5,7 @@ from uuid import UUID
 
 from checkpoints.content.diffs.in_words import Words
 from checkpoints.content.display.phrases import gist, humanise
+from checkpoints.content.grounds.titles import shorten
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.values import Value, load, same_meaning
 from checkpoints.desk.pages.review_facts import HistoryLine, changes
@@ -70,7 +71,7 @@ def statement_line(statement: Statement, lens: Lens) -> HistoryLine:
         if report.has_result:
             details = f"Result: {gist(lens.value(load(report.result)))}"
         elif report.error and not statement.by_person:
-            details = f"Error: {gist(lens.value(report.error))}"
+            details = f"Error: {gist(lens.value(report.error)).removeprefix('Error: ')}"
     reason = lens.text(statement.reason)
     return HistoryLine(words, icon, tone, statement.who, statement.at, reason, details=details)
 
@@ -89,7 +90,7 @@ def _before(earlier: Earlier, action: Action, lens: Lens, revealed: bool) -> Ear
         attempt,
         _LEADS[earlier.relation],
         humanise(lens.text(attempt.name)),
-        gist(lens.value(then), 160) if then else "",
+        shorten(gist(lens.value(then), 400), 160) if then else "",
         differences,
         _contrast(then, now, lens) if differences else ("", ""),
         is_the_same,

@@ -43,7 +43,8 @@ class Places:
             return Origin("Not checked" if value.kind.needs_source else "")
         origin = self.of_result(place)
         if value.source == "tool":
-            return Origin("", "As in the record", origin.url) if value.in_record else origin
+            words = "As in the record" if value.in_record else origin.words or origin.link
+            return Origin("", words, origin.url) if origin.url else origin
         if value.source == "user":
             return origin._replace(words="User")
         if value.source == "agent":
