@@ -12,6 +12,7 @@ urlpatterns = [
     path("", include("checkpoints.policy.urls")),
     path("", include("checkpoints.search.urls")),
     path("", include("checkpoints.timeline.urls")),
+    path("", include("checkpoints.actions.urls")),
     path("", include("checkpoints.desk.urls")),
     path("", include("checkpoints.oversight.urls")),
     path("", include("checkpoints.administration.urls")),

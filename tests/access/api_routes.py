@@ -42,6 +42,7 @@ API = {
     "runs/{run_id}/erasure": {"POST": Door(REVIEWERS, REASON, at=FAILED)},
     "holds/{hold_id}": {"GET": Door(READERS)},
     "holds/{hold_id}/release": {"POST": Door(REVIEWERS, REASON)},
+    "tenants/{slug}/actions": {"GET": Door(READERS)},
     "tenants/{slug}/holds": {"GET": Door(READERS), "POST": Door(REVIEWERS, WHOM | REASON)},
     "tenants/{slug}/erasures": {"POST": Door(REVIEWERS, WHOM | REASON)},
     "tenants/{slug}/erasures/previews": {"POST": Door(REVIEWERS, WHOM)},

@@ -55,6 +55,10 @@ PAGES = {
     "runs/{run_id}/reveal/": {"GET": Door(REVEALER), "POST": Door(REVEALER, {"reason": "Asked"})},
     "runs/{run_id}/mask/": {"POST": Door(READERS)},
     "runs/": {"GET": Door(READERS | OUTSIDER), "POST": Door(READERS | OUTSIDER, {"q": "u-17"})},
+    "actions/": {
+        "GET": Door(READERS | OUTSIDER),
+        "POST": Door(READERS | OUTSIDER, {"where": "amount > 500"}),
+    },
     "runs/list/": {
         "GET": Door(READERS | OUTSIDER),
         "POST": Door(READERS | OUTSIDER, {"references": "u-17"}),
@@ -153,7 +157,10 @@ PAGES = {
     "policy/history/": {"GET": Door(STAFF | OUTSIDER)},
     "policy/draft/": {
         "GET": Door(ADMIN | OUTSIDER),
-        "POST": Door(ADMIN | OUTSIDER, {"started_from": 0, "seen": 0}),
+        "POST": Door(
+            ADMIN | OUTSIDER,
+            {"started_from": 0, "seen": 0, "r-TOTAL_FORMS": 0, "r-INITIAL_FORMS": 0},
+        ),
     },
     "jobs/": {"GET": Door(STAFF | OUTSIDER)},
     "jobs/bulk/": {

@@ -51,6 +51,7 @@ def crash(request):
 urlpatterns = [
     path("", section(Right.READ), name="queue"),
     path("runs/", section(Right.READ), name="runs"),
+    path("actions/", section(Right.READ), name="actions"),
     path("log/", section(Right.READ_LOG), name="log"),
     path("policy/", section(Right.READ_POLICY), name="policy"),
     path("oversight/", section(Right.READ), name="oversight"),

@@ -58,7 +58,7 @@ def test_a_tenant_in_which_the_role_was_lost_is_forgotten(desk, officer, other_t
 def test_navigation_and_buttons_follow_the_role_in_the_current_tenant(desk):
     as_reviewer, as_admin = desk.get("/policy/"), desk.get("/policy/?tenant=wealth")
 
-    assert sections(as_reviewer) == ["Queue", "Runs", "Oversight", "Log", "Policy", "Jobs"]
+    assert sections(as_reviewer) == ["Queue", "Runs", "Actions", "Oversight", "Policy", "Log"]
     assert 'id="queue-count">8<' in as_reviewer.text
     assert (as_reviewer.context["may"]["STOP"], as_reviewer.context["why_not"]["STOP"]) == (
         True,

@@ -1,0 +1,1 @@
+"""Every action across runs: filters, comparisons on parameters, and totals."""
