@@ -26,7 +26,7 @@ _CURRENCY = {"currency", "ccy"}
 
 
 class Amount(NamedTuple):
-    field: Path
+    field: tuple[str, ...]
     """Its keys, without the places in lists."""
     currency: str
     number: Decimal | None

@@ -6,14 +6,13 @@ from decimal import Context, Decimal, Inexact
 from typing import NamedTuple
 
 from checkpoints.actions.amounts import MOST_DIGITS, amounts_in
-from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.parsing.values import Value
 
 _EXACT = Context(prec=4 * MOST_DIGITS, traps=[Inexact])
 
 
 class Sum(NamedTuple):
-    field: Path
+    field: tuple[str, ...]
     currency: str
     number: Decimal
 
@@ -25,7 +24,7 @@ class Total:
     count: int = 0
     left_out: int = 0
     """How many amounts are in no sum, being masked or unreadable."""
-    numbers: dict[tuple[Path, str], Decimal] = field(default_factory=dict)
+    numbers: dict[tuple[tuple[str, ...], str], Decimal] = field(default_factory=dict)
 
     @property
     def sums(self) -> list[Sum]:

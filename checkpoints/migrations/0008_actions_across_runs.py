@@ -1,22 +1,24 @@
+from typing import Any
+
 from django.db import migrations, models
 from django.db.models import OuterRef, Q, Subquery
 
 
-def copy_from_runs(apps, schema_editor):
+def copy_from_runs(apps: Any, schema_editor: Any) -> None:
     run = apps.get_model("checkpoints", "Run").objects.filter(id=OuterRef("run"))
     apps.get_model("checkpoints", "Action").objects.update(
         tenant=Subquery(run.values("tenant")), agent=Subquery(run.values("agent"))
     )
 
 
-def key_to(model, **options):
+def key_to(model: str, **options: Any) -> Any:
     return models.ForeignKey(
         f"tenants.{model}", models.PROTECT, related_name="+", db_index=False, **options
     )
 
 
-def index(name, *fields, condition=None):
-    fields = [*fields, "claimed_at"]
+def index(name: str, *leading: str, condition: Q | None = None) -> migrations.AddIndex:
+    fields = [*leading, "claimed_at"]
     return migrations.AddIndex(
         "action", models.Index(fields=fields, name=name, condition=condition)
     )
