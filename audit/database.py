@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from django.core.exceptions import EmptyResultSet
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.backends.signals import connection_created
 from django.db.backends.utils import CursorWrapper
+from django.db.models import QuerySet
 from django.utils.text import slugify
 from psycopg.pq import Format
 
@@ -159,6 +161,19 @@ def run_prepared(database: Any, sql: str, params: list[Any], binary: bool = Fals
     return cursor
 
 
+def plain_rows(rows: QuerySet[Any, Any]) -> list[Any]:
+    """A long `values_list` of numbers and bytes, without Django's work on each row."""
+    try:
+        sql, params = rows.query.sql_with_params()
+    except EmptyResultSet:
+        return []
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.cursor.format = Format.BINARY
+        cursor.execute(sql, params)
+        return cursor.fetchall()
+
+
 def joined(database: Any, writes: list[tuple[str, list[Any]]]) -> list[tuple[str, list[Any]]]:
     """Merge the statements into one to save round trips. SQLite has none, and cannot merge them."""
     if database.vendor == "sqlite" or len(writes) == 1:
@@ -172,6 +187,12 @@ def store_uncompressed(editor: BaseDatabaseSchemaEditor, table: str, column: str
     """Stop PostgreSQL from spending time on compressing ciphertext."""
     if editor.connection.vendor == "postgresql":
         editor.execute(f"ALTER TABLE {table} ALTER COLUMN {column} SET STORAGE EXTERNAL")
+
+
+def store_in_row(editor: BaseDatabaseSchemaEditor, table: str, column: str) -> None:
+    """Stop PostgreSQL from moving a value of a few kilobytes to another table, a look-up away."""
+    if editor.connection.vendor == "postgresql":
+        editor.execute(f"ALTER TABLE {table} ALTER COLUMN {column} SET STORAGE MAIN")
 
 
 def scrub_files(*, nobody_waits: bool = False) -> None:

@@ -2,11 +2,11 @@
 
 from celery import shared_task
 
-from checkpoints.conversations.services import sweeping
 from checkpoints.gate.services import deadlines
 from checkpoints.grounds.services import warning_bits
 from checkpoints.jobs.services import jobs
 from checkpoints.models import JOB_KINDS
+from checkpoints.search.services import sweeping
 from checkpoints.web.services import idempotency
 
 for name in {kind.task for kind in JOB_KINDS.values()}:
@@ -23,5 +23,5 @@ send_stale_jobs = shared_task(name="checkpoints.tasks.send_stale_jobs")(jobs.sen
 forget_old_answers = shared_task(name="checkpoints.tasks.forget_old_answers")(
     idempotency.forget_old_answers
 )
-catch_up_transcripts = shared_task(name="checkpoints.tasks.catch_up_transcripts")(sweeping.sweep)
+index_runs = shared_task(name="checkpoints.tasks.index_runs")(sweeping.sweep)
 examine_actions = shared_task(name="checkpoints.tasks.examine_actions")(warning_bits.sweep)

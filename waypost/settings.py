@@ -236,7 +236,7 @@ CELERY_BEAT_SCHEDULE = {
         "checkpoints.tasks.send_stale_jobs": 5,
         "checkpoints.tasks.watch_deadlines": 10,
         "checkpoints.tasks.examine_actions": 5,
-        "checkpoints.tasks.catch_up_transcripts": 10,
+        "checkpoints.tasks.index_runs": 4,
         "checkpoints.tasks.forget_old_answers": 3600,
         "records.tasks.seal_logs": SEAL_EVERY_SECONDS,
         "records.tasks.verify_logs": 60,

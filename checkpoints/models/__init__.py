@@ -12,8 +12,15 @@ from checkpoints.models.recovery import GapEvent, Recovery
 from checkpoints.models.review import Decision, Review
 from checkpoints.models.run import Run, RunGrant, RunTag
 from checkpoints.models.sample import QualityMark, Sample, SampledRun
+from checkpoints.models.search_index import (
+    ContentFilter,
+    IndexSweep,
+    PromptFilter,
+    SearchIndex,
+    SearchPassages,
+)
 from checkpoints.models.selection import SavedSelection, Source
 from checkpoints.models.term import SearchTerm
 from checkpoints.models.tombstone import ErasedId, Tombstone
-from checkpoints.models.transcript import StoredTranscript, TranscriptChunk, TranscriptSweep
+from checkpoints.models.transcript import StoredTranscript, TranscriptChunk
 from checkpoints.models.writes import TaskWrites

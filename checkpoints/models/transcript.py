@@ -22,10 +22,3 @@ class TranscriptChunk(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, related_name="transcript_chunks", db_index=False)
     number = models.PositiveIntegerField()
     encrypted_turns = models.BinaryField()
-
-
-class TranscriptSweep(models.Model):
-    """The background task has caught up every checkpoint up to this `Checkpoint.entry_id`."""
-
-    version = models.PositiveSmallIntegerField(primary_key=True)
-    entry_id = models.BigIntegerField()

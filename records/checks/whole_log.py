@@ -14,6 +14,7 @@ from audit.seals.checks import Advance, seal_findings
 from checkpoints.models import Run
 from records.checks.grounds import grounds_findings
 from records.checks.retention import erased_findings
+from records.checks.search_index import search_index_findings
 from records.checks.states import state_findings
 from records.checks.tables import Comparison
 from records.checks.transcripts import transcript_findings
@@ -70,4 +71,5 @@ def stream_findings(log: Log, stream_ids: list[UUID]) -> Iterator[Finding]:
     for run in Run.objects.filter(stream__in=with_content).select_related("stream"):
         yield from state_findings(run)
     yield from transcript_findings(with_content)
+    yield from search_index_findings(with_content)
     yield from grounds_findings(with_content)

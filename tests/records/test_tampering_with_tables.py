@@ -26,9 +26,11 @@ COMPARED_WITH_THEIR_PARENT = {
     "Tombstone",
 }
 CHECKED_BY_VERIFY_EVIDENCE = {"Pack"}
-DERIVED_AND_AUTHENTICATED = {"StoredTranscript", "TranscriptChunk", "StoredFindings"}
+DERIVED_AND_AUTHENTICATED = {
+    *("StoredTranscript", "TranscriptChunk", "StoredFindings"),
+    *("SearchIndex", "SearchPassages", "ContentFilter", "PromptFilter", "IndexSweep"),
+}
 SAY_NOTHING_OF_THE_PAST = {
-    "TranscriptSweep",
     "SearchTerm",
     "RememberedAnswer",
     "SavedSelection",

@@ -11,6 +11,7 @@ import msgspec
 
 from checkpoints.content.conversations.finding import find_conversation
 from checkpoints.content.conversations.units import Messages
+from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.parsing.graph_states import History, Write
 from checkpoints.content.parsing.langgraph_values import Unpacker
 from checkpoints.content.parsing.values import Value, dump, load
@@ -33,6 +34,8 @@ _msgpack_parts = msgspec.msgpack.Decoder(_Parts | msgspec.msgpack.Ext).decode
 class Found:
     messages: Messages | None = None
     queued: Messages | None = None
+    # Where the state keeps `messages`.
+    path: Path | None = None
 
 
 def may_hold_messages(data: bytes) -> bool:
@@ -42,7 +45,7 @@ def may_hold_messages(data: bytes) -> bool:
 def find_in_json(state: bytes) -> Found:
     if not may_hold_messages(state):
         return Found()
-    sketch = _Sketch(_split_json, load)
+    sketch = _Sketch(split_json, load)
     return sketch.find(sketch.of(state))
 
 
@@ -56,7 +59,8 @@ def find_in_graph(values: Mapping[str, Any], replayed: Mapping[str, Sequence[Any
             data = _msgpack_in(packed)
             channels[name] = unpack(packed) if data is None else sketch.of(data, name)
     waiting = sketch.find(channels.pop(_INPUT, None))
-    return Found(sketch.find(channels).messages, waiting.messages)
+    found = sketch.find(channels)
+    return Found(found.messages, waiting.messages, found.path)
 
 
 def items_of(packed: object) -> list[Any]:
@@ -127,11 +131,11 @@ class _Sketch:
             return Found()
         queued = Messages([*map(dump, found.queued)], load)
         if shortened := self._lists.get(id(found.messages)):
-            return Found(Messages(shortened[1], self._parse), queued)
-        return Found(Messages([*map(dump, found.messages)], load), queued)
+            return Found(Messages(shortened[1], self._parse), queued, found.path)
+        return Found(Messages([*map(dump, found.messages)], load), queued, found.path)
 
 
-def _split_json(data: bytes) -> _Parts | None:
+def split_json(data: bytes) -> _Parts | None:
     if data.lstrip()[:1] not in (b"[", b"{"):
         return None
     try:

@@ -54,6 +54,18 @@ class Transcript:
         """For each turn in order, the checkpoint that first held it. No turn is read for this."""
         return [seq for chunk in self._stored.index.chunks for seq in chunk.seqs][: self.count]
 
+    @property
+    def chunks(self) -> list[tuple[tuple[int, int], bytes]]:
+        """Each stored chunk's first and last turn, and a hash that changes whenever they do."""
+        return [
+            ((chunk.first, chunk.first + len(chunk.seqs) - 1), chunk.digest)
+            for chunk in self._stored.index.chunks
+        ]
+
+    def histories(self, first: int, last: int) -> Iterator[TurnHistory]:
+        """These turns with all that any checkpoint did to them, on whichever line of history."""
+        return self._histories(range(first, min(last, self.count) + 1))
+
     def turns(self, first: int = 1, last: int | None = None) -> list[Turn]:
         """The turns from `first` to `last`, both included."""
         last = self.count if last is None else min(last, self.count)

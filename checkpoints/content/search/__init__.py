@@ -1,0 +1,1 @@
+"""What a search matches, and the filters that rule most runs out. See `docs/search.md`."""

@@ -1,0 +1,31 @@
+"""Which runs hold something that the index does not. A save writes nothing for this."""
+
+from django.db.models import F, Q, QuerySet
+
+from audit.models import Entry
+from checkpoints.models import IndexSweep, Run, SearchIndex
+from checkpoints.search.queries.sources import INDEXED_EVENTS
+
+
+def swept_up_to() -> int:
+    return IndexSweep.objects.values_list("entry_id", flat=True).first() or 0
+
+
+def unindexed_entries(entries: QuerySet[Entry]) -> QuerySet[Entry]:
+    """Those that added something which their run's index does not hold."""
+    entries = entries.filter(event__in=INDEXED_EVENTS, stream__run__isnull=False)
+    is_behind = Q(stream__run__search_index__entry_id__lt=F("id"))
+    entries = entries.filter(is_behind | Q(stream__run__search_index=None))
+    return entries.exclude(stream__run__status=Run.Status.ERASED)
+
+
+def unfinished_indexes() -> QuerySet[SearchIndex]:
+    # This repeats the partial index's condition, so that the database uses it.
+    return SearchIndex.objects.filter(state__gt=SearchIndex.State.BUILT)
+
+
+def unindexed_among(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """It reads only the entries of the last minute or so, and the indexes that are marked."""
+    recent = unindexed_entries(Entry.objects.filter(id__gt=swept_up_to()))
+    ids = recent.values("stream__run").union(unfinished_indexes().values("run"))
+    return runs.filter(id__in=ids)

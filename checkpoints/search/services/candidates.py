@@ -1,0 +1,136 @@
+"""The runs that the index cannot rule out, newest first, each with the passages to look in."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from audit.keys.encryption import Damaged
+from audit.refusals import Erased
+from checkpoints.content.search.matching import Term
+from checkpoints.content.search.passages import Passage, Speaker
+from checkpoints.conversations.services.transcripts import Transcript, transcript_of, transcripts_of
+from checkpoints.models import ContentFilter, PromptFilter, Run, SearchIndex, SearchPassages
+from checkpoints.models.search_index import BloomFilter
+from checkpoints.search.queries.scanning import Candidate, Scan
+from checkpoints.search.queries.sources import references_of
+from checkpoints.search.queries.unindexed import unindexed_among
+from checkpoints.search.services.indexing import turn_passages
+from checkpoints.search.storage.filters import FilterKeys, microseconds, time_at
+from checkpoints.search.storage.parts import read_parts, read_passages, stored_passages
+from tenants.models import Tenant
+
+logger = logging.getLogger(__name__)
+
+# Among this many runs, it is quicker to name them than to scan the tenant's filters.
+_FEW_RUNS = 500
+_OPENED_AT_ONCE = 60
+_NAMED_AT_ONCE = 500
+_NEWEST_UNINDEXED = 100
+_MOST_UNINDEXED_LABELS = 1000
+
+# A run's start in microseconds, and its id. Results come in the falling order of these.
+Position = tuple[int, UUID]
+
+
+@dataclass(frozen=True)
+class Opened:
+    run: Run
+    # By position, the terms that it may hold.
+    terms: list[int]
+    passages: list[Passage]
+
+
+def position_of(run: Run) -> Position:
+    return microseconds(run.created_at), run.id
+
+
+class Candidates:
+    def __init__(
+        self, tenant: Tenant, runs: QuerySet[Run], speakers: Sequence[Speaker], terms: list[Term]
+    ) -> None:
+        self._tenant, self._runs, self._speakers, self._terms = tenant, runs, speakers, terms
+        self._unindexed: dict[UUID, list[Passage]] = {}
+
+    def opened(self, *, needs_all: bool, after: Position | None = None) -> Iterator[Opened]:
+        runs = self._runs.filter(created_at__lte=time_at(after[0])) if after else self._runs
+        scan = Scan(FilterKeys(self._tenant.log), self._terms, self._speakers, needs_all)
+        waiting = self._by_references(runs)
+        for earliest, found in scan.batches(self._filters(runs, after)):
+            for started in [each for each in waiting if each >= earliest]:
+                terms = found.setdefault(started, Candidate()).terms
+                terms |= waiting.pop(started)
+            starts, size = sorted(found, reverse=True), _OPENED_AT_ONCE
+            while starts:
+                batch = runs.filter(created_at__in=[*map(time_at, starts[:size])])
+                named = sorted(batch, key=position_of, reverse=True)
+                # Where filters rule most candidates out, more are named in each query.
+                starts, size = starts[size:], size if len(named) > size / 2 else _NAMED_AT_ONCE
+                named = [run for run in named if not after or position_of(run) < after]
+                for at in range(0, len(named), _OPENED_AT_ONCE):
+                    yield from self._open(named[at : at + _OPENED_AT_ONCE], found)
+
+    def _filters(self, runs: QuerySet[Run], after: Position | None) -> QuerySet[BloomFilter]:
+        table: type[BloomFilter] = ContentFilter
+        if Speaker.SYSTEM in self._speakers:
+            table = PromptFilter
+        few = [*runs.order_by().values_list("id", flat=True)[: _FEW_RUNS + 1]]
+        which = {"run__in": few} if len(few) <= _FEW_RUNS else {"tenant": self._tenant}
+        filters = table._default_manager.filter(**which)
+        return filters.filter(started__lte=after[0]) if after else filters
+
+    def _by_references(self, runs: QuerySet[Run]) -> dict[int, set[int]]:
+        """A new run is found by its references and labels at once, before it is indexed."""
+        found: dict[int, set[int]] = defaultdict(set)
+        if Speaker.NOBODY in self._speakers:
+            newest = [*unindexed_among(runs).order_by("-created_at")[:_NEWEST_UNINDEXED]]
+            self._unindexed = references_of(newest, _MOST_UNINDEXED_LABELS)
+            for run in newest:
+                text = "\0".join({each.folded for each in self._unindexed[run.id]})
+                if any(term.is_in(text, in_reference=True) for term in self._terms):
+                    found[microseconds(run.created_at)] |= {*range(len(self._terms))}
+        return found
+
+    def _open(self, runs: list[Run], found: dict[int, Candidate]) -> Iterator[Opened]:
+        candidates = {run.id: found[microseconds(run.created_at)] for run in runs}
+        numbers = {number for each in candidates.values() for number in each.parts}
+        indexes = SearchIndex.objects.in_bulk(candidates)
+        rows = SearchPassages.objects.filter(run__in=candidates, number__in=numbers)
+        blobs: dict[UUID, dict[int, bytes]] = defaultdict(dict)
+        for run_id, number, blob in rows.values_list("run", "number", "encrypted_passages"):
+            blobs[run_id][number] = bytes(blob)
+        transcripts = transcripts_of(run for run in runs if candidates[run.id].parts)
+        for run in runs:
+            candidate, passages = candidates[run.id], [*self._unindexed.get(run.id, ())]
+            if run.id in indexes and run.id in transcripts:
+                stored = indexes[run.id], blobs[run.id], transcripts[run.id]
+                try:
+                    passages += _passages(run, candidate.parts, *stored)
+                except Erased:
+                    continue
+            spoken = [each for each in passages if each.speaker in self._speakers]
+            yield Opened(run, sorted(candidate.terms), spoken)
+
+
+def _passages(
+    run: Run, numbers: set[int], index: SearchIndex, blobs: dict[int, bytes], transcript: Transcript
+) -> list[Passage]:
+    """A damaged index is marked, so that it counts as not indexed until it has been made anew."""
+    found: list[Passage] = []
+    try:
+        for number, part in enumerate(read_parts(run, index)):
+            if number in numbers:
+                found += turn_passages(transcript, part)
+                found += read_passages(run, number, part, blobs.get(number, b""))
+    except Damaged as damage:
+        rows = SearchIndex.objects.filter(run=run)
+        if rows.filter(encrypted_parts=index.encrypted_parts).update(state=index.State.DUE):
+            logger.error("The search index of run %s is damaged: %s", run.id, damage)
+        elif newer := rows.first():
+            # It was not damaged, but written between two of the queries.
+            blobs = {number: stored_passages(run, number) for number in numbers}
+            return _passages(run, numbers, newer, blobs, transcript_of(run))
+    return found
