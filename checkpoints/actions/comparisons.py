@@ -5,7 +5,7 @@ A `ValueError` says what to type instead.
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -45,6 +45,14 @@ class Comparison:
     op: str
     readings: tuple[Value, ...]
     """What the typed value may stand for: `12` is the number, and the text too."""
+    test: str
+    """The operator and the value as they were typed."""
+
+    def on_fields_like(self, fields: Iterable[str]) -> list[str]:
+        """The same test on those fields whose names hold this one's, such as `amount_eur`."""
+        own, whole = letters(self.keys[-1]), letters("".join(self.keys))
+        alike = [each for each in fields if own in letters(each) and letters(each) != whole]
+        return [f"{each} {self.test}" for each in alike]
 
     def holds(self, params: Value) -> bool | None:
         """For masked parameters. In a list one item must fit. None if it cannot be told."""
@@ -92,19 +100,19 @@ def _comparison(text: str) -> Comparison:
         raise ValueError(_HOW)
     op = _OPERATORS[found[0][0].lower()]
     keys = pointers.split(typed_pointer(_unquoted(field).replace("[]", "[*]")))
+    return Comparison(tuple(keys), op, _readings(op, value), f"{found[0][0]} {value}")
+
+
+def _readings(op: str, value: str) -> tuple[Value, ...]:
     if _QUOTED.fullmatch(value) and op not in ORDERINGS:
-        return Comparison(tuple(keys), op, (fold(_unquoted(value)),))
+        return (fold(_unquoted(value)),)
     if re.search(_SIGNS, value):
         raise ValueError(
             "Join comparisons with “and”, as in amount > 100 and amount < 500. "
             "Put a text that holds <, > or = in double quotes."
         )
     if op in ORDERINGS:
-        return Comparison(tuple(keys), op, (typed_number(_unquoted(value)),))
-    return Comparison(tuple(keys), op, _readings(value))
-
-
-def _readings(value: str) -> tuple[Value, ...]:
+        return (typed_number(_unquoted(value)),)
     if re.search(r" or |\*", value, re.IGNORECASE):
         raise ValueError("Give one whole value. If this is one, put it in double quotes.")
     if value.lower() in _FLAGS:

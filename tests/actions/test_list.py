@@ -89,6 +89,28 @@ def test_a_comparison_takes_what_would_be_released_and_counts_what_it_cannot(age
     assert "include amount, total." in words(open_list(reviewer, where="amuont > 5"))
 
 
+def test_a_field_with_a_like_name_is_offered_and_not_compared(agent, reviewer):
+    claim = act(agent, "pay", amount_eur=900)
+
+    page = open_list(reviewer, where="amount>500")
+
+    assert (ids_on(page), 'value="amount_eur &gt; 500"' in page.text) == ([], True)
+    # A browser sends the box, and then the button that was pressed.
+    assert listed(reviewer, where=["amount>500", "amount_eur > 500"]) == ids(claim)
+
+
+@pytest.mark.parametrize("filters", [{"name": "pay_out"}, {"where": "amount > 500"}])
+def test_all_results_of_every_page_can_be_acted_on(agent, reviewer, monkeypatch, filters):
+    monkeypatch.setattr(action_list, "PAGE", 1)
+    chosen = [act(agent, "pay_out", amount=900) for _ in range(3)]
+    other = act(agent, "pay", amount=1)
+    address = open_list(reviewer, **filters).redirect_chain[-1][0]
+
+    preview = reviewer.client.post(address, {"act": "stop"}, follow=True)
+
+    assert [each.run.run_id in preview.text for each in (*chosen, other)] == [True] * 3 + [False]
+
+
 def test_what_was_typed_is_kept_in_the_box_and_reaches_no_address_or_entry(agent, reviewer):
     act(agent, "pay", payee="Okafor")
 

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from audit.refusals import Invalid
+from checkpoints.actions.amounts import is_masked
 from checkpoints.actions.pages import rows
 from checkpoints.actions.pages.filters import ActionFilters
 from checkpoints.actions.services import (
@@ -67,10 +68,13 @@ def _listing(form: ActionFilters, listed: ActionList, *, wants_totals: bool) -> 
     if form.comparisons or listed.fits(None if wants_totals else _ADDED_UNASKED):
         reading = _read(form, listed, "A comparison", "a list of actions")
         page = _page_among(reading.matches, before, after)
+        fields = [name for name, _ in reading.other_fields.most_common() if not is_masked(name)]
+        alike = form.comparisons[0].on_fields_like(fields) if len(form.comparisons) == 1 else []
         context = {
             "reading": reading,
             "totals": rows.table_of(reading.totals),
-            "other_fields": [name for name, _ in reading.other_fields.most_common(_MOST_FIELDS)],
+            "other_fields": fields[:_MOST_FIELDS],
+            "suggestions": alike[:_MOST_FIELDS],
         }
     else:
         page = _page_of(listed, before, after)

@@ -19,7 +19,8 @@ from checkpoints.models import Action, Decision
 from checkpoints.visibility.masking import masked
 
 COLUMNS = (
-    *("Asked at", "Action", "Title", "Status", "Edited", "Amount", "Currency", "Parameters"),
+    *("Asked at", "Action", "Title", "Status", "Edited"),
+    *("Amount", "Currency", "Amount's parameter", "Parameters"),
     *("Warnings", "Rule", "Decided by", "Released at", "Agent", "Run", "User", "Customer", "Case"),
     *("Action id", "Run id"),
 )
@@ -66,7 +67,7 @@ def cells_of(row: Row) -> list[object]:
     return [
         *(action.claimed_at, action.name, title_of(action), STATUSES[status_of(action)]),
         "yes" if action.encrypted_edited_params else "no",
-        *((f"{amount.number:f}", amount.currency) if amount else (None, None)),
+        *((f"{amount.number:f}", amount.currency, ".".join(amount.field)) if amount else [""] * 3),
         one_line_json(params),
         "\n".join(f"{each.label}: {each.detail}" for each in row.warnings),
         *(masked(action.rule, run), ", ".join(row.deciders), action.released_at, run.agent.name),
