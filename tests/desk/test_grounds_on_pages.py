@@ -59,7 +59,7 @@ def test_a_source_in_a_state_is_linked_to_its_place(agent, reviewer):
     run = agent.start(input={"alert": {"account_id": "AC-4471", "note": "Seen at noon"}})
     page = reviewer.client.get(address(agent.claim(run, "freeze", account_id="AC-4471").review))
 
-    [link] = re.findall(r'Input, <a href="([^"]+)">Alert › account ID', page.text)
+    [link] = re.findall(r'Input, <a [^>]*href="([^"]+)">Alert › account ID', page.text)
 
     assert "Seen at noon" in words(reviewer.client.get(html.unescape(link)))
 
