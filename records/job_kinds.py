@@ -1,19 +1,22 @@
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
 from audit.refusals import why_not
 from checkpoints.models import Job, JobItem, JobKind
 from checkpoints.policy.job_kinds import SettingJob
 from checkpoints.policy.services.policy import do_change_job
+from checkpoints.search.queries.selections import Scope
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.paging import slice_of
 from records.models import Pack
-from records.queries.erasure import Subject, left_out_for
+from records.pages.bulk_holds import holds_job_context, holds_job_csv
+from records.queries.erasure import Subject, left_out_for, tombstones_for
 from records.queries.holds import holds_on, root_of
-from records.queries.packs import Scope, runs_in
+from records.queries.packs import runs_in
 from records.queries.retention import Periods
+from records.services.bulk_holds import do_holds_job
 from records.services.erasure import do_erasure_job
 from records.services.exports import require_access
 from records.services.pack_job import do_export_job
@@ -28,6 +31,7 @@ class ExportJob(JobKind):
     name = Job.Kind.EXPORT
     task = "records.tasks.make_pack"
     shares_reason = True
+    is_indivisible = True
 
     def run(self) -> None:
         do_export_job(self.job)
@@ -52,6 +56,30 @@ class ExportJob(JobKind):
         return context | {"why_not_download": why_not(require_access, pack, runs, person)}
 
 
+class HoldsJob(JobKind):
+    task = "records.tasks.work_through_holds"
+    right_to_approve = Right.HOLD
+    shares_reason = True
+
+    def run(self) -> None:
+        do_holds_job(self.job)
+
+    def page_context(self, request: HttpRequest, person: Person) -> dict[str, Any]:
+        return holds_job_context(request, self.job, person)
+
+    def report_csv(self, person: Person) -> HttpResponse:
+        return holds_job_csv(self.job, person)
+
+
+class HoldJob(HoldsJob):
+    name = Job.Kind.HOLD
+    is_safe_to_finish = True
+
+
+class ReleaseJob(HoldsJob):
+    name = Job.Kind.RELEASE
+
+
 class ErasureJob(JobKind):
     name = Job.Kind.ERASURE
     task = "records.tasks.erase"
@@ -65,16 +93,18 @@ class ErasureJob(JobKind):
 
     def page_context(self, request: HttpRequest, person: Person) -> dict[str, Any]:
         job = self.job
-        page = slice_of(request, job.items.select_related("run__agent").order_by("id"))
+        page = slice_of(request, job.items_for(person).select_related("run__agent"))
         runs = [item.run for item in page.rows]
         log_listing(runs, "the runs of an erasure", actor=person)
         held = holds_on(job.tenant_id, runs)
-        kept = job.items.filter(outcome__in=[JobItem.Outcome.HELD, JobItem.Outcome.RESTRICTED])
+        kept = job.items_for(person).filter(
+            outcome__in=[JobItem.Outcome.HELD, JobItem.Outcome.RESTRICTED]
+        )
         return {
             "subject": Subject.of(job),
             "page": page,
             "rows": [(item, held.get(root_of(item.run), [])) for item in page.rows],
-            "erased": job.tombstones.count(),
+            "erased": tombstones_for(person, job.tenant).filter(job=job).count(),
             "kept": kept.count(),
             "left_out": left_out_for(person, job.tenant).filter(job=job)[:100],
         }

@@ -37,18 +37,20 @@ class BulkJob(JobKind):
 
     def page_context(self, request: HttpRequest, person: Person) -> dict[str, Any]:
         job = self.job
-        page = slice_of(request, bulk_reports.items_of(job))
+        page = slice_of(request, bulk_reports.items_of(job, person))
         log_listing([item.run for item in page.rows], "the runs of a bulk job", actor=person)
+        filters, source = bulk_reports.request_of(job)
         return {
-            "selection": bulk_reports.selection_of(job),
-            "totals": bulk_reports.totals_of_job(job),
-            "outcomes": bulk_reports.outcomes_of(job) if job.approved_at else [],
+            "filters": filters,
+            "source": source,
+            "totals": bulk_reports.totals_of_job(job, person),
+            "outcomes": bulk_reports.outcomes_of(job, person) if job.approved_at else [],
             "page": page,
             "rows": bulk_reports.planned_changes(job, page.rows),
         }
 
     def report_csv(self, person: Person) -> HttpResponse:
-        items = list(bulk_reports.items_of(self.job))
+        items = list(bulk_reports.items_of(self.job, person))
         log_listing([item.run for item in items], "the runs of a bulk job, as CSV", actor=person)
         return report_csv("job", bulk_reports.planned_changes(self.job, items))
 

@@ -2,7 +2,7 @@ from django.urls import path
 
 from checkpoints.control.api import runs
 from checkpoints.control.api.bulk import BulkJobs, BulkPreviews
-from checkpoints.control.pages import bulk, fork, rollback, run_controls
+from checkpoints.control.pages import bulk, bulk_previews, fork, rollback, run_controls
 from checkpoints.web.api.routing import api_paths
 
 urlpatterns = [
@@ -33,6 +33,15 @@ urlpatterns = [
     path("checkpoints/<id:checkpoint_id>/fork/", fork.fork_page, name="fork"),
     path("rollbacks/<id:job_id>/", rollback.progress_page, name="rollback_progress"),
     path("jobs/bulk/", bulk.bulk_page, name="bulk"),
+    *(
+        path(
+            f"selections/<id:selection_id>/{act}/",
+            bulk_previews.selection_page,
+            {"act": act},
+            name=f"selection_{act}",
+        )
+        for act in ("stop", "rollback")
+    ),
     path("suspensions/", bulk.suspend, name="suspend"),
     path("suspensions/<id:agent_id>/lift/", bulk.lift, name="lift_suspension"),
 ]

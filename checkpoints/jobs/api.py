@@ -43,7 +43,7 @@ class JobItems(Endpoint):
         """List what a bulk job will do, or did, to each run"""
         job = find_job(self.actor, job_id)
         view_job(job, actor=self.actor, in_full=True)
-        return Answer(self.paged(job.items.all(), "id"))
+        return Answer(self.paged(job.items_for(self.actor), "id"))
 
 
 class Approval(Endpoint):
@@ -55,11 +55,13 @@ class Approval(Endpoint):
         resume: Annotated[bool, "Approve a bulk rollback's resumes too"] = False,
     ) -> Answer:
         """Give a job the second person's yes"""
-        return Answer(approve_job(find_job(self.actor, job_id), actor=self.actor, resume=resume))
+        approve_job(find_job(self.actor, job_id), actor=self.actor, resume=resume)
+        return Answer(find_job(self.actor, job_id))
 
 
 class Cancellation(Endpoint):
     @route(answers={200: JobData})
     def post(self, job_id: UUID) -> Answer:
         """Decline a job, or end it early"""
-        return Answer(cancel_job(find_job(self.actor, job_id), actor=self.actor))
+        cancel_job(find_job(self.actor, job_id), actor=self.actor)
+        return Answer(find_job(self.actor, job_id))

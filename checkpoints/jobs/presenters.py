@@ -41,7 +41,7 @@ def job_data(job: Job, actor: Caller) -> JobData:
         "run_id": job.run_id,
         "asked_by": job.asked_by.username,
         "approved_by": job.approved_by.username if job.approved_by else None,
-        "progress": {"done": job.steps_done, "total": job.steps},
+        "progress": {"done": job.shown_steps_done, "total": job.shown_steps},
         "error": masked(job.error) or None,
         "delayed_because": job.definition.delayed_because(),
         "created_at": job.created_at,

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, Func, OuterRef, Q, Subquery
 from django.utils import timezone
 
 from audit.content import EncryptedBytes, EncryptedText, RowText
@@ -21,13 +21,25 @@ class JobQuerySet(models.QuerySet["Job"]):
     def visible_to(self, actor: Caller) -> Self:
         if not isinstance(actor, Person):
             return self.none()
-        # Even the size of a bulk job would give a restricted run away.
-        hidden = JobItem.objects.filter(~permitted_runs(actor, "run__"), job=OuterRef("pk"))
+        items = JobItem.objects.filter(job=OuterRef("pk"))
+        hides_none = ~Exists(items.exclude(permitted_runs(actor, "run__")))
+        shows_some = Exists(items.filter(permitted_runs(actor, "run__")))
+        indivisible = [name for name, kind in JOB_KINDS.items() if kind.is_indivisible]
         administrative = [name for name, kind in JOB_KINDS.items() if kind.is_administrative]
+        about_many = Q(run=None, tenant__in=tenant_ids_with(actor, Right.READ))
         return self.filter(
             Q(kind__in=administrative, tenant__in=tenant_ids_with(actor, Right.READ_JOBS))
-            | Q(~Exists(hidden), run=None, tenant__in=tenant_ids_with(actor, Right.READ))
+            | about_many & (hides_none | Q(shows_some) & ~Q(kind__in=indivisible))
             | visible_runs(actor, "run__")
+        )
+
+    def with_hidden_runs(self, actor: Caller) -> Self:
+        """Count the runs that the actor may not see, for `shown_steps` and `shown_steps_done`."""
+        hidden = JobItem.objects.filter(job=OuterRef("pk")).exclude(permitted_runs(actor, "run__"))
+        counted = hidden.values(count=Func("id", function="COUNT"))
+        return self.annotate(
+            hidden_runs=Subquery(counted),
+            hidden_runs_done=Subquery(counted.exclude(outcome=JobItem.Outcome.PENDING)),
         )
 
 
@@ -102,6 +114,9 @@ class Job(models.Model):
     reason = _JobReason(associated_data="job {id} reason")
     error = EncryptedText(associated_data="job {id} error")
 
+    # Set by `with_hidden_runs`.
+    hidden_runs = hidden_runs_done = 0
+
     objects = JobQuerySet.as_manager()
 
     def get_absolute_url(self) -> str:
@@ -127,12 +142,24 @@ class Job(models.Model):
     def due_at(self) -> datetime:
         return self.created_at + self.TIME_TO_APPROVE
 
+    @property
+    def shown_steps(self) -> int:
+        """Even the size of a job would give a restricted run away."""
+        return self.steps - self.hidden_runs
+
+    @property
+    def shown_steps_done(self) -> int:
+        return self.steps_done - self.hidden_runs_done
+
+    def items_for(self, actor: Caller) -> models.QuerySet["JobItem"]:
+        return self.items.filter(permitted_runs(actor, "run__")).order_by("id")
+
     def is_locked_out_of(self, run: Run) -> bool:
         """Whether the run has been restricted without whoever asked for the job or approved it."""
         if not run.restricted:
             return False
         people = (self.asked_by, self.approved_by)
-        accounts = {person and (person.merged_into_id or person.id) for person in people}
+        accounts = {person.merged_into_id or person.id for person in people if person}
         return not accounts <= set(run.grants.values_list("user", flat=True))
 
     @property

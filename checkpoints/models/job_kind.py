@@ -27,6 +27,8 @@ class JobKind:
     is_administrative = False
     # Its runs may be those of many customers, any of whom the reason may name.
     shares_reason = False
+    # Its result covers all its runs at once, so only those who may see every one of them see it.
+    is_indivisible = False
     # Its approval may also cover the resumes of its runs.
     has_resumes = False
     # It goes on even if its approval is put in doubt, by a recovery or a merge of accounts.

@@ -238,6 +238,13 @@ class Run(models.Model):
         root = self.origin_id or self.id
         return Run.objects.filter(Q(id=root) | Q(origin=root))
 
+    def filings(self) -> dict[str, list[str]]:
+        """Every customer and case that it is filed under, each kind in the order they came."""
+        tags = self.tags.order_by("id")
+        return {
+            name: [tag.value for tag in tags.filter(name=name)] for name in ("customer", "case")
+        }
+
     def change(self, **fields: object) -> None:
         """Write just these fields. Here and in each transition, the caller holds the run's lock."""
         assert _SET_BY_TRANSITIONS.isdisjoint(fields), "Use one of the transitions below."

@@ -46,7 +46,7 @@ def reviews_for(actor: Caller) -> QuerySet[Review]:
 
 
 def jobs_for(actor: Caller) -> QuerySet[Job]:
-    jobs = Job.objects.visible_to(actor)
+    jobs = Job.objects.visible_to(actor).with_hidden_runs(actor)
     streams = ("tenant__stream", "run__stream", "own_stream")
     return jobs.select_related(*streams, "asked_by", "approved_by")
 

@@ -6,11 +6,11 @@ from uuid import UUID
 from audit.refusals import Invalid
 from checkpoints.content.parsing.values import Raw
 from checkpoints.jobs.presenters import JobData
+from checkpoints.search.queries import selections
 from checkpoints.visibility.lookups import find_job, find_run
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.parameters import UserId
-from records.queries import packs
 from records.services import exports
 from tenants.access import Right, find_tenant, require
 
@@ -25,7 +25,7 @@ class RunExports(Endpoint):
 
         When the job is done, it has `download_url`.
         """
-        selection = packs.select_run(find_run(self.actor, run_id))
+        selection = selections.select_run(find_run(self.actor, run_id))
         job = exports.request_export(selection, actor=self.actor, reveal=reveal, reason=reason)
         return Answer(job, 202)
 
@@ -40,10 +40,11 @@ class Exports(Endpoint):
         customer: str | None = None,
         user_id: UserId | None = None,
         references: Annotated[str | None, "A list, as pasted from a spreadsheet"] = None,
+        run_ids: list[UUID] | None = None,
         reveal: Reveal = False,
         reason: str = "",
     ) -> Answer:
-        """Make an evidence pack of a case, a customer, a user or a list
+        """Make an evidence pack of a case, a customer, a user, a pasted list or some runs
 
         The report names the references that found no run.
         """
@@ -56,14 +57,16 @@ class Exports(Endpoint):
             "references": references,
         }
         which = {subject: given for subject, given in subjects.items() if given is not None}
-        if len(which) != 1:
-            detail = "Send exactly one of case, customer, user_id and references."
+        if len(which) + (run_ids is not None) != 1:
+            detail = "Send exactly one of case, customer, user_id, references and run_ids."
             raise Invalid.field("case", detail)
-        [(subject, given)] = which.items()
-        if subject == "references":
-            selection = packs.select_pasted(tenant, self.actor, given)
+        if run_ids is not None:
+            selection = selections.select_ids(tenant, self.actor, run_ids)
+        elif references is not None:
+            selection = selections.select_pasted(tenant, self.actor, references)
         else:
-            selection = packs.select_filed(tenant, self.actor, subject, given)
+            [(subject, given)] = which.items()
+            selection = selections.select_filed(tenant, self.actor, subject, given)
         job = exports.request_export(selection, actor=self.actor, reveal=reveal, reason=reason)
         return Answer(job, 202)
 

@@ -5,8 +5,10 @@ from uuid import UUID
 from django.conf import settings
 
 from checkpoints import models
+from checkpoints.jobs.presenters import JobData
 from checkpoints.runs.services.viewing import view_run
-from checkpoints.visibility.lookups import find_hold, find_run, holds_for
+from checkpoints.search.queries.selections import select_ids
+from checkpoints.visibility.lookups import find_hold, find_job, find_run, holds_for
 from checkpoints.visibility.masking import fetch_secrets_of_holds, masked
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.api.answers import Answer
@@ -14,6 +16,7 @@ from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.parameters import OneOf, UserId
 from checkpoints.web.api.presenters import present
 from records.queries.holds import REFERENCES, holds_on, root_of
+from records.services.bulk_holds import request_holds, request_release
 from records.services.holds import hold_reference, hold_run, release_hold, view_hold
 from tenants.access import Caller, Right, find_tenant, require
 
@@ -29,6 +32,7 @@ class HoldData(TypedDict):
     released_by: str | None
     released_at: datetime | None
     release_reason: str | None
+    job_id: UUID | None
     url: str
 
 
@@ -45,6 +49,7 @@ def _hold(hold: models.Hold, actor: Caller) -> HoldData:
         "released_by": hold.released_by.username if hold.released_by else None,
         "released_at": hold.released_at,
         "release_reason": masked(hold.release_reason) or None,
+        "job_id": hold.job_id,
         "url": settings.WAYPOST_URL + hold.get_absolute_url(),
     }
 
@@ -93,6 +98,24 @@ class Holds(Endpoint):
         """Put a case, a customer or a user on hold, with its later runs"""
         tenant = find_tenant(self.actor, slug)
         return Answer(hold_reference(tenant, actor=self.actor, **body), 201)
+
+
+class HoldJobs(Endpoint):
+    @route(body="HoldJob", answers={202: JobData})
+    def post(self, slug: str, *, run_ids: list[UUID], reason: str) -> Answer:
+        """Put many runs on hold, with one reason"""
+        tenant = find_tenant(self.actor, slug)
+        require(self.actor, Right.HOLD, tenant.id)
+        selection = select_ids(tenant, self.actor, run_ids)
+        return Answer(request_holds(selection, actor=self.actor, reason=reason), 202)
+
+
+class JobRelease(Endpoint):
+    @route(body="GivenReason", answers={202: JobData})
+    def post(self, job_id: UUID, *, reason: str) -> Answer:
+        """Release all the holds that a job placed"""
+        job = find_job(self.actor, job_id)
+        return Answer(request_release(job, actor=self.actor, reason=reason), 202)
 
 
 class Hold(Endpoint):

@@ -2,7 +2,7 @@ from checkpoints.web.api.endpoint import Endpoint
 from checkpoints.web.api.routing import api_paths
 from records.api import exports, integrity
 from records.api.erasure import ErasurePreviews, Erasures, RunErasure
-from records.api.holds import Hold, Holds, Release, RunHolds
+from records.api.holds import Hold, HoldJobs, Holds, JobRelease, Release, RunHolds
 from records.api.retention import Retention, RetentionPreviews
 
 ROUTES: dict[str, type[Endpoint]] = {
@@ -16,6 +16,8 @@ ROUTES: dict[str, type[Endpoint]] = {
     "tenants/<str:slug>/verification": integrity.Verification,
     "runs/<id:run_id>/holds": RunHolds,
     "tenants/<str:slug>/holds": Holds,
+    "tenants/<str:slug>/hold-jobs": HoldJobs,
+    "jobs/<id:job_id>/release": JobRelease,
     "holds/<id:hold_id>": Hold,
     "holds/<id:hold_id>/release": Release,
     "runs/<id:run_id>/erasure": RunErasure,

@@ -30,10 +30,10 @@ LEFT_OUT = Table("note of an erasure", LeftOut.objects.all())
 def _placed(expected: Expected, entry: Entry) -> None:
     hold = expected.row(HOLDS, entry.subject_id)
     # A recovery's entry names the person under `row`, and the hash of a reference that is lost.
-    hold.update({"placed_by_id": entry.actor_id} | logged(entry, "reason"))
+    hold.update({"placed_by_id": entry.actor_id, "job_id": None} | logged(entry, "reason"))
     hashed = entry.content.get("term", "").encode()
     hold.update(term=whole(hold["reference"]) if hold["reference"] else hashed)
-    hold.update(released_by_id=None, released_at=None, release_reason="")
+    hold.update(released_by_id=None, released_at=None, release_reason="", release_job_id=None)
 
 
 @replays(Event.HOLD_RELEASED)

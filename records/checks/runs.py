@@ -63,7 +63,9 @@ def _started(expected: Expected, entry: Entry) -> None:
     run.update(error="", ended_at=None, failure_dismissed=False, agent_retries=0)
     run.update(customer="", case="", tags={}, restricted=False, grants=set(), secrets=set())
     inherited = entry.content.get("inherits", {})
-    _tag(run, {name: [value] for name, value in inherited.items() if value}, 1)
+    for name, values in inherited.items():
+        # Older entries hold one value, which may be empty, and not a list.
+        _tag(run, {name: values if isinstance(values, list) else [*filter(None, [values])]}, 1)
 
 
 @replays(*_APPENDED)

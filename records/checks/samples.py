@@ -37,7 +37,7 @@ MARKS = Table(
 
 @replays(Event.SAMPLE_DRAWN)
 def _drawn(expected: Expected, entry: Entry) -> None:
-    facts = logged(entry, "seed", "size", "population_sha256")
+    facts = {"source": ""} | logged(entry, "seed", "size", "population_sha256")
     expected.row(SAMPLES, entry.subject_id).update(facts, runs=True, drawn_by_id=entry.actor_id)
 
 

@@ -132,9 +132,15 @@ def _erase_copies_of_reason(job: Job) -> None:
     for rollback in job.rollbacks.select_related("run__stream"):
         rollback.reason = ERASED_REASON
         rollback.save(update_fields=["encrypted_reason"])
+    for hold in job.placed_holds.select_related("stream"):
+        hold.reason = ERASED_REASON
+        hold.save(update_fields=["encrypted_reason"])
+    for hold in job.released_holds.select_related("stream"):
+        hold.release_reason = ERASED_REASON
+        hold.save(update_fields=["encrypted_release_reason"])
     packs = Pack.objects.filter(job=job)
     if job.kind != Job.Kind.EXPORT:
-        # The report of a pack quotes why each of its runs was stopped.
+        # The report of a pack quotes why each of its runs was stopped or held.
         packs = Pack.objects.covering(Run.objects.filter(job_items__job=job))
         packs = packs.exclude(job__ended_at__lt=job.created_at)
     packs.destroy(Pack.Removal.ERASED)

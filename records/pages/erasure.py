@@ -80,7 +80,7 @@ def receipt_download(request: HttpRequest, job_id: UUID) -> HttpResponse:
     if job.kind != Job.Kind.ERASURE:
         raise NotFound("erasure")
     view_job(job, actor=person, in_full=True)
-    items = job.items.select_related("run__agent").order_by("id")
+    items = job.items_for(person).select_related("run__agent")
     rows = (
         (item.run_id, item.run.agent.name, item.run.created_at, item.get_outcome_display(), job.id)
         for item in items

@@ -1,6 +1,5 @@
-"""Export a run, a case, a customer, a user or a pasted list as an evidence pack."""
+"""Export a run, a case, a customer, a user or a selection as an evidence pack."""
 
-from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -14,16 +13,16 @@ from django.views.decorators.http import require_GET
 from audit.refusals import NotFound
 from checkpoints.models import Run
 from checkpoints.runs.services.viewing import view_run
-from checkpoints.search.pages.pasted_list import PastedListForm
+from checkpoints.search.pages.selecting import open_selection, preview_context
 from checkpoints.search.queries.references import noun_of, references_of
+from checkpoints.search.queries.selections import Selection, select_filed, select_run
 from checkpoints.visibility.lookups import find_job
 from checkpoints.web.pages.csv_files import attachment
 from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.parts import whole_number
-from records.queries import packs
 from records.services import exports
 from tenants.access import Right, require
-from tenants.pages.current import current_tenant, signed_in, switch_to
+from tenants.pages.current import signed_in, switch_to
 from tenants.pages.forms import PageForm, form_page, prose_field, sent
 
 
@@ -40,37 +39,30 @@ class ExportForm(PageForm):
     )
 
 
-class ListExportForm(ExportForm, PastedListForm):
-    pass
-
-
 @form_page
 def run_export_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
     """`subject` is "run", or else the run's "case", "customer" or "user_id"."""
     person, run = open_run(request, run_id)
     require(person, Right.EXPORT, run.tenant_id, stream=run.stream)
     if subject == "run":
-        selection = packs.select_run(run)
+        selection = select_run(run)
     else:
-        selection = packs.select_filed(run.tenant, person, subject, _filing(request, run, subject))
+        selection = select_filed(run.tenant, person, subject, _filing(request, run, subject))
     form = ExportForm(sent(request))
-    if response := _export(request, form, lambda: selection):
+    if response := _export(request, form, selection):
         return response
     view_run(run, actor=person)
-    return _page(request, form, run=run, subject=subject, selection=selection)
+    context = {"scope": selection.scope, "total": len(selection.run_ids)}
+    return _page(request, "evidence/export.html", form, run=run, subject=subject, **context)
 
 
 @form_page
-def list_export_page(request: HttpRequest) -> HttpResponse:
-    person, tenant = signed_in(request), current_tenant(request, Right.EXPORT)
-    form = ListExportForm(request, tenant, sent(request))
-    # The page that finds a list's runs hands the list over, and nothing is exported yet.
-    if "handed_over" in request.POST:
-        return _page(request, form, subject="list")
-    response = _export(
-        request, form, lambda: packs.select_pasted(tenant, person, form.cleaned_data["references"])
+def selection_export_page(request: HttpRequest, selection_id: UUID) -> HttpResponse:
+    _, selection = open_selection(request, selection_id, "export")
+    form = ExportForm(sent(request))
+    return _export(request, form, selection) or _page(
+        request, "evidence/selection.html", form, **preview_context(request, selection)
     )
-    return response or _page(request, form, subject="list")
 
 
 @require_GET
@@ -89,16 +81,14 @@ def _filing(request: HttpRequest, run: Run, subject: str) -> str:
         raise NotFound(noun_of(subject)) from None
 
 
-def _export(
-    request: HttpRequest, form: ExportForm, select: Callable[[], packs.Selection]
-) -> HttpResponse | None:
+def _export(request: HttpRequest, form: ExportForm, selection: Selection) -> HttpResponse | None:
     if form.is_valid():
         with form.showing_refusals(request):
             asked = {name: form.cleaned_data[name] for name in ("reveal", "reason")}
-            return redirect(exports.request_export(select(), actor=signed_in(request), **asked))
+            return redirect(exports.request_export(selection, actor=signed_in(request), **asked))
     return None
 
 
-def _page(request: HttpRequest, form: ExportForm, **context: Any) -> HttpResponse:
+def _page(request: HttpRequest, template: str, form: ExportForm, **context: Any) -> HttpResponse:
     context |= {"form": form, "most_runs": settings.MAX_PACK_RUNS, "days": settings.PACK_DAYS}
-    return render(request, "evidence/export.html", context, status=form.http_status)
+    return render(request, template, context, status=form.http_status)

@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from django import forms
+from django.db.models import Count, Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -62,10 +63,15 @@ def holds_page(request: HttpRequest) -> HttpResponse:
         log_listing(holds, "a list of holds, as CSV", actor=person)
         fetch_secrets_of_holds(holds)
         return csv_response("holds", _COLUMNS, map(_row, holds))
-    page = slice_of(request, holds)
+    # The holds that one job placed share a row.
+    siblings = holds.filter(job=OuterRef("job"), id__lt=OuterRef("id"))
+    page = slice_of(request, holds.exclude(Exists(siblings)))
+    of_jobs = holds.filter(job__in=[hold.job_id for hold in page.rows if hold.job_id])
+    sizes = dict(of_jobs.order_by().values_list("job").annotate(Count("id")))
     fetch_secrets_of_holds(page.rows)
     log_listing(page.rows, "a list of holds", actor=person)
     context = {"form": form, "page": page, "status": status}
+    context["rows"] = [(hold, sizes.get(hold.job_id, 1)) for hold in page.rows]
     return render(request, "holds/list.html", context, status=form.http_status)
 
 

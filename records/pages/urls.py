@@ -1,6 +1,6 @@
 from django.urls import path
 
-from records.pages import erasure, exports, holds
+from records.pages import bulk_holds, erasure, exports, holds
 from records.pages.access_report import access_report_page
 from records.pages.access_review import access_review_page, sign_off_csv
 from records.pages.flags import flags_page, mark_flag
@@ -10,7 +10,15 @@ from records.pages.recovery import newest_recovery, recovery_page
 from records.pages.retention import retention_page
 
 urlpatterns = [
-    path("runs/list/export/", exports.list_export_page, name="export_list"),
+    path(
+        "selections/<id:selection_id>/export/",
+        exports.selection_export_page,
+        name="selection_export",
+    ),
+    path(
+        "selections/<id:selection_id>/hold/", bulk_holds.hold_selection_page, name="selection_hold"
+    ),
+    path("jobs/<id:job_id>/release/", bulk_holds.release_holds_page, name="release_holds"),
     *(
         path(address, exports.run_export_page, {"subject": subject}, name=f"export_{subject}")
         for subject, address in {

@@ -16,6 +16,7 @@ from checkpoints.content.display.sentences import Line
 from checkpoints.events import Event
 from checkpoints.models import Decision, Run
 from checkpoints.runs.storage.states import read_states
+from checkpoints.search.queries.selections import Scope
 from checkpoints.timeline.folding import EVERY_ROW
 from checkpoints.timeline.queries.rows import Row
 from checkpoints.timeline.queries.run_details import details_of, plan_of
@@ -23,7 +24,6 @@ from checkpoints.timeline.queries.summary import Summary, summary_of
 from checkpoints.timeline.queries.timeline import timeline_of
 from checkpoints.visibility.masking import wording_of
 from records.models import Pack
-from records.queries.packs import Scope
 from records.reading import pack_format as files
 from records.reading.sentences import sentence
 
@@ -74,6 +74,7 @@ def report(pack: Pack, sections: list[tuple[Run, str]]) -> bytes:
         "revealed": pack.is_revealed,
         "reason": wording.text(pack.reason),
         "kind": scope.kind,
+        "source": scope.source,
         "found": [*map(wording.text, scope.found)],
         "missing": [*map(wording.text, scope.missing)],
         "made_at": timezone.now(),

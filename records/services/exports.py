@@ -16,9 +16,10 @@ from checkpoints.jobs.services.jobs import lock_job, start_job
 from checkpoints.models import Job, JobItem, Run
 from checkpoints.runs.services import viewing
 from checkpoints.runs.services.locks import lock_runs
+from checkpoints.search.queries.selections import Selection, nothing_selected
 from records.events import Event
 from records.models import Pack
-from records.queries.packs import Selection, runs_in, state_bytes
+from records.queries.packs import runs_in, state_bytes
 from records.services.outdated_packs import refuse_if_outdated
 from tenants import text
 from tenants.access import Caller, Right, require
@@ -47,16 +48,19 @@ def request_export(
     selection: Selection, *, actor: Caller, reveal: bool = False, reason: str = ""
 ) -> Job:
     tenant = selection.tenant
-    only_run = selection.runs[0] if len(selection.runs) == 1 else None
+    selected = list(selection.runs(actor)[: settings.MAX_PACK_RUNS + 1])
+    only_run = selected[0] if len(selected) == 1 else None
     stream = only_run.stream if only_run else None
     require(actor, Right.EXPORT, tenant.id, stream=stream)
     assert isinstance(actor, Person)
     if reveal:
         require(actor, Right.REVEAL, tenant.id, stream=stream)
     reason = text.prose("reason", reason, required=reveal)
-    if len(selection.runs) > settings.MAX_PACK_RUNS:
+    if not selected:
+        raise nothing_selected()
+    if len(selected) > settings.MAX_PACK_RUNS:
         raise PackTooLarge(settings.MAX_PACK_RUNS, "runs")
-    runs = lock_runs(Run.objects.filter(id__in=[run.id for run in selection.runs]))
+    runs = lock_runs(Run.objects.filter(id__in=[run.id for run in selected]))
     _require_visible(runs, actor)
     if sum(run.stream.length for run in runs) > settings.MAX_PACK_ENTRIES:
         advice = "Export it in parts, or ask an operator to raise the limit."

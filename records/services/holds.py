@@ -23,7 +23,7 @@ def hold_run(run: Run, *, actor: Caller, reason: str) -> Hold:
     require(actor, Right.HOLD, run.tenant_id, stream=run.stream)
     tenant, run = lock_tenant(run.tenant), lock_run(run)
     hold = Hold(tenant=tenant, scope=Hold.Scope.RUN, run=run, stream=run.stream)
-    return _place(hold, actor, reason)
+    return place_hold(hold, actor, text.prose("reason", reason, required=True))
 
 
 @service
@@ -41,15 +41,16 @@ def hold_reference(
         raise Invalid.field("reference", f"{problem} Use the {noun_of(scope)}'s own reference.")
     hold = Hold(tenant=lock_tenant(tenant), scope=scope, reference=reference, term=whole(reference))
     hold.stream = open_stream(tenant.log_id, "hold", id=hold.id)
-    return _place(hold, actor, reason)
+    return place_hold(hold, actor, text.prose("reason", reason, required=True))
 
 
-def _place(hold: Hold, actor: Caller, reason: str) -> Hold:
+def place_hold(hold: Hold, actor: Caller, reason: str) -> Hold:
+    """The caller holds the locks. A job's `reason` is logged only as a pointer to the job."""
     assert isinstance(actor, Person)
-    hold.placed_by, hold.reason = actor, text.prose("reason", reason, required=True)
+    hold.placed_by, hold.reason = actor, reason
     hold.save(force_insert=True)
-    row = columns(hold, "tenant_id", "scope", "run_id", "reference", "placed_at")
-    _log(hold, Event.HOLD_PLACED, actor, reason=hold.reason, row=row)
+    row = columns(hold, "tenant_id", "scope", "run_id", "reference", "placed_at", "job_id")
+    _log(hold, Event.HOLD_PLACED, actor, reason=reason, row=row)
     return hold
 
 
@@ -63,10 +64,15 @@ def release_hold(hold: Hold, *, actor: Caller, reason: str) -> Hold:
         raise Erased()
     if current.released_at:
         raise Refusal("hold_released", "This hold was released already.", stream=hold.stream)
-    current.released_by, current.released_at, current.release_reason = actor, timezone.now(), reason
-    current.save()
-    _log(current, Event.HOLD_RELEASED, actor, reason=reason, row=columns(current, "released_at"))
-    return current
+    return release_locked_hold(current, actor, reason)
+
+
+def release_locked_hold(hold: Hold, actor: Person, reason: str) -> Hold:
+    hold.released_by, hold.released_at, hold.release_reason = actor, timezone.now(), reason
+    hold.save()
+    row = columns(hold, "released_at", "release_job_id")
+    _log(hold, Event.HOLD_RELEASED, actor, reason=reason, row=row)
+    return hold
 
 
 @service

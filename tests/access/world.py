@@ -16,6 +16,7 @@ from tenants.services.webhooks import add_webhook
 from tests import cast
 from tests.access.admin_routes import administered
 from tests.processes import free_port
+from tests.selections.steps import match, previewed
 
 # In the run's references and content. Only those who may read the run may ever get it.
 MARKER = "zebra4417"
@@ -80,7 +81,12 @@ def make_world(tenant, callers, **state):
     sample = draw_sample(
         tenant, actor=colleague.row, first_day=date(2020, 1, 1), last_day=today, size=1
     )
+    held = colleague.post("tenants/retail/hold-jobs", run_ids=[run.run_id], reason=MARKER)
+    run_job(held.expect(202).job_id)
+    selection = previewed(callers["reviewer"], "hold", match(run, 2), failed)
     return {
+        "selection_id": selection.split("/")[2],
+        "hold_job_id": held.job_id,
         **administered(tenant, other_admin.row, callers),
         "person_id": colleague.row.id,
         "slug": tenant.slug,

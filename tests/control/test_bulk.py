@@ -18,6 +18,13 @@ def went_bad(agent, name):
     return run
 
 
+def saved_bad_first(agent, name="born-bad"):
+    """A run with no input, whose first step is the bad version's work."""
+    run = agent.start(name, input=None)
+    agent.save(run, {"step": 1}, tags=BAD).expect(201)
+    return run
+
+
 def preview(person, operation="rollback", **filters):
     return person.post("tenants/retail/bulk-jobs/previews", operation=operation, **filters)
 
@@ -44,7 +51,7 @@ def test_the_preview_lists_targets_and_what_stays_done_and_changes_nothing(agent
     target = agent.save(run, {"step": 2})
     agent.save(run, {"step": 3}, tags=BAD)
     paid = agent.claim(run, "refund", amount=1)
-    born_bad = agent.start("born-bad", tags=BAD)
+    born_bad = saved_bad_first(agent)
     agent.start("good", tags={"version": "2.00"})
 
     rows = preview(reviewer, **BAD).expect(200).runs
@@ -59,7 +66,7 @@ def test_the_preview_lists_targets_and_what_stays_done_and_changes_nothing(agent
 def test_each_run_goes_back_to_before_the_tag_once_a_second_person_approves(
     agent, reviewer, colleague
 ):
-    run, born_bad, good = went_bad(agent, "a"), agent.start("b", tags=BAD), agent.start("c")
+    run, born_bad, good = went_bad(agent, "a"), saved_bad_first(agent, "b"), agent.start("c")
     job = ask(reviewer, **BAD).expect(202)
     assert reviewer.approve_job(job).refusal == (403, "four_eyes")
     run_job(job.job_id)
@@ -224,3 +231,86 @@ def test_a_damaged_run_is_stopped_and_the_job_goes_on(agent, reviewer, colleague
 
     assert outcomes == {damaged.run_id: "damaged", whole.run_id: "resumed"}
     assert agent.resume(damaged).refusal == (409, "run_stopped")
+
+
+def test_a_version_that_was_tagged_at_the_start_goes_back_to_the_input_once(
+    agent, reviewer, colleague
+):
+    run = agent.start(tags=BAD)
+    agent.save(run, {"step": 2})
+
+    assert carry_out(colleague, ask(reviewer, **BAD), resume=True) == {run.run_id: "resumed"}
+
+    restored = agent.resume(run).checkpoint
+    assert restored.state == {"step": 1}
+    agent.save(run, {"step": "mended"})
+    assert preview(reviewer, **BAD).runs == []
+    agent.save(run, {"step": "bad again"}, tags=BAD)
+    [row] = preview(reviewer, **BAD).runs
+    assert row.target_id == reviewer.checkpoint(run, restored.seq + 1).checkpoint_id
+
+
+@pytest.mark.parametrize("start", [lambda agent: agent.start(tags=BAD), saved_bad_first])
+def test_what_a_finished_run_paid_stays_done(agent, reviewer, start):
+    run = start(agent)
+    paid = agent.claim(run, "refund", amount=1).expect(201)
+    agent.report(paid)
+    agent.finish(run).expect(200)
+
+    assert [row.stay_done for row in preview(reviewer, **BAD).runs] == [[paid.action_id]]
+    for address in ("/jobs/bulk/?operation=rollback&version=2.0", ask(reviewer, **BAD).url):
+        page = reviewer.client.get(address).text
+        assert f"/actions/{paid.action_id}/" in page
+        assert "refund (1)" in page
+
+
+@pytest.mark.parametrize("kind", ["stop", "rollback", "erasure"])
+def test_a_job_stays_without_the_row_of_a_run_that_is_restricted_since(
+    agent, reviewer, colleague, third, auditor, kind
+):
+    hidden, *others = (went_bad(agent, name) for name in ("the-hidden-one", "b", "c"))
+    agent.claim(hidden, "refund", amount=1).expect(201)
+    if kind == "erasure":
+        body = {"scope": "user_id", "reference": "u-17", "reason": "Asked"}
+        job = reviewer.post("tenants/retail/erasures", **body).expect(202)
+    else:
+        job = ask(reviewer, kind, **BAD)
+    third.post(f"runs/{hidden.run_id}/grants", people=["auditor-1"]).expect(200)
+
+    def shown():
+        addresses = ("/jobs/", job.url, f"{job.url}?format=csv" if kind != "erasure" else job.url)
+        return " ".join(reviewer.client.get(address).text for address in addresses)
+
+    before = shown()
+    assert colleague.approve_job(job).expect(200).progress == {"done": 0, "total": 2}
+    do_jobs()
+
+    assert list(report(reviewer, job)) == [run.run_id for run in others]
+    assert reviewer.get(f"jobs/{job.job_id}").progress == {"done": 2, "total": 2}
+    assert report(third, job)[hidden.run_id] == "restricted"
+    for text in (before, shown()):
+        assert "2 runs" in text
+        for trace in (
+            hidden.name,
+            hidden.run_id,
+            "3 runs",
+            "of 3",
+            "refund",
+            "Left alone",
+            "kept.",
+        ):
+            assert trace not in text
+
+
+def test_a_run_that_wakes_after_the_preview_is_not_taken(later, agent, reviewer):
+    idle = agent.start("idle")
+    later(minutes=5)
+    busy = agent.start("busy")
+    seen = preview(reviewer, "stop", since=busy.created_at)
+    later(minutes=1)
+    for run in (idle, busy):
+        agent.save(run, {}).expect(201)
+
+    job = ask(reviewer, "stop", seen, since=busy.created_at)
+
+    assert list(report(reviewer, job)) == [busy.run_id]

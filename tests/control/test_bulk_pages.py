@@ -25,7 +25,7 @@ def free(set_policy):
 def test_a_rollback_of_many_from_preview_to_report(agent, reviewer, colleague, set_policy):
     free(set_policy)
     run = spoiled(agent, "alert-1")
-    agent.start("born-bad", tags={"version": "v2"})
+    agent.save(agent.start("born-bad", input=None), {}, tags={"version": "v2"})
     preview = words(reviewer.client.get(PREVIEW))
     assert all(each in preview for each in ("Roll back 1 run", "Stop 1 run", "send_sms (1)"))
     unticked = ask(reviewer, understood="")

@@ -2,6 +2,8 @@ import pytest
 
 pytestmark = pytest.mark.usefixtures("refunds")
 
+from tests.records.story import damage
+
 
 def test_a_fork_is_a_ready_run_with_its_own_copy_of_the_state(agent, reviewer, run):
     head = agent.save(run, {"step": 2})
@@ -60,3 +62,17 @@ def test_a_fork_of_a_restricted_run_is_restricted(agent, reviewer, colleague, th
     path = f"runs/{agent.fork(agent.checkpoint(run, 1)).run_id}"
 
     assert (colleague.get(path).http, third.get(path).http) == (200, 404)
+
+
+def test_a_fork_is_filed_under_every_case_and_customer_of_its_run(agent, reviewer):
+    run = agent.start(tags={"case": ["FR-2", "FR-1"], "customer": ["C-1", "C-2"]})
+    agent.save(run, {"step": 2}, tags={"case": "FR-3"}).expect(201)
+
+    fork = reviewer.fork(reviewer.checkpoint(run, 2)).expect(201)
+
+    for name, values in {"case": ["FR-1", "FR-2", "FR-3"], "customer": ["C-1", "C-2"]}.items():
+        for value in values:
+            found = reviewer.get("runs", **{name: value}).expect(200).results
+            assert {each.run_id for each in found} == {run.run_id, fork.run_id}
+    assert (fork.case, fork.customer) == ("FR-2", "C-1")
+    assert damage() == ""

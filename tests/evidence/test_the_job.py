@@ -110,7 +110,7 @@ KILLED_WORKER = """
 import os, signal
 from checkpoints.models import Job, Run
 from checkpoints.jobs.services import jobs
-from records.queries.packs import select_run
+from checkpoints.search.queries.selections import select_run
 from records.services import exports, pack_job
 from tenants.models import Person
 

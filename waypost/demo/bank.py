@@ -4,8 +4,8 @@ from django.utils import timezone
 
 from audit.actors import COMMAND_LINE
 from checkpoints.content.parsing.values import dump
-from checkpoints.control.queries.bulk import Selection
-from checkpoints.control.services.bulk import request_bulk
+from checkpoints.control.queries.bulk import Filters
+from checkpoints.control.services.bulk import BulkChange, request_bulk
 from checkpoints.control.services.rollback import request_rollback
 from checkpoints.gate.services.decisions import decide
 from checkpoints.jobs.services.jobs import approve_job, run_job
@@ -93,15 +93,9 @@ class Bank:
     def propose(self, tenant: Tenant, rules: list[Record], reason: str) -> Job:
         return propose_policy(tenant, actor=self.admin, rules=dump(rules), reason=reason)
 
-    def ask_for_many(self, selection: Selection, *, roll_back: bool, reason: str) -> Job:
-        return request_bulk(
-            self.keys[str(selection.agent)].agent.tenant,
-            selection,
-            actor=self.second,
-            roll_back=roll_back,
-            previewed_at=timezone.now(),
-            reason=reason,
-        )
+    def ask_for_many(self, filters: Filters, *, roll_back: bool, reason: str) -> Job:
+        change = BulkChange(self.keys[str(filters.agent)].agent.tenant, roll_back, filters)
+        return request_bulk(change, actor=self.second, previewed_at=timezone.now(), reason=reason)
 
     def approve(self, job: Job, *, resume: bool = False) -> None:
         self._do(approve_job(job, actor=self.first, resume=resume))

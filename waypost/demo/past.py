@@ -5,7 +5,7 @@ from datetime import timedelta
 from random import Random
 
 from checkpoints.content.parsing.values import dump, load
-from checkpoints.control.queries.bulk import Selection
+from checkpoints.control.queries.bulk import Filters
 from checkpoints.control.services.finish import retry_run
 from checkpoints.control.services.forks import fork_run
 from checkpoints.gate.services.deadlines import escalate_overdue
@@ -157,7 +157,7 @@ def _faulty_release(bank: Bank) -> Story:
         runs.append(bank.start(case, faulty))
         yield minutes(9)
     job = bank.ask_for_many(
-        Selection(agent=dispute.SCRIPT.agent, version=dispute.FAULTY_VERSION),
+        Filters(agent=dispute.SCRIPT.agent, version=dispute.FAULTY_VERSION),
         roll_back=True,
         reason="Version 2.4 refunds both charges. Assess these again with 2.5.",
     )

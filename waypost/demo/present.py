@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from audit.refusals import Refusal
-from checkpoints.control.queries.bulk import Selection
+from checkpoints.control.queries.bulk import Filters
 from checkpoints.gate.services.deadlines import escalate_overdue
 from checkpoints.gate.services.results import report_result
 from checkpoints.gate.services.reviews import assign_review
@@ -110,7 +110,7 @@ def _proposals(bank: Bank) -> Story:
     bank.propose(bank.retail, rules, "Refunds of up to 750.00 EUR should not wait for a reviewer.")
     yield minutes(40)
     reason = "The hardship criteria are under review. Hold the open requests."
-    bank.ask_for_many(Selection(agent=loan.SCRIPT.agent), roll_back=False, reason=reason)
+    bank.ask_for_many(Filters(agent=loan.SCRIPT.agent), roll_back=False, reason=reason)
 
 
 def _rolled_back(bank: Bank) -> Story:

@@ -2,16 +2,19 @@
 
 from datetime import datetime
 from typing import Annotated, Required, TypedDict, Unpack
+from uuid import UUID
 
+from audit.refusals import Invalid
 from checkpoints import models
-from checkpoints.control.api.presenters import BulkPreviewData
-from checkpoints.control.queries.bulk import Selection
-from checkpoints.control.services.bulk import preview_bulk, request_bulk
+from checkpoints.control.api.presenters import BulkPreviewData, LeftOutData
+from checkpoints.control.queries.bulk import Filters
+from checkpoints.control.services.bulk import BulkChange, preview_bulk, request_bulk
 from checkpoints.jobs.presenters import JobData, JobItemData
+from checkpoints.search.queries.selections import select_ids, select_places
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.parameters import OneOf
-from tenants.access import find_tenant
+from tenants.access import Caller, Right, find_tenant, require
 
 
 class BulkSelectionBody(TypedDict, total=False):
@@ -22,10 +25,14 @@ class BulkSelectionBody(TypedDict, total=False):
     operation: Required[Annotated[str, OneOf(["stop", "rollback"])]]
     since: datetime
     until: datetime
+    run_ids: Annotated[list[UUID], "These runs, in place of filters"]
+    before: Annotated[list[UUID], "Checkpoints or actions. Each one's run goes back to before it"]
 
 
-def _selection(body: BulkSelectionBody) -> Selection:
-    return Selection(
+def _change(actor: Caller, slug: str, body: BulkSelectionBody) -> BulkChange:
+    tenant = find_tenant(actor, slug)
+    require(actor, Right.STOP, tenant.id)
+    filters = Filters(
         agent=body.get("agent"),
         model=body.get("model"),
         version=body.get("version"),
@@ -33,14 +40,21 @@ def _selection(body: BulkSelectionBody) -> Selection:
         since=body.get("since"),
         until=body.get("until"),
     )
+    roll_back, selection = body["operation"] == "rollback", None
+    if "before" in body:
+        if not roll_back or filters.given or "run_ids" in body:
+            raise Invalid.field("before", "This is for a rollback, and takes no other filter.")
+        selection = select_places(tenant, actor, body["before"])
+    elif "run_ids" in body:
+        selection = select_ids(tenant, actor, body["run_ids"])
+    return BulkChange(tenant, roll_back, filters, selection)
 
 
 class BulkPreviews(Endpoint):
     @route(body="BulkSelection", answers={200: BulkPreviewData})
     def post(self, slug: str, **body: Unpack[BulkSelectionBody]) -> Answer:
         """See what stopping or rolling back many runs would do"""
-        tenant, roll_back = find_tenant(self.actor, slug), body["operation"] == "rollback"
-        preview = preview_bulk(tenant, _selection(body), actor=self.actor, roll_back=roll_back)
+        preview = preview_bulk(_change(self.actor, slug, body), actor=self.actor)
         runs: list[JobItemData] = [
             {
                 "run_id": each.run.id,
@@ -50,7 +64,8 @@ class BulkPreviews(Endpoint):
             }
             for each in preview.runs
         ]
-        return Answer(BulkPreviewData(previewed_at=preview.at, runs=runs))
+        left_out = [LeftOutData(run_id=each.run.id, why=each.why) for each in preview.left_out]
+        return Answer(BulkPreviewData(previewed_at=preview.at, runs=runs, left_out=left_out))
 
 
 class BulkJobs(Endpoint):
@@ -62,12 +77,6 @@ class BulkJobs(Endpoint):
 
         This acknowledges the actions that the preview listed. The job awaits an approval.
         """
-        job = request_bulk(
-            find_tenant(self.actor, slug),
-            _selection(body),
-            actor=self.actor,
-            roll_back=body["operation"] == "rollback",
-            previewed_at=previewed_at,
-            reason=reason,
-        )
+        change = _change(self.actor, slug, body)
+        job = request_bulk(change, actor=self.actor, previewed_at=previewed_at, reason=reason)
         return Answer(job, 202)

@@ -30,9 +30,15 @@ class ResumeWaitingData(TypedDict):
     reviews: list[ReviewData]
 
 
+class LeftOutData(TypedDict):
+    run_id: UUID
+    why: str
+
+
 class BulkPreviewData(TypedDict):
     previewed_at: datetime
     runs: list[JobItemData]
+    left_out: list[LeftOutData]
 
 
 @present.register

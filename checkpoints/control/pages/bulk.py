@@ -1,26 +1,25 @@
 """The bulk page: suspend an agent at once, or select runs to stop or roll back."""
 
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from audit.refusals import NotFound
-from checkpoints.control.pages.bulk_reports import report_csv
-from checkpoints.control.queries.bulk import Selection
+from checkpoints.control.pages.bulk_previews import preview_or_ask
+from checkpoints.control.queries.bulk import Filters
 from checkpoints.control.queries.bulk_choices import TAGS, recent_tag_values, spellings, suspensions
-from checkpoints.control.queries.bulk_reports import totals_of_preview
-from checkpoints.control.services.bulk import Preview, preview_bulk, request_bulk
+from checkpoints.control.services.bulk import BulkChange, preview_bulk
 from checkpoints.visibility.masking import shown
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.date_range import DaysForm
-from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right, may, require
-from tenants.models import Person, Tenant
+from tenants.models import Tenant
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm, form_page, prose_field, redirect_saying
 from tenants.services.agents import set_suspended
@@ -36,7 +35,7 @@ def agent_choices(tenant: Tenant, **which: object) -> list[tuple[str, str]]:
     return [(str(agent_id), shown(name)) for agent_id, name in agents]
 
 
-class SelectionForm(DaysForm):
+class FiltersForm(DaysForm):
     operation = forms.ChoiceField(choices=[("stop", "Stop"), ("rollback", "Roll back")])
     agent = forms.ChoiceField(required=False)
     model, version, rule = map(_tag, TAGS)
@@ -64,22 +63,13 @@ class SelectionForm(DaysForm):
     def roll_back(self) -> bool:
         return bool(self["operation"].value() == "rollback")
 
-    def selection(self) -> Selection:
+    def filters(self) -> Filters:
         typed = self.cleaned_data
-        return Selection(
+        return Filters(
             agent=self.tenant.agents.get(id=typed["agent"]).name if typed["agent"] else None,
             **self.span(),
             **{tag: typed[tag] or None for tag in TAGS},
         )
-
-
-class RequestForm(PageForm):
-    previewed_at = forms.DateTimeField(widget=forms.HiddenInput)
-    understood = forms.BooleanField(
-        label="I understand that the actions listed above stay done",
-        error_messages={"required": "Tick this to confirm."},
-    )
-    reason = prose_field(help_text="It goes on each run’s record under your name.")
 
 
 class SuspendForm(PageForm):
@@ -102,41 +92,13 @@ def bulk_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.SUSPEND)
     if request.method == "POST" or "operation" in request.GET:
         require(person, Right.STOP, tenant.id)
-    select = SelectionForm(request, tenant)
-    preview = _preview(request, select, person, tenant)
-    if preview is None:
-        return _page(request, tenant, select.http_status, select=select)
-    if wants_csv(request):
-        return report_csv("preview", ((each, None) for each in preview.runs))
-
-    totals = totals_of_preview(preview.runs)
-    ask = RequestForm(request.POST or None, initial={"previewed_at": preview.at.isoformat()})
-    if not totals.actions:
-        del ask.fields["understood"]
-    if ask.is_valid():
-        with ask.showing_refusals(request):
-            job = request_bulk(
-                tenant,
-                select.selection(),
-                actor=person,
-                roll_back=select.roll_back,
-                previewed_at=min(ask.cleaned_data["previewed_at"], preview.at),
-                reason=ask.cleaned_data["reason"],
-            )
-            return redirect(job)
-    page = slice_of(request, preview.runs, 25)
-    return _page(
-        request,
-        tenant,
-        ask.http_status,
-        select=select,
-        ask=ask,
-        selection=select.selection(),
-        roll_back=select.roll_back,
-        totals=totals,
-        page=page,
-        rows=[(each, None) for each in page.rows],
-    )
+    select = FiltersForm(request, tenant)
+    show = partial(_page, request, tenant, select=select)
+    if select.is_valid():
+        with select.showing_refusals(request):
+            change = BulkChange(tenant, select.roll_back, select.filters())
+            return preview_or_ask(request, change, preview_bulk(change, actor=person), show)
+    return show(select.http_status)
 
 
 @require_POST
@@ -172,22 +134,13 @@ def _set_suspended(
     return redirect_saying(request, message, f"{reverse('bulk')}?tenant={tenant.slug}")
 
 
-def _preview(
-    request: HttpRequest, form: SelectionForm, person: Person, tenant: Tenant
-) -> Preview | None:
-    if form.is_valid():
-        with form.showing_refusals(request):
-            return preview_bulk(tenant, form.selection(), actor=person, roll_back=form.roll_back)
-    return None
-
-
 def _page(request: HttpRequest, tenant: Tenant, status: int, **context: Any) -> HttpResponse:
     person, lifting = signed_in(request), context.get("lifting")
     if "ask" not in context:
         log_listing([], "the page that stops many runs", actor=person)
     if may(person, Right.STOP, tenant.id):
         context["known"] = known = recent_tag_values(person, tenant)
-        context["select"] = select = context.get("select") or SelectionForm(request, tenant)
+        context["select"] = select = context.get("select") or FiltersForm(request, tenant)
         context["tag_fields"] = [select[tag] for tag in TAGS if tag in known or select[tag].value()]
     context["suspend"] = context.get("suspend") or SuspendForm(tenant)
     context["suspended"] = []

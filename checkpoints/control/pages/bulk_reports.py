@@ -8,7 +8,7 @@ from checkpoints.web.pages.csv_files import csv_response
 
 _COLUMNS = (
     *("Run", "Customer", "Case", "User", "Agent", "Asked", "Back to checkpoint", "Its label"),
-    *("Actions that stay done", "Their ids", "Outcome", "Run id"),
+    *("Actions that stay done", "Their ids", "Outcome", "Run id", "Why"),
 )
 
 
@@ -21,11 +21,13 @@ def report_csv(
 
 def _row(intended: PlannedChange, outcome: JobItem.Outcome | None) -> tuple[object, ...]:
     run, target, actions = intended.run, intended.target, intended.stay_done
+    otherwise = "Left out" if intended.is_left_out else "Stop"
     return (
         *(run.name, run.customer, run.case, run.user_id, run.agent.name),
-        *(("Roll back", target.seq, target.label) if target else ("Stop", "", "")),
+        *(("Roll back", target.seq, target.label) if target else (otherwise, "", "")),
         "; ".join(f"{each.name} ({each.shown_status.replace('_', ' ')})" for each in actions),
         " ".join(str(each.id) for each in actions),
         outcome.label if outcome else "",
         run.id,
+        intended.why,
     )

@@ -1,20 +1,24 @@
-"""What a bulk job would do to each run."""
+"""Which runs a bulk job's filters select, and what the job would do to each run."""
 
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
-from itertools import groupby
-from operator import attrgetter
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from checkpoints.content.parsing.tags import tag_values
+from audit.models import Entry
+from audit.refusals import Invalid
 from checkpoints.models import Action, Checkpoint, Run, RunTag
+from checkpoints.runs.queries.filters import filter_runs
+from checkpoints.search.queries.selections import Match, Scope, Selection
+from tenants.access import Caller
+from tenants.models import Tenant
+
+Tags = set[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Selection:
+class Filters:
     agent: str | None = None
     since: datetime | None = None
     until: datetime | None = None
@@ -23,11 +27,11 @@ class Selection:
     rule: str | None = None
 
     @property
-    def filters(self) -> dict[str, object]:
+    def given(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
     @property
-    def tags(self) -> set[tuple[str, str]]:
+    def tags(self) -> Tags:
         given = {"model": self.model, "version": self.version, "rule": self.rule}
         return {(name, value) for name, value in given.items() if value is not None}
 
@@ -39,9 +43,33 @@ class PlannedChange:
     run: Run
     target: Checkpoint | None = None
     stay_done: list[Action] = field(default_factory=list)
+    why: str = ""
+    is_left_out: bool = False
 
 
-def tagged_by(runs: QuerySet[Run], tags: set[tuple[str, str]], as_of: datetime) -> QuerySet[Run]:
+def select_filtered(
+    tenant: Tenant, actor: Caller, filters: Filters, *, as_of: datetime, finished_too: bool
+) -> Selection:
+    """The runs that matched at `as_of`, so that a request takes what its preview listed."""
+    runs = filter_runs(
+        Run.objects.visible_to(actor).filter(tenant=tenant, created_at__lte=as_of),
+        agent=filters.agent,
+        since=filters.since,
+        until=filters.until,
+        **dict(filters.tags),  # type: ignore[arg-type]
+    )
+    runs = _tagged_by(runs, filters.tags, as_of)
+    if filters.since:
+        runs = _active_by(runs, filters.since, as_of)
+    if not finished_too:
+        runs = runs.exclude(status=Run.Status.FINISHED)
+    if (count := runs.count()) > settings.MAX_BULK_RUNS:
+        limit = f"one job takes up to {settings.MAX_BULK_RUNS:,}"
+        raise Invalid.field("filters", f"They match {count:,} runs, and {limit}. Narrow the dates.")
+    return Selection(tenant, Scope("filters"), [*map(Match, runs.values_list("id", flat=True))])
+
+
+def _tagged_by(runs: QuerySet[Run], tags: Tags, as_of: datetime) -> QuerySet[Run]:
     """Leave out the runs that first carried one of `tags` after `as_of`."""
     came_later = Checkpoint.objects.filter(
         run=OuterRef("run"), seq=OuterRef("first_seq"), created_at__gt=as_of
@@ -52,54 +80,18 @@ def tagged_by(runs: QuerySet[Run], tags: set[tuple[str, str]], as_of: datetime) 
     return runs
 
 
-def planned_rollbacks(
-    runs: QuerySet[Run], tags: set[tuple[str, str]], as_of: datetime
-) -> Iterator[PlannedChange]:
-    """Each run goes back to the last step before it had carried all of `tags`.
-
-    Superseded steps do not count, so a run that was rolled back already is left out.
-    """
-    by_id = {run.id: run for run in runs}
-    picked_up = Action.objects.filter(run__in=runs, released_at__lte=as_of)
-    actions = {
-        run_id: list(group)
-        for run_id, group in groupby(picked_up.order_by("run", "position"), attrgetter("run_id"))
-    }
-    steps = Checkpoint.objects.filter(run__in=runs, superseded_by=None, created_at__lte=as_of)
-    in_order = (
-        steps.order_by("run", "seq").only("run", "seq", "label", "tags", "namespace").iterator()
+def _active_by(runs: QuerySet[Run], since: datetime, as_of: datetime) -> QuerySet[Run]:
+    """Leave out the runs that were idle from `since` on, and woke only after `as_of`."""
+    calls = Entry.objects.filter(
+        stream=OuterRef("stream"), actor_kind="agent", at__range=(since, as_of)
     )
-    pairs = lru_cache(maxsize=256)(_pairs)
-    for run_id, checkpoints in groupby(in_order, attrgetter("run_id")):
-        carried, target = _before_carrying(checkpoints, tags, pairs)
-        if not carried or run_id not in by_id:
-            continue
-        stay_done = [
-            action
-            for action in actions.get(run_id, [])
-            if target and (action.released_at_seq or 0) >= target.seq
-        ]
-        if target:
-            target.run = by_id[run_id]
-        for action in stay_done:
-            action.run = by_id[run_id]
-        yield PlannedChange(by_id[run_id], target, stay_done)
+    return runs.filter(Q(last_call_at__lte=as_of) | Exists(calls))
 
 
-def _before_carrying(
-    checkpoints: Iterable[Checkpoint],
-    tags: set[tuple[str, str]],
-    pairs: Callable[[str], frozenset[tuple[str, str]]],
-) -> tuple[bool, Checkpoint | None]:
-    before, missing = None, set(tags)
-    for checkpoint in checkpoints:
-        missing -= pairs(checkpoint.tags)
-        if not missing:
-            return True, before
-        if not checkpoint.namespace:
-            before = checkpoint
-    return False, None
-
-
-def _pairs(tags: str) -> frozenset[tuple[str, str]]:
-    return frozenset((name, value) for name, values in tag_values(tags).items() for value in values)
+def planned_stops(runs: list[Run]) -> list[PlannedChange]:
+    return [
+        PlannedChange(run, why="It has finished.", is_left_out=True)
+        if run.status == Run.Status.FINISHED
+        else PlannedChange(run)
+        for run in runs
+    ]

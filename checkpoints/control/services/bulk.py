@@ -2,26 +2,29 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, cast
 
-from django.conf import settings
 from django.db.models import F
 from django.utils import timezone
 
 from audit.keys.encryption import Damaged
 from audit.recording import open_stream
-from audit.refusals import Invalid, Refusal
+from audit.refusals import Invalid
 from audit.transactions import service
 from checkpoints.content.parsing.values import dump
-from checkpoints.control.queries.bulk import PlannedChange, Selection, planned_rollbacks, tagged_by
+from checkpoints.control.queries.bulk import Filters, PlannedChange, planned_stops, select_filtered
+from checkpoints.control.queries.rollback_targets import (
+    before_matches,
+    before_tags,
+    planned_rollbacks,
+)
 from checkpoints.control.services.rollback import begin_rollback, complete_rollback, picked_up_since
 from checkpoints.gate.services.deciders import is_eligible
 from checkpoints.gate.services.decisions import decide
 from checkpoints.gate.services.stops import stop_locked_run
 from checkpoints.jobs.services.jobs import end_job, lock_job, send_job, start_job
 from checkpoints.models import Job, JobItem, Run
-from checkpoints.runs.queries.filters import filter_runs
 from checkpoints.runs.services.locks import lock_run_even_if_erased
+from checkpoints.search.queries.selections import Selection, nothing_selected
 from checkpoints.visibility.read_log import log_listing
 from tenants import text
 from tenants.access import Caller, Right, require
@@ -34,42 +37,48 @@ Outcome = JobItem.Outcome
 
 
 @dataclass(frozen=True)
+class BulkChange:
+    """What is asked for. Without a `selection`, the filters select the runs.
+
+    A rollback goes to before the filters' tags or, if there are none, to before the matches.
+    """
+
+    tenant: Tenant
+    roll_back: bool
+    filters: Filters
+    selection: Selection | None = None
+
+
+@dataclass(frozen=True)
 class Preview:
     at: datetime
     runs: list[PlannedChange]
+    # Runs that were selected one by one, and that the job cannot take.
+    left_out: list[PlannedChange]
 
 
 @service
-def preview_bulk(
-    tenant: Tenant, selection: Selection, *, actor: Caller, roll_back: bool
-) -> Preview:
-    now = timezone.now()
-    intended = _plan_changes(tenant, selection, actor, roll_back, now)
-    log_listing([each.run for each in intended], "the preview of a bulk job", actor=actor)
-    return Preview(now, intended)
+def preview_bulk(change: BulkChange, *, actor: Caller) -> Preview:
+    preview = _plan(change, actor, timezone.now())
+    listed = [each.run for each in (*preview.runs, *preview.left_out)]
+    log_listing(listed, "the preview of a bulk job", actor=actor)
+    return preview
 
 
 @service
-def request_bulk(
-    tenant: Tenant,
-    selection: Selection,
-    *,
-    actor: Caller,
-    roll_back: bool,
-    previewed_at: datetime,
-    reason: str,
-) -> Job:
+def request_bulk(change: BulkChange, *, actor: Caller, previewed_at: datetime, reason: str) -> Job:
     """Ask for a job on what the preview listed. Later runs and actions are left out."""
-    intended = _plan_changes(tenant, selection, actor, roll_back, previewed_at)
+    intended = _plan(change, actor, previewed_at).runs
     assert isinstance(actor, Person)
     reason = text.prose("reason", reason, required=True)
     if not intended:
-        raise Refusal("nothing_selected", "No run matches these filters. Preview them again.")
-    kind = Job.Kind.BULK_ROLLBACK if roll_back else Job.Kind.BULK_STOP
-    job = Job(tenant=tenant, kind=kind, asked_by=actor, steps=len(intended))
-    job.own_stream = open_stream(tenant.log_id, "job", id=job.id)
+        raise nothing_selected()
+    kind = Job.Kind.BULK_ROLLBACK if change.roll_back else Job.Kind.BULK_STOP
+    job = Job(tenant=change.tenant, kind=kind, asked_by=actor, steps=len(intended))
+    job.own_stream = open_stream(change.tenant.log_id, "job", id=job.id)
     job.reason = reason
-    job.request = dump({name: str(value) for name, value in selection.filters.items()})
+    source = {"source": change.selection.scope.kind} if change.selection else {}
+    job.request = dump({name: str(each) for name, each in (change.filters.given | source).items()})
     items = (
         JobItem(
             job=job,
@@ -83,29 +92,34 @@ def request_bulk(
     return start_job(job, awaits_approval=True, items=items)
 
 
-def _plan_changes(
-    tenant: Tenant, selection: Selection, actor: Caller, roll_back: bool, as_of: datetime
-) -> list[PlannedChange]:
-    require(actor, Right.STOP, tenant.id)
-    for name, value in selection.filters.items():
+def _plan(change: BulkChange, actor: Caller, as_of: datetime) -> Preview:
+    require(actor, Right.STOP, change.tenant.id)
+    _check(change)
+    selection = change.selection or select_filtered(
+        change.tenant, actor, change.filters, as_of=as_of, finished_too=change.roll_back
+    )
+    runs = selection.runs(actor).select_related("agent", "stream")
+    if change.roll_back:
+        tags = change.filters.tags
+        find = before_tags(runs, tags) if tags else before_matches(runs, selection.matches)
+        planned = list(planned_rollbacks(runs, find, as_of))
+    else:
+        planned = planned_stops(list(runs))
+    left_out = [each for each in planned if each.is_left_out] if change.selection else []
+    return Preview(as_of, [each for each in planned if not each.is_left_out], left_out)
+
+
+def _check(change: BulkChange) -> None:
+    filters, selection = change.filters, change.selection
+    for name, value in filters.given.items():
         text.reference(name, str(value))
-    if roll_back and not selection.tags:
+    has_target = filters.tags or (selection and (selection.has_places or not selection.matches))
+    if change.roll_back and not has_target:
         raise Invalid.field("filters", "Name the model, version or rule to roll back to before.")
-    if not selection.filters:
+    if not (filters.given or selection):
         raise Invalid.field("filters", "Give at least one filter.")
-    visible = Run.objects.visible_to(actor).filter(tenant=tenant, created_at__lte=as_of)
-    runs = filter_runs(visible, **cast(dict[str, Any], selection.filters))
-    runs = tagged_by(runs, selection.tags, as_of)
-    runs = runs.select_related("agent", "stream").order_by("created_at")
-    if not roll_back:
-        runs = runs.exclude(status=Run.Status.FINISHED)
-    if (count := runs.count()) > settings.MAX_BULK_RUNS:
-        limit = f"one job takes up to {settings.MAX_BULK_RUNS:,}"
-        raise Invalid.field("filters", f"They match {count:,} runs, and {limit}. Narrow the dates.")
-    if not roll_back:
-        return [PlannedChange(run) for run in runs]
-    intended = planned_rollbacks(runs, selection.tags, as_of)
-    return sorted(intended, key=lambda each: each.run.created_at)
+    if selection and len(filters.given) > (len(filters.tags) if change.roll_back else 0):
+        raise Invalid.field("filters", "A list of runs takes no filter but a rollback’s tags.")
 
 
 def do_bulk_job(job: Job) -> None:
@@ -115,7 +129,7 @@ def do_bulk_job(job: Job) -> None:
             _do_item(item, job)
         except Damaged:
             _do_item(item, job, damaged=True)
-    _go_on_or_end(job)
+    go_on_or_end(job)
 
 
 @service
@@ -127,17 +141,22 @@ def _do_item(item: JobItem, job: Job, *, damaged: bool = False) -> None:
     if not job.is_active or item.outcome != Outcome.PENDING:
         return
     if run.status == Run.Status.ERASED:
-        item.outcome = Outcome.GONE
+        tick_off(item, Outcome.GONE)
     elif job.is_locked_out_of(run):
-        item.outcome = Outcome.RESTRICTED
+        tick_off(item, Outcome.RESTRICTED)
     elif not item.target_id:
-        item.outcome = _stop(run, job, Outcome.STOPPED)
+        tick_off(item, _stop(run, job, Outcome.STOPPED))
     elif damaged:
-        item.outcome = _stop(run, job, Outcome.DAMAGED)
+        tick_off(item, _stop(run, job, Outcome.DAMAGED))
     else:
-        item.outcome = _roll_back(run, job, item)
+        tick_off(item, _roll_back(run, job, item))
+
+
+def tick_off(item: JobItem, outcome: JobItem.Outcome) -> None:
+    item.outcome = outcome
     item.save(update_fields=["outcome"])
-    Job.objects.filter(id=job.id).update(steps_done=F("steps_done") + 1, touched_at=timezone.now())
+    done = F("steps_done") + 1
+    Job.objects.filter(id=item.job_id).update(steps_done=done, touched_at=timezone.now())
 
 
 def _stop(run: Run, job: Job, outcome: JobItem.Outcome) -> JobItem.Outcome:
@@ -169,7 +188,7 @@ def _roll_back(run: Run, job: Job, item: JobItem) -> JobItem.Outcome:
 
 
 @service
-def _go_on_or_end(job: Job) -> None:
+def go_on_or_end(job: Job) -> None:
     job = lock_job(job)
     if not job.is_active:
         return

@@ -49,8 +49,7 @@ def fork_run(checkpoint: Checkpoint, *, actor: Caller, run: str) -> Run:
     )
     if fork is None:
         raise _name_is_taken(source)
-    subjects = {name: [value] for name in ("customer", "case") if (value := getattr(source, name))}
-    fork.change(**index_tags(fork, subjects, 1))
+    fork.change(**index_tags(fork, source.filings(), 1))
     label = f"Forked from checkpoint {checkpoint.seq}"
     append_checkpoint_copy(fork, checkpoint, actor=actor, kind=Checkpoint.Kind.FORKED, label=label)
     content = {"seq": checkpoint.seq}

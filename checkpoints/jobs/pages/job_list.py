@@ -68,6 +68,6 @@ def jobs_page(request: HttpRequest) -> HttpResponse:
 def _row(job: Job) -> tuple[object, ...]:
     return (
         *(job.get_kind_display(), job.get_status_display(), job.run and job.run.name),
-        *(job.steps_done, job.steps, job.reason, job.asked_by, job.created_at),
+        *(job.shown_steps_done, job.shown_steps, job.reason, job.asked_by, job.created_at),
         *(job.approved_by, job.approved_at, job.ended_at, job.id),
     )

@@ -16,7 +16,8 @@ from checkpoints.control.pages.bulk import agent_choices
 from checkpoints.models import SampledRun
 from checkpoints.oversight.queries import samples
 from checkpoints.oversight.random_draw import draw
-from checkpoints.oversight.services import draw_sample, mark_run
+from checkpoints.oversight.services import draw_sample, mark_run, sample_selection
+from checkpoints.search.pages.selecting import open_selection, preview_context
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import attachment, csv_response
 from checkpoints.web.pages.date_range import DaysForm
@@ -37,6 +38,10 @@ class DrawForm(DaysForm):
         super().__init__(typed, initial=usual)
         self.fields["since"].required = self.fields["until"].required = True
         self.set_choices("agent", [("", "Any agent"), *agent_choices(tenant)])
+
+
+class SizeForm(PageForm):
+    size = forms.IntegerField(label="How many runs")
 
 
 class MarkForm(PageForm):
@@ -70,14 +75,29 @@ def samples_page(request: HttpRequest) -> HttpResponse:
             (
                 *(each.created_at, each.drawn_by, each.first_day, each.last_day),
                 *(each.agent and each.agent.name, each.seed, each.id, *vars(score).values()),
+                each.get_source_display(),
             )
             for each, score in zip(of_tenant, samples.scores(person, list(of_tenant)), strict=True)
         )
-        return csv_response("samples", (*header, "Passed", "Failed", "Not marked"), rows)
+        return csv_response(
+            "samples", (*header, "Passed", "Failed", "Not marked", "Selected from"), rows
+        )
     page = slice_of(request, of_tenant, 25)
     listed = list(zip(page.rows, samples.scores(person, page.rows), strict=True))
     context = {"form": form, "page": page, "samples": listed}
     return render(request, "oversight/samples.html", context, status=form.http_status)
+
+
+@form_page
+def selection_page(request: HttpRequest, selection_id: UUID) -> HttpResponse:
+    person, selection = open_selection(request, selection_id, "sample")
+    typed = request.POST if request.method == "POST" else None
+    form = SizeForm(typed, initial={"size": min(len(selection.run_ids), 25)})
+    if form.is_valid():
+        with form.showing_refusals(request):
+            return redirect(sample_selection(selection, actor=person, **form.cleaned_data))
+    context = preview_context(request, selection) | {"form": form}
+    return render(request, "oversight/selection.html", context, status=form.http_status)
 
 
 @form_page

@@ -55,7 +55,7 @@ def start_run(
     bound = ["tenant_id", "agent_id", "forked_from_id", "origin_id", "created_at"]
     content["row"] = columns(run, *bound, *(["namesake"] if run.namesake else []))
     if run.forked_from:
-        content["inherits"] = columns(run.forked_from.run, "customer", "case")
+        content["inherits"] = run.forked_from.run.filings()
     record(stream, Event.RUN_STARTED, actor=actor, subject=run.id, content=content)
     remember_secrets(run, find_secrets(user_id, name) | secrets_of(run.forked_from))
     index_references(run, user_id, name)

@@ -32,6 +32,7 @@ _RIGHTS = {
     "stop": Right.STOP,
     "rollback": Right.STOP,
 }
+SHARED_REASON = "It goes on each run’s record. Whoever may see one of the runs can read it."
 
 
 def wants_selection(request: HttpRequest) -> bool:

@@ -9,8 +9,8 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from audit.refusals import Invalid, find_one
-from checkpoints.models import Run, SavedSelection
+from audit.refusals import Invalid, Refusal, find_one
+from checkpoints.models import Action, Checkpoint, Run, SavedSelection
 from checkpoints.models import Source as Source
 from checkpoints.models.run import RunQuerySet
 from checkpoints.search.queries.references import (
@@ -74,10 +74,19 @@ class Selection:
     def run_ids(self) -> set[UUID]:
         return {match.run_id for match in self.matches}
 
+    @property
+    def has_places(self) -> bool:
+        """Whether it says where in its runs the matches are, so that they can go back before it."""
+        return any(match.seq or match.action_id for match in self.matches)
+
     def runs(self, actor: Caller) -> RunQuerySet:
         """As of now: a run that has been erased or restricted is left out, without a sign."""
         runs = Run.objects.visible_to(actor).filter(tenant=self.tenant, id__in=self.run_ids)
         return runs.order_by("created_at", "id")
+
+
+def nothing_selected() -> Refusal:
+    return Refusal("nothing_selected", "No run is selected that this can be done to.")
 
 
 def select(
@@ -108,6 +117,17 @@ def select(
 
 def select_ids(tenant: Tenant, actor: Caller, run_ids: Iterable[UUID]) -> Selection:
     return select(tenant, actor, Source.IDS, map(Match, run_ids), field="run_ids")
+
+
+def select_places(tenant: Tenant, actor: Caller, ids: Sequence[UUID]) -> Selection:
+    """Each id is that of a checkpoint or an action, which is the match in its run."""
+    if len(ids) > settings.MAX_BULK_RUNS:
+        raise Invalid.field("before", f"This takes up to {settings.MAX_BULK_RUNS:,} ids at a time.")
+    steps = Checkpoint.objects.filter(id__in=ids).values_list("run", "seq")
+    actions = Action.objects.filter(id__in=ids).values_list("run", "id")
+    matches = [Match(run_id, seq) for run_id, seq in steps]
+    matches += [Match(run_id, action_id=action_id) for run_id, action_id in actions]
+    return select(tenant, actor, Source.IDS, matches)
 
 
 def select_run(run: Run) -> Selection:

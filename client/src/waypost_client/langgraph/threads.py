@@ -146,8 +146,8 @@ class Threads:
         known: dict[str, Any] = {**metadata, **settings}
         tags = {
             name: str(known[name])
-            for name in ("customer", "case")
-            if isinstance(known.get(name), str | int | UUID)
+            for name in ("customer", "case", "model", "version", "rule")
+            if isinstance(known.get(name), str | int | float | UUID)
         }
         await self._send(
             config,
