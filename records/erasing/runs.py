@@ -8,6 +8,7 @@ from checkpoints import models
 from checkpoints.models import ErasedId, Job, Run, Tombstone
 from checkpoints.models.transcript import StoredTranscript, TranscriptChunk
 from checkpoints.runs.storage.states import clear_head_cache
+from checkpoints.search.services.selections import erase_references_to
 from records.erasing.related_data import erase_released_holds
 from records.erasing.streams import destroy_key, note_for_journal
 from records.models import JournalDue, LeftOut, Pack
@@ -57,6 +58,7 @@ def erase_family(family: Sequence[Run], *, cause: Tombstone.Cause, job: Job | No
     filings = filings_of(Run.objects.filter(id__in=[run.id for run in runs]))
     clear_head_cache()
     Pack.objects.covering(runs).destroy(Pack.Removal.ERASED)
+    erase_references_to(runs)
     _remember_ids(runs)
     for run in runs:
         _leave_tombstone(run, cause, job)

@@ -64,9 +64,19 @@ PAGES = {
         "POST": Door(READERS | OUTSIDER, {"references": "u-17"}),
     },
     "runs/{run_id}/": {"GET": Door(READERS)},
-    "runs/list/export/": {
-        "GET": Door(READERS | OUTSIDER),
-        "POST": Door(READERS | OUTSIDER, {"references": "u-17", "handed_over": 1}),
+    # A selection opens only for whoever made it.
+    **{
+        f"selections/{{selection_id}}/{act}/": {
+            "GET": Door({"reviewer"}),
+            "POST": Door(
+                {"reviewer"},
+                {"reason": "Asked", "size": 1, "previewed_at": "{now}", "understood": "on"},
+            ),
+        }
+        for act in ("hold", "export", "sample", "stop", "rollback")
+    },
+    "jobs/{job_id}/release/": {
+        "POST": Door(REVIEWERS, {"reason": "Settled"}, at={"job_id": "hold_job_id"})
     },
     **{
         f"runs/{{run_id}}/{subject}export/": {"GET": Door(READERS), "POST": Door(READERS)}

@@ -5,6 +5,7 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.cast import do_jobs
 from tests.evidence.packs import export, runs_in, unzipped
+from tests.selections.steps import previewed
 
 
 def follow(page, words):
@@ -38,23 +39,13 @@ def test_an_auditor_exports_from_the_run_and_case_pages(case, auditor):
         assert runs_in(pack_from(auditor, made(auditor, address))) == runs
 
 
-def test_a_pasted_list_is_handed_over_and_its_misses_are_named(case, auditor):
-    address = follow(auditor.client.get("/runs/list/"), "Export evidence")
-
-    handed_over = auditor.client.post(address, {"references": "FR-2\nFR-404", "handed_over": 1})
-    job_page = made(auditor, address, references="FR-2\nFR-404")
-
-    assert "FR-2\nFR-404</textarea>" in handed_over.text
-    assert re.search(r"1 not found.*FR-404", job_page.text, re.S)
-    assert runs_in(pack_from(auditor, job_page)) == {case.other.run_id}
-
-
-def test_a_refused_form_keeps_what_was_typed(case, revealer):
-    page = revealer.client.post("/runs/list/export/", {"references": "FR-1", "reveal": "on"})
+def test_a_refused_form_keeps_what_was_typed(run, revealer):
+    typed = {"reveal": "on", "reason": " "}
+    page = revealer.client.post(previewed(revealer, "export", run), typed)
 
     assert page.status_code == 400
     assert "This is required" in page.text
-    assert "FR-1</textarea>" in page.text
+    assert re.search(r'name="reveal"[^>]* checked', page.text)
 
 
 def test_a_colleague_is_told_why_a_revealed_pack_is_not_for_them(run, revealer, auditor):

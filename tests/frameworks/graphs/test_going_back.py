@@ -103,6 +103,22 @@ def test_the_log_verifies_after_a_rollback_a_fork_and_a_deletion(
     assert verified.returncode == 0, verified.stdout + verified.stderr
 
 
+@pytest.mark.parametrize("where", ["configurable", "metadata"])
+def test_a_bulk_rollback_by_the_version_in_a_graphs_config_goes_back_to_its_input(
+    saver, desk, person, officers, bank, user, where
+):
+    graph = chain(saver, **bank.nodes)
+    start(graph, CASE | {where: CASE.get(where, {}) | {"version": user}})
+
+    body = {"operation": "rollback", "version": user}
+    [row] = person.post("/tenants/graphs/bulk-jobs/previews", json=body).json()["runs"]
+
+    first = desk.checkpoint("Input received")
+    assert (row["target_id"], len(row["stay_done"])) == (first["checkpoint_id"], 1)
+    officers.decide(officers.roll_back(desk.run, first["seq"]), "approve")
+    assert work(graph, once=True)[0].result == {"log": ["pull", "draft 2", "receipt 1"]}
+
+
 def test_an_answer_is_not_reused_after_a_rollback(saver, desk, officers):
     graph = chain(saver, pull=says("pull"), ask=lambda _: {"log": [ask("Which account?")]})
     start(graph)
