@@ -6,7 +6,7 @@ from checkpoints.gate.services import deadlines
 from checkpoints.grounds.services import warning_bits
 from checkpoints.jobs.services import jobs
 from checkpoints.models import JOB_KINDS
-from checkpoints.search.services import sweeping
+from checkpoints.search.services import selections, sweeping
 from checkpoints.web.services import idempotency
 
 for name in {kind.task for kind in JOB_KINDS.values()}:
@@ -25,3 +25,6 @@ forget_old_answers = shared_task(name="checkpoints.tasks.forget_old_answers")(
 )
 index_runs = shared_task(name="checkpoints.tasks.index_runs")(sweeping.sweep)
 examine_actions = shared_task(name="checkpoints.tasks.examine_actions")(warning_bits.sweep)
+forget_old_selections = shared_task(name="checkpoints.tasks.forget_old_selections")(
+    selections.forget_old_selections
+)

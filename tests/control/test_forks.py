@@ -1,8 +1,8 @@
 import pytest
 
-pytestmark = pytest.mark.usefixtures("refunds")
-
 from tests.records.story import damage
+
+pytestmark = pytest.mark.usefixtures("refunds")
 
 
 def test_a_fork_is_a_ready_run_with_its_own_copy_of_the_state(agent, reviewer, run):

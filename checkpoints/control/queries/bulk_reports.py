@@ -79,7 +79,7 @@ def totals_of_preview(runs: Sequence[PlannedChange]) -> Totals:
 def totals_of_job(job: Job, person: Person) -> Totals:
     seen = job.items_for(person)
     items = {item.run_id: item for item in seen}
-    actions = _picked_up(job, seen.values("run")).values_list("id", "run", "name")
+    actions = _picked_up(job, seen.values_list("run", flat=True)).values_list("id", "run", "name")
     names = (name for action_id, run_id, name in actions if _stays_done(action_id, items[run_id]))
     finished = Q(outcome=JobItem.Outcome.FINISHED) | Q(
         outcome=JobItem.Outcome.PENDING, run__status=Run.Status.FINISHED
@@ -103,7 +103,7 @@ def _totals(
     return Totals(len(changes), rolled_back, changes.count((False, True)), counted.most_common())
 
 
-def _picked_up(job: Job, runs: Iterable[object]) -> QuerySet[Action]:
+def _picked_up(job: Job, runs: Iterable[UUID]) -> QuerySet[Action]:
     if job.kind != Job.Kind.BULK_ROLLBACK:
         return Action.objects.none()
     return Action.objects.filter(run__in=runs, released_at__isnull=False).order_by("position")

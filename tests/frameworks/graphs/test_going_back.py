@@ -111,7 +111,7 @@ def test_a_bulk_rollback_by_the_version_in_a_graphs_config_goes_back_to_its_inpu
     start(graph, CASE | {where: CASE.get(where, {}) | {"version": user}})
 
     body = {"operation": "rollback", "version": user}
-    [row] = person.post("/tenants/graphs/bulk-jobs/previews", json=body).json()["runs"]
+    [row] = person.post("/api/v1/tenants/graphs/bulk-jobs/previews", json=body).json()["runs"]
 
     first = desk.checkpoint("Input received")
     assert (row["target_id"], len(row["stay_done"])) == (first["checkpoint_id"], 1)
