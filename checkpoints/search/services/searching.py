@@ -89,7 +89,7 @@ class Match:
     @property
     def seq(self) -> int | None:
         """The first checkpoint that held a match, or that can have followed a matching action."""
-        return self.snippets[0].seq
+        return self.snippets[0].seq if self.snippets else None
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,8 @@ class Search:
         """Never with what was typed. That a reveal found nothing tells something too."""
         actor = self._actor
         if self._reason:
-            content = {"what": _WHAT, "reason": self._reason}
+            # A reason may name a customer, and no erasure reaches the reader's own stream.
+            content = {"what": _WHAT, "reason": "It is logged with each run that was found."}
             record(
                 actor.stream_in(self._tenant), Event.CONTENT_REVEALED, actor=actor, content=content
             )
