@@ -109,6 +109,8 @@ class Event(StrEnum):
 
     POLICY_CHANGED = "policy.changed", "put version {version} of the policy in force"
 
+    INDEX_REBUILT = "search.index_rebuilt", "had the search index made anew"
+
     SAMPLE_DRAWN = "sample.drawn", "drew a quality sample of {size} from {population} runs"
     QUALITY_MARKED = "run.quality_marked", "marked the run “{mark}” in a quality check"
 

@@ -8,6 +8,7 @@ from audit.seals.sealing import ORIGIN_STARTED
 from audit.seals.trees import current_origin, last_seal
 from tests.cast import do_jobs, rule
 from tests.records.story import command, damage, seal, tell_story
+from tests.search.indexing import chat, found, index_runs
 
 
 def test_an_approval_used_after_the_backup_goes_back_before_a_person(backup, agent, reviewer, run):
@@ -138,3 +139,19 @@ def test_a_backup_from_before_a_rotation_needs_the_older_key(
     assert agent.resume(run).expect(200).checkpoint.state == {"step": 1}
     assert not damage()
     assert old.encode() not in backup.path.read_bytes()
+
+
+def test_the_search_index_comes_back_and_goes_on(backup, agent, reviewer):
+    chat(agent, "indexed", "Hello")
+    index_runs()
+    chat(agent, "waiting", "Hello")
+    backup.take()
+    chat(agent, "lost", "Hello")
+    index_runs()
+
+    backup.recover(reviewer)
+    chat(agent, "later", "Hello")
+    index_runs()
+
+    assert found(reviewer, "hello") == ["later", "waiting", "indexed"]
+    assert not damage()

@@ -16,6 +16,7 @@ from tests.accounts.test_totp import sign_in_with
 from tests.cast import do_jobs
 from tests.gate.test_races import OPENING_SECONDS, in_threads
 from tests.records.story import command, damage, seal, tell_story
+from tests.search.indexing import chat, found, index_runs
 from waypost.master_key import load_master_keys
 
 
@@ -53,6 +54,17 @@ def test_the_new_key_alone_opens_everything_and_the_old_one_nothing(
     assert command("verifier_key", "--tenant=retail") == auditors_key
     assert "older backups, which need it" in said
     assert Entry.objects.filter(event=rotation.ROTATED).count() == 1
+
+
+def test_the_search_index_outlasts_a_rotation(key_file, agent, reviewer):
+    chat(agent, "before", "Hello")
+    index_runs()
+
+    command("rotate_master_key", "--generate")
+    key_file.restart_with(key_file.keys[1])
+    reviewer.client.force_login(reviewer.row)
+
+    assert found(reviewer, "hello") == ["before"]
 
 
 def test_authenticator_apps_and_recovery_codes_outlast_a_rotation(key_file, reviewer):

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 import time_machine
+from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.utils import timezone
 from django.utils.html import strip_tags
@@ -10,6 +11,7 @@ from django.utils.html import strip_tags
 from audit.actors import COMMAND_LINE
 from records.tasks import seal_logs
 from tenants.services.people import make_operator
+from tests.search.indexing import index_runs
 from waypost.monitoring.heartbeats import Heartbeat, record
 
 
@@ -91,3 +93,12 @@ def test_a_session_that_cannot_be_saved_is_an_outage_and_not_a_bad_request(opera
     settings.SESSION_SAVE_EVERY_REQUEST = True
     with connection.execute_wrapper(fail_to_save):
         assert operator.get("/operator/status/").status_code == 503
+
+
+def test_it_shows_how_far_the_search_index_is(operator, run):
+    call_command("rebuild_search_index", "--tenant=retail")
+    assert "Runs left: 1" in strip_tags(operator.get("/operator/status/").text)
+
+    index_runs()
+
+    assert "Runs left" not in operator.get("/operator/status/").text

@@ -169,6 +169,11 @@ def check_that_references_still_match(then, pinned_agent, reviewer):
         found = reviewer.client.get("/runs/", params={"q": text}, follow_redirects=True)
         return then.run_id in found.text
 
+    def search():
+        return reviewer.post("tenants/retail/searches", text="last_four 42").expect(200)
+
+    wait_until(lambda: not search().unindexed, "the search index")
+    assert then.runs.pending.run_id in [each.run_id for each in search().results]
     assert [*map(finds, (CARD, "fr-204", "signals", SECRET[:4]))] == [True, True, True, False]
     assert reviewer.post(f"runs/{then.run_id}/erasure", reason="Asked").refusal == (409, "on_hold")
     resumed = pinned_agent.post("runs/resume", user_id=CARD, run=f"alert {CARD}").expect(200, 202)

@@ -22,6 +22,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from checkpoints.models import Job, Review
+from checkpoints.search.queries.unindexed import backlog
 from waypost.monitoring.parts import State, check_parts, unsealed_for
 from waypost.monitoring.request_counts import BUCKETS, RequestCounts, Series
 from waypost.processes.programs import COUNTS_FOLDER
@@ -97,5 +98,9 @@ def _backlog() -> Iterator[Metric]:
     for status in Job.ACTIVE:
         jobs.add_metric([status.value], Job.objects.filter(status=status).count())
     yield jobs
+    runs = GaugeMetricFamily("waypost_runs_to_index", "Not yet searchable.", labels=["state"])
+    for state, count in backlog().items():
+        runs.add_metric([state], count)
+    yield runs
     age = unsealed_for().total_seconds()
     yield GaugeMetricFamily("waypost_unsealed_seconds", "Age of the oldest unsealed entry.", age)

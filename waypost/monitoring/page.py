@@ -4,6 +4,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 import waypost
+from checkpoints.search.queries.unindexed import backlog
 from tenants.pages.current import signed_in
 from tenants.services.admin_guards import view_as_operator
 from waypost.monitoring.parts import State, check_parts
@@ -22,6 +23,7 @@ def status(request: HttpRequest) -> HttpResponse:
             name for name, part in parts.items() if part.state in (State.DOWN, State.BEHIND)
         ],
         "all_work": all(part.state is State.WORKING for part in parts.values()),
+        "to_index": backlog() if parts["database"].state is State.WORKING else None,
         "checked_at": timezone.now(),
         "version": waypost.__version__,
     }

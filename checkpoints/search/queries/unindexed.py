@@ -24,6 +24,12 @@ def unfinished_indexes() -> QuerySet[SearchIndex]:
     return SearchIndex.objects.filter(state__gt=SearchIndex.State.BUILT)
 
 
+def backlog() -> dict[str, int]:
+    """How many runs wait for their index to be made anew, and for how many that failed."""
+    failed = unfinished_indexes().filter(state=SearchIndex.State.FAILED).count()
+    return {"due": unfinished_indexes().count() - failed, "failed": failed}
+
+
 def unindexed_among(runs: QuerySet[Run]) -> QuerySet[Run]:
     """It reads only the entries of the last minute or so, and the indexes that are marked."""
     recent = unindexed_entries(Entry.objects.filter(id__gt=swept_up_to()))

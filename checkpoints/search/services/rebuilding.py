@@ -3,7 +3,9 @@
 from uuid import UUID
 
 from audit.actors import Actor
+from audit.recording import record
 from audit.transactions import service
+from checkpoints.events import Event
 from checkpoints.models import Run, SearchIndex
 from checkpoints.runs.services.locks import lock_runs
 from tenants.models import Tenant
@@ -13,6 +15,7 @@ _RUNS_AT_ONCE = 500
 
 def rebuild_index(tenant: Tenant, *, actor: Actor) -> int:
     """How many runs are due. Each is found by its old index until its turn comes."""
+    record(tenant.stream, Event.INDEX_REBUILT, actor=actor)
     ids = [*Run.objects.filter(tenant=tenant).values_list("id", flat=True)]
     return sum(_mark_due(ids[at : at + _RUNS_AT_ONCE]) for at in range(0, len(ids), _RUNS_AT_ONCE))
 
