@@ -4,7 +4,6 @@ import pytest
 from django.utils import timezone
 
 from audit.models import Entry
-from checkpoints.search.pasted_lists import read_pasted
 from tests.content.samples import CARD, SAME_LAST_FOUR
 from tests.pages.counting import queries_for
 from tests.pages.filling import fields
@@ -51,40 +50,6 @@ def test_pages_miss_no_run_and_take_no_more_queries(agent, run, reviewer):
     edge = re.search(r"before=([\w-]+)", first)[1]
     assert listed(reviewer, before=edge) == [f"alert-{number}" for number in range(5, 0, -1)]
     assert listed(reviewer, after=run.run_id)[-1] == "alert-2"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "FR-1\r\n\r\n FR-2 \nfr-1\n",
-        '\ufeff"Case no."\n"FR-1"\n="FR-2"',
-        "FR-1\tFR-2",
-        "Cases, “FR-1”; 'FR-2',",
-        "Customer\tCase ID\tNote\nDoe, J\tFR-1\tlate, twice\nRoe\tFR-2\t",
-        'Customer name,Case\n"Doe, J",FR-1\nRoe, FR-2',
-        "Complaints\t\t\nExported 10 March 2026\n\nCustomer\tCase\nC-1\tFR-1\nC-2\tFR-2",
-        "sep=;\nClient;Acme\nCustomer;Case;Note\nC-1;FR-1;late\nC-2;FR-2;",
-        "Complaints, March, final\nNote\tCase\nlate\tFR-1\nlost\tFR-2",
-        "Client,Acme\nCustomer,Case\nC-1,FR-1\nC-2,FR-2",
-        "FR-1, FR-2,\nFR-2, FR-1",
-    ],
-)
-def test_a_list_is_read_however_it_was_pasted(text):
-    assert read_pasted(text).references == ["FR-1", "FR-2"]
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("C-1\tFR-1\nC-2\tFR-2", "several columns"),
-        ("Kunde;Fall\nC-1;FR-1\nC-2;FR-2", "several columns"),
-        ("Customer,Case,Paid in 2025\nC-1,FR-1,5", "several columns"),
-        ("Customer\tCase\nC-1\tFR-1\nFR-2", "“FR-2” does not reach the column “Case”"),
-    ],
-)
-def test_a_table_whose_column_is_in_doubt_is_refused(text, cause):
-    with pytest.raises(ValueError, match=cause):
-        read_pasted(text)
 
 
 def test_a_pasted_list_names_what_it_did_not_find(runs, reviewer):

@@ -3,7 +3,6 @@ import re
 
 from django.test import Client
 
-from tenants.models import Person
 from tests.pages.filling import fields
 from tests.pages.runs import sheet, words
 from tests.pages.saved import link
@@ -40,7 +39,7 @@ def test_the_address_of_a_search_is_of_no_use_after_its_session(agent, reviewer)
     agent.start("theirs", tags={"customer": NAME})
     address = reviewer.client.post("/runs/", {"q": NAME}).url
     later = Client()
-    later.force_login(Person.objects.get(id=reviewer.client.session["_auth_user_id"]))
+    later.force_login(reviewer.row)
 
     answer = later.get(address)
 

@@ -1,19 +1,25 @@
-"""The Runs page: search and filter runs, and download the list."""
+"""The Runs page: search and filter runs, download the list, or act on it."""
 
+import time
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from audit.refusals import Invalid
-from checkpoints.content.parsing.search_terms import words
-from checkpoints.models import Run
+from checkpoints.models import Run, Source
+from checkpoints.runs.pages.reveal import MINUTES
 from checkpoints.runs.queries.filters import STATUSES, filter_runs
+from checkpoints.search.pages import results
+from checkpoints.search.pages.selecting import hand_over, wants_selection
 from checkpoints.search.queries import search
+from checkpoints.search.queries.references import MOST_RUNS
+from checkpoints.search.queries.selections import Match
+from checkpoints.search.services.finding import BoxSearch
 from checkpoints.visibility.lookups import find_run
-from checkpoints.visibility.masking import masked
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
 from checkpoints.web.pages.date_range import DaysForm, day_field
@@ -24,12 +30,14 @@ from tenants.models import Person, Tenant
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import form_page
 
-COLUMNS = (
-    *("Run", "Customer", "Case", "User", "Agent", "Status", "Last step", "Checkpoints"),
-    *("Started", "Ended", "Card data", "Restricted", "Fork", "Run id"),
-)
 _FILTERS = ("status", "agent", *search.FILTER_TAGS, "since", "until")
-_MOST_WORDS = 12
+_SPEAKERS = {
+    "": "Anywhere",
+    "user": "User",
+    "agent": "Agent",
+    "tool": "Tool",
+    "system": "System prompt",
+}
 
 
 def _tag(name: str) -> forms.CharField:
@@ -38,9 +46,14 @@ def _tag(name: str) -> forms.CharField:
 
 
 class SearchForm(AddressedSearchForm, DaysForm):
-    masked_fields = ("q", *search.FILTER_TAGS)
+    masked_fields = ("q", "reason", *search.FILTER_TAGS)
 
     q = forms.CharField(required=False, max_length=2_000)
+    said_by = forms.ChoiceField(
+        required=False, choices=[*_SPEAKERS.items()], widget=forms.HiddenInput
+    )
+    reason = results.reason_field()
+    cursor = forms.CharField(required=False, widget=forms.HiddenInput)
     partial = forms.BooleanField(required=False, widget=forms.HiddenInput)
     before = forms.UUIDField(required=False, widget=forms.HiddenInput)
     after = forms.UUIDField(required=False, widget=forms.HiddenInput)
@@ -65,55 +78,104 @@ class SearchForm(AddressedSearchForm, DaysForm):
         given |= self.span()
         for name in given.keys() & search.FILTER_TAGS:
             given[name] = search.as_spelled(runs, name, given[name])
-        return filter_runs(runs, **given)
+        runs = filter_runs(runs, **given)
+        for name in given.keys() & search.FILTER_TAGS:
+            runs = search.showing(runs, given[name])
+        return runs
+
+    def run_named(self, field: str) -> Run | None:
+        run_id = self.cleaned_data[field]
+        return find_run(signed_in(self.request), run_id) if run_id else None
+
+    @property
+    def reveal_reason(self) -> str:
+        """Empty once the reveal has lasted as long as that of a run does."""
+        is_open = time.time() < self.vouched.get("posted_at", 0) + MINUTES * 60
+        return self.cleaned_data["reason"] if is_open else ""
 
 
 @form_page
 def runs_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.READ)
-    form, visible = SearchForm(request, tenant), search.listed_runs(person, tenant)
+    # The buttons that act on results post to the address of the search.
+    form = SearchForm(request, tenant, request.GET if wants_selection(request) else None)
     if form.needs_redirect:
-        return redirect(form.address())
+        # Only the person's own post starts a reveal, which a link from elsewhere must not.
+        return redirect(form.address(posted_at=time.time() if request.POST.get("reason") else 0))
     suggestions = search.suggestions(Run.objects.visible_to(person).filter(tenant=tenant))
     empty = set(search.FILTER_TAGS) - suggestions.keys()
     context: dict[str, Any] = {
         "form": form,
         "filters": [form[name] for name in _FILTERS if name not in empty or form[name].value()],
-        "narrowed": form.has_expired or any(form[name].value() for name in ("q", *_FILTERS)),
+        "filtered": any(form[name].value() for name in _FILTERS),
         "suggestions": suggestions,
+        "minutes": MINUTES,
     }
     if form.is_valid():
         with form.showing_refusals(request):
-            runs, context["exact"] = _found(form, form.filtered(visible))
-            if wants_csv(request):
-                return _download(runs, person)
-            edges = {
-                side: find_run(person, run_id)
-                for side in ("before", "after")
-                if (run_id := form.cleaned_data[side])
-            }
-            context["page"] = page = search.page_of(runs, edges.get("before"), edges.get("after"))
-            context["columns"] = search.references_among(page.runs)
-            log_listing(page.runs, "a list of runs", actor=person)
+            runs = form.filtered(search.listed_runs(person, tenant))
+            answer = _search if form.cleaned_data["q"] else _list
+            if isinstance(shown := answer(request, form, runs), HttpResponse):
+                return shown
+            context |= shown
     return render(request, "search/run_list.html", context, status=form.http_status)
 
 
-def _found(form: SearchForm, runs: QuerySet[Run]) -> tuple[QuerySet[Run], bool]:
-    """The matching runs, and whether they are exact matches only: FR-1 should not find FR-10."""
-    text = form.cleaned_data["q"]
-    if not text:
-        return runs, False
-    exact = search.exact_matches(runs, text)
-    is_exact = exact.exists()
-    if len(words(text)) > _MOST_WORDS and not is_exact:
-        raise Invalid.field(
-            "q", f"Search for {_MOST_WORDS} words at most, or look this up as a list."
-        )
-    if not is_exact:
-        return search.partial_matches(runs, text), False
-    if form.cleaned_data["partial"]:
-        return exact | search.partial_matches(runs, text[:255]), False
-    return exact, True
+def _list(
+    request: HttpRequest, form: SearchForm, runs: QuerySet[Run]
+) -> HttpResponse | dict[str, Any]:
+    person = signed_in(request)
+    if wants_selection(request):
+        ids = runs.values_list("id", flat=True)[: _most_selected()]
+        return hand_over(request, form.tenant, Source.RUNS, map(Match, ids))
+    if wants_csv(request):
+        return _download(runs, person)
+    page = search.page_of(runs, form.run_named("before"), form.run_named("after"))
+    log_listing(page.runs, "a list of runs", actor=person)
+    total = None if page.has_newer or page.has_older else len(page.runs)
+    return {"page": page, "total": total, "columns": search.references_among(page.runs)}
+
+
+def _search(
+    request: HttpRequest, form: SearchForm, runs: QuerySet[Run]
+) -> HttpResponse | dict[str, Any]:
+    given, reason = form.cleaned_data, form.reveal_reason
+    box = BoxSearch(
+        form.tenant,
+        runs,
+        given["q"],
+        signed_in(request),
+        given["said_by"],
+        reason,
+        given["partial"],
+    )
+    if wants_selection(request):
+        everything = results.to_select(box.all(_most_selected()))
+        return hand_over(request, form.tenant, Source.SEARCH, everything)
+    if wants_csv(request):
+        if len(matches := list(box.all(MOST_RUNS + 1))) > MOST_RUNS:
+            raise Invalid.field(
+                "since", f"A download holds {MOST_RUNS:,} results. Choose fewer days."
+            )
+        rows = (results.cells_of_match(request, match) for match in matches)
+        return csv_response("runs", (*results.COLUMNS, *results.MATCH_COLUMNS), rows)
+    found = box.page(before=form.run_named("before"), cursor=given["cursor"])
+    is_first = not (given["before"] or given["cursor"])
+    is_only = is_first and not (found.before or found.cursor)
+    return {
+        "found": found,
+        "is_first": is_first,
+        "total": len(found.matches) if is_only else None,
+        "columns": search.references_among(match.run for match in found.matches),
+        "speakers": _SPEAKERS,
+        "revealed": bool(reason),
+        "progress": results.progress_of(box.content, runs),
+    }
+
+
+def _most_selected() -> int:
+    """Enough to be refused by whichever limit applies."""
+    return max(settings.MAX_BULK_RUNS, settings.MAX_PACK_RUNS) + 1
 
 
 def _download(runs: QuerySet[Run], person: Person) -> HttpResponse:
@@ -121,16 +183,4 @@ def _download(runs: QuerySet[Run], person: Person) -> HttpResponse:
         raise Invalid.field("since", f"A download holds {MOST_ROWS:,} runs. Choose fewer days.")
     rows = list(runs.order_by("-created_at", "-id"))
     log_listing(rows, "a download of runs", actor=person)
-    return csv_response("runs", COLUMNS, map(cells_of, rows))
-
-
-def cells_of(run: Run) -> list[object]:
-    """In the order of `COLUMNS`, for a run from `search.listed_runs`."""
-    flags = (run.holds_card_data, run.restricted, run.origin_id)
-    return [
-        *(run.name, run.customer, run.case, run.user_id, run.agent.name, run.shown_status),
-        *(masked(vars(run)["last_step"] or "", run), run.head_seq),
-        *(run.created_at, run.ended_at),
-        *("yes" if flag else "no" for flag in flags),
-        run.id,
-    ]
+    return csv_response("runs", results.COLUMNS, map(results.cells_of, rows))

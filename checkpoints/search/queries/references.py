@@ -2,18 +2,24 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from uuid import UUID
 
 from django.db.models import QuerySet
 
 from audit.refusals import Invalid
+from checkpoints.content.display.phrases import cut
+from checkpoints.content.masking.masker import mask_text
 from checkpoints.content.parsing.search_terms import fold, whole
 from checkpoints.models import Hold, Run, RunTag, SearchTerm
-from checkpoints.search.pasted_lists import read_pasted
+from checkpoints.search.pasted_lists import Pasted, read_pasted
+from checkpoints.visibility.masking import masked
+from checkpoints.web.keyset import rows_after
 
 MOST_REFERENCES = 1_000
 MOST_RUNS = 5_000
+_BATCH = 100
 _LONGEST_PASTE = 1_000_000
 _ID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 
@@ -23,57 +29,106 @@ class Lookup:
     found: dict[str, list[Run]]
     """By reference, in the order of the list. Each has its runs oldest first."""
     missing: list[str]
-    column: str
 
     @property
     def runs(self) -> list[Run]:
         return list(dict.fromkeys(run for runs in self.found.values() for run in runs))
 
 
-def look_up_pasted(runs: QuerySet[Run], pasted: str, *, field: str = "references") -> Lookup:
+def look_up_pasted(runs: QuerySet[Run], text: str, *, reveal: bool = False) -> Lookup:
     """Match each reference to a customer, case, `user_id`, run name or run id among `runs`.
 
-    `runs` is what the actor may see, so a hidden run counts as not found. The caller logs the
-    listing. A list that cannot be used is refused as `Invalid`, under `field`.
+    This is for a caller who cannot be shown a table to pick from. `runs` is what the actor may
+    see, so a hidden run counts as not found. The caller logs the listing, and any reveal.
     """
-    if len(pasted) > _LONGEST_PASTE:
-        raise Invalid.field(field, f"This is over the limit of {_LONGEST_PASTE:,} characters.")
-    try:
-        references, column = read_pasted(pasted)
-    except ValueError as error:
-        raise Invalid.field(field, str(error)) from None
-    if not references:
-        raise Invalid.field(field, "Paste at least one reference, such as a case number.")
-    found = _find(runs, references, field)
+    pasted = read_list(text)
+    fix = "Paste only the column of references."
+    if pasted.is_table and not pasted.column:
+        problem = "This has several columns, and no heading such as “Case” tells which to read."
+        raise Invalid.field("references", f"{problem} {fix}")
+    if short := pasted.short_lines:
+        line = cut(mask_text(" ".join(short[0].split())), 60)
+        problem = f"The line “{line}” does not reach the column “{pasted.heading}”."
+        raise Invalid.field("references", f"{problem} {fix}")
+    references = references_in(pasted, runs, reveal=reveal)
+    found = runs_by_reference(runs, references, reveal=reveal)
+    return Lookup(found, [each for each in references if each not in found])
+
+
+def read_list(text: str, *, column: str = "", header: int | None = None) -> Pasted:
+    if len(text) > _LONGEST_PASTE:
+        raise Invalid.field(
+            "references", f"This is over the limit of {_LONGEST_PASTE:,} characters."
+        )
+    return read_pasted(text, column=column, header=header)
+
+
+def references_in(pasted: Pasted, runs: QuerySet[Run], *, reveal: bool = False) -> list[str]:
+    """What to look for. A list with nothing in it, or too much, is refused."""
+    references = pasted.references
     # A one-line box turns the line breaks of a paste into spaces.
-    if not found and len(references) == 1 and " " in references[0]:
-        words, heading = read_pasted("\n".join(references[0].split()))
-        if by_word := _find(runs, words, field):
-            references, column, found = words, column or heading, by_word
-    return Lookup(found, [each for each in references if each not in found], column)
-
-
-def _find(runs: QuerySet[Run], references: list[str], field: str) -> dict[str, list[Run]]:
+    if len(references) == 1 and " " in references[0] and not pasted.column:
+        words = read_pasted("\n".join(mask_text(references[0]).split())).references
+        known = runs_by_reference(runs, [*references, *words[:MOST_REFERENCES]], reveal=reveal)
+        if known and references[0] not in known:
+            references = words
+    if not references:
+        raise Invalid.field("references", "Paste at least one reference, such as a case number.")
     if len(references) > MOST_REFERENCES:
         problem = f"This has {len(references):,} references; the limit is {MOST_REFERENCES:,}."
-        raise Invalid.field(field, f"{problem} Paste it in parts.")
-    terms = SearchTerm.objects.filter(term__in=[whole(each) for each in references])
+        raise Invalid.field("references", f"{problem} Paste it in parts.")
+    return references
+
+
+def too_many_runs() -> Invalid:
+    return Invalid.field("references", f"This finds over {MOST_RUNS:,} runs. Paste it in parts.")
+
+
+def runs_by_reference(
+    runs: QuerySet[Run], references: list[str], *, reveal: bool = False
+) -> dict[str, list[Run]]:
+    """Each reference's runs, oldest first. One that finds none is left out."""
     ids = {each: named for each in references if (named := id_in(each))}
-    wanted = list(runs.filter(id__in=terms.values("run"))[: MOST_RUNS + 1])
-    if len(wanted) > MOST_RUNS:
-        raise Invalid.field(field, f"This finds over {MOST_RUNS:,} runs. Paste it in parts.")
-    by_id = {run.id: run for run in [*wanted, *runs.filter(id__in=ids.values())]}
-    by_term: dict[bytes, set[UUID | None]] = defaultdict(set)
-    for term, run_id in terms.values_list("term", "run"):
-        by_term[bytes(term)].add(run_id)
-    found = {}
-    for reference in references:
-        matches = [
-            by_id[id_] for id_ in by_id.keys() & {*by_term[whole(reference)], ids.get(reference)}
-        ]
-        if matches:
-            found[reference] = sorted(matches, key=lambda run: run.created_at)
-    return found
+    terms = {each: whole(each) for each in references}
+    filed = SearchTerm.objects.filter(term__in=terms.values()).values("run")
+    wanted, by_term, count = set(terms.values()), defaultdict(list), 0
+    for run, own in with_references(runs.filter(id__in=filed), reveal=reveal):
+        count += not wanted.isdisjoint(own)
+        if count > MOST_RUNS:
+            raise too_many_runs()
+        for term in own:
+            by_term[term].append(run)
+    by_id = {run.id: [run] for run in runs.filter(id__in=ids.values())}
+    found = {
+        each: {*by_term[terms[each]], *(by_id.get(ids[each], ()) if each in ids else ())}
+        for each in references
+    }
+    return {
+        each: sorted(matches, key=lambda run: run.created_at)
+        for each, matches in found.items()
+        if matches
+    }
+
+
+def with_references(
+    runs: QuerySet[Run], *, before: Run | None = None, reveal: bool = False
+) -> Iterator[tuple[Run, set[bytes]]]:
+    """The runs, newest first, each with the search terms of the references that it shows.
+
+    A reference that is masked in whole or in part must not find its run, or it could be guessed.
+    """
+    runs, more = runs.select_related("stream", "origin__stream"), True
+    while more:
+        last = (before.created_at, before.id) if before else None
+        batch, more = rows_after(runs, "-created_at", last, _BATCH)
+        references = {run.id: [run.user_id, run.name] for run in batch}
+        tags = RunTag.objects.filter(run__in=references, name__in=["customer", "case"])
+        for run_id, value in tags.values_list("run", "value"):
+            references[run_id].append(value)
+        for run in batch:
+            shown = (each for each in references[run.id] if reveal or masked(each, run) == each)
+            yield run, {*map(whole, shown)}
+            before = run
 
 
 def id_in(text: str) -> UUID | None:

@@ -1,16 +1,18 @@
 """The list of runs: its search box, its pages, and what its filters suggest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from checkpoints.content.display.visible_text import visible
-from checkpoints.content.masking.masker import Masker
-from checkpoints.content.parsing.search_terms import whole, words
+from checkpoints.content.masking.masker import Masker, mask_text
+from checkpoints.content.parsing.search_terms import whole
 from checkpoints.models import Action, Checkpoint, Job, Review, Run, RunTag, SearchTerm
-from checkpoints.search.queries.references import id_in
-from checkpoints.visibility.masking import secrets_among
+from checkpoints.search.queries.references import id_in, with_references
+from checkpoints.visibility.masking import secrets_among, secrets_by_run
 from checkpoints.web.keyset import rows_after
 from tenants.models import Person, Tenant
 
@@ -30,23 +32,34 @@ def listed_runs(person: Person, tenant: Tenant) -> QuerySet[Run]:
     return runs.defer(*large, *(f"origin__{name}" for name in large))
 
 
-def exact_matches(runs: QuerySet[Run], text: str) -> QuerySet[Run]:
-    """Runs with just this reference, or that this id belongs to."""
+def exact_matches(runs: QuerySet[Run], text: str, before: Run | None = None) -> Iterator[Run]:
+    """Runs that show just this reference, or that this id belongs to, newest first."""
+    named = set(runs.filter(id__in=_owners_of(found)) if (found := id_in(text)) else ())
+    candidates, term = runs.filter(id__in=exact_candidates(text)), whole(text)
+    for run, terms in with_references(candidates, before=before):
+        if term in terms or run in named:
+            yield run
+
+
+def exact_candidates(text: str) -> QuerySet[Any]:
+    """The ids of the exact matches, and of runs in which this reference is masked."""
     ids = SearchTerm.objects.filter(term=whole(text)).values("run")
-    if named := id_in(text):
-        owners = [kind.objects.filter(id=named) for kind in (Checkpoint, Action, Review, Job)]
-        itself = Run.objects.filter(id=named).values("id")
-        ids = ids.union(itself, *(owner.values("run") for owner in owners))
-    return runs.filter(id__in=ids)
+    return ids.union(_owners_of(named)) if (named := id_in(text)) else ids
 
 
-def partial_matches(runs: QuerySet[Run], text: str) -> QuerySet[Run]:
-    """Runs in whose references and labels each word of the text begins a word."""
-    beginnings = words(text)
-    for word in beginnings:
-        terms = SearchTerm.objects.filter(term__startswith=word)
-        runs = runs.filter(id__in=terms.values("run"))
-    return runs if beginnings else runs.none()
+def _owners_of(named: UUID) -> QuerySet[Any]:
+    owners = [kind.objects.filter(id=named) for kind in (Checkpoint, Action, Review, Job)]
+    return Run.objects.filter(id=named).values("id").union(*(each.values("run") for each in owners))
+
+
+def showing(runs: QuerySet[Run], value: str) -> QuerySet[Run]:
+    """The runs in which this value is not masked. A filter could otherwise be used to guess it."""
+    if mask_text(value) != value:
+        return runs.none()
+    secrets = secrets_by_run(runs).items()
+    return runs.exclude(
+        id__in=[run for run, known in secrets if mask_text(value, known=known) != value]
+    )
 
 
 def as_spelled(runs: QuerySet[Run], name: str, typed: str) -> str:
