@@ -1,11 +1,14 @@
 from django import template
 
+from checkpoints.content.display.visible_text import visible
 from checkpoints.grounds.titles import title_of
 from checkpoints.models import Action
 from checkpoints.visibility.masking import shown
 
 register = template.Library()
 register.filter(shown)
+# For text that is already masked, or that was revealed.
+register.filter(visible)
 
 
 @register.filter

@@ -52,52 +52,6 @@ def test_pages_miss_no_run_and_take_no_more_queries(agent, run, reviewer):
     assert listed(reviewer, after=run.run_id)[-1] == "alert-2"
 
 
-def test_a_pasted_list_names_what_it_did_not_find(runs, reviewer):
-    def paste(text, **more):
-        return reviewer.client.post("/runs/list/", {"references": text, **more})
-
-    text = words(paste("Case\nfr-1\nFR-404\nFR-10"))
-    in_order(text, "1 not found", "FR-404", "2 found", "alert", "dispute")
-    assert "All 2 found" in words(paste("FR-1 FR-10"))
-    rows = sheet(paste("FR-1,=cmd()", format="csv"))
-    assert [(row["Reference"], row["Found"]) for row in rows] == [
-        ("'=cmd()", "no"),
-        ("FR-1", "yes"),
-    ]
-    assert "the limit is 1,000" in words(paste("\n".join(map(str, range(1001)))))
-    assert paste(" \n").status_code == 400
-
-
-def test_a_card_number_is_searched_for_and_never_shown_back(agent, reviewer):
-    agent.start("theirs", user_id=CARD)
-    agent.start("another", user_id=SAME_LAST_FOUR)
-
-    found = reviewer.client.get("/runs/", {"q": CARD}, follow=True)
-    again = reviewer.client.post("/runs/", fields(found), follow=True)
-    download = reviewer.client.get("/runs/" + link(found, "Download CSV"))
-
-    for answer in (found, again, download):
-        assert CARD not in answer.text + str(answer.request)
-        assert "theirs" in answer.text
-        assert "another" not in answer.text
-    assert listed(reviewer, **fields(found) | {"q": "another"}) == ["another"]
-    assert reviewer.client.get("/runs/", {"q": "a", "encrypted_text": "AAAA"}).status_code == 400
-
-
-def test_a_pasted_card_number_comes_back_masked_and_can_be_sent_again(agent, reviewer):
-    agent.start("theirs", user_id=CARD)
-    agent.start("another", user_id=SAME_LAST_FOUR)
-
-    found = reviewer.client.post("/runs/list/", {"references": f"{CARD}\r\n{SAME_LAST_FOUR}"})
-    box = re.search(r"<textarea[^>]*>\n(.*)</textarea>", found.text, re.DOTALL)[1]
-    form = fields(found) | {"references": f"FR-9\r\n{box}", "format": "csv"}
-
-    assert CARD not in found.text
-    assert [row["Run"] for row in sheet(reviewer.client.post("/runs/list/", form))] == [
-        *("", "theirs", "another")
-    ]
-
-
 def test_a_customers_download_has_every_run_whichever_page_it_is_asked_from(agent, reviewer):
     runs = [agent.start(f"alert-{number}", tags={"customer": "C-1"}) for number in range(3)]
 

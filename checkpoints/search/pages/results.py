@@ -38,7 +38,7 @@ def progress_of(search: Search, runs: QuerySet[Run]) -> dict[str, int]:
 
 
 def to_select(matches: Iterable[Match]) -> Iterator[selections.Match]:
-    return (selections.Match(match.run.id, match.seq or None) for match in matches)
+    return (selections.Match(match.run.id, match.seq) for match in matches)
 
 
 def cells_of(run: Run) -> list[object]:

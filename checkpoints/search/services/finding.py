@@ -66,7 +66,7 @@ class BoxSearch:
         if len(exact) > PAGE:
             return Found(exact[:PAGE], [], before=exact[PAGE - 1].run)
         try:
-            results = self.content.page(self.text, cursor, PAGE, partial=self._takes_beginnings)
+            results = self.content.page(self.text, cursor=cursor, limit=PAGE, partial=self._takes_beginnings)
         except Invalid as refusal:
             self._refuse_unless_reference(refusal)
             return Found(exact, [])
@@ -120,4 +120,4 @@ def find_lines(
 
 
 def as_match(run: Run) -> Match:
-    return Match(run, 0, [])
+    return Match(run, [])
