@@ -83,5 +83,8 @@ def test_what_a_list_found_is_handed_over_with_what_it_missed(agent, reviewer):
     bar = paste(reviewer, "ZFA04Y\nFR-404").context["repeat"]
     preview = reviewer.client.post("/runs/list/", bar | {"act": "export"}, follow=True)
 
-    assert (preview.context["scope"].found, preview.context["scope"].missing) == (["ZFA04Y"], ["FR-404"])
+    assert (preview.context["scope"].found, preview.context["scope"].missing) == (
+        ["ZFA04Y"],
+        ["FR-404"],
+    )
     assert [run.name for run in preview.context["page"].rows] == ["theirs"]

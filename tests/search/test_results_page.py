@@ -7,14 +7,9 @@ from tests.content.samples import CARD, SAME_LAST_FOUR
 from tests.pages.filling import fields
 from tests.pages.runs import in_order, listed, sheet, words
 from tests.pages.saved import link
+from tests.search.chats import chat
 from tests.search.indexing import index_runs
 from tests.visibility.steps import SECRET
-
-
-def chat(agent, name, user="Hello", reply="Good day", **more):
-    said = {"system": "Follow the baggage policy.", "user": user, "assistant": reply}
-    messages = [{"role": role, "content": text} for role, text in said.items()]
-    return agent.start(name, input={"messages": messages}, **more)
 
 
 def search(person, text, **more):
@@ -80,7 +75,12 @@ def test_exact_references_come_first_and_no_page_misses_or_repeats_a_run(agent, 
 
 @pytest.mark.parametrize(
     ("reference", "typed"),
-    [("Müller", "muller"), ("Núñez", "nunez"), ("株式会社青葉商事", "青葉商事"), ("0012345", "12345")],
+    [
+        ("Müller", "muller"),
+        ("Núñez", "nunez"),
+        ("株式会社青葉商事", "青葉商事"),
+        ("0012345", "12345"),
+    ],
 )
 def test_a_customer_is_found_as_people_type_them(agent, reviewer, reference, typed):
     agent.start("theirs", tags={"customer": reference})

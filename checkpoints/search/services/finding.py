@@ -66,7 +66,9 @@ class BoxSearch:
         if len(exact) > PAGE:
             return Found(exact[:PAGE], [], before=exact[PAGE - 1].run)
         try:
-            results = self.content.page(self.text, cursor=cursor, limit=PAGE, partial=self._takes_beginnings)
+            results = self.content.page(
+                self.text, cursor=cursor, limit=PAGE, partial=self._takes_beginnings
+            )
         except Invalid as refusal:
             self._refuse_unless_reference(refusal)
             return Found(exact, [])
