@@ -48,7 +48,7 @@ def test_the_person_picks_a_tables_column_from_a_preview(agent, reviewer):
 
     asked = paste(reviewer, table)
     picked = paste(reviewer, table, **fields(asked) | {"column": "2"})
-    another = paste(reviewer, "Kunde\tFall\nFR-1\tx", **fields(picked) | {"column": "2"})
+    another = paste(reviewer, "Kunde\tFall\nFR-1\tx", **fields(asked) | {"column": "2"})
 
     in_order(words(asked), "Which column", "Fraud case", '"urgent" he said')
     assert "found" not in words(asked)
