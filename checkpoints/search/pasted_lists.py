@@ -202,13 +202,13 @@ def _header_of_list(rows: list[list[str]], tops: list[bool]) -> int:
 
 
 def _header_of_table(rows: list[list[str]]) -> int:
-    """Failing a heading that we know, the first full row, if it has no code and the next has."""
+    """Failing a heading that we know, the first full row, if it has no code and most below do."""
     if named := _named_header(rows):
         return named
     top = rows[:LOWEST_HEADER]
     at = max(range(len(top)), key=lambda each: sum(map(bool, top[each])), default=0)
-    has_codes = [any(map(is_code, row)) for row in rows[at : at + 2]]
-    return at + 1 if has_codes == [False, True] else 0
+    first, *below = [any(map(is_code, row)) for row in rows[at : at + LOWEST_HEADER]] or [True]
+    return at + 1 if not first and 2 * sum(below) > len(below) else 0
 
 
 def _named_header(rows: list[list[str]]) -> int:

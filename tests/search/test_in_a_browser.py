@@ -12,17 +12,19 @@ from tests.search.indexing import index_runs
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
-def test_from_what_the_agent_said_to_a_verified_pack_in_four_clicks(
+def test_from_what_the_agent_said_to_a_verified_pack_in_five_clicks(
     transactional_db, live_server, page, tenant, agent, reviewer, tmp_path
 ):
     told = [chat(agent, f"told-{number}", reply="You are a Gold member.") for number in range(2)]
     chat(agent, "asked", user="Am I a Gold member?")
+    chat(agent, "apart", reply="A member may buy gold.")
     index_runs()
     trouble, addresses = watch_for_trouble(page, live_server.url), []
     page.on("request", lambda asked: addresses.append(asked.url))
     sign_in(page, live_server.url, "reviewer-1", cast.PASSWORD).wait_for_load_state()
 
-    page.keyboard.type('/"Gold member"\n')
+    page.keyboard.type("/Gold member\n")
+    page.get_by_role("button", name="Only as a phrase").click()
     expect(page.locator(".snippets mark")).to_have_count(3)
     page.locator(".snippets a").first.click()
     page.wait_for_url("**#*")

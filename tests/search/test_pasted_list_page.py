@@ -33,6 +33,16 @@ def test_each_line_is_found_by_reference_or_content_or_named_as_missing(agent, r
     ]
 
 
+def test_a_name_is_found_either_way_round(agent, reviewer):
+    says(agent, "filed", "Hello", tags={"customer": "Müller, Jürgen"})
+    says(agent, "said", "My name is Jürgen Müller.")
+    says(agent, "others", "Jürgen Roth and Eva Müller")
+
+    rows = sheet(paste(reviewer, "Müller, Jürgen\nNúñez, Ana", format="csv"))
+
+    assert [row["Run"] for row in rows] == ["", "filed", "said"]
+
+
 def test_a_list_from_a_one_line_box_an_empty_one_and_a_long_one(agent, reviewer):
     for number in (1, 10):
         says(agent, f"alert-{number}", "Hello", tags={"case": f"FR-{number}"})

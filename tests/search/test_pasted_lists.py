@@ -66,6 +66,12 @@ def test_no_line_is_taken_for_a_heading_or_lost_in_a_quotation(text):
     assert read_pasted(text).references == text.split("\n")
 
 
+def test_headings_that_we_do_not_know_are_told_by_the_codes_below_them():
+    table = "Passenger\tPNR\nLi\tHATHAT\nDavis\tJG7FMM\nKim\tZFA04Y"
+
+    assert read_pasted(table, column="2").references == ["HATHAT", "JG7FMM", "ZFA04Y"]
+
+
 def test_the_person_has_the_last_word():
     table = "Kunde,Fall\nC-1,FR-1\nC-2,"
 

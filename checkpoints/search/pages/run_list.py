@@ -32,10 +32,10 @@ from tenants.pages.forms import form_page
 
 _FILTERS = ("status", "agent", *search.FILTER_TAGS, "since", "until")
 _SPEAKERS = {
-    "": "Anywhere",
-    "user": "User",
-    "agent": "Agent",
-    "tool": "Tool",
+    "": "Anyone",
+    "user": "Said by the user",
+    "agent": "Said by the agent",
+    "tool": "Said by a tool",
     "system": "System prompt",
 }
 
@@ -86,6 +86,11 @@ class SearchForm(AddressedSearchForm, DaysForm):
     def run_named(self, field: str) -> Run | None:
         run_id = self.cleaned_data[field]
         return find_run(signed_in(self.request), run_id) if run_id else None
+
+    @property
+    def may_be_a_phrase(self) -> bool:
+        text = self.cleaned_data["q"]
+        return " " in text and "q" not in self.typed and set(text).isdisjoint('"“”„«»')
 
     @property
     def reveal_reason(self) -> str:
@@ -168,6 +173,7 @@ def _search(
         "total": len(found.matches) if is_only else None,
         "columns": search.references_among(match.run for match in found.matches),
         "speakers": _SPEAKERS,
+        "may_be_a_phrase": not found.exact and form.may_be_a_phrase,
         "revealed": bool(reason),
         "progress": results.progress_of(box.content, runs),
     }

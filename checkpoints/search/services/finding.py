@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from django.db.models import QuerySet
 
 from audit.refusals import Invalid
 from checkpoints.models import Run
+from checkpoints.search.pasted_lists import is_code
 from checkpoints.search.queries.references import (
     MOST_RUNS,
     id_in,
@@ -106,19 +107,27 @@ class BoxSearch:
 def find_lines(
     search: Search, runs: QuerySet[Run], lines: list[str], *, actor: Person
 ) -> dict[str, list[Match]]:
-    """What each line finds, if anything: the runs filed under it, then those that mention it."""
+    """What each line finds: the runs filed under it, then those that mention it."""
     filed = runs_by_reference(runs, lines)
     log_listing({run for each in filed.values() for run in each}, "a pasted list", actor=actor)
-    mentioned = search.lines(lines, most=MOST_RUNS + 1)
+    spellings = {line: [*_first_name_first(line), line] for line in lines}
+    mentioned = search.lines(chain(*spellings.values()), most=MOST_RUNS + 1)
     found = {}
     for line in lines:
         matches = {run.id: as_match(run) for run in filed.get(line, ())}
-        for match in mentioned.get(line, ()):
-            matches[match.run.id] = match
+        for spelling in spellings[line]:
+            matches |= {match.run.id: match for match in mentioned.get(spelling, ())}
         found[line] = list(matches.values())
     if len({match.run.id for each in found.values() for match in each}) > MOST_RUNS:
         raise too_many_runs()
     return found
+
+
+def _first_name_first(line: str) -> list[str]:
+    """A list says "Müller, Jürgen" where a conversation says "Jürgen Müller"."""
+    parts = line.split(",")
+    is_name = len(parts) == 2 and not any(map(is_code, line.split()))
+    return [f"{parts[1]} {parts[0]}"] if is_name else []
 
 
 def as_match(run: Run) -> Match:
