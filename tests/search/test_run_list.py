@@ -4,11 +4,9 @@ import pytest
 from django.utils import timezone
 
 from audit.models import Entry
-from tests.content.samples import CARD, SAME_LAST_FOUR
+from tests.content.samples import CARD
 from tests.pages.counting import queries_for
-from tests.pages.filling import fields
-from tests.pages.runs import in_order, listed, read, sheet, words
-from tests.pages.saved import link
+from tests.pages.runs import listed, read, sheet
 
 
 @pytest.fixture
