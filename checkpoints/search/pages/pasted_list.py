@@ -1,6 +1,6 @@
 """Find every reference, code or name on a list that was pasted from a spreadsheet or a mail."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 from zlib import crc32
 
@@ -113,7 +113,7 @@ def _preview(pasted: Pasted) -> dict[str, Any]:
 
 def _rows(
     request: HttpRequest, lines: dict[str, list[Match]], progress: dict[str, int]
-) -> Iterator[list[object]]:
+) -> Iterator[Sequence[object]]:
     nothing = [None] * (len(results.COLUMNS) + len(results.MATCH_COLUMNS))
     no = "no, but some runs are not indexed yet" if progress else "no"
     yield from ([line, no, *nothing] for line, matches in lines.items() if not matches)
