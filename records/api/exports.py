@@ -63,7 +63,9 @@ class Exports(Endpoint):
         if run_ids is not None:
             selection = selections.select_ids(tenant, self.actor, run_ids)
         elif references is not None:
-            selection = selections.select_pasted(tenant, self.actor, references)
+            selection = selections.select_pasted(
+                tenant, self.actor, references, reveal_reason=reason if reveal else ""
+            )
         else:
             [(subject, given)] = which.items()
             selection = selections.select_filed(tenant, self.actor, subject, given)

@@ -2,6 +2,7 @@ import re
 
 from audit.models import Entry
 from tests.content.samples import CARD, SAME_LAST_FOUR
+from tests.evidence.packs import REVEALED, ask
 from tests.pages.filling import fields
 from tests.pages.runs import in_order, sheet, words
 from tests.search.indexing import index_runs
@@ -84,6 +85,15 @@ def test_a_masked_line_is_found_only_with_a_reason_and_never_comes_back(agent, a
     assert [row["Run"] for row in sheet(download)] == ["", "theirs", "another"]
     logged = Entry.objects.get(event="content.revealed", subject_id=theirs.run_id)
     assert logged.content["reason"] == "Court order"
+
+
+def test_only_a_revealed_export_finds_a_masked_reference(agent, auditor, revealer):
+    agent.start("theirs", user_id=CARD)
+
+    ask(revealer, references=CARD).expect(400)
+    ask(auditor, references=CARD, **REVEALED).expect(403)
+    ask(auditor, references=SAME_LAST_FOUR, **REVEALED).expect(403)
+    ask(revealer, references=CARD, **REVEALED).expect(202)
 
 
 def test_what_a_list_found_is_handed_over_with_what_it_missed(agent, reviewer):

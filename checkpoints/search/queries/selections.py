@@ -20,7 +20,7 @@ from checkpoints.search.queries.references import (
     reference_meant,
 )
 from tenants import text
-from tenants.access import Caller, Right, tenant_ids_with
+from tenants.access import Caller, Right, require, tenant_ids_with
 from tenants.models import Person, Tenant
 
 # Each reference of a pasted list, with the ids of the runs that it found.
@@ -145,9 +145,14 @@ def select_filed(tenant: Tenant, actor: Caller, subject: str, reference: str) ->
     return Selection(tenant, Scope(noun_of(subject), [reference]), matches)
 
 
-def select_pasted(tenant: Tenant, actor: Caller, pasted: str) -> Selection:
+def select_pasted(
+    tenant: Tenant, actor: Caller, pasted: str, *, reveal_reason: str = ""
+) -> Selection:
+    """With a reason, masked references match too. The caller logs that reveal in each run."""
+    if reveal := bool(text.prose("reason", reveal_reason)):
+        require(actor, Right.REVEAL, tenant.id)
     runs = Run.objects.visible_to(actor).filter(tenant=tenant)
-    lookup = look_up_pasted(runs, text.storable("references", pasted))
+    lookup = look_up_pasted(runs, text.storable("references", pasted), reveal=reveal)
     if not lookup.found:
         raise Invalid.field("references", "No run that you may see has one of these references.")
     scope = Scope(Source.LIST, list(lookup.found), lookup.missing)
