@@ -21,7 +21,7 @@ def test_one_box_finds_by_reference_label_and_id(runs, reviewer):
     for text in (" c-20418 ", "20418", "FR-1", "U-1", "ale", "pulled sig", runs.url, runs.head_id):
         assert listed(reviewer, q=text) == ["alert"], text
     assert listed(reviewer, q="FR-1", partial=1) == ["alert", "dispute"]
-    assert listed(reviewer, q="%") == []
+    assert "Type a word" in reviewer.client.post("/runs/", {"q": "%"}, follow=True).text
     logged = [entry.content for entry in Entry.objects.filter(event="list.read").order_by("id")]
     assert logged[0] == {"what": "a list of runs", "ids": [runs.run_id]}
 

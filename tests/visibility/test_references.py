@@ -41,7 +41,9 @@ def test_a_card_number_as_a_reference_is_not_stored_plain_and_comes_back(agent, 
     assert damage() == ""
 
 
-def test_it_still_tells_runs_apart_for_agents_pinned_keys_and_search(agent, run, reviewer):
+def test_it_still_tells_runs_apart_for_agents_pinned_keys_and_a_reveal(
+    tenant, agent, run, reviewer
+):
     other = agent.start(OTHER_CARD, OTHER_CARD, tags={"customer": OTHER_CARD})
 
     assert agent.resume(run).run.run_id == run.run_id
@@ -50,8 +52,11 @@ def test_it_still_tells_runs_apart_for_agents_pinned_keys_and_search(agent, run,
         assert [each.run_id for each in reviewer.get("runs", **{name: CARD}).results] == [
             run.run_id
         ]
-    assert (finds(reviewer, run, CARD), finds(reviewer, other, CARD)) == (True, False)
-    assert (finds(reviewer, run, CARD[-4:]), finds(reviewer, run, CARD[:8])) == (True, False)
+    assert (finds(reviewer, run, CARD), finds(reviewer, other, CARD)) == (False, False)
+    revealer = cast.Person(tenant, "lead-1", "reviewer", "reveal")
+    found = revealer.client.post("/runs/", {"q": CARD, "reason": "A complaint"}, follow=True).text
+    assert (run.run_id in found, other.run_id in found) == (True, False)
+    assert (finds(reviewer, run, CARD[-4:]), finds(reviewer, run, CARD[:8])) == (False, False)
 
 
 @pytest.mark.parametrize("scope", ["customer", "user_id"])

@@ -104,6 +104,8 @@ def test_every_page_takes_as_many_queries_for_a_thousand_rows_as_for_ten(tenant,
         counts.append({address: queries_for(reviewer, address) for address in rows.addresses()})
 
     few, many = counts
+    # Content is not searched for a page that is full of exact references.
+    assert many.pop("/runs/?q=FR-1") <= few.pop("/runs/?q=FR-1")
     assert {each: (few[each], many[each]) for each in few if few[each] != many[each]} == {}
     assert "10 of 1,000" in reviewer.client.get(f"/runs/{rows.filed.run_id}/case/").text
 
