@@ -9,6 +9,7 @@ are shuffled, which keeps the size and how full each stripe is, and then those t
 test are set again where the original really has the words.
 """
 
+import hashlib
 import json
 import random
 import re
@@ -27,6 +28,7 @@ from audit.keys.encryption import encrypt
 from audit.models import Entry, Stream
 from audit.references import encrypt_reference
 from benchmarks.cast import populate
+from checkpoints.content.parsing.values import dump
 from checkpoints.content.search import bloom
 from checkpoints.content.search.matching import parse_query
 from checkpoints.content.search.passages import Speaker
@@ -147,6 +149,7 @@ class _Original:
         self._turns = deltas.compress(self._stored.read_chunk(0), b"")
         blob = parts.stored_passages(run, 0)
         self._others = parts.read_passages(run, 0, self._parts[0], blob)
+        self._packed_others = deltas.compress(dump([p.packed() for p in self._others]), b"")
 
     def _tokens(self) -> Iterator[tuple[Speaker, tuple[str, ...]]]:
         for passage in self._passages:
@@ -186,7 +189,7 @@ class _Original:
             return model, self._rows[model] | columns
 
         def sealed(name: str, compressed: bytes) -> bytes:
-            bound_to = f"transcript {name} of run {run.id}"
+            bound_to = f"{name} of run {run.id}"
             return encrypt(stream.key, compressed, associated_data=bound_to)
 
         yield row(Stream, id=stream_id, wrapped_key=stream.wrapped_key, unsealed_from=None)
@@ -199,10 +202,10 @@ class _Original:
             encrypted_secret_list=b"",
             created_at=connection.ops.adapt_datetimefield_value(started),
         )
-        turns, index = sealed("chunk 0", self._turns), self._stored.index
-        index.chunks[0].digest, index.changes_digest = transcripts._digest(turns), b""
-        name = f"index {transcripts.VERSION} at {self._stored.seq}"
-        listing = sealed(name, deltas.compress(msgspec.msgpack.encode(index), b""))
+        turns, index = sealed("transcript chunk 0", self._turns), self._stored.index
+        index.chunks[0].digest, index.changes_digest = _digest(turns), b""
+        name = f"transcript index {transcripts.VERSION} at {self._stored.seq}"
+        listing = sealed(name, _packed(index))
         yield row(TranscriptChunk, run_id=run_id, encrypted_turns=turns)
         yield row(StoredTranscript, run_id=run_id, encrypted_index=listing, encrypted_changes=b"")
 
@@ -210,9 +213,10 @@ class _Original:
         part.filter_digests = [digest_of(own), b""]
         columns = {name: getattr(own, name) for name in ("started", "nonce", "encrypted_bits")}
         yield row(ContentFilter, run_id=run_id, **columns)
-        others = parts.seal_passages(run, 0, part, self._others).encrypted_passages
+        others = sealed("search index passages 0", self._packed_others)
+        part.passages_digest = _digest(others)
         yield row(SearchPassages, run_id=run_id, encrypted_passages=others)
-        listing = parts.seal_parts(run, self._index.entry_id, self._parts)
+        listing = sealed(f"search index parts at {self._index.entry_id}", _packed(self._parts))
         yield row(SearchIndex, run_id=run_id, encrypted_parts=listing)
 
     def _shuffled(self, chance: random.Random) -> bytes:
@@ -221,12 +225,21 @@ class _Original:
         return (int.from_bytes(bits, "little") | self._kept).to_bytes(len(bits), "little")
 
 
+def _packed(value: object) -> bytes:
+    return _COMPRESSOR.compress(msgspec.msgpack.encode(value), _COMPRESSOR.FLUSH_FRAME)
+
+
+def _digest(blob: bytes) -> bytes:
+    return hashlib.sha256(blob).digest()[:16]
+
+
 def _bit_shuffle(seed: int) -> bytes:
     order = random.Random(seed).sample(range(8), 8)
     return bytes(sum((byte >> at & 1) << to for at, to in enumerate(order)) for byte in range(256))
 
 
 _BIT_SHUFFLES = [*map(_bit_shuffle, range(200))]
+_COMPRESSOR = deltas.zstd.ZstdCompressor()
 _ID: Any = Run._meta.pk
 _COPIED = (
     *(Stream, Run, TranscriptChunk, StoredTranscript),

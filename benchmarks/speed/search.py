@@ -6,6 +6,7 @@
 import os
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -32,16 +33,18 @@ def measure(bench: Bench) -> Iterator[Figure]:
     if not (folder := os.environ.get("WAYPOST_TEST_DATA")):
         print("Searches are not measured without WAYPOST_TEST_DATA.", file=sys.stderr)
         return
-    cluster, runs = bench.cluster, bench.sized(100_000, 200)
+    cluster, runs = bench.cluster, bench.sized(100_000, 600)
     path = str(Path(folder, "tau-airline", "runs.json").resolve())
-    fill = ("benchmarks.speed.copied_chats", f"fill({path!r}, {bench.sized(50, 4)}, {runs})")
-    with new_database(cluster, "chats") as database:
-        filled = database.inside(*fill)
-        database.settle()
-        yield from _figures(bench, "PostgreSQL", database.variables, filled, runs)
+    fill = ("benchmarks.speed.copied_chats", f"fill({path!r}, {bench.sized(50, 8)}, {runs})")
     embedded = {"DATABASE_URL": "", "CELERY_BROKER_URL": ""}
     embedded["WAYPOST_DATA_DIR"] = str(cluster.folder / "embedded-chats")
-    yield from _figures(bench, "SQLite", embedded, cluster.inside(*fill, **embedded), runs)
+    with new_database(cluster, "chats") as database:
+        sites = {"PostgreSQL": database.variables, "SQLite": embedded}
+        with ThreadPoolExecutor() as pool:
+            filled = list(pool.map(lambda each: cluster.inside(*fill, **each), sites.values()))
+        database.settle()
+        for (name, variables), each in zip(sites.items(), filled, strict=True):
+            yield from _figures(bench, name, variables, each, runs)
 
 
 def _figures(
@@ -58,7 +61,7 @@ def _figures(
         works["page"] = partial(_open, reviewer, filled["originals"])
         # A new node has yet to load its templates and open its connections.
         interleaved(works, 1)
-        taken = interleaved(works, bench.sized(15, 1))
+        taken = interleaved(works, bench.sized(10, 1))
     for kind, (words, _) in _KINDS.items():
         work = f"Search {runs:,} chats on {name} for {words}"
         yield Figure(work, taken[kind], "a chat's page", taken["page"], at_most=8)

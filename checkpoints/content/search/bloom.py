@@ -18,7 +18,7 @@ STRIPE_BYTES = 64
 
 _STRIPE_BITS = STRIPE_BYTES * 8
 # By the number of its words, how many bits a token sets. Each halves the false candidates.
-_BITS = {1: 12, 2: 12, 3: 8}
+_BITS = {1: 16, 2: 14, 3: 10}
 # Every chat has a system prompt and few searches ask for it, so its filter is a smaller one.
 _BITS_IN_A_PROMPT = {1: 8, 2: 8}
 _ROOM_FOR_EACH_BIT = 1.5
@@ -27,7 +27,7 @@ _BEGINNING = len(Speaker)
 _LONGEST_WORD = 32
 _TOKENS_AT_ONCE = 100_000
 _MOST_TOKENS_OF_A_TERM = 6
-_HASH = struct.Struct(">I24H")
+_HASH = struct.Struct(">I16H")
 
 Words = tuple[str, ...]
 
@@ -70,8 +70,9 @@ def _probe(key: bytes, speaker: int, words: Words, counts: dict[int, int]) -> Pr
     """The stripe is the same for every speaker, so a search for anyone's words reads no more."""
     digest = hashlib.blake2b(" ".join(words).encode(), key=key, digest_size=_HASH.size).digest()
     stripe, *numbers = _HASH.unpack(digest)
-    steps = zip(numbers[: counts[len(words)]], numbers[12:], strict=False)
-    return Probe(stripe >> 1, tuple([(at + speaker * step) % _STRIPE_BITS for at, step in steps]))
+    # Nine bits of each number give a position, and the others how far each speaker's is from it.
+    bits = [(n + speaker * (n >> 8 | 1)) % _STRIPE_BITS for n in numbers[: counts[len(words)]]]
+    return Probe(stripe >> 1, tuple(bits))
 
 
 def _tokens(passages: Sequence[Passage], longest: int) -> Iterator[tuple[int, Words]]:

@@ -1,6 +1,6 @@
 """The pieces of a run that are searched, each with who said it and where."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from functools import cached_property
@@ -60,6 +60,15 @@ class Passage:
     @cached_property
     def folded(self) -> str:
         return fold(self.text)
+
+    def may_hold(self, words: Iterable[str]) -> bool:
+        """A quick look, which spares taking most of the JSON in strings apart."""
+        return all(word in self._letters for word in words)
+
+    @cached_property
+    def _letters(self) -> str:
+        is_plain = isinstance(self.value, str) and self.value.isascii() and "\\u" not in self.value
+        return str(self.value).lower() if is_plain else self.folded
 
     def packed(self) -> list[Any]:
         return [self.place.value, self.speaker.value, self.value, self.seq, self.key]

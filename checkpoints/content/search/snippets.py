@@ -48,6 +48,8 @@ class Reading:
         """The numbers of a passage and of one of its texts. A text that repeats is given once."""
         seen = set()
         for number, passage in enumerate(self._passages):
+            if not passage.may_hold(term.words):
+                continue
             if term.is_in(passage.folded, in_reference=passage.is_reference):
                 for at, (text, folded) in enumerate(self._texts(number)):
                     if text not in seen and term.is_in(folded, in_reference=passage.is_reference):

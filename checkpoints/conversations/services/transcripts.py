@@ -20,7 +20,7 @@ from checkpoints.content.conversations.turn_history import TurnHistory
 from checkpoints.content.conversations.turns import Turn
 from checkpoints.conversations.services.catching_up import catch_up, progress_of
 from checkpoints.conversations.storage.transcripts import Stored
-from checkpoints.models import Run
+from checkpoints.models import Run, TranscriptChunk
 from checkpoints.runs.queries.rewinds import Rewind, Rewinds
 
 
@@ -126,6 +126,13 @@ def transcripts_of(runs: Iterable[Run]) -> dict[UUID, Transcript]:
             stored = progress.stored
             found[run_id] = Transcript(catch_up(stored.run) if progress.is_behind else stored)
     return found
+
+
+def fetch_chunks(transcripts: dict[UUID, Transcript], numbers: Iterable[int]) -> None:
+    """Fetch these chunks of all the transcripts in one query, for a reader who will need them."""
+    rows = TranscriptChunk.objects.filter(run__in=transcripts, number__in=numbers)
+    for run_id, number, blob in rows.values_list("run", "number", "encrypted_turns"):
+        transcripts[run_id]._stored.fetched[number] = bytes(blob)
 
 
 def facts_of(runs: Iterable[Run]) -> dict[UUID, Facts]:

@@ -64,6 +64,8 @@ class Stored:
     index: Index = field(default_factory=Index)
     replaces_damage: bool = False
     turns: TurnStore = field(init=False)
+    # By number, the rows of chunks that were fetched together with other runs' chunks.
+    fetched: dict[int, bytes] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         starts = [chunk.first for chunk in self.index.chunks]
@@ -85,8 +87,9 @@ class Stored:
         return used
 
     def read_chunk(self, number: int) -> bytes:
-        rows = self.run.transcript_chunks.filter(number=number)
-        blob = next(map(bytes, rows.values_list("encrypted_turns", flat=True)), b"")
+        if (blob := self.fetched.pop(number, None)) is None:
+            rows = self.run.transcript_chunks.filter(number=number)
+            blob = next(map(bytes, rows.values_list("encrypted_turns", flat=True)), b"")
         return _open(self.run, f"chunk {number}", blob, self.index.chunks[number].digest)
 
     def read_changes(self) -> Changes:

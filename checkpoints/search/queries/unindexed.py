@@ -1,6 +1,8 @@
 """Which runs hold something that the index does not. A save writes nothing for this."""
 
-from django.db.models import F, Q, QuerySet
+from typing import Any
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from audit.models import Entry
 from checkpoints.models import IndexSweep, Run, SearchIndex
@@ -34,4 +36,9 @@ def unindexed_among(runs: QuerySet[Run]) -> QuerySet[Run]:
     """It reads only the entries of the last minute or so, and the indexes that are marked."""
     recent = unindexed_entries(Entry.objects.filter(id__gt=swept_up_to()))
     ids = recent.values("stream__run").union(unfinished_indexes().values("run"))
-    return runs.filter(id__in=ids)
+    return among(runs, ids)
+
+
+def among(runs: QuerySet[Run], ids: QuerySet[Any, Any]) -> QuerySet[Run]:
+    """For a few ids. Asked to filter `runs` by them, SQLite would go through all of a tenant's."""
+    return Run.objects.filter(Exists(runs.filter(id=OuterRef("id"))), id__in=ids)

@@ -12,7 +12,12 @@ from audit.keys.encryption import Damaged
 from audit.refusals import Erased
 from checkpoints.content.search.matching import Term
 from checkpoints.content.search.passages import Passage, Speaker
-from checkpoints.conversations.services.transcripts import Transcript, transcript_of, transcripts_of
+from checkpoints.conversations.services.transcripts import (
+    Transcript,
+    fetch_chunks,
+    transcript_of,
+    transcripts_of,
+)
 from checkpoints.models import ContentFilter, PromptFilter, Run, SearchIndex, SearchPassages
 from checkpoints.models.search_index import BloomFilter
 from checkpoints.search.queries.scanning import Candidate, Scan
@@ -96,17 +101,17 @@ class Candidates:
 
     def _open(self, runs: list[Run], found: dict[int, Candidate]) -> Iterator[Opened]:
         candidates = {run.id: found[microseconds(run.created_at)] for run in runs}
-        numbers = {number for each in candidates.values() for number in each.parts}
         indexes = SearchIndex.objects.in_bulk(candidates)
-        rows = SearchPassages.objects.filter(run__in=candidates, number__in=numbers)
-        blobs: dict[UUID, dict[int, bytes]] = defaultdict(dict)
-        for run_id, number, blob in rows.values_list("run", "number", "encrypted_passages"):
-            blobs[run_id][number] = bytes(blob)
+        # Most runs have one part, so the first ones are fetched together.
+        first = {run_id for run_id, each in candidates.items() if 0 in each.parts}
+        rows = SearchPassages.objects.filter(run__in=first, number=0)
+        blobs = dict(rows.values_list("run", "encrypted_passages"))
         transcripts = transcripts_of(run for run in runs if candidates[run.id].parts)
+        fetch_chunks({each: transcripts[each] for each in first & transcripts.keys()}, [0])
         for run in runs:
             candidate, passages = candidates[run.id], [*self._unindexed.get(run.id, ())]
             if run.id in indexes and run.id in transcripts:
-                stored = indexes[run.id], blobs[run.id], transcripts[run.id]
+                stored = indexes[run.id], bytes(blobs.get(run.id, b"")), transcripts[run.id]
                 try:
                     passages += _passages(run, candidate.parts, *stored)
                 except Erased:
@@ -116,7 +121,7 @@ class Candidates:
 
 
 def _passages(
-    run: Run, numbers: set[int], index: SearchIndex, blobs: dict[int, bytes], transcript: Transcript
+    run: Run, numbers: set[int], index: SearchIndex, first: bytes, transcript: Transcript
 ) -> list[Passage]:
     """A damaged index is marked, so that it counts as not indexed until it has been made anew."""
     found: list[Passage] = []
@@ -124,13 +129,13 @@ def _passages(
         for number, part in enumerate(read_parts(run, index)):
             if number in numbers:
                 found += turn_passages(transcript, part)
-                found += read_passages(run, number, part, blobs.get(number, b""))
+                blob = stored_passages(run, number) if number and part.passages_digest else first
+                found += read_passages(run, number, part, blob)
     except Damaged as damage:
         rows = SearchIndex.objects.filter(run=run)
         if rows.filter(encrypted_parts=index.encrypted_parts).update(state=index.State.DUE):
             logger.error("The search index of run %s is damaged: %s", run.id, damage)
         elif newer := rows.first():
             # It was not damaged, but written between two of the queries.
-            blobs = {number: stored_passages(run, number) for number in numbers}
-            return _passages(run, numbers, newer, blobs, transcript_of(run))
+            return _passages(run, numbers, newer, stored_passages(run, 0), transcript_of(run))
     return found

@@ -26,7 +26,7 @@ from checkpoints.events import Event
 from checkpoints.models import Run, SearchTerm
 from checkpoints.models.run import visible_runs
 from checkpoints.runs.services.viewing import reveal
-from checkpoints.search.queries.unindexed import unindexed_among
+from checkpoints.search.queries.unindexed import among, unindexed_among
 from checkpoints.search.services.candidates import Candidates, Opened, Position, position_of
 from checkpoints.visibility.masking import masked, secrets_of
 from checkpoints.visibility.read_log import log_listing
@@ -188,7 +188,7 @@ class Search:
         if partial is None:
             named = SearchTerm.objects.filter(term=whole(text[:LONGEST_TEXT])).values("run")
             # A masked reference must not change the results either.
-            runs = self._runs.filter(id__in=named)[:20]
+            runs = among(self._runs, named).select_related("stream", "origin__stream")[:20]
             partial = not any(masked(text, run) == text for run in runs)
         try:
             return parse_query(text, partial=partial)
