@@ -1,4 +1,4 @@
-"""Columns that are encrypted, and can still be searched: names, labels, tags and their words.
+"""Columns that are encrypted, and can still be searched: names, labels and tags.
 
 Whoever sends such a text may put a card number or a secret in it, and a secret may only be
 recognised as one later. So all of them are encrypted, and no rule decides which. Equal texts give
@@ -7,7 +7,6 @@ equal columns, which lets `=`, `IN`, joins and unique indexes work. Order and `L
 The keys derive from the installation's stream, so they outlast a rotation of the master key.
 """
 
-import hashlib
 import hmac
 from base64 import b85decode, b85encode
 from collections.abc import Callable
@@ -19,7 +18,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from django.db import connection as db
 from django.db import models
-from django.db.models.lookups import Exact, In, IsNull, Range
+from django.db.models.lookups import Exact, In, IsNull
 from django.db.models.query_utils import DeferredAttribute
 
 from audit.content import RowText
@@ -34,68 +33,46 @@ else:
 
 # The value of a column that does not decrypt. It differs from the log, so verification reports it.
 DAMAGED = "(damaged)"
-_WHOLE, _WORD = b" ", b"w"
-_HASHED_BYTES = 3
-_LONGEST_WORD = 200
+_TERM = b" "
 _ROWS_AT_ONCE = 1000
 
 
 @cache
-def _keys() -> tuple[AESSIV, bytes]:
-    root = installation_stream().key
-    return AESSIV(hmac.digest(root, b"references", "sha512")), hmac.digest(root, b"words", "sha256")
+def _cipher() -> AESSIV:
+    return AESSIV(hmac.digest(installation_stream().key, b"references", "sha512"))
 
 
 def forget_keys(**signal: object) -> None:
     """Clear the cached keys, which is needed after a recovery has replaced the database."""
-    _keys.cache_clear()
+    _cipher.cache_clear()
 
 
 def encrypt_reference(text: str) -> str:
     """Base 85, since two of the longest references must fit in one entry of an index."""
     if not text:
         return ""
-    return b85encode(_keys()[0].encrypt(text.encode(errors="surrogatepass"), None)).decode()
+    return b85encode(_cipher().encrypt(text.encode(errors="surrogatepass"), None)).decode()
 
 
 def decrypt_reference(stored: str) -> str:
     if not stored:
         return ""
-    cipher = _keys()[0]
+    cipher = _cipher()
     try:
         return cipher.decrypt(b85decode(stored), None).decode(errors="surrogatepass")
     except (InvalidTag, ValueError):
         return DAMAGED
 
 
-class _Hashed(bytes):
-    """A word as the database gave it, which goes back there unchanged."""
-
-
 def encrypt_term(term: bytes) -> bytes:
-    """A term that starts with a space is a whole reference, and can be read back.
-
-    Any other is a word, and cannot. Each of its bytes becomes a keyed hash of the word up to there,
-    so that words which begin alike are stored beginning alike.
-    """
-    if isinstance(term, _Hashed):
-        return bytes(term)
-    cipher, key = _keys()
-    if term.startswith(_WHOLE):
-        return _WHOLE + cipher.encrypt(term, [b"term"])
-    so_far, hashes = hashlib.blake2s(key=key, digest_size=_HASHED_BYTES), [_WORD]
-    for byte in term[:_LONGEST_WORD]:
-        so_far.update(bytes([byte]))
-        hashes.append(so_far.digest())
-    return b"".join(hashes)
+    return _TERM + _cipher().encrypt(term, [b"term"])
 
 
 def decrypt_term(stored: bytes) -> bytes:
-    if not stored.startswith(_WHOLE):
-        return _Hashed(stored)
-    cipher = _keys()[0]
+    if not stored:
+        return b""
     try:
-        return cipher.decrypt(stored.removeprefix(_WHOLE), [b"term"])
+        return _cipher().decrypt(stored.removeprefix(_TERM), [b"term"])
     except (InvalidTag, ValueError):
         return DAMAGED.encode()
 
@@ -117,15 +94,6 @@ class _In(In):
     def __init__(self, lhs: Any, rhs: Any) -> None:
         is_list = isinstance(rhs, list | tuple)
         super().__init__(lhs, [_as_column(each, lhs) for each in rhs] if is_list else rhs)
-
-
-class _WordStartsWith(Range):
-    def get_prep_lookup(self) -> Any:
-        return self.rhs
-
-    def process_rhs(self, compiler: Any, connection: Any) -> Any:
-        first = encrypt_term(self.rhs)
-        return ("%s", "%s"), (first, first + b"\xff" * _HASHED_BYTES * _LONGEST_WORD)
 
 
 class _Searchable:
@@ -173,10 +141,7 @@ class DerivedIdField(_Searchable, _Uuid):
 
 
 class TermField(_Searchable, _Binary):
-    """Holds what `encrypt_term` takes. `term__startswith` finds words by their beginning."""
-
-    def get_lookup(self, name: str) -> Any:
-        return _WordStartsWith if name == "startswith" else super().get_lookup(name)
+    """A reference in the one form that all its spellings share, as bytes."""
 
     def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> Any:
         return super().get_db_prep_value(value and encrypt_term(value), connection, prepared)

@@ -16,9 +16,18 @@ from audit.installation import new_wrapped_key
 from audit.models import Entry, Stream
 from audit.references import ReferenceField, TermField, encrypt_reference, encrypt_term
 from benchmarks.speed.casework import Desk, populate
-from checkpoints.content.parsing.search_terms import label_terms, whole
+from checkpoints.content.parsing.search_terms import whole
 from checkpoints.control.services.finish import finish_run
-from checkpoints.models import Action, Checkpoint, Decision, Review, Run, RunTag, SearchTerm
+from checkpoints.models import (
+    Action,
+    Checkpoint,
+    Decision,
+    IndexSweep,
+    Review,
+    Run,
+    RunTag,
+    SearchTerm,
+)
 from checkpoints.models.run import quiet_timeout
 
 # In an original's references. Each copy has its own number there.
@@ -59,6 +68,8 @@ def grow_to(runs: int) -> dict[str, int]:
         _copy(Run.Status.RUNNING, unfinished - 1, over=timedelta(minutes=1))
         cursor.execute("ANALYZE")
     queued = _fill_the_queue()
+    # The copies cannot be indexed, so they must not count as waiting for that.
+    IndexSweep.objects.create(entry_id=Entry.objects.latest("id").id)
     return {
         "runs": Run.objects.count(),
         "checkpoints": Checkpoint.objects.count(),
@@ -110,7 +121,7 @@ def _list_renamings(originals: list[UUID], copies: int) -> None:
         )
         if _MARK in text
     }
-    terms = {term for text in texts for term in (whole(text), *label_terms(text))}
+    terms = set(map(whole, texts))
     with connection.cursor() as cursor:
         cursor.execute("CREATE TEMP TABLE renamed (old bytea, n int, new bytea)")
         with cursor.copy("COPY renamed FROM STDIN") as table:

@@ -75,10 +75,6 @@ class Visitor:
         assert page.count('class="row-link"') == 1
         assert run_id in page
 
-    def search_for_words(self, number: int) -> None:
-        """They are in the labels of every run."""
-        assert self._page("/runs/", q="fraud rul").count('class="row-link"') == _FULL_PAGE
-
     def run_page(self, number: int) -> None:
         run_id, case = self._original(number)
         page = self._page(f"/runs/{run_id}/")
@@ -97,7 +93,6 @@ class Visitor:
 WORKS: dict[str, Callable[[Visitor, int], None]] = {
     "The queue": Visitor.queue,
     "A search for a case": Visitor.search_for_a_case,
-    "A search for words that every run has": Visitor.search_for_words,
     "A run's page": Visitor.run_page,
     "A save of 2 KB": Visitor.save,
 }

@@ -5,10 +5,7 @@ from checkpoints.models.run import Run
 
 
 class SearchTerm(models.Model):
-    """Something that a run can be found by, as `search_terms` makes it.
-
-    Bytes sort alike in every database and locale, so one plain index serves prefixes too.
-    """
+    """A whole reference of a run, as `search_terms.whole` makes it."""
 
     pk = models.CompositePrimaryKey("run", "term")
     run = models.ForeignKey(Run, models.PROTECT, related_name="terms", db_index=False)

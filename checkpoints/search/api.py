@@ -8,6 +8,7 @@ from checkpoints.models import Checkpoint, Run
 from checkpoints.models.run import runs_named
 from checkpoints.runs.api.runs import RunFilters
 from checkpoints.runs.queries.filters import filter_runs
+from checkpoints.search.queries.search import showing
 from checkpoints.search.services.searching import SAID_BY, Match, Search, Snippet
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
@@ -15,6 +16,7 @@ from checkpoints.web.api.parameters import Limits, OneOf
 from tenants.access import find_tenant
 
 _DEFAULT_LIMIT = 50
+_MAY_BE_MASKED = ("user_id", "run", "customer", "case", "model", "version", "rule")
 
 
 class SearchBody(RunFilters, total=False):
@@ -47,7 +49,7 @@ class SearchData(TypedDict):
 
 
 class Searches(Endpoint):
-    @route(body="Search", answers={200: SearchData}, only_reads=True)
+    @route(body="NewSearch", answers={200: SearchData}, only_reads=True)
     def post(self, slug: str, **body: Unpack[SearchBody]) -> Answer:
         """Find runs by what was said and done in them, newest first
 
@@ -58,9 +60,13 @@ class Searches(Endpoint):
         text, cursor = filters.pop("text"), filters.pop("cursor", "")
         limit = filters.pop("limit", _DEFAULT_LIMIT)
         options = {name: filters.pop(name, "") for name in ("said_by", "reveal_reason")}
-        runs = Run.objects.filter(runs_named(self.actor, filters.pop("run", None)))
+        guesses = [filters[name] for name in _MAY_BE_MASKED if name in filters]
         tenant = find_tenant(self.actor, slug)
-        search = Search(tenant, filter_runs(runs, **filters), actor=self.actor, **options)
+        runs = Run.objects.filter(runs_named(self.actor, filters.pop("run", None)), tenant=tenant)
+        runs = filter_runs(runs, **filters)
+        for value in () if options["reveal_reason"].strip() else guesses:
+            runs = showing(runs, value)
+        search = Search(tenant, runs, actor=self.actor, **options)
         page = search.page(text, cursor=cursor, limit=limit)
         results, unindexed = _results(page.matches), search.unindexed()
         return Answer(SearchData(results=results, cursor=page.cursor, unindexed=unindexed))

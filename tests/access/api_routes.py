@@ -51,6 +51,7 @@ API = {
     "tenants/{slug}/erasures/previews": {"POST": Door(REVIEWERS, WHOM)},
     "tenants/{slug}/retention": {"GET": Door(STAFF), "PUT": Door(ADMIN, {"days": 30})},
     "tenants/{slug}/retention/previews": {"POST": Door(REVIEWERS | ADMIN, {"days": 30})},
+    "tenants/{slug}/searches": {"POST": Door(READERS, {"text": "u-17"})},
     "runs/{run_id}/exports": {"POST": Door(READERS)},
     "tenants/{slug}/exports": {"POST": Door(READERS, {"references": "u-17"})},
     "jobs/{job_id}/pack": {"GET": Door(READERS, at={"job_id": "export_job_id"})},

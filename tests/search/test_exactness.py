@@ -5,8 +5,10 @@ import random
 import re
 
 from checkpoints.content.conversations import turn_store
+from checkpoints.models import Run
 from checkpoints.search.queries import scanning
 from checkpoints.search.services import candidates, indexing
+from checkpoints.search.services.searching import Search
 from tests.airline import airline_records
 from tests.search.indexing import found, index_runs
 
@@ -40,7 +42,11 @@ def test_the_airline_runs(agent, reviewer):
     addresses = set(re.findall(r"[\w.]+@\w+\.com", everything))
     assert len(codes) > 100
     assert len(addresses) > 20
-    for identifier in sorted({*codes, *addresses, "cancel_reservation"}):
+    expected = {each: scan(re.escape(each)) for each in sorted({*codes, *addresses})}
+    search = Search(reviewer.tenant, Run.objects.all(), actor=reviewer.row)
+    listed = search.lines(expected, most=100)
+    assert {line: [each.run.name for each in runs] for line, runs in listed.items()} == expected
+    for identifier in ["cancel_reservation", *chance.sample([*expected], 15)]:
         assert found(reviewer, identifier) == scan(re.escape(identifier)) != [], identifier
 
     spoken = [text for texts in said.values() for who, text in texts if who != "tool"]

@@ -62,6 +62,14 @@ def test_a_masked_value_matches_nothing_until_it_is_revealed(agent, reviewer, re
     assert "vain" not in reveals[2].content["reason"]
 
 
+def test_a_filter_is_no_way_to_guess_a_masked_value(agent, reviewer, revealer):
+    chat(agent, "chat", "Hello", user_id=CARD)
+    index_runs()
+
+    assert found(reviewer, "hello", user_id=CARD) == found(reviewer, CARD) == []
+    assert found(revealer, "hello", user_id=CARD, reveal_reason="Leak") == ["chat"]
+
+
 def test_a_value_that_its_neighbour_makes_a_secret_stays_masked_when_it_alone_changes(
     agent, run, reviewer, revealer
 ):

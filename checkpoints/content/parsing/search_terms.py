@@ -1,14 +1,11 @@
-"""What runs are found by: whole references, and the words of references and labels."""
+"""Whole references, in one form for all their spellings."""
 
-import re
 import unicodedata
 
-# No word holds a space, so a search by prefix cannot spell out a masked reference digit by digit.
+# Stored terms begin with this.
 _WHOLE = b" "
 # PostgreSQL cannot index much longer values.
 _LONGEST = 1024
-_WORD = re.compile(r"[^\W_](?:\S*[^\W_])?")
-_PART = re.compile(r"[^\W_]+")
 
 
 def fold(text: str) -> str:
@@ -20,19 +17,4 @@ def fold(text: str) -> str:
 
 
 def whole(reference: str) -> bytes:
-    return _WHOLE + _stored(fold(reference))
-
-
-def words(text: str) -> list[bytes]:
-    """Each word once, without the punctuation around it."""
-    return list(dict.fromkeys(map(_stored, _WORD.findall(fold(text)))))
-
-
-def label_terms(masked: str) -> set[bytes]:
-    """`C-20418` is also found by `20418`. Its first part is found as a prefix anyway."""
-    found = _WORD.findall(fold(masked))
-    return {_stored(term) for word in found for term in (word, *_PART.findall(word)[1:])}
-
-
-def _stored(folded: str) -> bytes:
-    return folded.encode()[:_LONGEST]
+    return _WHOLE + fold(reference).encode()[:_LONGEST]

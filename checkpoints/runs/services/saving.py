@@ -21,8 +21,8 @@ from checkpoints.models.run import DEFAULT_RUN
 from checkpoints.runs.queries.steps import plan_at
 from checkpoints.runs.services import json_limits
 from checkpoints.runs.services.guards import require_current_lease
-from checkpoints.runs.services.indexing import index_references, indexing_label
 from checkpoints.runs.services.locks import lock_run_for
+from checkpoints.runs.services.references import index_references
 from checkpoints.runs.services.secrets import remember_secrets, secrets_in_content
 from checkpoints.runs.services.starting import lock_or_start_run
 from checkpoints.runs.storage.states import read_state, store_state
@@ -166,7 +166,7 @@ def append_checkpoint(
     if not run.holds_card_data and holds_card_data(state):
         changes["holds_card_data"] = True
     changes |= index_tags(run, tag_values(tags), checkpoint.seq)
-    write(inserting(checkpoint), indexing_label(run, checkpoint.label), updating(run, **changes))
+    write(inserting(checkpoint), updating(run, **changes))
     return checkpoint
 
 

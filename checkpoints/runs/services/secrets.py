@@ -22,7 +22,6 @@ from checkpoints.content.parsing.langgraph_values import Unpacker
 from checkpoints.content.parsing.values import Value
 from checkpoints.events import Event
 from checkpoints.models import Run
-from checkpoints.runs.services.indexing import unindex_secrets
 from checkpoints.visibility.masking import own_secrets
 
 MOST_SECRETS = 1_000
@@ -49,7 +48,6 @@ def _add(run: Run, found: Collection[str]) -> None:
         run.change(encrypted_secret_list=run.encrypted_secret_list)
         content = {"digests": sorted(secret_digests(new))}
         record(run.stream, Event.SECRETS_FOUND, actor=SYSTEM, subject=run.id, content=content)
-        unindex_secrets(run, new)
 
 
 def _additions(known: frozenset[str], found: Collection[str]) -> set[str]:

@@ -21,7 +21,6 @@ from checkpoints.content.masking.masker import TOO_MANY
 from checkpoints.content.masking.secret_search import find_secrets, secrets_in
 from checkpoints.content.parsing.graph_states import GraphState, read_task
 from checkpoints.models import Decision, Run
-from checkpoints.runs.services.indexing import index_words
 from checkpoints.runs.services.locks import lock_run_even_if_erased
 from checkpoints.runs.services.secrets import remember_secrets, secrets_in_content, written_values
 from checkpoints.runs.storage.states import read_states
@@ -67,7 +66,6 @@ def _backfill_run(run: Run) -> None:
         except Damaged:
             with suppress(Damaged):
                 remember_secrets(run, [TOO_MANY])
-        index_words(run)
     run.change(learning_due=False)
 
 

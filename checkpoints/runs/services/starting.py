@@ -11,8 +11,8 @@ from checkpoints.content.masking.secret_search import find_secrets
 from checkpoints.events import Event
 from checkpoints.models import Run
 from checkpoints.runs.queries.lost_runs import lost_run_id
-from checkpoints.runs.services.indexing import index_references
 from checkpoints.runs.services.locks import _locking, lock_run_by_name
+from checkpoints.runs.services.references import index_references
 from checkpoints.runs.services.restrictions import restrict_and_grant
 from checkpoints.runs.services.secrets import remember_secrets
 from checkpoints.visibility.masking import secrets_of

@@ -113,7 +113,7 @@ class Search:
         require(actor, Right.READ_LOG, tenant.id)
         self._tenant, self._actor = tenant, actor
         self._reason = limits.prose("reveal_reason", reveal_reason)
-        if self._reason:
+        if reveal_reason.strip():
             require(actor, Right.REVEAL, tenant.id)
         runs = runs.filter(visible_runs(actor), tenant=tenant)
         self._runs = runs.select_related("stream", "origin__stream")
