@@ -1,3 +1,4 @@
+import re
 from uuid import UUID
 
 import pytest
@@ -12,7 +13,7 @@ from tests.evidence.packs import erase, pack_of, report_in, runs_in
 from tests.pages.counting import queries_for
 from tests.pages.filling import words
 from tests.records.story import damage
-from tests.selections.steps import match, previewed, restrict, send
+from tests.selections.steps import match, outcomes, previewed, restrict, send
 
 ACTS = ("hold", "export", "sample", "stop", "rollback")
 
@@ -160,3 +161,27 @@ def test_the_api_refuses_ids_that_are_too_many_or_mixed_with_filters(runs, revie
     assert reviewer.post("tenants/retail/exports", run_ids=[]).refusal == (409, "nothing_selected")
     settings.MAX_BULK_RUNS = 3
     assert "up to 3 runs" in preview(operation="stop", run_ids=given).expect(400).detail
+
+
+def test_a_list_hands_over_its_ticked_rows_or_all_and_no_later_run(runs, agent, reviewer):
+    first, *_ = re.findall(r'name="ticked" value="([^"]+)"', reviewer.client.get("/runs/").text)
+    ticked = reviewer.client.post("/runs/", {"act": "hold", "ticked": first}).url
+    everything = reviewer.client.post("/runs/", {"act": "stop"}).url
+
+    agent.start("later")
+
+    assert list(outcomes(reviewer, send(reviewer, ticked))) == ids(runs[-1])
+    assert list(outcomes(reviewer, send(reviewer, everything))) == ids(*runs)
+
+
+def test_a_list_refuses_too_many_runs_a_broken_tick_and_an_auditors_stop(
+    runs, reviewer, auditor, settings
+):
+    settings.MAX_PACK_RUNS = 3
+
+    too_many = reviewer.client.post("/runs/", {"act": "export"})
+
+    assert (too_many.status_code, "up to 3 runs" in too_many.text) == (400, True)
+    assert reviewer.client.post("/runs/", {"act": "hold", "ticked": "x"}).status_code == 400
+    assert auditor.client.post("/runs/", {"act": "stop"}).status_code == 403
+    assert not SavedSelection.objects.exists()
