@@ -119,7 +119,7 @@ def _searches(chats: list["_Original"]) -> dict[str, list[str]]:
         }
     )
     rare = [w for w, n in sorted(held.items()) if n == len(w) == 1 and re.fullmatch(_CODE, w[0])]
-    kinds = {
+    kinds: dict[str, list[tuple[str, ...]]] = {
         "rare word": rare,
         "common word": [words for words in common if len(words) == 1],
         "phrase": [words for words in common if len(words) == 3],
@@ -145,7 +145,9 @@ class _Original:
         ]
         self.tokens = set(self._tokens())
         row = StoredTranscript.objects.get(run=run)
-        self._stored = transcripts.Stored.open(run, row.version, row.seq, row.encrypted_index)
+        self._stored = transcripts.Stored.open(
+            run, row.version, row.seq, bytes(row.encrypted_index)
+        )
         self._turns = deltas.compress(self._stored.read_chunk(0), b"")
         blob = parts.stored_passages(run, 0)
         self._others = parts.read_passages(run, 0, self._parts[0], blob)
@@ -241,7 +243,7 @@ def _bit_shuffle(seed: int) -> bytes:
 _BIT_SHUFFLES = [*map(_bit_shuffle, range(200))]
 _COMPRESSOR = deltas.zstd.ZstdCompressor()
 _ID: Any = Run._meta.pk
-_COPIED = (
+_COPIED: tuple[type[models.Model], ...] = (
     *(Stream, Run, TranscriptChunk, StoredTranscript),
     *(ContentFilter, SearchPassages, SearchIndex),
 )

@@ -62,8 +62,8 @@ class Searches(Endpoint):
         options = {name: filters.pop(name, "") for name in ("said_by", "reveal_reason")}
         guesses = [filters[name] for name in _MAY_BE_MASKED if name in filters]
         tenant = find_tenant(self.actor, slug)
-        runs = Run.objects.filter(runs_named(self.actor, filters.pop("run", None)), tenant=tenant)
-        runs = filter_runs(runs, **filters)
+        named = Run.objects.filter(runs_named(self.actor, filters.pop("run", None)), tenant=tenant)
+        runs = filter_runs(named, **filters)
         for value in () if options["reveal_reason"].strip() else guesses:
             runs = showing(runs, value)
         search = Search(tenant, runs, actor=self.actor, **options)
