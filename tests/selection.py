@@ -25,6 +25,19 @@ SLOW_FILES = (
     "demo/test_live_agent.py",
     "demo/test_starting.py",
 )
+# What these test depends on the kind of database: its locks, files, indexes, triggers and dumps.
+DATABASE_TESTS = (
+    "actions/",
+    "backup/",
+    "conversations/",
+    "erasure/",
+    "gate/",
+    "operations/test_up.py",
+    "records/",
+    "runs/",
+    "search/",
+    "upgrade/",
+)
 QUICK_TESTS_IN_EACH_FILE = 1
 
 _quick_tests = Counter()
@@ -61,7 +74,8 @@ def pytest_itemcollected(item):
     commits = "transactional_db" in fixtures or any(
         mark.kwargs.get("transaction") for mark in item.iter_markers("django_db")
     )
-    if in_process or commits or "unstarted_server" in fixtures:
+    has_own_database = in_process or "unstarted_server" in fixtures
+    if commits or (has_own_database and file.startswith(DATABASE_TESTS)):
         item.add_marker("both_databases")
     # Every real server gets its folder from `tmp_path_factory`.
     if not commits and (in_process or "tmp_path_factory" not in fixtures):
