@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+from checkpoints.search.queries.selections import Match
 from tests import cast
 from tests.access import world as access_world
+from tests.selections.steps import previewed
 from tests.workbench.crawl import page_addresses
 
 
@@ -133,7 +135,9 @@ def fill(tenant, other_tenant, planter, monkeypatch):
     officer = cast.Person(tenant, "officer-1", "reviewer", "auditor", "admin", "reveal")
     officer.row.is_operator = True
     officer.row.save()
-    starts = [*planted, *page_addresses(world)]
+    everything = (Match(run.id, run.head_seq) for run in tenant.runs.all())
+    selection_id = previewed(officer, "hold", *everything).split("/")[2]
+    starts = [*planted, *page_addresses(world | {"selection_id": selection_id})]
     return SimpleNamespace(
         officer=officer, reviewer=callers["reviewer"], world=world, starts=starts
     )

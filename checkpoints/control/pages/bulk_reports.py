@@ -4,6 +4,7 @@ from django.http import HttpResponse
 
 from checkpoints.control.queries.bulk import PlannedChange
 from checkpoints.models import JobItem
+from checkpoints.visibility.masking import masked
 from checkpoints.web.pages.csv_files import csv_response
 
 _COLUMNS = (
@@ -25,7 +26,9 @@ def _row(intended: PlannedChange, outcome: JobItem.Outcome | None) -> tuple[obje
     return (
         *(run.name, run.customer, run.case, run.user_id, run.agent.name),
         *(("Roll back", target.seq, target.label) if target else (otherwise, "", "")),
-        "; ".join(f"{each.name} ({each.shown_status.replace('_', ' ')})" for each in actions),
+        "; ".join(
+            f"{masked(each.name)} ({each.shown_status.replace('_', ' ')})" for each in actions
+        ),
         " ".join(str(each.id) for each in actions),
         outcome.label if outcome else "",
         run.id,
