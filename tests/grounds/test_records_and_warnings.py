@@ -138,3 +138,23 @@ def test_a_title_says_what_the_action_is_about(name, params, title):
 @pytest.mark.parametrize("limit", range(8, 17))
 def test_a_title_is_never_cut_inside_a_number(limit):
     assert shorten("Pay them 1 840 000,50 now", limit) == "Pay them…"
+
+
+def test_a_value_is_as_in_the_record_only_if_the_same_item_has_it():
+    legs = [
+        {"train_id": "IC2041", "date": "2025-06-03"},
+        {"train_id": "IC2188", "date": "2025-06-09"},
+    ]
+    riders = [{"name": "Ines", "born": "1980-01-02"}, {"name": "Jon", "born": "1984-05-06"}]
+    trip = {"trip_id": "T-90412", "date": "2025-05-01", "legs": legs, "riders": riders}
+
+    def held(**params):
+        chat = calls("get_trip", trip, trip_id="T-90412")
+        values = examined(chat, "update_trip", {"trip_id": "T-90412", **params}).values()
+        return [each.value for each in values[1:] if each.in_record]
+
+    assert held(legs=[legs[1], legs[0] | {"train_id": "IC3000"}]) == ["IC2188", "2025-06-09"]
+    assert held(legs=[legs[0] | {"date": "2025-06-09"}]) == ["IC2041"]
+    assert held(legs=[{"train_id": "IC3000", "date": "2025-05-01"}]) == []
+    assert held(train_id="IC2041", date="2025-06-09") == ["IC2041"]
+    assert held(riders=[riders[1], {"name": "Eva", "born": "1980-01-02"}]) == ["Jon", "1984-05-06"]

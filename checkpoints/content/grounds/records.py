@@ -25,6 +25,7 @@ _MOST_CANDIDATES = 12
 _MOST_ITEMS = 50
 _MOST_VALUES = 500
 _LONGEST_TEXT = 20_000
+_WORK_PER_NAME = 60
 
 
 @dataclass(frozen=True)
@@ -250,8 +251,8 @@ def _agrees(name: str, before: Value, after: Value) -> bool:
     return is_number and amount_of(name, before) == amount_of(name, after)
 
 
-def field_for(parameter: Parameter, record: Document) -> Path | None:
-    """Where the record holds the parameter's value under its name."""
+def field_for(parameter: Parameter, params: Value, record: Document) -> Path | None:
+    """Where the record holds the parameter's value under its name, and of the same item."""
 
     def lists_in(path: Path) -> list[str]:
         return [name_of(path[:at]) for at, key in enumerate(path) if isinstance(key, int)]
@@ -261,6 +262,31 @@ def field_for(parameter: Parameter, record: Document) -> Path | None:
         is_apart = parameter.kind == Kind.ORDINARY and lists_in(each.path) != lists_in(
             parameter.path
         )
-        if not each.is_key and not is_apart and same_name(name_of(each.path), parameter.name):
+        if each.is_key or is_apart or not same_name(name_of(each.path), parameter.name):
+            continue
+        if _is_of_one_item(parameter, params, each.path, record):
             return each.path
     return None
+
+
+def _is_of_one_item(parameter: Parameter, params: Value, field: Path, record: Document) -> bool:
+    """Items of lists are the same if their identifiers agree, or without any, all their fields."""
+    own, held = _item_around(parameter.path), _item_around(field)
+    if not held:
+        return not own or parameter.kind == Kind.IDENTIFIER
+    asked, item = part_at(params, own or parameter.path[:-1]), part_at(record.value, held)
+    if not isinstance(asked, dict) or not isinstance(item, dict):
+        return True
+    names, keys = ([*islice(each, _MOST_ITEMS)] for each in (asked, item))
+    record.budget.spend(_WORK_PER_NAME * len(names) * len(keys))
+    shared = {name: item[key] for name in names for key in keys if same_name(name, key)}
+    identifiers = [name for name in shared if kind_of(name, asked[name]) == Kind.IDENTIFIER]
+    if identifiers[:1] == [parameter.name]:
+        return True
+    return all(_agrees(name, shared[name], asked[name]) for name in identifiers or shared)
+
+
+def _item_around(path: Path) -> Path:
+    """The path of the innermost item of a list that has the value as a field. Empty if none has."""
+    ends = [at for at, key in enumerate(path[:-1], 1) if isinstance(key, int)]
+    return path[: ends[-1]] if ends else ()

@@ -41,7 +41,7 @@ class SourceSearch:
         value = SourcedValue(parameter.path, parameter.value, parameter.kind, "none")
         try:
             source, place = self._origin(Spellings.of(parameter))
-            field = field_for(parameter, self._main) if self._main else None
+            field = self._main and field_for(parameter, self._evidence.params, self._main)
             if self._main and field and source in ("tool", "step", "agent", "none"):
                 source, place = "tool", _within(self._main, field)
             value = replace(value, source=source, place=place, in_record=field is not None)
