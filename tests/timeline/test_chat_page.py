@@ -188,3 +188,35 @@ def test_tabs_filters_and_columns_with_nothing_in_them_are_not_shown(agent, revi
         found = re.findall('name="(rule|model|version)"', reviewer.client.get(address).text)
         assert found == ["model"]
     assert ">Case</th>" in reviewer.client.get("/runs/").text
+
+
+def test_an_action_does_not_join_a_call_that_was_answered_before_its_claim(agent, reviewer):
+    chat = Chat(agent).say(user("Pay it"), call("pay", amount=5), result("Error: not signed in"))
+    agent.report(chat.act(reviewer, "pay", amount=5), result="Paid")
+    chat.messages += [reply("Once more"), call("pay", amount=5), result("Paid")]
+    chat.save()
+
+    text = timeline(reviewer, chat.run)
+    in_order(text, "not signed in", "Once more", "Pay: 5 Done")
+    assert "What the agent was told" not in text
+
+
+def test_parallel_actions_show_once_wherever_a_long_chat_is_folded(agent, reviewer):
+    chat = Chat(agent)
+    chat.messages += [each for _ in range(40) for each in (user("Hello"), reply("Yes?"))]
+    chat.save()
+    amounts = range(11, 19)
+    made = [call("pay", amount=each)["tool_calls"][0] | {"id": f"c{each}"} for each in amounts]
+    chat.say(user("Pay them all"), reply(None, tool_calls=made))
+    for each in amounts:
+        agent.report(chat.act(reviewer, "pay", f"pay-{each}", amount=each), result="Paid")
+    chat.messages += [result("Paid") | {"tool_call_id": each["id"]} for each in made]
+    chat.say(reply("All paid"))
+    chat.messages += [each for _ in range(40) for each in (user("Thanks"), reply("Welcome"))]
+    chat.save()
+
+    def paid(**query):
+        return re.findall(r"Pay: (\d+) (?:pay )?Done", timeline(reviewer, chat.run, **query))
+
+    assert paid() == paid(whole=1) == [*map(str, amounts)]
+    assert paid(**{"from": 1, "to": 85}) + paid(**{"from": 86, "to": 170}) == paid()

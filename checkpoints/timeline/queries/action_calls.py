@@ -30,12 +30,14 @@ def action_calls(
 ) -> ActionCalls:
     """Joins what lies near these turns and these entries, so the rest of a chat is not read."""
     logged = run.stream.entries.filter(event__in=ACTIONS).order_by("seq")
-    claims = [
-        (entry, action_id, near)
+    every_claim = [
+        (entry, action_id, _turns_near(chat, entry))
         for entry, action_id in logged.values_list("id", "subject_id")
-        for near in [_turns_near(chat, entry)]
-        if entry in entries or any(n in turns for n in near)
     ]
+    # Claims that could take the same call are joined together, so that every part of a timeline
+    # agrees on which one did.
+    turns = {*turns, *(n for entry, _, near in every_claim if entry in entries for n in near)}
+    claims = [claim for claim in every_claim if not turns.isdisjoint(claim[2])]
     found = ActionCalls(chat.transcript.numbered({*turns, *(n for *_, ns in claims for n in ns)}))
     ledger = ledger_of(run).in_bulk([action_id for _, action_id, _ in claims])
     # An exact match goes first, so that a looser one cannot take its call.
@@ -46,7 +48,9 @@ def action_calls(
                 continue
             params = load(action.claimed_params)
             for place, call in _calls(found, near):
-                if _asks_for(call, action, params, is_exact=is_exact):
+                # A call that was answered before the claim is not what the action came from.
+                is_open = not call.answered or chat.entry_of.get(call.result_seq, 0) > entry
+                if is_open and _asks_for(call, action, params, is_exact=is_exact):
                     found.actions[place] = entry, action
                     break
     return found
@@ -74,6 +78,4 @@ def _asks_for(call: Call, action: Action, params: Value, *, is_exact: bool) -> b
     is_alike = same_meaning(call.arguments, params)
     if is_exact:
         return is_alike and call.name == action.name
-    # A look-up that was answered before the claim is not what the action came from.
-    is_open = not call.answered or call.result_seq > (action.released_at_seq or call.result_seq)
-    return call.name == action.name or (is_alike and bool(params) and is_open)
+    return call.name == action.name or (is_alike and bool(params))

@@ -41,6 +41,8 @@ class Chat:
     transcript: Transcript
     # For each turn in order, the entry of the checkpoint that first held it.
     entry_ids: list[int]
+    # Each checkpoint's entry, by its seq.
+    entry_of: dict[int, int]
     # If so, a checkpoint that only added messages has no row.
     is_mostly_talk: bool
 
@@ -49,7 +51,7 @@ def chat_of(run: Run, transcript: Transcript) -> Chat:
     entry_of = dict(run.checkpoints.values_list("seq", "entry_id"))
     entry_ids = [entry_of.get(seq, 0) for seq in transcript.seqs]
     is_mostly_talk = len(set(entry_ids)) * _STEPS_TO_A_MESSAGE > len(entry_of)
-    return Chat(transcript, entry_ids, is_mostly_talk)
+    return Chat(transcript, entry_ids, entry_of, is_mostly_talk)
 
 
 def places_of(
