@@ -9,7 +9,7 @@ PREVIEW = "/jobs/bulk/?operation=rollback&version=+V2+"
 def spoiled(agent, name):
     run = agent.start(name)
     agent.save(run, {"step": 2}, tags={"version": "v2"}).expect(201)
-    agent.report(agent.claim(run, "send_sms").expect(201))
+    agent.report(agent.claim(run, "send_sms", card_id="K-4410").expect(201))
     return run
 
 
@@ -42,7 +42,7 @@ def test_a_rollback_of_many_from_preview_to_report(agent, reviewer, colleague, s
     assert reviewer.run(run).status == "running"
     report = csv_rows(colleague.client.get(job, {"format": "csv"}))
     assert [(row["Outcome"], row["Actions that stay done"]) for row in report] == [
-        ("Rolled back; its resume was approved", "send_sms (done)"),
+        ("Rolled back; its resume was approved", "Send SMS: K-4410 (done)"),
         ("Stopped", ""),
     ]
 

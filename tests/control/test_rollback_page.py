@@ -97,7 +97,9 @@ def test_one_box_stands_for_many_actions_but_not_for_a_later_one(
 
     assert "3 further actions are not undone" in words_of(stale, 409)
     assert (len(seen), fresh.status_code) == (2, 302)
-    assert reviewer.client.get(f"{address}&format=csv").text.count("send_sms") == 4
+    listed = reviewer.client.get(f"{address}&format=csv").text
+    assert listed.count("send_sms") == 4
+    assert re.findall(r",Text (\w+)", listed) == ["a", "b", "c", "later"]
 
 
 def test_an_auditor_sees_the_preview_and_why_they_cannot_go_on(auditor, address):

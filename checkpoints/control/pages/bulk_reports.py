@@ -3,8 +3,9 @@ from collections.abc import Iterable
 from django.http import HttpResponse
 
 from checkpoints.control.queries.bulk import PlannedChange
-from checkpoints.models import JobItem
-from checkpoints.visibility.masking import masked
+from checkpoints.grounds.titles import title_of
+from checkpoints.models import Action, JobItem
+from checkpoints.visibility.masking import wording_of
 from checkpoints.web.pages.csv_files import csv_response
 
 _COLUMNS = (
@@ -26,11 +27,14 @@ def _row(intended: PlannedChange, outcome: JobItem.Outcome | None) -> tuple[obje
     return (
         *(run.name, run.customer, run.case, run.user_id, run.agent.name),
         *(("Roll back", target.seq, target.label) if target else (otherwise, "", "")),
-        "; ".join(
-            f"{masked(each.name)} ({each.shown_status.replace('_', ' ')})" for each in actions
-        ),
+        "; ".join(map(_described, actions)),
         " ".join(str(each.id) for each in actions),
         outcome.label if outcome else "",
         run.id,
         intended.why,
     )
+
+
+def _described(action: Action) -> str:
+    title = title_of(action, wording_of([action.run], in_full=True))
+    return f"{title} ({action.shown_status.replace('_', ' ')})"

@@ -14,6 +14,7 @@ from audit.refusals import NotFound, find_one
 from checkpoints.content.diffs.side_by_side import side_by_side
 from checkpoints.control.queries.irreversible_actions import irreversible_actions
 from checkpoints.control.services.rollback import picked_up_since, request_rollback
+from checkpoints.grounds.titles import title_of
 from checkpoints.jobs.services.jobs import view_job
 from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.pages.checkpoint_picker import Picker, named_checkpoint
@@ -22,7 +23,7 @@ from checkpoints.runs.queries.states import readable_state
 from checkpoints.runs.queries.steps import comparison_url, steps_after, steps_before
 from checkpoints.runs.services.viewing import view_comparison, view_content
 from checkpoints.visibility.lookups import find_job, find_run
-from checkpoints.visibility.masking import lens_of
+from checkpoints.visibility.masking import lens_of, wording_of
 from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.paging import wants_csv
@@ -103,11 +104,13 @@ def _preview(request: HttpRequest, run: Run, target: Checkpoint) -> dict[str, An
 
 def _irreversible_actions_csv(request: HttpRequest, target: Checkpoint) -> HttpResponse:
     view_content(target.run, actor=signed_in(request))
+    wording = wording_of([target.run], in_full=True)
     rows = (
-        (action.id, action.name, action.key, action.shown_status, action.released_at)
-        for action in picked_up_since(target)
+        (each.id, each.name, each.key, each.shown_status, each.released_at, title_of(each, wording))
+        for each in picked_up_since(target)
     )
-    return csv_response("stays-done", ("Action id", "Name", "Key", "Status", "Picked up"), rows)
+    columns = ("Action id", "Name", "Key", "Status", "Picked up", "Title")
+    return csv_response("stays-done", columns, rows)
 
 
 @require_safe
