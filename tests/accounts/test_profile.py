@@ -12,6 +12,14 @@ def change_password(client, current, new):
     return client.post("/accounts/password/", typed, follow=True)
 
 
+def test_the_footer_offers_utc_only_in_another_zone(desk):
+    for zone, is_offered in (("Asia/Kolkata", True), ("UTC", False)):
+        page = desk.post("/accounts/profile/", {"time_zone": zone}, follow=True).text
+
+        assert f"Times are in {zone}" in page
+        assert ("Hover over a time for UTC" in page) == is_offered
+
+
 def test_a_saved_profile_changes_the_zone_of_pages_and_is_logged(desk, officer, other_tenant):
     typed = {"time_zone": "Asia/Kolkata", "email": " officer-1@example.com "}
 
