@@ -1,6 +1,7 @@
 """Many rows like one that the services made. They read as real ones do, but would not verify."""
 
 import uuid
+from datetime import timedelta
 
 from django.db import connection, models
 
@@ -73,7 +74,9 @@ def add_runs(run_id, number):
         stream.wrapped_key = new_wrapped_key(associated_data=stream.key_associated_data)
     runs = [like(run, stream=stream, name=str(stream.id)) for stream in saved(streams)]
     head = run.checkpoints.get()
-    for each in runs:
+    for place, each in enumerate(runs, Run.objects.count()):
+        # With equal times, their random ids would decide which runs a page lists.
+        each.created_at += timedelta(microseconds=place)
         each.head = like(head, run=each)
     steps = [each.head for each in runs]
     _encrypt(steps, deltas.compress(read_state(head), b""))
