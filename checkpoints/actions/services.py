@@ -1,5 +1,6 @@
 """List a tenant's actions as one reader sees them. The caller logs what it shows or adds up."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from uuid import UUID
 from django.db.models import Count, QuerySet, Sum
 from django.db.models.functions import Length
 
+from audit.keys.encryption import Damaged
 from audit.refusals import Invalid
 from checkpoints.actions.comparisons import Comparison, all_hold
 from checkpoints.actions.queries import filter_actions, status_of
@@ -23,6 +25,8 @@ from checkpoints.models.action import ANY_WARNING
 from checkpoints.visibility.masking import lens_of, masked
 from tenants.access import Caller, Right, require
 from tenants.models import Tenant
+
+logger = logging.getLogger(__name__)
 
 ANY = "any"
 # Comparing, adding up and downloading all decrypt and mask every action.
@@ -53,6 +57,8 @@ class ActionList:
         self._actor, self._name = actor, filters.get("name")
         self._codes = set(LABELS) if warning == ANY else {warning} - {""}
         self._warnings: dict[UUID, list[ActionWarning]] = {}
+        # Those that were met and cannot be read. Whatever shows the list names them.
+        self.damaged: dict[UUID, Action] = {}
         self.rows = filter_actions(actor, tenant, **filters)
         if self._codes:
             self.require_examined()
@@ -78,8 +84,31 @@ class ActionList:
     def warnings(self, actions: Sequence[Action]) -> dict[UUID, list[ActionWarning]]:
         due = [each for each in actions if each.warning_bits and each.id not in self._warnings]
         for start in range(0, len(due), _AT_ONCE):
-            self._warnings |= warnings_of(due[start : start + _AT_ONCE], self._actor)
+            self._examine(due[start : start + _AT_ONCE])
         return {each.id: self._warnings.get(each.id, []) for each in actions}
+
+    def _examine(self, actions: list[Action]) -> None:
+        try:
+            self._warnings |= warnings_of(actions, self._actor)
+        except Damaged as damage:
+            if len(actions) == 1:
+                self._note(actions[0], damage)
+            else:
+                for action in actions:
+                    self._examine([action])
+
+    def readable(self, actions: Sequence[Action]) -> list[Action]:
+        for action in actions:
+            try:
+                _ = action.claimed_params, action.edited_params, action.summary
+            except Damaged as damage:
+                self._note(action, damage)
+        return [each for each in actions if each.id not in self.damaged]
+
+    def _note(self, action: Action, damage: Damaged) -> None:
+        if action.id not in self.damaged:
+            logger.error("Action %s cannot be listed: %s", action.id, damage)
+        self.damaged[action.id] = action
 
     def fits(self, most: int | None = None) -> bool:
         """Whether there are few and small enough to read all. It decrypts nothing."""
@@ -92,7 +121,7 @@ class ActionList:
     def read_all(self, comparisons: Sequence[Comparison] = ()) -> Reading:
         """For a list that `fits`. It compares and adds what was or would be released, masked."""
         reading = Reading(self.confirm(list(without_results(self.rows))))
-        for action in reading.read:
+        for action in self.readable(reading.read):
             params = masked_params(action)
             if holds := all_hold(comparisons, params):
                 reading.matches.append(action)

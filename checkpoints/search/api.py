@@ -5,10 +5,8 @@ from django.conf import settings
 
 from checkpoints.content.search.passages import Place
 from checkpoints.models import Checkpoint, Run
-from checkpoints.models.run import runs_named
 from checkpoints.runs.api.runs import RunFilters
 from checkpoints.runs.queries.filters import filter_runs
-from checkpoints.search.queries.search import showing
 from checkpoints.search.services.searching import SAID_BY, Match, Search, Snippet
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
@@ -16,7 +14,6 @@ from checkpoints.web.api.parameters import Limits, OneOf
 from tenants.access import find_tenant
 
 _DEFAULT_LIMIT = 50
-_MAY_BE_MASKED = ("user_id", "run", "customer", "case", "model", "version", "rule")
 
 
 class SearchBody(RunFilters, total=False):
@@ -46,6 +43,7 @@ class SearchData(TypedDict):
     results: list[SearchResultData]
     cursor: str | None
     unindexed: int
+    unreadable: list[UUID]
 
 
 class Searches(Endpoint):
@@ -54,22 +52,25 @@ class Searches(Endpoint):
         """Find runs by what was said and done in them, newest first
 
         Ask again with `cursor` until it is null. `unindexed` counts the runs that hold something
-        which cannot be found yet.
+        which cannot be found yet. `unreadable` names some that are damaged or failed to be indexed.
         """
         filters: dict[str, Any] = dict(body)
         text, cursor = filters.pop("text"), filters.pop("cursor", "")
         limit = filters.pop("limit", _DEFAULT_LIMIT)
         options = {name: filters.pop(name, "") for name in ("said_by", "reveal_reason")}
-        guesses = [filters[name] for name in _MAY_BE_MASKED if name in filters]
         tenant = find_tenant(self.actor, slug)
-        named = Run.objects.filter(runs_named(self.actor, filters.pop("run", None)), tenant=tenant)
-        runs = filter_runs(named, **filters)
-        for value in () if options["reveal_reason"].strip() else guesses:
-            runs = showing(runs, value)
+        reveal = bool(options["reveal_reason"].strip())
+        runs = filter_runs(Run.objects.filter(tenant=tenant), self.actor, reveal=reveal, **filters)
         search = Search(tenant, runs, actor=self.actor, **options)
         page = search.page(text, cursor=cursor, limit=limit)
-        results, unindexed = _results(page.matches), search.unindexed()
-        return Answer(SearchData(results=results, cursor=page.cursor, unindexed=unindexed))
+        return Answer(
+            SearchData(
+                results=_results(page.matches),
+                cursor=page.cursor,
+                unindexed=search.unindexed(),
+                unreadable=search.unreadable(),
+            )
+        )
 
 
 def _results(matches: list[Match]) -> list[SearchResultData]:

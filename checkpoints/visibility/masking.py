@@ -94,6 +94,20 @@ def secrets_by_run(runs: QuerySet[Run]) -> dict[UUID, frozenset[str]]:
     return {run.id: _secrets_of(run) for run in holding.select_related("stream", "origin__stream")}
 
 
+def showing(runs: QuerySet[Run], *values: str) -> QuerySet[Run]:
+    """The runs that mask none of these values. A filter could otherwise be used to guess one."""
+    if not values:
+        return runs
+    if any(mask_text(value) != value for value in values):
+        return runs.none()
+    hiding = [
+        run
+        for run, known in secrets_by_run(runs).items()
+        if any(mask_text(value, known=known) != value for value in values)
+    ]
+    return runs.exclude(id__in=hiding)
+
+
 def secrets_among(runs: QuerySet[Run]) -> frozenset[str]:
     """For text that stands for several runs at once, such as a total."""
     return frozenset().union(*secrets_by_run(runs).values())

@@ -38,6 +38,7 @@ class ErasureSubjectBody(TypedDict):
     scope: Annotated[str, OneOf([Scope.CUSTOMER.value, Scope.USER.value])]
     agent: NotRequired[Annotated[str, "Only this agent's runs"]]
     reference: UserId
+    reveal_reason: NotRequired[Annotated[str, "Also finds a masked reference, which is logged"]]
 
 
 def _subject(body: ErasureSubjectBody) -> Subject:
@@ -51,7 +52,9 @@ class ErasurePreviews(Endpoint):
     def post(self, slug: str, **body: Unpack[ErasureSubjectBody]) -> Answer:
         """See which runs the erasure of a customer or a user would cover"""
         tenant = find_tenant(self.actor, slug)
-        preview = erasure.preview_erasure(tenant, _subject(body), actor=self.actor)
+        preview = erasure.preview_erasure(
+            tenant, _subject(body), actor=self.actor, reveal_reason=body.get("reveal_reason", "")
+        )
         runs = [
             PreviewedRunData(run_id=run.id, held_by=[hold.id for hold in holds])
             for run, holds in preview.runs
@@ -81,5 +84,6 @@ class Erasures(Endpoint):
             actor=self.actor,
             reason=reason,
             previewed_at=previewed_at,
+            reveal_reason=body.get("reveal_reason", ""),
         )
         return Answer(job, 202)

@@ -12,6 +12,7 @@ from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.parameters import UserId
 from records.services import exports
+from tenants import text
 from tenants.access import Right, find_tenant, require
 
 ZIP = "application/zip"
@@ -68,7 +69,11 @@ class Exports(Endpoint):
             )
         else:
             [(subject, given)] = which.items()
-            selection = selections.select_filed(tenant, self.actor, subject, given)
+            if masked_too := reveal and bool(text.prose("reason", reason)):
+                require(self.actor, Right.REVEAL, tenant.id)
+            selection = selections.select_filed(
+                tenant, self.actor, subject, given, masked_too=masked_too
+            )
         job = exports.request_export(selection, actor=self.actor, reveal=reveal, reason=reason)
         return Answer(job, 202)
 

@@ -19,8 +19,8 @@ from checkpoints.web.pages.paging import slice_of, wants_csv
 from records.pages.subjects import choices_of, user_at_its_agent
 from records.queries.erasure import Scope, Subject, left_out_for, tombstones_for
 from records.services.erasure import preview_erasure, request_erasure
-from tenants.access import Right, require
-from tenants.models import Tenant
+from tenants.access import Right, may, require
+from tenants.models import Person, Tenant
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm, form_page, prose_field, redirect_saying, sent
 
@@ -31,9 +31,16 @@ class WhomForm(PageForm):
     scope = forms.ChoiceField(label="Erase a", choices=Scope.choices[:2])
     reference = forms.CharField(strip=False)
     agent = forms.ChoiceField(required=False)
+    reveal_reason = forms.CharField(
+        required=False,
+        label="Reason for a reveal",
+        help_text="Only for a reference that is masked, such as a card number.",
+    )
 
-    def __init__(self, tenant: Tenant, sent: Any) -> None:
+    def __init__(self, person: Person, tenant: Tenant, sent: Any) -> None:
         super().__init__(sent)
+        if not may(person, Right.REVEAL, tenant.id):
+            del self.fields["reveal_reason"]
         names = tenant.agents.order_by("name").values_list("name", "name")
         self.set_choices("agent", [("", "Every agent"), *names])
 
@@ -92,10 +99,12 @@ def receipt_download(request: HttpRequest, job_id: UUID) -> HttpResponse:
 def new_erasure_page(request: HttpRequest) -> HttpResponse:
     """The preview is a POST too, which keeps the reference out of addresses."""
     tenant = current_tenant(request, Right.ERASE)
-    whom = WhomForm(tenant, sent(request))
+    whom = WhomForm(signed_in(request), tenant, sent(request))
     if whom.is_valid():
         with whom.showing_refusals(request):
-            return _preview_or_ask(request, tenant, Subject(**whom.cleaned_data), {"whom": whom})
+            reason = whom.cleaned_data.pop("reveal_reason", "")
+            subject = Subject(**whom.cleaned_data)
+            return _preview_or_ask(request, tenant, subject, {"whom": whom}, reveal_reason=reason)
     return render(request, "erasure/new.html", {"whom": whom}, status=whom.http_status)
 
 
@@ -109,18 +118,18 @@ def erase_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     scope, reference, _, agent = choices[what]
     subject = Subject(scope, reference, agent)
     context = {"run": run, "choices": choices, "what": what}
-    return _preview_or_ask(request, run.tenant, subject, context)
+    return _preview_or_ask(request, run.tenant, subject, context, is_picked=True)
 
 
 def _preview_or_ask(
-    request: HttpRequest, tenant: Tenant, subject: Subject, context: dict[str, Any]
+    request: HttpRequest, tenant: Tenant, subject: Subject, context: dict[str, Any], **how: Any
 ) -> HttpResponse:
     person = signed_in(request)
     form = AskForm(request.POST if "previewed_at" in request.POST else None)
     if form.is_valid():
         with form.showing_refusals(request):
-            job = request_erasure(tenant, subject, actor=person, **form.cleaned_data)
+            job = request_erasure(tenant, subject, actor=person, **how, **form.cleaned_data)
             return redirect_saying(request, "Nothing is erased until this is approved.", job)
-    preview = preview_erasure(tenant, subject, actor=person)
+    preview = preview_erasure(tenant, subject, actor=person, **how)
     context |= {"form": form, "preview": preview, "rows": preview.runs[:_RUNS_IN_A_PREVIEW]}
     return render(request, "erasure/new.html", context, status=form.http_status)

@@ -47,7 +47,8 @@ def run_export_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpRes
     if subject == "run":
         selection = select_run(run)
     else:
-        selection = select_filed(run.tenant, person, subject, _filing(request, run, subject))
+        reference = _filing(request, run, subject)
+        selection = select_filed(run.tenant, person, subject, reference, masked_too=True)
     form = ExportForm(sent(request))
     if response := _export(request, form, selection):
         return response

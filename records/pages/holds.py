@@ -120,7 +120,12 @@ def place_hold_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
                 hold = hold_run(run, actor=person, reason=reason)
             else:
                 hold = hold_reference(
-                    run.tenant, actor=person, scope=scope, reference=reference, reason=reason
+                    run.tenant,
+                    actor=person,
+                    scope=scope,
+                    reference=reference,
+                    reason=reason,
+                    is_picked=True,
                 )
             return redirect_saying(request, "The hold is in force.", hold)
     view_run(run, actor=person)

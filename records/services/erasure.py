@@ -16,7 +16,8 @@ from checkpoints.control.services.bulk import RUNS_PER_TASK
 from checkpoints.jobs.services.jobs import end_job, lock_job, send_job, start_job
 from checkpoints.models import Hold, Job, JobItem, Run, Tombstone
 from checkpoints.runs.services.locks import lock_run, lock_run_family
-from checkpoints.search.queries.references import reference_meant
+from checkpoints.runs.services.viewing import reveal_found
+from checkpoints.search.queries.references import findable_by, reference_meant
 from checkpoints.visibility.lookups import runs_for
 from checkpoints.visibility.read_log import log_listing
 from records.erasing import related_data
@@ -24,7 +25,7 @@ from records.erasing.cleanup import finalize_erasures
 from records.erasing.runs import erase_family
 from records.erasing.streams import note_left_out
 from records.queries.erasure import Scope, Subject
-from records.queries.holds import holds_naming, holds_on, root_of
+from records.queries.holds import holds_naming, holds_on, root_of, with_families
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Person, Tenant
@@ -55,8 +56,16 @@ class Preview:
 
 
 @service
-def preview_erasure(tenant: Tenant, subject: Subject, *, actor: Caller) -> Preview:
-    preview = _preview(tenant, subject, actor, timezone.now())
+def preview_erasure(
+    tenant: Tenant,
+    subject: Subject,
+    *,
+    actor: Caller,
+    reveal_reason: str = "",
+    is_picked: bool = False,
+) -> Preview:
+    """A masked reference finds its runs with a `reveal_reason`, or if it was picked from a run."""
+    preview = _preview(tenant, subject, actor, timezone.now(), reveal_reason, is_picked)
     log_listing([run for run, _ in preview.runs], "the preview of an erasure", actor=actor)
     return preview
 
@@ -65,7 +74,7 @@ def preview_erasure(tenant: Tenant, subject: Subject, *, actor: Caller) -> Previ
 def request_run_erasure(run: Run, *, actor: Caller, reason: str) -> Job:
     require(actor, Right.ERASE, run.tenant_id, stream=run.stream)
     subject = Subject(Scope.RUN, str(run.id))
-    return request_erasure(run.tenant, subject, actor=actor, reason=reason)
+    return request_erasure(run.tenant, subject, actor=actor, reason=reason, is_picked=True)
 
 
 @service
@@ -76,9 +85,13 @@ def request_erasure(
     actor: Caller,
     reason: str,
     previewed_at: datetime | None = None,
+    reveal_reason: str = "",
+    is_picked: bool = False,
 ) -> Job:
     """Succeeds even if no run is found, since a refusal would reveal that none is restricted."""
-    preview = _preview(tenant, subject, actor, previewed_at or timezone.now())
+    preview = _preview(
+        tenant, subject, actor, previewed_at or timezone.now(), reveal_reason, is_picked
+    )
     assert isinstance(actor, Person)
     reason = text.prose("reason", reason, required=True)
     if preview.blocked:
@@ -93,14 +106,30 @@ def request_erasure(
     return start_job(job, awaits_approval=True, items=items)
 
 
-def _preview(tenant: Tenant, subject: Subject, actor: Caller, as_of: datetime) -> Preview:
+def _preview(
+    tenant: Tenant,
+    subject: Subject,
+    actor: Caller,
+    as_of: datetime,
+    reveal_reason: str,
+    is_picked: bool,
+) -> Preview:
     require(actor, Right.ERASE, tenant.id)
     visible = runs_for(actor).filter(tenant=tenant, created_at__lte=as_of)
-    subject = _checked(tenant, subject, visible)
-    runs = list(subject.runs(visible).order_by("created_at")[: settings.MAX_BULK_RUNS + 1])
+    typed = text.reference("reference", subject.reference if fold(subject.reference) else "")
+    if reveal_reason := text.prose("reveal_reason", reveal_reason):
+        require(actor, Right.REVEAL, tenant.id)
+    masked_too = is_picked or reveal_reason
+    findable = visible if masked_too else findable_by(visible, typed, field="reference")
+    subject = _checked(tenant, replace(subject, reference=typed), findable)
+    # A fork goes with its origin, even if it masks the reference.
+    found = with_families(visible, subject.runs(findable))
+    runs = list(found.order_by("created_at")[: settings.MAX_BULK_RUNS + 1])
     if len(runs) > settings.MAX_BULK_RUNS:
         limit = f"One erasure takes up to {settings.MAX_BULK_RUNS:,} runs."
         raise Invalid.field("reference", f"{limit} Erase one agent's runs at a time.")
+    if reveal_reason:
+        reveal_found(tenant, runs, "the reference of an erasure", actor=actor, reason=reveal_reason)
     held = holds_on(tenant.id, runs)
     listed = [(run, held.get(root_of(run), [])) for run in runs]
     if runs:
@@ -111,11 +140,10 @@ def _preview(tenant: Tenant, subject: Subject, actor: Caller, as_of: datetime) -
 
 
 def _checked(tenant: Tenant, subject: Subject, visible: QuerySet[Run]) -> Subject:
-    typed = text.reference("reference", subject.reference if fold(subject.reference) else "")
     agents = tenant.agents.filter(name=text.storable("agent", subject.agent))
     if subject.agent and not agents.exists():
         raise Invalid.field("agent", "There is no agent of this name here.")
-    meant = reference_meant(visible, subject.scope, typed, field="reference")
+    meant = reference_meant(visible, subject.scope, subject.reference, field="reference")
     return replace(subject, reference=meant)
 
 

@@ -4,16 +4,17 @@ from django.utils import timezone
 
 from audit.columns import columns
 from audit.recording import open_stream, record
-from audit.refusals import Erased, Invalid, Refusal
+from audit.refusals import Erased, Refusal
 from audit.transactions import service
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.content.parsing.search_terms import fold, whole
 from checkpoints.models import Hold, Run
 from checkpoints.runs.services.locks import lock_run
-from checkpoints.search.queries.references import filed_under, noun_of, reference_meant
+from checkpoints.runs.services.viewing import reveal_found
+from checkpoints.search.queries.references import findable_by, reference_meant, runs_masking
 from records.events import Event
 from tenants import text
-from tenants.access import Caller, Right, require
+from tenants.access import Caller, Right, may, require
 from tenants.models import Person, Tenant
 from tenants.services.admin_guards import lock_tenant
 
@@ -28,20 +29,34 @@ def hold_run(run: Run, *, actor: Caller, reason: str) -> Hold:
 
 @service
 def hold_reference(
-    tenant: Tenant, *, actor: Caller, scope: str, reference: str, reason: str
+    tenant: Tenant,
+    *,
+    actor: Caller,
+    scope: str,
+    reference: str,
+    reason: str,
+    is_picked: bool = False,
 ) -> Hold:
-    """Hold every run of a case, a customer or a user, later ones too. There need be none yet."""
+    """Hold every run of a case, a customer or a user, later ones too. There need be none yet.
+
+    Typing a masked reference is a reveal, with the hold's reason. Picking it from a run is not.
+    """
     require(actor, Right.HOLD, tenant.id)
     typed = text.reference("reference", reference if fold(reference) else "")
     runs = Run.objects.visible_to(actor).filter(tenant=tenant)
+    reason = text.prose("reason", reason, required=True)
+    may_reveal = may(actor, Right.REVEAL, tenant.id)
+    if not is_picked and not may_reveal:
+        runs = findable_by(runs, typed, field="reference")
     reference = reference_meant(runs, scope, typed, field="reference")
-    # It would be masked wherever it is shown, so nobody could tell whom the hold is for.
-    if mask_text(reference) != reference and not filed_under(runs, scope, reference).exists():
-        problem = "This looks like a card number, an account number or a secret."
-        raise Invalid.field("reference", f"{problem} Use the {noun_of(scope)}'s own reference.")
-    hold = Hold(tenant=lock_tenant(tenant), scope=scope, reference=reference, term=whole(reference))
+    tenant = lock_tenant(tenant)
+    if not is_picked and may_reveal:
+        masking = runs_masking(runs, reference)
+        if masking or mask_text(reference) != reference:
+            reveal_found(tenant, masking, "the reference of a hold", actor=actor, reason=reason)
+    hold = Hold(tenant=tenant, scope=scope, reference=reference, term=whole(reference))
     hold.stream = open_stream(tenant.log_id, "hold", id=hold.id)
-    return place_hold(hold, actor, text.prose("reason", reason, required=True))
+    return place_hold(hold, actor, reason)
 
 
 def place_hold(hold: Hold, actor: Caller, reason: str) -> Hold:

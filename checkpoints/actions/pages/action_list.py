@@ -83,6 +83,7 @@ def _listing(form: ActionFilters, listed: ActionList, *, wants_totals: bool) -> 
     return context | {
         "page": page,
         "rows": shown,
+        "damaged": [*listed.damaged.values()],
         "may_read_all": "reading" in context or listed.fits(),
         "has_rules": any(each.action.rule for each in shown),
         "has_deciders": any(each.deciders for each in shown),
@@ -107,10 +108,14 @@ def _download(form: ActionFilters, listed: ActionList, *, of_totals: bool) -> Ht
         listed.require_examined()
     reading = _read(form, listed, "A download", "a download of actions")
     if of_totals:
-        totals = rows.cells_of_totals(reading.totals)
+        totals = [*rows.cells_of_totals(reading.totals)]
+        if listed.damaged:
+            totals.append([None, rows.DAMAGED, len(listed.damaged), None, None, None, None])
         return csv_response("action-totals", rows.TOTALS_COLUMNS, totals)
     cells = map(rows.cells_of, rows.rows_of(reading.matches, listed))
-    return csv_response("actions", rows.COLUMNS, cells)
+    return csv_response(
+        "actions", rows.COLUMNS, [*cells, *map(rows.cells_of_damaged, listed.damaged.values())]
+    )
 
 
 def _matches(form: ActionFilters, listed: ActionList) -> Iterator[Match]:

@@ -25,6 +25,7 @@ COLUMNS = (
     *("Action id", "Run id"),
 )
 TOTALS_COLUMNS = ("Action", "Status", "Actions", "Parameter", "Currency", "Sum", "Amounts left out")
+DAMAGED = "Damaged, so it cannot be read"
 
 _LONGEST_TITLE = 110
 _MOST_NAMES = 25
@@ -50,13 +51,17 @@ def rows_of(actions: Sequence[Action], listed: ActionList) -> list[Row]:
     reviews = {each.id: each.review for each in actions if hasattr(each, "review")}
     decisions = Decision.objects.select_related("person").only("review", "person__username")
     prefetch_related_objects([*reviews.values()], Prefetch("decisions", decisions))
-    warnings = listed.warnings(actions)
+    warnings = listed.warnings(listed.readable(actions))
 
     def deciders(action: Action) -> list[str]:
         made = reviews[action.id].decisions.all() if action.id in reviews else ()
         return [*dict.fromkeys(each.person.username for each in made)]
 
-    return [Row(each, warnings[each.id], deciders(each)) for each in actions]
+    return [
+        Row(each, warnings[each.id], deciders(each))
+        for each in actions
+        if each.id not in listed.damaged
+    ]
 
 
 def cells_of(row: Row) -> list[object]:
@@ -73,6 +78,16 @@ def cells_of(row: Row) -> list[object]:
         *(masked(action.rule, run), ", ".join(row.deciders), action.released_at, run.agent.name),
         *(run.name, run.user_id, run.customer, run.case, action.id, run.id),
     ]
+
+
+def cells_of_damaged(action: Action) -> list[object]:
+    known = {
+        "Asked at": action.claimed_at,
+        "Title": DAMAGED,
+        "Action id": action.id,
+        "Run id": action.run_id,
+    }
+    return [known.get(column) for column in COLUMNS]
 
 
 def cells_of_totals(totals: Totals) -> Iterator[list[object]]:

@@ -53,6 +53,7 @@ def select_filtered(
     """The runs that matched at `as_of`, so that a request takes what its preview listed."""
     runs = filter_runs(
         Run.objects.visible_to(actor).filter(tenant=tenant, created_at__lte=as_of),
+        actor,
         agent=filters.agent,
         since=filters.since,
         until=filters.until,

@@ -4,6 +4,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 
 from audit.models import Entry
 from checkpoints.models import Run, RunTag
+from checkpoints.runs.queries.filters import filter_runs
 from checkpoints.search.queries.search import suggestions
 from tenants.events import Event
 from tenants.models import Agent, Person, Tenant
@@ -19,7 +20,9 @@ def spellings(person: Person, tenant: Tenant, tag: str, typed: str) -> set[str]:
     """The values of a tag that differ from `typed` at most in their capitals."""
     tags = RunTag.objects.filter(run__in=_runs(person, tenant), name=tag)
     values = tags.values_list("value", flat=True).distinct()
-    return {value for value in values if value.lower() == typed.lower()}
+    alike = {value for value in values if value.lower() == typed.lower()}
+    runs = _runs(person, tenant)
+    return {each for each in alike if filter_runs(runs, person, **{tag: each}).exists()}  # type: ignore[arg-type]
 
 
 def suspensions(tenant: Tenant) -> list[tuple[Agent, Entry | None]]:

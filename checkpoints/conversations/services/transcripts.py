@@ -108,6 +108,8 @@ class Transcript:
                 except Damaged:
                     # A later transcript holds all that this one does, under the same numbers.
                     self._stored = catch_up(self._stored.run, failed=self._stored)
+                    if self._stored.index.count < self.count:
+                        raise Damaged("the checkpoints no longer hold every turn") from None
                 else:
                     break
             yield history

@@ -2,7 +2,6 @@ from datetime import datetime
 from typing import Annotated, NotRequired, TypedDict, Unpack
 from uuid import UUID
 
-from checkpoints.models.run import runs_named
 from checkpoints.runs.api.presenters import EventData, PlanData, RunData, SavedData, plan_of
 from checkpoints.runs.queries.filters import STATUSES, filter_runs
 from checkpoints.runs.services.restrictions import restrict_run
@@ -40,8 +39,7 @@ class Runs(Endpoint):
         Workers ask for `ready=true`.
         """
         require_somewhere(self.actor, Right.READ)
-        runs = runs_for(self.actor).filter(runs_named(self.actor, filters.pop("run", None)))
-        runs = filter_runs(runs, **filters)
+        runs = filter_runs(runs_for(self.actor), self.actor, **filters)
         page = self.paged(runs, "-created_at")
         is_poll = filters.get("ready") or filters.get("quiet")
         log = log_poll if is_poll else log_listing

@@ -5,14 +5,21 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from checkpoints.models import Run, RunTag
-from checkpoints.models.run import is_quiet, is_ready, is_waiting
+from checkpoints.models.run import is_quiet, is_ready, is_waiting, runs_named
+from checkpoints.visibility.masking import showing
+from tenants import text
+from tenants.access import Caller
+from tenants.models import AgentKey
 
 STATUSES = (Run.WAITING, *(each for each in Run.Status.values if each != Run.Status.ERASED))
 
 
 def filter_runs(
     runs: QuerySet[Run],
+    actor: Caller,
     *,
+    reveal: bool = False,
+    run: str | None = None,
     user_id: str | None = None,
     agent: str | None = None,
     status: str | None = None,
@@ -22,10 +29,14 @@ def filter_runs(
     until: datetime | None = None,
     **tags: str,
 ) -> QuerySet[Run]:
-    """None means "any". `since` and `until` take in each run that was alive between them."""
+    """None means "any". `since` and `until` take in each run that was alive between them.
+
+    A person finds no run by a value that is masked in it, unless the caller logs a `reveal`.
+    """
+    runs = runs.filter(runs_named(actor, run))
     columns = {
         "user_id": user_id,
-        "agent__name": agent,
+        "agent__name": agent and text.storable("agent", agent),
         "last_call_at__gte": since,
         "created_at__lt": until,
     }
@@ -41,4 +52,6 @@ def filter_runs(
         runs = runs.filter(
             Exists(RunTag.objects.filter(run=OuterRef("pk"), name=name, value=value))
         )
-    return runs
+    if reveal or isinstance(actor, AgentKey):
+        return runs
+    return showing(runs, *filter(None, (user_id, run, *tags.values())))

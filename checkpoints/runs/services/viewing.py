@@ -1,5 +1,6 @@
 """Check the right to read a run, and log the read. Call these before showing anything."""
 
+from collections.abc import Iterable
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -11,14 +12,15 @@ from audit.transactions import service
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run
-from checkpoints.models.run import runs_named, shared_runs
+from checkpoints.models.run import shared_runs
 from checkpoints.runs.queries.filters import filter_runs
 from checkpoints.runs.services.guards import refuse_if_stopped
 from checkpoints.visibility.lookups import checkpoints_for, peers_checkpoints
+from checkpoints.visibility.masking import showing
 from checkpoints.visibility.read_log import log_listing
 from tenants import text
 from tenants.access import Caller, Right, require, require_somewhere
-from tenants.models import AgentKey
+from tenants.models import AgentKey, Tenant
 
 
 @service
@@ -66,6 +68,19 @@ def reveal(run: Run, what: str, *, actor: Caller, subject: UUID, reason: str) ->
     return record(run.stream, Event.CONTENT_REVEALED, actor=actor, subject=subject, content=content)
 
 
+@service
+def reveal_found(
+    tenant: Tenant, runs: Iterable[Run], what: str, *, actor: Caller, reason: str
+) -> None:
+    """Log that masked values were looked for. That none was found tells something too."""
+    require(actor, Right.REVEAL, tenant.id)
+    # A reason may name a customer, and no erasure reaches the reader's own stream.
+    content = {"what": what, "reason": "It is logged with each run that was found."}
+    record(actor.stream_in(tenant), Event.CONTENT_REVEALED, actor=actor, content=content)
+    for run in sorted(runs, key=lambda run: run.stream_id):
+        reveal(run, what, actor=actor, subject=run.id, reason=reason)
+
+
 def readable_checkpoints(
     actor: Caller,
     user_id: str | None,
@@ -81,7 +96,7 @@ def readable_checkpoints(
     # Only on request: a worker that looks for its own last step must never get a peer's.
     if isinstance(actor, AgentKey) and agent not in (None, actor.agent.name):
         runs, checkpoints = Run.objects.filter(shared_runs(actor)), peers_checkpoints(actor)
-    runs = filter_runs(runs.filter(runs_named(actor, run)), user_id=user_id, agent=agent)
+    runs = filter_runs(runs, actor, run=run, user_id=user_id, agent=agent)
     if run_id:
         runs = runs.filter(id=run_id)
     if isinstance(actor, AgentKey):
@@ -92,8 +107,11 @@ def readable_checkpoints(
     if label is None:
         return checkpoints
     # Old labels may hold unmasked secrets, which a person could guess by filtering on them.
-    as_sent = [label.strip()] if isinstance(actor, AgentKey) else []
-    return checkpoints.filter(label__in=[mask_text(label.strip()), *as_sent])
+    shown = mask_text(label.strip())
+    if isinstance(actor, AgentKey):
+        return checkpoints.filter(label__in=[shown, label.strip()])
+    labelled = checkpoints.filter(label=shown)
+    return labelled.filter(run__in=showing(runs.filter(id__in=labelled.values("run")), shown))
 
 
 def require_readable(run: Run, actor: Caller, right: Right = Right.READ) -> None:

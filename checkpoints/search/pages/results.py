@@ -29,12 +29,17 @@ def reason_field() -> forms.CharField:
     )
 
 
-def progress_of(search: Search, runs: QuerySet[Run]) -> dict[str, int]:
+def progress_of(search: Search, runs: QuerySet[Run]) -> dict[str, object]:
     """For `search/unindexed.html`."""
     if not (unindexed := search.unindexed()):
         return {}
     total = runs.count()
-    return {"unindexed": unindexed, "indexed": total - unindexed, "total": total}
+    return {
+        "unindexed": unindexed,
+        "indexed": total - unindexed,
+        "total": total,
+        "unreadable": search.unreadable(),
+    }
 
 
 def to_select(matches: Iterable[Match]) -> Iterator[selections.Match]:

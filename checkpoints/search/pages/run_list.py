@@ -78,10 +78,7 @@ class SearchForm(AddressedSearchForm, DaysForm):
         given |= self.span()
         for name in given.keys() & search.FILTER_TAGS:
             given[name] = search.as_spelled(runs, name, given[name])
-        runs = filter_runs(runs, **given)
-        for name in given.keys() & search.FILTER_TAGS:
-            runs = search.showing(runs, given[name])
-        return runs
+        return filter_runs(runs, signed_in(self.request), **given)
 
     def run_named(self, field: str) -> Run | None:
         run_id = self.cleaned_data[field]

@@ -160,6 +160,25 @@ def filed_under(runs: QuerySet[Run], name: str, reference: str) -> QuerySet[Run]
     return runs.filter(id__in=tags.filter(value__in=spellings).values("run"))
 
 
+def findable_by(runs: QuerySet[Run], typed: str, *, field: str) -> QuerySet[Run]:
+    """Without a reveal, a typed reference finds no run that masks it, or it could be guessed.
+
+    The refusal depends on the text alone, so it does not tell whether any run has it.
+    """
+    if mask_text(typed) != typed:
+        problem = "This looks like a card number, an account number or a secret."
+        fix = "Only someone who may reveal can use it, with a reason for the reveal."
+        raise Invalid.field(field, f"{problem} {fix}")
+    return runs.exclude(id__in=[run.id for run in runs_masking(runs, typed)])
+
+
+def runs_masking(runs: QuerySet[Run], reference: str) -> list[Run]:
+    """Those that have this reference, in any spelling, and do not show it."""
+    term = whole(reference)
+    filed = runs.filter(id__in=SearchTerm.objects.filter(term=term).values("run"))
+    return [run for run, shown in with_references(filed) if term not in shown]
+
+
 def reference_meant(runs: QuerySet[Run], name: str, typed: str, *, field: str) -> str:
     """Users who differ only in case are different users, so only a lone near match is taken."""
     if name != Hold.Scope.USER:

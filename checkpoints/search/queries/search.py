@@ -8,11 +8,11 @@ from uuid import UUID
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from checkpoints.content.display.visible_text import visible
-from checkpoints.content.masking.masker import Masker, mask_text
+from checkpoints.content.masking.masker import Masker
 from checkpoints.content.parsing.search_terms import whole
 from checkpoints.models import Action, Checkpoint, Job, Review, Run, RunTag, SearchTerm
 from checkpoints.search.queries.references import id_in, with_references
-from checkpoints.visibility.masking import secrets_among, secrets_by_run
+from checkpoints.visibility.masking import secrets_among
 from checkpoints.web.keyset import rows_after
 from tenants.models import Person, Tenant
 
@@ -50,16 +50,6 @@ def exact_candidates(text: str) -> QuerySet[Any]:
 def _owners_of(named: UUID) -> QuerySet[Any]:
     owners = [kind.objects.filter(id=named) for kind in (Checkpoint, Action, Review, Job)]
     return Run.objects.filter(id=named).values("id").union(*(each.values("run") for each in owners))
-
-
-def showing(runs: QuerySet[Run], value: str) -> QuerySet[Run]:
-    """The runs in which this value is not masked. A filter could otherwise be used to guess it."""
-    if mask_text(value) != value:
-        return runs.none()
-    secrets = secrets_by_run(runs).items()
-    return runs.exclude(
-        id__in=[run for run, known in secrets if mask_text(value, known=known) != value]
-    )
 
 
 def as_spelled(runs: QuerySet[Run], name: str, typed: str) -> str:

@@ -15,6 +15,7 @@ from checkpoints.models import Source as Source
 from checkpoints.models.run import RunQuerySet
 from checkpoints.search.queries.references import (
     filed_under,
+    findable_by,
     look_up_pasted,
     noun_of,
     reference_meant,
@@ -134,11 +135,16 @@ def select_run(run: Run) -> Selection:
     return Selection(run.tenant, Scope("run", [run.name]), [Match(run.id)])
 
 
-def select_filed(tenant: Tenant, actor: Caller, subject: str, reference: str) -> Selection:
+def select_filed(
+    tenant: Tenant, actor: Caller, subject: str, reference: str, *, masked_too: bool = False
+) -> Selection:
     """`subject` is "case", "customer" or "user_id". A run past a pack's limit is enough to refuse
-    it."""
+    it. `masked_too` is for a reference that was picked from a run, or for a logged reveal."""
     visible = Run.objects.visible_to(actor).filter(tenant=tenant)
-    reference = reference_meant(visible, subject, text.reference(subject, reference), field=subject)
+    reference = text.reference(subject, reference)
+    if not masked_too:
+        visible = findable_by(visible, reference, field=subject)
+    reference = reference_meant(visible, subject, reference, field=subject)
     filed = filed_under(visible, subject, reference).values_list("id", flat=True)
     if not (matches := [*map(Match, filed[: settings.MAX_PACK_RUNS + 1])]):
         raise Invalid.field(subject, f"No run that you may see has this {subject}.")

@@ -54,9 +54,17 @@ def position_of(run: Run) -> Position:
 
 
 class Candidates:
+    """A run that cannot be opened is added to `damaged`, and the search goes on without it."""
+
     def __init__(
-        self, tenant: Tenant, runs: QuerySet[Run], speakers: Sequence[Speaker], terms: list[Term]
+        self,
+        tenant: Tenant,
+        runs: QuerySet[Run],
+        speakers: Sequence[Speaker],
+        terms: list[Term],
+        damaged: set[UUID],
     ) -> None:
+        self._damaged = damaged
         self._tenant, self._runs, self._speakers, self._terms = tenant, runs, speakers, terms
         self._unindexed: dict[UUID, list[Passage]] = {}
 
@@ -106,7 +114,7 @@ class Candidates:
         first = {run_id for run_id, each in candidates.items() if 0 in each.parts}
         rows = SearchPassages.objects.filter(run__in=first, number=0)
         blobs = dict(rows.values_list("run", "encrypted_passages"))
-        transcripts = transcripts_of(run for run in runs if candidates[run.id].parts)
+        transcripts = self._transcripts([run for run in runs if candidates[run.id].parts])
         fetch_chunks({each: transcripts[each] for each in first & transcripts.keys()}, [0])
         for run in runs:
             candidate, passages = candidates[run.id], [*self._unindexed.get(run.id, ())]
@@ -116,14 +124,31 @@ class Candidates:
                     passages += _passages(run, candidate.parts, *stored)
                 except Erased:
                     continue
+                except Damaged as damage:
+                    self._note(run, damage)
             spoken = [each for each in passages if each.speaker in self._speakers]
             yield Opened(run, sorted(candidate.terms), spoken)
+
+    def _transcripts(self, runs: list[Run]) -> dict[UUID, Transcript]:
+        try:
+            return transcripts_of(runs)
+        except Damaged as damage:
+            if len(runs) > 1:
+                return {id_: each for run in runs for id_, each in self._transcripts([run]).items()}
+            self._note(runs[0], damage)
+            return {}
+
+    def _note(self, run: Run, damage: Damaged) -> None:
+        """Its index is marked, so that it counts as not indexed until it has been made anew."""
+        logger.error("A search cannot read run %s: %s", run.id, damage)
+        built = SearchIndex.objects.filter(run=run).exclude(state=SearchIndex.State.FAILED)
+        built.update(state=SearchIndex.State.DUE)
+        self._damaged.add(run.id)
 
 
 def _passages(
     run: Run, numbers: set[int], index: SearchIndex, first: bytes, transcript: Transcript
 ) -> list[Passage]:
-    """A damaged index is marked, so that it counts as not indexed until it has been made anew."""
     found: list[Passage] = []
     try:
         for number, part in enumerate(read_parts(run, index)):
@@ -131,11 +156,11 @@ def _passages(
                 found += turn_passages(transcript, part)
                 blob = stored_passages(run, number) if number and part.passages_digest else first
                 found += read_passages(run, number, part, blob)
-    except Damaged as damage:
-        rows = SearchIndex.objects.filter(run=run)
-        if rows.filter(encrypted_parts=index.encrypted_parts).update(state=index.State.DUE):
-            logger.error("The search index of run %s is damaged: %s", run.id, damage)
-        elif newer := rows.first():
+    except Damaged:
+        newer = SearchIndex.objects.filter(run=run).first()
+        if newer and bytes(newer.encrypted_parts) == bytes(index.encrypted_parts):
+            raise
+        if newer:
             # It was not damaged, but written between two of the queries.
             return _passages(run, numbers, newer, stored_passages(run, 0), transcript_of(run))
     return found

@@ -16,17 +16,15 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from audit.keys.encryption import Damaged, decrypt, encrypt
-from audit.recording import record
 from audit.refusals import Invalid
 from checkpoints.content.parsing.search_terms import whole
 from checkpoints.content.search.matching import LONGEST_TEXT, Term, parse_query, phrase
 from checkpoints.content.search.passages import Place, Speaker
 from checkpoints.content.search.snippets import Excerpt, Reading
-from checkpoints.events import Event
-from checkpoints.models import Run, SearchTerm
+from checkpoints.models import Run, SearchIndex, SearchTerm
 from checkpoints.models.run import visible_runs
-from checkpoints.runs.services.viewing import reveal
-from checkpoints.search.queries.unindexed import among, unindexed_among
+from checkpoints.runs.services.viewing import reveal_found
+from checkpoints.search.queries.unindexed import among, unfinished_indexes, unindexed_among
 from checkpoints.search.services.candidates import Candidates, Opened, Position, position_of
 from checkpoints.visibility.masking import masked, secrets_of
 from checkpoints.visibility.read_log import log_listing
@@ -37,6 +35,7 @@ from tenants.models import Tenant
 SAID_BY = ("user", "agent", "tool", "system")
 
 _PAGE_SECONDS = 10
+_MOST_NAMED = 20
 _CURSOR = "a search's cursor"
 _WHAT = "the results of a search"
 
@@ -119,6 +118,7 @@ class Search:
         self._runs = runs.select_related("stream", "origin__stream")
         anyone = [each for each in Speaker if each != Speaker.SYSTEM]
         self._speakers = [Speaker[said_by.upper()]] if said_by else anyone
+        self._damaged: set[UUID] = set()
         self._unindexed_before = unindexed_among(self._runs).count()
 
     def page(
@@ -179,6 +179,12 @@ class Search:
         now = unindexed_among(self._runs).count()
         return max(now, self._unindexed_before)
 
+    def unreadable(self) -> list[UUID]:
+        """Some of the runs in which this search met damage, or that failed to be indexed."""
+        failed = unfinished_indexes().filter(state=SearchIndex.State.FAILED).values("run")
+        ids = among(self._runs, failed).order_by("id").values_list("id", flat=True)
+        return [*dict.fromkeys([*sorted(self._damaged), *ids[:_MOST_NAMED]])][:_MOST_NAMED]
+
     def _each(self, terms: list[Term]) -> Iterator[Match]:
         for opened in self._candidates(terms).opened(needs_all=True):
             if match := self._match(opened, self._reading(opened), terms):
@@ -196,7 +202,7 @@ class Search:
             raise Invalid.field("text", str(error)) from None
 
     def _candidates(self, terms: list[Term]) -> Candidates:
-        return Candidates(self._tenant, self._runs, self._speakers, terms)
+        return Candidates(self._tenant, self._runs, self._speakers, terms, self._damaged)
 
     def _reading(self, opened: Opened) -> Reading:
         return Reading(opened.passages, None if self._reason else secrets_of(opened.run))
@@ -206,17 +212,11 @@ class Search:
         return Match(opened.run, snippets) if snippets else None
 
     def _log(self, matches: list[Match]) -> None:
-        """Never with what was typed. That a reveal found nothing tells something too."""
-        actor = self._actor
+        """Never with what was typed."""
+        runs = [match.run for match in matches]
         if self._reason:
-            # A reason may name a customer, and no erasure reaches the reader's own stream.
-            content = {"what": _WHAT, "reason": "It is logged with each run that was found."}
-            record(
-                actor.stream_in(self._tenant), Event.CONTENT_REVEALED, actor=actor, content=content
-            )
-            for run in (match.run for match in matches):
-                reveal(run, _WHAT, actor=actor, subject=run.id, reason=self._reason)
-        log_listing([match.run for match in matches], _WHAT, actor=actor)
+            reveal_found(self._tenant, runs, _WHAT, actor=self._actor, reason=self._reason)
+        log_listing(runs, _WHAT, actor=self._actor)
 
     def _cursor(self, position: Position) -> str:
         """It is encrypted, since it may name a run that was opened in vain."""
