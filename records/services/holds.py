@@ -1,5 +1,6 @@
 """Legal holds. Each change takes the tenant's lock, as erasing does, so the two never overlap."""
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit.columns import columns
@@ -43,7 +44,7 @@ def hold_reference(
     """
     require(actor, Right.HOLD, tenant.id)
     typed = text.reference("reference", reference if fold(reference) else "")
-    runs = Run.objects.visible_to(actor).filter(tenant=tenant)
+    runs: QuerySet[Run] = Run.objects.visible_to(actor).filter(tenant=tenant)
     reason = text.prose("reason", reason, required=True)
     may_reveal = may(actor, Right.REVEAL, tenant.id)
     if not is_picked and not may_reveal:

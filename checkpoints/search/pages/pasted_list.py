@@ -112,7 +112,7 @@ def _preview(pasted: Pasted) -> dict[str, Any]:
 
 
 def _rows(
-    request: HttpRequest, lines: dict[str, list[Match]], progress: dict[str, int]
+    request: HttpRequest, lines: dict[str, list[Match]], progress: dict[str, object]
 ) -> Iterator[Sequence[object]]:
     nothing = [None] * (len(results.COLUMNS) + len(results.MATCH_COLUMNS))
     no = "no, but some runs are not indexed yet" if progress else "no"

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self, TypeAlias
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit.refusals import Invalid, Refusal, find_one
@@ -140,7 +141,7 @@ def select_filed(
 ) -> Selection:
     """`subject` is "case", "customer" or "user_id". A run past a pack's limit is enough to refuse
     it. `masked_too` is for a reference that was picked from a run, or for a logged reveal."""
-    visible = Run.objects.visible_to(actor).filter(tenant=tenant)
+    visible: QuerySet[Run] = Run.objects.visible_to(actor).filter(tenant=tenant)
     reference = text.reference(subject, reference)
     if not masked_too:
         visible = findable_by(visible, reference, field=subject)

@@ -122,6 +122,8 @@ class Candidates:
                 stored = indexes[run.id], bytes(blobs.get(run.id, b"")), transcripts[run.id]
                 try:
                     passages += _passages(run, candidate.parts, *stored)
+                    if lost := transcripts[run.id].unreadable:
+                        self._note(run, Damaged(f"checkpoint {lost[0]} cannot be read"))
                 except Erased:
                     continue
                 except Damaged as damage:
