@@ -53,6 +53,8 @@ from tenants.models import AgentKey
 
 _SPEAKERS = [each for each in Speaker if each != Speaker.SYSTEM]
 _SEARCHES_OF_A_KIND = 5
+# The rare words are from the oldest chats, which are not copied, so that they stay rare.
+_NOT_COPIED = 3
 _AT_ONCE = 1000
 _CODE = r"(?=.*\d)[a-z][a-z\d]{5}"
 
@@ -68,8 +70,9 @@ def fill(path: str, originals: int, runs: int) -> dict[str, Any]:
     IndexSweep.objects.create(entry_id=Entry.objects.latest("id").id)
     sizes = {"index": _stored_bytes() - unindexed, "rest": unindexed - empty}
     # A copy is made of one chunk of turns, which all but the longest chats fit in.
-    chats = [_Original(run) for run in saved if len(transcript_of(run).chunks) == 1]
-    searches = _searches([_Original(run) for run in saved])
+    every = [_Original(run) for run in saved]
+    chats = [chat for chat in every[_NOT_COPIED:] if chat.has_one_chunk]
+    searches = _searches(every)
     chance, keys = random.Random(1), FilterKeys(saved[0].stream.log)
     for chat in chats:
         chat.keep([*searches["common word"], *searches["phrase"], *searches["absent"]], keys)
@@ -118,7 +121,8 @@ def _searches(chats: list["_Original"]) -> dict[str, list[str]]:
             if first[1] == second[0] and (*first, second[1]) not in held
         }
     )
-    rare = [w for w, n in sorted(held.items()) if n == len(w) == 1 and re.fullmatch(_CODE, w[0])]
+    oldest = sorted({words for chat in chats[:_NOT_COPIED] for _, words in chat.tokens})
+    rare = [w for w in oldest if held[w] == len(w) == 1 and re.fullmatch(_CODE, w[0])]
     kinds: dict[str, list[tuple[str, ...]]] = {
         "rare word": rare,
         "common word": [words for words in common if len(words) == 1],
@@ -135,6 +139,7 @@ def _quoted(words: tuple[str, ...]) -> str:
 class _Original:
     def __init__(self, run: Run) -> None:
         self._run, transcript = run, transcript_of(run)
+        self.has_one_chunk = len(transcript.chunks) == 1
         self._index = SearchIndex.objects.get(run=run)
         self._parts = parts.read_parts(run, self._index)
         self._passages = [

@@ -73,7 +73,8 @@ def _figures(
 def _search(reviewer: httpx.Client, texts: list[str], found: int, number: int) -> None:
     body = {"text": texts[number % len(texts)], "limit": _PAGE}
     page = reviewer.post(f"/api/v1/tenants/{TENANT}/searches", json=body).raise_for_status().json()
-    assert (len(page["results"]), page["unindexed"]) == (found, 0), body
+    counts = len(page["results"]), page["unindexed"]
+    assert counts == (found, 0), (body, counts)
     assert bool(page["cursor"]) == (found == _PAGE), body
     assert all(each["snippets"] for each in page["results"])
 
