@@ -174,7 +174,8 @@ def check_that_references_still_match(then, pinned_agent, reviewer):
 
     wait_until(lambda: not search().unindexed, "the search index")
     assert then.runs.pending.run_id in [each.run_id for each in search().results]
-    assert [*map(finds, (CARD, "fr-204", "signals", SECRET[:4]))] == [True, True, True, False]
+    # The card number is masked, so only a reveal would find it.
+    assert [*map(finds, (CARD, "fr-204", "signals", SECRET[:4]))] == [False, True, True, False]
     assert reviewer.post(f"runs/{then.run_id}/erasure", reason="Asked").refusal == (409, "on_hold")
     resumed = pinned_agent.post("runs/resume", user_id=CARD, run=f"alert {CARD}").expect(200, 202)
     assert (resumed.run.run_id, resumed.run.customer) == (then.run_id, CARD)
