@@ -155,7 +155,7 @@ class Queue:
         return reviews
 
     def _other_sources(self) -> dict[Kind, QuerySet[Any]]:
-        # These are two queries so that each can use its own index.
+        # The actions, and then the runs, are two queries each, so that each has its own index.
         unsettled = Action.objects.filter(
             status__in=[Action.Status.APPROVED, Action.Status.RELEASED]
         )
@@ -165,8 +165,11 @@ class Queue:
             self._of_a_visible_run, id__in=candidates
         )
         last_moved = Coalesce("disputed_at", "released_at", "approved_at")
-        runs = Run.objects.filter(is_quiet()) | Run.objects.failed_not_dismissed()
-        stalled = runs.filter(self._shows_run)
+        quiet, failed = (
+            runs.filter(self._shows_run).values("id")
+            for runs in (Run.objects.filter(is_quiet()), Run.objects.failed_not_dismissed())
+        )
+        stalled = Run.objects.filter(id__in=quiet.union(failed, all=True))
         jobs = Job.objects.visible_to(self.person).filter(
             tenant=self.tenant, status=Job.Status.AWAITING_APPROVAL
         )

@@ -209,6 +209,12 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["tenant", "created_at"], name="run_by_age"),
             models.Index(fields=["tenant", "status"], name="run_by_status"),
+            # A chat is never finished, so most running runs can never be quiet.
+            models.Index(
+                fields=["tenant", "status"],
+                condition=Q(expects_finish=True),
+                name="run_expecting_finish",
+            ),
             models.Index(fields=["tenant", "user_id"], name="run_by_user"),
             models.Index(fields=["agent"], condition=Q(woken=True), name="run_woken"),
             models.Index(
