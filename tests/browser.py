@@ -47,7 +47,11 @@ def browser_type_launch_args(browser_type_launch_args):
     chromium = installed_chromium()
     if chromium is None:
         pytest.skip("Browser tests need Chromium, and none is on PATH.")
-    return {**browser_type_launch_args, "executable_path": chromium, "args": ["--disable-quic"]}
+    return {
+        **browser_type_launch_args,
+        "executable_path": chromium,
+        "args": ["--disable-gpu", "--disable-quic"],
+    }
 
 
 def sign_in(page, url, username, password=PASSWORD):

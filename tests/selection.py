@@ -27,15 +27,17 @@ SLOW_FILES = (
 )
 # What these test depends on the kind of database: its locks, files, indexes, triggers and dumps.
 DATABASE_TESTS = (
-    "actions/",
-    "backup/",
-    "conversations/",
+    "actions/test_size.py",
+    "backup/test_recovery.py",
     "erasure/",
-    "gate/",
-    "operations/test_up.py",
-    "records/",
-    "runs/",
-    "search/",
+    "gate/test_many_at_once.py",
+    "gate/test_races.py",
+    "records/test_sealing.py",
+    "records/test_tampering_with_entries.py",
+    "runs/test_statements.py",
+    "runs/test_values.py",
+    "search/test_content.py",
+    "search/test_promises.py",
     "upgrade/",
 )
 QUICK_TESTS_IN_EACH_FILE = 1
@@ -74,8 +76,7 @@ def pytest_itemcollected(item):
     commits = "transactional_db" in fixtures or any(
         mark.kwargs.get("transaction") for mark in item.iter_markers("django_db")
     )
-    has_own_database = in_process or "unstarted_server" in fixtures
-    if commits or (has_own_database and file.startswith(DATABASE_TESTS)):
+    if file.startswith(DATABASE_TESTS):
         item.add_marker("both_databases")
     # Every real server gets its folder from `tmp_path_factory`.
     if not commits and (in_process or "tmp_path_factory" not in fixtures):

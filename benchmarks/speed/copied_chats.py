@@ -124,7 +124,7 @@ def _searches(chats: list["_Original"]) -> dict[str, list[str]]:
     oldest = sorted({words for chat in chats[:_NOT_COPIED] for _, words in chat.tokens})
     rare = [w for w in oldest if held[w] == len(w) == 1 and re.fullmatch(_CODE, w[0])]
     kinds: dict[str, list[tuple[str, ...]]] = {
-        "rare word": rare,
+        "rare word": [tuple(words) for words in rare],
         "common word": [words for words in common if len(words) == 1],
         "phrase": [words for words in common if len(words) == 3],
         "absent": [words for words, _ in unsaid.most_common()],

@@ -21,6 +21,7 @@ from checkpoints.grounds.services.findings import findings_of
 from checkpoints.grounds.services.grounds import closed_at_seq
 from checkpoints.models import Action
 from checkpoints.models.action import ANY_WARNING
+from checkpoints.models.job import background_seconds
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +65,7 @@ def bits_of(action: Action, findings: Findings) -> int:
 
 def sweep() -> None:
     """Open actions come first, so that the queue finds its warnings ready, then the newest."""
-    deadline = time.monotonic() + _SWEEP_SECONDS
+    deadline = time.monotonic() + background_seconds(_SWEEP_SECONDS)
     due = Action.objects.filter(warning_bits=ANY_WARNING).order_by("-claimed_at")
     due = due.select_related("run__stream", "review")
     with suppress(BlockingIOError), process_lock("grounds", wait=False):

@@ -18,6 +18,7 @@ from audit.database import OUTAGES, process_lock
 from audit.models import Entry
 from audit.refusals import Erased
 from checkpoints.models import IndexSweep, Run, SearchIndex
+from checkpoints.models.job import background_seconds
 from checkpoints.runs.services.locks import lock_run
 from checkpoints.search.queries.unindexed import swept_up_to, unfinished_indexes, unindexed_entries
 from checkpoints.search.services.indexing import index_run
@@ -37,7 +38,7 @@ _SETTLED = timedelta(minutes=1)
 
 def sweep() -> None:
     """Give each due run a short turn, again and again, until none is due or time is up."""
-    deadline = time.monotonic() + _SWEEP_SECONDS
+    deadline = time.monotonic() + background_seconds(_SWEEP_SECONDS)
     with suppress(BlockingIOError), process_lock("search index", wait=False):
         # A run that saves all the time gets to its head once in a sweep, and so in batches.
         finished: set[UUID] = set()
