@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from checkpoints.content.masking import secret_search
+from checkpoints.content.masking import credentials, secret_search
 from checkpoints.content.masking.masker import (
     TOO_MANY,
     Masker,
@@ -289,9 +289,9 @@ def test_a_growing_chat_is_searched_only_where_it_is_new(monkeypatch):
     chat = [{"content": f"{n}: reset your password. " * (5 + n % 40)} for n in range(2000)]
     secrets_in(dump({"step": 9, "messages": chat}))
     searched = []
-    has_hint = secret_search.has_hint
+    has_hint = credentials.has_hint
     monkeypatch.setattr(
-        secret_search, "has_hint", lambda text: searched.append(len(text)) or has_hint(text)
+        credentials, "has_hint", lambda text: searched.append(len(text)) or has_hint(text)
     )
     raw = dump({"step": 10, "messages": [*chat, {"content": f"My password is {SECRET}"}]})
 

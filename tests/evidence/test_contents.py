@@ -68,7 +68,9 @@ def test_a_planted_card_number_is_in_no_file_of_a_masked_pack(agent, reviewer, r
     agent.report(agent.claim(run, f"block {CARD}", **params), result=[CARD]).expect(200)
     reviewer.post(f"runs/{run.run_id}/notes", text=f"About {CARD}").expect(201)
     agent.finish(run, "failed", error=f"Lost {CARD}").expect(200)
-    asked = {"references": f"t {CARD}\nnone {CARD}", "reason": f"For {CARD}"}
+    # Without a reveal, only a reference that is not masked finds the run.
+    reviewer.post(f"runs/{run.run_id}/references", case="FR-9").expect(200)
+    asked = {"references": f"FR-9\nt {CARD}\nnone {CARD}", "reason": f"For {CARD}"}
 
     masked = b"".join(unzipped(pack_of(revealer, **asked)).values())
     revealed = b"".join(unzipped(pack_of(revealer, **asked, reveal=True)).values())

@@ -20,9 +20,16 @@ def run(agent):
     return agent.start(CARD, CARD, tags={"customer": CARD, "case": f"FR {CARD}", CARD: int(CARD)})
 
 
-def test_a_card_number_as_a_reference_is_not_stored_plain_and_comes_back(agent, run, reviewer):
+@pytest.fixture
+def revealer(tenant):
+    return cast.Person(tenant, "lead-1", "reviewer", "reveal")
+
+
+def test_a_card_number_as_a_reference_is_not_stored_plain_and_comes_back(
+    agent, run, reviewer, revealer
+):
     pinned = cast.Agent(agent.row, user_id=CARD)
-    hold_all(reviewer, "customer", CARD)
+    hold_all(revealer, "customer", CARD)
     reviewer.approve(pinned.claim(run, CARD).expect(202).review).expect(201)
     go = pinned.claim(run, CARD).expect(201)
     pinned.report(go, result="paid").expect(200)
@@ -42,33 +49,31 @@ def test_a_card_number_as_a_reference_is_not_stored_plain_and_comes_back(agent, 
 
 
 def test_it_still_tells_runs_apart_for_agents_pinned_keys_and_a_reveal(
-    tenant, agent, run, reviewer
+    agent, run, reviewer, revealer
 ):
     other = agent.start(OTHER_CARD, OTHER_CARD, tags={"customer": OTHER_CARD})
 
     assert agent.resume(run).run.run_id == run.run_id
     assert answers(cast.Agent(agent.row, user_id=CARD), run, other) == [200, 404]
     for name in ("user_id", "run", "customer"):
-        assert [each.run_id for each in reviewer.get("runs", **{name: CARD}).results] == [
-            run.run_id
-        ]
+        assert [each.run_id for each in agent.get("runs", **{name: CARD}).results] == [run.run_id]
+        assert reviewer.get("runs", **{name: CARD}).results == []
     assert (finds(reviewer, run, CARD), finds(reviewer, other, CARD)) == (False, False)
-    revealer = cast.Person(tenant, "lead-1", "reviewer", "reveal")
     found = revealer.client.post("/runs/", {"q": CARD, "reason": "A complaint"}, follow=True).text
     assert (run.run_id in found, other.run_id in found) == (True, False)
     assert (finds(reviewer, run, CARD[-4:]), finds(reviewer, run, CARD[:8])) == (False, False)
 
 
 @pytest.mark.parametrize("scope", ["customer", "user_id"])
-def test_it_is_held_and_erased_by_that_number(scope, agent, run, reviewer, colleague):
+def test_it_is_held_and_erased_by_that_number(scope, agent, run, revealer, colleague):
     other = agent.start(OTHER_CARD, OTHER_CARD, tags={"customer": OTHER_CARD})
-    held = hold_all(reviewer, "customer", CARD)
-    assert ask_for(reviewer, scope, CARD).http == 409
+    held = hold_all(revealer, "customer", CARD)
+    assert ask_for(revealer, scope, CARD, reveal_reason="Her request").http == 409
 
-    release(reviewer, held).expect(200)
-    carry_out(colleague, ask_for(reviewer, scope, CARD))
+    release(revealer, held).expect(200)
+    carry_out(colleague, ask_for(revealer, scope, CARD, reveal_reason="Her request"))
 
-    assert answers(reviewer, run, other) == [410, 200]
+    assert answers(revealer, run, other) == [410, 200]
 
 
 def test_people_cannot_work_a_masked_key_out_from_its_idempotency_key(tenant, agent, run, reviewer):
