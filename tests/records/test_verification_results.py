@@ -3,7 +3,7 @@ from datetime import timedelta
 import time_machine
 from django.utils import timezone
 
-from checkpoints.models import Checkpoint, Job
+from checkpoints.models import Checkpoint, Job, Run
 from records.models import Verification
 from records.tasks import verify_logs
 
@@ -64,6 +64,11 @@ def test_damage_to_a_restricted_run_is_named_only_to_those_with_a_grant(story, a
     Checkpoint.objects.filter(run=story.secret).update(label="Nothing to see")
     Job.objects.filter(id=story.job).update(resumes_approved=True)
     verify_logs()
+    # The job stays visible, with its damage, for as long as one of its runs does.
+    [named] = auditor.get("tenants/retail/verification").damage
+    assert (story.job in named.text, story.secret in named.text) == (True, False)
+    for run in Run.objects.filter(job_items__job=story.job, restricted=False):
+        reviewer.post(f"runs/{run.id}/grants", people=["reviewer-2"]).expect(200)
 
     told = auditor.get("tenants/retail/verification")
     assert (told.whole, told.damage) == (False, [])
