@@ -29,6 +29,7 @@ SLOW_FILES = (
 DATABASE_TESTS = (
     "actions/test_size.py",
     "backup/test_recovery.py",
+    "desk/test_many_open_chats.py",
     "erasure/",
     "gate/test_many_at_once.py",
     "gate/test_races.py",

@@ -5,7 +5,7 @@ from typing import Any, Self
 from django.apps import apps
 from django.conf import settings
 from django.db import models
-from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models import Case, Exists, OuterRef, Q, Subquery, When
 from django.db.models.lookups import Exact
 from django.utils import timezone
 from guardian.models import UserObjectPermissionBase
@@ -243,6 +243,10 @@ class Run(models.Model):
         """This run, the run it stems from, and all their forks."""
         root = self.origin_id or self.id
         return Run.objects.filter(Q(id=root) | Q(origin=root))
+
+    def visible_family(self, actor: Caller) -> RunQuerySet:
+        # Given the plain condition, SQLite would go through all the tenant's runs by their index.
+        return self.family().filter(Case(When(visible_runs(actor), then=True), default=False))
 
     def filings(self) -> dict[str, list[str]]:
         """Every customer and case that it is filed under, each kind in the order they came."""

@@ -1,6 +1,7 @@
-"""Every page counts the queue, so that must not go through the chats that nobody finishes."""
+"""No page may go through all the chats that nobody finishes, though each counts the queue."""
 
 from checkpoints.desk.queries import Kind, Queue
+from checkpoints.models import Run
 from tests.workbench.copies import add_runs, analyse
 
 
@@ -16,3 +17,10 @@ def test_stalled_runs_are_found_without_reading_the_open_chats(tenant, agent, re
 
     assert sorted(run.name for run in stalled) == ["failed", "quiet"]
     assert "run_expecting_finish" in stalled.explain()
+
+
+def test_a_runs_forks_are_found_without_reading_the_tenants_other_runs(run, reviewer):
+    family = Run.objects.get(id=run.run_id).visible_family(reviewer.row)
+
+    assert [str(each.id) for each in family] == [run.run_id]
+    assert "run_by_" not in family.order_by("-created_at").explain()

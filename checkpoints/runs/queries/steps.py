@@ -49,7 +49,7 @@ def plan_at(checkpoint: Checkpoint) -> bytes:
 
 def other_branches(run: Run, actor: Caller) -> list[Run]:
     """The run that this one stems from, then the newest forks."""
-    family = run.family().visible_to(actor).exclude(id=run.id)
+    family = run.visible_family(actor).exclude(id=run.id)
     root = family.filter(origin=None)
     forks = family.exclude(origin=None).order_by("-created_at")[:MOST_BRANCHES]
     return [*root, *forks]

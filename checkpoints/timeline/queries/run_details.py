@@ -93,7 +93,7 @@ class Branch:
 
 def branches_of(run: Run, person: Person) -> list[Branch]:
     """The original run, this one, its parent and the newest forks. Empty without forks."""
-    family = run.family().visible_to(person).with_status_flags().defer("encrypted_plan")
+    family = run.visible_family(person).with_status_flags().defer("encrypted_plan")
     rows = family.annotate(parent_name=F("forked_from__run__name"), forked_at=F("forked_from__seq"))
     near = Q(origin=None) | Q(id=run.id)
     if run.forked_from:
