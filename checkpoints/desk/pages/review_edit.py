@@ -35,7 +35,7 @@ from checkpoints.models import Decision
 from checkpoints.visibility.lookups import find_review
 from tenants.access import Right, require
 from tenants.pages.current import signed_in, switch_to
-from tenants.pages.forms import PageForm
+from tenants.pages.forms import PageForm, sent
 
 MOST_FIELDS = 200
 _MOST_BYTES = 60_000
@@ -145,7 +145,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         raise NotFound("action to edit")
     # Always masked, since a reveal that expired before the POST would make fields look edited.
     stored, lens = load(review.action.params), review_lens(review)
-    form = EditForm(request.POST if request.method == "POST" else None, stored, lens)
+    form = EditForm(sent(request), stored, lens)
     context: dict[str, Any] = {}
     if form.is_bound:
         is_valid = form.is_valid()

@@ -25,7 +25,7 @@ from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right, require
 from tenants.models import Tenant
 from tenants.pages.current import current_tenant, signed_in, switch_to
-from tenants.pages.forms import PageForm, form_page, prose_field
+from tenants.pages.forms import PageForm, form_page, prose_field, sent
 
 
 class DrawForm(DaysForm):
@@ -91,8 +91,7 @@ def samples_page(request: HttpRequest) -> HttpResponse:
 @form_page
 def selection_page(request: HttpRequest, selection_id: UUID) -> HttpResponse:
     person, selection = open_selection(request, selection_id, "sample")
-    typed = request.POST if request.method == "POST" else None
-    form = SizeForm(typed, initial={"size": min(len(selection.run_ids), 25)})
+    form = SizeForm(sent(request), initial={"size": min(len(selection.run_ids), 25)})
     if form.is_valid():
         with form.showing_refusals(request):
             return redirect(sample_selection(selection, actor=person, **form.cleaned_data))
@@ -106,16 +105,19 @@ def sample_page(request: HttpRequest, sample_id: UUID) -> HttpResponse:
     sample = samples.find_sample(person, sample_id)
     switch_to(request, sample.tenant_id)
     drawn = list(samples.drawn_runs(person, sample))
-    sent = None
+    posted = None
     if request.method == "POST":
         require(person, Right.CHECK_QUALITY, sample.tenant_id)
         marked = next((each for each in drawn if str(each.id) == request.POST.get("run")), None)
         if marked is None:
             raise NotFound("run in this sample")
-        sent = MarkForm(request.POST, auto_id=f"%s-{marked.id}")
-        if sent.is_valid():
-            with sent.showing_refusals(request):
-                passed, reason = sent.cleaned_data["mark"] == "pass", sent.cleaned_data["reason"]
+        posted = MarkForm(request.POST, auto_id=f"%s-{marked.id}")
+        if posted.is_valid():
+            with posted.showing_refusals(request):
+                passed, reason = (
+                    posted.cleaned_data["mark"] == "pass",
+                    posted.cleaned_data["reason"],
+                )
                 mark_run(marked, actor=person, passed=passed, reason=reason)
                 return redirect(f"{request.get_full_path()}#run-{marked.id}")
     if wants_csv(request):
@@ -128,7 +130,7 @@ def sample_page(request: HttpRequest, sample_id: UUID) -> HttpResponse:
     population = samples.population_of(person, sample)
     with_erased = samples.drawn_ids(person, sample)
     fresh = [MarkForm(auto_id=f"%s-{each.id}") for each in page.rows]
-    mark_forms = [sent if sent and sent.auto_id == form.auto_id else form for form in fresh]
+    mark_forms = [posted if posted and posted.auto_id == form.auto_id else form for form in fresh]
     context = {
         "sample": sample,
         "score": samples.scores(person, [sample])[0],
@@ -140,7 +142,7 @@ def sample_page(request: HttpRequest, sample_id: UUID) -> HttpResponse:
         "rows": list(zip(page.rows, mark_forms, strict=True)),
     }
     return render(
-        request, "oversight/sample.html", context, status=sent.http_status if sent else 200
+        request, "oversight/sample.html", context, status=posted.http_status if posted else 200
     )
 
 
