@@ -15,8 +15,8 @@ from checkpoints.content.parsing import pointers
 from checkpoints.content.parsing.search_terms import fold
 from checkpoints.content.parsing.typed_input import typed_number, typed_pointer
 from checkpoints.content.parsing.values import Number, Value
+from checkpoints.policy.conditions import ORDERINGS, fits
 from checkpoints.policy.rule_sentences import COMPARISONS
-from checkpoints.policy.rules import ORDERINGS, Condition
 
 _OPERATORS = {
     **{op: op for op in COMPARISONS},
@@ -70,8 +70,8 @@ class Comparison:
             forms = [*([Number(str(number))] if is_number else []), fold(found)]
         for form in forms:
             for reading in self.readings:
-                if (fits := Condition("", self.op, reading).fits(form)) is not None:
-                    return fits
+                if (outcome := fits(form, self.op, reading)) is not None:
+                    return outcome
         return None
 
 

@@ -45,6 +45,7 @@ class Action(PartOfRun, models.Model):
         DONE = "done"
         FAILED = "failed"
         REJECTED = "rejected"
+        DENIED = "denied"
         VOID = "void"
         DRY_RUN = "dry_run"
 
@@ -53,7 +54,7 @@ class Action(PartOfRun, models.Model):
 
         RULE = "rule", "A rule matched"
         NO_RULE = "no_rule", "No rule covers this action"
-        UNCLEAR = "unclear", "A rule could not be evaluated on these parameters"
+        UNCLEAR = "unclear", "A rule could not be evaluated"
         NEGATIVE = "negative", "A number is negative, and the rule sets no lower bound"
         REJECTED_BEFORE = "rejected_before", "An action of this name was rejected in this run"
         CHANGED = "changed", "The agent changed what it had asked for"
@@ -106,6 +107,8 @@ class Action(PartOfRun, models.Model):
     encrypted_error = models.BinaryField(default=b"")
     # The report that contradicts the recorded one, until a person says which is true.
     encrypted_other_report = models.BinaryField(default=b"")
+    # What the policy found at the claim and at each edit. See `policy.kept_reasons`.
+    encrypted_reasons = models.BinaryField(default=b"")
 
     claimed_params = EncryptedBytes(associated_data="action {id} claimed_params")
     edited_params = EncryptedBytes(associated_data="action {id} edited_params")
@@ -113,6 +116,7 @@ class Action(PartOfRun, models.Model):
     result = EncryptedBytes(associated_data="action {id} result")
     error = EncryptedText(associated_data="action {id} error")
     other_report = EncryptedBytes(associated_data="action {id} other_report")
+    reasons = EncryptedBytes(associated_data="action {id} reasons")
 
     objects = ActionQuerySet.as_manager()
 

@@ -1,47 +1,26 @@
-"""Policy rules, and how many approvals they ask of an action."""
+"""A policy's rules, and how they are read from what is stored."""
 
-import operator
-from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from decimal import Decimal
+from functools import cached_property, lru_cache
 from typing import Any, cast
 
 from checkpoints.content.parsing.pointers import resolve_each
-from checkpoints.content.parsing.values import Number, Value, load, same_meaning
+from checkpoints.content.parsing.values import Number, Value, load
+from checkpoints.policy.conditions import (
+    Condition,
+    FieldCondition,
+    Lookup,
+    Measure,
+    RecordCondition,
+    TotalCondition,
+    WarningCondition,
+    name_fits,
+)
 
 DEFAULT_DEADLINE_MINUTES = 24 * 60
-ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-OPERATORS = (*ORDERINGS, "==", "!=")
-
-
-@dataclass(frozen=True)
-class Condition:
-    field: str
-    op: str
-    value: Value
-
-    def holds(self, params: Value, *, every_item: bool) -> bool | None:
-        """None if it cannot be told: the field is missing, or of another type than `value`.
-
-        Where the field has a `*`, it must hold for `every_item` of the list, or else for one.
-        """
-        values, is_complete = resolve_each(params, self.field)
-        outcomes = {*map(self.fits, values), *([] if is_complete else [None])}
-        if every_item:
-            return None if None in outcomes or not outcomes else all(outcomes)
-        return True in outcomes or (None if None in outcomes else False)
-
-    def fits(self, found: Value) -> bool | None:
-        if isinstance(found, Number) and isinstance(self.value, Number):
-            try:
-                mine, theirs = found.exact(), self.value.exact()
-            except ArithmeticError:
-                return None
-            if self.op in ORDERINGS:
-                return bool(ORDERINGS[self.op](mine, theirs))
-        if type(found) is not type(self.value):
-            return None
-        return same_meaning(found, self.value) == (self.op == "==")
+# How many people decide when a rule that denies cannot be evaluated.
+APPROVALS_FOR_UNCLEAR_DENIAL = 2
 
 
 @dataclass(frozen=True)
@@ -51,68 +30,95 @@ class Rule:
     approvals: int
     deadline_minutes: int = DEFAULT_DEADLINE_MINUTES
     when: tuple[Condition, ...] = ()
+    # Agents and teams are named by their names. With no agents, the rule applies to all.
+    agents: tuple[str, ...] = ()
+    deny: bool = False
+    message: str = ""
+    sample_percent: Decimal = Decimal(0)
+    team: str = ""
+    escalate_to: str = ""
+    checklist: tuple[str, ...] = ()
 
     @property
     def frees(self) -> bool:
-        return self.approvals == 0
+        return self.approvals == 0 and not self.deny
+
+    def covers(self, action_name: str, agent_name: str) -> bool:
+        is_for_agent = not self.agents or agent_name in self.agents
+        return is_for_agent and name_fits(self.action, action_name)
+
+    def measure(self, total: TotalCondition) -> Measure:
+        agents = tuple(sorted(self.agents))
+        return Measure(self.action, agents, total.field, total.per, total.hours)
+
+    @cached_property
+    def measures(self) -> tuple[Measure, ...]:
+        return tuple(self.measure(each) for each in self.when if isinstance(each, TotalCondition))
 
     def overlooks_a_negative(self, params: Value) -> bool:
         """Whether a parameter is negative where the rule has an upper bound but no lower one."""
-        capped = {each.field for each in self.when if each.op in ("<", "<=")}
-        floored = {each.field for each in self.when if each.op in (">", ">=", "==")}
+        on_fields = [each for each in self.when if isinstance(each, FieldCondition)]
+        capped = {each.field for each in on_fields if each.op in ("<", "<=")}
+        floored = {each.field for each in on_fields if each.op in (">", ">=", "==", "in")}
         return any(
             isinstance(found, Number) and found.exact() < 0
             for field in capped - floored
             for found in resolve_each(params, field)[0]
         )
 
-    def covers(self, action_name: str) -> bool:
-        only_stars_are_special = self.action.replace("[", "[[]").replace("?", "[?]")
-        return fnmatchcase(action_name, only_stars_are_special)
-
-
-@dataclass(frozen=True)
-class Verdict:
-    approvals: int
-    rule: Rule | None = None
-    unclear: bool = False
-    # The rule would need no approval, but a number is negative and the rule has no lower bound.
-    negative: bool = False
-
-    @property
-    def deadline_minutes(self) -> int:
-        return self.rule.deadline_minutes if self.rule else DEFAULT_DEADLINE_MINUTES
-
-
-def judge(rules: Sequence[Rule], action_name: str, params: Value) -> Verdict:
-    """The strictest rule wins: the most approvals, then one that surely holds, then the soonest."""
-    verdicts, otherwise = [], Verdict(1)
-    for rule in rules:
-        if not rule.covers(action_name):
-            continue
-        outcomes = [condition.holds(params, every_item=rule.frees) for condition in rule.when]
-        if None in outcomes:
-            verdicts.append(Verdict(max(rule.approvals, 1), rule, unclear=True))
-        elif all(outcomes) and rule.frees and rule.overlooks_a_negative(params):
-            otherwise = Verdict(1, rule, negative=True)
-        elif all(outcomes):
-            verdicts.append(Verdict(rule.approvals, rule))
-    return min(
-        verdicts,
-        key=lambda verdict: (-verdict.approvals, verdict.unclear, verdict.deadline_minutes),
-        default=otherwise,
-    )
-
 
 def load_rules(stored: str | bytes) -> list[Rule]:
     """Read rules that were checked when they were proposed."""
-    return [
-        Rule(
-            name=rule["name"],
-            action=rule["action"],
-            approvals=int(str(rule["approvals"])),
-            deadline_minutes=int(str(rule.get("deadline_minutes", DEFAULT_DEADLINE_MINUTES))),
-            when=tuple(Condition(**condition) for condition in rule.get("when", ())),
-        )
-        for rule in cast(list[dict[str, Any]], load(stored))
-    ]
+    return list(_parsed(stored))
+
+
+@lru_cache(maxsize=64)
+def _parsed(stored: str | bytes) -> tuple[Rule, ...]:
+    """Cached, since every claim reads the policy in force."""
+    return tuple(map(read_rule, cast(list[dict[str, Any]], load(stored))))
+
+
+def read_rule(rule: dict[str, Any]) -> Rule:
+    return Rule(
+        name=rule["name"],
+        action=rule["action"],
+        approvals=int(str(rule.get("approvals", APPROVALS_FOR_UNCLEAR_DENIAL))),
+        deadline_minutes=int(str(rule.get("deadline_minutes", DEFAULT_DEADLINE_MINUTES))),
+        when=tuple(map(read_condition, rule.get("when", ()))),
+        agents=tuple(rule.get("agents", ())),
+        deny=rule.get("deny", False),
+        message=rule.get("message", ""),
+        sample_percent=Decimal(str(rule.get("sample_percent", 0))),
+        team=rule.get("team", ""),
+        escalate_to=rule.get("escalate_to", ""),
+        checklist=tuple(rule.get("checklist", ())),
+    )
+
+
+def read_condition(stored: dict[str, Any]) -> Condition:
+    if "warning" in stored:
+        return WarningCondition(stored["warning"])
+    op, value = stored["op"], stored["value"]
+    if "per" in stored:
+        hours = int(str(stored["hours"]))
+        return TotalCondition(stored.get("total"), stored["per"], hours, op, value)
+    operand = tuple(value) if isinstance(value, list) else value
+    if "record" in stored:
+        lookup = Lookup(stored["record"], tuple(sorted(stored.get("match", {}).items())))
+        return RecordCondition(stored["field"], op, operand, lookup)
+    return FieldCondition(stored["field"], op, operand)
+
+
+def stored_condition(condition: Condition) -> dict[str, Any]:
+    """The reverse of `read_condition`."""
+    if isinstance(condition, WarningCondition):
+        return {"warning": condition.code}
+    value = condition.value
+    test = {"op": condition.op, "value": list(value) if isinstance(value, tuple) else value}
+    if isinstance(condition, TotalCondition):
+        what = {"count": True} if condition.field is None else {"total": condition.field}
+        return {**what, "per": condition.per, "hours": Number(str(condition.hours)), **test}
+    if isinstance(condition, RecordCondition):
+        tool, match = condition.lookup.tool, dict(condition.lookup.match)
+        return {"record": tool, "match": match, "field": condition.field, **test}
+    return {"field": condition.field, **test}

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from checkpoints.content.parsing.values import load
-from checkpoints.policy.rules import judge, load_rules
+from checkpoints.policy.conditions import Facts
+from checkpoints.policy.rules import load_rules
+from checkpoints.policy.verdicts import judge
 from tests.cast import rule
 from tests.pages.desk import read
 
@@ -14,7 +16,8 @@ EACH = "/items/*/amount"
 
 
 def approvals(rules, params):
-    return judge(load_rules(json.dumps(rules)), "pay", load(json.dumps(params))).approvals
+    facts = Facts("pay", "payer", load(json.dumps(params)))
+    return judge(load_rules(json.dumps(rules)), facts).approvals
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,8 @@ from checkpoints.events import Event
 from checkpoints.gate.queries.review import rule_of, tags_used
 from checkpoints.gate.services.after_recovery import REJECTION_LOST
 from checkpoints.models import Action, Checkpoint, Decision, Review
-from checkpoints.policy.rules import Condition, Rule
+from checkpoints.policy.conditions import FieldCondition
+from checkpoints.policy.rules import Rule
 
 _MOST_TAGS = 12
 _LONGEST_EARLIER_REASON = 300
@@ -28,6 +29,8 @@ _COMPARISONS = {
     ">=": "at least",
     "==": "equal to",
     "!=": "other than",
+    "in": "one of",
+    "not in": "none of",
 }
 _LOOKS = {
     Decision.Kind.APPROVE: ("Approved", "check-circle", "success"),
@@ -77,11 +80,17 @@ def rule_facts(action: Action, lens: Lens) -> dict[str, Any]:
     return {
         "rule": rule,
         "deadline": timedelta(minutes=rule.deadline_minutes),
-        "findings": [_finding(rule, condition, params, masked, lens) for condition in rule.when],
+        "findings": [
+            _finding(rule, condition, params, masked, lens)
+            for condition in rule.when
+            if isinstance(condition, FieldCondition)
+        ],
     }
 
 
-def _finding(rule: Rule, condition: Condition, params: Value, masked: Value, lens: Lens) -> Finding:
+def _finding(
+    rule: Rule, condition: FieldCondition, params: Value, masked: Value, lens: Lens
+) -> Finding:
     values, is_complete = resolve_each(masked, condition.field)
     found = cut(", ".join(gist(each, 60) for each in values[:20]), 60) if is_complete else ""
     name = path_label(tuple(map(lens.text, split(condition.field)))) if condition.field else "It"

@@ -20,7 +20,7 @@ from checkpoints.gate.services.after_recovery import REJECTION_LOST, reject_agai
 from checkpoints.gate.services.reviews import log_action, open_review, void_attempt
 from checkpoints.models import Action, KeyBinding, Review, Run
 from checkpoints.models.action import first_idempotency_key
-from checkpoints.policy.services.policy import apply_policy
+from checkpoints.policy.services.judging import apply_policy
 from checkpoints.runs.services import guards, json_limits
 from checkpoints.runs.services.locks import lock_run_for
 from tenants import text
@@ -194,7 +194,7 @@ def _answer_from_ledger(known: Precedents, released: Action, actor: Caller) -> C
 
 def _attempt(action: Action, actor: Caller, doubt: Action.Ground | None) -> Claim:
     """Apply the policy to a new attempt. With a `doubt`, it needs at least one approval."""
-    deadline_minutes = apply_policy(action)
+    verdict = apply_policy(action)
     if doubt and not action.approvals_needed:
         action.approvals_needed, action.ground = 1, doubt
     _add_to_ledger(action, Status.WAITING, Event.ACTION_CLAIMED, actor)
@@ -207,7 +207,7 @@ def _attempt(action: Action, actor: Caller, doubt: Action.Ground | None) -> Clai
         approvals_needed=action.approvals_needed,
     )
     review.summary = action.summary
-    open_review(review, actor=actor, deadline_minutes=deadline_minutes)
+    open_review(review, actor=actor, deadline_minutes=verdict.deadline_minutes)
     return Claim("waiting", action)
 
 

@@ -15,7 +15,7 @@ from checkpoints.gate.services.deciders import require_may_decide
 from checkpoints.gate.services.hidden_parameters import require_visible_parameters
 from checkpoints.gate.services.stops import stop_locked_run
 from checkpoints.models import Decision, Review
-from checkpoints.policy.services.policy import apply_policy
+from checkpoints.policy.services.judging import apply_policy
 from checkpoints.runs.services import json_limits
 from checkpoints.visibility.masking import secrets_of
 from tenants import text
@@ -113,7 +113,8 @@ def _edit(review: Review, params: bytes) -> bytes:
     except ValueError as error:
         raise Invalid.field("params", str(error)) from None
     action.edited_params = params
-    deadline = timedelta(minutes=apply_policy(action, at_least=review.approvals_needed))
+    verdict = apply_policy(action, at_least=review.approvals_needed)
+    deadline = timedelta(minutes=verdict.deadline_minutes)
     action.save()
     if action.approvals_needed > review.approvals_needed:
         review.due_at = min(review.due_at, review.created_at + deadline)

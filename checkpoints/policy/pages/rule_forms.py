@@ -14,6 +14,7 @@ from checkpoints.content.display.visible_text import visible
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.content.parsing.typed_input import typed_number, typed_pointer
 from checkpoints.content.parsing.values import Number, Value
+from checkpoints.policy.conditions import ORDERINGS, FieldCondition
 from checkpoints.policy.rule_sentences import (
     APPROVALS,
     COMPARISONS,
@@ -21,7 +22,7 @@ from checkpoints.policy.rule_sentences import (
     field_name,
     in_largest_unit,
 )
-from checkpoints.policy.rules import DEFAULT_DEADLINE_MINUTES, ORDERINGS, Condition, Rule
+from checkpoints.policy.rules import DEFAULT_DEADLINE_MINUTES, Rule
 from checkpoints.policy.services.validation import MAX_CONDITIONS, MAX_RULES
 
 _TESTS = {f"{op} number": COMPARISONS[op] for op in ORDERINGS} | {
@@ -111,7 +112,7 @@ class ConditionForm(_Row):
     value = _text("Value")
 
     @staticmethod
-    def shown(condition: Condition) -> dict[str, Any]:
+    def shown(condition: FieldCondition) -> dict[str, Any]:
         value = condition.value
         if isinstance(value, Number | str):
             kind, typed = "text" if isinstance(value, str) else "number", _as_shown(str(value))

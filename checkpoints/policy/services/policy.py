@@ -11,38 +11,21 @@ from audit.columns import columns
 from audit.recording import record
 from audit.refusals import Refusal
 from audit.transactions import service
-from checkpoints.content.parsing.values import dump, load
+from checkpoints.content.parsing.values import dump
 from checkpoints.events import Event
 from checkpoints.jobs.services.jobs import end_job, lock_job, start_job
 from checkpoints.models import Action, Job, Policy
 from checkpoints.policy.queries import current_policy
-from checkpoints.policy.rules import judge, load_rules
+from checkpoints.policy.rules import load_rules
+from checkpoints.policy.services.judging import facts_of
 from checkpoints.policy.services.validation import checked_rules
+from checkpoints.policy.verdicts import judge
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Person, Tenant
 from tenants.services.admin_guards import lock_tenant
 
 PREVIEW_DAYS = 30
-
-
-def apply_policy(action: Action, *, at_least: int = 0) -> int:
-    """Note on the action what the policy asks of it. Returns the minutes that a review may take.
-
-    If the policy asks for less than `at_least`, the stricter rule that was noted before stands.
-    """
-    policy = current_policy(action.run.tenant)
-    verdict = judge(load_rules(policy.rules), action.name, load(action.params))
-    if verdict.approvals >= at_least:
-        action.approvals_needed, action.policy_version = verdict.approvals, policy.version
-        action.rule = verdict.rule.name if verdict.rule else ""
-        if verdict.unclear:
-            action.ground = Action.Ground.UNCLEAR
-        elif verdict.negative:
-            action.ground = Action.Ground.NEGATIVE
-        else:
-            action.ground = Action.Ground.RULE if verdict.rule else Action.Ground.NO_RULE
-    return verdict.deadline_minutes
 
 
 @dataclass(frozen=True)
@@ -85,10 +68,12 @@ def preview_policy(tenant: Tenant, *, actor: Caller, rules: bytes) -> Effect:
     moves: Counter[tuple[int, int]] = Counter()
     by_rule: Counter[str] = Counter()
     unclear = 0
-    for action in recent.select_related("run__stream").defer("encrypted_result").iterator(200):
-        params = load(action.params)
-        verdict = judge(draft, action.name, params)
-        moves[judge(in_force, action.name, params).approvals, verdict.approvals] += 1
+    for action in (
+        recent.select_related("run__stream", "run__agent").defer("encrypted_result").iterator(200)
+    ):
+        facts = facts_of(action)
+        verdict = judge(draft, facts)
+        moves[judge(in_force, facts).approvals, verdict.approvals] += 1
         by_rule[verdict.rule.name if verdict.rule else ""] += 1
         unclear += verdict.unclear
     content = {"what": "the effect of a draft policy"}
