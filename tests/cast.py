@@ -11,6 +11,7 @@ from checkpoints.models import Job
 from tenants.models import Role
 from tenants.services.agents import create_agent, create_key
 from tenants.services.people import create_person, grant_roles
+from tenants.services.teams import create_team
 
 PASSWORD = "a long test password"
 
@@ -173,6 +174,11 @@ class Person(Caller):
 
     def events(self, run):
         return [row.event for row in self.get(f"runs/{run.run_id}/events", limit=200).results]
+
+    def make_team(self, name, *members):
+        """As an admin. Returns the `Team`."""
+        ids = [member.row.id for member in members]
+        return create_team(self.tenant, name, actor=self.row, members=ids)
 
     def propose(self, *rules):
         return self.put(f"tenants/{self.tenant.slug}/policy", rules=list(rules))

@@ -9,6 +9,7 @@ from records.checks import (  # noqa: F401
     runs,
     samples,
     sign_in,
+    teams,
     threads,
     webhooks,
 )

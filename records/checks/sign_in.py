@@ -69,12 +69,12 @@ def _accounts_merged(expected: Expected, entry: Entry) -> None:
     closed.update(is_active=False, is_operator=False, issuer="", subject="", totp_since=None)
 
 
-@replays(Event.GROUP_MAPPED)
+@replays(Event.GROUP_MAPPED, Event.TEAM_MAPPED)
 def _group_mapped(expected: Expected, entry: Entry) -> None:
-    facts = logged(entry, "group", "role")
+    facts = {"team_id": None} | logged(entry, "group", "role")
     expected.row(MAPPINGS, entry.subject_id).update(facts, added_by_id=entry.actor_id)
 
 
-@replays(Event.GROUP_UNMAPPED)
+@replays(Event.GROUP_UNMAPPED, Event.TEAM_UNMAPPED)
 def _group_unmapped(expected: Expected, entry: Entry) -> None:
     del expected.tables[MAPPINGS][str(entry.subject_id)]

@@ -14,6 +14,7 @@ from tenants.events import Event
 from tenants.services.agent_setup import name_readers
 from tenants.services.agents import role_with
 from tenants.services.flags import flag_reading_roles, raise_flag
+from tenants.services.group_mappings import end_mapping
 from tenants.services.roles import end_invitation, set_roles
 from tenants.services.single_sign_on import PROVIDER
 
@@ -161,9 +162,14 @@ def _end_invitation(step: Step) -> None:
         end_invitation(invitation, actor=RECOVERY)
 
 
-@journaled({Event.GROUP_UNMAPPED: "Took a role from a group"})
+@journaled(
+    {
+        Event.GROUP_UNMAPPED: "Took a role from a group",
+        Event.TEAM_UNMAPPED: "Stopped a group from filling a team",
+    }
+)
 def _unmap_group(step: Step) -> None:
     mapping: models.GroupMapping = step.subject(models.GroupMapping)
-    step.event.about = f"{mapping.group[:255]}: {mapping.role}"
-    step.record(mapping.tenant.stream, group=mapping.group, role=mapping.role)
-    mapping.delete()
+    gave = mapping.team.name if mapping.team else mapping.role
+    step.event.about = f"{mapping.group[:255]}: {gave}"
+    end_mapping(mapping, actor=RECOVERY)

@@ -22,6 +22,7 @@ _ACCESS = (
     "tenant.",
     "invitation.",
     "network.",
+    "team.",
     "access.",
     "run.restricted",
     "run.access_",

@@ -80,6 +80,14 @@ class Person(AbstractUser):
             )
         )
 
+    @cached_property
+    def team_names(self) -> frozenset[tuple[uuid.UUID, str]]:
+        """The teams that they are in, each as its tenant's id and its name."""
+        return frozenset(self.groups.exclude(team=None).values_list("team__tenant", "team__name"))
+
+    def forget_teams(self) -> None:
+        vars(self).pop("team_names", None)
+
     def forget_accounts(self) -> None:
         vars(self).pop("account_ids", None)
 

@@ -1,17 +1,28 @@
-"""Which mappings give a person roles."""
+"""Which mappings give a person roles and teams."""
 
 from collections.abc import Collection
 
-from tenants.models import GroupMapping, Person, Tenant
+from django.db.models import QuerySet
+
+from tenants.models import GroupMapping, Person, Team, Tenant
 
 # No username holds a space, so a role's `granted_by` tells whether a group gave it.
 BY_GROUP = "single sign-on"
 
 
 def mappings_for(person: Person, tenant: Tenant, groups: Collection[str]) -> list[GroupMapping]:
+    """The mappings by which these groups give the person roles."""
+    return list(_applying_to(person, tenant, groups).filter(team=None).order_by("group"))
+
+
+def teams_filled_by(person: Person, tenant: Tenant, groups: Collection[str]) -> set[Team]:
+    return set(tenant.teams.filter(group_mappings__in=_applying_to(person, tenant, groups)))
+
+
+def _applying_to(person: Person, tenant: Tenant, groups: Collection[str]) -> QuerySet[GroupMapping]:
     """The mappings for these groups, except those that the person added from any account."""
     mappings = tenant.group_mappings.filter(issuer=person.issuer, group__in=groups)
-    return list(mappings.exclude(added_by__in=person.account_ids).order_by("group"))
+    return mappings.exclude(added_by__in=person.account_ids)
 
 
 def groups_giving(person: Person, tenant: Tenant) -> dict[str, list[str]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.db import models
 from django.db.models import Max, OuterRef, QuerySet, Subquery
@@ -12,6 +13,7 @@ from audit.models import Entry
 from tenants.events import Event
 from tenants.models import Agent, AgentKey, Person, Tenant, TenantGrant
 from tenants.models.agent import ALL_TOOLS
+from tenants.queries.teams import joinings
 
 
 class Kind(models.TextChoices):
@@ -67,11 +69,21 @@ def holdings(tenant: Tenant) -> list[Holding]:
 
 
 def _of_people(tenant: Tenant) -> Iterator[Holding]:
+    joined = joinings(tenant)
+    places = tenant.teams.values_list("group__user", "id", "name")
+    teams: dict[UUID, list[tuple[UUID, str]]] = {}
+    for person_id, team_id, name in places:
+        teams.setdefault(person_id, []).append((team_id, name))
     for person, grants, last_used in members(tenant):
         for grant in grants:
             role = grant.permission.codename.capitalize()
             given = grant.granted_by, grant.granted_at
             yield Holding(Kind.PERSON, str(person.id), person.username, role, *given, last_used)
+        for team_id, name in teams.get(person.id, ()):
+            entry = joined.get((person.id, team_id))
+            by, at = (entry.actor_name, entry.at) if entry else ("", None)
+            who = Kind.PERSON, str(person.id), person.username
+            yield Holding(*who, f"Team {name}", by, at, last_used)
 
 
 def _of_invitees(tenant: Tenant) -> Iterator[Holding]:
@@ -84,13 +96,13 @@ def _of_invitees(tenant: Tenant) -> Iterator[Holding]:
 
 
 def _of_agents(tenant: Tenant) -> Iterator[Holding]:
-    joinings = _joinings(tenant)
+    joined = _network_joinings(tenant)
     for agent in agents_in(tenant):
         who = Kind.AGENT, str(agent.id), agent.name
         given = agent.granted_by, agent.granted_at
         yield Holding(*who, agent.role.name, *given, agent.last_used, detail=_detail(agent))
         for network in sorted(agent.networks.all(), key=lambda network: network.name):
-            by, at = joinings.get((str(network.id), str(agent.id)), ("", None))
+            by, at = joined.get((str(network.id), str(agent.id)), ("", None))
             yield Holding(*who, f"Network {network.name}", by, at, agent.last_used)
 
 
@@ -102,16 +114,16 @@ def _detail(agent: Agent) -> str:
     return ". ".join([*said, "Suspended"] if agent.suspended_at else said)
 
 
-def _joinings(tenant: Tenant) -> dict[tuple[str, str], tuple[str, datetime]]:
+def _network_joinings(tenant: Tenant) -> dict[tuple[str, str], tuple[str, datetime]]:
     """Who last put each agent into each network, and when."""
-    joinings, inside = {}, dict[str, set[str]]()
+    joined, inside = {}, dict[str, set[str]]()
     changes = tenant.stream.entries.filter(event__in=[Event.NETWORK_CREATED, Event.NETWORK_CHANGED])
     for entry in changes.order_by("seq"):
         network, agents = str(entry.subject_id), set(entry.content["agent_ids"])
         for agent in agents - inside.get(network, set()):
-            joinings[network, agent] = entry.actor_name, entry.at
+            joined[network, agent] = entry.actor_name, entry.at
         inside[network] = agents
-    return joinings
+    return joined
 
 
 def _of_keys(tenant: Tenant) -> Iterator[Holding]:

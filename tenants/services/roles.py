@@ -16,6 +16,7 @@ from tenants.models import Invitation, Membership, Person, Role, Tenant
 from tenants.reading.similar_names import Names
 from tenants.services import flags
 from tenants.services.admin_guards import administer, lock_tenant, require_unchanged
+from tenants.services.teams import set_teams
 
 # Imported by dotted path, since `tenants` may not import `checkpoints`.
 _FOLLOW_ROLES = "checkpoints.administration.services.removal.follow_roles"
@@ -50,6 +51,8 @@ def set_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor:
         subject=person.id,
         content=content,
     )
+    if not after:
+        set_teams(person, tenant, [], actor=actor)
     if Role.ADMIN in before - after:
         # Whoever made a link knows it, and could come back through it.
         for invitation in tenant.invitations.open().filter(invited_by=person, as_operator=False):

@@ -14,13 +14,15 @@ from audit.transactions import service
 from tenants.events import Event
 from tenants.models import GroupMapping, Invitation, Person, Role, Tenant
 from tenants.queries.duplicate_accounts import accounts_like
-from tenants.queries.groups import BY_GROUP, mappings_for
+from tenants.queries.groups import BY_GROUP, mappings_for, teams_filled_by
+from tenants.queries.teams import teams_by_hand
 from tenants.reading.claims import Claims
 from tenants.services.accounts import record_everywhere, record_for, streams_of
 from tenants.services.admin_guards import lock_installation, lock_tenants
 from tenants.services.flags import flag_reading_roles, raise_flag
 from tenants.services.people import create_person
 from tenants.services.roles import is_last_admin, set_roles
+from tenants.services.teams import set_teams
 
 PROVIDER = Identity("system", None, BY_GROUP)
 
@@ -63,7 +65,7 @@ def why_no_new_account(claims: Claims, invitation: Invitation | None) -> Forbidd
             "is someone else’s, ask an admin other than them to invite you.",
         )
     mapped = GroupMapping.objects.filter(issuer=claims.issuer, group__in=mapped_groups(claims))
-    if invitation is None and not mapped.exclude(role=Role.REVEAL).exists():
+    if invitation is None and not mapped.filter(team=None).exclude(role=Role.REVEAL).exists():
         return Forbidden(
             "no_role",
             f"You signed in as {claims.username}, but none of your groups has a role in "
@@ -132,7 +134,7 @@ def _free_name(wanted: str) -> str:
 
 
 def _follow_groups(person: Person, tenant: Tenant, groups: list[str], actor: Actor) -> None:
-    """A role given by hand stays, unless a group that the person has just lost gave it too."""
+    """What was given by hand stays, unless a group that the person has just lost gave it too."""
     earned = {Role(each.role) for each in mappings_for(person, tenant, groups)}
     earned_before = {
         Role(each.role) for each in mappings_for(person, tenant, person.provider_groups)
@@ -147,6 +149,10 @@ def _follow_groups(person: Person, tenant: Tenant, groups: list[str], actor: Act
         what = f"took the admin role from {person.username}, who was the last admin"
         raise_flag(tenant, what, actor=actor)
     set_roles(person, tenant, roles, actor=actor)
+    if roles:
+        filled_before = teams_filled_by(person, tenant, person.provider_groups)
+        teams = teams_by_hand(person, tenant) - filled_before
+        set_teams(person, tenant, teams | teams_filled_by(person, tenant, groups), actor=actor)
 
 
 @service

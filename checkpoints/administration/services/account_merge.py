@@ -19,10 +19,13 @@ from checkpoints.runs.services.locks import lock_runs
 from checkpoints.runs.services.restrictions import restrict_and_grant
 from tenants.access import Right
 from tenants.models import Person, Tenant
+from tenants.queries.teams import teams_by_hand, teams_of
 from tenants.services.agent_setup import name_readers
 from tenants.services.flags import raise_flag
 from tenants.services.linking import lock_accounts, merge_credentials, merge_roles
 from tenants.services.roles import set_roles
+from tenants.services.single_sign_on import PROVIDER
+from tenants.services.teams import join_team
 
 _WHY = "one person had approved it alone, with two accounts"
 
@@ -59,6 +62,8 @@ def merge_accounts(kept: Person, closed: Person, *, actor: Actor) -> None:
             _transfer_run_grants(
                 kept, closed, tenant, [run for run in its_runs if run.id in granted], actor
             )
+        if kept.granted_in(tenant):
+            _transfer_teams(kept, closed, tenant, actor)
         set_roles(closed, tenant, [], actor=actor)
         if tenant.four_eyes:
             _ask_a_second_person(its_runs, reviews, its_jobs, actor)
@@ -101,6 +106,13 @@ def _transfer_run_grants(
     for agent in tenant.agents.filter(restricts_to=closed):
         readers = {kept, *agent.restricts_to.exclude(id=closed.id)}
         name_readers(agent, readers, restricts=True, actor=actor)
+
+
+def _transfer_teams(kept: Person, closed: Person, tenant: Tenant, actor: Actor) -> None:
+    """A membership that a group gave must still end when the person leaves the group."""
+    by_hand = teams_by_hand(closed, tenant)
+    for team in teams_of(closed, tenant):
+        join_team(kept, team, actor=actor if team in by_hand else PROVIDER)
 
 
 def _ask_a_second_person(

@@ -96,9 +96,10 @@ def sign_in_page(request: HttpRequest) -> HttpResponse:
     people = people.order_by("username")
     with_app = [(each.id, each.username) for each in people if each.totp_since and each != admin]
     shown["reset"].fields["person"].widget.choices = [("", "Choose…"), *with_app]
+    mappings = tenant.group_mappings.filter(team=None).select_related("added_by")
     context = {
         "forms": shown,
-        "mappings": tenant.group_mappings.select_related("added_by").order_by("group", "role"),
+        "mappings": mappings.order_by("group", "role"),
         "can_reset": bool(with_app),
         "without_app": [each.username for each in people if not each.totp_since],
     }
