@@ -95,6 +95,12 @@ def path_label(path: Path) -> str:
     return " › ".join([humanise(path[0]), *["…"] * (len(path) > 4), *rest])
 
 
+def parameter_label(path: Path) -> str:
+    """Such as "Flights 2"."""
+    parts = (f" {key + 1:,}" if isinstance(key, int) else f" › {humanise(key)}" for key in path)
+    return "".join(parts).lstrip(" ›") or "Value"
+
+
 def raw_path(path: Path) -> str:
     """Such as `transactions[3].amount`."""
     parts = (f"[{key}]" if isinstance(key, int) else f".{key[:200]}" for key in path)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from checkpoints.content.display.document import Writer
 from checkpoints.content.display.nodes import Node, Text
 from checkpoints.content.display.page_pointers import More, Path, step
-from checkpoints.content.display.phrases import count, humanise, raw_path
+from checkpoints.content.display.phrases import count, humanise, parameter_label, raw_path
 from checkpoints.content.grounds.outline import Outline, outline
 from checkpoints.content.grounds.parameters import MOST_VALUES, Kind
 from checkpoints.content.grounds.shown import Change, SourcedValue
@@ -79,7 +79,8 @@ def parameter_rows(
         item = path[:-1] if in_item and not is_long else None
         continues = item is not None and item == last_item
         if not (continues and rows[-1].origin == origin):
-            rows.append(ParameterRow(_label(item or path), origin, is_long, continues=continues))
+            label = parameter_label(item or path)
+            rows.append(ParameterRow(label, origin, is_long, continues=continues))
         is_quoted = isinstance(value, str) and bool(_LIKE_ANOTHER_KIND.fullmatch(value))
         old = outline(before[path].before) if path in before else None
         is_beside = old and len(old.lines) == len(old.lines[0]) == 1 and not old.lines[0][0].name
@@ -115,9 +116,3 @@ def _parts(value: Value, path: Path, pointer: str) -> Iterator[_Part]:
             yield from _parts(item, (*path, key), step(pointer, key, position))
     else:
         yield _Part(path, pointer, value)
-
-
-def _label(path: Path) -> str:
-    """Such as "Flights 2"."""
-    parts = (f" {key + 1:,}" if isinstance(key, int) else f" › {humanise(key)}" for key in path)
-    return "".join(parts).lstrip(" ›") or "Value"

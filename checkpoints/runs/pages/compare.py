@@ -7,6 +7,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from audit.keys.encryption import Damaged
+from checkpoints.content.diffs.action_rows import show_pairs
+from checkpoints.content.diffs.actions import Verdict, compare_actions
 from checkpoints.content.diffs.comparison import Comparison, compare
 from checkpoints.content.diffs.in_words import in_words
 from checkpoints.content.diffs.raw_view import raw_changes
@@ -14,11 +17,13 @@ from checkpoints.content.diffs.side_by_side import side_by_side
 from checkpoints.models import Checkpoint
 from checkpoints.runs.pages.checkpoint_picker import Picker, named_checkpoint
 from checkpoints.runs.pages.reveal import is_revealed
+from checkpoints.runs.queries.attempts import actions_until, attempt_of
 from checkpoints.runs.queries.states import previous_of, readable_state
 from checkpoints.runs.queries.steps import comparison_url, other_branches, steps_around
 from checkpoints.runs.services.viewing import view_comparison
 from checkpoints.visibility.lookups import find_checkpoint
 from checkpoints.visibility.masking import secrets_of
+from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.parts import is_htmx, part_or_404, requested_part, whole_number
 from tenants.pages.current import signed_in, switch_to
 
@@ -82,4 +87,25 @@ def compare_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
         "branches": [run, *other_branches(run, signed_in(request))],
         "swap_url": base and comparison_url(checkpoint.id, base.id),
     }
+    if base and context["across"] and context["is_whole"]:
+        context |= _actions(request, base, checkpoint)
     return render(request, "runs/compare.html", context)
+
+
+def _actions(request: HttpRequest, base: Checkpoint, checkpoint: Checkpoint) -> dict[str, Any]:
+    before, after = actions_until(base), actions_until(checkpoint)
+    if before is None or after is None:
+        return {"actions_trouble": "There are too many, or they are too large, to compare here."}
+    try:
+        compared = compare_actions([*map(attempt_of, before)], [*map(attempt_of, after)])
+    except Damaged:
+        return {"actions_trouble": "One of them is damaged, so tell your operator."}
+    if not (actions := [*before, *after]):
+        return {}
+    log_listing(actions, "the actions of two runs", actor=signed_in(request))
+    known = secrets_of(base, checkpoint, *{action.run for action in actions})
+    pairs = show_pairs(compared.pairs, known=known)
+    return {
+        "different_actions": [pair for pair in pairs if pair.verdict != Verdict.SAME],
+        "same_actions": [pair for pair in pairs if pair.verdict == Verdict.SAME],
+    }

@@ -13,7 +13,12 @@ from checkpoints.models import Action, Checkpoint
 MOST_COMPARED = 200
 _MOST_BYTES = 2 * 1024 * 1024
 _CLAIMS = (Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN, Event.ACTION_REPLAYED)
-_CAME_TO_NOTHING = (Action.Status.FAILED, Action.Status.REJECTED, Action.Status.VOID, "denied")
+_CAME_TO_NOTHING = (
+    Action.Status.FAILED,
+    Action.Status.REJECTED,
+    Action.Status.VOID,
+    Action.Status.DENIED,
+)
 
 
 def attempt_of(action: Action) -> Attempt:
@@ -33,7 +38,7 @@ def _decided(action: Action) -> Decided | None:
     """An approval that became void was still people's verdict. A part of the approvals is none."""
     if action.status == Action.Status.REJECTED:
         return Decided.REJECTED
-    if action.status == "denied":
+    if action.status == Action.Status.DENIED:
         return Decided.DENIED
     if action.encrypted_edited_params:
         return Decided.EDITED
