@@ -14,6 +14,8 @@ from audit.seals.signed_notes import VerifierKey
 from audit.shared_reasons import ERASED_REASON
 
 SALT_BYTES = 16
+# The few entries that a report finds by their time. They have an index, which others would slow.
+INTERVENTIONS = models.Q(event="run.stopped") | models.Q(event="agent.suspended")
 
 
 class Log(models.Model):
@@ -107,7 +109,10 @@ class Entry(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["stream", "seq"], name="entry_position")]
-        indexes = [models.Index(fields=["log", "id"], name="entry_by_log")]
+        indexes = [
+            models.Index(fields=["log", "id"], name="entry_by_log"),
+            models.Index(fields=["log", "at"], condition=INTERVENTIONS, name="entry_intervention"),
+        ]
 
     @property
     def associated_data(self) -> str:

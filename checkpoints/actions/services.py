@@ -32,7 +32,7 @@ ANY = "any"
 # Comparing, adding up and downloading all decrypt and mask every action.
 MOST_READ = 10_000
 MOST_BYTES = 16 * 1024 * 1024
-_MOST_UNEXAMINED = 200
+MOST_UNEXAMINED = 200
 _AT_ONCE = 200
 
 
@@ -66,10 +66,10 @@ class ActionList:
 
     def require_examined(self) -> None:
         unexamined = self.rows.filter(may_carry(LABELS), warning_bits=ANY_WARNING, findings=None)
-        if unexamined[_MOST_UNEXAMINED:].exists():
+        if unexamined[MOST_UNEXAMINED:].exists():
             raise Invalid.field(
                 "warning",
-                f"More than {_MOST_UNEXAMINED} of these actions are still to be examined for "
+                f"More than {MOST_UNEXAMINED} of these actions are still to be examined for "
                 "warnings, which happens in the background. Try later, or choose fewer days.",
             )
 

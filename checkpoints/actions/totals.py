@@ -11,6 +11,10 @@ from checkpoints.content.parsing.values import Value
 _EXACT = Context(prec=4 * MOST_DIGITS, traps=[Inexact])
 
 
+def add_exactly(first: Decimal, second: Decimal) -> Decimal:
+    return _EXACT.add(first, second)
+
+
 class Sum(NamedTuple):
     field: tuple[str, ...]
     currency: str
@@ -48,4 +52,4 @@ class Totals:
             if amount.number is None:
                 total.left_out += 1
             else:
-                total.numbers[key] = _EXACT.add(total.numbers.get(key, Decimal()), amount.number)
+                total.numbers[key] = add_exactly(total.numbers.get(key, Decimal()), amount.number)

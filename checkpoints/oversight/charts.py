@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 _TOP, _BASELINE = 16, 166
 _MOST_LABELS = 6
-_ROW_HEIGHT = 40
 
 
 @dataclass(frozen=True)
@@ -26,28 +25,6 @@ class ColumnChart:
     columns: list[Column]
     # Each value on the axis, with its height.
     ticks: list[tuple[int, int]]
-
-
-@dataclass(frozen=True)
-class Segment:
-    name: str
-    value: int
-    x: float
-    width: float
-
-
-@dataclass(frozen=True)
-class Bar:
-    label: str
-    total: int
-    y: int
-    segments: list[Segment]
-
-
-@dataclass(frozen=True)
-class BarChart:
-    bars: list[Bar]
-    height: int
 
 
 def column_chart(values: Sequence[tuple[str, int]]) -> ColumnChart:
@@ -73,21 +50,6 @@ def column_chart(values: Sequence[tuple[str, int]]) -> ColumnChart:
         for place, (label, value) in enumerate(values)
     ]
     return ColumnChart(columns, [(value, y_of(value)) for value in range(0, top + 1, step)])
-
-
-def bar_chart(rows: Sequence[tuple[str, dict[str, int]]]) -> BarChart:
-    """One stacked bar for each row, all on the scale of the longest."""
-    longest = max((sum(parts.values()) for _, parts in rows), default=0)
-    bars = []
-    for place, (label, parts) in enumerate(rows):
-        segments, total = [], 0
-        for name, value in parts.items():
-            if value:
-                x, width = (round(100 * number / longest, 2) for number in (total, value))
-                segments.append(Segment(name, value, x, width))
-                total += value
-        bars.append(Bar(label, total, place * _ROW_HEIGHT, segments))
-    return BarChart(bars, len(bars) * _ROW_HEIGHT)
 
 
 def _round_step(highest: int) -> int:

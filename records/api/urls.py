@@ -3,6 +3,7 @@ from checkpoints.web.api.routing import api_paths
 from records.api import exports, integrity
 from records.api.erasure import ErasurePreviews, Erasures, RunErasure
 from records.api.holds import Hold, HoldJobs, Holds, JobRelease, Release, RunHolds
+from records.api.oversight import OversightReport
 from records.api.retention import Retention, RetentionPreviews
 
 ROUTES: dict[str, type[Endpoint]] = {
@@ -14,6 +15,7 @@ ROUTES: dict[str, type[Endpoint]] = {
     "tenants/<str:slug>/proofs/consistency": integrity.ConsistencyProof,
     "tenants/<str:slug>/feed": integrity.Feed,
     "tenants/<str:slug>/verification": integrity.Verification,
+    "tenants/<str:slug>/oversight-report": OversightReport,
     "runs/<id:run_id>/holds": RunHolds,
     "tenants/<str:slug>/holds": Holds,
     "tenants/<str:slug>/hold-jobs": HoldJobs,

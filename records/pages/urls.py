@@ -6,6 +6,7 @@ from records.pages.access_review import access_review_page, sign_off_csv
 from records.pages.flags import flags_page, mark_flag
 from records.pages.integrity import integrity_page
 from records.pages.log import log_page
+from records.pages.oversight import oversight_page
 from records.pages.recovery import newest_recovery, recovery_page
 from records.pages.retention import retention_page
 
@@ -50,6 +51,7 @@ urlpatterns = [
     path("admin/flags/<id:flag_id>/seen/", mark_flag, name="access_flag_seen"),
     path("recovery/", newest_recovery, name="newest_recovery"),
     path("recoveries/<id:recovery_id>/", recovery_page, name="recovery"),
+    path("oversight/", oversight_page, name="oversight"),
     path("log/", log_page, name="log"),
     path("log/verification/", integrity_page, name="integrity"),
 ]

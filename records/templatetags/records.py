@@ -1,16 +1,21 @@
 """What this app adds to the pages of apps that may not import it."""
 
 from collections.abc import Iterable
+from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 from django import template
 
+from checkpoints.content.display.visible_text import visible
 from checkpoints.models import Hold, Recovery, Run
 from records.queries.erasure import last_left_out
 from records.queries.holds import holds_naming, holds_on, root_of
 from records.queries.integrity import integrity_status
 from records.queries.retention import Periods, current_retention
+from records.report.structure import Cell
 from tenants.models import Tenant
+from tenants.templatetags.times import duration, moment
 
 register = template.Library()
 register.simple_tag(integrity_status)
@@ -48,3 +53,15 @@ def total_of(rows: Iterable[object], name: str) -> int:
 @register.simple_tag
 def open_recovery(tenant: Tenant) -> Recovery | None:
     return tenant.recoveries.open().order_by("created_at").first()
+
+
+@register.filter
+def report_cell(cell: Cell) -> str:
+    """A number is shown digit for digit. Text is masked already."""
+    if isinstance(cell, int | Decimal):
+        return f"{Decimal(cell):,f}"
+    if isinstance(cell, datetime):
+        return moment(cell)
+    if isinstance(cell, timedelta):
+        return duration(cell)
+    return "–" if cell is None else visible(cell)

@@ -46,6 +46,7 @@ API = {
     "tenants/{slug}/holds": {"GET": Door(READERS), "POST": Door(REVIEWERS, WHOM | REASON)},
     "tenants/{slug}/hold-jobs": {"POST": Door(REVIEWERS, {"run_ids": [], **REASON})},
     "jobs/{job_id}/release": {"POST": Door(REVIEWERS, REASON, at={"job_id": "hold_job_id"})},
+    "tenants/{slug}/oversight-report": {"GET": Door(READERS)},
     "tenants/{slug}/samples": {"POST": Door(REVIEWERS, {"run_ids": [], "size": 1})},
     "tenants/{slug}/erasures": {"POST": Door(REVIEWERS, WHOM | REASON)},
     "tenants/{slug}/erasures/previews": {"POST": Door(REVIEWERS, WHOM)},

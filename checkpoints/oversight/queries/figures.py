@@ -1,24 +1,21 @@
-"""The oversight figures, computed from the reviews that a person may see."""
+"""The oversight figures, from the reviews of the runs that a condition lets through."""
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, Q, Subquery
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 
 from audit.models import Entry
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.events import Event
 from checkpoints.models import Decision, JobItem, Review, Run
-from checkpoints.models.run import visible_runs
 from checkpoints.visibility.masking import secrets_by_run
-from tenants.models import Person, Tenant
 
 QUICK = timedelta(seconds=10)
 _WAITS = {
@@ -43,6 +40,7 @@ class DecisionRow(NamedTuple):
     run: str
     action: str | None
     rule: str | None
+    run_id: UUID
 
     @property
     def wait(self) -> timedelta:
@@ -58,23 +56,7 @@ class DecisionRow(NamedTuple):
         return self.kind == Decision.Kind.APPROVE and self.look < QUICK
 
 
-@dataclass(frozen=True)
-class Tally:
-    name: str
-    approved: int
-    edited: int
-    rejected: int
-    answered: int
-    quick: int
-    median_wait: timedelta | None
-
-    @property
-    def total(self) -> int:
-        return self.approved + self.edited + self.rejected + self.answered
-
-
-@dataclass(frozen=True)
-class BacklogInterval:
+class BacklogInterval(NamedTuple):
     start: datetime
     asked: int
     closed: int
@@ -82,9 +64,7 @@ class BacklogInterval:
     waiting_at_end: int
 
 
-def decisions_between(
-    person: Person, tenant: Tenant, start: datetime, end: datetime
-) -> list[DecisionRow]:
+def decisions_between(of_runs: Q, start: datetime, end: datetime) -> list[DecisionRow]:
     """Newest first. Resumes that were all approved at once by a bulk rollback are left out."""
     openings = Entry.objects.filter(
         stream=OuterRef("review__run__stream"),
@@ -99,11 +79,7 @@ def decisions_between(
         outcome=JobItem.Outcome.RESUMED,
     )
     decisions = Decision.objects.filter(
-        visible_runs(person, "review__run__"),
-        ~Exists(in_bulk),
-        review__run__tenant=tenant,
-        created_at__gte=start,
-        created_at__lt=end,
+        of_runs, ~Exists(in_bulk), created_at__gte=start, created_at__lt=end
     )
     rows = decisions.order_by("-created_at").values_list(
         *("review", "kind", "created_at", "review__created_at"),
@@ -113,23 +89,29 @@ def decisions_between(
         "review__run",
     )
     secrets = secrets_by_run(Run.objects.filter(id__in=decisions.values("review__run")))
-    return [_masked(DecisionRow(*row), secrets.get(run_id)) for *row, run_id in rows]
+    decided = map(DecisionRow._make, rows.iterator(500))
+    return [_masked(each, secrets.get(each.run_id, frozenset())) for each in decided]
 
 
-def _masked(decided: DecisionRow, known: frozenset[str] | None) -> DecisionRow:
-    if not known:
-        return decided
-    action = decided.action and mask_text(decided.action, known=known)
-    return decided._replace(run=mask_text(decided.run, known=known), action=action)
-
-
-def backlog(person: Person, tenant: Tenant, edges: Sequence[datetime]) -> list[BacklogInterval]:
-    """How many reviews waited between each two `edges`."""
-    reviews = Review.objects.visible_to(person).filter(
-        Q(closed_at__gte=edges[0]) | Q(status=Review.Status.PENDING),
-        run__tenant=tenant,
-        created_at__lt=edges[-1],
+def _masked(decided: DecisionRow, known: frozenset[str]) -> DecisionRow:
+    action, rule = (
+        each and mask_text(each, known=known) for each in (decided.action, decided.rule)
     )
+    return decided._replace(run=mask_text(decided.run, known=known), action=action, rule=rule)
+
+
+def waiting_at(of_runs: Q, moment: datetime) -> int:
+    return _open_between(of_runs, moment, moment).count()
+
+
+def _open_between(of_runs: Q, start: datetime, end: datetime) -> QuerySet[Review]:
+    open_then = Q(closed_at__gte=start) | Q(status=Review.Status.PENDING)
+    return Review.objects.filter(of_runs, open_then, created_at__lt=end)
+
+
+def backlog(of_runs: Q, edges: Sequence[datetime]) -> list[BacklogInterval]:
+    """How many reviews waited between each two `edges`."""
+    reviews = _open_between(of_runs, edges[0], edges[-1])
     spans = list(reviews.values_list("created_at", "closed_at"))
     asked = sorted(start for start, _ in spans)
     closed = sorted(max(start, end) for start, end in spans if end)
@@ -146,11 +128,10 @@ def backlog(person: Person, tenant: Tenant, edges: Sequence[datetime]) -> list[B
     return intervals
 
 
-def missed_deadlines(person: Person, tenant: Tenant, start: datetime, end: datetime) -> int:
+def missed_deadlines(of_runs: Q, start: datetime, end: datetime) -> QuerySet[Review]:
     """Reviews that were still waiting when they fell due in this time, which must have passed."""
     late = Q(status=Review.Status.PENDING) | Q(closed_at__gte=start, closed_at__gt=F("due_at"))
-    reviews = Review.objects.visible_to(person).filter(late, run__tenant=tenant)
-    return reviews.filter(due_at__gte=start, due_at__lt=end).count()
+    return Review.objects.filter(of_runs, late, due_at__gte=start, due_at__lt=end)
 
 
 def waits(decisions: Sequence[DecisionRow]) -> list[tuple[str, int]]:
@@ -159,31 +140,10 @@ def waits(decisions: Sequence[DecisionRow]) -> list[tuple[str, int]]:
     return [(words, counts[place]) for place, words in enumerate(_WAITS)]
 
 
-def wait_within(decisions: Sequence[DecisionRow], share: float) -> timedelta | None:
+def wait_within(decisions: Sequence[DecisionRow], percent: int) -> timedelta | None:
     """The time within which that share of the decisions was made."""
     ordered = sorted(each.wait for each in decisions)
-    return ordered[math.ceil(len(ordered) * share) - 1] if ordered else None
-
-
-def tally(name: str, decisions: Sequence[DecisionRow]) -> Tally:
-    kinds = Counter(each.kind for each in decisions)
-    return Tally(
-        name=name,
-        approved=kinds[Decision.Kind.APPROVE],
-        edited=kinds[Decision.Kind.EDIT],
-        rejected=kinds[Decision.Kind.REJECT],
-        answered=kinds[Decision.Kind.RESPOND],
-        quick=sum(each.is_quick for each in decisions),
-        median_wait=wait_within(decisions, 0.5),
-    )
-
-
-def tallies(decisions: Sequence[DecisionRow], by: Callable[[DecisionRow], str]) -> list[Tally]:
-    groups = defaultdict(list)
-    for each in decisions:
-        groups[by(each)].append(each)
-    found = [tally(name, group) for name, group in groups.items()]
-    return sorted(found, key=lambda each: (-each.total, each.name))
+    return ordered[math.ceil(len(ordered) * percent / 100) - 1] if ordered else None
 
 
 def rule_of(decided: DecisionRow) -> str:

@@ -10,7 +10,7 @@ defaults to the service. `Annotated` adds a help text, `Limits` or `OneOf`.
 import inspect
 import typing
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, NamedTuple, NewType, NotRequired, Required, Union
@@ -38,6 +38,7 @@ _BODY_FIELDS: dict[Any, type[Field]] = {
     int: serializers.IntegerField,
     UUID: Id,
     datetime: Time,
+    date: serializers.DateField,
 }
 _QUERY_FIELDS = _BODY_FIELDS | {bool: serializers.BooleanField}
 
