@@ -19,7 +19,7 @@ from checkpoints.visibility.masking import secrets_among
 from tenants.access import Caller
 from tenants.models import Tenant
 
-DISPUTED, EDITED = "disputed", "edited"
+DISPUTED, EDITED, OVERRULED = "disputed", "edited", "rejected_or_edited"
 STATUSES = {
     "done": "Done",
     Action.IN_PROGRESS: "In progress",
@@ -32,6 +32,7 @@ STATUSES = {
     "void": "Void",
     "dry_run": "Would have done",
     EDITED: "Edited",
+    OVERRULED: "Rejected or edited",
 }
 """What a list can be narrowed to, in the words of `desk/action_status.html`."""
 
@@ -45,6 +46,7 @@ _CONDITIONS = {
     Action.OUTCOME_UNKNOWN: Q(~_HAS_ITS_LEASE, status=Action.Status.RELEASED),
     DISPUTED: Q(disputed_at__isnull=False),
     EDITED: ~Q(encrypted_edited_params=b""),
+    OVERRULED: Q(status=Action.Status.REJECTED) | ~Q(encrypted_edited_params=b""),
 }
 
 

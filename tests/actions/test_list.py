@@ -33,6 +33,7 @@ def test_each_filter_narrows_the_page_and_the_route_alike(agent, other_agent, re
         ({"status": "outcome_unknown"}, [unknown, resumed]),
         ({"status": "disputed"}, [disputed]),
         ({"status": "edited"}, [edited]),
+        ({"status": "rejected_or_edited"}, [edited, rejected]),
         ({"status": "void"}, []),
         ({"rule": "Large refunds"}, [waiting]),
         ({"decided_by": "reviewer-2"}, [rejected]),

@@ -1,13 +1,16 @@
 """The Actions page's form. It offers only the filters that have something to choose."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.http import HttpRequest, QueryDict
+from django.urls import reverse
+from django.utils import timezone
 
 from checkpoints.actions.comparisons import Comparison, letters, read_comparisons
-from checkpoints.actions.queries import STATUSES, choices_for
+from checkpoints.actions.queries import OVERRULED, STATUSES, choices_for
 from checkpoints.actions.services import ANY, ActionList
 from checkpoints.content.grounds.shown import LABELS
 from checkpoints.web.pages.date_range import DaysForm
@@ -90,6 +93,23 @@ class ActionFilters(AddressedSearchForm, DaysForm):
         typed: str = self.cleaned_data["name"]
         alike = [each for each in self.choices.names if typed and letters(each) == letters(typed)]
         return alike[0] if len(alike) == 1 else typed
+
+
+def overruled_periods(tenant: Tenant) -> dict[str, str]:
+    """Addresses of what reviewers rejected or edited, for both meanings of "last month"."""
+    today = timezone.localdate()
+    last = today.replace(day=1) - timedelta(days=1)
+    periods = {
+        "In the last 30 days": (today - timedelta(days=29), today),
+        f"Last month, {last:%B}": (last.replace(day=1), last),
+    }
+    return {
+        words: reverse(
+            "actions",
+            query={"status": OVERRULED, "since": since, "until": until, "tenant": tenant.slug},
+        )
+        for words, (since, until) in periods.items()
+    }
 
 
 def _labelled(names: Iterable[str]) -> dict[str, str]:
