@@ -7,7 +7,8 @@ class CheckpointsConfig(AppConfig):
 
     def ready(self) -> None:
         import checkpoints.control.job_kinds
-        import checkpoints.policy.job_kinds  # noqa: F401
+        import checkpoints.policy.job_kinds
+        import checkpoints.replays.job_kinds  # noqa: F401
         from checkpoints.runs.services.secrets import remember_secrets_of_row
         from checkpoints.runs.services.secrets_backfill import backfill_secrets
 

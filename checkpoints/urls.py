@@ -14,6 +14,7 @@ urlpatterns = [
     path("", include("checkpoints.timeline.urls")),
     path("", include("checkpoints.actions.urls")),
     path("", include("checkpoints.desk.urls")),
+    path("", include("checkpoints.replays.urls")),
     path("", include("checkpoints.oversight.urls")),
     path("", include("checkpoints.administration.urls")),
 ]

@@ -36,6 +36,7 @@ class Right(Enum):
     ANNOTATE = "add a note, a customer or a case", (Role.REVIEWER,), None
     RESTRICT = "restrict a run or grant access to one", (Role.REVIEWER,), None
     CHECK_QUALITY = "draw a quality sample or mark its runs", (Role.REVIEWER,), None
+    REPLAY = "start, cancel or sign off a replay", (Role.REVIEWER,), None
     HOLD = "place or release a hold", (Role.REVIEWER,), None
     ERASE = "ask for or approve an erasure", (Role.REVIEWER,), None
     SUSPEND = "suspend an agent", (Role.REVIEWER, Role.ADMIN), None
@@ -64,7 +65,7 @@ class Right(Enum):
 
 def may(actor: Caller, right: Right, tenant_id: UUID) -> bool:
     if isinstance(actor, AgentKey):
-        return actor.agent.tenant_id == tenant_id and right.tool in actor.agent.role.tools
+        return actor.agent.tenant_id == tenant_id and right.tool in actor.tools
     return not actor.roles.get(tenant_id, set()).isdisjoint(right.roles)
 
 
@@ -76,8 +77,13 @@ def require(actor: Caller, right: Right, tenant_id: UUID, *, stream: Stream | No
     elif right.tool is None:
         raise Forbidden("forbidden", f"Only a person can {right.words}.", stream=stream)
     # What a suspended agent has already done to the world must still reach the record.
-    elif actor.agent.suspended_at and right is not Right.REPORT:
+    elif actor.is_suspended and right is not Right.REPORT:
         raise agent_suspended(stream)
+    elif actor.is_spent:
+        detail = "Every case of this replay has run. Its key now reads only the verdicts."
+        raise Forbidden("replay_done", detail, stream=stream)
+    elif actor.for_replay and not may(actor, right, tenant_id):
+        raise Forbidden("forbidden", f"A replay’s key cannot {right.words}.", stream=stream)
     elif not may(actor, right, tenant_id):
         detail = f"This agent needs the tool {right.tool} to {right.words}. An admin can assign it."
         raise Forbidden("tool_not_assigned", detail, stream=stream, tool=right.tool)

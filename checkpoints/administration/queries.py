@@ -38,12 +38,12 @@ def usage_of(tenants: Sequence[Tenant]) -> list[Usage]:
     add(grants.filter(permission__codename=Role.ADMIN), "content_object", admins=Count("user"))
     add(Agent.objects.all(), "tenant", agents=Count("id"))
     add(
-        Run.objects.filter(restricted=False).exclude(status=Run.Status.ERASED),
+        Run.objects.filter(restricted=False, replay=None).exclude(status=Run.Status.ERASED),
         "tenant",
         runs=Count("id"),
     )
     add(
-        Checkpoint.objects.filter(run__restricted=False),
+        Checkpoint.objects.filter(run__restricted=False, run__replay=None),
         "run__tenant",
         checkpoints=Count("id"),
         saved_bytes=Sum("size"),

@@ -55,6 +55,6 @@ def job_item_data(item: JobItem, actor: Caller) -> JobItemData:
     return {
         "run_id": item.run_id,
         "target_id": item.target_id,
-        "stay_done": item.acknowledged,
+        "stay_done": [] if item.job.kind == Job.Kind.REPLAY else item.acknowledged,
         "outcome": item.outcome,
     }

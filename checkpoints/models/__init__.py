@@ -9,6 +9,7 @@ from checkpoints.models.job_kind import JOB_KINDS, JobKind
 from checkpoints.models.note import Note
 from checkpoints.models.policy import Policy
 from checkpoints.models.recovery import GapEvent, Recovery
+from checkpoints.models.replay import Replay, ReplayCase
 from checkpoints.models.review import Decision, Review
 from checkpoints.models.run import Run, RunGrant, RunTag
 from checkpoints.models.sample import QualityMark, Sample, SampledRun

@@ -21,8 +21,8 @@ def first_idempotency_key(run_id: uuid.UUID, key: str) -> uuid.UUID:
 
 
 class ActionQuerySet(models.QuerySet["Action"]):
-    def visible_to(self, actor: Caller) -> Self:
-        return self.filter(visible_runs(actor, "run__"))
+    def visible_to(self, actor: Caller, *, with_replays: bool = False) -> Self:
+        return self.filter(visible_runs(actor, "run__", with_replays=with_replays))
 
     def needing_a_person(self) -> Self:
         """Actions with an unknown outcome or a disputed result, and approvals never picked up."""

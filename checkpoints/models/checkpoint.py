@@ -23,9 +23,9 @@ class Lineage(TypedDict, total=False):
 
 
 class CheckpointQuerySet(models.QuerySet["Checkpoint"]):
-    def visible_to(self, actor: Caller) -> Self:
+    def visible_to(self, actor: Caller, *, with_replays: bool = False) -> Self:
         not_hidden = Q(hidden_by=None) if isinstance(actor, AgentKey) else Q()
-        return self.filter(visible_runs(actor, "run__"), not_hidden)
+        return self.filter(visible_runs(actor, "run__", with_replays=with_replays), not_hidden)
 
 
 class WithoutStates(models.Manager["Checkpoint"]):

@@ -19,7 +19,7 @@ class HoldQuerySet(models.QuerySet["Hold"]):
         if not isinstance(actor, Person):
             return self.none()
         on_a_reference = Q(run=None, tenant__in=tenant_ids_with(actor, Right.READ))
-        return self.filter(on_a_reference | visible_runs(actor, "run__"))
+        return self.filter(on_a_reference | visible_runs(actor, "run__", with_replays=True))
 
     def in_force(self) -> Self:
         return self.filter(released_at=None)

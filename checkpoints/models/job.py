@@ -30,7 +30,7 @@ class JobQuerySet(models.QuerySet["Job"]):
         return self.filter(
             Q(kind__in=administrative, tenant__in=tenant_ids_with(actor, Right.READ_JOBS))
             | about_many & (hides_none | Q(shows_some) & ~Q(kind__in=indivisible))
-            | visible_runs(actor, "run__")
+            | visible_runs(actor, "run__", with_replays=True)
         )
 
     def with_hidden_runs(self, actor: Caller) -> Self:
@@ -72,6 +72,8 @@ class Job(models.Model):
         FOUR_EYES = "four_eyes", "Change the four-eyes setting"
         ERASURE = "erasure", "Erase runs"
         RETENTION = "retention", "Change retention"
+        REPLAY = "replay", "Prepare a replay"
+        SIGN_OFF = "sign_off", "Sign off a replay"
 
     class Status(models.TextChoices):
         AWAITING_APPROVAL = "awaiting_approval", "Needs a second person"
@@ -199,6 +201,7 @@ class JobItem(models.Model):
         HELD = "held", "Kept: it is on hold"
         PLACED = "placed", "Put on hold"
         RELEASED = "released", "Its hold was released"
+        REPLAYED = "replayed", "In the replay"
         RESTRICTED = "restricted", "Left alone: it was restricted after the request"
 
     job = models.ForeignKey(Job, models.PROTECT, related_name="items", db_index=False)
@@ -207,6 +210,7 @@ class JobItem(models.Model):
     target = models.ForeignKey(
         Checkpoint, models.DO_NOTHING, null=True, related_name="+", db_constraint=False
     )
+    # The ids of the actions that stay done. For a replay, of those that were selected.
     acknowledged = models.JSONField(default=list)
     outcome = models.CharField(max_length=20, choices=Outcome, default=Outcome.PENDING)
 

@@ -15,8 +15,8 @@ from tenants.models import Person
 
 
 class ReviewQuerySet(models.QuerySet["Review"]):
-    def visible_to(self, actor: Caller) -> Self:
-        return self.filter(visible_runs(actor, "run__"))
+    def visible_to(self, actor: Caller, *, with_replays: bool = False) -> Self:
+        return self.filter(visible_runs(actor, "run__", with_replays=with_replays))
 
     def pending(self) -> Self:
         return self.filter(status=Review.Status.PENDING)

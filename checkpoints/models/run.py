@@ -33,19 +33,31 @@ def quiet_timeout() -> timedelta:
     return timedelta(seconds=settings.QUIET_AFTER_SECONDS)
 
 
-def visible_runs(actor: Caller, through: str = "") -> Q:
-    """The one rule for who sees a run. `through` is the path to the run, such as `run__`."""
-    return permitted_runs(actor, through) & ~Q(**{f"{through}status": Run.Status.ERASED})
+def visible_runs(actor: Caller, through: str = "", *, with_replays: bool = False) -> Q:
+    """The one rule for who sees a run. `through` is the path to the run, such as `run__`.
+
+    People get replays' forks only `with_replays`, which is for look-ups by id and for a run's
+    family. No list, search or figure then needs to know of replays.
+    """
+    seen = permitted_runs(actor, through) & ~Q(**{f"{through}status": Run.Status.ERASED})
+    if with_replays or isinstance(actor, AgentKey):
+        return seen
+    return seen & Q(**{f"{through}replay": None})
 
 
 def permitted_runs(actor: Caller, through: str = "") -> Q:
-    """Like `visible_runs`, but with erased runs, for their entries, receipts and 410 responses."""
+    """Like `visible_runs`, but with erased runs and replays' forks, for entries and receipts.
+
+    A replay's key reaches only that replay's forks, and no other key reaches those.
+    """
 
     def where(**conditions: object) -> Q:
         return Q(**{through + name: value for name, value in conditions.items()})
 
     if isinstance(actor, AgentKey):
-        return where(agent=actor.agent_id) & (
+        if actor.is_spent:
+            return where(id__in=[])
+        return where(agent=actor.agent_id, replay=actor.replay_id) & (
             where(user_id=actor.user_id) if actor.user_id else Q()
         )
     granted = RunGrant.objects.filter(user=actor).values("content_object")
@@ -55,11 +67,14 @@ def permitted_runs(actor: Caller, through: str = "") -> Q:
 
 def shared_runs(key: AgentKey) -> Q:
     """Other agents' runs whose checkpoints this key may read, and may do nothing else with."""
+    if key.replay_id:
+        return Q(id__in=[])
     peers = Agent.objects.filter(networks__agents=key.agent_id).exclude(id=key.agent_id)
     return Q(
         Q(user_id=key.user_id) if key.user_id else Q(),
         tenant=key.agent.tenant_id,
         agent__in=peers,
+        replay=None,
         restricted=False,
         status__in=[Run.Status.RUNNING, Run.Status.FAILED, Run.Status.FINISHED],
     )
@@ -116,8 +131,8 @@ def is_quiet(long_ago: datetime | None = None) -> Q:
 
 
 class RunQuerySet(models.QuerySet["Run"]):
-    def visible_to(self, actor: Caller) -> Self:
-        return self.filter(visible_runs(actor))
+    def visible_to(self, actor: Caller, *, with_replays: bool = False) -> Self:
+        return self.filter(visible_runs(actor, with_replays=with_replays))
 
     def with_status_flags(self, long_ago: datetime | None = None) -> Self:
         """Add `waiting`, `ready`, `quiet` and `paused`, which follow from the run's other rows."""
@@ -148,6 +163,10 @@ class Run(models.Model):
     forked_from = models.ForeignKey("Checkpoint", models.PROTECT, null=True, related_name="forks")
     # The run at the root of a fork's family, which is restricted, held and erased together.
     origin = models.ForeignKey("self", models.PROTECT, null=True, related_name="descendants")
+    # Set for a fork that a replay made.
+    replay = models.ForeignKey(
+        "Replay", models.PROTECT, null=True, related_name="forks", db_index=False
+    )
 
     # Invisible to people without a `RunGrant`.
     restricted = models.BooleanField(default=False)
@@ -217,6 +236,11 @@ class Run(models.Model):
             ),
             models.Index(fields=["tenant", "user_id"], name="run_by_user"),
             models.Index(fields=["agent"], condition=Q(woken=True), name="run_woken"),
+            models.Index(
+                fields=["replay", "restricted"],
+                condition=Q(replay__isnull=False),
+                name="run_by_replay",
+            ),
             models.Index(
                 fields=["created_at"], condition=Q(learning_due=True), name="run_learning_due"
             ),

@@ -21,13 +21,14 @@ def _for_masking(actor: Caller, through: str = "run__") -> list[str]:
     return [] if isinstance(actor, AgentKey) else [f"{through}origin__stream"]
 
 
-def runs_for(actor: Caller) -> QuerySet[Run]:
-    runs = Run.objects.visible_to(actor).with_status_flags()
+def runs_for(actor: Caller, *, with_replays: bool = False) -> QuerySet[Run]:
+    runs = Run.objects.visible_to(actor, with_replays=with_replays).with_status_flags()
     return runs.select_related("agent", "stream", "tenant", *_for_masking(actor, ""))
 
 
-def checkpoints_for(actor: Caller) -> QuerySet[Checkpoint]:
-    return Checkpoint.objects.visible_to(actor).select_related(*_RUN, *_for_masking(actor))
+def checkpoints_for(actor: Caller, *, with_replays: bool = False) -> QuerySet[Checkpoint]:
+    checkpoints = Checkpoint.objects.visible_to(actor, with_replays=with_replays)
+    return checkpoints.select_related(*_RUN, *_for_masking(actor))
 
 
 def peers_checkpoints(key: AgentKey) -> QuerySet[Checkpoint]:
@@ -35,12 +36,14 @@ def peers_checkpoints(key: AgentKey) -> QuerySet[Checkpoint]:
     return Checkpoint.objects.filter(run__in=shared, hidden_by=None).select_related(*_RUN)
 
 
-def actions_for(actor: Caller) -> QuerySet[Action]:
-    return Action.objects.visible_to(actor).select_related(*_RUN, "review", "reported_by")
+def actions_for(actor: Caller, *, with_replays: bool = False) -> QuerySet[Action]:
+    actions = Action.objects.visible_to(actor, with_replays=with_replays)
+    return actions.select_related(*_RUN, "review", "reported_by")
 
 
-def reviews_for(actor: Caller) -> QuerySet[Review]:
-    reviews = Review.objects.visible_to(actor).prefetch_related("decisions__person")
+def reviews_for(actor: Caller, *, with_replays: bool = False) -> QuerySet[Review]:
+    reviews = Review.objects.visible_to(actor, with_replays=with_replays)
+    reviews = reviews.prefetch_related("decisions__person")
     reviews = reviews.select_related(*_RUN, *_for_masking(actor))
     return reviews.select_related("action__run__stream", "asked_by", "assignee")
 
@@ -57,11 +60,11 @@ def holds_for(actor: Caller) -> QuerySet[Hold]:
 
 
 def find_run(actor: Caller, run_id: UUID) -> Run:
-    return _one(actor, runs_for(actor), run_id)
+    return _one(actor, runs_for(actor, with_replays=True), run_id)
 
 
 def find_checkpoint(actor: Caller, checkpoint_id: UUID) -> Checkpoint:
-    return _one(actor, checkpoints_for(actor), checkpoint_id)
+    return _one(actor, checkpoints_for(actor, with_replays=True), checkpoint_id)
 
 
 def find_checkpoint_to_read(actor: Caller, checkpoint_id: UUID) -> Checkpoint:
@@ -76,11 +79,11 @@ def find_checkpoint_to_read(actor: Caller, checkpoint_id: UUID) -> Checkpoint:
 
 
 def find_action(actor: Caller, action_id: UUID) -> Action:
-    return _one(actor, actions_for(actor), action_id)
+    return _one(actor, actions_for(actor, with_replays=True), action_id)
 
 
 def find_review(actor: Caller, review_id: UUID) -> Review:
-    return _one(actor, reviews_for(actor), review_id)
+    return _one(actor, reviews_for(actor, with_replays=True), review_id)
 
 
 def find_job(actor: Caller, job_id: UUID) -> Job:
@@ -88,7 +91,8 @@ def find_job(actor: Caller, job_id: UUID) -> Job:
 
 
 def find_note(actor: Caller, note_id: UUID) -> Note:
-    return _one(actor, Note.objects.filter(run__in=Run.objects.visible_to(actor)), note_id)
+    runs = Run.objects.visible_to(actor, with_replays=True)
+    return _one(actor, Note.objects.filter(run__in=runs), note_id)
 
 
 def find_hold(actor: Caller, hold_id: UUID) -> Hold:

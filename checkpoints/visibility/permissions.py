@@ -24,4 +24,5 @@ class AccessRulesBackend(BaseBackend):
 def _may_hold(person: Person, codename: str, obj: object) -> bool:
     if isinstance(obj, Tenant):
         return codename in person.roles.get(obj.id, ())
-    return not isinstance(obj, Run) or Run.objects.visible_to(person).filter(id=obj.id).exists()
+    runs = Run.objects.visible_to(person, with_replays=True)
+    return not isinstance(obj, Run) or runs.filter(id=obj.id).exists()

@@ -49,6 +49,6 @@ def log_repeat(
     row: Run | Checkpoint | Action | Review | Job | Note | Hold, *, actor: Caller
 ) -> None:
     """Log a repeated request. It shows current data, so a suspended agent gets only actions."""
-    if isinstance(actor, AgentKey) and actor.agent.suspended_at and not isinstance(row, Action):
+    if isinstance(actor, AgentKey) and actor.is_suspended and not isinstance(row, Action):
         raise agent_suspended(row.stream)
     record(row.stream, Event.REQUEST_REPEATED, actor=actor, subject=row.id)

@@ -5,6 +5,7 @@ from records.checks import (  # noqa: F401
     gate,
     jobs,
     recoveries,
+    replays,
     retention,
     runs,
     samples,

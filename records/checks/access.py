@@ -152,7 +152,7 @@ def _suspended(expected: Expected, entry: Entry) -> None:
 @replays(Event.KEY_CREATED)
 def _key_created(expected: Expected, entry: Entry) -> None:
     expected.row(KEYS, entry.subject_id).update(
-        logged(entry, "ending", "pinned"),
+        {"for_replay": False} | logged(entry, "ending", "pinned"),
         created_by=entry.actor_name,
         revoked_at=None,
         rotated=False,

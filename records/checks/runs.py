@@ -59,6 +59,7 @@ def _started(expected: Expected, entry: Entry) -> None:
     run = expected.row(RUNS, entry.subject_id)
     run.update(logged(entry, "user_id"), name=entry.content["run"], status=Run.Status.RUNNING)
     run.setdefault("namesake", 0)
+    run.setdefault("replay_id", None)
     run.update(head_id=None, head_seq=0, plan_sha256=None, superseded_steps={}, hidden_steps={})
     run.update(error="", ended_at=None, failure_dismissed=False, agent_retries=0)
     run.update(customer="", case="", tags={}, restricted=False, grants=set(), secrets=set())

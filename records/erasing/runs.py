@@ -20,6 +20,7 @@ from tenants.models import AgentKey
 DESTROYED: dict[type[Model], str] = {
     LeftOut: "run",
     models.Hold: "run",
+    models.ReplayCase: "source",
     models.QualityMark: "sampled__run",
     models.Note: "run",
     models.Decision: "review__run",
@@ -44,7 +45,15 @@ DESTROYED: dict[type[Model], str] = {
     models.SearchTerm: "run",
 }
 # These tables hold only ids and keyed hashes, which verification and 410 responses still need.
-KEPT = (models.JobItem, models.SampledRun, models.RunGrant, Tombstone, ErasedId, models.GapEvent)
+KEPT = (
+    models.Replay,
+    models.JobItem,
+    models.SampledRun,
+    models.RunGrant,
+    Tombstone,
+    ErasedId,
+    models.GapEvent,
+)
 
 
 def erase_family(family: Sequence[Run], *, cause: Tombstone.Cause, job: Job | None) -> None:

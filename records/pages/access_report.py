@@ -36,7 +36,8 @@ def access_report_page(request: HttpRequest, run_id: UUID, subject: str) -> Http
     choice = choices_of(origin, subject).get(f"{subject}-{whole_number(request, 'n') or 1}")
     if choice is None:
         raise NotFound(f"{noun_of(subject)} of this run")
-    filed = Subject(subject, choice.reference).runs(runs_for(person).filter(tenant=tenant))
+    visible = runs_for(person, with_replays=True).filter(tenant=tenant)
+    filed = Subject(subject, choice.reference).runs(visible)
     reported = filed.filter(restricted=False).order_by("created_at", "id")
     page = slice_of(request, reported, RUNS_IN_A_PART)
     runs, wording = page.rows, wording_of(page.rows, in_full=True)

@@ -16,11 +16,11 @@ from records.queries.holds import held_roots, with_families
 from records.reading.sentences import kind_of
 from tenants.models import Agent, Tenant
 
-# Reading, holding or exporting a run does not restart its retention period.
+# Reading, holding, exporting or replaying a run does not restart its retention period.
 _ACTIVITY = [
     event.value
     for event in Event
-    if kind_of(event.value) != "reads" and not event.value.startswith("job.")
+    if kind_of(event.value) != "reads" and not event.value.startswith(("job.", "replay."))
 ]
 
 
@@ -62,7 +62,7 @@ def due_roots(tenant: Tenant, periods: Periods) -> QuerySet[Run]:
         since = timezone.now() - timedelta(days=days)
         activity = Entry.objects.filter(stream=OuterRef("stream"), at__gte=since)
         idle = Q(~Exists(activity.filter(event__in=_ACTIVITY)), last_call_at__lt=since)
-        busy_forks = Run.objects.filter(~idle, origin=OuterRef("pk"))
+        busy_forks = Run.objects.filter(~idle, origin=OuterRef("pk"), replay=None)
         due |= Q(idle, ~Exists(busy_forks), agent__in=agent_ids, created_at__lt=since)
     return tenant.runs.filter(due, origin=None).exclude(status=Run.Status.ERASED)
 
@@ -80,7 +80,8 @@ class AgentEffect:
 
 def effect_of(tenant: Tenant, periods: Periods) -> list[AgentEffect]:
     """Counts only, since admins read no runs. Restricted runs are in no count."""
-    runs = with_families(tenant.runs.filter(restricted=False), due_roots(tenant, periods))
+    counted = tenant.runs.filter(restricted=False, replay=None)
+    runs = with_families(counted, due_roots(tenant, periods))
     held, in_force = held_roots(tenant), Periods.of(current_retention(tenant))
     counts: dict[UUID, Counter[str]] = defaultdict(Counter)
     for run_id, origin, agent_id, ended_at in runs.values_list("id", "origin", "agent", "ended_at"):

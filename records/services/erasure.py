@@ -115,7 +115,7 @@ def _preview(
     is_picked: bool,
 ) -> Preview:
     require(actor, Right.ERASE, tenant.id)
-    visible = runs_for(actor).filter(tenant=tenant, created_at__lte=as_of)
+    visible = runs_for(actor, with_replays=True).filter(tenant=tenant, created_at__lte=as_of)
     typed = text.reference("reference", subject.reference if fold(subject.reference) else "")
     if reveal_reason := text.prose("reveal_reason", reveal_reason):
         require(actor, Right.REVEAL, tenant.id)

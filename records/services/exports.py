@@ -113,7 +113,7 @@ def require_access(pack: Pack, runs: list[Run], actor: Caller) -> None:
 
 
 def _require_visible(runs: list[Run], actor: Caller) -> None:
-    seen = Run.objects.visible_to(actor).filter(id__in=[run.id for run in runs])
+    seen = Run.objects.visible_to(actor, with_replays=True).filter(id__in=[run.id for run in runs])
     if seen.count() < len(runs):
         raise NotFound("run")
 

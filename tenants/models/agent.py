@@ -25,6 +25,10 @@ class Tool(models.TextChoices):
     RETRY = "retry_job", "Retry failed runs"
 
 
+# What a replay's key may do in its forks, whatever the agent's role.
+_REPLAY_TOOLS = [tool.value for tool in (Tool.SAVE, Tool.RESTORE, Tool.CLAIM, Tool.PLAN)]
+
+
 class AgentRole(models.Model):
     """A named set of tools."""
 
@@ -69,7 +73,9 @@ class Network(models.Model):
 
 class AgentKeyQuerySet(models.QuerySet["AgentKey"]):
     def working(self) -> Self:
-        return self.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
+        """The agents' own keys that have not ended. A replay's is shown with its replay."""
+        unrevoked = self.filter(revoked_at=None, for_replay=False)
+        return unrevoked.exclude(expires_at__lte=timezone.now())
 
 
 class AgentKey(models.Model):
@@ -87,6 +93,11 @@ class AgentKey(models.Model):
     # Another key has taken its place, and this one runs out at `expires_at`.
     rotated = models.BooleanField(default=False)
     last_used_at = models.DateTimeField(null=True)
+    # It belongs to the replay with the same id, and reaches only that replay's forks.
+    for_replay = models.BooleanField(default=False)
+
+    # Set for a replay's key when a request is authenticated.
+    has_cases_left = False
 
     objects = AgentKeyQuerySet.as_manager()
 
@@ -95,7 +106,31 @@ class AgentKey(models.Model):
         return self.expires_at is not None and self.expires_at <= timezone.now()
 
     @property
+    def replay_id(self) -> uuid.UUID | None:
+        return self.id if self.for_replay else None
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether it is a replay's key with no case left to run, and so opens no run any more."""
+        return self.for_replay and not self.has_cases_left
+
+    @property
+    def is_suspended(self) -> bool:
+        """A replay goes on while its agent is suspended, since that is when a fix is tested."""
+        return bool(self.agent.suspended_at) and not self.for_replay
+
+    @property
+    def tools(self) -> list[str]:
+        if self.for_replay:
+            return [] if self.is_spent else _REPLAY_TOOLS
+        return list(self.agent.role.tools)
+
+    @property
     def identity(self) -> Identity:
+        if self.for_replay:
+            return Identity(
+                "agent", self.id, f"Replay {self.id.hex[:8]} of {self.agent.name}"[:255]
+            )
         return Identity("agent", self.agent_id, self.agent.name)
 
     def stream_in(self, tenant: Tenant) -> Stream:

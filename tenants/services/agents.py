@@ -1,5 +1,6 @@
 from collections.abc import Collection
 from datetime import timedelta
+from uuid import UUID, uuid4
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -56,11 +57,18 @@ def role_with(tenant: Tenant, tools: Collection[Tool]) -> AgentRole:
 
 @service
 def create_key(
-    agent: Agent, *, actor: Actor, user_id: str | None = None, lifetime: timedelta | None = None
+    agent: Agent,
+    *,
+    actor: Actor,
+    user_id: str | None = None,
+    lifetime: timedelta | None = None,
+    replay_id: UUID | None = None,
 ) -> str:
     """Returns the key itself, which is not kept and cannot be shown again."""
     secret = KEY_PREFIX + new_token()
     key = AgentKey.objects.create(
+        id=replay_id or uuid4(),
+        for_replay=replay_id is not None,
         agent=agent,
         hashed=hashed(secret),
         ending=secret[-4:],
@@ -69,7 +77,7 @@ def create_key(
         expires_at=None if lifetime is None else timezone.now() + lifetime,
     )
     content = {"agent": agent.name, "ending": key.ending, "pinned": bool(key.user_id)}
-    content["row"] = columns(key, "hashed", "expires_at")
+    content["row"] = columns(key, "hashed", "expires_at", "for_replay")
     record(agent.stream, Event.KEY_CREATED, actor=actor, subject=key.id, content=content)
     if key.user_id:
         # Erasure cannot reach the agent's stream, so the user is named in one of the key's own.
@@ -90,7 +98,8 @@ def authenticate_key(secret: str) -> AgentKey:
     [key] = found
     if key.revoked_at or key.has_expired:
         fate = "was revoked" if key.revoked_at else "has expired"
-        detail = f"The key ending {key.ending} {fate}. An admin can make a new one."
+        advice = "Start a new replay" if key.for_replay else "An admin can make a new one"
+        detail = f"The key ending {key.ending} {fate}. {advice}."
         raise Unauthenticated(detail, stream=key.agent.stream)
     if key.agent.tenant.suspended_at:
         raise tenant_suspended(key.agent.tenant, key.agent.stream)

@@ -19,7 +19,7 @@ from tenants.services.flags import raise_flag
 
 
 def find_key(tenant: Tenant, key_id: UUID) -> AgentKey:
-    keys = AgentKey.objects.select_related("agent__role")
+    keys = AgentKey.objects.filter(for_replay=False).select_related("agent__role")
     return find_one(keys.filter(id=key_id, agent__tenant=tenant), "key")
 
 
@@ -61,7 +61,10 @@ def rotate_key(
 @service
 def revoke_key(tenant: Tenant, key_id: UUID, *, actor: Person, reason: str = "") -> None:
     key = find_key(administer(tenant, actor), key_id)
-    reason = text.prose("reason", reason)
+    end_key(key, actor=actor, reason=text.prose("reason", reason))
+
+
+def end_key(key: AgentKey, *, actor: Person, reason: str) -> None:
     if not key.revoked_at:
         row = save_columns(key, revoked_at=timezone.now())
         _record(key, Event.KEY_REVOKED, actor, reason=reason, row=row)

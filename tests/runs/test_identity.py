@@ -14,6 +14,7 @@ def test_a_key_is_told_its_agent_its_tools_and_its_user(tenant):
         "tools": ["checkpoint_save"],
         "user_id": "u-17",
         "suspended": False,
+        "replay_id": None,
     }
 
 

@@ -134,16 +134,16 @@ class Evidence:
     @cached_property
     def inputs(self) -> list[Document]:
         state = self.state if isinstance(self.state, dict) else {}
-        named = ("input", "answers") if _is_driven(state) else ("input",)
+        named = ("input", "answers") if is_driven(state) else ("input",)
         parts = [self._part(state[key], self.seq, key) for key in named if key in state]
-        if self.input is not None and not _is_driven(self.input):
+        if self.input is not None and not is_driven(self.input):
             parts.append(self._part(self.input, 1))
         return parts
 
     @cached_property
     def steps(self) -> list[Document]:
         """What the agent's own code saved, the newest first."""
-        if isinstance(self.state, dict) and _is_driven(self.state):
+        if isinstance(self.state, dict) and is_driven(self.state):
             steps = self.state["steps"]
             assert isinstance(steps, dict)
             return [
@@ -177,11 +177,11 @@ class Evidence:
 
 
 def lookups_in(state: Value) -> dict[str, Value]:
-    saved = state.get("lookups") if isinstance(state, dict) and _is_driven(state) else None
+    saved = state.get("lookups") if isinstance(state, dict) and is_driven(state) else None
     return saved if isinstance(saved, dict) else {}
 
 
-def _is_driven(state: Value) -> bool:
+def is_driven(state: Value) -> bool:
     return isinstance(state, dict) and "input" in state and isinstance(state.get("steps"), dict)
 
 

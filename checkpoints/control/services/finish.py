@@ -5,6 +5,7 @@ from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.content.masking.secret_search import find_secrets
 from checkpoints.events import Event
+from checkpoints.gate.services.replay_cases import judge_case
 from checkpoints.gate.services.reviews import void_open_reviews
 from checkpoints.models import Run
 from checkpoints.runs.services import guards
@@ -33,6 +34,8 @@ def finish_run(
     run.end(failed=failed, error=error)
     event = Event.RUN_FAILED if failed else Event.RUN_FINISHED
     record(run.stream, event, actor=actor, subject=run.id, content={"error": error})
+    if run.replay_id:
+        judge_case(run, actor=actor)
     return run
 
 

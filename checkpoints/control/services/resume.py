@@ -12,11 +12,12 @@ from audit.statements import prepared, updating, write
 from audit.transactions import service
 from checkpoints.control.services.rollback import picked_up_since
 from checkpoints.events import Event
+from checkpoints.gate.services.replay_cases import start_try
 from checkpoints.gate.services.reviews import NEW_MESSAGE, void_open_reviews
 from checkpoints.models import Checkpoint, Review, Run
 from checkpoints.models.run import DEFAULT_RUN, is_quiet, is_ready
 from checkpoints.runs.services import guards, json_limits
-from checkpoints.runs.services.locks import lock_run_by_name, lock_run_for
+from checkpoints.runs.services.locks import lock_run_by_name, lock_run_for, refuse_if_replayed
 from checkpoints.runs.services.saving import append_checkpoint, append_checkpoint_copy
 from checkpoints.runs.services.starting import lock_or_start_run
 from tenants import text
@@ -71,6 +72,8 @@ def resume_run(
     guards.refuse_if_stopped(locked)
     if new_message:
         void_open_reviews(locked, actor=actor, why=NEW_MESSAGE)
+    if locked.replay_id and not locked.has_ended:
+        start_try(locked, actor=actor)
     return _hand_over(locked, actor, new_message=new_message)
 
 
@@ -79,6 +82,7 @@ def restore_checkpoint(checkpoint: Checkpoint, *, actor: Caller, user_id: str) -
     if checkpoint.run.user_id != user_id:
         raise NotFound("checkpoint")
     run = lock_run_for(checkpoint.run, actor, Right.RESUME)
+    refuse_if_replayed(run)
     if awaits_resume_review(run):
         return Resumption(run, waiting=True)
     guards.refuse_if_stopped(run)

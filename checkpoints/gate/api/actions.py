@@ -1,8 +1,10 @@
 from typing import Annotated, NotRequired, TypedDict, Unpack
 from uuid import UUID
 
+from checkpoints.content.parsing.values import Raw
 from checkpoints.gate.api.presenters import ActionData, ClaimData, answer_claim
-from checkpoints.gate.services.claims import claim_action
+from checkpoints.gate.queries.outcome_reports import result_is_typed
+from checkpoints.gate.services.claims import ReplayedClaim, claim_action
 from checkpoints.gate.services.results import dismiss_dispute, report_result, settle_dispute
 from checkpoints.gate.services.viewing import view_action
 from checkpoints.runs.services.viewing import view_content
@@ -20,6 +22,20 @@ class NewClaimBody(TypedDict):
     summary: NotRequired[str]
 
 
+def answer_replayed(claim: ReplayedClaim) -> Answer:
+    """It is not remembered for an `Idempotency-Key`, since the same claim gets the same answer."""
+    original = claim.original
+    return Answer(
+        {
+            "status": "done",
+            "action_id": claim.action.id,
+            "params": Raw(original.params),
+            "result": Raw(original.result),
+            "result_typed": result_is_typed(original),
+        }
+    )
+
+
 class Actions(Endpoint):
     @route(body="NewClaim", answers=dict.fromkeys((200, 201, 202), ClaimData))
     def post(self, run_id: UUID, **body: Unpack[NewClaimBody]) -> Answer:
@@ -27,14 +43,15 @@ class Actions(Endpoint):
 
         201 is go, said once. 202 is waiting: send the same claim again later. 200 is done before.
         """
-        return answer_claim(claim_action(find_run(self.actor, run_id), actor=self.actor, **body))
+        claim = claim_action(find_run(self.actor, run_id), actor=self.actor, **body)
+        return answer_replayed(claim) if isinstance(claim, ReplayedClaim) else answer_claim(claim)
 
     @route(answers={200: list[ActionData]})
     def get(self, run_id: UUID) -> Answer:
         """List a run's ledger, oldest first"""
         run = find_run(self.actor, run_id)
         view_content(run, actor=self.actor)
-        ledger = actions_for(self.actor).filter(run=run)
+        ledger = actions_for(self.actor, with_replays=True).filter(run=run)
         return Answer(self.paged(ledger, "position"))
 
 

@@ -16,7 +16,9 @@ from checkpoints.content.masking.card_flag import holds_card_data
 from checkpoints.events import Event
 from checkpoints.gate.queries.ledger import Attempts, Precedents
 from checkpoints.gate.queries.recovery_gap import RecoveryGap
+from checkpoints.gate.queries.replay_cases import match_of
 from checkpoints.gate.services.after_recovery import REJECTION_LOST, reject_again
+from checkpoints.gate.services.replay_cases import refusal_as_recorded
 from checkpoints.gate.services.reviews import log_action, open_review, void_attempt
 from checkpoints.models import Action, KeyBinding, Review, Run
 from checkpoints.models.action import first_idempotency_key
@@ -35,6 +37,14 @@ class Claim:
     action: Action
 
 
+@dataclass(frozen=True)
+class ReplayedClaim:
+    """A claim in a replay's fork, and the original's done action that answers it."""
+
+    action: Action
+    original: Action
+
+
 @service
 def claim_action(
     run: Run,
@@ -45,7 +55,7 @@ def claim_action(
     lease: str | None = None,
     params: bytes = b"{}",
     summary: str = "",
-) -> Claim:
+) -> Claim | ReplayedClaim:
     run = lock_run_for(run, actor, Right.CLAIM)
     asked = Action(run=run, key=text.reference("key", key), name=text.reference("name", name))
     asked.tenant_id, asked.agent_id = run.tenant_id, run.agent_id
@@ -61,6 +71,8 @@ def claim_action(
     run.change(last_call_at=timezone.now(), holds_card_data=flagged)
     if run.woken:
         run.wake(only_if=_has_other_decisions(asked))
+    if run.replay_id:
+        return _replayed(asked, actor)
     return _dry_run(asked, actor) if run.origin_id else _answer(asked, actor)
 
 
@@ -238,12 +250,30 @@ def _dry_run(asked: Action, actor: Caller) -> Claim:
         apply_policy(asked)
         _number(asked, action, key_is_used=action is not None)
         last = _add_to_ledger(asked, Status.DRY_RUN, Event.ACTION_DRY_RUN, actor)
-    raise Refusal(
+    raise _not_done(last)
+
+
+def _replayed(asked: Action, actor: Caller) -> ReplayedClaim:
+    """Every claim of a candidate is kept as a dry run, and gets what its original got, if any."""
+    action, original = match_of(asked)
+    if action is None:
+        apply_policy(asked)
+        _number(asked, None, key_is_used=True)
+        action = _add_to_ledger(asked, Status.DRY_RUN, Event.ACTION_DRY_RUN, actor)
+    if original is None:
+        raise _not_done(action)
+    if original.status == Status.DONE:
+        return ReplayedClaim(action, original)
+    raise refusal_as_recorded(action, original)
+
+
+def _not_done(action: Action) -> Refusal:
+    return Refusal(
         "dry_run",
         "This run is a fork, and the run it came from has no such result. Do not do the action.",
-        stream=asked.stream,
+        stream=action.stream,
         keep_changes=True,
-        action_id=str(last.id),
+        action_id=str(action.id),
     )
 
 

@@ -1,4 +1,5 @@
 from typing import TypedDict
+from uuid import UUID
 
 from checkpoints.runs.services.viewing import view_own_key
 from checkpoints.web.api.answers import Answer
@@ -11,6 +12,7 @@ class IdentityData(TypedDict):
     tools: list[str]
     user_id: str | None
     suspended: bool
+    replay_id: UUID | None
 
 
 class Identity(Endpoint):
@@ -21,8 +23,9 @@ class Identity(Endpoint):
         identity = IdentityData(
             agent=key.agent.name,
             tenant=key.agent.tenant.slug,
-            tools=key.agent.role.tools,
+            tools=key.tools,
             user_id=key.user_id or None,
-            suspended=bool(key.agent.suspended_at),
+            suspended=key.is_suspended,
+            replay_id=key.replay_id,
         )
         return Answer(identity)

@@ -4,13 +4,16 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from audit.refusals import Erased, Forbidden
+from audit.refusals import Erased, Forbidden, NotFound, Refusal
 from audit.statements import prepared
 from checkpoints.models import Run
 from checkpoints.models.run import namesake_id, runs_named
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import AgentKey
+
+# A replay's fork changes only as its case is run, so that its verdict is the candidate's alone.
+_NOT_IN_A_REPLAY = (Right.FORK, Right.STOP, Right.RETRY, Right.DECIDE, Right.ASK)
 
 
 def _locking() -> QuerySet[Run]:
@@ -57,7 +60,15 @@ def lock_run_family(run: Run) -> list[Run]:
 
 def lock_run_for(run: Run, actor: Caller, right: Right) -> Run:
     require(actor, right, run.tenant_id, stream=run.stream)
+    if right in _NOT_IN_A_REPLAY:
+        refuse_if_replayed(run)
     return lock_run(run)
+
+
+def refuse_if_replayed(run: Run) -> None:
+    if run.replay_id:
+        detail = "This run is a case of a replay. Cancel the replay, or start another."
+        raise Refusal("replay_fork", detail, stream=run.stream)
 
 
 def lock_run_by_name(key: AgentKey, user_id: str, name: str) -> Run | None:
@@ -66,8 +77,13 @@ def lock_run_by_name(key: AgentKey, user_id: str, name: str) -> Run | None:
     if key.user_id and key.user_id != user_id:
         raise Forbidden("forbidden", "This key is pinned to another user_id.")
     for run in _locked_by_name(key.agent_id, user_id, name):
+        if run.replay_id != key.replay_id:
+            raise NotFound("run")
         run.agent, run.tenant = key.agent, key.agent.tenant
         return run
+    # A replay's key starts no run, so a name that is free looks like one that is taken.
+    if key.replay_id:
+        raise NotFound("run")
     if namesake_id(name):
         return _locking().filter(runs_named(key, name), agent=key.agent_id, user_id=user_id).first()
     return None

@@ -53,7 +53,8 @@ def start_run(
         return None
     content: dict[str, object] = {"agent": agent.name, "user_id": user_id, "run": name}
     bound = ["tenant_id", "agent_id", "forked_from_id", "origin_id", "created_at"]
-    content["row"] = columns(run, *bound, *(["namesake"] if run.namesake else []))
+    bound += [name for name in ("namesake", "replay_id") if getattr(run, name)]
+    content["row"] = columns(run, *bound)
     if run.forked_from:
         content["inherits"] = run.forked_from.run.filings()
     record(stream, Event.RUN_STARTED, actor=actor, subject=run.id, content=content)

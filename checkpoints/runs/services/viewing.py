@@ -91,8 +91,8 @@ def readable_checkpoints(
 ) -> QuerySet[Checkpoint]:
     """None means "any". An agent gets none of a stopped run's, and is told so if it names one."""
     require_somewhere(actor, Right.READ)
-    runs: QuerySet[Run] = Run.objects.visible_to(actor)
-    checkpoints = checkpoints_for(actor)
+    runs: QuerySet[Run] = Run.objects.visible_to(actor, with_replays=bool(run_id))
+    checkpoints = checkpoints_for(actor, with_replays=bool(run_id))
     # Only on request: a worker that looks for its own last step must never get a peer's.
     if isinstance(actor, AgentKey) and agent not in (None, actor.agent.name):
         runs, checkpoints = Run.objects.filter(shared_runs(actor)), peers_checkpoints(actor)

@@ -71,6 +71,8 @@ class Selection:
     tenant: Tenant
     scope: Scope
     matches: Sequence[Match]
+    # For a pack of one run, a case or a customer, which leaves nothing of theirs out.
+    with_replays: bool = False
 
     @property
     def run_ids(self) -> set[UUID]:
@@ -83,8 +85,8 @@ class Selection:
 
     def runs(self, actor: Caller) -> RunQuerySet:
         """As of now: a run that has been erased or restricted is left out, without a sign."""
-        runs = Run.objects.visible_to(actor).filter(tenant=self.tenant, id__in=self.run_ids)
-        return runs.order_by("created_at", "id")
+        runs = Run.objects.visible_to(actor, with_replays=self.with_replays)
+        return runs.filter(tenant=self.tenant, id__in=self.run_ids).order_by("created_at", "id")
 
 
 def nothing_selected() -> Refusal:
@@ -133,7 +135,7 @@ def select_places(tenant: Tenant, actor: Caller, ids: Sequence[UUID]) -> Selecti
 
 
 def select_run(run: Run) -> Selection:
-    return Selection(run.tenant, Scope("run", [run.name]), [Match(run.id)])
+    return Selection(run.tenant, Scope("run", [run.name]), [Match(run.id)], with_replays=True)
 
 
 def select_filed(
@@ -141,7 +143,7 @@ def select_filed(
 ) -> Selection:
     """`subject` is "case", "customer" or "user_id". A run past a pack's limit is enough to refuse
     it. `masked_too` is for a reference that was picked from a run, or for a logged reveal."""
-    visible: QuerySet[Run] = Run.objects.visible_to(actor).filter(tenant=tenant)
+    visible: QuerySet[Run] = Run.objects.visible_to(actor, with_replays=True).filter(tenant=tenant)
     reference = text.reference(subject, reference)
     if not masked_too:
         visible = findable_by(visible, reference, field=subject)
@@ -149,7 +151,7 @@ def select_filed(
     filed = filed_under(visible, subject, reference).values_list("id", flat=True)
     if not (matches := [*map(Match, filed[: settings.MAX_PACK_RUNS + 1])]):
         raise Invalid.field(subject, f"No run that you may see has this {subject}.")
-    return Selection(tenant, Scope(noun_of(subject), [reference]), matches)
+    return Selection(tenant, Scope(noun_of(subject), [reference]), matches, with_replays=True)
 
 
 def select_pasted(

@@ -16,6 +16,8 @@ def swept_up_to() -> int:
 def unindexed_entries(entries: QuerySet[Entry]) -> QuerySet[Entry]:
     """Those that added something which their run's index does not hold."""
     entries = entries.filter(event__in=INDEXED_EVENTS, stream__run__isnull=False)
+    # No search finds a replay's fork.
+    entries = entries.filter(stream__run__replay=None)
     is_behind = Q(stream__run__search_index__entry_id__lt=F("id"))
     entries = entries.filter(is_behind | Q(stream__run__search_index=None))
     return entries.exclude(stream__run__status=Run.Status.ERASED)

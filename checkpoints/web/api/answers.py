@@ -25,6 +25,8 @@ class Answer:
     subject: Any
     status: int = HTTPStatus.OK
     headers: dict[str, str] | None = None
+    # For a 202 that started something, so that the request is not to be sent again.
+    is_final: bool = False
 
 
 def respond(answer: Answer, actor: Caller) -> HttpResponse:
@@ -45,7 +47,8 @@ def respond(answer: Answer, actor: Caller) -> HttpResponse:
 
 
 def _is_waiting(answer: Answer) -> bool:
-    return answer.status == HTTPStatus.ACCEPTED and not isinstance(answer.subject, Job)
+    has_started = answer.is_final or isinstance(answer.subject, Job)
+    return answer.status == HTTPStatus.ACCEPTED and not has_started
 
 
 @dataclass(frozen=True)

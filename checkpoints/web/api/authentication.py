@@ -6,8 +6,8 @@ from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 
 from audit.refusals import Forbidden, Unauthenticated
+from checkpoints.visibility import replay_keys
 from tenants.models import AgentKey
-from tenants.services.agents import authenticate_key
 
 
 class KeyAuthentication(BaseAuthentication):
@@ -17,7 +17,7 @@ class KeyAuthentication(BaseAuthentication):
             return None
         if len(words) != 2 or words[0].lower() != "bearer":
             raise Unauthenticated("Send the agent's key as “Authorization: Bearer KEY”.")
-        return authenticate_key(words[1]), None
+        return replay_keys.authenticate(words[1]), None
 
 
 class CookieAuthentication(SessionAuthentication):

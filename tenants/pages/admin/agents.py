@@ -90,7 +90,7 @@ def agent_page(request: HttpRequest, agent_id: UUID) -> HttpResponse:
             with form.showing_refusals(request):
                 return _act(request, agent, form.cleaned_data)
     view_access(tenant, f"the setup of the agent {agent.name}", actor=signed_in(request))
-    keys = agent.keys.order_by("-created_at")
+    keys = agent.keys.filter(for_replay=False).order_by("-created_at")
     context = {
         **page_forms,
         "agent": agent,

@@ -1,0 +1,59 @@
+"""What a resume, a claim and a finish mean in a replay's fork. The caller holds the fork's lock."""
+
+from django.utils import timezone
+
+from audit.actors import Actor
+from audit.columns import save_columns
+from audit.recording import record
+from audit.refusals import Forbidden, Refusal
+from checkpoints.events import Event
+from checkpoints.gate.queries.replay_cases import case_of, comparison_of
+from checkpoints.gate.services.after_recovery import REJECTION_LOST
+from checkpoints.models import Action, Checkpoint, Run
+from checkpoints.runs.services.saving import append_checkpoint_copy
+
+_NO_CAUSE = "The candidate failed, and did not say why."
+
+
+def start_try(fork: Run, *, actor: Actor) -> None:
+    """Go back to the start, since a model may decide otherwise than in a try that was killed."""
+    case = case_of(fork)
+    if case.tries:
+        first, kind = fork.checkpoints.get(seq=1), Checkpoint.Kind.RESTORED
+        append_checkpoint_copy(fork, first, actor=actor, kind=kind, label="Case started afresh")
+    row = save_columns(case, tries=case.tries + 1, earlier_claims=fork.actions.count())
+    content = {"try": case.tries, "row": row}
+    record(fork.stream, Event.CASE_STARTED, actor=actor, subject=case.id, content=content)
+
+
+def refusal_as_recorded(action: Action, original: Action) -> Refusal:
+    """Tell the candidate that its claim came to nothing, as the original was told."""
+    refusal: Refusal
+    if original.status == Action.Status.FAILED:
+        detail = "The original did this action, and it failed. Do not do it."
+        refusal = Refusal("action_failed", detail, error=original.error)
+    elif original.status == Action.Status.DENIED:
+        refusal = Forbidden("action_denied", "The policy denied this action. Do not do it.")
+    else:
+        rejection, detail = original.review.rejection, "A reviewer rejected this action."
+        reason = rejection.reason if rejection else REJECTION_LOST
+        refusal = Forbidden("action_rejected", f"{detail} Do not do it.", reason=reason)
+    refusal.stream, refusal.keep_changes = action.stream, True
+    refusal.extra["action_id"] = str(action.id)
+    return refusal
+
+
+def judge_case(fork: Run, *, actor: Actor) -> None:
+    """Give the verdict on a fork that has just ended. Nothing reopens it, so it counts once."""
+    case = case_of(fork)
+    compared = comparison_of(case)
+    case.why_not_run = (fork.error or _NO_CAUSE) if fork.status == Run.Status.FAILED else ""
+    case.save(update_fields=["encrypted_why_not_run"])
+    row = save_columns(
+        case,
+        verdict=compared.verdict.value,
+        reading_names=" ".join(compared.readings),
+        judged_at=timezone.now(),
+    )
+    content = {"verdict": case.verdict, "why_not_run": case.why_not_run, "row": row}
+    record(fork.stream, Event.CASE_JUDGED, actor=actor, subject=case.id, content=content)
