@@ -29,6 +29,7 @@ STATUSES = {
     "approved": "Approved, not picked up",
     "failed": "Did not happen",
     "rejected": "Rejected",
+    "denied": "Denied",
     "void": "Void",
     "dry_run": "Would have done",
     EDITED: "Edited",

@@ -108,6 +108,16 @@ class WarningCondition:
 Condition: TypeAlias = FieldCondition | RecordCondition | TotalCondition | WarningCondition
 
 
+def parameters_read_by(condition: Condition) -> list[str]:
+    """The pointers into an action's parameters on which the condition depends."""
+    if isinstance(condition, RecordCondition):
+        return [parameter for _, parameter in condition.lookup.match]
+    if isinstance(condition, TotalCondition):
+        pointers = (condition.field, condition.per)
+        return [each for each in pointers if each is not None and each not in GROUPS]
+    return [condition.field] if isinstance(condition, FieldCondition) else []
+
+
 @dataclass(frozen=True)
 class Measure:
     """What a total adds up. No `agents` means all of them, and no `field` a count."""

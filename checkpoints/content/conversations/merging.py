@@ -8,7 +8,7 @@ rewrite of the unit whose place it took, or new. `docs/conversations.md` has the
 import re
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
@@ -48,6 +48,8 @@ class Merger:
     def __init__(self, turns: TurnStore, changes: list[Change], line: Line) -> None:
         self.turns, self.line = turns, line
         self.holdings = Holdings(changes, line)
+        # The keys of the units that were given to the agent, as of the checkpoint being merged.
+        self.handed_in: Container[int] = ()
 
     def merge(self, seq: int, units: Units | None, queued: Units | None, track: str = MAIN) -> None:
         """A state without messages says nothing about those that it held before."""
@@ -352,7 +354,8 @@ class _Step:
             self._results[n] = {each.call: each.saved.result for each in on_line}
         given = self._results[n]
         if number not in given or not same_meaning(given[number], result.result):
-            saved = SavedResult(self.seq, result.result, result.error, result.other)
+            handed_in = self.keys[at] in self.merger.handed_in
+            saved = SavedResult(self.seq, result.result, result.error, result.other, handed_in)
             # No tool answers before words that the user had written already.
             answer = Answer(number, saved, number in given or at < self._last_kept_user)
             given[number] = result.result

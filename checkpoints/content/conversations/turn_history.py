@@ -49,7 +49,7 @@ class TurnHistory:
                 call.rewrites.append(saved)
             elif line(saved.seq):
                 call.result, call.error, call.result_seq = saved.result, saved.error, saved.seq
-                call.answered, call.other = True, saved.other
+                call.answered, call.other, call.handed_in = True, saved.other, saved.handed_in
         if cut := next((each for each in self.growth if not line(each.seq)), None):
             turn.text, turn.reasoning = turn.text[: cut.text], turn.reasoning[: cut.reasoning]
             del turn.calls[cut.calls :]
@@ -104,7 +104,7 @@ class TurnHistory:
     def packed(self) -> list[Any]:
         """What `unpacked` reads, once it has been through `values.dump` and `values.load`."""
         answers = [
-            [number, saved.seq, saved.result, saved.error, saved.other, is_rewrite]
+            [number, saved.seq, saved.result, saved.error, saved.other, saved.handed_in, is_rewrite]
             for number, saved, is_rewrite in self.answers
         ]
         return [_packed(self.turn), answers, [*map(_packed, self.rewrites)], self.growth, self.held]

@@ -22,6 +22,7 @@ class SavedResult:
     result: Value
     error: bool
     other: dict[str, Value] = field(default_factory=dict)
+    handed_in: bool = False
 
 
 @dataclass(slots=True)
@@ -44,6 +45,8 @@ class Call:
     """The index of the result's message, in the list that it was read from."""
     other: dict[str, Value] = field(default_factory=dict)
     """What came with the result, such as LangChain's `artifact`."""
+    handed_in: bool = field(default=False, compare=False)
+    """The result came with an input or in a step's output, so no tool may have returned it."""
 
 
 @dataclass(slots=True)

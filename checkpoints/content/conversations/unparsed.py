@@ -36,6 +36,8 @@ class Found:
     queued: Messages | None = None
     # Where the state keeps `messages`.
     path: Path | None = None
+    # See `FoundConversation.is_given`.
+    is_given: bool = False
 
 
 def may_hold_messages(data: bytes) -> bool:
@@ -60,7 +62,7 @@ def find_in_graph(values: Mapping[str, Any], replayed: Mapping[str, Sequence[Any
             channels[name] = unpack(packed) if data is None else sketch.of(data, name)
     waiting = sketch.find(channels.pop(_INPUT, None))
     found = sketch.find(channels)
-    return Found(found.messages, waiting.messages, found.path)
+    return Found(found.messages, waiting.messages, found.path, found.is_given)
 
 
 def items_of(packed: object) -> list[Any]:
@@ -131,8 +133,10 @@ class _Sketch:
             return Found()
         queued = Messages([*map(dump, found.queued)], load)
         if shortened := self._lists.get(id(found.messages)):
-            return Found(Messages(shortened[1], self._parse), queued, found.path)
-        return Found(Messages([*map(dump, found.messages)], load), queued, found.path)
+            return Found(Messages(shortened[1], self._parse), queued, found.path, found.is_given)
+        return Found(
+            Messages([*map(dump, found.messages)], load), queued, found.path, found.is_given
+        )
 
 
 def split_json(data: bytes) -> _Parts | None:

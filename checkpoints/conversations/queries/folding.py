@@ -7,7 +7,7 @@ from cachetools import LRUCache
 
 from checkpoints.content.conversations.holdings import MAIN
 from checkpoints.content.conversations.merging import Merger
-from checkpoints.content.conversations.units import Known, Units
+from checkpoints.content.conversations.units import RESULT, Known, Units, kind_of
 from checkpoints.content.conversations.unparsed import Found
 from checkpoints.conversations.queries.messages import messages_of
 from checkpoints.conversations.storage.transcripts import Rows, Stored
@@ -72,6 +72,7 @@ class Folding:
         known = self._known.get(track) or self._known.get(MAIN)
         units = Units(found.messages, known) if found.messages else None
         queued = Units(found.queued) if found.queued and track == MAIN else None
+        self._note_handed_in(checkpoint, found, units, queued)
         self._merger.merge(seq, units, queued, track)
         if not (units and units.keys):
             return False
@@ -79,6 +80,19 @@ class Folding:
         if track == MAIN:
             self._changes.sizes = [*map(len, units.known.keys)]
         return track == MAIN
+
+    def _note_handed_in(
+        self, checkpoint: Checkpoint, found: Found, units: Units | None, queued: Units | None
+    ) -> None:
+        """A result that waits in an input is still that input's when the next step takes it."""
+        handed_in = {*self._changes.queued_results}
+        if checkpoint.namespace == MAIN:
+            keys = queued.keys if queued else ()
+            self._changes.queued_results = [key for key in keys if kind_of(key) == RESULT]
+            handed_in.update(self._changes.queued_results)
+        if units and (found.is_given or checkpoint.kind == Checkpoint.Kind.INPUT):
+            handed_in.update(units.keys)
+        self._merger.handed_in = handed_in
 
     def _recall_last_list(self) -> None:
         """Pair the last list's bytes with its stored keys, so that it need not be parsed again."""

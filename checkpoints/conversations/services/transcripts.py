@@ -18,8 +18,9 @@ from audit.keys.encryption import Damaged
 from audit.refusals import Erased
 from checkpoints.content.conversations.turn_history import TurnHistory
 from checkpoints.content.conversations.turns import Turn
+from checkpoints.content.parsing.values import Value
 from checkpoints.conversations.services.catching_up import catch_up, progress_of
-from checkpoints.conversations.storage.transcripts import Stored
+from checkpoints.conversations.storage.transcripts import Stored, call_mark
 from checkpoints.models import Run, TranscriptChunk
 from checkpoints.runs.queries.rewinds import Rewind, Rewinds
 
@@ -86,6 +87,18 @@ class Transcript:
         """
         numbers = range(1, self.count_at(seq) + 1)
         return self._standing(self._histories(numbers[::-1] if newest_first else numbers), seq)
+
+    def calling(self, tool: str, values: Sequence[Value], *, as_of: int) -> Iterator[Turn]:
+        """Of what `as_of` gives, the turns that may call `tool` with these values, newest first.
+
+        Only the chunks that hold such a call are read, however long the conversation is.
+        """
+        name, wanted = tool.encode(errors="surrogatepass"), {call_mark(tool, v) for v in values}
+        unmarked = call_mark(tool)
+        for chunk in self._stored.index.chunks[::-1]:
+            if name in chunk.tools and (wanted <= chunk.marks or unmarked in chunk.marks):
+                numbers = range(chunk.first, min(chunk.first + len(chunk.seqs), self.count + 1))
+                yield from self._standing(self._histories(numbers[::-1]), as_of)
 
     def since(self, seq: int) -> Iterator[Turn]:
         """The turns that came after checkpoint `seq` and were not undone, oldest first."""

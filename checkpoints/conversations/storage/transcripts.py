@@ -1,9 +1,11 @@
 """A transcript's rows: compressed, encrypted under the run's key, and bound together by hashes."""
 
 import hashlib
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Self
 
 import msgspec
@@ -11,11 +13,16 @@ import msgspec
 from audit.keys.encryption import Damaged, decrypt, encrypt
 from checkpoints.content.conversations.holdings import Change
 from checkpoints.content.conversations.turn_store import TurnStore, chunk_bytes
+from checkpoints.content.conversations.turns import Call
+from checkpoints.content.parsing.parameters import leaves
+from checkpoints.content.parsing.values import Value, canonical
 from checkpoints.models import Run, StoredTranscript, TranscriptChunk
 from checkpoints.runs.storage import deltas
 
 # Raise this when the same checkpoints would give other turns. Every transcript is then made anew.
-VERSION = 1
+VERSION = 2
+
+_MOST_MARKED_VALUES = 50
 
 
 class Chunk(msgspec.Struct, array_like=True):
@@ -25,6 +32,8 @@ class Chunk(msgspec.Struct, array_like=True):
     digest: bytes
     # A name may hold half an emoji, which msgpack's strings cannot.
     tools: dict[bytes, int]
+    # A `call_mark` for each value that a tool was called with.
+    marks: set[int]
 
 
 class Index(msgspec.Struct, array_like=True):
@@ -43,6 +52,8 @@ class Changes(msgspec.Struct, array_like=True):
     changes: list[Change] = []
     # How many units each message of `Index.last_list_seq` has.
     sizes: list[int] = []
+    # The keys of the tools' results among the messages that wait to be taken.
+    queued_results: list[int] = []
 
 
 @dataclass
@@ -126,9 +137,24 @@ class Stored:
             names = (call.name for each in histories for call in each.turn.calls if call.name)
             tools = Counter(name.encode(errors="surrogatepass") for name in names)
             seqs = [each.turn.seq for each in histories]
-            chunk = Chunk(histories[0].turn.n, seqs, _digest(blob), dict(tools))
+            marks = {
+                mark for each in histories for call in each.turn.calls for mark in _marks(call)
+            }
+            chunk = Chunk(histories[0].turn.n, seqs, _digest(blob), dict(tools), marks)
             self.index.chunks[number : number + 1] = [chunk]
             yield TranscriptChunk(run_id=self.run.id, number=number, encrypted_turns=blob)
+
+
+def call_mark(tool: str, *value: Value) -> int:
+    """A short hash. Without a value, it stands for a call with too many values to mark each."""
+    return zlib.crc32(canonical([tool, *value]).encode())
+
+
+def _marks(call: Call) -> list[int]:
+    values = [value for _, value in islice(leaves(call.arguments), _MOST_MARKED_VALUES + 1)]
+    if len(values) > _MOST_MARKED_VALUES:
+        return [call_mark(call.name)]
+    return [call_mark(call.name, value) for value in values]
 
 
 def stored_token(run: Run) -> bytes | None:

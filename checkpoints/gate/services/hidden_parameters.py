@@ -25,7 +25,7 @@ def require_visible_parameters(review: Review, params: Value, lens: Lens, person
     names = [f"“{cut(visible(each[1:]), 60)}”" if each else "the value" for each in hidden]
     if hidden_parameters(review.action.name, lens.masker):
         names.insert(0, "the action’s name")
-    if not names or _has_revealed(review, person):
+    if not names or has_revealed(review, person):
         return
     detail = (
         f"Masking hides {_some_of(names)}, and nobody approves what they cannot see. "
@@ -34,7 +34,7 @@ def require_visible_parameters(review: Review, params: Value, lens: Lens, person
     raise Refusal("hidden_parameter", detail, stream=review.stream, parameters=hidden[:100])
 
 
-def _has_revealed(review: Review, person: Person) -> bool:
+def has_revealed(review: Review, person: Person) -> bool:
     """Whether the person has revealed the parameters since they were last edited."""
     entries = review.stream.entries
     edit = entries.filter(event=Event.REVIEW_EDITED, subject_id=review.id).order_by("-seq").first()

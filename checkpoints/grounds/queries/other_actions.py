@@ -25,7 +25,7 @@ _RESULTS = ("encrypted_result", "encrypted_other_report")
 
 def other_actions(action: Action, actor: Caller) -> QuerySet[Action]:
     """The newest first. Once the action is decided, the list stays as it was at the claim."""
-    rows = _rows().visible_to(actor).filter(_of_the_user(action)).exclude(id=action.id)
+    rows = _rows().visible_to(actor).filter(of_the_user(action)).exclude(id=action.id)
     if not action.is_open:
         rows = rows.filter(claimed_at__lte=action.claimed_at)
     return rows.select_related("run__agent", "run__origin__stream", "review")
@@ -33,7 +33,7 @@ def other_actions(action: Action, actor: Caller) -> QuerySet[Action]:
 
 def earlier_alike(action: Action) -> list[str]:
     """The ids of earlier claims of the same thing, in any run, whoever may see it."""
-    rows = _rows().filter(_of_the_user(action), name=action.name, claimed_at__lte=action.claimed_at)
+    rows = _rows().filter(of_the_user(action), name=action.name, claimed_at__lte=action.claimed_at)
     rows = rows.exclude(id=action.id).exclude(run=action.run, position__gt=action.position or 2**30)
     compared = rows.defer(*_RESULTS)[:_MOST_COMPARED].iterator(50)
     return [str(each.id) for each in compared if _is_alike(action, each)][:_MOST_ALIKE]
@@ -50,7 +50,7 @@ def repeats_of(
     wanted = {each for ids in earlier.values() for each in ids}
     seen = {str(each.id): each for each in rows.filter(id__in=wanted)}
     overtaking = [
-        _of_the_user(each) & Q(name=each.name, claimed_at__gt=each.claimed_at)
+        of_the_user(each) & Q(name=each.name, claimed_at__gt=each.claimed_at)
         for each in actions
         if each.is_open
     ]
@@ -69,7 +69,7 @@ def _rows() -> ActionQuerySet:
     return Action.objects.select_related("run__stream").order_by("-claimed_at", "-position")
 
 
-def _of_the_user(action: Action) -> Q:
+def of_the_user(action: Action) -> Q:
     """A fork only rehearses, so it has no part in what was done for the user."""
     run = action.run
     if run.origin_id:
@@ -79,6 +79,11 @@ def _of_the_user(action: Action) -> Q:
     same_agent = Q(run__agent=run.agent_id)
     same_user &= same_agent if _is_thread(run) else same_agent | ~Q(run__name=run.user_id)
     return same_user & (Q(run=run) | Q(claimed_at__gte=action.claimed_at - WINDOW))
+
+
+def seen_beside(action: Action) -> Q:
+    """The actions that every reader of this one may see, so that a verdict gives away no other."""
+    return Q(run=action.run) | Q(run__restricted=False)
 
 
 def _is_thread(run: Run) -> bool:

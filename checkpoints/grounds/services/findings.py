@@ -45,14 +45,24 @@ def _read_or_examine(action: Action, blob: bytes | memoryview | None) -> Finding
     return stored or _examine(action)
 
 
-def _examine(action: Action, *, was_damaged: bool = False) -> Findings:
-    alike, params = earlier_alike(action), load(action.claimed_params)
+def findings_at_claim(action: Action) -> Findings:
+    """For a claim that is not saved yet, and so has no row for them to be kept under."""
+    return _found(action)[0]
+
+
+def _found(action: Action) -> tuple[Findings, bool]:
+    """With whether the run could be read. Nothing is claimed about one that cannot."""
+    alike = earlier_alike(action)
     try:
-        findings = replace(examine(evidence_for(action)), alike=alike)
+        return replace(examine(evidence_for(action)), alike=alike), True
     except Damaged:
-        # Nothing is claimed about a run that cannot be read, and nothing is kept.
-        return replace(examine(Evidence(action.name, params, budget=Budget(0))), alike=alike)
-    if not in_snapshot():
+        nothing = Evidence(action.name, load(action.claimed_params), budget=Budget(0))
+        return replace(examine(nothing), alike=alike), False
+
+
+def _examine(action: Action, *, was_damaged: bool = False) -> Findings:
+    findings, is_whole = _found(action)
+    if is_whole and not in_snapshot():
         with transaction.atomic():
             # The lock keeps an erasure out, which would otherwise leave this row behind.
             lock_run(action.run)

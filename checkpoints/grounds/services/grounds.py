@@ -14,8 +14,8 @@ from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.parameters import leaves
 from checkpoints.content.parsing.values import Value, load
 from checkpoints.conversations.services.transcripts import Transcript, transcript_of, transcripts_of
-from checkpoints.grounds.queries.other_actions import other_actions, repeats_of
-from checkpoints.grounds.services.findings import findings_of
+from checkpoints.grounds.queries.other_actions import other_actions, repeats_of, seen_beside
+from checkpoints.grounds.services.findings import findings_at_claim, findings_of
 from checkpoints.models import Action
 from checkpoints.visibility.masking import secrets_of
 from tenants.access import Caller
@@ -93,6 +93,24 @@ def warnings_of(actions: Iterable[Action], actor: Caller) -> dict[UUID, list[Act
         showing = _showing(action, found, None) if found.concerns else None
         warnings[action.id] = _warnings(action, found, showing, repeats[action.id], transcript)
     return warnings
+
+
+def warning_codes(action: Action, *, as_claimed: bool = False) -> frozenset[str] | None:
+    """The warnings that a rule can ask about: those that every reader of the action is shown.
+
+    The action may not be saved yet. None if its run is erased.
+    """
+    is_new = action._state.adding
+    if not (
+        findings := findings_at_claim(action) if is_new else findings_of([action]).get(action.id)
+    ):
+        return None
+    if action.edited_params and not as_claimed:
+        codes = {each.code for each in _showing(action, findings, None).warnings()}
+    else:
+        codes = {each.code for each in findings.concerns}
+    repeats = Action.objects.filter(seen_beside(action), id__in=findings.alike, status__in=_REPEATS)
+    return frozenset(codes | ({"repeat"} if repeats.exists() else set()))
 
 
 def _showing(action: Action, findings: Findings, lens: Lens | None, *shown: Value) -> Showing:

@@ -19,6 +19,7 @@ _ENDINGS = {
     Status.DONE: ("Done", "was done", "were done"),
     Status.FAILED: ("Failed", "failed", "failed"),
     Status.REJECTED: ("Rejected", "was rejected", "were rejected"),
+    Status.DENIED: ("Denied", "was denied", "were denied"),
 }
 
 

@@ -168,6 +168,9 @@ def _policy(run: Run, wording: Wording) -> list[Line]:
     if rules:
         subject = f"The policy rule{'s' * (len(rules) > 1)} {wording.listing(rules)}"
         lines.insert(0, line(f"{subject} asked for a person."))
+    denied = run.actions.filter(status=Action.Status.DENIED).order_by("rule")
+    for rule in denied.values_list("rule", flat=True).distinct():
+        lines.append(line(f"The policy rule {wording.quote(rule)} denied an action."))
     return lines
 
 
