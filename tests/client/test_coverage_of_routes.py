@@ -28,7 +28,7 @@ def test_each_route_that_an_agent_may_call_has_a_method():
         return httpx.Response(404, json={"code": "not_found", "detail": "Noted."})
 
     waypost = Waypost("http://waypost.invalid", "wp_key", transport=httpx.MockTransport(note))
-    for name in METHODS - {"drive", "work"}:
+    for name in METHODS - {"drive", "work", "replay"}:
         method = getattr(waypost, name)
         arguments = {
             each.name: [] if each.name == "plan" else ID

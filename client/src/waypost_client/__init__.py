@@ -29,6 +29,7 @@ from waypost_client.errors import (
     OutcomeUnknown,
     ParamsDiffer,
     RateLimited,
+    ReplayDone,
     ResultDiffers,
     ResumeRequired,
     RetriesExhausted,
@@ -47,6 +48,7 @@ from waypost_client.errors import (
     WaypostError,
 )
 from waypost_client.outcomes import Outcome
+from waypost_client.replays.results import Replay, ReplayCase
 from waypost_client.results import (
     Action,
     Change,
@@ -106,6 +108,9 @@ __all__ = [
     "PlanItem",
     "Progress",
     "RateLimited",
+    "Replay",
+    "ReplayCase",
+    "ReplayDone",
     "ResultDiffers",
     "ResumeRequired",
     "Resumed",

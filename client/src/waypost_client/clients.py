@@ -1,13 +1,15 @@
 """The blocking client and the asyncio client, which share all logic and differ in runtime."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Self
 
 import httpx
 
 from waypost_client.connection import Connection
-from waypost_client.driver import Driver
+from waypost_client.driver import Driver, RunT
+from waypost_client.replays.results import Replay
+from waypost_client.replays.running import OnCase, Options, run_replay
 from waypost_client.routes import Routes
 from waypost_client.run import AsyncRun, Run
 from waypost_client.runtime import AsyncRuntime, BlockingRuntime, blocking, blocking_iterator
@@ -16,7 +18,33 @@ TIMEOUT = 30.0
 RETRIES = 6
 
 
-class AsyncWaypost(Driver[AsyncRun]):
+class _Client(Driver[RunT]):
+    async def replay(
+        self,
+        agent: Any,
+        *,
+        version: str,
+        allow: Collection[str] = (),
+        options: Options = None,
+        on_case: OnCase = None,
+    ) -> Replay:
+        """Run a function or a LangGraph graph on the cases of the replay whose key this client has.
+
+        `allow` names the tools, steps and nodes that may really run. `options` gives more arguments
+        for a graph's `invoke`. `on_case` gets each judged case, the number done, and the total.
+        """
+        return await run_replay(
+            self.connection,
+            self._call,
+            agent,
+            version=version,
+            allow=allow,
+            options=options,
+            on_case=on_case,
+        )
+
+
+class AsyncWaypost(_Client[AsyncRun]):
     """The client for asyncio. `url` and `key` fall back on WAYPOST_URL and WAYPOST_KEY."""
 
     def __init__(
@@ -52,7 +80,7 @@ class AsyncWaypost(Driver[AsyncRun]):
         return await pending
 
 
-class _BlockingDriver(Driver[Run]):
+class _BlockingDriver(_Client[Run]):
     async def _call(self, function: Callable[[Run], Any], run: AsyncRun) -> Any:
         return await self.connection.runtime.resolve(function(Run(run)))
 
@@ -91,6 +119,7 @@ class Waypost:
 
     drive = blocking(_BlockingDriver.drive)
     work = blocking(_BlockingDriver.work)
+    replay = blocking(_BlockingDriver.replay)
 
     save = blocking(Routes.save)
     restore = blocking(Routes.restore)

@@ -10,6 +10,7 @@ import httpx
 
 from waypost_client import credentials, values
 from waypost_client.errors import Unavailable, Unreachable, WaypostError
+from waypost_client.replays.trials import refuse_other_keys
 from waypost_client.runtime import Runtime
 
 logger = logging.getLogger("waypost_client")
@@ -33,6 +34,10 @@ class Connection:
         self._headers = httpx.Headers({"Authorization": credentials.bearer(key)})
         self._timeout = httpx.Timeout(timeout)
         self._retries = retries
+
+    @property
+    def authorization(self) -> str:
+        return self._headers["Authorization"]
 
     async def get(self, path: str, **query: Any) -> httpx.Response:
         return await self._send(self._request("GET", path, params=given(**query)))
@@ -69,6 +74,7 @@ class Connection:
         )
 
     async def _send(self, request: httpx.Request) -> httpx.Response:
+        refuse_other_keys(self.authorization)
         tries = 0
         while True:
             tries += 1

@@ -93,6 +93,10 @@ class TenantSuspended(Forbidden, code="tenant_suspended"):
     """An operator suspended the agent's tenant."""
 
 
+class ReplayDone(Forbidden, code="replay_done"):
+    """Every case has its verdict, so the replay's key opens no run any more."""
+
+
 class ActionRejected(WaypostError, code="action_rejected"):
     """A reviewer said no."""
 

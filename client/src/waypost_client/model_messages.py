@@ -9,6 +9,7 @@ from waypost_client import errors, values
 REFUSALS = (errors.ActionRejected, errors.DryRun, errors.ParamsDiffer, errors.ActionFailed)
 
 NO_RESULT = "The action was done. No result was recorded."
+DRY_RUN = "This was a dry run, so there is no result. Go on as if the call had succeeded."
 CANCELLED = (
     "This call did not run, because a new message came before it could. "
     "Read the message, and make the call again only if it is still wanted."

@@ -82,7 +82,7 @@ class AsyncRun:
             if slot in self._memory.saved("steps"):
                 self._passed.append((label, "done"))
             else:
-                returned = await self._runtime.resolve(function(*args, **kwargs))
+                returned = await self._take_step(label, lambda: function(*args, **kwargs))
                 result = values.round_trip(returned, f"In step {label!r}, result")
                 await self._remember("steps", slot, result, label, _tags_for(result, tags))
             return values.round_trip(self._memory.saved("steps")[slot])
@@ -117,7 +117,7 @@ class AsyncRun:
                 result = self._memory.saved("steps")[self._memory.visit("steps", label)]
                 self._passed.append((label, "done"))
             else:
-                returned = await self._runtime.resolve(function(*args, **kwargs))
+                returned = await self._look_up(name, arguments, lambda: function(*args, **kwargs))
                 result = values.round_trip(returned, f"In look-up {name!r}, result")
                 record = {"name": name, "arguments": arguments, "result": result}
                 await self._remember("lookups", slot, record, label, _tags_for(result, tags))
@@ -206,6 +206,13 @@ class AsyncRun:
                     await self._routes.update_plan(self.info.run_id, plan, lease=self._lease)
                 self._saved_plan = plan
             self._plan = items
+
+    async def _take_step(self, label: str, call: Callable[[], Any]) -> Any:
+        """This and `_look_up` are where the candidate of a replay is kept from the world."""
+        return await self._runtime.resolve(call())
+
+    async def _look_up(self, name: str, arguments: Any, call: Callable[[], Any]) -> Any:
+        return await self._runtime.resolve(call())
 
     async def _keep_result(self, result: Any) -> None:
         """Save the function's result, so that `drive` can return it again for the finished run."""

@@ -124,9 +124,14 @@ class GatedAction:
 
     async def _replay(self, claim: Claim) -> Recorded:
         threads = self.task.threads
-        by_person = recording.is_serialized(claim.result) and recording.is_manual(
-            await threads.routes.action(claim.action_id)
-        )
+        if claim.extra.get("dry_run") and self.use and self.use.call_id:
+            return Recorded(model_messages.DRY_RUN)
+        # In a replay the claim says who gave the result, since its key cannot read the original.
+        by_person = claim.extra.get("result_typed")
+        if by_person is None:
+            by_person = recording.is_serialized(claim.result) and recording.is_manual(
+                await threads.routes.action(claim.action_id)
+            )
         return recording.replay(threads.serde, self.name, claim.result, by_person=by_person)
 
     async def _perform(self, claim: Claim, perform: Perform) -> Any:

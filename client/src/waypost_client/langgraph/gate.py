@@ -58,7 +58,11 @@ def gated(
 
 
 def is_gated(tool: BaseTool | None) -> bool:
-    return any(hasattr(getattr(tool, part, None), _MARK) for part in _BODIES)
+    return any(is_gated_function(getattr(tool, part, None)) for part in _BODIES)
+
+
+def is_gated_function(function: object) -> bool:
+    return hasattr(function, _MARK)
 
 
 @dataclass(frozen=True)

@@ -38,10 +38,7 @@ class Arguments:
         signature = inspect.signature(function)
         self._bound = signature.bind(*args, **kwargs)
         self._bound.apply_defaults()
-        try:
-            self._hints = typing.get_type_hints(function, include_extras=True)
-        except NameError:  # a type that is imported only for the type checker
-            self._hints = {}
+        self._hints = _hints_of(function)
         given = {
             name: value
             for name, value in self._bound.arguments.items()
@@ -104,6 +101,17 @@ class Arguments:
             return TypeAdapter(self._hints.get(name, Any)).validate_python(value)
         except (TypeError, ValueError, RuntimeError):
             raise ActionFailed(f"The function does not take the edited value of {name}.") from None
+
+
+def injected_parameters(function: Callable[..., Any]) -> set[str]:
+    return {name for name, hint in _hints_of(function).items() if _is(hint, _INJECTED)}
+
+
+def _hints_of(function: Callable[..., Any]) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(function, include_extras=True)
+    except (NameError, TypeError):  # a type only for the type checker, or a callable object
+        return {}
 
 
 def _is(hint: Any, classes: tuple[type, ...]) -> bool:

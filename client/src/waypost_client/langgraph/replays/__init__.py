@@ -1,0 +1,1 @@
+"""A LangGraph graph as the candidate of a replay."""
