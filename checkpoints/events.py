@@ -99,6 +99,12 @@ class Event(StrEnum):
     REVIEW_VOIDED = "review.voided", "voided the review of {about}: {why}", "minus"
     REVIEW_REOPENED = "review.reopened", "reopened the review of {about}: {why}", "pause", "warning"
     REVIEW_TAKEN = "review.taken", "took the review of {about}"
+    REVIEW_HANDED = "review.handed", "handed the review of {about} to {to}", "person"
+    REVIEW_PASSED_ON = (
+        "review.passed_on",
+        "passed {about} on to {teams}, so the edit counts as no approval",
+        "people",
+    )
     REVIEW_RETURNED = "review.returned", "put the review of {about} back in the queue"
     REVIEW_ESCALATED = (
         "review.escalated",

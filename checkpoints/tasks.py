@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from checkpoints.gate.services import deadlines
+from checkpoints.gate.services import deadlines, shortages
 from checkpoints.grounds.services import warning_bits
 from checkpoints.jobs.services import jobs
 from checkpoints.models import JOB_KINDS
@@ -19,6 +19,7 @@ def watch_deadlines() -> None:
     deadlines.mail_reviewers()
 
 
+watch_shortages = shared_task(name="checkpoints.tasks.watch_shortages")(shortages.watch_shortages)
 send_stale_jobs = shared_task(name="checkpoints.tasks.send_stale_jobs")(jobs.send_stale_jobs)
 forget_old_answers = shared_task(name="checkpoints.tasks.forget_old_answers")(
     idempotency.forget_old_answers

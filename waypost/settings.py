@@ -235,6 +235,7 @@ CELERY_BEAT_SCHEDULE = {
     for task, seconds in {
         "checkpoints.tasks.send_stale_jobs": 5,
         "checkpoints.tasks.watch_deadlines": 10,
+        "checkpoints.tasks.watch_shortages": 60,
         "checkpoints.tasks.examine_actions": 5,
         "checkpoints.tasks.index_runs": 4,
         "checkpoints.tasks.forget_old_answers": 3600,

@@ -8,13 +8,15 @@ from typing import Any, NamedTuple, TypeAlias
 from uuid import UUID
 
 from django.db import models
-from django.db.models import Case, Count, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from checkpoints.models import Action, Job, Review, Run
+from checkpoints.gate.services.deciders import decidable_by
+from checkpoints.models import Action, Job, Review, Route, Run
 from checkpoints.models.run import is_quiet, visible_runs
 from checkpoints.visibility.lookups import actions_for, jobs_for, reviews_for, runs_for
+from tenants.access import Right, may
 from tenants.models import Person, Tenant
 
 # Only reviews have a stored deadline. These give the other items one to sort by.
@@ -39,6 +41,7 @@ class Assignee(models.TextChoices):
     NOBODY = "nobody", "Nobody"
 
 
+SHOW_ALL = "all"
 REVIEW_KINDS = (Kind.ACTIONS, Kind.RESUMES, Kind.QUESTIONS)
 
 
@@ -60,7 +63,10 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True)
 class Queue:
-    """One person's view of a tenant's queue. An empty filter means "any"."""
+    """One person's view of a tenant's queue. An empty filter means "any".
+
+    Unless `show` is `SHOW_ALL`, a reviewer gets only what they can decide.
+    """
 
     person: Person
     tenant: Tenant
@@ -68,6 +74,12 @@ class Queue:
     agent: str = ""
     rule: str = ""
     assignee: str = ""
+    team: str = ""
+    show: str = ""
+
+    @property
+    def is_own(self) -> bool:
+        return self.show != SHOW_ALL and may(self.person, Right.DECIDE, self.tenant.id)
 
     def count(self) -> int:
         """The queue's size. Every page shows it, so it does not split reviews by kind."""
@@ -100,6 +112,11 @@ class Queue:
         """The rules that pending reviews name."""
         named = set(self._reviews().values_list("action__rule", flat=True).distinct())
         return sorted(filter(None, named))
+
+    def teams(self) -> list[str]:
+        """The teams that pending reviews are routed to."""
+        routes = Route.objects.filter(review__in=self._reviews()).order_by()
+        return sorted(routes.values_list("team", flat=True).distinct())
 
     def subjects(self, items: Sequence[Item]) -> dict[UUID, Subject]:
         """The items' model instances by id. One that the person can no longer see is left out."""
@@ -144,12 +161,16 @@ class Queue:
         return Subquery(run.values(shown=self._shows_run))
 
     def _reviews(self) -> QuerySet[Review]:
-        return Review.objects.pending().filter(self._of_a_visible_run)
+        reviews = Review.objects.pending().filter(self._of_a_visible_run)
+        return reviews.filter(decidable_by(self.person, self.tenant)) if self.is_own else reviews
 
     def _chosen_reviews(self) -> QuerySet[Review]:
         reviews = self._reviews()
         if self.rule:
             reviews = reviews.filter(action__rule=self.rule)
+        if self.team:
+            routes = Route.objects.filter(review=OuterRef("pk"), team=self.team)
+            reviews = reviews.filter(Exists(routes))
         if self.assignee:
             reviews = reviews.filter(assignee=self.person if self.assignee == Assignee.ME else None)
         return reviews
@@ -173,11 +194,13 @@ class Queue:
         jobs = Job.objects.visible_to(self.person).filter(
             tenant=self.tenant, status=Job.Status.AWAITING_APPROVAL
         )
+        if self.is_own and self.tenant.four_eyes:
+            jobs = jobs.exclude(Q(asked_by=self.person) | Q(asked_by__merged_into=self.person))
         if self.agent:
             jobs = jobs.filter(self._of_a_visible_run)
         if self.rule:
             actions, stalled, jobs = actions.filter(rule=self.rule), stalled.none(), jobs.none()
-        if self.assignee == Assignee.ME:
+        if self.team or self.assignee == Assignee.ME:
             actions, stalled, jobs = actions.none(), stalled.none(), jobs.none()
         return {
             Kind.OUTCOMES: actions.annotate(due=last_moved + TIME_FOR_AN_OUTCOME),

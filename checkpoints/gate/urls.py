@@ -16,6 +16,7 @@ urlpatterns = api_paths(
         "reviews/<id:review_id>/decisions": reviews.Decisions,
         "reviews/<id:review_id>/withdrawal": reviews.Withdrawal,
         "reviews/<id:review_id>/assignment": reviews.Assignment,
+        "reviews/<id:review_id>/handover": reviews.Handover,
         "tenants/<str:slug>/agents/<path:name>/suspension": stops.Suspension,
         "tenants/<str:slug>/agents/<path:name>/reinstatement": stops.Reinstatement,
     }

@@ -1,5 +1,5 @@
 import uuid
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from django.db import models
 from django.db.models import Q
@@ -12,6 +12,9 @@ from checkpoints.models.checkpoint import Checkpoint
 from checkpoints.models.run import PartOfRun, Run, visible_runs
 from tenants.access import Caller
 from tenants.models import Person
+
+if TYPE_CHECKING:
+    from checkpoints.models.route import Route
 
 
 class ReviewQuerySet(models.QuerySet["Review"]):
@@ -87,8 +90,22 @@ class Review(PartOfRun, models.Model):
         return [
             decision
             for decision in self.decisions.all()
-            if decision.digest == self.digest and decision.kind != Decision.Kind.REJECT
+            if decision.digest == self.digest
+            and decision.counts
+            and decision.kind != Decision.Kind.REJECT
         ]
+
+    @property
+    def unmet_routes(self) -> list["Route"]:
+        return [route for route in self.routes.all() if not route.met]
+
+    @property
+    def awaited_teams(self) -> list[str]:
+        """The teams of which one member could bring the review nearer to its approval now."""
+        if self.status != self.Status.PENDING:
+            return []
+        routes = self.unmet_routes or self.routes.all()
+        return [*dict.fromkeys(team for route in routes for team in route.teams_with_authority)]
 
     @property
     def rejection(self) -> "Decision | None":
@@ -115,6 +132,11 @@ class Decision(PartOfRun, models.Model):
     kind = models.CharField(max_length=20, choices=Kind)
     # What was decided on. For an edit, that is the review with the new parameters.
     digest = models.CharField(max_length=64)
+    # Each team that the person stood for, with their own team that let them.
+    teams = models.JSONField(default=dict)
+    # False if it adds no approver: for an edit that is beyond its editor's authority, and under
+    # four eyes for a person's second approval, which they gave for another team.
+    counts = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     encrypted_reason = models.BinaryField(default=b"")

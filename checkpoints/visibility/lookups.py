@@ -43,7 +43,7 @@ def actions_for(actor: Caller, *, with_replays: bool = False) -> QuerySet[Action
 
 def reviews_for(actor: Caller, *, with_replays: bool = False) -> QuerySet[Review]:
     reviews = Review.objects.visible_to(actor, with_replays=with_replays)
-    reviews = reviews.prefetch_related("decisions__person")
+    reviews = reviews.prefetch_related("decisions__person", "routes")
     reviews = reviews.select_related(*_RUN, *_for_masking(actor))
     return reviews.select_related("action__run__stream", "asked_by", "assignee")
 

@@ -6,6 +6,7 @@ from django.db.models import F
 
 from audit.models import Entry
 from checkpoints.events import Event
+from checkpoints.gate.services.routing import routes_as_logged
 from checkpoints.models import Action, Decision, KeyBinding, Review, Run
 from checkpoints.models.action import first_idempotency_key
 from records.checks.runs import RUNS
@@ -22,7 +23,11 @@ ACTIONS = Table(
     },
 )
 BINDINGS = Table("key binding", KeyBinding.objects.select_related("run__stream"))
-REVIEWS = Table("review", Review.objects.select_related("run__stream"))
+REVIEWS = Table(
+    "review",
+    Review.objects.select_related("run__stream").prefetch_related("routes"),
+    derived={"routes": routes_as_logged},
+)
 DECISIONS = Table(
     "decision",
     Decision.objects.select_related("review__run__stream"),
@@ -93,6 +98,8 @@ def _approval_voided(expected: Expected, entry: Entry) -> None:
 @replays(Event.REVIEW_ASKED)
 def _asked(expected: Expected, entry: Entry) -> None:
     review = expected.row(REVIEWS, entry.subject_id)
+    # Entries from before there were teams hold no routes.
+    review.update(routes=[])
     review.update(logged(entry, "digest", "summary", "question"), status=Review.Status.PENDING)
     review.update(closed_at=None, closed_at_seq=None, escalated_at=None, lifted=False)
     review.update(_approvals=0)
@@ -103,8 +110,9 @@ def _asked(expected: Expected, entry: Entry) -> None:
 @replays(Event.REVIEW_APPROVED, Event.REVIEW_EDITED, Event.REVIEW_REJECTED, Event.REVIEW_ANSWERED)
 def _decided(expected: Expected, entry: Entry) -> None:
     content, review = entry.content, expected.row(REVIEWS, entry.subject_id)
+    made = {"teams": {}, "counts": True} | content["decision_row"]
     expected.row(DECISIONS, content["decision"]).update(
-        content["decision_row"],
+        made,
         **{name: content[name] for name in ("digest", "reason", "answer")},
         params_sha256=content["params_sha256"] or _NOTHING,
         review_id=entry.subject_id,
@@ -118,8 +126,9 @@ def _decided(expected: Expected, entry: Entry) -> None:
         review["_approvals"] = 0
         action = expected.row(ACTIONS, review["action_id"])
         action.update(content["action_row"], edited_params_sha256=content["params_sha256"])
-    review["_approvals"] += 1
-    if review["_approvals"] >= review["approvals_needed"]:
+    review["_approvals"] += made["counts"]
+    has_every_team = all(met for _, _, met in review["routes"])
+    if review["_approvals"] >= review["approvals_needed"] and has_every_team:
         _close(expected, review, Review.Status.APPROVED, entry)
         if review["kind"] == Review.Kind.RESUME:
             expected.only(RUNS).update(status=Run.Status.RUNNING)

@@ -24,6 +24,7 @@ DESTROYED: dict[type[Model], str] = {
     models.QualityMark: "sampled__run",
     models.Note: "run",
     models.Decision: "review__run",
+    models.Route: "review__run",
     models.Review: "run",
     models.KeyBinding: "run",
     models.StoredFindings: "action__run",

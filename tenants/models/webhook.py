@@ -18,6 +18,7 @@ class Topic(models.TextChoices):
     REVIEW_DECIDED = "review.decided", "A review is approved or rejected"
     REVIEW_VOIDED = "review.voided", "A review is withdrawn or voided"
     REVIEW_ESCALATED = "review.escalated", "A review misses its deadline"
+    REVIEW_REROUTED = "review.rerouted", "A review comes to wait for other teams"
     RUN_STOPPED = "run.stopped", "A run is stopped"
     RUN_ROLLED_BACK = "run.rolled_back", "A run is rolled back"
     JOB_ASKED = "job.asked", "A job is asked for"

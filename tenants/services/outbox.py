@@ -6,7 +6,7 @@ the turn expires if the worker dies. No transaction is open during a request to 
 
 import random
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -38,9 +38,18 @@ def listeners(tenant_id: UUID, topic: Topic) -> list[Webhook]:
     return [webhook for webhook in webhooks if topic in webhook.events]
 
 
-def put(webhooks: Iterable[Webhook], event: str, about: UUID, **ids: UUID | None) -> None:
-    """Call this in the transaction that makes the change. Only ids can be passed."""
-    known = {name: str(value) for name, value in ids.items() if value}
+def put(
+    webhooks: Iterable[Webhook],
+    event: str,
+    about: UUID,
+    teams: Sequence[str] = (),
+    /,
+    **ids: UUID | None,
+) -> None:
+    """Call this in the transaction that makes the change. It takes only ids and teams' names."""
+    known: dict[str, object] = {name: str(value) for name, value in ids.items() if value}
+    if teams:
+        known["teams"] = list(teams)
     Delivery.objects.bulk_create(
         Delivery(
             webhook=webhook,

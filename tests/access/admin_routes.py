@@ -3,7 +3,7 @@
 from audit.actors import COMMAND_LINE
 from tenants.models import Role
 from tenants.queries.holdings import holdings
-from tenants.services import access_review, agent_setup, invitations, networks
+from tenants.services import access_review, agent_setup, invitations, networks, teams
 from tenants.services.people import create_person
 from tests.access.doors import ADMIN, EVERYONE, NO_ONE, OPERATOR, OUTSIDER, STAFF, Door
 from tests.cast import PASSWORD
@@ -29,6 +29,9 @@ ADMIN_PAGES = {
     "admin/people/": page(ADMINS),
     "admin/people/{person_id}/": page(ADMIN, roles="auditor"),
     "admin/people/{person_id}/remove/": {"GET": Door(ADMIN), "POST": Door(ADMIN)},
+    "admin/teams/": page(ADMINS),
+    "admin/teams/new/": page(ADMINS, name="Seniors"),
+    "admin/teams/{team_id}/": page(ADMIN, do="delete"),
     "admin/invitations/new/": page(ADMINS, invitee="reviewer-9", roles="reviewer"),
     "admin/invitations/{invitation_id}/withdraw/": {"POST": Door(ADMIN)},
     "invitations/{token}/": {
@@ -64,6 +67,7 @@ def administered(tenant, admin, callers):
     invitation, _ = invitations.invite_admin(tenant, "admin-3", actor=callers["operator"].row)
     role = agent_setup.save_role(tenant, None, actor=admin, name="Idle", tools=[])
     network = networks.save_network(tenant, None, actor=admin, name="Cards", agents=[])
+    team = teams.create_team(tenant, "Cards", actor=admin)
     digest = access_review.digest_of(holdings(tenant))
     access_review.sign_off(tenant, actor=admin, digest=digest, note="")
     return {
@@ -71,6 +75,7 @@ def administered(tenant, admin, callers):
         "invitation_id": invitation.id,
         "key_id": callers["agent"].row.keys.get().id,
         "role_id": role.id,
+        "team_id": team.id,
         "network_id": network.id,
         "sign_off_seq": access_review.sign_offs(tenant).get().seq,
         "flag_id": invitation.flags.get().id,

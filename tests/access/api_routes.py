@@ -83,6 +83,7 @@ API = {
         "POST": Door(REVIEWERS, {"digest": "{digest}", "decision": "approve"})
     },
     "reviews/{review_id}/withdrawal": {"POST": Door(AGENT)},
+    "reviews/{review_id}/handover": {"POST": Door(REVIEWERS, {"to": "reviewer-2"})},
     "reviews/{review_id}/assignment": {"POST": Door(REVIEWERS), "DELETE": Door(REVIEWERS)},
     "langgraph/steps": {
         "GET": Door(AGENT | OTHER_AGENT),

@@ -43,6 +43,10 @@ PAGES = {
         "GET": Door(READERS),
         "POST": Door(REVIEWERS, {"do": "approve", "digest": "{digest}"}),
     },
+    "reviews/{review_id}/hand-over/": {
+        "GET": Door(REVIEWERS),
+        "POST": Door(REVIEWERS, {"to": "reviewer-2"}),
+    },
     "reviews/{review_id}/edit/": {
         "GET": Door(REVIEWERS),
         "POST": Door(REVIEWERS, {"digest": "an older one", "reason": "Corrected"}),

@@ -19,6 +19,7 @@ from tests.records.story import damage, lost_afterwards
 COMPARED_WITH_THEIR_PARENT = {
     "RunTag",
     "RunGrant",
+    "Route",
     "JobItem",
     "SampledRun",
     "AgentRole",
@@ -37,6 +38,7 @@ SAY_NOTHING_OF_THE_PAST = {
     "Verification",
     "Delivery",
     "MailDue",
+    "Shortage",
     "ErasedId",
     "JournalDue",
     "LineDue",

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from audit.refusals import Refusal
 from checkpoints.control.queries.bulk import Filters
+from checkpoints.gate.services.assignments import assign_review
 from checkpoints.gate.services.deadlines import escalate_overdue
 from checkpoints.gate.services.results import report_result
-from checkpoints.gate.services.reviews import assign_review
 from checkpoints.gate.services.stops import stop_run
 from checkpoints.runs.services.notes import add_note
 from checkpoints.runs.services.restrictions import restrict_run

@@ -11,7 +11,7 @@ from audit.chains import is_erased
 from audit.columns import save_columns
 from audit.transactions import service
 from checkpoints.events import Event
-from checkpoints.gate.services.after_recovery import reopen_unused_approvals
+from checkpoints.gate.services.after_recovery import reopen, reopen_unused_approvals
 from checkpoints.gate.services.reviews import log_review
 from checkpoints.jobs.services.jobs import end_job
 from checkpoints.models import Decision, Job, Review, Run
@@ -76,7 +76,9 @@ def _reviews_approved_by_both(ones: Collection[UUID], others: Collection[UUID]) 
         )
 
     reviews = Review.objects.filter(
-        involving(ones), involving(others), status=Review.Status.APPROVED
+        involving(ones),
+        involving(others),
+        status__in=[Review.Status.APPROVED, Review.Status.PENDING],
     )
     return {
         review.id
@@ -121,6 +123,10 @@ def _ask_a_second_person(
     """Reopen or cancel unfinished work that one person approved alone. Bulk stops may finish."""
     for run in runs:
         reopen_unused_approvals(run, why=_WHY, actor=actor, only=lambda each: each.id in review_ids)
+        # One that still waits for a team must not count the two accounts as two approvers.
+        for review in run.reviews.pending().filter(id__in=review_ids):
+            if len(review.approvals) > 1:
+                reopen(review, _WHY, actor)
     for job in jobs.filter(status__in=Job.ACTIVE):
         if not job.definition.is_safe_to_finish and not is_erased(job.stream):
             error = "One person asked for this and approved it, with two accounts. Ask again."

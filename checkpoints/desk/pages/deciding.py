@@ -8,7 +8,7 @@ from django.urls import reverse
 from audit.refusals import why_not
 from checkpoints.desk.pages.queue_filters import items_after, query_of
 from checkpoints.desk.queries import REVIEW_KINDS, Queue
-from checkpoints.gate.services.deciders import require_may_decide
+from checkpoints.gate.services.deciders import awaited_in_words, require_may_decide
 from checkpoints.models import Review
 from checkpoints.visibility.masking import lens_of
 
@@ -32,7 +32,10 @@ def redirect_after_decision(request: HttpRequest, decided: Review, address: str)
     what = "the question" if decided.question else "the resume"
     name = decided.action.name if decided.action else what
     title = lens_of(decided).text(f"{name} in {decided.run.name}")
-    if decided.status == Review.Status.PENDING:
+    if decided.status == Review.Status.PENDING and decided.unmet_routes:
+        given = "approval" if decided.approvals else "edit"
+        words = f"Your {given} of {title} is recorded. It waits for {awaited_in_words(decided)}."
+    elif decided.status == Review.Status.PENDING:
         words = f"Your approval of {title} is recorded. It needs a second reviewer's too."
     elif decided.status == Review.Status.REJECTED:
         words = f"You rejected {title}."

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from django.views.decorators.http import require_safe
 from audit.refusals import Invalid
 from checkpoints.desk.pages.queue_filters import FILTERS, chosen_queue, query_of
 from checkpoints.desk.pages.queue_rows import Row, describe, item_url
-from checkpoints.desk.queries import SOON, Assignee, Item, Kind, Queue, Subject, Tally
+from checkpoints.desk.queries import SHOW_ALL, SOON, Assignee, Item, Kind, Queue, Subject, Tally
 from checkpoints.models import Review
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
@@ -27,7 +28,7 @@ PAGE_SIZE = 50
 _BATCH = 500
 _COLUMNS = (
     *("What needs a person", "Action", "Status", "Customer", "Case", "User", "Run", "Agent"),
-    *("Rule", "Needs", "Assignee", "Due", "Page", "Warnings"),
+    *("Rule", "Needs", "Assignee", "Due", "Page", "Warnings", "Waits for"),
 )
 
 
@@ -89,7 +90,10 @@ def queue_page(request: HttpRequest) -> HttpResponse:
         "position": f"{start + 1:,} to {start + len(shown):,} of {tally.total:,}",
         **_filters(request, queue, tallies),
     }
-    if not context["is_filtered"]:
+    if queue.is_own:
+        context["others"] = replace(queue, show=SHOW_ALL).count() - tally.total
+    context["is_own"], context["other_view"] = queue.is_own, address(show=SHOW_ALL * queue.is_own)
+    if not context["is_filtered"] and not queue.show:
         # The navigation need not count again.
         context["queue_count"] = tally.total
     return render(request, "desk/queue.html", context)
@@ -117,6 +121,7 @@ def queue_csv(request: HttpRequest) -> HttpResponse:
                     *(row.rule, row.rule_note, row.assignee, item.due),
                     request.build_absolute_uri(item_url(subject, "")),
                     " ".join(each.detail for each in row.warnings),
+                    row.waits_for,
                 ]
 
     return csv_response("queue", _COLUMNS, rows())
@@ -154,6 +159,7 @@ def _filters(request: HttpRequest, queue: Queue, tallies: dict[str, Tally]) -> d
         return name.capitalize(), choices.get(chosen, chosen), options
 
     agents = queue.tenant.agents.order_by("name").values_list("name", flat=True)
+    teams = queue.teams()
     return {
         "tabs": [option("kind", "", "All", _sum(tallies.values()).total)]
         + [
@@ -164,6 +170,7 @@ def _filters(request: HttpRequest, queue: Queue, tallies: dict[str, Tally]) -> d
         "menus": [
             menu("agent", {name: name for name in agents}),
             menu("rule", {name: name for name in queue.rules()}),
+            *([menu("team", {name: name for name in teams})] if teams or queue.team else []),
             menu("assignee", dict(Assignee.choices)),
         ],
     }

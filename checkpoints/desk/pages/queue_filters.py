@@ -10,20 +10,21 @@ from django.urls import reverse
 
 from audit.refusals import Invalid
 from checkpoints.desk.pages.queue_rows import item_url
-from checkpoints.desk.queries import Assignee, Item, Kind, Queue
+from checkpoints.desk.queries import SHOW_ALL, Assignee, Item, Kind, Queue
 from tenants import text
 from tenants.access import Right, may
 from tenants.models import Person, Tenant
 from tenants.pages.current import own_tenants, signed_in
 from tenants.pages.middleware import is_page
 
-FILTERS = ("kind", "agent", "rule", "assignee")
-_CHOICES = {"kind": Kind.values, "assignee": Assignee.values}
+FILTERS = ("kind", "agent", "rule", "assignee", "team")
+_KEPT = (*FILTERS, "show")
+_CHOICES = {"kind": Kind.values, "assignee": Assignee.values, "show": [SHOW_ALL]}
 _FARTHEST_PLACE = 1000
 
 
 def chosen_queue(request: HttpRequest, tenant: Tenant) -> Queue:
-    chosen = {name: text.storable(name, request.GET.get(name, "").strip()) for name in FILTERS}
+    chosen = {name: text.storable(name, request.GET.get(name, "").strip()) for name in _KEPT}
     for name, choices in _CHOICES.items():
         chosen[name] = chosen[name].lower()
         if chosen[name] and chosen[name] not in choices:
@@ -34,7 +35,7 @@ def chosen_queue(request: HttpRequest, tenant: Tenant) -> Queue:
 def query_of(request: HttpRequest, queue: Queue, **changes: object) -> str:
     """The query string that keeps the filters, such as `?kind=actions`. It may be empty."""
     tenant = queue.tenant.slug if len(own_tenants(request)) > 1 else ""
-    wanted = {"tenant": tenant} | {name: getattr(queue, name) for name in FILTERS} | changes
+    wanted = {"tenant": tenant} | {name: getattr(queue, name) for name in _KEPT} | changes
     query = urlencode({name: value for name, value in wanted.items() if value})
     return f"?{query}" if query else ""
 

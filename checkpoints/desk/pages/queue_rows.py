@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
@@ -16,6 +16,8 @@ from checkpoints.content.grounds.titles import shorten
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.values import load
 from checkpoints.desk.queries import Subject
+from checkpoints.gate.queries.handovers import handovers
+from checkpoints.gate.services.deciders import awaited_in_words
 from checkpoints.grounds.services import warnings_of
 from checkpoints.grounds.titles import title_of
 from checkpoints.models import Action, Job, Review, Run
@@ -44,6 +46,8 @@ class Row:
     detail: str = ""
     at: datetime | None = None
     assignee: str = ""
+    was_handed_over: bool = False
+    waits_for: str = ""
     warnings: Sequence[ActionWarning] = ()
 
     @property
@@ -58,7 +62,8 @@ class Row:
 def describe(subjects: Sequence[Subject], person: Person) -> list[Row]:
     asked = [each.action for each in subjects if isinstance(each, Review) and each.action]
     warnings = warnings_of(asked, person) if asked else {}
-    return [_row(each, warnings) for each in subjects]
+    handed = handovers(each for each in subjects if isinstance(each, Review))
+    return [replace(_row(each, warnings), was_handed_over=each.id in handed) for each in subjects]
 
 
 def _row(subject: Subject, warnings: dict[UUID, list[ActionWarning]]) -> Row:
@@ -134,6 +139,7 @@ def _review(review: Review, warnings: list[ActionWarning]) -> Row:
         name=lens.text(action.name) if action else "",
         detail=detail,
         assignee=review.assignee.username if review.assignee else "",
+        waits_for=awaited_in_words(review),
         warnings=warnings,
     )
 

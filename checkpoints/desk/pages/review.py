@@ -19,6 +19,7 @@ from checkpoints.desk.pages.deciding import next_review_url, redirect_after_deci
 from checkpoints.desk.pages.grounds_facts import action_grounds, resume_grounds
 from checkpoints.desk.pages.queue_filters import chosen_queue, query_of, queue_position_of
 from checkpoints.desk.pages.queue_rows import headline, review_status
+from checkpoints.desk.pages.routing_facts import routing_facts
 from checkpoints.desk.queries import Queue
 from checkpoints.events import Event
 from checkpoints.gate.queries.review import (
@@ -31,10 +32,11 @@ from checkpoints.gate.queries.review import (
     states_of,
     step_of,
 )
+from checkpoints.gate.services.assignments import assign_review
 from checkpoints.gate.services.deciders import require_may_decide
 from checkpoints.gate.services.decisions import decide
 from checkpoints.gate.services.hidden_parameters import require_visible_parameters
-from checkpoints.gate.services.reviews import assign_review, withdraw_review
+from checkpoints.gate.services.reviews import withdraw_review
 from checkpoints.gate.services.viewing import view_review
 from checkpoints.models import Decision, Review
 from checkpoints.runs.pages.reveal import is_revealed
@@ -168,6 +170,7 @@ def _shown(request: HttpRequest, review: Review, person: Person) -> dict[str, An
             each.event != Event.REVIEW_APPROVED or each.content.get("reason") for each in earlier
         ),
         "lost_time": lost_time(review),
+        **routing_facts(review, person, lens),
         "rollback_under_way": run.rollbacks.unfinished().first(),
         "saved_since": 0
         if review.rollback

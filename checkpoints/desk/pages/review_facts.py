@@ -10,6 +10,7 @@ from audit.models import Entry
 from checkpoints.content.diffs.comparison import compare
 from checkpoints.content.diffs.in_words import Words, in_words
 from checkpoints.content.display.phrases import cut, gist, path_label
+from checkpoints.content.display.sentences import joined
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.pointers import resolve_each, split
 from checkpoints.content.parsing.values import Value, load
@@ -131,19 +132,34 @@ def decisions_of(review: Review, lens: Lens, *, revealed: bool) -> list[HistoryL
             params = decision.params
         points.append(
             HistoryLine(
-                *_LOOKS[Decision.Kind(decision.kind)],
+                *_looks(decision),
                 decision.person.username,
                 decision.created_at,
                 lens.text(decision.reason),
                 lens.text(decision.answer),
                 edits,
                 outdated_because=_why_outdated(decision, review),
+                details=lens.text(_stood_for(decision)),
             )
         )
     if review.status == Review.Status.REJECTED and not review.rejection and review.closed_at:
         looks = _LOOKS[Decision.Kind.REJECT]
         points.append(HistoryLine(*looks, RECOVERY.name, review.closed_at, details=REJECTION_LOST))
     return points
+
+
+def _looks(decision: Decision) -> tuple[str, str, str]:
+    if decision.kind == Decision.Kind.EDIT and not decision.counts:
+        return "Edited", "edit", ""
+    return _LOOKS[Decision.Kind(decision.kind)]
+
+
+def _stood_for(decision: Decision) -> str:
+    if decision.teams:
+        teams = sorted(decision.teams.items())
+        named = (team if team == own else f"{team} (as a member of {own})" for team, own in teams)
+        return f"For {joined(named)}."
+    return "" if decision.counts else "This is no approval: the edit sent it to another team."
 
 
 def _why_outdated(decision: Decision, review: Review) -> str:

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from checkpoints.content.parsing.values import Raw
 from checkpoints.gate.queries.earlier_actions import Earlier, Past, past_of
+from checkpoints.gate.queries.handovers import handovers
 from checkpoints.gate.queries.outcome_reports import result_is_typed
 from checkpoints.gate.queries.recovery_gap import LostRelease, RecoveryGap
 from checkpoints.gate.services.claims import Claim, repeat_claim
@@ -17,7 +18,7 @@ from checkpoints.web.api.answers import Answer, register_repeatable
 from checkpoints.web.api.presenters import lens_for, present, url_of
 from checkpoints.web.services.idempotency import Memo
 from tenants.access import Caller
-from tenants.models import Agent
+from tenants.models import Agent, Person
 
 
 class ActionData(TypedDict):
@@ -60,6 +61,20 @@ class DecisionData(TypedDict):
     answer: str | None
     params: Any
     digest: str
+    teams: list[str]
+    counts: bool
+
+
+class RouteData(TypedDict):
+    team: str
+    escalate_to: str | None
+    met: bool
+
+
+class HandoverData(TypedDict):
+    by: str
+    at: datetime
+    note: str
 
 
 class ReviewData(TypedDict):
@@ -77,6 +92,8 @@ class ReviewData(TypedDict):
     policy_version: int | None
     digest: str
     approvals_needed: int
+    routes: list[RouteData]
+    waits_for: list[str]
     decisions: list[DecisionData]
     asked_by: str
     assignee: str | None
@@ -118,6 +135,7 @@ class ReviewWithPastData(ReviewData):
     released_in_gap: list[LostReleaseData]
     past: list[EarlierData]
     past_untold: int
+    handover: HandoverData | None
 
 
 class ClaimData(TypedDict):
@@ -191,6 +209,11 @@ def review_data(review: Review, actor: Caller) -> ReviewData:
         "policy_version": action.policy_version if action else None,
         "digest": review.digest,
         "approvals_needed": review.approvals_needed,
+        "routes": [
+            {"team": route.team, "escalate_to": route.escalate_to or None, "met": route.met}
+            for route in review.routes.all()
+        ],
+        "waits_for": review.awaited_teams,
         "decisions": [
             {
                 "decision": decision.kind,
@@ -200,6 +223,8 @@ def review_data(review: Review, actor: Caller) -> ReviewData:
                 "answer": lens.mask(decision.answer) or None,
                 "params": lens.json(decision.params),
                 "digest": decision.digest,
+                "teams": sorted(decision.teams),
+                "counts": decision.counts,
             }
             for decision in decisions
         ],
@@ -220,8 +245,17 @@ def with_past(review: Review, actor: Caller) -> ReviewWithPastData:
         **review_data(review, actor),
         "past": listed,
         "past_untold": past.unlisted,
+        "handover": _handover_data(review, actor),
         "released_in_gap": [_lost_release_data(each) for each in lost],
     }
+
+
+def _handover_data(review: Review, actor: Caller) -> HandoverData | None:
+    """The note is from one reviewer to another, so the agent does not get it."""
+    if not isinstance(actor, Person) or not (entry := handovers([review]).get(review.id)):
+        return None
+    lens = lens_for(actor, review.run, review.action.params if review.action else b"")
+    return {"by": entry.actor_name, "at": entry.at, "note": lens.mask(entry.content["reason"])}
 
 
 def _lost_release_data(release: LostRelease) -> LostReleaseData:

@@ -5,8 +5,9 @@ from audit.refusals import NotFound
 from checkpoints import models
 from checkpoints.content.parsing.values import Raw
 from checkpoints.gate.api.presenters import ReviewData, ReviewWithPastData, with_past
+from checkpoints.gate.services.assignments import assign_review, hand_over
 from checkpoints.gate.services.decisions import decide
-from checkpoints.gate.services.reviews import ask_to_resume, assign_review, withdraw_review
+from checkpoints.gate.services.reviews import ask_to_resume, withdraw_review
 from checkpoints.gate.services.viewing import view_review
 from checkpoints.runs.services.viewing import reveal
 from checkpoints.visibility.lookups import find_review, find_run, reviews_for
@@ -118,3 +119,13 @@ class Assignment(Endpoint):
         if review.assignee_id == before.assignee_id:
             view_review(review, actor=self.actor)
         return Answer(review)
+
+
+class Handover(Endpoint):
+    @route(body="HandOver", answers={200: ReviewData})
+    def post(
+        self, review_id: UUID, *, to: Annotated[str, "The colleague's username"], note: str = ""
+    ) -> Answer:
+        """Hand a review to a colleague who could approve it"""
+        review = find_review(self.actor, review_id)
+        return Answer(hand_over(review, actor=self.actor, to=to, note=note))

@@ -12,6 +12,7 @@ from audit.recording import record
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.gate.services import reviews
+from checkpoints.gate.services.routing import routes_as_logged
 from checkpoints.jobs.services.jobs import end_job, lock_job
 from checkpoints.models import Action, Job, Review, Run
 from checkpoints.models.run import DEFAULT_RUN
@@ -78,9 +79,11 @@ def reopen(review: Review, why: str, actor: Actor) -> None:
     review.escalated_at, review.mail_due = None, True
     reviews.renew_digest(review)
     review.save()
+    review.routes.update(met=False)
     if action := review.action:
         save_columns(action, status=Action.Status.WAITING, approved_at=None)
     row, run_status = columns(review, "due_at"), review.run.status
+    row["routes"] = routes_as_logged(review)
     reviews.log_review(
         review, Event.REVIEW_REOPENED, actor=actor, why=why, row=row, run_status=run_status
     )

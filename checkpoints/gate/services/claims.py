@@ -219,7 +219,9 @@ def _attempt(action: Action, actor: Caller, doubt: Action.Ground | None) -> Clai
         approvals_needed=action.approvals_needed,
     )
     review.summary = action.summary
-    open_review(review, actor=actor, deadline_minutes=verdict.deadline_minutes)
+    open_review(
+        review, actor=actor, deadline_minutes=verdict.deadline_minutes, routes=verdict.routes
+    )
     return Claim("waiting", action)
 
 

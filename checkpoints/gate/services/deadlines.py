@@ -1,5 +1,6 @@
 """Escalate overdue reviews, and tell reviewers by mail. A missed deadline never approves."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from uuid import UUID
@@ -12,8 +13,10 @@ from audit.actors import SYSTEM
 from audit.columns import save_columns
 from audit.database import process_lock
 from audit.transactions import service
+from checkpoints.content.display.sentences import joined
 from checkpoints.events import Event
-from checkpoints.gate.services.deciders import is_eligible
+from checkpoints.gate.queries.handovers import handovers
+from checkpoints.gate.services.deciders import decidable_by
 from checkpoints.gate.services.reviews import log_review
 from checkpoints.models import Review
 from checkpoints.runs.services.locks import lock_run
@@ -23,6 +26,7 @@ from tenants.mail import send_to_each
 from tenants.models import MailDue, Person, Role, Tenant, Topic
 
 _LINKS_IN_A_MAIL = 20
+_LABELS = {"handed-over": "Handed to you", "overdue": "Overdue", "new": "New"}
 
 
 def escalate_overdue() -> None:
@@ -74,23 +78,32 @@ def _mails(tenant: Tenant) -> Iterator[tuple[Person, str, str]]:
     for person in readers.filter(id__in=due.values("person")).order_by("username"):
         own = due.filter(person=person)
         reviews = Review.objects.visible_to(person).pending().filter(id__in=own.values("review_id"))
-        reviews = reviews.select_related("run__tenant", "run__stream").prefetch_related("decisions")
-        if theirs := [each for each in reviews.order_by("due_at") if is_eligible(each, person)]:
-            yield person, *_compose(tenant, theirs)
+        reviews = reviews.filter(decidable_by(person, tenant)).select_related("run")
+        if theirs := list(reviews.order_by("due_at")):
+            yield person, *_compose(tenant, person, theirs)
         else:
             own.delete()
 
 
-def _compose(tenant: Tenant, reviews: list[Review]) -> tuple[str, str]:
+def _compose(tenant: Tenant, person: Person, reviews: list[Review]) -> tuple[str, str]:
     """The subject and body. They hold only links and counts, since mail leaves Waypost."""
-    overdue = sum(bool(review.escalated_at) for review in reviews)
-    counts = {"overdue": overdue, "new": len(reviews) - overdue}
-    summary = " and ".join(f"{count} {word}" for word, count in counts.items() if count)
+    handed = handovers(review for review in reviews if review.assignee_id == person.id)
+    # What was handed over comes first, so that a long list cannot leave it out.
+    reviews = sorted(reviews, key=lambda review: review.id not in handed)
+    words = {
+        review: "handed-over"
+        if review.id in handed
+        else "overdue"
+        if review.escalated_at
+        else "new"
+        for review in reviews
+    }
+    counts = Counter(words.values())
+    summary = joined(f"{counts[word]} {word}" for word in _LABELS if counts[word])
     subject = f"Waypost: {summary} review{'s' * (len(reviews) > 1)} in {tenant.slug}"
     lines = [
-        f"{'Overdue' if review.escalated_at else 'New'}: "
-        f"{settings.WAYPOST_URL}{review.get_absolute_url()}"
+        f"{_LABELS[words[review]]}: {settings.WAYPOST_URL}{review.get_absolute_url()}"
         for review in reviews[:_LINKS_IN_A_MAIL]
     ]
-    queue = f"The whole queue: {settings.WAYPOST_URL}/?tenant={tenant.slug}"
+    queue = f"Your queue: {settings.WAYPOST_URL}/?tenant={tenant.slug}"
     return subject, "\n".join([*lines, "", queue, ""])

@@ -10,17 +10,17 @@ from checkpoints.content.parsing.values import dump, load
 from checkpoints.conversations.services.transcripts import transcript_of
 from checkpoints.events import Event
 from checkpoints.gate.queries.review import review_lens
-from checkpoints.gate.services import reviews
-from checkpoints.gate.services.deciders import require_may_decide
+from checkpoints.gate.services import deciders, reviews, routing
 from checkpoints.gate.services.hidden_parameters import require_visible_parameters
 from checkpoints.gate.services.stops import stop_locked_run
 from checkpoints.models import Decision, Review
 from checkpoints.policy.services.judging import apply_policy
 from checkpoints.runs.services import json_limits
+from checkpoints.runs.services.webhook_events import announce_review
 from checkpoints.visibility.masking import secrets_of
 from tenants import text
 from tenants.access import Caller, Right
-from tenants.models import Person
+from tenants.models import Person, Topic
 
 _EVENTS: dict[str, Event] = {
     Decision.Kind.APPROVE: Event.REVIEW_APPROVED,
@@ -64,16 +64,19 @@ def decide(
             return review
     reviews.require_pending(review)
     require_as_seen(review, digest)
-    require_may_decide(review, actor, kind)
+    deciders.require_may_decide(review, actor, kind)
     if user_turn_seen is not None and kind != Decision.Kind.REJECT:
         _require_nothing_unread(review, user_turn_seen)
 
+    awaited = review.awaited_teams
     edited = b"" if params is None else _edit(review, params)
     if review.action and kind != Decision.Kind.REJECT:
         lens = review_lens(review)
         require_visible_parameters(review, load(review.action.params), lens, actor)
     _add_decision(review, kind, actor, reason=reason, answer=answer, params=edited)
     _settle(review, kind, actor, reason)
+    if review.status == Review.Status.PENDING and review.awaited_teams != awaited:
+        announce_review(review, Topic.REVIEW_REROUTED)
     return review
 
 
@@ -119,6 +122,7 @@ def _edit(review: Review, params: bytes) -> bytes:
     if action.approvals_needed > review.approvals_needed:
         review.due_at = min(review.due_at, review.created_at + deadline)
     review.approvals_needed = action.approvals_needed
+    routing.route_afresh(review, verdict)
     reviews.renew_digest(review)
     return params
 
@@ -130,6 +134,14 @@ def _add_decision(
     made = Decision(
         review=review, position=position, person=person, kind=kind, digest=review.digest
     )
+    standing, has_authority = (
+        deciders.standing(review, person),
+        deciders.has_authority(review, person),
+    )
+    made.teams = {route.team: own_team for route, own_team in standing.items()}
+    if kind != Decision.Kind.REJECT:
+        made.counts = has_authority and not deciders.has_approved(review, person)
+        routing.meet_routes(standing)
     made.reason, made.answer, made.params = reason, answer, params
     made.save(force_insert=True)
     reviews.log_review(
@@ -141,10 +153,14 @@ def _add_decision(
         answer=answer,
         params_sha256=json_limits.sha256(params) if params else None,
         approvals_needed=review.approvals_needed,
-        row=columns(review, "due_at"),
-        decision_row=columns(made, "position", "kind", "created_at"),
+        row=columns(review, "due_at", "escalated_at")
+        | {"routes": routing.routes_as_logged(review)},
+        decision_row=columns(made, "position", "kind", "created_at", "teams", "counts"),
         action_row=columns(review.action, *_VERDICT) if params else {},
     )
+    if not has_authority:
+        teams = deciders.awaited_in_words(review)
+        reviews.log_review(review, Event.REVIEW_PASSED_ON, actor=person, teams=teams)
 
 
 def _settle(review: Review, kind: Decision.Kind, person: Person, reason: str) -> None:
@@ -153,7 +169,7 @@ def _settle(review: Review, kind: Decision.Kind, person: Person, reason: str) ->
         reviews.close_review(review, Review.Status.REJECTED)
         if review.kind == Review.Kind.RESUME:
             stop_locked_run(run, actor=person, reason=reason)
-    elif len(review.approvals) >= review.approvals_needed:
+    elif len(review.approvals) >= review.approvals_needed and not review.unmet_routes:
         reviews.close_review(review, Review.Status.APPROVED)
         if review.kind == Review.Kind.RESUME:
             run.lift_stop()

@@ -1,6 +1,7 @@
 """Open and close reviews. `decisions` has what people answer."""
 
 import secrets
+from collections.abc import Sequence
 from datetime import timedelta
 
 from django.utils import timezone
@@ -12,8 +13,10 @@ from audit.refusals import Forbidden, Invalid, Refusal
 from audit.transactions import service
 from checkpoints.content.parsing.values import Raw, dump
 from checkpoints.events import Event
+from checkpoints.gate.services.routing import add_routes, routes_as_logged
 from checkpoints.models import Action, Review, Run
 from checkpoints.policy.rules import DEFAULT_DEADLINE_MINUTES
+from checkpoints.policy.verdicts import Route
 from checkpoints.runs.services import json_limits
 from checkpoints.runs.services.guards import require_current_lease, require_running
 from checkpoints.runs.services.locks import lock_run_for
@@ -85,22 +88,6 @@ def withdraw_review(review: Review, *, actor: Caller) -> Review:
     return review
 
 
-@service
-def assign_review(review: Review, *, actor: Caller, take: bool) -> Review:
-    """Take a review, from a colleague too, or put one's own back in the queue."""
-    review = lock_review(review, actor, Right.DECIDE)
-    assert isinstance(actor, Person)
-    require_pending(review)
-    if not take:
-        refuse_if_assigned_elsewhere(review, actor)
-    before, review.assignee = review.assignee, actor if take else None
-    if before != review.assignee:
-        review.save(update_fields=["assignee"])
-        event = Event.REVIEW_TAKEN if take else Event.REVIEW_RETURNED
-        log_review(review, event, actor=actor, before=before.username if before else None)
-    return review
-
-
 def lock_review(review: Review, actor: Caller, right: Right) -> Review:
     return lock_run_for(review.run, actor, right).reviews.get(id=review.id)
 
@@ -118,7 +105,11 @@ def refuse_if_assigned_elsewhere(review: Review, person: Person) -> None:
 
 
 def open_review(
-    review: Review, *, actor: Actor, deadline_minutes: int = DEFAULT_DEADLINE_MINUTES
+    review: Review,
+    *,
+    actor: Actor,
+    deadline_minutes: int = DEFAULT_DEADLINE_MINUTES,
+    routes: Sequence[Route] = (),
 ) -> Review:
     """Put a drafted review of a locked run in the queue."""
     review.asked_by = actor if isinstance(actor, Person) else None
@@ -126,9 +117,11 @@ def open_review(
     review.due_at = review.created_at + timedelta(minutes=deadline_minutes)
     renew_digest(review)
     review.save(force_insert=True)
+    add_routes(review, routes)
     words = {"summary": review.summary, "question": review.question}
     row = columns(review, "kind", "key", "asked_by_id", "approvals_needed", "created_at", "due_at")
     row |= columns(review, "action_id", "rollback_id", "checkpoint_id")
+    row["routes"] = routes_as_logged(review) if routes else []
     log_review(review, Event.REVIEW_ASKED, actor=actor, row=row, **words)
     announce_review(review, Topic.REVIEW_ASKED)
     return review

@@ -18,6 +18,7 @@ from checkpoints.models import Action, Job, Policy
 from checkpoints.policy.queries import current_policy
 from checkpoints.policy.rules import load_rules
 from checkpoints.policy.services.judging import facts_of
+from checkpoints.policy.services.teams import require_known_teams
 from checkpoints.policy.services.validation import checked_rules
 from checkpoints.policy.verdicts import judge
 from tenants import text
@@ -89,6 +90,7 @@ def propose_policy(
     require(actor, Right.ADMINISTER, tenant.id)
     job = propose_change(tenant, Job.Kind.POLICY, checked_rules(rules), actor, reason)
     # Only now is the tenant locked, with no earlier proposal left that could still be approved.
+    require_known_teams(tenant, job.request)
     if based_on is not None:
         _refuse_if_overtaken(job, based_on)
     return job

@@ -1,4 +1,4 @@
-"""What webhooks are told: ids only, and nothing at all of a restricted run.
+"""What webhooks are told: ids and teams' names, and nothing at all of a restricted run.
 
 An admin chooses the URL and has no grant on any run, so even a restricted run's id is a leak.
 """
@@ -10,15 +10,17 @@ from tenants.models import Topic
 from tenants.services import outbox
 
 
-def announce_run(run: Run, topic: Topic, **ids: UUID | None) -> None:
+def announce_run(
+    run: Run, topic: Topic, review: Review | None = None, /, **ids: UUID | None
+) -> None:
     """The caller holds the run's lock, so it cannot become restricted meanwhile."""
-    if not run.restricted:
-        webhooks = outbox.listeners(run.tenant_id, topic)
-        outbox.put(webhooks, topic, run.id, run_id=run.id, agent_id=run.agent_id, **ids)
+    if not run.restricted and (webhooks := outbox.listeners(run.tenant_id, topic)):
+        teams = review.awaited_teams if review else []
+        outbox.put(webhooks, topic, run.id, teams, run_id=run.id, agent_id=run.agent_id, **ids)
 
 
 def announce_review(review: Review, topic: Topic) -> None:
-    announce_run(review.run, topic, review_id=review.id, action_id=review.action_id)
+    announce_run(review.run, topic, review, review_id=review.id, action_id=review.action_id)
 
 
 def drop_webhook_deliveries(run: Run) -> None:

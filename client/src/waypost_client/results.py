@@ -166,6 +166,15 @@ class Decision(Result):
     answer: str | None
     params: Any = field(repr=False)
     digest: str
+    teams: list[str]
+    counts: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Route(Result):
+    team: str
+    escalate_to: str | None
+    met: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,6 +191,8 @@ class Review(Result):
     checkpoint_id: str | None
     digest: str
     approvals_needed: int
+    routes: list[Route]
+    waits_for: list[str]
     decisions: list[Decision]
     rule: str | None
     policy_version: int | None
