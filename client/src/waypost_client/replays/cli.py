@@ -138,9 +138,7 @@ def _show(case: ReplayCase, done: int, total: int) -> None:
     parts = [f"{done}/{total}", case.verdict, *case.readings, case.why_not_run]
     if case.live_calls:
         parts.append(f"(really ran: {', '.join(case.live_calls)})")
-    if case.verdict != "same" or case.readings:
-        parts.append(case.url)
-    print(*filter(None, parts), flush=True)
+    print(*filter(None, parts), case.url, flush=True)
 
 
 def _figures(replay: Replay) -> dict[str, int]:

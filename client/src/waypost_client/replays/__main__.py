@@ -1,5 +1,0 @@
-import sys
-
-from waypost_client.replays.cli import main
-
-sys.exit(main())
