@@ -19,6 +19,7 @@ class Migration(migrations.Migration):
                 choices=[
                     ("rule", "A rule matched"),
                     ("no_rule", "No rule covers this action"),
+                    ("denied", "A rule denies this action"),
                     ("unclear", "A rule could not be evaluated"),
                     ("negative", "A number is negative, and the rule sets no lower bound"),
                     ("rejected_before", "An action of this name was rejected in this run"),

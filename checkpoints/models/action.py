@@ -54,6 +54,7 @@ class Action(PartOfRun, models.Model):
 
         RULE = "rule", "A rule matched"
         NO_RULE = "no_rule", "No rule covers this action"
+        DENIED = "denied", "A rule denies this action"
         UNCLEAR = "unclear", "A rule could not be evaluated"
         NEGATIVE = "negative", "A number is negative, and the rule sets no lower bound"
         REJECTED_BEFORE = "rejected_before", "An action of this name was rejected in this run"

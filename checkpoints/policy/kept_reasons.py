@@ -6,11 +6,12 @@ A line names its rules, since a version of the policy never changes, and holds w
 import secrets
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from checkpoints.content.masking.masker import Masker
 from checkpoints.content.parsing.pointers import resolve_each
-from checkpoints.content.parsing.values import Value, dump
+from checkpoints.content.parsing.values import Value, dump, load
+from checkpoints.models import Action
 from checkpoints.policy.conditions import NoRecord, Record, RecordCondition, Total, fits
 from checkpoints.policy.verdicts import Reason, Verdict
 
@@ -39,6 +40,10 @@ def kept_line(verdict: Verdict, *, version: int, is_edit: bool, stands: bool) ->
         "rules": {name: [*map(_kept, by_rule[name])] for name in names},
     }
     return dump(line) + b"\n"
+
+
+def kept_lines(action: Action) -> list[dict[str, Any]]:
+    return [cast(dict[str, Any], load(line)) for line in action.reasons.splitlines()]
 
 
 def _kept(reason: Reason) -> dict[str, Any]:

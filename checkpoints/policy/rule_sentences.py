@@ -59,7 +59,12 @@ def in_largest_unit(minutes: int) -> tuple[int, str]:
 
 
 def rule_sentence(rule: Rule) -> str:
-    """Everything that the rule says but its checklist, so that no change goes unseen."""
+    """All that the rule says, so that whoever approves a change misses no part of it."""
+    checks = _listed([f"“{line}”" for line in rule.checklist], "and") if rule.checklist else ""
+    return _outcome(rule) + f" Reviewers check: {checks}" * bool(checks)
+
+
+def _outcome(rule: Rule) -> str:
     subject = _actions(rule.action)
     if rule.agents:
         subject += f" by {_listed([f'“{name}”' for name in rule.agents], 'or')}"

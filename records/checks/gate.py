@@ -42,8 +42,9 @@ def _claimed(expected: Expected, entry: Entry) -> None:
     action = expected.row(ACTIONS, entry.subject_id)
     # Entries that hold no `idempotency_key` are from when a key had only one action.
     action.update(idempotency_key=first_idempotency_key(entry.stream_id, entry.content["key"]))
+    action.update(error="")
     action.update(logged(entry, "key", "name", "attempt", "summary"))
-    action.update(logged(entry, "policy_version", "rule", "approvals_needed"), error="")
+    action.update(logged(entry, "policy_version", "rule", "approvals_needed"))
     action.update(claimed_params_sha256=entry.content["params_sha256"])
     for name in ("edited_params", "result", "other_report"):
         action[f"{name}_sha256"] = _NOTHING

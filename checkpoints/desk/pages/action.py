@@ -174,7 +174,7 @@ def _shown(request: HttpRequest, action: Action) -> dict[str, Any]:
     return {
         **context,
         **_outcome(action, lens),
-        **facts.rule_facts(action, lens),
+        **facts.rule_facts(action, lens, signed_in(request)),
         **grounds,
         "claimed_at": action.run.checkpoints.filter(seq=grounds["claim_seq"]).first(),
         "key": lens.text(action.key),

@@ -177,7 +177,7 @@ def _shown(request: HttpRequest, review: Review, person: Person) -> dict[str, An
         else saved_since(review, step.checkpoint if step else None),
     }
     if action:
-        context |= facts.rule_facts(action, lens)
+        context |= facts.rule_facts(action, lens, person)
         context |= action_grounds(action, person, lens, revealed=revealed)
         if context["is_pending"]:
             context["hidden"] = why_not(

@@ -1,6 +1,6 @@
 """Template context shared by the review and action pages. All text here is masked already."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.urls import reverse
@@ -9,30 +9,19 @@ from audit.actors import RECOVERY
 from audit.models import Entry
 from checkpoints.content.diffs.comparison import compare
 from checkpoints.content.diffs.in_words import Words, in_words
-from checkpoints.content.display.phrases import cut, gist, path_label
+from checkpoints.content.display.phrases import cut
 from checkpoints.content.display.sentences import joined
 from checkpoints.content.masking.lens import Lens
-from checkpoints.content.parsing.pointers import resolve_each, split
 from checkpoints.content.parsing.values import Value, load
 from checkpoints.events import Event
-from checkpoints.gate.queries.review import rule_of, tags_used
+from checkpoints.gate.queries.review import tags_used
 from checkpoints.gate.services.after_recovery import REJECTION_LOST
 from checkpoints.models import Action, Checkpoint, Decision, Review
-from checkpoints.policy.conditions import FieldCondition
-from checkpoints.policy.rules import Rule
+from checkpoints.policy.services.reasons import checklist_of, verdicts_on
+from tenants.models import Person
 
 _MOST_TAGS = 12
 _LONGEST_EARLIER_REASON = 300
-_COMPARISONS = {
-    "<": "below",
-    "<=": "at most",
-    ">": "above",
-    ">=": "at least",
-    "==": "equal to",
-    "!=": "other than",
-    "in": "one of",
-    "not in": "none of",
-}
 _LOOKS = {
     Decision.Kind.APPROVE: ("Approved", "check-circle", "success"),
     Decision.Kind.EDIT: ("Edited and approved", "edit", "success"),
@@ -57,51 +46,14 @@ class HistoryLine(NamedTuple):
     details: str = ""
 
 
-class Finding(NamedTuple):
-    """A rule's condition beside the parameter that it looks at. `found` is empty if missing."""
-
-    name: str
-    found: str
-    comparison: str
-    limit: str
-    holds: bool | None
-    # How `found` leads to the comparison: "which is", or for a list "of which one is".
-    link: str
-
-
 def part_url(action: Action, part: str) -> str:
     return f"{reverse('action_part', args=[action.id])}?of={part}"
 
 
-def rule_facts(action: Action, lens: Lens) -> dict[str, Any]:
-    rule, params = rule_of(action), load(action.params)
-    if rule is None:
-        return {}
-    masked = lens.value(params)
-    return {
-        "rule": rule,
-        "deadline": timedelta(minutes=rule.deadline_minutes),
-        "findings": [
-            _finding(rule, condition, params, masked, lens)
-            for condition in rule.when
-            if isinstance(condition, FieldCondition)
-        ],
-    }
-
-
-def _finding(
-    rule: Rule, condition: FieldCondition, params: Value, masked: Value, lens: Lens
-) -> Finding:
-    values, is_complete = resolve_each(masked, condition.field)
-    found = cut(", ".join(gist(each, 60) for each in values[:20]), 60) if is_complete else ""
-    name = path_label(tuple(map(lens.text, split(condition.field)))) if condition.field else "It"
-    limit = gist(lens.value(condition.value), 60)
-    holds = condition.holds(params, every_item=rule.frees)
-    link = "which is" if holds else "which is not"
-    if len(values) > 1:
-        some = ("each", "not each") if rule.frees else ("one", "none")
-        link = f"of which {some[not holds]} is"
-    return Finding(name, found, _COMPARISONS[condition.op], limit, holds, link)
+def rule_facts(action: Action, lens: Lens, reader: Person) -> dict[str, Any]:
+    verdicts = verdicts_on(action, lens, reader)
+    checklist = checklist_of(verdicts, lens) if action.approvals_needed else []
+    return {"verdicts": verdicts, "checklist": checklist}
 
 
 def data_used(review: Review, checkpoint: Checkpoint, lens: Lens) -> dict[str, Any]:

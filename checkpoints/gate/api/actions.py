@@ -2,7 +2,13 @@ from typing import Annotated, NotRequired, TypedDict, Unpack
 from uuid import UUID
 
 from checkpoints.content.parsing.values import Raw
-from checkpoints.gate.api.presenters import ActionData, ClaimData, answer_claim
+from checkpoints.gate.api.presenters import (
+    ActionData,
+    ActionWithReasonsData,
+    ClaimData,
+    answer_claim,
+    with_reasons,
+)
 from checkpoints.gate.queries.outcome_reports import result_is_typed
 from checkpoints.gate.services.claims import ReplayedClaim, claim_action
 from checkpoints.gate.services.results import dismiss_dispute, report_result, settle_dispute
@@ -56,12 +62,12 @@ class Actions(Endpoint):
 
 
 class Action(Endpoint):
-    @route(answers={200: ActionData})
+    @route(answers={200: ActionWithReasonsData})
     def get(self, action_id: UUID) -> Answer:
-        """Read one attempt at an action"""
+        """Read one attempt at an action, with what the policy found"""
         action = find_action(self.actor, action_id)
         view_action(action, actor=self.actor)
-        return Answer(action)
+        return Answer(with_reasons(action, self.actor))
 
 
 class ResultBody(TypedDict):

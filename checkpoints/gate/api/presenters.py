@@ -11,6 +11,7 @@ from checkpoints.gate.queries.outcome_reports import result_is_typed
 from checkpoints.gate.queries.recovery_gap import LostRelease, RecoveryGap
 from checkpoints.gate.services.claims import Claim, repeat_claim
 from checkpoints.models import Action, Review
+from checkpoints.policy.reason_presenters import ReasonsData, reasons_data
 from checkpoints.visibility.lookups import find_action, find_review
 from checkpoints.visibility.masking import shown_idempotency_key
 from checkpoints.visibility.read_log import log_repeat
@@ -131,7 +132,11 @@ class LostReleaseData(TypedDict):
     same_idempotency_key: bool
 
 
-class ReviewWithPastData(ReviewData):
+class ActionWithReasonsData(ActionData, ReasonsData):
+    pass
+
+
+class ReviewWithPastData(ReviewData, ReasonsData):
     released_in_gap: list[LostReleaseData]
     past: list[EarlierData]
     past_untold: int
@@ -237,12 +242,17 @@ def review_data(review: Review, actor: Caller) -> ReviewData:
     }
 
 
+def with_reasons(action: Action, actor: Caller) -> ActionWithReasonsData:
+    return {**action_data(action, actor), **reasons_data(action, actor)}
+
+
 def with_past(review: Review, actor: Caller) -> ReviewWithPastData:
     past = past_of(review.action) if review.action else Past([], 0)
     listed = [_earlier_data(each, actor) for each in past.listed]
     lost = RecoveryGap(review.action).releases if review.action else []
     return {
         **review_data(review, actor),
+        **reasons_data(review.action, actor),
         "past": listed,
         "past_untold": past.unlisted,
         "handover": _handover_data(review, actor),

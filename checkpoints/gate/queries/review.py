@@ -15,7 +15,6 @@ from checkpoints.content.parsing.values import Value, load
 from checkpoints.events import Event
 from checkpoints.gate.queries.recovery_gap import LostTime, RecoveryGap
 from checkpoints.models import Action, Checkpoint, Review, Run
-from checkpoints.policy.rules import Rule, load_rules
 from checkpoints.runs.queries.states import readable_state
 from checkpoints.visibility.masking import lens_of
 
@@ -113,13 +112,6 @@ def tags_used(review: Review, checkpoint: Checkpoint, name: str) -> list[Use]:
         for value in tag_values(step.tags).get(name, ())
     }
     return list(uses.values())
-
-
-def rule_of(action: Action) -> Rule | None:
-    """The rule as it stood in the version of the policy that was applied."""
-    policy = action.run.tenant.policies.filter(version=action.policy_version).first()
-    rules = load_rules(policy.rules) if policy else []
-    return next((rule for rule in rules if rule.name == action.rule), None)
 
 
 def earlier_decisions(review: Review) -> list[Entry]:

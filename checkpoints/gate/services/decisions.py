@@ -5,16 +5,17 @@ from datetime import timedelta
 from audit.columns import columns
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
-from checkpoints.content.masking.masker import restore_masked_values
+from checkpoints.content.masking.masker import mask, restore_masked_values
 from checkpoints.content.parsing.values import dump, load
 from checkpoints.conversations.services.transcripts import transcript_of
 from checkpoints.events import Event
 from checkpoints.gate.queries.review import review_lens
 from checkpoints.gate.services import deciders, reviews, routing
-from checkpoints.gate.services.hidden_parameters import require_visible_parameters
+from checkpoints.gate.services.denials import refuse_denied_edit
+from checkpoints.gate.services.hidden_parameters import has_revealed, require_visible_parameters
 from checkpoints.gate.services.stops import stop_locked_run
 from checkpoints.models import Decision, Review
-from checkpoints.policy.services.judging import apply_policy
+from checkpoints.policy.services.judging import Edit, apply_policy
 from checkpoints.runs.services import json_limits
 from checkpoints.runs.services.webhook_events import announce_review
 from checkpoints.visibility.masking import secrets_of
@@ -29,7 +30,7 @@ _EVENTS: dict[str, Event] = {
     Decision.Kind.RESPOND: Event.REVIEW_ANSWERED,
 }
 # The action's columns that the policy sets again after an edit.
-_VERDICT = ("policy_version", "rule", "ground", "approvals_needed")
+_VERDICT = ("policy_version", "rule", "ground", "approvals_needed", "reasons_sha256")
 
 
 @service
@@ -69,7 +70,7 @@ def decide(
         _require_nothing_unread(review, user_turn_seen)
 
     awaited = review.awaited_teams
-    edited = b"" if params is None else _edit(review, params)
+    edited = b"" if params is None else _edit(review, params, actor)
     if review.action and kind != Decision.Kind.REJECT:
         lens = review_lens(review)
         require_visible_parameters(review, load(review.action.params), lens, actor)
@@ -106,7 +107,7 @@ def _require_fitting(
         raise Invalid.field("answer", "Only the decision “respond” takes an answer.")
 
 
-def _edit(review: Review, params: bytes) -> bytes:
+def _edit(review: Review, params: bytes, person: Person) -> bytes:
     """Apply the policy to the edited parameters. The approvals needed never decrease."""
     action = review.action
     assert action is not None
@@ -115,8 +116,13 @@ def _edit(review: Review, params: bytes) -> bytes:
         params = dump(restore_masked_values(load(action.params), edited, known=secrets_of(action)))
     except ValueError as error:
         raise Invalid.field("params", str(error)) from None
+    if has_revealed(review, person):
+        edit = Edit(load(action.params), load(params), is_revealed=True)
+    else:
+        edit = Edit(mask(load(action.params), known=secrets_of(action)), edited, is_revealed=False)
     action.edited_params = params
-    verdict = apply_policy(action, at_least=review.approvals_needed)
+    verdict = apply_policy(action, at_least=review.approvals_needed, edit=edit)
+    refuse_denied_edit(action, verdict, edit)
     deadline = timedelta(minutes=verdict.deadline_minutes)
     action.save()
     if action.approvals_needed > review.approvals_needed:

@@ -6,7 +6,6 @@ from audit.refusals import Forbidden, Invalid
 from checkpoints.gate.queries.ledger import Precedents
 from checkpoints.models import Action
 from checkpoints.policy.rule_sentences import condition_words
-from checkpoints.policy.rules import Rule
 from checkpoints.policy.services.judging import Edit
 from checkpoints.policy.verdicts import Verdict
 from checkpoints.visibility.masking import masked
@@ -32,7 +31,7 @@ def same_denial(asked: Action) -> Action | None:
     return next(filter(known.matches, denied.reverse()[:_MOST_COMPARED]), None)
 
 
-def denial_of(action: Action, rule: Rule) -> Forbidden:
+def denial_of(action: Action) -> Forbidden:
     """It has the code of a person's rejection, which every agent already handles."""
     return Forbidden(
         "action_rejected",
@@ -40,8 +39,8 @@ def denial_of(action: Action, rule: Rule) -> Forbidden:
         stream=action.stream,
         keep_changes=True,
         action_id=str(action.id),
-        reason=rule.message,
-        rule=rule.name,
+        reason=action.error,
+        rule=action.rule,
     )
 
 

@@ -47,7 +47,7 @@ def apply_policy(action: Action, *, at_least: int = 0, edit: Edit | None = None)
     policy = current_policy(action.run.tenant)
     verdict = judge(load_rules(policy.rules), facts_of(action, edit=edit))
     if stands := verdict.approvals >= at_least:
-        action.approvals_needed = 0 if verdict.denied else verdict.approvals
+        action.approvals_needed = verdict.approvals
         action.policy_version = policy.version
         action.rule = verdict.rule.name if verdict.rule else ""
         action.ground = _ground(verdict)
@@ -71,6 +71,8 @@ def facts_of(action: Action, *, as_claimed: bool = False, edit: Edit | None = No
 
 
 def _ground(verdict: Verdict) -> Action.Ground:
+    if verdict.denied:
+        return Action.Ground.DENIED
     if verdict.unclear:
         return Action.Ground.UNCLEAR
     if verdict.negative:

@@ -137,8 +137,6 @@ def _review_faults(place: str, rule: dict[str, Value]) -> Faults:
         yield f"{place}.deadline_minutes", "This must be whole minutes, from 1 minute to a year."
     for field in rule.keys() & {"team", "escalate_to"}:
         yield from _name_faults(f"{place}.{field}", rule[field])
-    if "team" in rule and rule["team"] == rule.get("escalate_to"):
-        yield f"{place}.escalate_to", "The review is with this team already. Name another."
     place, lines = f"{place}.checklist", rule.get("checklist", [])
     if not isinstance(lines, list) or len(lines) > MAX_CHECKLIST_LINES:
         yield place, f"This must be a list of up to {MAX_CHECKLIST_LINES} lines."

@@ -10,9 +10,11 @@ from checkpoints.content.diffs.diff import Change
 from checkpoints.content.display.in_full import in_full
 from checkpoints.content.display.phrases import count, gist, path_label
 from checkpoints.content.display.sentences import Line, Wording, joined, line
+from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.values import load
 from checkpoints.grounds.titles import title_of
 from checkpoints.models import Action, Decision, Review, Run
+from checkpoints.policy.services.reasons import checklist_of, verdicts_on
 from checkpoints.timeline.queries.rows import Fact, Row
 
 Status = Action.Status
@@ -79,6 +81,9 @@ def action_row(action: Action, wording: Wording, *, with_content: bool = True) -
     if action.status == Status.DRY_RUN:
         row.lines.append(line("The agent would have done this. In a fork nothing is released."))
         return row
+    if action.status == Status.DENIED:
+        rule = f"The rule {wording.quote(action.rule)} of policy version {action.policy_version}"
+        row.lines.append(line(f"{rule} denied it: {wording.quote(action.error)}"))
     if review:
         review.run = action.run
         row.url, row.url_words = review.get_absolute_url(), "Review"
@@ -86,6 +91,8 @@ def action_row(action: Action, wording: Wording, *, with_content: bool = True) -
         if with_content or wording.in_full or action.ground not in _USUAL_GROUNDS:
             row.lines.append(line(_ground(action, wording)))
         row.lines += _reasons(action, review, wording)
+    if wording.in_full:
+        row.lines += _findings(action, wording)
     agent = f"by {wording.text(action.run.agent.name)}" if with_content else ""
     row.facts = [
         Fact("Asked", "check", "success", action.claimed_at, agent),
@@ -108,6 +115,20 @@ def _ground(action: Action, wording: Wording) -> str:
     return f"{Action.Ground(action.ground).label}, so it needed {people}."
 
 
+def _findings(action: Action, wording: Wording) -> Iterable[Line]:
+    """What each rule found. It has no sums, since a report outlives the other runs in them."""
+    lens = Lens(known=wording.secrets, revealed=wording.reveal)
+    verdicts = verdicts_on(action, lens, None, in_full=True)
+    for verdict in verdicts:
+        when = "After an edit, for" if verdict.is_edit else "For"
+        for shown in verdict.rules:
+            pieces = [piece for each in shown.conditions for piece in (" ", *each.words)]
+            if pieces:
+                yield line(f"{when} the rule {wording.quote(shown.rule.name)}:", *pieces)
+    if action.approvals_needed and (checklist := checklist_of(verdicts, lens)):
+        yield line(f"Reviewers were to check: {joined(f'“{each}”' for each in checklist)}")
+
+
 def _reasons(action: Action, review: Review, wording: Wording) -> Iterable[Line]:
     if edits := edits_of(action, wording):
         yield line(f"{edits}.")
@@ -120,6 +141,8 @@ def _reasons(action: Action, review: Review, wording: Wording) -> Iterable[Line]
 
 
 def _approval(action: Action, review: Review | None) -> Fact:
+    if action.status == Status.DENIED:
+        return Fact("Denied", "x", "danger", action.claimed_at, "by the policy")
     if review is None:
         return Fact(
             "No approval needed", "minus", detail=f"under policy version {action.policy_version}"

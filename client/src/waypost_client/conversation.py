@@ -27,7 +27,7 @@ Summaries: TypeAlias = Mapping[str, str | Callable[[Any], str]]
 Answer: TypeAlias = Permit | str
 
 # If its last attempt has one of these statuses, a call has not happened and is not pending.
-_NOT_UNDER_WAY = (None, "void", "failed", "dry_run")
+_NOT_UNDER_WAY = (None, "void", "failed", "denied", "dry_run")
 _LAST_FIELDS = ("messages", "new_messages", "reply")
 _LONGEST_QUOTE = 300
 

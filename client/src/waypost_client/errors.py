@@ -98,7 +98,13 @@ class ReplayDone(Forbidden, code="replay_done"):
 
 
 class ActionRejected(WaypostError, code="action_rejected"):
-    """A reviewer said no."""
+    """A reviewer said no, or a rule of the policy denies the action."""
+
+    @property
+    def rule(self) -> str | None:
+        """The rule that denied it. None for a reviewer's rejection, which alone is lasting."""
+        rule = self.problem.get("rule")
+        return None if rule is None else str(rule)
 
     @property
     def reason(self) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any, Literal, TypeAlias
 
-from waypost_client import values
+from waypost_client import errors, values
 from waypost_client.results import Action
 
 Section: TypeAlias = Literal["steps", "lookups", "actions", "answers"]
@@ -94,6 +94,7 @@ class Ledger:
         for attempt in attempts:
             self._by_key[attempt.key].append(attempt)
         self._failures_to_replay = _failures_to_replay(attempts)
+        self._just_denied: list[Action] = []
 
     def last_status(self, key: str) -> str | None:
         return self._by_key[key][-1].status if self._by_key[key] else None
@@ -110,12 +111,21 @@ class Ledger:
 
     def pop_failure_to_replay(self, key: str, name: str, params: Any) -> Action | None:
         """Pop a failure to replay. Name and parameters must match, since a key can be reused."""
-        failures = self._failures_to_replay[key]
+        # The ledger has one attempt for a denied claim that was at once made again under new keys.
+        failures = self._failures_to_replay[key] if self._by_key[key] else self._just_denied
+        self._just_denied = []
         for attempt in failures:
             if attempt.name == name and values.same(attempt.params, params):
                 failures.remove(attempt)
+                self._just_denied = [attempt] if attempt.status == "denied" else []
                 return attempt
         return None
+
+
+def denial_of(attempt: Action) -> errors.ActionRejected:
+    """What the claim of a denied attempt raised."""
+    problem = {"action_id": attempt.action_id, "reason": attempt.error, "rule": attempt.rule}
+    return errors.ActionRejected("A rule of the policy denies this action.", problem=problem)
 
 
 def is_outdated(record: dict[str, Any], attempt: Action) -> bool:
@@ -126,7 +136,7 @@ def is_outdated(record: dict[str, Any], attempt: Action) -> bool:
 
 
 def _failures_to_replay(ledger: list[Action]) -> dict[str, list[Action]]:
-    """By key, the failed attempts that the agent followed with another action.
+    """By key, the failed or denied attempts that the agent followed with another action.
 
     That action may have been its second try or its fallback. Trying the first again after a
     rollback or a retry could then pay twice, so such a failure is replayed as a failure.
@@ -137,6 +147,6 @@ def _failures_to_replay(ledger: list[Action]) -> dict[str, list[Action]]:
     moved_on = {each.idempotency_key for each in (*(ledger[at] for at in released), *tried_since)}
     failures: dict[str, list[Action]] = defaultdict(list)
     for attempt in ledger:
-        if attempt.status == "failed" and attempt.idempotency_key not in moved_on:
+        if attempt.status in ("failed", "denied") and attempt.idempotency_key not in moved_on:
             failures[attempt.key].append(attempt)
     return failures

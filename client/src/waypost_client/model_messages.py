@@ -51,7 +51,8 @@ def refused(refusal: Exception, asked: Any = None, ran: Any = None) -> str:
     """What the model gets for one of `REFUSALS`. Give the parameters if the call was released."""
     if isinstance(refusal, errors.ActionRejected):
         reason = f" The reason: {refusal.reason}" if refusal.reason else ""
-        return f"This call did not run, because a reviewer rejected it.{reason}"
+        cause = "the policy denies it" if refusal.rule else "a reviewer rejected it"
+        return f"This call did not run, because {cause}.{reason}"
     if isinstance(refusal, errors.ActionFailed):
         return " ".join(filter(None, [edit(asked, ran), f"The action did not happen. {refusal}"]))
     return f"This call did not run. {refusal}"

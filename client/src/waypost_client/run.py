@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeAlias
 from waypost_client import errors, model_messages, values
 from waypost_client.arguments import named_arguments
 from waypost_client.errors import ActionFailed, NotJSON
-from waypost_client.memory import Ledger, Memory, Section, is_outdated
+from waypost_client.memory import Ledger, Memory, Section, denial_of, is_outdated
 from waypost_client.outcomes import describe, failure_text, storable
 from waypost_client.plans import PlanSteps, plan_items, ticked_off
 from waypost_client.results import Claim, Resumed, RunInfo
@@ -265,6 +265,8 @@ class AsyncRun:
             return None
         if saved and not saved.get("try_again"):
             return saved | {"edited": ran} if attempt else saved
+        if failure and failure.status == "denied":
+            raise denial_of(failure)
         return {"error": failure.error or "", "edited": ran} if failure else None
 
     async def _claim(self, name: str, params: Any, key: str, summary: str | None) -> Claim:

@@ -30,6 +30,7 @@ from waypost_client.langgraph.invocations import Thread
 from waypost_client.langgraph.notes import Note
 from waypost_client.langgraph.ownership import due_nodes
 from waypost_client.langgraph.tool_results import ToolUse
+from waypost_client.memory import denial_of
 from waypost_client.results import Action
 
 if TYPE_CHECKING:
@@ -154,6 +155,8 @@ class PendingToolCalls:
             return use.error(
                 model_messages.refused(errors.ActionFailed(action.error), asked, action.params)
             )
+        if action.status == "denied":
+            return use.error(model_messages.refused(denial_of(action)))
         if action.status == "rejected":
             review = await self.threads.routes.review(str(action.review_id))
             reason = {"reason": review.decisions[-1].reason}

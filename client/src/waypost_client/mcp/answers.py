@@ -64,11 +64,18 @@ _ADVICE: dict[type[errors.WaypostError], str] = {
     errors.NotReleased: "You were not told go, so do NOT do this action.",
     errors.ResultDiffers: "Do NOT do the action again. A person will look at both results.",
 }
+_DENIED = (
+    "Do NOT do this action, and do not get around the rule by splitting or renaming it. "
+    "Tell the user the reason. Claim it again only once that reason no longer holds."
+)
 
 
 def refused(error: errors.WaypostError) -> Answer:
     advice = next(_ADVICE[kind] for kind in type(error).__mro__ if kind in _ADVICE)
-    facts = {name: fact for name, fact in error.problem.items() if name in ("reason", "action_id")}
+    if isinstance(error, errors.ActionRejected) and error.rule:
+        advice = _DENIED
+    told = ("reason", "rule", "action_id")
+    facts = {name: fact for name, fact in error.problem.items() if name in told}
     return {"status": "refused", "code": error.code, "detail": str(error), **facts, "next": advice}
 
 
