@@ -113,6 +113,8 @@ class Event(StrEnum):
         "warning",
     )
 
+    POLICY_DRAFTED = "policy.drafted", "asked for a draft of the policy to be proposed"
+    POLICY_DRAFT_RETURNED = "policy.draft_returned", "gave a draft of the policy back"
     POLICY_CHANGED = "policy.changed", "put version {version} of the policy in force"
 
     INDEX_REBUILT = "search.index_rebuilt", "had the search index made anew"

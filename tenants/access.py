@@ -45,6 +45,7 @@ class Right(Enum):
     READ_JOBS = "read jobs", (Role.REVIEWER, Role.AUDITOR, Role.ADMIN), None
     READ_INTEGRITY = "verify the record", (Role.REVIEWER, Role.AUDITOR, Role.ADMIN), None
     SEE_ALARMS = "be warned of a damaged record", (Role.AUDITOR, Role.ADMIN), None
+    DRAFT_POLICY = "draft a change of policy", (Role.REVIEWER, Role.ADMIN), None
     APPROVE_CHANGE = "approve a change of policy or settings", (Role.REVIEWER, Role.ADMIN), None
     REVIEW_ACCESS = "see who has access", (Role.AUDITOR, Role.ADMIN), None
     MARK_FLAGS = "mark a flag as seen", (Role.AUDITOR,), None

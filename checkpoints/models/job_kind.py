@@ -1,4 +1,5 @@
 from typing import TYPE_CHECKING, Any, ClassVar
+from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 
@@ -45,6 +46,10 @@ class JobKind:
     def run(self) -> None:
         """Do the work. It must be safe to run twice, so check `is_active` under the job's lock."""
         raise NotImplementedError
+
+    def author_ids(self) -> list[UUID]:
+        """The people who cannot be its second person."""
+        return [self.job.asked_by_id]
 
     def right_to_cancel(self, actor: Caller) -> Right:
         return self.right_to_approve

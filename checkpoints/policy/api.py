@@ -1,15 +1,18 @@
+from datetime import datetime
 from typing import Annotated, NotRequired, TypedDict, Unpack
 
 from checkpoints.jobs.presenters import JobData
 from checkpoints.policy.presenters import PolicyData, PolicyEffectData
 from checkpoints.policy.services import policy
 from checkpoints.policy.services.policy import view_policy
+from checkpoints.policy.services.preview import preview_policy
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.parameters import Json, Limits
 from tenants.access import find_tenant
 
 Rules = Annotated[Json, '[{"name", "action", "approvals", "deadline_minutes"?, "when"?}]']
+Since = Annotated[datetime | None, "The `next_since` of the part before"]
 
 
 class ProposalBody(TypedDict):
@@ -43,19 +46,10 @@ class PolicyVersions(Endpoint):
 
 class PolicyPreviews(Endpoint):
     @route(body="Draft", answers={200: PolicyEffectData}, only_reads=True)
-    def post(self, slug: str, *, rules: Rules) -> Answer:
-        """Count what a draft would have changed in the last 30 days"""
-        effect = policy.preview_policy(find_tenant(self.actor, slug), actor=self.actor, rules=rules)
-        counts = PolicyEffectData(
-            days=policy.PREVIEW_DAYS,
-            actions=effect.total,
-            stricter=effect.stricter,
-            looser=effect.looser,
-            freed=effect.freed,
-            unclear=effect.unclear,
-            by_rule=dict(effect.by_rule),
-        )
-        return Answer(counts)
+    def post(self, slug: str, *, rules: Rules, since: Since = None) -> Answer:
+        """Replay the last 30 days under a draft"""
+        tenant = find_tenant(self.actor, slug)
+        return Answer(preview_policy(tenant, actor=self.actor, rules=rules, since=since))
 
 
 class FourEyes(Endpoint):

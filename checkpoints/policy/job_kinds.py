@@ -1,10 +1,11 @@
 from typing import Any
+from uuid import UUID
 
 from django.http import HttpRequest
 
 from checkpoints.content.parsing.values import load
 from checkpoints.models import Job, JobKind
-from checkpoints.policy.pages.draft import effect_of
+from checkpoints.policy.pages.effect import effect_context
 from checkpoints.policy.queries import proposal_of
 from checkpoints.policy.services.policy import add_policy_version, do_change_job
 from tenants.access import Right, may
@@ -26,12 +27,16 @@ class PolicyJob(SettingJob):
     def run(self) -> None:
         do_change_job(self.job, add_policy_version)
 
+    def author_ids(self) -> list[UUID]:
+        drafts = self.job.tenant.policy_drafts.filter(job=self.job)
+        return [*super().author_ids(), *drafts.values_list("author", flat=True)]
+
     def page_context(self, request: HttpRequest, person: Person) -> dict[str, Any]:
         job = self.job
         context = {"proposal": proposal_of(job)}
         awaits = job.status == Job.Status.AWAITING_APPROVAL
         if awaits and may(person, self.right_to_approve, job.tenant_id):
-            return context | effect_of(request, job.tenant, job.request)
+            return context | effect_context(request, job.tenant, job.request)
         return context
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from audit.refusals import NotFound
-from checkpoints.models import Job, Policy
+from checkpoints.models import Action, Job, Policy, Run
 from checkpoints.policy.rule_sentences import RuleChange, rule_changes
 from checkpoints.policy.rules import Rule, load_rules
 from tenants.models import Tenant
@@ -62,6 +62,12 @@ def rules_of(tenant: Tenant, version: int) -> list[Rule]:
 def open_changes(tenant: Tenant, kind: Job.Kind) -> QuerySet[Job]:
     jobs = tenant.jobs.filter(kind=kind, status__in=[Job.Status.AWAITING_APPROVAL, *Job.ACTIVE])
     return jobs.select_related("asked_by").order_by("created_at")
+
+
+def unrestricted_actions(tenant: Tenant) -> QuerySet[Action]:
+    """What every reader may see, without forks, which only rehearse."""
+    actions = Action.objects.filter(tenant=tenant, run__restricted=False, run__origin=None)
+    return actions.exclude(run__status=Run.Status.ERASED)
 
 
 def proposal_of(job: Job) -> Proposal:

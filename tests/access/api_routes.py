@@ -98,7 +98,7 @@ API = {
     "jobs/{job_id}/cancellation": {"POST": Door(REVIEWERS | ADMIN, at={"job_id": "policy_job_id"})},
     "tenants/{slug}/policy": {"GET": Door(STAFF), "PUT": Door(ADMIN, {"rules": []})},
     "tenants/{slug}/policy/versions": {"GET": Door(STAFF)},
-    "tenants/{slug}/policy/previews": {"POST": Door(REVIEWERS | ADMIN, {"rules": []})},
+    "tenants/{slug}/policy/previews": {"POST": Door(REVIEWERS, {"rules": []})},
     "tenants/{slug}/seals": {"GET": Door(READERS)},
     "tenants/{slug}/proofs/inclusion": {"GET": Door(READERS, {"index": 0})},
     "tenants/{slug}/proofs/consistency": {"GET": Door(READERS, {"old_size": 1})},

@@ -169,12 +169,13 @@ PAGES = {
     "log/": {"GET": Door(READERS | OUTSIDER)},
     "policy/": {"GET": Door(STAFF | OUTSIDER)},
     "policy/history/": {"GET": Door(STAFF | OUTSIDER)},
-    "policy/draft/": {
-        "GET": Door(ADMIN | OUTSIDER),
-        "POST": Door(
-            ADMIN | OUTSIDER,
-            {"started_from": 0, "seen": 0, "r-TOTAL_FORMS": 0, "r-INITIAL_FORMS": 0},
-        ),
+    **{
+        route: {method: Door(REVIEWERS | ADMIN | OUTSIDER) for method in ("GET", "POST")}
+        for route in ("policy/draft/", "policy/draft/rules/{key}/")
+    },
+    "policy/drafts/{draft_id}/": {
+        "GET": Door(ADMIN | {"reviewer"}),
+        "POST": Door(ADMIN | {"reviewer"}, {"do": "return"}),
     },
     "jobs/": {"GET": Door(STAFF | OUTSIDER)},
     "jobs/bulk/": {

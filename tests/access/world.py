@@ -9,6 +9,7 @@ from audit.actors import SYSTEM
 from audit.seals.sealing import seal_now
 from checkpoints.jobs.services.jobs import run_job
 from checkpoints.oversight.services import draw_sample
+from checkpoints.policy.services import drafts
 from records.services.recoveries import log_recovery
 from tenants.models import Topic
 from tenants.reading.addresses import read_origins
@@ -86,6 +87,8 @@ def make_world(tenant, callers, **state):
     selection = previewed(callers["reviewer"], "hold", match(run, 2), failed)
     return {
         "selection_id": selection.split("/")[2],
+        "key": drafts.NEW,
+        "draft_id": handed_over_draft(tenant, callers["reviewer"].row).id,
         "hold_job_id": held.job_id,
         **administered(tenant, other_admin.row, callers),
         "person_id": colleague.row.id,
@@ -113,3 +116,11 @@ def make_world(tenant, callers, **state):
         "rollback_job_id": colleague.roll_back(start("back"), 1, reason=MARKER).expect(202).job_id,
         "policy_job_id": other_admin.propose().expect(202).job_id,
     }
+
+
+def handed_over_draft(tenant, author):
+    rule = {"name": "Payments", "action": "pay", "approvals": 2}
+    drafts.put_rule(tenant, actor=author, key=drafts.NEW, rule=rule)
+    draft = drafts.own_draft(tenant, actor=author)
+    drafts.hand_over_draft(draft, actor=author, digest=drafts.digest_of(draft), reason="")
+    return draft

@@ -45,6 +45,22 @@ def test_the_past_holds_every_kind_of_decision_and_recovery(bank):
     assert timezone.now().date() - days[0] >= timedelta(days=365)
 
 
+def test_a_total_a_record_and_a_denial_each_decided_something(bank):
+    def statuses(rule):
+        return set(Action.objects.filter(rule=rule, ground="rule").values_list("status", flat=True))
+
+    assert statuses("Small refunds that add up") == {"rejected"}
+    assert statuses("Replacing an active card") == {"failed", "done"}
+    assert statuses("No second refund of a charge") == {"denied"}
+    assert statuses("A limit above 4000.00 EUR") == {"waiting"}
+
+
+def test_the_open_proposal_would_free_a_refund_that_was_rejected(bank, reviewer):
+    job = Job.objects.get(kind=Job.Kind.POLICY, status=Job.Status.AWAITING_APPROVAL)
+
+    assert "These were two bookings" in reviewer.client.get(job.get_absolute_url()).text
+
+
 def test_the_chains_are_whole_and_time_runs_forward_until_now(bank):
     times = list(Entry.objects.order_by("id").values_list("at", flat=True))
 

@@ -123,7 +123,7 @@ def test_the_preview_counts_what_a_draft_would_have_changed_in_thirty_days(
         person.client.force_login(person.row)
     draft = [rule("refund", 0, ("/amount", ">", 500), name="Big")]
 
-    effect = admin.post(f"{POLICY}/previews", rules=draft).expect(200)
+    effect = reviewer.post(f"{POLICY}/previews", rules=draft).expect(200)
 
     assert (effect.actions, effect.stricter, effect.looser, effect.freed) == (5, 2, 3, 2)
     assert (effect.unclear, effect.by_rule) == (1, {"": 2, "Big": 3})

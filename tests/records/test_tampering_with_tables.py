@@ -35,6 +35,7 @@ SAY_NOTHING_OF_THE_PAST = {
     "SearchTerm",
     "RememberedAnswer",
     "SavedSelection",
+    "PolicyDraft",
     "Verification",
     "Delivery",
     "MailDue",

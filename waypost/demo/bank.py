@@ -16,8 +16,9 @@ from tenants.models import AgentKey, Person, Role, Tenant
 from tenants.services.agents import authenticate_key, create_agent, create_key, note_use
 from tenants.services.networks import save_network
 from tenants.services.people import create_person, grant_roles
+from tenants.services.teams import create_team
 from tenants.services.tenants import create_tenant
-from waypost.demo import PASSWORD, PEOPLE, chats
+from waypost.demo import PASSWORD, PEOPLE, chats, policies
 from waypost.demo.cases import LENDING, SCRIPTS
 from waypost.demo.chat_worker import ChatWorker
 from waypost.demo.clock import Clock
@@ -36,6 +37,9 @@ class Bank:
         self.keys = {agent: self._deploy(agent) for agent in (*SCRIPTS, chats.AGENT)}
         peers = [self.keys[name].agent_id for name in ("fraud-triage", "dispute-resolver")]
         save_network(self.retail, None, actor=self.admin, name="Card cases", agents=peers)
+        both = [self.first.id, self.second.id]
+        create_team(self.retail, policies.FRAUD_DESK, actor=self.admin, members=both)
+        create_team(self.retail, policies.SENIORS, actor=self.admin, members=[self.first.id])
 
     def _enrol(self, username: str) -> Person:
         person = create_person(username, PASSWORD, actor=COMMAND_LINE, time_zone="Europe/Berlin")

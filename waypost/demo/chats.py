@@ -12,6 +12,8 @@ AGENT = "support-chat"
 ACTIONS = ("refund_charge", "freeze_card", "order_card", "set_daily_limit")
 # Its refund goes to an account that nobody named: the model swapped two digits.
 WRONG_CHAT = "chat-7341"
+# It asks to refund a charge that the agent has just seen to be refunded.
+DENIED_CHAT = "chat-7180"
 
 _INSTRUCTIONS = (
     "You are the support assistant of a retail bank. Look a record up before you change it, say "
@@ -126,6 +128,14 @@ def _cancelled_subscription() -> Lines:
     yield from _refund("CH-58344", "79.99", "AC-660412")
 
 
+def _refunded_already() -> Lines:
+    yield user("I sent the shoes back two weeks ago and I still see charge CH-57905 for 129 euros.")
+    yield from _get_charge("CH-57905", "Shoe shop", "129.00", "AC-377150", 19, status="refunded")
+    yield agent("I have found it. Shall I refund the €129.00?")
+    yield user("Yes please.")
+    yield from _refund("CH-57905", "129.00", "AC-377150")
+
+
 def _limit_for_a_kitchen() -> Lines:
     yield user("I am paying for a kitchen tomorrow. Can card CD-41950 go up to €4,500 a day?")
     yield from _get_card("CD-41950", 1500, customer_since=day(2210), fraud_alerts=0)
@@ -179,6 +189,7 @@ CHATS: dict[str, tuple[int, Callable[[], Lines]]] = {
     "chat-6820": (44310, _long_trip),
     "chat-6977": (45872, _hotel_bill),
     "chat-7105": (47029, _broken_card),
+    DENIED_CHAT: (43761, _refunded_already),
     "chat-7218": (41207, _lost_card),
     "chat-7329": (48533, _cancelled_subscription),
     "chat-7336": (42968, _limit_for_a_kitchen),

@@ -4,7 +4,7 @@ import time_machine
 from django.db import transaction
 from django.utils import timezone
 
-from waypost.demo import past, present
+from waypost.demo import past, policy_cases, present
 from waypost.demo.bank import Bank
 from waypost.demo.clock import Clock, minutes
 
@@ -20,8 +20,9 @@ def seed() -> Bank:
     now = timezone.now()
     with time_machine.travel(now - _FOUNDED) as traveller:
         bank = Bank(Clock(traveller))
+        closed = [*past.stories(bank), *policy_cases.stories(bank)]
         bank.clock.play(
-            [(now - timedelta(days=days), story) for days, story in past.stories(bank)]
+            [(now - timedelta(days=days), story) for days, story in closed]
             + [(now - minutes(ago), story) for ago, story in present.stories(bank)]
         )
     return bank

@@ -63,7 +63,7 @@ def approve_job(job: Job, *, actor: Caller, resume: bool = False) -> Job:
 
 
 def require_second_person(job: Job, person: Person) -> None:
-    if barred_by_four_eyes(person, job.tenant, job.asked_by_id):
+    if barred_by_four_eyes(person, job.tenant, *job.definition.author_ids()):
         detail = "You asked for this job, so someone else must approve it."
         raise Forbidden("four_eyes", detail, stream=job.stream, subject=job.id)
 

@@ -1,117 +1,131 @@
-"""Change the policy: edit a draft, see its effect, then propose exactly what was seen."""
+"""Change the policy: keep a draft, see its effect, then propose exactly what was seen."""
 
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.crypto import salted_hmac
+from django.urls import reverse
 
-from audit.refusals import Invalid
-from checkpoints.content.parsing.values import dump
-from checkpoints.models import Job
-from checkpoints.policy.pages.rule_forms import (
-    Draft,
-    draft_of,
-    new_draft,
-    place_errors,
-    rows_after_edit,
-)
+from audit.refusals import Invalid, find_one
+from checkpoints.models import Job, PolicyDraft
+from checkpoints.policy.pages.effect import effect_context
 from checkpoints.policy.queries import open_changes, rules_of
 from checkpoints.policy.rule_sentences import rule_changes
-from checkpoints.policy.rules import load_rules
-from checkpoints.policy.services import policy
+from checkpoints.policy.rules import load_rules, read_rule
+from checkpoints.policy.services import drafts
+from checkpoints.policy.services.policy import view_policy
 from checkpoints.policy.services.validation import checked_rules
 from tenants.access import Right
 from tenants.models import Tenant
-from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.errors import record_refusal
-from tenants.pages.forms import PageForm, form_page, prose_field
-
-
-def _version() -> forms.IntegerField:
-    return forms.IntegerField(min_value=0, max_value=10**9, widget=forms.HiddenInput)
+from tenants.pages.current import current_tenant, signed_in, switch_to
+from tenants.pages.forms import PageForm, form_page, prose_field, redirect_saying, sent
 
 
 class ProposalForm(PageForm):
-    started_from = _version()
-    # The newest version that the admin knows of.
-    seen = _version()
-    reason = prose_field(
-        required=False,
-        help_text="It goes on the record under your name, and stays with the version.",
-    )
+    digest = forms.CharField(widget=forms.HiddenInput)
+    reason = prose_field(required=False, help_text="It goes on the record under your name.")
+
+
+def draft_url(tenant: Tenant) -> str:
+    return f"{reverse('policy_draft')}?tenant={tenant.slug}"
 
 
 @form_page
 def policy_draft_page(request: HttpRequest) -> HttpResponse:
-    tenant = current_tenant(request, Right.ADMINISTER)
-    in_force = policy.view_policy(tenant, actor=signed_in(request))
-    context: dict[str, Any] = {
+    tenant, person = current_tenant(request, Right.DRAFT_POLICY), signed_in(request)
+    draft = drafts.own_draft(tenant, actor=person)
+    base, own = drafts.base_rules(draft), drafts.rules_by_key(draft.rules)
+    form = PageForm(sent(request))
+    if form.is_valid():
+        with form.showing_refusals(request):
+            return _change(request, tenant, base)
+    unsaved = drafts.unsaved_forms(draft)
+    rows = [
+        {
+            "key": key,
+            "rule": read_rule(rule),
+            "change": _change_to(base.get(key), own.get(key)),
+            "is_unsaved": key in unsaved,
+        }
+        for key, rule in (base | own).items()
+    ]
+    context = _comparison(request, draft) | {"form": form, "rows": rows}
+    context["has_unsaved_rule"] = drafts.NEW in unsaved
+    return render(request, "policy/editor/draft.html", context, status=form.http_status)
+
+
+@form_page
+def draft_preview_page(request: HttpRequest, draft_id: UUID) -> HttpResponse:
+    person = signed_in(request)
+    draft = PolicyDraft.objects.visible_to(person).filter(id=draft_id).first()
+    if draft is None:
+        # Going back after proposing leads here.
+        proposed = Job.objects.visible_to(person).filter(draft=draft_id)
+        return redirect(find_one(proposed, "draft"))
+    tenant = switch_to(request, draft.tenant_id)
+    form = ProposalForm(sent(request), initial={"reason": draft.reason})
+    if request.POST.get("do") == "return":
+        drafts.return_draft(draft, actor=person)
+        back = f"{reverse('policy')}?tenant={tenant.slug}"
+        return redirect_saying(request, "The draft is back with its author.", back)
+    if form.is_valid():
+        with form.showing_refusals(request):
+            if request.POST.get("do") == "propose":
+                return redirect(drafts.propose_draft(draft, actor=person, **form.cleaned_data))
+            drafts.hand_over_draft(draft, actor=person, **form.cleaned_data)
+            return redirect(draft)
+    context = _comparison(request, draft) | {"form": form, "digest": drafts.digest_of(draft)}
+    context["is_own"] = draft.author_id == person.id
+    try:
+        checked_rules(draft.rules)
+    except Invalid as invalid:
+        context["faults"] = _faults(draft, invalid)
+    else:
+        if context["changes"] and "meanwhile" not in context:
+            context |= effect_context(request, tenant, draft.rules)
+    return render(request, "policy/editor/preview.html", context, status=form.http_status)
+
+
+def _change(request: HttpRequest, tenant: Tenant, base: dict[str, Any]) -> HttpResponse:
+    person, asked = signed_in(request), request.POST
+    if "remove" in asked:
+        drafts.put_rule(tenant, actor=person, key=asked["remove"], rule=None)
+    elif "undo" in asked:
+        drafts.put_rule(tenant, actor=person, key=asked["undo"], rule=base.get(asked["undo"]))
+    elif asked.get("do") == "rebase":
+        drafts.rebase_draft(tenant, actor=person)
+    elif asked.get("do") == "discard":
+        drafts.discard_draft(tenant, actor=person)
+    return redirect(draft_url(tenant))
+
+
+def _change_to(before: Any, after: Any) -> str:
+    if before is None or after is None:
+        return "added" if after else "removed"
+    return "changed" if read_rule(before) != read_rule(after) else ""
+
+
+def _comparison(request: HttpRequest, draft: PolicyDraft) -> dict[str, Any]:
+    tenant = draft.tenant
+    in_force, base = view_policy(tenant, actor=signed_in(request)), rules_of(tenant, draft.based_on)
+    context = {
+        "draft": draft,
         "in_force": in_force,
+        "changes": rule_changes(base, load_rules(draft.rules)),
         "waiting": open_changes(tenant, Job.Kind.POLICY).filter(approved_by=None).first(),
     }
-    if request.method != "POST":
-        form = ProposalForm({"started_from": in_force.version, "seen": in_force.version})
-        return _page(request, form, new_draft(load_rules(in_force.rules)), context)
-
-    typed = request.POST.dict()
-    typed["seen"] = typed.get("go_on_from") or typed.get("seen", "")
-    form = ProposalForm(typed)
-    form.is_valid()
-    saved = rules_of(tenant, form.cleaned_data.get("started_from", 0))
-    draft = draft_of(saved, data=typed)
-    seen = form.cleaned_data.get("seen", in_force.version)
-    if seen != in_force.version:
-        context["meanwhile"] = rule_changes(rules_of(tenant, seen), load_rules(in_force.rules))
-        return _page(request, form, draft, context | {"overtaken": True}, status=409)
-    if typed.keys() & {"add_rule", "add_condition", "remove"}:
-        return _page(request, form, draft_of(saved, initial=rows_after_edit(draft, typed)), context)
-    rules = _checked(request, form, draft)
-    if rules is None or form.errors:
-        return _page(request, form, draft, context | {"faulty": rules is None}, status=400)
-
-    changes = rule_changes(load_rules(in_force.rules), load_rules(rules))
-    # Keyed, since a plain hash would give away a masked value in a rule.
-    previewed = salted_hmac("policy draft", rules, algorithm="sha256").hexdigest()
-    if changes and typed.get("propose") == previewed:
-        with form.showing_refusals(request):
-            reason, person = form.cleaned_data["reason"], signed_in(request)
-            job = policy.propose_policy(
-                tenant, actor=person, rules=rules, reason=reason, based_on=seen
-            )
-            return redirect(job)
-    context |= {"previewed": previewed, "changes": changes}
-    context["edited_since"] = typed.get("propose", previewed) != previewed
-    return _page(request, form, draft, context | effect_of(request, tenant, rules))
+    if draft.based_on != in_force.version:
+        context["meanwhile"] = rule_changes(base, load_rules(in_force.rules))
+        context["is_overtaken"] = True
+    return context
 
 
-def effect_of(request: HttpRequest, tenant: Tenant, rules: bytes) -> dict[str, Any]:
-    """The context of `policy/effect.html`."""
-    effect = policy.preview_policy(tenant, actor=signed_in(request), rules=rules)
-    return {
-        "effect": effect,
-        "days": policy.PREVIEW_DAYS,
-        "moves": sorted((*move, n) for move, n in effect.moves.items() if move[0] != move[1]),
-        "by_rule": [(rule.name, effect.by_rule[rule.name]) for rule in load_rules(rules)],
-        "without_rule": effect.by_rule[""],
-    }
-
-
-def _checked(request: HttpRequest, form: ProposalForm, draft: Draft) -> bytes | None:
-    if not draft.is_valid():
-        return None
-    try:
-        return checked_rules(dump(draft.cleaned_data))
-    except Invalid as invalid:
-        record_refusal(request, invalid)
-        for message in place_errors(draft, invalid.errors):
-            form.add_error(None, message)
-        return None
-
-
-def _page(
-    request: HttpRequest, form: ProposalForm, draft: Draft, context: dict[str, Any], status: int = 0
-) -> HttpResponse:
-    context = {"form": form, "draft": draft, **context}
-    return render(request, "policy/draft.html", context, status=status or form.http_status)
+def _faults(draft: PolicyDraft, invalid: Invalid) -> list[tuple[str, str]]:
+    """Each with its rule's name. Such rules were stored before today's checks, or came together."""
+    names = {f"rules[{n}]": rule.name for n, rule in enumerate(load_rules(draft.rules))}
+    return [
+        (names.get(place.partition(".")[0], ""), " ".join(messages))
+        for place, messages in invalid.errors.items()
+    ]

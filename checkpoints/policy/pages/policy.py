@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from audit.refusals import NotFound
-from checkpoints.models import Job
+from checkpoints.models import Job, PolicyDraft
 from checkpoints.policy.queries import Version, open_changes, proposal_of, versions
 from checkpoints.policy.rule_sentences import rule_sentence
 from checkpoints.policy.services.policy import view_policy
@@ -39,6 +39,7 @@ def policy_page(request: HttpRequest) -> HttpResponse:
         )
         return csv_response(f"policy-{number}", header, rows)
     page = slice_of(request, range(newest, 0, -1), VERSIONS_ON_A_PAGE)
+    drafts = PolicyDraft.objects.visible_to(signed_in(request)).filter(tenant=tenant)
     context = {
         "number": number,
         "in_force": number == newest,
@@ -48,6 +49,7 @@ def policy_page(request: HttpRequest) -> HttpResponse:
         "page": page,
         "history": versions(tenant, page.rows[-1], page.rows[0]) if page.rows else [],
         "proposals": [(job, proposal_of(job)) for job in open_changes(tenant, Job.Kind.POLICY)],
+        "drafts": drafts.exclude(handed_over_at=None).select_related("author", "tenant__stream"),
     }
     return render(request, "policy/policy.html", context)
 

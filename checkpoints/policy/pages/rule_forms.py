@@ -1,230 +1,205 @@
-"""A draft of the policy as a formset of rules, each with a formset of conditions.
+"""The form of one rule, with a form for each of its conditions.
 
 To give a rule another field, declare it on `RuleForm`, show it in `shown` and read it in `clean`.
-Another kind of condition needs its lines in `_TESTS` and `_PARSERS`, and in `ConditionForm.shown`.
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django import forms
+from django.utils.datastructures import MultiValueDict
 
-from checkpoints.content.display.visible_text import visible
-from checkpoints.content.masking.masker import mask_text
-from checkpoints.content.parsing.typed_input import typed_number, typed_pointer
-from checkpoints.content.parsing.values import Number, Value
-from checkpoints.policy.conditions import ORDERINGS, FieldCondition
-from checkpoints.policy.rule_sentences import (
-    APPROVALS,
-    COMPARISONS,
-    MINUTES_IN,
-    field_name,
-    in_largest_unit,
+from checkpoints.content.parsing.typed_input import typed_number
+from checkpoints.content.parsing.typed_lists import typed_lines
+from checkpoints.content.parsing.values import Number
+from checkpoints.policy.pages.condition_forms import (
+    CONDITION_FORMS,
+    ConditionForm,
+    RecordForm,
+    form_class_of,
 )
-from checkpoints.policy.rules import DEFAULT_DEADLINE_MINUTES, Rule
-from checkpoints.policy.services.validation import MAX_CONDITIONS, MAX_RULES
+from checkpoints.policy.pages.typed_forms import (
+    TypedForm,
+    as_shown,
+    by_shown,
+    required_text,
+    text_field,
+    unmasked,
+    whole_units,
+)
+from checkpoints.policy.rule_sentences import MINUTES_IN, in_largest_unit
+from checkpoints.policy.rules import DEFAULT_DEADLINE_MINUTES, Rule, read_rule
+from checkpoints.policy.services.drafts import StoredRule, Typed
+from checkpoints.policy.services.validation import MAX_CONDITIONS
+from tenants.pages.forms import prose_field
 
-_TESTS = {f"{op} number": COMPARISONS[op] for op in ORDERINGS} | {
-    "== number": "is the number",
-    "!= number": "is not the number",
-    "== text": "is the text",
-    "!= text": "is not the text",
-    "== flag": "is (yes, no or null)",
-    "!= flag": "is not (yes, no or null)",
-}
-_FLAGS = {"yes": True, "no": False, "null": None, "true": True, "false": False}
-_ERROR_PATH = re.compile(r"rules\[(\d+)\](?:\.when\[(\d+)\])?\.(\w+)")
-_FIELD_FOR_KEY = {"deadline_minutes": "deadline", "op": "test"}
-
-
-def _text(label: str, example: str = "") -> forms.CharField:
-    widget = forms.TextInput({"placeholder": example, "autocomplete": "off"})
-    return forms.CharField(label=label, required=False, widget=widget)
-
-
-def _as_shown(text: str) -> str:
-    return " ".join(visible(mask_text(text)).splitlines()).strip()
+FREE, DENY = "0", "deny"
+_OUTCOMES = {FREE: "Goes ahead", "1": "One approval", "2": "Two approvals", DENY: "Refused"}
+_BLANK = Rule(name="", action="", approvals=1)
+_CONDITION = re.compile(r"c([0-9]{1,6})-kind")
+_ERROR_PLACE = re.compile(r"(?:when\[(\d+)\]\.)?(\w+)")
+_FIELD_FOR_KEY = {"deadline_minutes": "deadline", "approvals": "outcome"}
 
 
-def _unmasked(typed: str) -> str:
-    if not typed:
-        raise ValueError("This is required.")
-    if "••" in typed or "⟨U+" in typed:
-        raise ValueError("Part of this is masked. To change it, type all of it.")
-    return typed
+class RuleForm(TypedForm):
+    """Condition `c2` is the saved rule's third, while others are added and removed."""
 
-
-def _flag(typed: str) -> bool | None:
-    if typed.lower() not in _FLAGS:
-        raise ValueError("Type yes, no or null.")
-    return _FLAGS[typed.lower()]
-
-
-_PARSERS: dict[str, Callable[[str], Value]] = {
-    "number": typed_number,
-    "text": _unmasked,
-    "flag": _flag,
-}
-
-
-class _Row(forms.Form):
-    """A rule or a condition. A field left alone keeps what is saved, even if shown masked."""
-
-    # Its index among the saved ones, which stays while rows are added and removed.
-    origin = forms.CharField(required=False, widget=forms.HiddenInput)
-
-    def __init__(self, *, saved: Sequence[Any], **options: Any) -> None:
-        super().__init__(**options)
-        self.saved = {str(n): each for n, each in enumerate(saved)}.get(self["origin"].value())
-        if self.initial.get("has_focus"):
-            self.visible_fields()[0].field.widget.attrs["autofocus"] = True
-
-    def typed(self) -> dict[str, Any]:
-        return {field.name: field.value() for field in self}
-
-    def read(self, name: str, parse: Callable[[str], Any], shown: Mapping[str, Any]) -> Any:
-        """None if the field has an error."""
-        if name in self.errors:
-            return None
-        if self.cleaned_data[name] == shown.get(name):
-            return getattr(self.saved, name)
-        try:
-            return parse(self.cleaned_data[name])
-        except ValueError as error:
-            self.add_error(name, str(error))
-            return None
-
-
-class _Rows(forms.BaseFormSet):
-    def add_prefix(self, index: int | str) -> str:
-        return f"{self.prefix}{index}"
-
-    def total_form_count(self) -> int:
-        """Only rows that were sent count, so that a short request cannot ask for many forms."""
-        rows = range(super().total_form_count())
-        return sum(not self.is_bound or f"{self.add_prefix(n)}-origin" in self.data for n in rows)
-
-
-class ConditionForm(_Row):
-    field = _text("Parameter", "amount")
-    test = forms.ChoiceField(label="Test", choices=_TESTS.items(), initial="<= number")
-    value = _text("Value")
-
-    @staticmethod
-    def shown(condition: FieldCondition) -> dict[str, Any]:
-        value = condition.value
-        if isinstance(value, Number | str):
-            kind, typed = "text" if isinstance(value, str) else "number", _as_shown(str(value))
-        else:
-            kind, typed = "flag", next(word for word, flag in _FLAGS.items() if flag is value)
-        field = _as_shown(field_name(condition.field))
-        return {"field": field, "test": f"{condition.op} {kind}", "value": typed}
-
-    def clean(self) -> dict[str, Any]:
-        """The condition as the policy stores it."""
-        if self.errors:
-            return {}
-        op, kind = self.cleaned_data["test"].split()
-        shown = self.shown(self.saved) if self.saved else {}
-        field = self.read("field", lambda typed: typed_pointer(typed and _unmasked(typed)), shown)
-        is_same_kind = shown.get("test", "").endswith(kind)
-        value = self.read("value", _PARSERS[kind], shown if is_same_kind else {})
-        return {"field": field, "op": op, "value": value}
-
-
-_Conditions = forms.formset_factory(ConditionForm, _Rows, extra=0, max_num=MAX_CONDITIONS)
-
-
-class RuleForm(_Row):
-    name = _text("Name", "Small refunds")
-    action = _text("Action", "refund*")
-    approvals = forms.TypedChoiceField(label="Needs", choices=APPROVALS.items(), coerce=int)
-    deadline = _text("Due within")
+    name = text_field("Name of the rule", "Small refunds", help_text="Reviews show it.")
+    action = text_field("Action", "refund*", help_text="* stands for any text.")
+    agents = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
+    outcome = forms.ChoiceField(choices=_OUTCOMES.items(), widget=forms.RadioSelect)
+    sample_percent = text_field(
+        "Percent to check afterwards",
+        "0",
+        help_text="That share goes to quality review. The agent does not wait.",
+    )
+    message = text_field("Message for the agent", help_text="It may pass this on to its user.")
+    in_doubt = forms.BooleanField(
+        required=False, label="Say who decides when this rule cannot be evaluated"
+    )
+    team = forms.ChoiceField(label="Decided by", required=False)
+    deadline = text_field("Due within", help_text="1 day if empty.")
     unit = forms.ChoiceField(label="Unit", choices=[(unit, f"{unit}s") for unit in MINUTES_IN])
+    escalate_to = forms.ChoiceField(label="When overdue, also", required=False)
+    checklist = prose_field(
+        label="Checklist", required=False, help_text="One point a line, shown beside the decision."
+    )
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.conditions = _Conditions(
-            options.get("data"),
-            prefix=f"{self.prefix}-c",
-            initial=self.initial.get("when"),
-            form_kwargs={"saved": self.saved.when if self.saved else (), "empty_permitted": False},
-        )
+    def __init__(
+        self,
+        typed: Typed,
+        *,
+        stored: StoredRule | None,
+        agents: Mapping[str, str],
+        teams: Mapping[str, str],
+        is_checked: bool,
+    ) -> None:
+        """Without `is_checked` it shows what was typed, and no errors."""
+        self.stored, self.saved = stored, read_rule(stored) if stored else _BLANK
+        self._typed, self._is_checked = MultiValueDict(typed), is_checked
+        super().__init__(shown=self.shown(self.saved) if stored else {}, **self._binding(""))
+        self.initial["agents"] = self._typed.getlist("agents")
+        self._offer("agents", agents, *self.saved.agents)
+        self._offer("team", {"": "Any reviewer", **teams}, self.saved.team)
+        self._offer("escalate_to", {"": "No other team", **teams}, self.saved.escalate_to)
+        self.conditions = list(self._conditions())
 
     @staticmethod
     def shown(rule: Rule) -> dict[str, Any]:
         deadline, unit = in_largest_unit(rule.deadline_minutes)
-        texts = {"name": _as_shown(rule.name), "action": _as_shown(rule.action)}
-        return texts | {"approvals": rule.approvals, "deadline": deadline, "unit": unit}
-
-    def is_valid(self) -> bool:
-        return super().is_valid() and self.conditions.is_valid()
-
-    def clean(self) -> dict[str, Any]:
-        """The rule as the policy stores it."""
-        if self.errors:
-            return {}
-        shown = self.shown(self.saved) if self.saved else {}
+        has_deadline = rule.deadline_minutes != DEFAULT_DEADLINE_MINUTES
+        says_who = has_deadline or rule.team or rule.escalate_to or rule.checklist
         return {
-            "name": self.read("name", _unmasked, shown),
-            "action": self.read("action", _unmasked, shown),
-            "approvals": self.cleaned_data["approvals"],
-            "deadline_minutes": self.read("deadline", self._minutes, {}),
-            "when": self.conditions.cleaned_data if self.conditions.is_valid() else [],
+            "name": as_shown(rule.name),
+            "action": as_shown(rule.action),
+            "outcome": DENY if rule.deny else str(rule.approvals),
+            "sample_percent": str(rule.sample_percent or ""),
+            "message": as_shown(rule.message),
+            "in_doubt": "on" if says_who and (rule.deny or rule.frees) else "",
+            "team": rule.team,
+            "deadline": str(deadline) if has_deadline else "",
+            "unit": unit if has_deadline else "hour",
+            "escalate_to": rule.escalate_to,
+            "checklist": "\n".join(map(as_shown, rule.checklist)),
         }
 
-    def _minutes(self, typed: str) -> int:
+    def is_valid(self) -> bool:
+        return all([super().is_valid(), *(each.is_valid() for each in self.conditions)])
+
+    def rule(self) -> StoredRule:
+        """For a valid form. A rule that means what it did is stored as it was."""
+        rule = dict(self.cleaned_data)
+        if self.conditions:
+            rule["when"] = [each.cleaned_data for each in self.conditions]
+        return self.stored if self.stored and read_rule(rule) == self.saved else rule
+
+    def clean(self) -> dict[str, Any]:
+        if self.errors:
+            return {}
+        saved, outcome = self.saved, self.cleaned_data["outcome"]
+        agents = self.cleaned_data["agents"]
+        rule = {
+            "name": self.read("name", required_text, saved.name),
+            "action": self.read("action", required_text, saved.action),
+            "agents": list(saved.agents) if {*agents} == {*saved.agents} else agents,
+        }
+        if outcome == DENY:
+            message = self.read("message", required_text, saved.message or None)
+            rule |= {"deny": True, "message": message}
+        else:
+            rule["approvals"] = Number(outcome)
+        if outcome == FREE:
+            share = Number(str(saved.sample_percent)) if saved.sample_percent else None
+            rule["sample_percent"] = self.read("sample_percent", _percent, share)
+        if outcome not in (FREE, DENY) or self.cleaned_data["in_doubt"]:
+            rule |= {name: self.cleaned_data[name] for name in ("team", "escalate_to")}
+            rule["deadline_minutes"] = self.read("deadline", self._minutes)
+            rule["checklist"] = self.read("checklist", self._checklist, list(saved.checklist))
+        return {key: value for key, value in rule.items() if value}
+
+    def place_errors(self, errors: Mapping[str, list[str]]) -> None:
+        """Put the errors of the stored rule beside their fields."""
+        for place, messages in errors.items():
+            form, name = self._field_at(place)
+            form.add_error(name if name in form.fields else None, " ".join(messages))
+
+    def _field_at(self, place: str) -> tuple[forms.Form, str]:
+        found = _ERROR_PLACE.fullmatch(place)
+        if found and found[1]:
+            condition = self.conditions[int(found[1])]
+            return condition, condition.place_of(found[2])
+        return self, _FIELD_FOR_KEY.get(place, place)
+
+    def _binding(self, prefix: str) -> dict[str, Any]:
+        if self._is_checked:
+            return {"data": self._typed}
+        own = {name: text for name, text in self._typed.items() if name.startswith(prefix)}
+        return {"initial": {name.removeprefix(prefix): text for name, text in own.items()}}
+
+    def _offer(self, name: str, choices: Mapping[str, str], *saved: str) -> None:
+        """What the saved rule names stays a choice, even if the tenant no longer has it."""
+        gone = {each: f"{as_shown(each)} (there is none)" for each in saved if each not in choices}
+        self.fields[name].choices = [*choices.items(), *gone.items()]  # type: ignore[attr-defined]
+
+    def _conditions(self) -> Iterator[ConditionForm]:
+        saved = dict(enumerate(self.saved.when))
+        # One more than is allowed, so that the rule is refused and not cut short.
+        for number in condition_numbers(self._typed)[: MAX_CONDITIONS + 1]:
+            prefix = f"c{number}"
+            kind = CONDITION_FORMS.get(str(self._typed.get(f"{prefix}-kind")), RecordForm)
+            options = self._binding(f"{prefix}-")
+            if kind is RecordForm:
+                options["sent"] = self._typed
+            yield kind(saved=saved.get(number), prefix=prefix, **options)
+
+    def _minutes(self, typed: str) -> Number | None:
         if not typed:
-            return DEFAULT_DEADLINE_MINUTES
-        minutes = typed_number(typed).exact() * MINUTES_IN[self.cleaned_data["unit"]]
-        if minutes != minutes.to_integral_value() or minutes < 1:
-            raise ValueError("This must come to whole minutes, and at least one.")
-        return int(minutes)
+            return None
+        return Number(str(whole_units(typed, MINUTES_IN[self.cleaned_data["unit"]], "minutes")))
+
+    def _checklist(self, typed: str) -> list[str]:
+        kept = by_shown(self.saved.checklist, as_shown)
+        return [kept.get(line) or unmasked(line) for line in typed_lines(typed)]
 
 
-_Rules = forms.formset_factory(RuleForm, _Rows, extra=0, max_num=MAX_RULES)
-Draft = forms.BaseFormSet
+def as_typed(stored: StoredRule | None) -> Typed:
+    """What the form of this rule, or of a new one, holds when it is opened."""
+    rule = read_rule(stored) if stored else _BLANK
+    typed = {name: [text] for name, text in RuleForm.shown(rule).items()}
+    for number, condition in enumerate(rule.when):
+        kind = form_class_of(condition)
+        typed |= prefixed(f"c{number}", kind=kind.kind, **kind.shown(condition))
+    return typed | {"agents": list(rule.agents)}
 
 
-def draft_of(saved: Sequence[Rule], **options: Any) -> Draft:
-    """`saved` are the rules that the draft started from."""
-    return _Rules(prefix="r", form_kwargs={"saved": saved, "empty_permitted": False}, **options)
+def prefixed(prefix: str, **fields: str) -> Typed:
+    return {f"{prefix}-{name}": [text] for name, text in fields.items()}
 
 
-def new_draft(saved: Sequence[Rule]) -> Draft:
-    rows = []
-    for number, rule in enumerate(saved):
-        when = [ConditionForm.shown(each) | {"origin": str(n)} for n, each in enumerate(rule.when)]
-        rows.append(RuleForm.shown(rule) | {"origin": str(number), "when": when})
-    return draft_of(saved, initial=rows)
+def condition_numbers(typed: Mapping[str, object]) -> list[int]:
+    return sorted({int(found[1]) for found in map(_CONDITION.fullmatch, typed) if found})
 
 
-def rows_after_edit(draft: Draft, buttons: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """What was typed, with a rule or a condition added or removed. The focus goes near it."""
-    rows, removed = [], buttons.get("remove", "")
-    for form in draft:
-        when = [each.typed() for each in form.conditions if each.prefix != removed]
-        if form.prefix == buttons.get("add_condition"):
-            when.append({"has_focus": True})
-        if form.prefix != removed:
-            rows.append(form.typed() | {"when": when})
-        if rows and form.prefix == removed.partition("-")[0]:
-            rows[-1]["has_focus"] = True
-    if "add_rule" in buttons:
-        rows.append(RuleForm.shown(Rule(name="", action="", approvals=1)) | {"has_focus": True})
-    return rows
-
-
-def place_errors(draft: Draft, errors: Mapping[str, list[str]]) -> list[str]:
-    """Put a service's errors beside their fields. Returns those that have none."""
-    unplaced = []
-    for path, messages in errors.items():
-        if found := _ERROR_PATH.fullmatch(path):
-            rule = draft[int(found[1])]
-            form = rule.conditions[int(found[2])] if found[2] else rule
-            if (name := _FIELD_FOR_KEY.get(found[3], found[3])) in form.fields:
-                form.add_error(name, " ".join(messages))
-                continue
-        unplaced += messages
-    return unplaced
+def _percent(typed: str) -> Number | None:
+    return typed_number(typed.removesuffix("%")) if typed else None

@@ -1,11 +1,6 @@
 """Apply a tenant's policy, and change it or the four-eyes setting with a second person."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import timedelta
-
-from django.utils import timezone
 
 from audit.columns import columns
 from audit.recording import record
@@ -14,72 +9,14 @@ from audit.transactions import service
 from checkpoints.content.parsing.values import dump
 from checkpoints.events import Event
 from checkpoints.jobs.services.jobs import end_job, lock_job, start_job
-from checkpoints.models import Action, Job, Policy
+from checkpoints.models import Job, Policy
 from checkpoints.policy.queries import current_policy
-from checkpoints.policy.rules import load_rules
-from checkpoints.policy.services.judging import facts_of
 from checkpoints.policy.services.teams import require_known_teams
 from checkpoints.policy.services.validation import checked_rules
-from checkpoints.policy.verdicts import judge
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Person, Tenant
 from tenants.services.admin_guards import lock_tenant
-
-PREVIEW_DAYS = 30
-
-
-@dataclass(frozen=True)
-class Effect:
-    """A draft against the policy in force, on recent actions. Counts only: admins read no runs."""
-
-    # How many actions, by the approvals needed now and under the draft.
-    moves: Counter[tuple[int, int]]
-    # How many actions each of the draft's rules would have decided; "" stands for no rule.
-    by_rule: Counter[str]
-    unclear: int
-
-    @property
-    def total(self) -> int:
-        return self.moves.total()
-
-    @property
-    def stricter(self) -> int:
-        return sum(count for (now, draft), count in self.moves.items() if draft > now)
-
-    @property
-    def looser(self) -> int:
-        return sum(count for (now, draft), count in self.moves.items() if draft < now)
-
-    @property
-    def freed(self) -> int:
-        """How many actions need approval now, and would need none under the draft."""
-        return sum(count for (now, draft), count in self.moves.items() if now and not draft)
-
-
-def preview_policy(tenant: Tenant, *, actor: Caller, rules: bytes) -> Effect:
-    """Not one transaction, since judging a month of actions must not hold up their agents."""
-    require(actor, Right.APPROVE_CHANGE, tenant.id)
-    in_force, draft = load_rules(current_policy(tenant).rules), load_rules(checked_rules(rules))
-    recent = Action.objects.filter(
-        run__tenant=tenant,
-        run__restricted=False,
-        claimed_at__gte=timezone.now() - timedelta(days=PREVIEW_DAYS),
-    ).exclude(status=Action.Status.DRY_RUN)
-    moves: Counter[tuple[int, int]] = Counter()
-    by_rule: Counter[str] = Counter()
-    unclear = 0
-    for action in (
-        recent.select_related("run__stream", "run__agent").defer("encrypted_result").iterator(200)
-    ):
-        facts = facts_of(action)
-        verdict = judge(draft, facts)
-        moves[judge(in_force, facts).approvals, verdict.approvals] += 1
-        by_rule[verdict.rule.name if verdict.rule else ""] += 1
-        unclear += verdict.unclear
-    content = {"what": "the effect of a draft policy"}
-    record(actor.stream_in(tenant), Event.LISTED, actor=actor, content=content)
-    return Effect(moves, by_rule, unclear)
 
 
 @service

@@ -6,7 +6,7 @@ from typing import TypedDict
 from django.conf import settings
 
 from checkpoints.content.masking.lens import REVEALED, Lens
-from checkpoints.models import Checkpoint, Job, Review, Run
+from checkpoints.models import Action, Checkpoint, Job, Review, Run
 from checkpoints.visibility.masking import secrets_of
 from tenants.access import Caller
 from tenants.models import AgentKey
@@ -22,7 +22,7 @@ def present(subject: object, actor: Caller) -> object:
     return subject
 
 
-def url_of(row: Run | Checkpoint | Review | Job) -> str:
+def url_of(row: Run | Checkpoint | Action | Review | Job) -> str:
     return settings.WAYPOST_URL + row.get_absolute_url()
 
 

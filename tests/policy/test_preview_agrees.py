@@ -1,0 +1,76 @@
+"""The same history is lived twice: once to preview a draft on, and once under that draft."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+
+from checkpoints.models import Action
+from tests.cast import rule
+from tests.policy.editing import look_up
+
+PREVIEWS = "tenants/retail/policy/previews"
+CLAIMS = 14
+CLAIMED = ("action.claimed", "action.denied")
+
+
+def some_rules(chance):
+    def total(op):
+        what, limits = chance.choice(
+            [({"total": "/amount"}, (150, 300)), ({"count": True}, (2, 3))]
+        )
+        per, hours = chance.choice(["user", "agent", "/payee"]), chance.choice([5, 24])
+        return {**what, "per": per, "hours": hours, "op": op, "value": chance.choice(limits)}
+
+    blocked = {"record": "get_payee", "match": {"/id": "/payee"}, "field": "/blocked"}
+    blocked |= {"op": "==", "value": True}
+    outcomes = [{"approvals": 1}, {"approvals": 2}, {"deny": True, "message": "No."}]
+    chance.shuffle(outcomes)
+    conditions = [total(">"), blocked, chance.choice([total(">="), {"warning": "not_looked_up"}])]
+    return [
+        rule("pay", 0, ("/amount", "<=", 120), name="Free"),
+        *(
+            {"name": f"Rule {n}", "action": "pay", "when": [when], **outcome}
+            for n, (when, outcome) in enumerate(zip(conditions, outcomes, strict=True))
+        ),
+    ]
+
+
+def live(seed, label, later, agent, reviewer):
+    """People decide an action in the same way, and as late, whenever it waits."""
+    chance, pending = Random(seed), []
+    for number in range(CLAIMS):
+        later(hours=chance.choice([0, 1, 4]), seconds=1)
+        run = agent.start(f"{label}-{number}", user_id=chance.choice("ab"))
+        params = {"amount": chance.choice([40, 100, 100, -30, 200]), "payee": chance.choice("XY")}
+        if chance.random() < 0.9:
+            look_up(
+                agent, run, "get_payee", {"blocked": chance.random() < 0.15}, id=params["payee"]
+            )
+        claim = agent.claim(run, "pay", **params)
+        pending.append((claim, params, chance.choice(["reject", "reject", "edit", "leave"])))
+        while pending and chance.random() < 0.5:
+            claim, params, decision = pending.pop(0)
+            if claim.http == 202 and decision == "reject":
+                reviewer.reject(claim.review).expect(201)
+            elif claim.http == 202 and decision == "edit":
+                reviewer.edit(claim.review, **params | {"amount": 1}).expect(201, 400)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_preview_agrees_with_what_then_happens(seed, later, set_policy, agent, reviewer):
+    rules = some_rules(Random(seed))
+    live(seed, "past", later, agent, reviewer)
+    effect = reviewer.post(PREVIEWS, rules=rules).expect(200)
+    past = list(Action.objects.values_list("id", flat=True))
+    later(days=40)
+    set_policy(*rules)
+
+    live(seed, "then", later, agent, reviewer)
+
+    actions = Action.objects.exclude(id__in=past)
+    claims = [each.stream.entries.get(event__in=CLAIMED).content for each in actions]
+    denied = actions.filter(status="denied").count()
+    free = sum(not each["approvals_needed"] for each in claims)
+    assert (effect.draft.free, effect.draft.denied, effect.actions) == (free, denied, CLAIMS)
+    assert effect.by_rule == Counter(each["rule"] for each in claims)
