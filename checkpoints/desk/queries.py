@@ -196,6 +196,7 @@ class Queue:
         )
         if self.is_own and self.tenant.four_eyes:
             jobs = jobs.exclude(Q(asked_by=self.person) | Q(asked_by__merged_into=self.person))
+            jobs = jobs.exclude(draft__author=self.person)
         if self.agent:
             jobs = jobs.filter(self._of_a_visible_run)
         if self.rule:

@@ -93,6 +93,10 @@ def test_a_reviewers_draft_takes_an_admin_and_then_a_third_person(
     assert "Fewer small reviews" in words(admin.client.get("/policy/"))
     job = send(admin, admin.client.get(address), do="propose")
     assert "Drafted by reviewer-1" in words(job)
+    queues = [
+        job.request["PATH_INFO"] in each.client.get("/").text for each in (reviewer, colleague)
+    ]
+    assert queues == [False, True]
     assert send(reviewer, job, answer="approve").status_code == 403
     assert send(colleague, job, answer="approve").status_code == 200
 
@@ -204,13 +208,15 @@ def test_a_new_condition_does_not_inherit_the_masked_value_of_a_removed_one(admi
     assert "Part of this is masked" in words(save(admin, page, typed))
 
 
-def test_errors_stand_at_their_fields_and_keep_what_was_typed(admin, set_policy):
+def test_errors_stand_at_their_fields_and_keep_what_was_typed(admin, reviewer, set_policy):
+    admin.make_team("Heads", reviewer)
     set_policy(rule("pay", 2, ("/n", "==", 7), name="Pay"), SMALL)
     page = open_rule(admin, "Pay")
     for name, typed, said in [
         ("c0-value", "1,000", "can be read in two ways"),
         ("c0-value", "007", "starts with a zero"),
         ("name", "small refunds", "Another rule has this name"),
+        ("escalate_to", "Heads", "name another one as the team"),
         ("deadline", "9000", "from 1 minute to a year"),
     ]:
         refused = save(admin, page, {name: typed})

@@ -16,7 +16,7 @@ from checkpoints.policy.rule_sentences import rule_changes
 from checkpoints.policy.rules import load_rules, read_rule
 from checkpoints.policy.services import drafts
 from checkpoints.policy.services.policy import view_policy
-from checkpoints.policy.services.validation import checked_rules
+from checkpoints.visibility.masking import masked
 from tenants.access import Right
 from tenants.models import Tenant
 from tenants.pages.current import current_tenant, signed_in, switch_to
@@ -65,7 +65,7 @@ def draft_preview_page(request: HttpRequest, draft_id: UUID) -> HttpResponse:
         proposed = Job.objects.visible_to(person).filter(draft=draft_id)
         return redirect(find_one(proposed, "draft"))
     tenant = switch_to(request, draft.tenant_id)
-    form = ProposalForm(sent(request), initial={"reason": draft.reason})
+    form = ProposalForm(sent(request), initial={"reason": masked(draft.reason)})
     if request.POST.get("do") == "return":
         drafts.return_draft(draft, actor=person)
         back = f"{reverse('policy')}?tenant={tenant.slug}"
@@ -79,7 +79,7 @@ def draft_preview_page(request: HttpRequest, draft_id: UUID) -> HttpResponse:
     context = _comparison(request, draft) | {"form": form, "digest": drafts.digest_of(draft)}
     context["is_own"] = draft.author_id == person.id
     try:
-        checked_rules(draft.rules)
+        drafts.check_rules(tenant, draft.rules)
     except Invalid as invalid:
         context["faults"] = _faults(draft, invalid)
     else:
@@ -123,7 +123,7 @@ def _comparison(request: HttpRequest, draft: PolicyDraft) -> dict[str, Any]:
 
 
 def _faults(draft: PolicyDraft, invalid: Invalid) -> list[tuple[str, str]]:
-    """Each with its rule's name. Such rules were stored before today's checks, or came together."""
+    """Each with its rule's name. It was stored before today's checks, or its team has gone."""
     names = {f"rules[{n}]": rule.name for n, rule in enumerate(load_rules(draft.rules))}
     return [
         (names.get(place.partition(".")[0], ""), " ".join(messages))

@@ -117,7 +117,7 @@ def _answer(request: HttpRequest, opened: _OpenRule) -> HttpResponse:
         rule_editing.suggest_matches(typed, opened.names)
         return opened.keep_and_reopen(focus=focus)
     if rule_editing.suggest_matches(typed, opened.names):
-        messages.info(request, "Check which call of the look-up is about the action’s record.")
+        messages.warning(request, "Check which call of the look-up is about the action’s record.")
         return opened.keep_and_reopen()
     if sent.get("do") != "save":
         # Enter, in the first input of a new rule, asks for what that action has.

@@ -14,6 +14,7 @@ from checkpoints.events import Event
 from checkpoints.models import Job, PolicyDraft
 from checkpoints.policy.queries import current_policy
 from checkpoints.policy.services.policy import propose_policy
+from checkpoints.policy.services.teams import require_known_teams
 from checkpoints.policy.services.validation import checked_rules
 from checkpoints.runs.services import json_limits
 from tenants import text
@@ -70,20 +71,22 @@ def keep_unsaved(tenant: Tenant, *, actor: Person, key: str, typed: Typed | None
     draft.save()
 
 
+def check_rules(tenant: Tenant, rules: bytes) -> None:
+    """Raises `Invalid` with what a proposal of them would be refused for."""
+    require_known_teams(tenant, checked_rules(rules))
+
+
 def check_rule(draft: PolicyDraft, key: str, rule: StoredRule) -> None:
     """Raises `Invalid` with the faults of this rule alone, by their places in it."""
     others = [each for other, each in rules_by_key(draft.rules).items() if other != key]
+    # The other rules stand in by their names, since a fault of theirs is not for this one to mend.
+    stand_ins = [{"name": each["name"], "action": "*", "approvals": 1} for each in others]
     try:
-        checked_rules(dump([*others, rule]))
+        check_rules(draft.tenant, dump([*stand_ins, rule]))
     except Invalid as invalid:
         own = f"rules[{len(others)}]."
-        errors = {
-            place.removeprefix(own): messages
-            for place, messages in invalid.errors.items()
-            if place.startswith(own) or not place.startswith("rules[")
-        }
-        if errors:
-            raise Invalid(errors) from None
+        errors = {place.removeprefix(own): said for place, said in invalid.errors.items()}
+        raise Invalid(errors) from None
 
 
 @service
@@ -120,10 +123,10 @@ def discard_draft(tenant: Tenant, *, actor: Person) -> None:
 @service
 def hand_over_draft(draft: PolicyDraft, *, actor: Person, digest: str, reason: str) -> None:
     draft = _lock_as_seen(draft, actor, digest)
-    rules_sha256 = json_limits.sha256(checked_rules(draft.rules))
+    check_rules(draft.tenant, draft.rules)
     draft.handed_over_at, draft.reason = timezone.now(), text.prose("reason", reason)
     draft.save()
-    content = {"rules_sha256": rules_sha256, "reason": draft.reason}
+    content = {"rules_sha256": json_limits.sha256(draft.rules), "reason": draft.reason}
     record(draft.stream, Event.POLICY_DRAFTED, actor=actor, subject=draft.id, content=content)
 
 
