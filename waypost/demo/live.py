@@ -41,7 +41,7 @@ def take_a_turn(pause: Callable[[], None] = lambda: None) -> None:
         worker = Worker(script, key, pause) if script else ChatWorker(key, pause)
         users = key.agent.runs.values_list("user_id", flat=True).distinct()
         made_up_users = [each for each in users if each.startswith(made_up.USER_PREFIX)]
-        runs = key.agent.runs.filter(user_id__in=made_up_users)
+        runs = key.agent.runs.filter(user_id__in=made_up_users, replay=None)
         try:
             for run in runs.filter(is_ready()):
                 worker.carry_on(run, if_ready=True)
@@ -59,6 +59,7 @@ def _keys() -> list[AgentKey]:
         agent__suspended_at=None,
         agent__tenant__suspended_at=None,
         user_id="",
+        for_replay=False,
     )
     newest_first = keys.select_related("agent__role", "agent__tenant").order_by("-created_at")
     able = [key for key in newest_first if may(key, Right.RESUME, key.agent.tenant_id)]

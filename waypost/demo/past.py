@@ -12,7 +12,7 @@ from checkpoints.gate.services.deadlines import escalate_overdue
 from checkpoints.gate.services.results import report_result
 from checkpoints.models import Run
 from checkpoints.runs.services.notes import add_note, add_references
-from waypost.demo import made_up, policies
+from waypost.demo import made_up, policies, replay
 from waypost.demo.bank import Bank
 from waypost.demo.cases import card_fraud, complaint, dispute, loan
 from waypost.demo.clock import Story, minutes
@@ -42,6 +42,7 @@ def stories(bank: Bank) -> Iterator[tuple[float, Story]]:
     yield 4.1, _withdrawn(bank)
     yield 3.2, _forked(bank)
     yield 2.1, _one_case_for_three_agents(bank)
+    yield 1.5, replay.story(bank)
     yield 19.1, _chat(bank, "chat-6820")
     yield 13.2, _edited_chat(bank)
     yield 8.1, _chat(bank, "chat-7105")

@@ -11,7 +11,8 @@ from django.shortcuts import redirect, render
 from audit.refusals import Invalid
 from checkpoints.actions.amounts import is_masked
 from checkpoints.actions.pages import rows
-from checkpoints.actions.pages.filters import ActionFilters
+from checkpoints.actions.pages.filters import ActionFilters, overruled_periods
+from checkpoints.actions.queries import OVERRULED
 from checkpoints.actions.services import (
     MOST_BYTES,
     MOST_READ,
@@ -51,6 +52,8 @@ def actions_page(request: HttpRequest) -> HttpResponse:
     if form.needs_redirect and not is_selecting:
         return redirect(form.address())
     context: dict[str, Any] = {"form": form, "most_read": MOST_READ}
+    if OVERRULED in form.choices.statuses and not form.is_narrowed:
+        context["periods"] = overruled_periods(tenant)
     if form.is_valid():
         with form.showing_refusals(request):
             listed = form.actions()

@@ -19,11 +19,14 @@ _LONGEST = 300
 class Row(NamedTuple):
     """One parameter. A side that lacks it has an empty text."""
 
+    path: Path
     label: str
     before: str
     edited: str
     after: str
     differs: bool
+    # For a page that knows where each side's value came from.
+    sources: Sequence[object] = ()
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,7 @@ def _show(pair: Pair, masker: PairMasker, whole: bool) -> ShownPair:
     kept = set(paths if whole else sorted(paths, key=differs, reverse=True)[:_MOST_ROWS])
     rows = [
         Row(
+            path,
             parameter_label(path),
             *_texts(path, (before, edited, after), whole),
             differs=differs(path),

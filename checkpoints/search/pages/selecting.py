@@ -29,6 +29,7 @@ _RIGHTS = {
     "hold": Right.HOLD,
     "export": Right.EXPORT,
     "sample": Right.CHECK_QUALITY,
+    "replay": Right.REPLAY,
     "stop": Right.STOP,
     "rollback": Right.STOP,
 }

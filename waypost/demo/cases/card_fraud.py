@@ -1,5 +1,6 @@
 """Triage a card fraud alert: the reference story."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 from checkpoints.content.parsing.values import Number
@@ -8,6 +9,8 @@ from waypost.demo.scripts import Case, Record, Saved, Script, Step, Work
 
 OUTDATED_RULE_SET = "41"
 _BLOCK_FROM = Decimal("0.70")
+# The next rule set only watches a card below one spend, and blocks it for good from another.
+_NEXT_RULE_SET, _WATCHED_BELOW, _PERMANENT_FROM = "43", 1500, 2500
 # Merchant, channel, minutes before the alert, and share of the spend.
 _SPREE = [
     ("Electronics retailer", "Online, Portugal", 21, "0.44"),
@@ -82,7 +85,8 @@ def _apply_rules(work: Work) -> Saved:
 def _recommend(work: Work) -> Saved:
     spend = work.state["alert"]["spend_eur"]
     reasoning = f"Four online payments totalling {spend} EUR came from a new device in 17 minutes. "
-    if work.state["risk_score"].exact() >= _BLOCK_FROM:
+    is_small = work.version == _NEXT_RULE_SET and spend.exact() < _WATCHED_BELOW
+    if work.state["risk_score"].exact() >= _BLOCK_FROM and not is_small:
         decision = "block"
         reasoning += (
             "Two were for gift cards, which this customer has never bought. "
@@ -102,9 +106,10 @@ def _block(work: Work) -> Saved | None:
     if work.state["decision"] != "block":
         return None
     alert = work.state["alert"]
+    is_large = work.version == _NEXT_RULE_SET and alert["spend_eur"].exact() >= _PERMANENT_FROM
     params = {
         "card": alert["card"],
-        "block_type": "temporary",
+        "block_type": "permanent" if is_large else "temporary",
         "reason_code": "suspected_fraud",
         "spend_eur": alert["spend_eur"],
     }
@@ -142,3 +147,4 @@ SCRIPT = Script(
         Step("Tell the customer", "closed", _notify),
     ],
 )
+NEXT_SCRIPT = replace(SCRIPT, version=_NEXT_RULE_SET)
