@@ -85,7 +85,7 @@ def test_a_case_shows_the_new_versions_own_grounds_and_what_ran_for_real(agent, 
     text = words_of(case_page(revealer, candidate, candidate.end(fork)))
 
     assert "Allowed to run for real: rates" in text
-    assert "not given W-40172No source" in text
+    assert "not given W-40172 No source" in text
     assert in_order(text, "How the new version went on", "Rates", "1.08", "It is on its way")
     assert "In 1 case, tools or steps" in words_of(revealer.client.get(f"/{candidate.path}/"))
 
@@ -182,6 +182,18 @@ def test_a_case_is_found_from_its_source_and_its_fork_has_no_controls(story, rev
 
     assert link(fork, "See both side by side") == address
     assert not re.search("Roll back|Stop the run|Fork from here", fork.text + step.text)
+
+
+def test_comparing_a_fork_with_its_source_counts_only_the_last_try(agent, revealer):
+    claim = refunded(agent)
+    candidate = start_replay(revealer, claim)
+    candidate.claim(candidate.take(), "wire", amount=7).expect(409)
+    fork, source = candidate.decide(100).fork_run_id, claim.run.run_id
+    base, head = (revealer.get(f"runs/{each}").head_id for each in (source, fork))
+
+    text = words_of(revealer.client.get(f"/checkpoints/{head}/compare/", {"base": base}))
+
+    assert "The same in both. 1 action that both asked for" in text
 
 
 def test_an_erased_or_damaged_case_leaves_the_rest_readable(story, revealer, reviewer):

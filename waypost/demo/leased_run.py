@@ -7,7 +7,7 @@ from audit.refusals import Refusal
 from checkpoints.content.parsing.values import dump, load
 from checkpoints.control.services.finish import finish_run
 from checkpoints.control.services.resume import Resumption
-from checkpoints.gate.services.claims import claim_action
+from checkpoints.gate.services.claims import ReplayedClaim, claim_action
 from checkpoints.gate.services.results import report_result
 from checkpoints.models import Action, Run
 from checkpoints.runs.services.saving import save_checkpoint
@@ -43,6 +43,8 @@ class LeasedRun:
             )
         except Refusal as refusal:
             return self._handle_refusal(refusal, params)
+        if isinstance(claim, ReplayedClaim):
+            return _outcome(claim.original)
         if claim.status == "waiting":
             raise StopWorking
         return _outcome(claim.action) if claim.status == "done" else claim.action

@@ -12,6 +12,8 @@ from checkpoints.content.grounds.titles import title_from
 from checkpoints.content.masking.masker import PairMasker
 from checkpoints.content.parsing.values import Value, same_meaning
 
+# Among more rows than this, those that differ come first.
+_FEW_ROWS = 8
 _MOST_ROWS = 40
 _LONGEST = 300
 
@@ -52,7 +54,7 @@ class ShownPair:
 def show_pairs(
     pairs: Iterable[Pair], *, known: Iterable[str], whole: bool = False
 ) -> list[ShownPair]:
-    """Unless it is to be `whole`, a long value is cut, and of many rows the changed ones stay."""
+    """Unless it is to be `whole`, a long value is cut, and so is a long list of values."""
     pairs = list(pairs)
     attempts = [each for pair in pairs for each in (pair.original, pair.candidate) if each]
     masker = PairMasker(*([each.params, each.edited] for each in attempts), known=known)
@@ -82,7 +84,8 @@ def _show(pair: Pair, masker: PairMasker, whole: bool) -> ShownPair:
         )
 
     paths = [*(before | edited | after)]
-    kept = set(paths if whole else sorted(paths, key=differs, reverse=True)[:_MOST_ROWS])
+    if len(paths) > _FEW_ROWS:
+        paths.sort(key=differs, reverse=True)
     rows = [
         Row(
             path,
@@ -90,8 +93,7 @@ def _show(pair: Pair, masker: PairMasker, whole: bool) -> ShownPair:
             *_texts(path, (before, edited, after), whole),
             differs=differs(path),
         )
-        for path in paths
-        if path in kept
+        for path in (paths if whole else paths[:_MOST_ROWS])
     ]
     title = title_from(masker.mask_text(first.name), masker.mask(first.params))
     return ShownPair(pair.verdict, pair.reading, title, old, new, rows, len(paths) - len(rows))

@@ -79,7 +79,8 @@ def case_page(request: HttpRequest, replay_id: UUID, case_id: UUID) -> HttpRespo
         "place": _place(case, narrowing, person),
     }
     last = source.checkpoints.filter(seq=case.last_seq).first()
-    if case.verdict and last and fork and fork.head_id:
+    # A chat's last state holds later turns too, which the case is not about.
+    if case.verdict and not case.turn and last and fork and fork.head_id:
         context["compare_url"] = comparison_url(last.id, fork.head_id)
     return render(request, "replays/case.html", context)
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
+
 from checkpoints.content.conversations.turns import Turn
 from checkpoints.content.display.phrases import cut, gist, humanise
 from checkpoints.content.masking.lens import Lens
@@ -73,7 +75,7 @@ def _course(
     link: str,
     run: Run,
     turns: Sequence[Turn],
-    steps: Any,
+    steps: QuerySet[Checkpoint],
     lens: Lens,
     records: list[RecordCard],
 ) -> Course:
@@ -94,7 +96,7 @@ def _said(turn: Turn, lens: Lens) -> Said:
             ShownCall(
                 humanise(masker.mask_text(each.name)),
                 gist(masker.lazily(each.arguments)) if each.arguments else "",
-                gist(masker.lazily(each.result), 160) if each.answered else "",
+                gist(masker.lazily(each.result), 160) if each.result else "",
                 each.error,
             )
             for each in calls

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from django.db.models import Sum
+from django.db.models import Q, Sum
 from django.db.models.functions import Length
 
 from checkpoints.content.diffs.actions import Attempt, Decided
@@ -64,6 +64,11 @@ def actions_until(checkpoint: Checkpoint) -> list[Action] | None:
             return None
         step = step.run.forked_from
     rows = Action.objects.filter(id__in=claimed)
+    if checkpoint.run.replay_id:
+        # A replay's fork decides its case anew, and only its last try counts.
+        case = checkpoint.run.replay_case
+        earlier_tries = Q(run=checkpoint.run, position__lte=case.earlier_claims)
+        rows = rows.exclude(earlier_tries | Q(id__in=case.action_ids))
     size = Length("encrypted_claimed_params") + Length("encrypted_edited_params")
     if rows.aggregate(bytes=Sum(size, default=0))["bytes"] > _MOST_BYTES:
         return None
