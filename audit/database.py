@@ -2,10 +2,11 @@
 
 import fcntl
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
+from uuid import UUID
 
 from django.core.exceptions import EmptyResultSet
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
@@ -259,6 +260,16 @@ def process_lock(name: str, *, wait: bool = True) -> Iterator[None]:
         yield
     finally:
         _execute([f"SELECT pg_advisory_unlock(hashtext('waypost {name}'))"])
+
+
+def lock_until_commit(names: Iterable[UUID], *, shared: bool = False) -> None:
+    """Lock things that have no row, always in one order. On SQLite writers take turns anyway."""
+    assert connection.in_atomic_block
+    keys = sorted({int.from_bytes(name.bytes[8:], signed=True) for name in names})
+    if keys and connection.vendor == "postgresql":
+        take = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        sql = f"SELECT count({take}(key)) FROM unnest(%s::bigint[]) AS key"  # noqa: S608
+        run_prepared(connection, sql, [keys]).close()
 
 
 def wait_for_readers(table: str) -> None:

@@ -9,8 +9,12 @@ class CheckpointsConfig(AppConfig):
         import checkpoints.control.job_kinds
         import checkpoints.policy.job_kinds
         import checkpoints.replays.job_kinds  # noqa: F401
+        from checkpoints.policy.services.counting import recount_for_customers, recount_saved_action
+        from checkpoints.runs.services.saving import tags_added
         from checkpoints.runs.services.secrets import remember_secrets_of_row
         from checkpoints.runs.services.secrets_backfill import backfill_secrets
 
         post_save.connect(remember_secrets_of_row)
+        post_save.connect(recount_saved_action, sender=self.get_model("Action"))
+        tags_added.connect(recount_for_customers)
         post_migrate.connect(backfill_secrets, sender=self)

@@ -6,6 +6,7 @@ from checkpoints.gate.services import deadlines, shortages
 from checkpoints.grounds.services import warning_bits
 from checkpoints.jobs.services import jobs
 from checkpoints.models import JOB_KINDS
+from checkpoints.policy.services import tallies
 from checkpoints.search.services import selections, sweeping
 from checkpoints.web.services import idempotency
 
@@ -25,6 +26,7 @@ forget_old_answers = shared_task(name="checkpoints.tasks.forget_old_answers")(
     idempotency.forget_old_answers
 )
 index_runs = shared_task(name="checkpoints.tasks.index_runs")(sweeping.sweep)
+settle_totals = shared_task(name="checkpoints.tasks.settle_totals")(tallies.sweep)
 examine_actions = shared_task(name="checkpoints.tasks.examine_actions")(warning_bits.sweep)
 forget_old_selections = shared_task(name="checkpoints.tasks.forget_old_selections")(
     selections.forget_old_selections

@@ -237,6 +237,7 @@ CELERY_BEAT_SCHEDULE = {
         "checkpoints.tasks.watch_deadlines": 10,
         "checkpoints.tasks.watch_shortages": 60,
         "checkpoints.tasks.examine_actions": 5,
+        "checkpoints.tasks.settle_totals": 10,
         "checkpoints.tasks.index_runs": 4,
         "checkpoints.tasks.forget_old_answers": 3600,
         "checkpoints.tasks.forget_old_selections": 3600,

@@ -5,7 +5,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.nodes import unwind_on_signals
-from benchmarks.speed import diff, graphs, grounds, memory, saves, scale, search, throughput, verify
+from benchmarks.speed import (
+    diff,
+    graphs,
+    grounds,
+    memory,
+    policy,
+    saves,
+    scale,
+    search,
+    throughput,
+    verify,
+)
 from benchmarks.speed.bench import Bench, open_bench
 from benchmarks.speed.figures import HEADING, Figure
 
@@ -16,6 +27,7 @@ PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "throughput": throughput.measure,
     "diff": diff.measure,
     "grounds": grounds.measure,
+    "policy": policy.measure,
     "scale": scale.measure,
     "search": search.measure,
     "memory": memory.measure,

@@ -7,7 +7,9 @@ from checkpoints.content.parsing.values import load
 from checkpoints.models import Job, JobKind
 from checkpoints.policy.pages.effect import effect_context
 from checkpoints.policy.queries import proposal_of
+from checkpoints.policy.services.counting import lock_policy
 from checkpoints.policy.services.policy import add_policy_version, do_change_job
+from checkpoints.policy.services.tallies import prepare_tallies
 from tenants.access import Right, may
 from tenants.models import Person, Tenant
 from tenants.services.tenants import set_four_eyes
@@ -25,7 +27,13 @@ class PolicyJob(SettingJob):
     name = Job.Kind.POLICY
 
     def run(self) -> None:
-        do_change_job(self.job, add_policy_version)
+        prepare_tallies(self.job.tenant)
+        do_change_job(self.job, self._put_in_force)
+
+    @staticmethod
+    def _put_in_force(tenant: Tenant, change: Job) -> None:
+        lock_policy(tenant.id, to_change=True)
+        add_policy_version(tenant, change)
 
     def author_ids(self) -> list[UUID]:
         drafts = self.job.tenant.policy_drafts.filter(job=self.job)

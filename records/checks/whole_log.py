@@ -17,6 +17,7 @@ from records.checks.retention import erased_findings
 from records.checks.search_index import search_index_findings
 from records.checks.states import state_findings
 from records.checks.tables import Comparison
+from records.checks.totals import share_findings, sum_findings
 from records.checks.transcripts import transcript_findings
 
 _STREAMS_AT_ONCE = 200
@@ -34,6 +35,7 @@ def log_findings(log: Log, advance: Advance) -> Iterator[Finding]:
         with snapshot():
             yield from stream_findings(log, stream_ids)
         advance(entries)
+    yield from sum_findings(log)
     yield from seal_findings(log, advance)
     strays = Run.objects.filter(tenant__log=log).exclude(stream__log=log)
     for run_id, stream_id in strays.values_list("id", "stream").iterator():
@@ -73,3 +75,4 @@ def stream_findings(log: Log, stream_ids: list[UUID]) -> Iterator[Finding]:
     yield from transcript_findings(with_content)
     yield from search_index_findings(with_content)
     yield from grounds_findings(with_content)
+    yield from share_findings(log, with_content)

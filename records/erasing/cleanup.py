@@ -4,6 +4,7 @@ import logging
 from audit.chains import ERASED
 from audit.database import scrub_files
 from audit.models import Log
+from checkpoints.policy.services.tallies import delete_erased_shares
 from records.erasing import related_data
 from records.erasing.journal import write_journal
 from records.models import JournalDue
@@ -32,6 +33,7 @@ def finalize_erasures(tenant: Tenant) -> None:
         raise
     logs.exclude(erasure_trouble="").update(erasure_trouble="")
     related_data.erase_remembered_bodies()
+    delete_erased_shares(tenant)
     scrub_files()
     for batch in _batches(due):
         all_due.filter(id__in=[each.id for each in batch]).delete()

@@ -7,6 +7,7 @@ from django.db.models import Model
 from checkpoints import models
 from checkpoints.models import ErasedId, Job, Run, Tombstone
 from checkpoints.models.transcript import StoredTranscript, TranscriptChunk
+from checkpoints.policy.services.tallies import drop_from_totals
 from checkpoints.runs.storage.states import clear_head_cache
 from checkpoints.search.services.selections import erase_references_to
 from records.erasing.related_data import erase_released_holds
@@ -69,6 +70,7 @@ def erase_family(family: Sequence[Run], *, cause: Tombstone.Cause, job: Job | No
     clear_head_cache()
     Pack.objects.covering(runs).destroy(Pack.Removal.ERASED)
     erase_references_to(runs)
+    drop_from_totals(runs)
     _remember_ids(runs)
     for run in runs:
         _leave_tombstone(run, cause, job)

@@ -9,6 +9,7 @@ from checkpoints import events as gate
 from checkpoints.jobs.services.jobs import end_job
 from checkpoints.models import Job, Policy
 from checkpoints.policy.queries import current_policy, open_changes
+from checkpoints.policy.services.tallies import prepare_tallies
 from records import events as keeping
 from records.journal.kinds import Facts, Step, content_of, journaled
 from records.models import Retention
@@ -45,6 +46,7 @@ def _add_policy(step: Step) -> None:
         proposed_by=Person.objects.filter(id=step.facts["proposed_by_id"]).first(),
         approved_by=Person.objects.filter(id=step.facts["approved_by_id"]).first(),
     )
+    prepare_tallies(tenant)
     step.event.about = f"Now version {policy.version}"
     row = columns(policy, "proposed_by_id", "approved_by_id", "created_at")
     step.record(tenant.stream, version=policy.version, rules=policy.rules, job=None, row=row)

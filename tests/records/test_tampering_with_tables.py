@@ -29,6 +29,7 @@ COMPARED_WITH_THEIR_PARENT = {
 CHECKED_BY_VERIFY_EVIDENCE = {"Pack"}
 DERIVED_AND_AUTHENTICATED = {
     *("StoredTranscript", "TranscriptChunk", "StoredFindings"),
+    *("Tally", "Share"),
     *("SearchIndex", "SearchPassages", "ContentFilter", "PromptFilter", "IndexSweep"),
 }
 SAY_NOTHING_OF_THE_PAST = {

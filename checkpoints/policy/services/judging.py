@@ -13,6 +13,7 @@ from checkpoints.policy.conditions import Condition, Facts, parameters_read_by
 from checkpoints.policy.kept_reasons import kept_line
 from checkpoints.policy.queries import current_policy
 from checkpoints.policy.rules import Rule, load_rules
+from checkpoints.policy.services.counting import ActionTotals
 from checkpoints.policy.services.records import RecordFinder
 from checkpoints.policy.verdicts import Verdict, judge
 
@@ -44,8 +45,14 @@ def apply_policy(action: Action, *, at_least: int = 0, edit: Edit | None = None)
 
     If the policy asks for less than `at_least`, the stricter rule that was noted before stands.
     """
+    totals = ActionTotals(action)
+    totals.lock()
+    if edit:
+        totals.is_guess = edit.may_guess
     policy = current_policy(action.run.tenant)
-    verdict = judge(load_rules(policy.rules), facts_of(action, edit=edit))
+    verdict = judge(load_rules(policy.rules), facts_of(action, edit=edit, totals=totals))
+    if not verdict.denied:
+        totals.count()
     if stands := verdict.approvals >= at_least:
         action.approvals_needed = verdict.approvals
         action.policy_version = policy.version
@@ -57,17 +64,26 @@ def apply_policy(action: Action, *, at_least: int = 0, edit: Edit | None = None)
 
 def judge_action(action: Action, rules: Sequence[Rule]) -> Verdict:
     """What these rules would say. It locks nothing, and the action counts in no total for it."""
-    return judge(rules, facts_of(action))
+    return judge(rules, facts_of(action, totals=ActionTotals(action)))
 
 
-def facts_of(action: Action, *, as_claimed: bool = False, edit: Edit | None = None) -> Facts:
+def facts_of(
+    action: Action,
+    *,
+    as_claimed: bool = False,
+    edit: Edit | None = None,
+    totals: ActionTotals | None = None,
+) -> Facts:
     """`as_claimed` gives a saved action's parameters and its run as they were at the claim."""
     params = load(action.claimed_params if as_claimed else action.params)
     records = RecordFinder(action, params, as_claimed)
     if edit:
         records.is_guess = edit.may_guess
     warnings = partial(warning_codes, action, as_claimed=as_claimed)
-    return Facts(action.name, action.run.agent.name, params, record=records, warnings=warnings)
+    find = totals.find if totals else lambda _: {}
+    return Facts(
+        action.name, action.run.agent.name, params, record=records, totals=find, warnings=warnings
+    )
 
 
 def _ground(verdict: Verdict) -> Action.Ground:

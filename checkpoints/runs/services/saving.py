@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from uuid import UUID
 
+from django.dispatch import Signal
 from django.utils import timezone
 
 from audit.actors import Actor
@@ -29,6 +30,9 @@ from checkpoints.runs.storage.states import read_state, store_state
 from tenants import text
 from tenants.access import Caller, Right, require, require_agent
 from tenants.models import AgentKey
+
+# Sent with a locked `run` and a `seq`, if the tags that it gained there may hold a new customer.
+tags_added = Signal()
 
 _GREGORIAN_TICKS_TO_1970 = 0x01B21DD213814000
 _EVENTS = {
@@ -194,7 +198,9 @@ def index_tags(run: Run, tags: dict[str, list[str]], seq: int) -> dict[str, str]
         for name, values in tags.items()
         for value in values
     ]
-    write(inserting(*rows, ignore_conflicts=True))
+    added = write(inserting(*rows, ignore_conflicts=True))
+    if added and "customer" in tags and not run.just_started:
+        tags_added.send(Run, run=run, seq=seq)
     subjects = {*tags.get("customer", ()), *tags.get("case", ())}
     index_references(run, *subjects - {run.customer, run.case})
     return {
