@@ -121,6 +121,11 @@ class Event(StrEnum):
 
     SAMPLE_DRAWN = "sample.drawn", "drew a quality sample of {size} from {population} runs"
     QUALITY_MARKED = "run.quality_marked", "marked the run “{mark}” in a quality check"
+    ENTERED_IN_DRAW = (
+        "action.entered_in_draw",
+        "gave the action {name} a chance of {percent}% to be checked afterwards",
+    )
+    ACTION_MARKED = "action.quality_marked", "marked the action {name} “{mark}” in a quality check"
 
     REPLAY_STARTED = "replay.started", "started a replay of the agent {agent}"
     VERSION_NAMED = "replay.version_named", "named the version that the replay tests"

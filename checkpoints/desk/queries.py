@@ -13,7 +13,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from checkpoints.gate.services.deciders import decidable_by
-from checkpoints.models import Action, Job, Review, Route, Run
+from checkpoints.models import Action, ActionDraw, Job, Review, Route, Run
 from checkpoints.models.run import is_quiet, visible_runs
 from checkpoints.visibility.lookups import actions_for, jobs_for, reviews_for, runs_for
 from tenants.access import Right, may
@@ -22,6 +22,7 @@ from tenants.models import Person, Tenant
 # Only reviews have a stored deadline. These give the other items one to sort by.
 TIME_FOR_AN_OUTCOME = timedelta(hours=1)
 TIME_FOR_A_RUN = timedelta(days=1)
+TIME_FOR_A_CHECK = timedelta(days=7)
 SOON = timedelta(hours=1)
 
 Subject: TypeAlias = Review | Action | Run | Job
@@ -34,6 +35,7 @@ class Kind(models.TextChoices):
     OUTCOMES = "outcomes", "Outcomes to check"
     RUNS = "runs", "Stalled runs"
     JOBS = "jobs", "Jobs"
+    CHECKS = "checks", "Quality checks"
 
 
 class Assignee(models.TextChoices):
@@ -127,7 +129,7 @@ class Queue:
         reviews = reviews_for(self.person).select_related("rollback")
         return (
             among(reviews, *REVIEW_KINDS)
-            | among(actions_for(self.person), Kind.OUTCOMES)
+            | among(actions_for(self.person), Kind.OUTCOMES, Kind.CHECKS)
             | among(runs_for(self.person), Kind.RUNS)
             | among(jobs_for(self.person), Kind.JOBS)
         )
@@ -194,6 +196,13 @@ class Queue:
         jobs = Job.objects.visible_to(self.person).filter(
             tenant=self.tenant, status=Job.Status.AWAITING_APPROVAL
         )
+        # An outcome is settled before it is checked, so no action is in the queue twice.
+        checks = Action.objects.filter(
+            self._of_a_visible_run,
+            ~Q(status=Action.Status.RELEASED),
+            id__in=ActionDraw.objects.filter(tenant=self.tenant, awaits_check=True).values("id"),
+            disputed_at=None,
+        )
         if self.is_own and self.tenant.four_eyes:
             jobs = jobs.exclude(Q(asked_by=self.person) | Q(asked_by__merged_into=self.person))
             jobs = jobs.exclude(draft__author=self.person)
@@ -201,10 +210,13 @@ class Queue:
             jobs = jobs.filter(self._of_a_visible_run)
         if self.rule:
             actions, stalled, jobs = actions.filter(rule=self.rule), stalled.none(), jobs.none()
+            checks = checks.filter(rule=self.rule)
         if self.team or self.assignee == Assignee.ME:
             actions, stalled, jobs = actions.none(), stalled.none(), jobs.none()
+            checks = checks.none()
         return {
             Kind.OUTCOMES: actions.annotate(due=last_moved + TIME_FOR_AN_OUTCOME),
             Kind.RUNS: stalled.annotate(due=F("last_call_at") + TIME_FOR_A_RUN),
             Kind.JOBS: jobs.annotate(due=F("created_at") + Job.TIME_TO_APPROVE),
+            Kind.CHECKS: checks.annotate(due=F("claimed_at") + TIME_FOR_A_CHECK),
         }

@@ -14,7 +14,7 @@ from checkpoints.models.replay import Replay, ReplayCase
 from checkpoints.models.review import Decision, Review
 from checkpoints.models.route import Route, Shortage
 from checkpoints.models.run import Run, RunGrant, RunTag
-from checkpoints.models.sample import QualityMark, Sample, SampledRun
+from checkpoints.models.sample import ActionDraw, ActionMark, QualityMark, Sample, SampledRun
 from checkpoints.models.search_index import (
     ContentFilter,
     IndexSweep,

@@ -1,4 +1,6 @@
 import uuid
+from datetime import UTC, date
+from decimal import Decimal
 
 from django.db import models
 from django.utils import timezone
@@ -45,16 +47,57 @@ class SampledRun(models.Model):
         ]
 
 
-class QualityMark(PartOfRun, models.Model):
+class ActionDraw(PartOfRun, models.Model):
+    """A freed action's chance of a quality check. It outlives an erasure, and holds no content."""
+
+    # That of the action.
+    id = models.UUIDField(primary_key=True)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="draws")
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="+", db_index=False)
+    created_at = models.DateTimeField()
+    # Its chances in 10,000.
+    basis_points = models.PositiveSmallIntegerField()
+    drawn = models.BooleanField()
+    # From the draw to the first mark. Every page counts these, for the queue.
+    awaits_check = models.BooleanField()
+
+    # Set by `with_results`.
+    passed: bool | None
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "created_at"], name="draw_by_age"),
+            models.Index(
+                fields=["tenant"], condition=models.Q(awaits_check=True), name="draw_awaiting_check"
+            ),
+        ]
+
+    @property
+    def day(self) -> date:
+        """The day whose seed it was drawn with."""
+        return self.created_at.astimezone(UTC).date()
+
+    @property
+    def percent(self) -> str:
+        return f"{Decimal(self.basis_points) / 100:f}"
+
+
+class Mark(PartOfRun, models.Model):
     """A reviewer's pass or fail. A correction is a further mark, and the last one counts."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    sampled = models.ForeignKey(SampledRun, models.PROTECT, related_name="marks", db_index=False)
     position = models.PositiveIntegerField()
     person = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
     passed = models.BooleanField()
     created_at = models.DateTimeField(default=timezone.now)
     encrypted_reason = models.BinaryField()
+
+    class Meta:
+        abstract = True
+
+
+class QualityMark(Mark):
+    sampled = models.ForeignKey(SampledRun, models.PROTECT, related_name="marks", db_index=False)
 
     reason = EncryptedText(associated_data="qualitymark {id} reason")
 
@@ -67,3 +110,19 @@ class QualityMark(PartOfRun, models.Model):
     @property
     def run(self) -> Run:
         return self.sampled.run
+
+
+class ActionMark(Mark):
+    draw = models.ForeignKey(ActionDraw, models.PROTECT, related_name="marks", db_index=False)
+
+    reason = EncryptedText(associated_data="actionmark {id} reason")
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [
+            models.UniqueConstraint(fields=["draw", "position"], name="action_mark_position")
+        ]
+
+    @property
+    def run(self) -> Run:
+        return self.draw.run

@@ -13,12 +13,12 @@ from audit.recording import record
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.events import Event
+from checkpoints.gate.services.quality_checks import save_mark
 from checkpoints.models import QualityMark, Run, Sample, SampledRun
 from checkpoints.oversight.random_draw import draw
 from checkpoints.runs.services import json_limits
 from checkpoints.runs.services.locks import lock_run_for
 from checkpoints.search.queries.selections import Selection, nothing_selected
-from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Agent, Person, Tenant
 
@@ -108,16 +108,8 @@ def _draw(sample: Sample, run_ids: Iterable[UUID], size: int, actor: Person) -> 
 
 @service
 def mark_run(sampled: SampledRun, *, actor: Person, passed: bool, reason: str) -> QualityMark:
-    run = lock_run_for(sampled.run, actor, Right.CHECK_QUALITY)
+    lock_run_for(sampled.run, actor, Right.CHECK_QUALITY)
     position = QualityMark.objects.filter(sampled=sampled).count() + 1
     mark = QualityMark(sampled=sampled, position=position, person=actor, passed=passed)
-    mark.reason = text.prose("reason", reason, required=True)
-    content = {
-        "mark": "pass" if passed else "fail",
-        "reason": mark.reason,
-        "sample": sampled.sample_id,
-    }
-    entry = record(run.stream, Event.QUALITY_MARKED, actor=actor, subject=mark.id, content=content)
-    mark.created_at = entry.at
-    mark.save(force_insert=True)
+    save_mark(mark, Event.QUALITY_MARKED, reason, sample=sampled.sample_id)
     return mark

@@ -14,6 +14,7 @@ from audit.seals.checks import Advance, seal_findings
 from checkpoints.models import Run
 from records.checks.grounds import grounds_findings
 from records.checks.retention import erased_findings
+from records.checks.samples import erased_draw_findings
 from records.checks.search_index import search_index_findings
 from records.checks.states import state_findings
 from records.checks.tables import Comparison
@@ -70,6 +71,7 @@ def stream_findings(log: Log, stream_ids: list[UUID]) -> Iterator[Finding]:
     yield from comparison.findings()
     if erased := set(stream_ids) - set(with_content):
         yield from erased_findings(erased)
+        yield from erased_draw_findings(erased)
     for run in Run.objects.filter(stream__in=with_content).select_related("stream"):
         yield from state_findings(run)
     yield from transcript_findings(with_content)

@@ -1,16 +1,19 @@
 """People's decisions and how long they took, by team, rule, agent and reviewer."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import dateformat, timezone
 
-from checkpoints.models import Decision
+from checkpoints.models import Decision, Review
 from checkpoints.oversight.charts import column_chart
 from checkpoints.oversight.queries import figures
 from checkpoints.oversight.queries.figures import DecisionRow
+from checkpoints.visibility.masking import masked
 from checkpoints.web.pages.date_range import start_of
 from records.report.periods import Period
 from records.report.structure import Cells, Column, Row, Scope, Section, Table, compared_rows
@@ -45,9 +48,11 @@ _BACKLOG = (
     Column("most_waiting", "Most at once", "The most reviews that waited at one time."),
     _WAITING,
 )
+_BY_TEAM = (Column("team", "Team"), *_TALLY, _MISSED)
+_NO_TEAM = "(No team)"
 _GROUPINGS: dict[str, Callable[[DecisionRow], Iterable[str]]] = {
     "rule": lambda each: [figures.rule_of(each)],
-    "agent": lambda each: [each.agent],
+    "agent": lambda each: [masked(each.agent)],
     "reviewer": lambda each: [each.reviewer],
 }
 
@@ -59,16 +64,21 @@ def reviews_section(scope: Scope) -> Section:
         "rollback of many runs are no decisions."
     )
     section = Section("reviews", "Reviews", about)
-    counted, wholes, decided = scope.runs("run__"), [], []
+    counted, wholes, decided, by_team = scope.runs("run__"), [], [], []
     for period in scope.periods:
         edges = [period.start, min(period.end, timezone.now())]
         decided.append(figures.decisions_between(scope.runs("review__run__"), *edges))
-        missed = figures.missed_deadlines(counted, *edges).count()
+        missed = figures.missed_deadlines(counted, *edges)
         waiting = figures.waiting_at(counted, edges[-1])
-        wholes.append({**_tally(decided[-1]), "missed": missed, "waiting": waiting})
+        wholes.append({**_tally(decided[-1]), "missed": missed.count(), "waiting": waiting})
+        by_team.append(_by_team(scope, period, decided[-1], missed))
     now, before = decided
     section.compare((*_TALLY, _MISSED, _WAITING), *wholes)
     section.tables += [_backlog(scope), _waits(now, before)]
+    note = "By the team that a review was sent to. One that went to two is in both rows."
+    has_teams = any(name != _NO_TEAM for each in by_team for (name,) in each)
+    rows = compared_rows(_BY_TEAM, *by_team) if has_teams else []
+    section.tables.append(Table("by_team", "By team", _BY_TEAM, rows, note))
     for name, groups_of in _GROUPINGS.items():
         columns = (Column(name, name.capitalize()), *_TALLY)
         rows = compared_rows(columns, _tallies(now, groups_of), _tallies(before, groups_of))
@@ -100,6 +110,25 @@ def _tallies(
             groups[name].append(each)
     busiest_first = sorted(groups, key=lambda name: (-len(groups[name]), name))
     return {(name,): _tally(groups[name]) for name in busiest_first}
+
+
+def _by_team(
+    scope: Scope, period: Period, decisions: Sequence[DecisionRow], missed: QuerySet[Review]
+) -> dict[tuple[str], Cells]:
+    decided = Review.objects.filter(scope.runs("run__"), period.holds("decisions__created_at"))
+    teams = figures.teams_by_review(decided) | figures.teams_by_review(missed)
+
+    def teams_of(review_id: UUID) -> list[str]:
+        return [masked(team) for team in teams.get(review_id, [_NO_TEAM])]
+
+    tallies = _tallies(decisions, lambda each: teams_of(each.review_id))
+    late = Counter(
+        (team,) for each in missed.values_list("id", flat=True) for team in teams_of(each)
+    )
+    return {
+        team: {**tallies.get(team, _tally([])), "missed": late[team]}
+        for team in (*tallies, *sorted(late))
+    }
 
 
 def _backlog(scope: Scope) -> Table:

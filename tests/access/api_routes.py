@@ -47,6 +47,8 @@ API = {
     "tenants/{slug}/hold-jobs": {"POST": Door(REVIEWERS, {"run_ids": [], **REASON})},
     "jobs/{job_id}/release": {"POST": Door(REVIEWERS, REASON, at={"job_id": "hold_job_id"})},
     "tenants/{slug}/oversight-report": {"GET": Door(READERS)},
+    "tenants/{slug}/draws": {"GET": Door(READERS)},
+    "actions/{action_id}/quality-marks": {"POST": Door(REVIEWERS, REASON | {"passed": True})},
     "tenants/{slug}/samples": {"POST": Door(REVIEWERS, {"run_ids": [], "size": 1})},
     "tenants/{slug}/erasures": {"POST": Door(REVIEWERS, WHOM | REASON)},
     "tenants/{slug}/erasures/previews": {"POST": Door(REVIEWERS, WHOM)},

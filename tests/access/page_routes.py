@@ -189,6 +189,7 @@ PAGES = {
     },
     "suspensions/{agent_id}/lift/": {"POST": Door(REVIEWERS | ADMIN, {"reason": "Mended"})},
     "oversight/": {"GET": Door(READERS | OUTSIDER)},
+    "oversight/draws/": {"GET": Door(READERS | OUTSIDER)},
     "oversight/samples/": {
         "GET": Door(READERS | OUTSIDER),
         "POST": Door(

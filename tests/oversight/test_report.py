@@ -155,6 +155,32 @@ def test_a_month_counted_by_hand(story, auditor):
     assert "Erased since" not in words(page)
 
 
+def test_times_and_missed_deadlines_by_team(
+    clock, agent, admin, reviewer, colleague, auditor, set_policy
+):
+    clock(3, 2, 9)
+    admin.make_team("Seniors", reviewer)
+    admin.make_team("Fraud", reviewer, colleague)
+    set_policy(rule("*wire", 1, team="Seniors", deadline_minutes=60), rule("odd*", 1, team="Fraud"))
+    wire, both, plain, _ = (
+        agent.claim(agent.start(str(n)), name).review
+        for n, name in enumerate(["wire", "odd_wire", "note", "odd"])
+    )
+    clock(3, 2, 9, 10)
+    reviewer.approve(both).expect(201)
+    colleague.reject(plain).expect(201)
+    clock(3, 2, 11)
+    reviewer.approve(wire).expect(201)
+    clock(4, 2)
+
+    times = {"median": 600, "nine_in_ten": 600}
+    assert rows(report_of(auditor, **MARCH), "reviews", "by_team") == {
+        "Seniors": {"decisions": 2, "approvals": 2, **times, "nine_in_ten": 7200, "missed": 1},
+        "Fraud": {"decisions": 1, "approvals": 1, **times, "missed": 1},
+        "(No team)": {"decisions": 1, "rejections": 1, **times},
+    }
+
+
 def test_an_erased_run_is_counted_apart_and_a_restricted_one_leaves_no_trace(
     clock, agent, reviewer, colleague, auditor
 ):

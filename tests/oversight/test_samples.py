@@ -3,6 +3,7 @@ import re
 import subprocess
 
 from checkpoints.models import Run, Sample
+from tests.oversight.reading import figures, report_of, rows
 from tests.pages.counting import queries_for
 from tests.pages.filling import csv_rows, words
 
@@ -46,3 +47,6 @@ def test_a_mark_needs_a_reason_is_logged_and_the_last_counts(run, reviewer):
     assert "Pass, replaced Sound" in words(reviewer.client.get(sample))
     listed = csv_rows(reviewer.client.get("/oversight/samples/?format=csv"))[0]
     assert (listed["Passed"], listed["Failed"]) == ("0", "1")
+    report = report_of(reviewer)
+    assert figures(report, "quality") == {"drawn": 1, "failed": 1}
+    assert rows(report, "quality", "failed")["The whole run"]["reason"] == "Missed a rule"

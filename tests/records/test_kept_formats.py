@@ -32,6 +32,7 @@ KEY = bytes(32)
 # These words are each blob's associated data, so stored content decrypts only with them.
 ENCRYPTED = {
     "checkpoints.action": "claimed_params edited_params error other_report result summary",
+    "checkpoints.actionmark": "reason",
     "checkpoints.checkpoint": "plan sha256",
     "checkpoints.decision": "answer params reason",
     "checkpoints.hold": "reason release_reason",

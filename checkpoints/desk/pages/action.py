@@ -19,6 +19,7 @@ from checkpoints.control.services.finish import wake_run
 from checkpoints.desk.pages import review_facts as facts
 from checkpoints.desk.pages.grounds_facts import action_grounds
 from checkpoints.desk.pages.past_facts import statement_line
+from checkpoints.desk.pages.quality_check import MarkForm, check_facts, mark_and_go_on
 from checkpoints.desk.pages.queue_filters import chosen_queue, query_of, queue_position_of
 from checkpoints.desk.pages.queue_rows import headline
 from checkpoints.events import Event
@@ -74,17 +75,27 @@ def action_page(request: HttpRequest, action_id: UUID) -> HttpResponse:
     person = signed_in(request)
     action = find_action(person, action_id)
     queue = chosen_queue(request, switch_to(request, action.run.tenant_id))
-    form = OutcomeForm(posted_with(request, Right.DECIDE, action.run.tenant_id, action.stream))
+    is_mark = "mark" in request.POST
+    right = Right.CHECK_QUALITY if is_mark else Right.DECIDE
+    posted = posted_with(request, right, action.run.tenant_id, action.stream)
+    form = OutcomeForm(None if is_mark else posted)
+    mark_form = MarkForm(posted if is_mark else None, auto_id="mark-%s")
+    if mark_form.is_valid():
+        with mark_form.showing_refusals(request):
+            return mark_and_go_on(request, queue, action, **mark_form.cleaned_data)
     if form.is_valid():
         with form.showing_refusals(request):
             messages.success(request, _carry_out(action, person, **form.cleaned_data))
             return redirect(action.get_absolute_url() + query_of(request, queue))
         action = find_action(person, action_id)
     context = _shown(request, action) | {
+        **check_facts(action),
         "form": form,
+        "mark_form": mark_form,
         "place": queue_position_of(request, queue, action.id),
     }
-    return render(request, "desk/action.html", context, status=form.http_status)
+    status = (mark_form if is_mark else form).http_status
+    return render(request, "desk/action.html", context, status=status)
 
 
 @require_safe

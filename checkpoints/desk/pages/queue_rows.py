@@ -70,7 +70,8 @@ def _row(subject: Subject, warnings: dict[UUID, list[ActionWarning]]) -> Row:
     if isinstance(subject, Review):
         return _review(subject, warnings[subject.action_id] if subject.action_id else [])
     if isinstance(subject, Action):
-        return _outcome(subject)
+        is_settled = subject.reported_at and not subject.disputed_at
+        return _check(subject) if is_settled else _outcome(subject)
     return stalled_row(subject) if isinstance(subject, Run) else _job(subject)
 
 
@@ -163,6 +164,20 @@ def _outcome(action: Action) -> Row:
         detail, at = "was approved at", action.approved_at
     title = f"{ask}: {_title(action, lens)}"
     return Row(title, status, rule, note, action.run, lens.text(action.name), detail, at)
+
+
+def _check(action: Action) -> Row:
+    lens = lens_of(action)
+    return Row(
+        f"Check afterwards: {_title(action, lens)}",
+        Status("Quality check", icon="list"),
+        lens.text(action.rule),
+        "Drawn at random; nothing waits for it",
+        action.run,
+        lens.text(action.name),
+        "was freed at",
+        action.claimed_at,
+    )
 
 
 def stalled_row(run: Run) -> Row:

@@ -13,8 +13,10 @@ from django.views.decorators.http import require_safe
 
 from audit.refusals import NotFound
 from checkpoints.control.pages.bulk import agent_choices
+from checkpoints.desk.pages.quality_check import MarkForm
 from checkpoints.models import SampledRun
 from checkpoints.oversight.queries import samples
+from checkpoints.oversight.queries.draws import draws_for
 from checkpoints.oversight.random_draw import draw
 from checkpoints.oversight.services import draw_sample, mark_run, sample_selection
 from checkpoints.search.pages.selecting import open_selection, preview_context
@@ -25,7 +27,7 @@ from checkpoints.web.pages.paging import slice_of, wants_csv
 from tenants.access import Right, require
 from tenants.models import Tenant
 from tenants.pages.current import current_tenant, signed_in, switch_to
-from tenants.pages.forms import PageForm, form_page, prose_field, sent
+from tenants.pages.forms import PageForm, form_page, sent
 
 
 class DrawForm(DaysForm):
@@ -42,11 +44,6 @@ class DrawForm(DaysForm):
 
 class SizeForm(PageForm):
     size = forms.IntegerField(label="How many runs")
-
-
-class MarkForm(PageForm):
-    mark = forms.ChoiceField(choices=[("pass", "Pass"), ("fail", "Fail")], widget=forms.HiddenInput)
-    reason = prose_field()
 
 
 @form_page
@@ -85,6 +82,7 @@ def samples_page(request: HttpRequest) -> HttpResponse:
     page = slice_of(request, of_tenant, 25)
     listed = list(zip(page.rows, samples.scores(person, page.rows), strict=True))
     context = {"form": form, "page": page, "samples": listed}
+    context["has_draws"] = draws_for(person, tenant).exists()
     return render(request, "oversight/samples.html", context, status=form.http_status)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -14,7 +14,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from audit.models import Entry
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.events import Event
-from checkpoints.models import Decision, JobItem, Review, Run
+from checkpoints.models import Decision, JobItem, Review, Route, Run
 from checkpoints.visibility.masking import secrets_by_run
 
 QUICK = timedelta(seconds=10)
@@ -132,6 +132,14 @@ def missed_deadlines(of_runs: Q, start: datetime, end: datetime) -> QuerySet[Rev
     """Reviews that were still waiting when they fell due in this time, which must have passed."""
     late = Q(status=Review.Status.PENDING) | Q(closed_at__gte=start, closed_at__gt=F("due_at"))
     return Review.objects.filter(of_runs, late, due_at__gte=start, due_at__lt=end)
+
+
+def teams_by_review(reviews: QuerySet[Review]) -> dict[UUID, set[str]]:
+    """For the reviews that are routed to any team."""
+    teams = defaultdict(set)
+    for review_id, team in Route.objects.filter(review__in=reviews).values_list("review", "team"):
+        teams[review_id].add(team)
+    return dict(teams)
 
 
 def waits(decisions: Sequence[DecisionRow]) -> list[tuple[str, int]]:

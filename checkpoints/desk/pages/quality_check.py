@@ -1,0 +1,34 @@
+"""The quality check on the page of an action that was drawn for one."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from checkpoints.desk.pages.queue_filters import items_after, query_of
+from checkpoints.desk.queries import Kind, Queue
+from checkpoints.gate.services.quality_checks import mark_action
+from checkpoints.models import Action
+from tenants.pages.forms import PageForm, prose_field, redirect_saying
+
+
+class MarkForm(PageForm):
+    mark = forms.ChoiceField(choices=[("pass", "Pass"), ("fail", "Fail")], widget=forms.HiddenInput)
+    reason = prose_field()
+
+
+def check_facts(action: Action) -> dict[str, Any]:
+    draw = action.run.draws.filter(id=action.id, drawn=True).first()
+    return {"draw": draw, "marks": list(draw.marks.select_related("person")) if draw else []}
+
+
+def mark_and_go_on(
+    request: HttpRequest, queue: Queue, action: Action, mark: str, reason: str
+) -> HttpResponse:
+    """Lead to the next action that awaits a check, or else to the queue."""
+    onward = [each for each in items_after(queue, action.id) if each.kind == Kind.CHECKS]
+    mark_action(action, actor=queue.person, passed=mark == "pass", reason=reason)
+    address = reverse("action", args=[onward[0].id]) if onward else reverse("queue")
+    said = f"You marked the action as {mark}ed. That is on its record."
+    return redirect_saying(request, said, address + query_of(request, queue))
