@@ -12,7 +12,7 @@ import checkpoints.models.run
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("checkpoints", "0015_policy_drafts"),
+        ("checkpoints", "0016_totals"),
         ("tenants", "0004_replay_keys"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
