@@ -12,6 +12,7 @@ import pytest
 
 from tests.client.line import Line
 from tests.client.officers import Officers
+from tests.policy.rules import NO_PAYOUT_IF_BLOCKED
 from tests.processes import ROOT, Server
 from waypost_client import Waypost
 from waypost_client.runtime import BlockingRuntime
@@ -48,9 +49,13 @@ def keys(client_server):
 
 @pytest.fixture(scope="package")
 def officers(client_server, keys):
-    """They have set the example's policy, and freed every action whose name starts "free"."""
+    """They have set the example's policy, and freed every action whose name starts "free".
+
+    One rule denies: `NO_PAYOUT_IF_BLOCKED`.
+    """
     policy = json.loads((ROOT / "examples/card_fraud_policy.json").read_bytes())
     policy["rules"].append({"name": "Free", "action": "free*", "approvals": 0})
+    policy["rules"].append(NO_PAYOUT_IF_BLOCKED)
     officers = Officers(client_server, "reviewer-1", "reviewer-2")
     officers.set_policy(client_server.sign_in("admin-1"), "bank", policy)
     return officers

@@ -25,3 +25,10 @@ def frees(*when, name="Free", **more):
 def denies(*when, name="Forbidden", action="refund", message="That is not allowed.", **more):
     rule = {"name": name, "action": action, "deny": True, "message": message, "when": list(when)}
     return rule | more
+
+
+NO_PAYOUT_IF_BLOCKED = denies(
+    on_record("/blocked", "==", True, "get_card", {"/card": "/card"}),
+    action="free_payout",
+    message="The card is blocked.",
+)

@@ -10,6 +10,7 @@ from audit.refusals import NotFound
 from checkpoints.models import Job, PolicyDraft
 from checkpoints.policy.queries import Version, open_changes, proposal_of, versions
 from checkpoints.policy.rule_sentences import rule_sentence
+from checkpoints.policy.rules import Rule
 from checkpoints.policy.services.policy import view_policy
 from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.paging import slice_of, wants_csv
@@ -34,7 +35,7 @@ def policy_page(request: HttpRequest) -> HttpResponse:
     if wants_csv(request):
         header = ("Version", "Rule", "Action", "Approvals", "Deadline in minutes", "In words")
         rows = (
-            (number, each.name, each.action, each.approvals, each.deadline_minutes, words)
+            (number, each.name, each.action, _needs(each), each.deadline_minutes, words)
             for each, words in zip(rules, map(rule_sentence, rules), strict=True)
         )
         return csv_response(f"policy-{number}", header, rows)
@@ -61,6 +62,10 @@ def policy_history(request: HttpRequest) -> HttpResponse:
     header = ("Version", "In force from", "Proposed by", "Approved by", "Reason")
     rows = (row for version in versions(tenant, 1, newest) for row in _changes(version))
     return csv_response("policy-history", (*header, "Rule", "Before", "After"), rows)
+
+
+def _needs(rule: Rule) -> int | str:
+    return "Denied" if rule.deny else rule.approvals
 
 
 def _changes(version: Version) -> Iterator[tuple[object, ...]]:

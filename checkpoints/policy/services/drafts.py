@@ -15,7 +15,7 @@ from checkpoints.models import Job, PolicyDraft
 from checkpoints.policy.queries import current_policy
 from checkpoints.policy.services.policy import propose_policy
 from checkpoints.policy.services.teams import require_known_teams
-from checkpoints.policy.services.validation import checked_rules
+from checkpoints.policy.services.validation import checked_rules, require_known_agents
 from checkpoints.runs.services import json_limits
 from tenants import text
 from tenants.access import Right, require
@@ -73,7 +73,9 @@ def keep_unsaved(tenant: Tenant, *, actor: Person, key: str, typed: Typed | None
 
 def check_rules(tenant: Tenant, rules: bytes) -> None:
     """Raises `Invalid` with what a proposal of them would be refused for."""
-    require_known_teams(tenant, checked_rules(rules))
+    rules = checked_rules(rules)
+    require_known_agents(tenant, rules)
+    require_known_teams(tenant, rules)
 
 
 def check_rule(draft: PolicyDraft, key: str, rule: StoredRule) -> None:

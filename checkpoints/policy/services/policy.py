@@ -12,7 +12,7 @@ from checkpoints.jobs.services.jobs import end_job, lock_job, start_job
 from checkpoints.models import Job, Policy
 from checkpoints.policy.queries import current_policy
 from checkpoints.policy.services.teams import require_known_teams
-from checkpoints.policy.services.validation import checked_rules
+from checkpoints.policy.services.validation import checked_rules, require_known_agents
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Person, Tenant
@@ -26,6 +26,7 @@ def propose_policy(
     """`based_on` is the version that the admin means to replace."""
     require(actor, Right.ADMINISTER, tenant.id)
     job = propose_change(tenant, Job.Kind.POLICY, checked_rules(rules), actor, reason)
+    require_known_agents(tenant, job.request)
     # Only now is the tenant locked, with no earlier proposal left that could still be approved.
     require_known_teams(tenant, job.request)
     if based_on is not None:

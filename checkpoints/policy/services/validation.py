@@ -20,9 +20,10 @@ from checkpoints.policy.conditions import (
     Comparison,
 )
 from checkpoints.policy.contradictions import first_impossible
-from checkpoints.policy.rules import read_condition
+from checkpoints.policy.rules import load_rules, read_condition
 from checkpoints.runs.services import json_limits
 from tenants import text
+from tenants.models import Tenant
 
 MAX_RULES = 500
 MAX_CONDITIONS = 100
@@ -54,6 +55,18 @@ def checked_rules(raw: bytes) -> bytes:
     if faults:
         raise Invalid({place: [message] for place, message in faults.items()})
     return dump(rules)
+
+
+def require_known_agents(tenant: Tenant, rules: bytes) -> None:
+    """A misspelt name would leave a rule that denies without effect, and nobody would notice."""
+    names = set(tenant.agents.values_list("name", flat=True))
+    faults = {
+        f"rules[{index}].agents": [f"There is no agent {name}." for name in unknown]
+        for index, rule in enumerate(load_rules(rules))
+        if (unknown := [name for name in rule.agents if name not in names])
+    }
+    if faults:
+        raise Invalid(faults)
 
 
 def _each(

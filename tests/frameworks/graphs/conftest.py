@@ -6,6 +6,7 @@ import pytest
 from langchain_core.tools import tool
 
 from tests.client.officers import Officers
+from tests.policy.rules import NO_PAYOUT_IF_BLOCKED
 from waypost_client import Waypost
 from waypost_client.langgraph import WaypostSaver
 
@@ -23,9 +24,9 @@ def graph_keys(shared_server):
 
 @pytest.fixture(scope="session")
 def officers(shared_server, graph_keys):
-    """They have freed every action whose name starts "free"."""
+    """They have freed every action whose name starts "free", but for one rule that denies."""
     officers = Officers(shared_server, "graph-reviewer-1", "graph-reviewer-2")
-    policy = {"rules": [{"name": "Free", "action": "free*", "approvals": 0}]}
+    policy = {"rules": [{"name": "Free", "action": "free*", "approvals": 0}, NO_PAYOUT_IF_BLOCKED]}
     officers.set_policy(shared_server.sign_in("graph-admin"), "graphs", policy)
     return officers
 
