@@ -12,6 +12,7 @@ from checkpoints.models import Decision, Review, Route, Run
 from checkpoints.tasks import watch_deadlines
 from tenants.models import Person
 from tenants.services.tenants import set_four_eyes
+from tests.cast import do_jobs
 from tests.pages.desk import address, press, read, words
 from tests.records.story import damage
 from tests.teams.conftest import save_team
@@ -52,7 +53,9 @@ def test_each_team_approves_and_one_team_cannot_use_up_the_approvals(
     first = senior.approve(review).expect(201)
     assert (first.approvals_needed, first.status, first.waits_for) == (1, "pending", ["Sanctions"])
     assert colleague.approve(review).refusal == NOT_IN_TEAM
-    assert "Your team has approved this. It waits for Sanctions" in read(colleague, review)
+    page = read(colleague, review)
+    assert "Your team has approved this. It waits for Sanctions" in page
+    assert "1 of 2 teams" in page
 
     assert screener.approve(review).status == "approved"
 
@@ -219,6 +222,20 @@ def test_verification_finds_changed_routes_and_standing(refund, senior):
     Decision.objects.update(teams={"Sanctions": "Sanctions"})
     assert "differs from the log in: teams" in damage()
     Decision.objects.update(teams={"Seniors": "Seniors"})
+
+
+def test_routes_and_the_note_are_erased_with_their_run(refund, teams, admin, senior, colleague):
+    save_team(admin, teams["Seniors"], senior, colleague)
+    review = refund(9000)
+    senior.post(f"reviews/{review.review_id}/handover", to="reviewer-2", note="Yours").expect(200)
+    senior.stop(review).expect(200)
+
+    asked = senior.post(f"runs/{review.run_id}/erasure", reason="Asked to").expect(202)
+    colleague.approve_job(asked).expect(200)
+    do_jobs()
+
+    assert not Route.objects.exists()
+    assert colleague.get(f"reviews/{review.review_id}").http == 410
 
 
 def test_a_decision_leads_to_the_next_review_that_one_can_decide(refund, reviewer):

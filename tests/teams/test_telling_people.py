@@ -3,8 +3,10 @@
 import re
 
 import pytest
+from django.db import connection
 from django.db.models import Value
 from django.db.models.functions import Concat
+from django.test.utils import CaptureQueriesContext
 
 from checkpoints.administration.services.removal import remove_person
 from checkpoints.tasks import watch_deadlines, watch_shortages
@@ -54,6 +56,22 @@ def test_the_queue_opens_on_what_one_can_decide(refund, reviewer, senior, audito
     assert "Waits for Seniors" in words(senior.client.get("/"))
     assert [count_in_navigation(each) for each in (reviewer, senior)] == [1, 2]
     assert all("show=all" in each for each in queue_rows(reviewer, "?show=all").values())
+
+
+def test_more_routed_reviews_take_no_more_queries_for_routes(refund, senior):
+    def queries():
+        with CaptureQueriesContext(connection) as made:
+            senior.client.get("/")
+            senior.get("reviews")
+            watch_shortages()
+        return sum(bool(re.search("_route|_team|_decision", each["sql"])) for each in made)
+
+    refund(9000, abroad=True)
+    for_one = queries()
+    for _ in range(3):
+        refund(9000, abroad=True)
+
+    assert queries() == for_one
 
 
 def test_mail_goes_to_the_teams_that_are_awaited(refund, mail, later, screener):

@@ -4,6 +4,7 @@ from typing import Any
 
 from audit.refusals import why_not
 from checkpoints.content.masking.lens import Lens
+from checkpoints.desk.pages.queue_rows import teams_so_far
 from checkpoints.desk.pages.review_facts import HistoryLine
 from checkpoints.gate.queries.handovers import handovers
 from checkpoints.gate.services import deciders
@@ -24,6 +25,7 @@ def routing_facts(review: Review, person: Person, lens: Lens) -> dict[str, Any]:
     reviewers = deciders.reviewers_of(review.run.tenant)
     return facts | {
         "waits_for": deciders.awaited_in_words(review),
+        "teams_so_far": teams_so_far(review),
         "is_undecidable": bool(deciders.teams_short_of_people(review, reviewers)),
         "may_take": not why_not(deciders.require_eligible, review, person, Decision.Kind.REJECT),
         "may_hand_over": not why_not(require_may_hand_over, review, person),

@@ -74,7 +74,7 @@ def decidable_by(person: Person, tenant: Tenant) -> Q:
         Q(team__in=own_teams) | Q(escalate_to__in=own_teams, review__escalated_at__isnull=False)
     )
     stands_for_a_missing_team = Q(Exists(theirs.filter(met=False)))
-    adds_to_the_count = ~Exists(routes.filter(met=False)) & (~Exists(routes) | Exists(theirs))
+    adds_to_the_count = Q(~Exists(routes.filter(met=False)), ~Exists(routes) | Exists(theirs))
     if not tenant.four_eyes:
         return stands_for_a_missing_team | adds_to_the_count
     accounts = Person.objects.filter(Q(id=person.id) | Q(merged_into=person)).values("id")
@@ -82,7 +82,7 @@ def decidable_by(person: Person, tenant: Tenant) -> Q:
         review=OuterRef("pk"), digest=OuterRef("digest"), counts=True, person__in=accounts
     ).exclude(kind=Decision.Kind.REJECT)
     return ~Q(asked_by__in=accounts) & (
-        stands_for_a_missing_team | (adds_to_the_count & ~Exists(approved))
+        stands_for_a_missing_team | Q(adds_to_the_count, ~Exists(approved))
     )
 
 

@@ -12,6 +12,7 @@ from checkpoints.content.display.phrases import count, gist, path_label
 from checkpoints.content.display.sentences import Line, Wording, joined, line
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.values import load
+from checkpoints.gate.services.deciders import awaited_in_words
 from checkpoints.grounds.titles import title_of
 from checkpoints.models import Action, Decision, Review, Run
 from checkpoints.policy.services.reasons import checklist_of, verdicts_on
@@ -32,7 +33,7 @@ DECIDED = {
 
 def ledger_of(run: Run) -> QuerySet[Action]:
     actions = run.actions.select_related("review", "reported_by")
-    return actions.prefetch_related("review__decisions__person")
+    return actions.prefetch_related("review__decisions__person", "review__routes")
 
 
 def wording_for(action: Action, wording: Wording) -> Wording:
@@ -134,8 +135,11 @@ def _reasons(action: Action, review: Review, wording: Wording) -> Iterable[Line]
         yield line(f"{edits}.")
     decisions = review.decisions.all()
     for decision in decisions:
-        if decision.reason or len(decisions) > 1:
-            did = f"{decision.person.username} {DECIDED[Decision.Kind(decision.kind)]} it on "
+        if decision.reason or decision.teams or len(decisions) > 1:
+            is_bare_edit = decision.kind == Decision.Kind.EDIT and not decision.counts
+            verb = "edited" if is_bare_edit else DECIDED[Decision.Kind(decision.kind)]
+            teams = f" for {wording.text(joined(sorted(decision.teams)))}" * bool(decision.teams)
+            did = f"{decision.person.username} {verb} it{teams} on "
             why = f": {wording.quote(decision.reason)}" if decision.reason else "."
             yield line(did, decision.created_at, why)
 
@@ -154,6 +158,8 @@ def _approval(action: Action, review: Review | None) -> Fact:
         return Fact("Rejected", "x", "danger", review.closed_at, f"by {by}")
     if action.status == Status.WAITING:
         so_far = f"{len(review.approvals)} of {review.approvals_needed} given"
+        if review.unmet_routes:
+            so_far = f"from {wording.text(awaited_in_words(review))}"
         return Fact("Waiting for approval", "clock", "warning", detail=so_far)
     return Fact("Not approved", "minus", at=review.closed_at, detail="the review ended undecided")
 
