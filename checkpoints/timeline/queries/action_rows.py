@@ -159,7 +159,7 @@ def _approval(action: Action, review: Review | None) -> Fact:
     if action.status == Status.WAITING:
         so_far = f"{len(review.approvals)} of {review.approvals_needed} given"
         if review.unmet_routes:
-            so_far = f"from {wording.text(awaited_in_words(review))}"
+            so_far = f"from {awaited_in_words(review)}"
         return Fact("Waiting for approval", "clock", "warning", detail=so_far)
     return Fact("Not approved", "minus", at=review.closed_at, detail="the review ended undecided")
 
