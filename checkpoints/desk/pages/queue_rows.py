@@ -112,11 +112,21 @@ def review_status(review: Review) -> Status:
     return Status("Needs an answer" if review.question else "Asks to resume")
 
 
+def teams_so_far(review: Review) -> str:
+    """Such as "1 of 2 teams", where the count of approvals would not say what is missing."""
+    teams = {route.team for route in review.routes.all()}
+    missing = {route.team for route in review.unmet_routes}
+    if missing and (len(teams) > 1 or len(review.approvals) >= review.approvals_needed):
+        return f"{len(teams - missing)} of {count(len(teams), 'team')}"
+    return ""
+
+
 def _review(review: Review, warnings: list[ActionWarning]) -> Row:
     action, given = review.action, len(review.approvals)
     params = load(action.params) if action else None
     lens = lens_of(review, params)
     needs = count(review.approvals_needed, "approval") + f", {given} given" * bool(given)
+    needs = teams_so_far(review) or needs
     if action:
         by_rule = action.ground in (Action.Ground.RULE, Action.Ground.UNCLEAR)
         rule = lens.text(action.rule) if by_rule else action.get_ground_display()
