@@ -14,6 +14,7 @@ from records.report.amounts import amounts_section
 from records.report.erased import erased_section
 from records.report.periods import Period
 from records.report.policy import policy_section
+from records.report.quality import quality_section
 from records.report.replays import replays_section
 from records.report.reviews import reviews_section
 from records.report.seals import seals_section
@@ -31,6 +32,7 @@ _SECTIONS: tuple[Callable[[Scope], Section], ...] = (
     amounts_section,
     warnings_section,
     reviews_section,
+    quality_section,
     policy_section,
     replays_section,
     stops_section,

@@ -18,6 +18,7 @@ from checkpoints.gate.queries.ledger import Attempts, Precedents
 from checkpoints.gate.queries.recovery_gap import RecoveryGap
 from checkpoints.gate.queries.replay_cases import match_of
 from checkpoints.gate.services.after_recovery import REJECTION_LOST, reject_again
+from checkpoints.gate.services.quality_checks import enter_draw
 from checkpoints.gate.services.replay_cases import refusal_as_recorded
 from checkpoints.gate.services.reviews import log_action, open_review, void_attempt
 from checkpoints.models import Action, KeyBinding, Review, Run
@@ -216,6 +217,8 @@ def _attempt(action: Action, actor: Caller, doubt: Action.Ground | None) -> Clai
         action.approvals_needed, action.ground = 1, doubt
     _add_to_ledger(action, Status.WAITING, Event.ACTION_CLAIMED, actor)
     if not action.approvals_needed:
+        if verdict.sample_percent:
+            enter_draw(action, verdict.sample_percent)
         return _release(action, actor)
     review = Review(
         run=action.run,
