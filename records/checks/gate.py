@@ -42,7 +42,7 @@ def _claimed(expected: Expected, entry: Entry) -> None:
     action = expected.row(ACTIONS, entry.subject_id)
     # Entries that hold no `idempotency_key` are from when a key had only one action.
     action.update(idempotency_key=first_idempotency_key(entry.stream_id, entry.content["key"]))
-    action.update(error="")
+    action.update(error="", reasons_sha256=_NOTHING)
     action.update(logged(entry, "key", "name", "attempt", "summary"))
     action.update(logged(entry, "policy_version", "rule", "approvals_needed"))
     action.update(claimed_params_sha256=entry.content["params_sha256"])

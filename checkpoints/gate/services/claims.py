@@ -18,6 +18,7 @@ from checkpoints.gate.queries.ledger import Attempts, Precedents
 from checkpoints.gate.queries.recovery_gap import RecoveryGap
 from checkpoints.gate.queries.replay_cases import match_of
 from checkpoints.gate.services.after_recovery import REJECTION_LOST, reject_again
+from checkpoints.gate.services.denials import denial_of, same_denial
 from checkpoints.gate.services.quality_checks import enter_draw
 from checkpoints.gate.services.replay_cases import refusal_as_recorded
 from checkpoints.gate.services.reviews import log_action, open_review, void_attempt
@@ -213,6 +214,8 @@ def _answer_from_ledger(known: Precedents, released: Action, actor: Caller) -> C
 def _attempt(action: Action, actor: Caller, doubt: Action.Ground | None) -> Claim:
     """Apply the policy to a new attempt. With a `doubt`, it needs at least one approval."""
     verdict = apply_policy(action)
+    if verdict.denied and verdict.rule:
+        raise denial_of(same_denial(action) or _add_denied(action, verdict.rule.message, actor))
     if doubt and not action.approvals_needed:
         action.approvals_needed, action.ground = 1, doubt
     _add_to_ledger(action, Status.WAITING, Event.ACTION_CLAIMED, actor)
@@ -231,6 +234,11 @@ def _attempt(action: Action, actor: Caller, doubt: Action.Ground | None) -> Clai
         review, actor=actor, deadline_minutes=verdict.deadline_minutes, routes=verdict.routes
     )
     return Claim("waiting", action)
+
+
+def _add_denied(action: Action, message: str, actor: Caller) -> Action:
+    action.approvals_needed, action.error = 0, message
+    return _add_to_ledger(action, Status.DENIED, Event.ACTION_CLAIMED, actor)
 
 
 def _release(action: Action, actor: Caller) -> Claim:
@@ -321,6 +329,7 @@ def _add_to_ledger(action: Action, status: Action.Status, event: Event, actor: C
         policy_version=action.policy_version,
         rule=action.rule,
         approvals_needed=action.approvals_needed,
-        row=columns(action, "status", "position", "ground", "claimed_at", "idempotency_key"),
+        row=columns(action, "status", "position", "ground", "claimed_at", "idempotency_key")
+        | columns(action, "reasons_sha256", "error"),
     )
     return action

@@ -10,7 +10,7 @@ from checkpoints.content.display.sentences import Line, joined, line, value
 from checkpoints.content.grounds.shown import LABELS
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.pointers import resolve_each, split
-from checkpoints.content.parsing.values import Value, load
+from checkpoints.content.parsing.values import Number, Value, load
 from checkpoints.models import Action, Decision
 from checkpoints.policy.conditions import (
     Comparison,
@@ -24,6 +24,7 @@ from checkpoints.policy.conditions import (
 from checkpoints.policy.kept_reasons import MOST_VALUES, kept_lines
 from checkpoints.policy.rule_sentences import lookup_words, total_words
 from checkpoints.policy.rules import Rule, load_rules
+from checkpoints.policy.services.shown_totals import shown_total
 from tenants.access import Caller
 
 _COMPARISONS = {
@@ -171,7 +172,14 @@ class _Wording:
             )
         else:
             words = line(f"{name}, with this one, is {'' if holds else 'not '}", *test, ".")
-        return ShownCondition(condition, holds, words)
+        measure = rule.measure(condition)
+        shown = self.reader and shown_total(self.action, measure, kept["total"], self.reader)
+        if not shown or shown.amount is None:
+            return ShownCondition(condition, holds, words)
+        # The words are the same whether or not any action is left out, or they would tell of it.
+        amount, lead = Number(f"{shown.amount:f}"), "at least " * shown.is_partial
+        words += line(f" Those that you may see come to {lead}", value(amount.text), ".")
+        return ShownCondition(condition, holds, words, [amount])
 
     def _compared(
         self,
