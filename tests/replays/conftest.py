@@ -1,6 +1,9 @@
 import pytest
 
 from tests import cast
+from tests.records.conftest import seals_dir
+
+__all__ = ["seals_dir"]
 
 
 @pytest.fixture

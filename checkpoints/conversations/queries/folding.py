@@ -30,7 +30,7 @@ class Folding:
     def steps(self) -> Iterator[None]:
         """Folds one checkpoint at each step. `rows` may be called between any two."""
         stored, rewound = self._stored, {each.at for each in self._rewinds.all}
-        if not stored.seq and self._run.forked_from:
+        if not stored.seq and self._run.forked_from and not self._starts_cut():
             self._inherit(self._run.forked_from)
         self._recall_last_list()
         for checkpoint, found in messages_of(self._run, stored.seq + 1, self._head_seq):
@@ -103,6 +103,10 @@ class Folding:
             if len(items) == len(sizes) and len(keys) == sum(sizes):
                 ends = pairwise(accumulate(sizes, initial=0))
                 self._known[MAIN] = Known(items, [keys[start:end] for start, end in ends])
+
+    def _starts_cut(self) -> bool:
+        """A replay's fork may start from part of a checkpoint, and must not learn of the rest."""
+        return bool(self._run.replay_id) and self._run.replay_case.is_cut
 
     def _inherit(self, source: Checkpoint) -> None:
         """A fork's first checkpoint brings along the conversation that led to it."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 from uuid import UUID
 
@@ -24,7 +24,7 @@ Kind = ReplayCase.Kind
 
 _DAMAGED = "A stored state of this run is damaged."
 _NO_STEP = "This run is no chat and saved no input. Name the step to replay it from."
-_STEP_MISSING = "The run saved no step of that name before this action."
+_STEP_MISSING = "The run saved no step of that name before this action, or with it."
 _STEP_FIRST = "The run saved nothing before that step."
 _TURN_UNSAVED = "The agent saves once a turn, and has not saved the turn of this action."
 _IN_SUBGRAPH = "The user’s message arrived inside a subgraph, which cannot run alone."
@@ -194,6 +194,9 @@ class _History:
             if line and (line[0].kind == Checkpoint.Kind.INPUT or line[0].framework):
                 return Start(Kind.RUN, line[0])
             return Start(Kind.RUN, why_not=_NO_STEP)
+        # The step that makes a claim is saved only after it.
+        following = (each for each in self._steps[seq:] if not each.namespace)
+        line += [each for each in islice(following, 1) if self._leads_to(seq, each.seq)]
         for place, checkpoint in enumerate(line):
             # A graph's label lists the nodes that ran in the step.
             nodes = checkpoint.label.split(", ") if checkpoint.framework else []
