@@ -1,8 +1,12 @@
 """The tenant, the people and the agent of a throwaway installation. Needs Django set up."""
 
+import time
+
 from audit.actors import COMMAND_LINE
 from benchmarks.cluster import ADMIN, PASSWORD, REVIEWERS, TENANT
-from tenants.models import Agent, AgentKey, Person, Role
+from checkpoints.models import Run
+from checkpoints.search.queries.unindexed import unindexed_among
+from tenants.models import Agent, AgentKey, Person, Role, Tenant
 from tenants.services import agents, keys, people, tenants
 
 
@@ -14,6 +18,19 @@ def populate() -> str:
         people.grant_roles(person, tenant, [role], actor=COMMAND_LINE)
     agent = agents.create_agent(tenant, "refunds", actor=COMMAND_LINE)
     return agents.create_key(agent, actor=COMMAND_LINE)
+
+
+def revealer() -> str:
+    """Returns the name of a new reviewer who may reveal."""
+    person = people.create_person("revealer", PASSWORD, actor=COMMAND_LINE)
+    roles = [Role.REVIEWER, Role.REVEAL]
+    people.grant_roles(person, Tenant.objects.get(slug=TENANT), roles, actor=COMMAND_LINE)
+    return person.username
+
+
+def wait_until_indexed() -> None:
+    while unindexed_among(Run.objects.all()).exists():
+        time.sleep(1)
 
 
 def spare_key() -> str:

@@ -20,6 +20,8 @@ def visible_entries(person: Person, tenant: Tenant) -> QuerySet[Entry]:
         Entry.objects.filter(log=tenant.log_id)
         .exclude(stream__in=hidden_runs.values("stream"))
         .exclude(subject_id__in=jobs.values("id"))
+        # A replay's key acts under its job's id.
+        .exclude(actor_id__in=jobs.filter(kind=Job.Kind.REPLAY).values("id"))
         .exclude(stream__in=jobs.filter(own_stream__isnull=False).values("own_stream"))
     )
 

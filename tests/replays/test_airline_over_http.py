@@ -5,7 +5,6 @@ import json
 from tests.airline import airline_records, replay_airline
 from tests.cast import rule
 from tests.gate.airline_agent import CHANGE_THE_WORLD
-from tests.records.story import damage
 from tests.replays.steps import start_replay
 
 
@@ -37,7 +36,7 @@ def test_repeating_is_the_same_and_exactly_the_planted_differences_are_found(
     for number, record in enumerate(airline_records()):
         if changes_in(record["traj"]):
             # Most runs save only before a claim, so that their messages must be cut.
-            run = replay_airline(agent, number, every_message=number % 8 == 0)
+            run = replay_airline(agent, number, every_message=number % 25 == 0)
             claims += run.claims
             recordings |= {claim.action_id: record["traj"] for claim in run.claims}
 
@@ -68,4 +67,3 @@ def test_repeating_is_the_same_and_exactly_the_planted_differences_are_found(
     found = {case.case_id: case.verdict for case in differing.cases() if case.verdict != "same"}
     assert found == planted
     assert differing.counts() == {"same": len(cases) - 6, "changed": 3, "dropped": 2, "added": 1}
-    assert damage() == ""

@@ -44,7 +44,7 @@ def test_lists_searches_figures_and_webhooks_do_not_change(agent, reviewer, reve
         sweeping.sweep()
         lists = ("runs", "checkpoints", "reviews", "tenants/retail/actions")
         pages = (
-            "/queue/",
+            "/",
             "/runs/",
             "/actions/",
             "/oversight/",

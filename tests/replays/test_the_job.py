@@ -9,7 +9,7 @@ from checkpoints.models import Checkpoint, Job, Run
 from checkpoints.replays.services import preparing
 from tests import cast
 from tests.records.story import damage
-from tests.replays.steps import refunded, start_replay
+from tests.replays.steps import refunded, start_replay, user
 
 pytestmark = pytest.mark.usefixtures("refunds")
 
@@ -61,7 +61,9 @@ def test_a_damaged_run_is_not_run_and_the_others_are(agent, revealer):
 
 
 def test_a_case_costs_as_many_queries_among_a_hundred_as_among_ten(agent, revealer):
-    claims = [refunded(agent, f"chat-{number}") for number in range(100)]
+    asked = {"messages": [user("Refund me")]}
+    runs = [agent.start(f"chat-{number}", input=asked) for number in range(100)]
+    claims = [agent.claim(run, "refund", amount=100).expect(201) for run in runs]
 
     def count(work):
         with CaptureQueriesContext(connection) as queries:

@@ -30,7 +30,7 @@ def test_starting_is_logged_as_a_reveal_in_each_source_run(agent, revealer):
     for claim, expected in zip(claims, ([("revealer-1", True)],) * 2 + ([],), strict=True):
         entries = Entry.objects.filter(stream=claim.run.run_id, event="content.revealed")
         assert [(each.actor_name, "reason_in" in each.content) for each in entries] == expected
-    assert "Model 5" in revealer.get(f"runs/{claims[0].run.run_id}/events").response.text
+    assert "Model 5" in revealer.client.get("/log/", {"run": claims[0].run.run_id}).text
 
 
 def test_the_key_is_given_once_and_stored_nowhere(revealer, claim):
@@ -71,7 +71,9 @@ def test_a_network_shares_nothing_with_a_replay(
     tenant, admin, agent, other_agent, candidate, claim
 ):
     other_agent.start()
-    save_network(tenant, None, actor=admin.row, name="all", agent_ids=[agent.row.id, other_agent.row.id])
+    save_network(
+        tenant, None, actor=admin.row, name="all", agents=[agent.row.id, other_agent.row.id]
+    )
 
     assert agent.get("checkpoints", agent="dispute-resolver").results
     assert candidate.get("checkpoints", agent="dispute-resolver").results == []
