@@ -11,6 +11,7 @@ from benchmarks.speed import (
     grounds,
     memory,
     policy,
+    replays,
     saves,
     scale,
     search,
@@ -30,6 +31,7 @@ PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "policy": policy.measure,
     "scale": scale.measure,
     "search": search.measure,
+    "replays": replays.measure,
     "memory": memory.measure,
     "verify": verify.measure,
 }

@@ -73,7 +73,7 @@ def administered(tenant, admin, callers):
     return {
         "token": link.split("/")[-2],
         "invitation_id": invitation.id,
-        "key_id": callers["agent"].row.keys.get().id,
+        "key_id": callers["agent"].row.keys.get(for_replay=False).id,
         "role_id": role.id,
         "team_id": team.id,
         "network_id": network.id,

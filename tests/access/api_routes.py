@@ -3,6 +3,7 @@
 from tests.access.doors import (
     ADMIN,
     AGENT,
+    CANDIDATE,
     EVERYONE,
     OTHER_AGENT,
     OUTSIDER,
@@ -15,7 +16,7 @@ from tests.access.doors import (
 
 REASON = {"reason": "Checked"}
 READ = {"GET": Door(READERS | AGENT)}
-LIST = Door(READERS | AGENT | OTHER_AGENT | OUTSIDER)
+LIST = Door(READERS | AGENT | OTHER_AGENT | CANDIDATE | OUTSIDER)
 BULK = {"operation": "stop", "agent": "fraud-triage"}
 WHOM = {"scope": "customer", "reference": "C-1"}
 FAILED = {"run_id": "failed_run_id"}
@@ -24,7 +25,7 @@ THREAD = {"user_id": "u-17", "run": "thread"}
 API = {
     "schema": {"GET": Door(EVERYONE)},
     "docs": {"GET": Door(EVERYONE)},
-    "agent": {"GET": Door(AGENT | OTHER_AGENT)},
+    "agent": {"GET": Door(AGENT | OTHER_AGENT | CANDIDATE)},
     "checkpoints": {"GET": LIST, "POST": Door(AGENT | OTHER_AGENT, {"user_id": 1, "state": 1})},
     "checkpoints/{checkpoint_id}": READ,
     "checkpoints/{checkpoint_id}/state": {"GET": Door(REVEALER | AGENT)},
@@ -88,11 +89,26 @@ API = {
     "reviews/{review_id}/handover": {"POST": Door(REVIEWERS, {"to": "reviewer-2"})},
     "reviews/{review_id}/assignment": {"POST": Door(REVIEWERS), "DELETE": Door(REVIEWERS)},
     "langgraph/steps": {
-        "GET": Door(AGENT | OTHER_AGENT),
+        "GET": Door(AGENT | OTHER_AGENT | CANDIDATE),
         "POST": Door(AGENT | OTHER_AGENT, {**THREAD, "state": {}, "framework_id": "1"}),
     },
-    "langgraph/histories": {"POST": Door(AGENT | OTHER_AGENT, {**THREAD, "channels": []})},
+    "langgraph/histories": {
+        "POST": Door(AGENT | OTHER_AGENT | CANDIDATE, {**THREAD, "channels": []})
+    },
     "langgraph/deletions": {"POST": Door(AGENT | OTHER_AGENT, THREAD)},
+    "tenants/{slug}/replays": {"POST": Door(REVEALER, {"run_ids": ["{run_id}"], **REASON})},
+    "replays/{replay_id}": {"GET": Door(READERS | CANDIDATE)},
+    "replays/{replay_id}/cases": {"GET": Door(READERS | CANDIDATE)},
+    "replays/{replay_id}/cases/{case_id}": {"GET": Door(READERS | CANDIDATE)},
+    "replays/{replay_id}/cases/{case_id}/lookups": {
+        "POST": Door(CANDIDATE, {"name": "card", "arguments": {}})
+    },
+    "replays/{replay_id}/cases/{case_id}/live-calls": {"POST": Door(CANDIDATE, {"name": "card"})},
+    "replays/{replay_id}/version": {"POST": Door(CANDIDATE, {"version": "v2"})},
+    "replays/{replay_id}/cancel": {"POST": Door(REVIEWERS)},
+    "replays/{replay_id}/sign-off": {
+        "POST": Door(REVIEWERS, {"accepted": True, **REASON}, at={"replay_id": "done_replay_id"})
+    },
     "jobs": {"GET": Door(STAFF | OUTSIDER)},
     "jobs/{job_id}": {"GET": Door(READERS)},
     "jobs/{job_id}/items": {"GET": Door(READERS)},

@@ -7,13 +7,15 @@ READERS = REVIEWERS | {"auditor"}
 ADMIN = frozenset({"admin"})
 STAFF = READERS | ADMIN
 AGENT = frozenset({"agent"})
+# The key of a replay, which reaches only that replay and its forks.
+CANDIDATE = frozenset({"candidate"})
 REVEALER = frozenset({"revealer"})
 OPERATOR = frozenset({"operator"})
 # They pass only where a route names no object, and must then find nothing of ours.
 OUTSIDER = frozenset({"outsider"})
 OTHER_AGENT = frozenset({"other_agent"})
 PEOPLE = STAFF | OPERATOR | OUTSIDER
-EVERYONE = PEOPLE | AGENT | OTHER_AGENT | {"nobody"}
+EVERYONE = PEOPLE | AGENT | OTHER_AGENT | CANDIDATE | {"nobody"}
 NO_ONE = frozenset()
 
 

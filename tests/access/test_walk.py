@@ -13,7 +13,7 @@ from audit.models import Entry
 from audit.refusals import REFUSED
 from tenants.reading.addresses import read_origins
 from tests.access.api_routes import API
-from tests.access.doors import AGENT, EVERYONE, NO_ONE, READERS, Door
+from tests.access.doors import AGENT, CANDIDATE, EVERYONE, NO_ONE, READERS, Door
 from tests.access.page_routes import PAGES
 from tests.access.world import MARKER, make_callers, make_world
 
@@ -66,12 +66,15 @@ def undone(client):
     client.cookies = cookies
 
 
+def filled(value, world):
+    if isinstance(value, list):
+        return [filled(each, world) for each in value]
+    return value.format_map(world) if isinstance(value, str) else value
+
+
 def knock(client, method, route, door, world):
     path = "/" + route.format_map(world | {part: world[name] for part, name in door.at.items()})
-    sent = {
-        name: value.format_map(world) if isinstance(value, str) else value
-        for name, value in door.send.items()
-    }
+    sent = {name: filled(value, world) for name, value in door.send.items()}
     if method == "GET":
         return client.get(path, sent)
     if not route.startswith("api/"):
@@ -88,4 +91,4 @@ def judge(who, door, answer, events):
             return f"was not refused {sorted(events)}"
     elif is_refused or answer.status_code == 400 or answer.status_code >= 500:
         return "did not pass"
-    return "shows a run" if shows_ours and who not in READERS | AGENT else None
+    return "shows a run" if shows_ours and who not in READERS | AGENT | CANDIDATE else None

@@ -17,6 +17,7 @@ from tenants.services.webhooks import add_webhook
 from tests import cast
 from tests.access.admin_routes import administered
 from tests.processes import free_port
+from tests.replays.steps import start_replay
 from tests.selections.steps import match, previewed
 
 # In the run's references and content. Only those who may read the run may ever get it.
@@ -43,7 +44,10 @@ def make_callers(tenant, other_tenant):
 
 
 def make_world(tenant, callers, **state):
-    """The values that the tables' paths and bodies name. Each run starts with `state` too."""
+    """The values that the tables' paths and bodies name. Each run starts with `state` too.
+
+    It adds the caller `candidate`, whose key exists only once there is a run to replay.
+    """
     agent = callers["agent"]
     # These ask for things, so that four eyes stand in no caller's way.
     colleague = cast.Person(tenant, "reviewer-2", "reviewer")
@@ -64,6 +68,14 @@ def make_world(tenant, callers, **state):
     colleague.approve(agent.claim(crashed, "pay", to=MARKER).review).expect(201)
     unknown = agent.claim(crashed, "pay", to=MARKER).expect(201)
     agent.resume(crashed).expect(200)
+    candidate, done = (
+        start_replay(callers["revealer"], waiting, reason=MARKER, prepare=False) for _ in range(2)
+    )
+    for replay in (candidate, done):
+        run_job(replay.replay_id)
+    callers["candidate"], fork = candidate, done.take()
+    done.claim(fork, "refund", summary=MARKER, to=f"not {MARKER}").expect(409)
+    done.end(fork, "failed", error=MARKER)
     export = colleague.post(f"runs/{failed.run_id}/exports").expect(202)
     run_job(export.job_id)
     bulk = colleague.post(
@@ -89,6 +101,10 @@ def make_world(tenant, callers, **state):
         "selection_id": selection.split("/")[2],
         "key": drafts.NEW,
         "draft_id": handed_over_draft(tenant, callers["reviewer"].row).id,
+        "replay_id": candidate.replay_id,
+        "case_id": candidate.take().case.case_id,
+        "done_replay_id": done.replay_id,
+        "done_case_id": fork.case.case_id,
         "hold_job_id": held.job_id,
         **administered(tenant, other_admin.row, callers),
         "person_id": colleague.row.id,

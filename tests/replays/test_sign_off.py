@@ -61,8 +61,11 @@ def test_a_replay_of_restricted_runs_alone_leaves_no_trace(agent, revealer, revi
     sign(colleague, candidate).expect(200)
 
     assert reviewer.get(candidate.path).http == reviewer.get(f"runs/{case.fork_run_id}").http == 404
-    for page in ("/log/", "/jobs/"):
-        shown = [each.client.get(page).text.lower() for each in (reviewer, colleague)]
-        assert ["a replay" in each for each in shown] == [False, True]
-        assert f"replay {candidate.replay_id[:8]}" not in shown[0]
-        assert candidate.key[-4:].lower() not in shown[0].split()
+    traces = {
+        "/log/": ("started a replay", f"Replay {candidate.replay_id[:8]}", "accepted a new"),
+        "/jobs/": (candidate.replay_id,),
+    }
+    for page, words in traces.items():
+        shown = [person.client.get(page).text for person in (reviewer, colleague)]
+        for each in words:
+            assert [each in text for text in shown] == [False, True], each

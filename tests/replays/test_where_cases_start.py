@@ -195,3 +195,32 @@ def test_a_selection_that_cannot_be_replayed_is_refused_with_the_cause(
     monkeypatch.setattr(starting, "MOST_ACTIONS", 1)
     assert "up to 1 actions" in answer(action_ids=ids).expect(400).response.text
     assert revealer.get("jobs", kind="replay").expect(200).results == []
+
+
+def test_a_graphs_second_try_finds_the_start_without_the_first_trys_work(agent, revealer):
+    def save(caller, run, framework_id, parent_id, label, **more):
+        step = {"framework_id": framework_id, "parent_id": parent_id, "label": label, **more}
+        state = {"values": {"at": ["json", f'"{label}"']}}
+        names = {"user_id": run.user_id, "run": run.name}
+        caller.post("langgraph/steps", **names, state=state, **step).expect(201)
+
+    def newest(fork):
+        names = {"user_id": fork.user_id, "run": fork.name}
+        return candidate.get("langgraph/steps", **names, limit=1).expect(200).results[0]
+
+    run = agent.start(input=None)
+    for number, label in enumerate(("Input", "load", "score, decide"), 1):
+        save(agent, run, str(number), str(number - 1), label)
+    candidate = start_replay(revealer, agent.claim(run, "refund", amount=1), step="decide")
+    fork = candidate.take()
+    start = newest(fork)
+    task = {"framework_id": start.framework_id, "task_id": "t", "task_path": ""}
+    task["values"] = [[0, "at", ["null", ""]]]
+    save(candidate, fork, "f", start.framework_id, "killed", writes=[task])
+
+    again = newest(candidate.take(fork.case))
+
+    assert fork.case.framework == "langgraph"
+    assert again.state == start.state == {"values": {"at": ["json", '"load"']}}
+    assert (again.writes, again.parent_id) == ([], "1")
+    assert again.framework_id != start.framework_id
