@@ -49,7 +49,6 @@ DESTROYED: dict[type[Model], str] = {
 }
 # These tables hold only ids and keyed hashes, which verification and 410 responses still need.
 KEPT = (
-    models.Replay,
     models.JobItem,
     models.SampledRun,
     models.ActionDraw,
