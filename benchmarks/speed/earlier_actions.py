@@ -21,8 +21,7 @@ from benchmarks import cast
 from benchmarks.cluster import ADMIN, REVIEWERS
 from benchmarks.speed.casework import Desk
 from checkpoints.jobs.services import jobs
-from checkpoints.models import Action, Run
-from checkpoints.models.totals import Share, Tally
+from checkpoints.models import Action, Run, Share, Tally
 from checkpoints.policy.services.policy import propose_policy
 from checkpoints.policy.storage import Ledger, read_measure
 from checkpoints.policy.totals import Amount

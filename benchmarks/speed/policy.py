@@ -33,11 +33,12 @@ def measure(bench: Bench) -> Iterator[Figure]:
             agents.append(stack.enter_context(closing(http_client(port))))
             agents[-1].headers["Authorization"] = f"Bearer {key}"
         one, fifty = agents
+        count = rounds + _WARM_UP
         contenders = {
-            "one": _Claims(one, "refund", rounds + _WARM_UP),
-            "fifty": _Claims(fifty, "refund", rounds + _WARM_UP),
+            "one": _Claims(one, "refund", range(count)),
+            "fifty": _Claims(fifty, "refund", range(count)),
             # The rules on records and warnings do not cover this name.
-            "totals": _Claims(fifty, "refund_plainly", rounds + _WARM_UP),
+            "totals": _Claims(fifty, "refund_plainly", range(count, 2 * count)),
         }
         interleaved(contenders, _WARM_UP)
         taken = interleaved(contenders, rounds)
@@ -50,9 +51,9 @@ def measure(bench: Bench) -> Iterator[Figure]:
 class _Claims:
     """Each call claims a refund in a chat of its own, which was saved beforehand."""
 
-    def __init__(self, agent: httpx.Client, name: str, count: int) -> None:
+    def __init__(self, agent: httpx.Client, name: str, users: range) -> None:
         self._agent, self._name = agent, name
-        self._chats = [self._start(number) for number in range(count)]
+        self._chats = [self._start(number) for number in users]
 
     def _start(self, number: int) -> tuple[str, dict[str, Any]]:
         order = {"order_id": f"W-{100000 + number}", "payee": f"P-{number}"}

@@ -25,5 +25,6 @@ from checkpoints.models.search_index import (
 from checkpoints.models.selection import SavedSelection, Source
 from checkpoints.models.term import SearchTerm
 from checkpoints.models.tombstone import ErasedId, Tombstone
+from checkpoints.models.totals import Share, Tally
 from checkpoints.models.transcript import StoredTranscript, TranscriptChunk
 from checkpoints.models.writes import TaskWrites

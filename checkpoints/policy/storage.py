@@ -24,7 +24,7 @@ from django.db.models import F, QuerySet
 from audit.keys.encryption import Damaged, decrypt, encrypt
 from audit.models import Log
 from audit.statements import inserting, prepared, write
-from checkpoints.models.totals import Share, Tally
+from checkpoints.models import Share, Tally
 from checkpoints.policy.conditions import Measure
 from checkpoints.policy.totals import NOTHING, Amount
 
@@ -159,7 +159,7 @@ class Ledger:
         return totals
 
     def _store(self, groups: list[list[Share]], totals: dict[UUID, Amount], now: datetime) -> None:
-        gone, added, expired, sums = [], [], [], []
+        gone, added, expired, sums = list[int](), list[int](), list[int](), list[Share]()
         for due in groups:
             erased = _erased(due)
             for share in due:

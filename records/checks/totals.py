@@ -14,8 +14,7 @@ from audit.database import snapshot
 from audit.findings import Finding
 from audit.keys.encryption import Damaged
 from audit.models import Log
-from checkpoints.models import Action
-from checkpoints.models.totals import Share, Tally
+from checkpoints.models import Action, Share, Tally
 from checkpoints.policy.queries import current_policy
 from checkpoints.policy.rules import load_rules
 from checkpoints.policy.services.counting import (
@@ -98,7 +97,7 @@ def _wrong_groups(groups: list[UUID], ledger: Ledger) -> list[UUID]:
         has_action=Exists(Action.objects.filter(id=OuterRef("action_id")))
     )
     differences = dict.fromkeys(groups, Amount())
-    wrong, orphans, erased = set(), set(), set()
+    wrong, orphans, erased = set[UUID](), set[tuple[UUID, UUID]](), set[tuple[UUID, UUID]]()
     for share in rows.iterator(2000):
         amount = ledger.amount(share)
         if amount == DAMAGED or not _is_due_in_time(share):

@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from checkpoints.content.parsing.values import load
-from checkpoints.models.totals import Share, Tally
+from checkpoints.models import Share, Tally
 from checkpoints.policy import storage
 from checkpoints.policy.conditions import Measure
 from checkpoints.policy.services import tallies

@@ -8,9 +8,8 @@ from django.db.models import F
 from django.utils import timezone
 from guardian.shortcuts import assign_perm
 
-from checkpoints.models import Run
+from checkpoints.models import Run, Share, Tally
 from checkpoints.models.run import SEE_RESTRICTED
-from checkpoints.models.totals import Share, Tally
 from checkpoints.policy.services import shown_totals
 from checkpoints.policy.services.tallies import sweep
 from checkpoints.policy.storage import NEW

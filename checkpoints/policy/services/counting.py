@@ -12,8 +12,7 @@ from audit.database import lock_until_commit
 from checkpoints.content.masking.masker import Masker
 from checkpoints.content.parsing.pointers import resolve_each
 from checkpoints.content.parsing.values import Value, load
-from checkpoints.models import Action, Run
-from checkpoints.models.totals import Share, Tally
+from checkpoints.models import Action, Run, Share, Tally
 from checkpoints.policy.conditions import Measure, Total
 from checkpoints.policy.storage import Ledger, add_shares, read_measure, tallies_of
 from checkpoints.policy.totals import (

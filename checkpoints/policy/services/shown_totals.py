@@ -12,8 +12,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef
 
 from checkpoints.content.parsing.values import Number, Value, load
-from checkpoints.models import Action
-from checkpoints.models.totals import Share
+from checkpoints.models import Action, Share
 from checkpoints.policy.conditions import Measure
 from checkpoints.policy.services.counting import customers_of
 from checkpoints.policy.storage import Ledger
@@ -55,7 +54,7 @@ def _others(
         has_secrets=Exists(seen.exclude(run__encrypted_secret_list=b""))
     )
     newest = list(shares.order_by("-expires_at", "action_id")[: MOST_SHARES + 1])
-    amounts: dict[UUID | None, Amount] = {}
+    amounts: dict[Any, Amount] = {}
     doubtful = set()
     for share in newest:
         amounts[share.action_id] = amounts.get(share.action_id, Amount()) + ledger.amount(share)

@@ -9,8 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from audit.database import lock_until_commit
-from checkpoints.models import Action, Job, Run
-from checkpoints.models.totals import Share, Tally
+from checkpoints.models import Action, Job, Run, Share, Tally
 from checkpoints.policy.queries import current_policy
 from checkpoints.policy.rules import load_rules
 from checkpoints.policy.services.counting import lock_policy, recount
@@ -51,7 +50,7 @@ def _coming(tenant: Tenant) -> QuerySet[Job]:
 
 
 def _needed(tenant: Tenant) -> set[str]:
-    policies = [*(job.request for job in _coming(tenant)), current_policy(tenant).rules]
+    policies = [job.request.decode() for job in _coming(tenant)] + [current_policy(tenant).rules]
     rules = (rule for each in policies for rule in load_rules(each))
     return {stored_measure(measure) for rule in rules for measure in rule.measures}
 
