@@ -56,8 +56,8 @@ def actions_in(scope: Scope, period: Period) -> QuerySet[Action]:
 def actions_section(scope: Scope) -> Section:
     about = (
         "The actions asked for in the period, as they stand now. Freed, denied, approved, edited, "
-        "rejected, void and waiting add up to all. The last four add up to those that were freed, "
-        "approved or edited."
+        "rejected, void and waiting add up to all. Those that were freed, approved or edited are "
+        "then done, failed or without a result."
     )
     section = Section("actions", "Actions", about)
     now, before = (_by_name(actions_in(scope, period)) for period in scope.periods)

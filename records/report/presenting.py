@@ -76,7 +76,9 @@ def csv_rows(report: Report, address: str) -> Iterator[Sequence[object]]:
     yield "Made by", scope.person.username, report.made_at
     yield from (("Note", note) for note in report.notes)
     yield from (("Alert", alert) for alert in report.alerts)
+    defined: set[Column] = set()
     for section in report.sections:
+        defined |= {each.column for each in section.figures}
         yield from ((), (section.title, section.about))
         yield from (("Note", note) for note in section.notes)
         if section.figures:
@@ -86,8 +88,8 @@ def csv_rows(report: Report, address: str) -> Iterator[Sequence[object]]:
         for table in (each for each in section.tables if each.rows):
             yield from ((), (f"{section.title}: {table.title}", table.note))
             yield from _table_rows(table, address)
-            known = {each.column for each in section.figures}
-            new = (each for each in table.columns if each.meaning and each not in known)
+            new = [each for each in table.columns if each.meaning and each not in defined]
+            defined.update(new)
             yield from (("Meaning", f"{each.label}: {each.meaning}") for each in new)
 
 
