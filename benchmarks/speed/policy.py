@@ -67,8 +67,10 @@ class _Claims:
             {"role": "user", "content": "Yes, please."},
         ]
         names = {"user_id": f"u-{number}", "run": f"{self._name}-{number}"}
-        body = {**names, "input": {"messages": messages}, "tags": {"customer": f"C-{number}"}}
+        body = {**names, "input": {"messages": messages[:1]}, "tags": {"customer": f"C-{number}"}}
         started = self._agent.post("/api/v1/runs/resume", json=body).raise_for_status().json()
+        saved = {**names, "lease": started["lease"], "state": {"messages": messages}}
+        self._agent.post("/api/v1/checkpoints", json=saved).raise_for_status()
         params = order | {"amount": 40.25, "items": found["items"]}
         claim = {"lease": started["lease"], "key": "refund", "name": self._name, "params": params}
         return f"/api/v1/runs/{started['run']['run_id']}/actions", claim

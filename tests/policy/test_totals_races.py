@@ -146,7 +146,8 @@ def test_claims_stops_erasures_and_sweeps_do_not_deadlock(
     agent.finish(erased)
     colleague.approve_job(ask_for_run(reviewer, erased).expect(202)).expect(200)
     which = {"model": "m-7", "previewed_at": timezone.now().isoformat()}
-    reviewer.post("tenants/retail/bulk-jobs", operation="stop", reason="Bad", **which).expect(202)
+    stops = reviewer.post("tenants/retail/bulk-jobs", operation="stop", reason="Bad", **which)
+    colleague.approve_job(stops.expect(202)).expect(200)
 
     def change(claim, payee):
         client, key = Agent(agent.row), action_of(claim).key
