@@ -16,6 +16,7 @@ from checkpoints.policy.conditions import (
     RecordCondition,
     Total,
     TotalCondition,
+    WarningCondition,
     fits,
 )
 from checkpoints.policy.rules import DEFAULT_DEADLINE_MINUTES, Rule
@@ -91,6 +92,12 @@ def judge(rules: Sequence[Rule], facts: Facts) -> Verdict:
     That is a denial, then the most approvals, then one that surely holds, then the soonest.
     """
     covering = [rule for rule in rules if rule.covers(facts.name, facts.agent)]
+    # Totals are asked for last, since other claims in their groups wait from then on.
+    for condition in (each for rule in covering for each in rule.when):
+        if isinstance(condition, RecordCondition):
+            facts.record(condition.lookup)
+        elif isinstance(condition, WarningCondition):
+            facts.warnings()
     facts.totals([measure for rule in covering for measure in rule.measures])
     trials = [_Trial(rule, facts) for rule in covering]
 

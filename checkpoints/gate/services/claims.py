@@ -24,7 +24,7 @@ from checkpoints.gate.services.replay_cases import refusal_as_recorded
 from checkpoints.gate.services.reviews import log_action, open_review, void_attempt
 from checkpoints.models import Action, KeyBinding, Review, Run
 from checkpoints.models.action import first_idempotency_key
-from checkpoints.policy.services.counting import ActionTotals
+from checkpoints.policy.services.counting import lock_totals
 from checkpoints.policy.services.judging import apply_policy
 from checkpoints.runs.services import guards, json_limits
 from checkpoints.runs.services.locks import lock_run_for
@@ -109,7 +109,7 @@ def _answer(asked: Action, actor: Caller) -> Claim:
     for last in (each.current for each in [*known.under_key, *filter(None, [action])]):
         if last.is_open and not (action and last == action.current and known.matches(last)):
             # Voiding writes to the stream, whose lock comes after those of totals.
-            ActionTotals(asked).lock()
+            lock_totals(asked)
             void_attempt(last, actor=actor, why="the agent changed the action")
             asked.run.wake(only_if=woken)
             last.status, changed = Status.VOID, True
@@ -155,7 +155,7 @@ def _bind(known: Precedents, action: Attempts, actor: Caller) -> Attempts:
     """Bind the claim's key to this action, so that no other new key is matched with it."""
     run, key, attempt = known.run, known.asked.key, action.released[-1]
     # A new attempt may follow, and the locks of its totals come before that of the stream.
-    ActionTotals(known.asked).lock()
+    lock_totals(known.asked)
     binding = KeyBinding.objects.create(run=run, key=key, action=attempt, seq=run.head_seq)
     log_action(attempt, Event.KEY_BOUND, actor=actor, key=key, seq=binding.seq, binding=binding.id)
     return action

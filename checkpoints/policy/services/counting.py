@@ -108,18 +108,24 @@ class ActionTotals:
 
     def __init__(self, action: Action) -> None:
         self._action = action
-        self._is_locked = False
+        self._may_write = self._has_groups = False
         # Whether the parameter at a pointer was typed by someone who sees values masked.
         self.is_guess: Callable[[str], bool] = lambda pointer: False
 
     def lock(self) -> None:
-        """Wait for the claims in the action's groups. Call this after the run's lock, and before
-        any stream's. A fork counts in no total, so it waits for nothing."""
+        """Call this after the run's lock and before any stream's. A fork waits for nothing.
+
+        Its groups are locked only once a total is asked for, since other claims then wait.
+        """
         if not self._action.run.origin_id:
             lock_policy(self._action.tenant_id)
+            self._may_write = True
+
+    def lock_groups(self) -> None:
+        if self._may_write and not self._has_groups:
             parts = self._parts.values()
             lock_until_commit({group for part in parts for group in part.groups[:MOST_GROUPS]})
-            self._is_locked = True
+            self._has_groups = True
 
     def find(self, measures: Collection[Measure]) -> dict[Measure, Total]:
         """Those that no filled tally keeps are left out, so they cannot be evaluated."""
@@ -133,8 +139,9 @@ class ActionTotals:
         }
         if not parts:
             return {}
+        self.lock_groups()
         groups, now = [group for part in parts.values() for group in part.groups], timezone.now()
-        if self._is_locked:
+        if self._may_write:
             sums = self._ledger.settle(groups, now, if_worthwhile=True)
         else:
             sums = self._ledger.peek(groups, now)
@@ -149,7 +156,8 @@ class ActionTotals:
 
     def count(self) -> None:
         """Count the claim or the edit, before the locks end."""
-        if self._is_locked and self._parts:
+        if self._may_write and self._parts:
+            self.lock_groups()
             add_shares(corrections(self._action, self._parts.values(), self._shares, self._ledger))
 
     def _guesses_at_a_secret(self, per: str) -> bool:
@@ -172,6 +180,13 @@ class ActionTotals:
     def _shares(self) -> list[Share]:
         is_new = self._action._state.adding
         return [] if is_new else list(Share.objects.filter(action_id=self._action.id))
+
+
+def lock_totals(action: Action) -> None:
+    """For a claim that writes to its run's stream before the policy is applied to it."""
+    totals = ActionTotals(action)
+    totals.lock()
+    totals.lock_groups()
 
 
 def _kept(part: Part, now: datetime) -> Value:
