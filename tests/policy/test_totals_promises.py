@@ -51,6 +51,21 @@ def test_a_restricted_run_counts_but_is_shown_only_to_who_may_see_it(
     assert shown(colleague) == (Decimal("520.5"), False)
 
 
+def test_a_review_gives_the_limit_and_no_trace_of_a_restricted_run(set_policy, agent, reviewer):
+    set_policy(FREE, limit())
+    hidden, _ = give(agent, 431.17), give(agent, 20)
+    review = give(agent, 100.5).review
+    Run.objects.filter(id=hidden.run.run_id).update(restricted=True)
+
+    answer, page = reviewer.review(review), reviewer.client.get(review.url).text
+
+    assert answer.reasons[0].rules[0].conditions[0].found == [120.5]
+    assert "120.5" in page
+    for text in (page, answer.response.text, agent.review(review).response.text):
+        assert "431.17" not in text
+        assert "551.67" not in text
+
+
 def test_the_total_of_then_outlasts_its_window_and_its_rule(set_policy, agent, reviewer, later):
     set_policy(FREE, limit())
     give(agent, 5)
