@@ -1,7 +1,7 @@
 from checkpoints.policy.services import preview
 from tests.cast import rule
 from tests.pages.filling import words
-from tests.policy.editing import look_up, new_rule, open_preview, send
+from tests.policy.editing import follow, look_up, new_rule, open_preview, send
 
 PREVIEWS = "tenants/retail/policy/previews"
 FREE = rule("refund", 0, name="Free")
@@ -36,6 +36,7 @@ def test_it_lists_what_people_overruled_and_would_go_free_as_it_was_claimed(agen
         (edited.action_id, "edited", "Small"),
         (rejected.action_id, "rejected", "Small"),
     ]
+    assert "200" in effect.overruled[0].title
     assert CARD not in effect.response.text
     assert (effect.in_force.approvals, effect.draft.approvals, effect.draft.free) == (3, 1, 2)
     send(reviewer, new_rule(reviewer), {"outcome": "0"}, do="save")
@@ -89,6 +90,13 @@ def test_a_record_is_read_as_it_stood_at_the_claim(agent, reviewer, run):
     assert freed == [1, 0]
 
 
+def test_a_rejection_that_would_still_happen_holds_the_runs_next_claim(agent, reviewer, run):
+    reviewer.reject(agent.claim(run, "refund", key="a", amount=900).review).expect(201)
+    agent.claim(run, "refund", key="b", amount=5)
+    small = rule("refund", 0, ("/amount", "<=", 500))
+    assert [tried(reviewer, each).draft.free for each in (small, FREE)] == [0, 2]
+
+
 def test_an_admin_who_may_not_read_runs_gets_none(admin, agent):
     refund(agent, "a")
     assert admin.post(PREVIEWS, rules=[FREE]).refusal == (403, "forbidden")
@@ -132,6 +140,8 @@ def test_a_busy_month_comes_in_parts_that_miss_nothing(monkeypatch, agent, revie
     second = tried(reviewer, *limit(250), since=first.next_since)
 
     assert (first.by_rule, second.by_rule, second.next_since) == ({"Free": 2}, {"Limit": 1}, None)
+    send(reviewer, new_rule(reviewer), {"outcome": "0"}, do="save")
+    assert "Go ahead 0 1 " in words(follow(reviewer, open_preview(reviewer), "Try the next part"))
     monkeypatch.setattr(preview, "MOST_EARLIER_ACTIONS", 1)
     refused = reviewer.post(PREVIEWS, rules=limit(250), since=first.next_since)
     assert refused.refusal == (409, "preview_too_large")

@@ -73,13 +73,14 @@ def test_lists_of_numbers_are_read_as_people_type_them():
         "5; 10; 1,000.50",
     ):
         assert numbers(typed) == ["5", "10", "1000.50"], typed
-    assert numbers("-5\n-10") == ["-5", "-10"]
+    assert numbers('"-5"\n-10') == ["-5", "-10"]
 
 
 @pytest.mark.parametrize(
     ("read", "typed", "said"),
     [
         (texts, "Smith, Jo\nDoe, Al", "both commas and new lines"),
+        (texts, "Cabins,,\nbasic,economy", "both commas and new lines"),
         (texts, "a, b or c", "in place of"),
         (texts, '"a, b', "not closed"),
         (numbers, "1,000", "two ways"),

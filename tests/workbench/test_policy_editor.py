@@ -53,7 +53,7 @@ def test_a_reviewer_writes_a_total_a_record_rule_and_a_denial(open_as, admin, re
     page.get_by_label("Test").select_option(label="is one of the texts")
     expect(page.get_by_label("Value", exact=True)).to_be_hidden()
     page.get_by_label("Values").fill("refunded, cancelled")
-    page.get_by_label("Refused").check()
+    page.get_by_label("Denied").check()
     page.get_by_label("Message for the agent").fill("This order is closed.")
     press(page, "Save to the draft")
 

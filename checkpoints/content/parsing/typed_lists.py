@@ -42,9 +42,9 @@ def typed_lines(typed: str) -> list[str]:
 
 def typed_items(typed: str) -> list[Item]:
     """Items are set apart by new lines, or by commas, semicolons or tabs. Quotes keep one whole."""
-    lines = typed_lines(_without_brackets(typed))
+    lines = [line for line in typed_lines(_without_brackets(typed)) if line.strip(",;")]
     rows = [list(_items_in(line)) for line in lines]
-    is_wrapped = all(line.endswith((",", ";")) for line in lines[:-1])
+    is_wrapped = all(re.search(r"[^,;][,;]\Z", line) for line in lines[:-1])
     if not is_wrapped and any(len(row) > 1 for row in rows):
         raise ValueError(
             "This has both commas and new lines between its values. Put each on a line of its "
@@ -66,7 +66,7 @@ def typed_number_texts(typed: str) -> list[str]:
         raise ValueError("A dash can be a bullet or a minus. Remove it, or the space after it.")
     lines = typed_lines(_without_brackets(typed))
     parts = [part.strip() for line in lines for part in re.split(r"[;\t]|,\s|,\Z", line)]
-    parts = [part for part in parts if part]
+    parts = [part.strip('"') for part in parts if part.strip('"')]
     if len(parts) != 1 or not re.search("[, ]", parts[0]):
         return parts
     pieces = re.split(" *, *| +", parts[0])

@@ -80,7 +80,7 @@ class ConditionForm(TypedForm):
 class FieldForm(ConditionForm):
     kind, title = "field", "A parameter"
 
-    field = text_field("Parameter", "amount")
+    field = text_field("Parameter")
     test = forms.ChoiceField(label="Test", choices=_TESTS)
     value = text_field("Value")
     values = prose_field(label="Values", required=False, help_text="One a line, or with commas.")
@@ -125,8 +125,8 @@ class RecordForm(FieldForm):
     # What is known of the look-up that is typed in.
     lookup: LookupInUse | None = None
 
-    record = text_field("Look-up", "get_order")
-    field = text_field("Field of its result", "status")
+    record = text_field("Look-up")
+    field = text_field("Field of its result")
     any_call = forms.BooleanField(required=False, label="Any call will do, whatever it asked for")
 
     def __init__(self, *, sent: Any, **options: Any) -> None:
@@ -134,8 +134,8 @@ class RecordForm(FieldForm):
         more = [n for n in range(1, MAX_MATCHES) if self.add_prefix(f"argument{n}") in sent]
         self._rows = [0, *more]
         for n in self._rows:
-            self.fields[f"argument{n}"] = text_field("Called with the argument", "order_id")
-            self.fields[f"parameter{n}"] = text_field("equal to the parameter", "order_id")
+            self.fields[f"argument{n}"] = text_field("Called with the argument")
+            self.fields[f"parameter{n}"] = text_field("equal to the parameter")
 
     @property
     def pairs(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
@@ -178,7 +178,7 @@ class CountForm(ConditionForm):
     per = forms.ChoiceField(
         label="For each", choices=[*((each, each) for each in GROUPS), ("field", "value of…")]
     )
-    per_field = text_field("The parameter", "payee")
+    per_field = text_field("The parameter")
     window = text_field("In the last")
     unit = forms.ChoiceField(label="Unit", choices=[(unit, f"{unit}s") for unit in _HOURS_IN])
     op = forms.ChoiceField(label="Test", choices=[(op, COMPARISONS[op]) for op in TOTAL_OPERATORS])
@@ -213,7 +213,7 @@ class CountForm(ConditionForm):
 class TotalForm(CountForm):
     kind, title = "total", "A total of such actions, with this one"
 
-    total = text_field("Add up the parameter", "amount")
+    total = text_field("Add up the parameter")
 
     def _what(self) -> dict[str, Any]:
         return {"total": self.read("total", required_pointer, self.saved and self.saved.field)}
@@ -295,6 +295,9 @@ def _list(typed: str, kind: str, kept: dict[str, Value]) -> list[Value]:
             return unmasked(item.text)
         if kind == "values" and item.text.lower() in _FLAGS:
             return _FLAGS[item.text.lower()]
-        return plain_number(unmasked(item.text))
+        try:
+            return plain_number(unmasked(item.text))
+        except ValueError as error:
+            raise ValueError(f"“{as_shown(item.text)[:40]}”: {error}") from None
 
     return list(dict.fromkeys(map(value_of, items)))

@@ -34,7 +34,6 @@ def effect_context(request: HttpRequest, tenant: Tenant, rules: bytes) -> dict[s
         "is_a_part": bool(effect.next_since or _since(request)),
         "teams": [(team, now.teams[team], draft.teams[team]) for team in teams],
         "approvals_saved": saved,
-        "approvals_differ_by": abs(saved),
         "percent": round(100 * abs(saved) / now.approvals) if now.approvals else None,
         "by_rule": [
             (rule.name, effect.by_rule[rule.name], effect.unclear_by_rule[rule.name])

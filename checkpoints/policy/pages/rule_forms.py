@@ -35,7 +35,7 @@ from checkpoints.policy.services.validation import MAX_CONDITIONS
 from tenants.pages.forms import prose_field
 
 FREE, DENY = "0", "deny"
-_OUTCOMES = {FREE: "Goes ahead", "1": "One approval", "2": "Two approvals", DENY: "Refused"}
+_OUTCOMES = {FREE: "Goes ahead", "1": "One approval", "2": "Two approvals", DENY: "Denied"}
 _BLANK = Rule(name="", action="", approvals=1)
 _CONDITION = re.compile(r"c([0-9]{1,6})-kind")
 _ERROR_PLACE = re.compile(r"(?:when\[(\d+)\]\.)?(\w+)")

@@ -7,6 +7,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -120,7 +121,7 @@ class Effect:
             is_sure = draft.final.frees
             rule = draft.final.rule if is_sure else is_masked and _may_free(past, draft, covering)
             if rule:
-                title, reason = title_of(past.action, limit=200), shown(past.reason)
+                title, reason = _title_as_claimed(past.action), shown(past.reason)
                 self.overruled.append(
                     Overruled(
                         past.action, title, past.was, reason, rule.name, now.final.frees, is_sure
@@ -232,6 +233,12 @@ def _fetch(ids: Sequence[UUID]) -> Iterator[tuple[Action, list[str]]]:
         for run_id, value in tags.values_list("run", "value"):
             customers[run_id].append(value)
         yield from ((found[each], customers[found[each].run_id]) for each in batch if each in found)
+
+
+def _title_as_claimed(action: Action) -> str:
+    claimed = copy(action)
+    claimed.encrypted_edited_params = b""
+    return title_of(claimed, limit=200)
 
 
 def _may_free(past: PastAction, draft: Outcome, covering: Sequence[Rule]) -> Rule | None:
