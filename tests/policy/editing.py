@@ -3,6 +3,7 @@
 import html
 import re
 from html.parser import HTMLParser
+from urllib.parse import urljoin
 
 DRAFT = "/policy/draft/"
 
@@ -57,7 +58,7 @@ def follow(person, page, label):
     """`label` is how a link's words, or its label for screen readers, begin."""
     for address, rest in re.findall(r'<a [^>]*?href="([^"]*)"(.*?)</a>', page.text, re.S):
         if f'aria-label="{label}' in rest or re.sub("^[^>]*>|<[^>]*>", "", rest).startswith(label):
-            return person.client.get(html.unescape(address))
+            return person.client.get(urljoin(page.request["PATH_INFO"], html.unescape(address)))
     raise AssertionError(f"No link says {label}")
 
 

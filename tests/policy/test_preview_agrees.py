@@ -11,7 +11,6 @@ from tests.policy.editing import look_up
 
 PREVIEWS = "tenants/retail/policy/previews"
 CLAIMS = 14
-CLAIMED = ("action.claimed", "action.denied")
 
 
 def some_rules(chance):
@@ -83,9 +82,8 @@ def test_the_preview_agrees_with_what_then_happens(seed, later, set_policy, agen
     live(seed, "then", has_to_look_up, later, agent, reviewer)
 
     actions = Action.objects.exclude(id__in=past)
-    claims = [each.stream.entries.get(event__in=CLAIMED).content for each in actions]
+    claims = [each.stream.entries.get(event="action.claimed").content for each in actions]
     denied = actions.filter(status="denied").count()
-    free = sum(not each["approvals_needed"] for each in claims)
+    free = sum(not each["approvals_needed"] for each in claims) - denied
     assert (effect.draft.free, effect.draft.denied, effect.actions) == (free, denied, CLAIMS)
-    print(effect.by_rule)
     assert effect.by_rule == Counter(each["rule"] for each in claims)
