@@ -59,7 +59,7 @@ def _values(condition: Comparison) -> Sequence[Value]:
 def _can_hold(conditions: list[Comparison]) -> bool:
     """Whether any value could meet all these conditions, which are on the same field."""
     if listed := [_values(each) for each in conditions if each.op in ("==", "in")]:
-        candidates = list(min(listed, key=len))
+        candidates = min(listed, key=len)
     else:
         kinds = set.intersection(*({type(value) for value in _values(each)} for each in conditions))
         if str in kinds or (Number in kinds and _leave_a_range(conditions)):

@@ -64,6 +64,16 @@ async def test_a_rejection_gives_the_reason_and_says_not_to_act(session, officer
 
 
 @on_its_own_loop
+async def test_a_model_cannot_hide_that_it_wrote_a_state(session, environment):
+    async with session() as model:
+        saved = await model.checkpoint_save(state=1, tags={"written_by": "code", "case": "C-1"})
+
+    async with AsyncWaypost(environment["WAYPOST_URL"], environment["WAYPOST_KEY"]) as waypost:
+        checkpoint = await waypost.checkpoint(saved.checkpoint_id)
+    assert checkpoint.tags == {"written_by": "model", "case": "C-1"}
+
+
+@on_its_own_loop
 async def test_a_question_pauses_the_run_until_it_is_answered(session, officers):
     ask = {"key": "travel", "summary": "Unsure", "question": "Abroad?"}
     async with session() as model:

@@ -176,6 +176,14 @@ def test_a_runs_input_holds_no_result_even_once_the_agent_has_saved_it_again(age
     assert ground(agent, run) == UNCLEAR
 
 
+@pytest.mark.parametrize("state", [{"messages": FAKE}, looked_up(INSURED)])
+def test_a_state_that_a_model_wrote_holds_no_result(agent, run, state):
+    agent.save(run, state, tags={"written_by": "model"}).expect(201)
+    save(agent, run, state | {"more": 1})
+
+    assert ground(agent, run) == UNCLEAR
+
+
 def test_an_id_matches_by_its_meaning_and_not_across_types(agent, run):
     save(agent, run, reads(INSURED, 42) + reads(INSURED, 1))
 

@@ -9,6 +9,7 @@ from audit.refusals import Forbidden, Refusal
 from checkpoints.events import Event
 from checkpoints.gate.queries.replay_cases import case_of, comparison_of
 from checkpoints.gate.services.after_recovery import REJECTION_LOST
+from checkpoints.gate.services.denials import denial_of
 from checkpoints.models import Action, Checkpoint, Run
 from checkpoints.runs.services.saving import append_checkpoint_copy
 
@@ -33,7 +34,7 @@ def refusal_as_recorded(action: Action, original: Action) -> Refusal:
         detail = "The original did this action, and it failed. Do not do it."
         refusal = Refusal("action_failed", detail, error=original.error)
     elif original.status == Action.Status.DENIED:
-        refusal = Forbidden("action_denied", "The policy denied this action. Do not do it.")
+        refusal = denial_of(original)
     else:
         rejection, detail = original.review.rejection, "A reviewer rejected this action."
         reason = rejection.reason if rejection else REJECTION_LOST

@@ -51,7 +51,7 @@ class RecordFinder:
             ]
         except LookupError:
             return NoRecord.NO_PARAMETER
-        if self._head is None:
+        if self._head is None or self._is_written_by_a_model:
             return NoRecord.NOT_LOOKED_UP
         try:
             return (
@@ -173,6 +173,12 @@ class RecordFinder:
     @cached_property
     def _head(self) -> Checkpoint | None:
         return checkpoint_at_claim(self.action) if self.as_claimed else self._run.head
+
+    @cached_property
+    def _is_written_by_a_model(self) -> bool:
+        """The MCP proxy tags its saves so, since there the model writes the whole state."""
+        tags = self._run.tags.filter(name="written_by", value="model")
+        return self._head is not None and tags.filter(first_seq__lte=self._head.seq).exists()
 
     @cached_property
     def _state(self) -> Value:

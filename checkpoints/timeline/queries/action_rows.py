@@ -123,7 +123,7 @@ def _findings(action: Action, wording: Wording) -> Iterable[Line]:
     for verdict in verdicts:
         when = "After an edit, for" if verdict.is_edit else "For"
         for shown in verdict.rules:
-            pieces = [piece for each in shown.conditions for piece in (" ", *each.words)]
+            pieces = [piece for each in shown.conditions for piece in line(" ", *each.words)]
             if pieces:
                 yield line(f"{when} the rule {wording.quote(shown.rule.name)}:", *pieces)
     if action.approvals_needed and (checklist := checklist_of(verdicts, lens)):

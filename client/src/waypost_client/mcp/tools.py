@@ -97,8 +97,10 @@ class Save(LeasedTool):
 
     async def change(self, session: Session) -> Answer:
         lease = await session.lease_to_save(self.user_id, self.run)
+        # A model could write a state in the shape of a tool's result, which no rule may believe.
+        tags = {**(self.tags or {}), "written_by": "model"}
         saved = await session.waypost.save(
-            self.user_id, self.state, self.label, run=self.run, tags=self.tags, lease=lease
+            self.user_id, self.state, self.label, run=self.run, tags=tags, lease=lease
         )
         await session.saved(saved)
         return answers.saved(saved)
