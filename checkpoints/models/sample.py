@@ -61,9 +61,6 @@ class ActionDraw(PartOfRun, models.Model):
     # From the draw to the first mark. Every page counts these, for the queue.
     awaits_check = models.BooleanField()
 
-    # Set by `with_results`.
-    passed: bool | None
-
     class Meta:
         indexes = [
             models.Index(fields=["tenant", "created_at"], name="draw_by_age"),

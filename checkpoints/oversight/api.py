@@ -70,7 +70,7 @@ def _draw(draw: ActionDraw, actor: Caller) -> DrawData:
         "basis_points": draw.basis_points,
         "seed": published_seed(draw.tenant.log, draw.day),
         "drawn": draw.drawn,
-        "result": result_of(draw.drawn, draw.run.status, draw.passed),
+        "result": result_of(draw.drawn, draw.run.status, vars(draw)["passed"]),
     }
 
 

@@ -5,7 +5,7 @@ from checkpoints.models import Job
 from checkpoints.policy.queries import Version, versions
 from checkpoints.policy.rule_sentences import rule_sentence
 from checkpoints.visibility.masking import masked
-from records.report.structure import Column, Row, Scope, Section, Table
+from records.report.structure import Cells, Column, Row, Scope, Section, Table
 
 _FIGURES = (
     Column("versions", "New versions", "Versions of the policy that came into force."),
@@ -50,7 +50,7 @@ def _version(version: Version) -> Row:
         now, was = (rule and rule_sentence(rule) for rule in (change.after, change.before))
         sentences = f"{now} Before: {was}" if now and was else now or was
         lines.append(f"{what} “{change.name}”: {sentences}")
-    cells = {
+    cells: Cells = {
         "change": f"Version {policy.version}",
         "at": policy.created_at,
         "proposed_by": policy.proposed_by.username if policy.proposed_by else "",
@@ -62,7 +62,7 @@ def _version(version: Version) -> Row:
 
 
 def _switch(job: Job) -> Row:
-    cells = {
+    cells: Cells = {
         "change": "Four eyes",
         "at": job.ended_at,
         "proposed_by": job.asked_by.username,

@@ -11,7 +11,7 @@ from checkpoints.models.run import permitted_runs
 from checkpoints.oversight.queries.draws import draws_for, result_of
 from checkpoints.visibility.masking import masked
 from records.report.periods import Period
-from records.report.structure import Column, Row, Scope, Section, Table, compared_rows
+from records.report.structure import Cells, Column, Row, Scope, Section, Table, compared_rows
 
 _FIGURES = (
     Column("entered", "In the draw", "Actions that a rule with a share to sample freed."),
@@ -84,5 +84,5 @@ def _failures(scope: Scope) -> Iterator[Row]:
 
 def _failure(scope: Scope, mark: ActionMark | QualityMark, what: str, url: str) -> Row:
     scope.named_runs.add(mark.run.id)
-    cells = {"what": what, "run": masked(mark.run.name), "at": mark.created_at}
+    cells: Cells = {"what": what, "run": masked(mark.run.name), "at": mark.created_at}
     return Row({**cells, "by": mark.person.username, "reason": masked(mark.reason)}, url=url)

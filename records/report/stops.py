@@ -17,7 +17,7 @@ from checkpoints.models import Job, Rollback, Run
 from checkpoints.visibility.masking import masked
 from records.reading.sentences import remark
 from records.report.periods import Period
-from records.report.structure import Column, Row, Scope, Section, Table
+from records.report.structure import Cells, Column, Row, Scope, Section, Table
 
 _FIGURES = (
     Column("stops", "Stops", "Times that a run was stopped, other than for a rollback."),
@@ -53,7 +53,7 @@ def stops_section(scope: Scope) -> Section:
         reason = shared or masked(remark(entry))
         key = (kind, entry.actor_id, timezone.localdate(entry.at), reason, run is None and entry.id)
         if key not in found:
-            job = Job.objects.filter(own_stream=shared).first() if shared else None
+            job = Job.objects.filter(own_stream=UUID(shared)).first() if shared else None
             found[key] = _Intervention(kind, entry, masked(remark(entry), job), job)
         found[key].runs.update([run.id] if run else [])
     for counts, period in zip((now, before), scope.periods, strict=True):
@@ -95,5 +95,5 @@ def _row(scope: Scope, done: _Intervention) -> Row:
     else:
         of, url = masked(stream.run.name), stream.run.get_absolute_url()
         scope.named_runs.add(stream.run.id)
-    cells = {"what": _WORDS[done.kind], "of": of, "at": done.first.at, "reason": done.reason}
+    cells: Cells = {"what": _WORDS[done.kind], "of": of, "at": done.first.at, "reason": done.reason}
     return Row({**cells, "by": masked(done.first.actor_name)}, url=url)

@@ -34,7 +34,7 @@ def _cards() -> list[Record]:
         _rule("A limit above 4000.00 EUR", "set_daily_limit", 1, 1, high)
         | {"team": SENIORS, "checklist": checklist},
         _rule("Freezing a card", "freeze_card", 0),
-        _rule("Replacing an active card", "order_card", 0, 0, is_active),
+        _rule("Replacing an active card", "order_card", 0, 0, is_active) | {"sample_percent": 100},
     ]
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from datetime import date
+from typing import Any
 
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
@@ -25,7 +26,7 @@ def is_drawn(seed: str, draw: ActionDraw) -> bool:
     return int(digest[:12], 16) % 10_000 < draw.basis_points
 
 
-def with_results(draws: QuerySet[ActionDraw]) -> QuerySet[ActionDraw]:
+def with_results(draws: QuerySet[ActionDraw]) -> QuerySet[Any]:
     """Add `passed`, as the last mark has it. It is None without one."""
     marks = ActionMark.objects.filter(draw=OuterRef("pk")).order_by("-position")
     return draws.annotate(passed=Subquery(marks.values("passed")[:1]))

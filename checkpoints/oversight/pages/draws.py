@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, timedelta
 from functools import cache, partial
+from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -12,7 +13,6 @@ from django.views.decorators.http import require_safe
 
 from audit.refusals import Invalid
 from checkpoints.gate.queries.draws import published_seed
-from checkpoints.models import ActionDraw
 from checkpoints.oversight.queries.draws import draws_for, result_of
 from checkpoints.visibility.lookups import actions_for
 from checkpoints.visibility.read_log import log_listing
@@ -54,7 +54,7 @@ def draws_page(request: HttpRequest) -> HttpResponse:
     return render(request, "oversight/draws.html", context)
 
 
-def _rows(tenant: Tenant, draws: QuerySet[ActionDraw]) -> Iterator[tuple[object, ...]]:
+def _rows(tenant: Tenant, draws: QuerySet[Any]) -> Iterator[tuple[object, ...]]:
     seed_on = cache(partial(published_seed, tenant.log))
     rows = draws.values_list(
         "id", "basis_points", "drawn", "run__status", "passed", "created_at", "run"

@@ -1,6 +1,7 @@
 """The actions in the policy's draw, as a person may see them."""
 
 from datetime import datetime
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -12,7 +13,7 @@ from tenants.models import Person, Tenant
 
 def draws_for(
     person: Person, tenant: Tenant, since: datetime | None = None, until: datetime | None = None
-) -> QuerySet[ActionDraw]:
+) -> QuerySet[Any]:
     """Those of erased runs too, so that an erasure cannot hide that one was drawn."""
     span = {"created_at__gte": since, "created_at__lt": until}
     draws = ActionDraw.objects.filter(permitted_runs(person, "run__"), tenant=tenant)
