@@ -33,6 +33,7 @@ DATABASE_TESTS = (
     "erasure/",
     "gate/test_many_at_once.py",
     "gate/test_races.py",
+    "replays/test_races.py",
     "policy/test_totals_races.py",
     "records/test_sealing.py",
     "records/test_tampering_with_entries.py",

@@ -2,6 +2,8 @@
 
 import pytest
 
+from checkpoints.gate.queries import replay_cases
+from tests.cast import rule
 from tests.replays.steps import refunded, start_replay
 
 pytestmark = pytest.mark.usefixtures("refunds")
@@ -106,6 +108,30 @@ def test_a_crash_is_never_same_or_dropped(agent, revealer, amounts, verdict):
     case = candidate.end(fork, "failed", error="No such tool")
 
     assert (case.verdict, case.why_not_run) == (verdict, "No such tool")
+
+
+def test_a_denied_original_is_denied_again(agent, revealer, set_policy):
+    set_policy({"name": "Never", "action": "refund", "deny": True, "message": "Use the portal"})
+    claim = refunded(agent)
+    set_policy(rule("refund", 0))
+    candidate = start_replay(revealer, claim)
+    fork = candidate.take()
+
+    denied = candidate.claim(fork, "refund", amount=100)
+
+    assert denied.refusal == claim.refusal == (403, "action_rejected")
+    assert "Use the portal" in denied.response.text
+    assert candidate.end(fork).readings == ["repeats_denied"]
+
+
+def test_an_endless_loop_of_claims_is_refused(agent, revealer, monkeypatch):
+    monkeypatch.setattr(replay_cases, "MOST_EXTRA_CLAIMS", 1)
+    candidate = start_replay(revealer, refunded(agent))
+    fork = candidate.take()
+
+    codes = [candidate.claim(fork, "refund", key=key, amount=1).code for key in "abc"]
+
+    assert codes == ["dry_run", "dry_run", "too_many_claims"]
 
 
 def test_a_fork_that_nobody_resumed_cannot_be_finished(agent, revealer):

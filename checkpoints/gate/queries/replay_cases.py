@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from audit.refusals import Refusal
 from checkpoints.content.diffs.actions import ComparedActions, compare_actions
 from checkpoints.content.parsing.values import load, same_meaning
 from checkpoints.models import Action, ReplayCase, Run
 from checkpoints.runs.queries.attempts import attempt_of
+
+# It ends a candidate's endless loop, in which each claim would cost more than the last.
+MOST_EXTRA_CLAIMS = 200
 
 Status = Action.Status
 _CAME_TO_NOTHING = (Status.FAILED, Status.REJECTED, Status.DENIED)
@@ -52,7 +56,11 @@ def match_of(asked: Action) -> Match:
     """The nth equal claim of a try fares as the original's nth did."""
     case = case_of(asked.run)
     outcomes = _outcomes_for(asked, original_actions(case))
-    equal = [each for each in candidate_actions(case) if _asks_for(asked, each, each.params)]
+    claims = candidate_actions(case)
+    if len(claims) >= len(case.action_ids) + MOST_EXTRA_CLAIMS:
+        detail = f"This is {MOST_EXTRA_CLAIMS} actions more than the original's. End the case."
+        raise Refusal("too_many_claims", detail, stream=asked.stream)
+    equal = [each for each in claims if _asks_for(asked, each, each.params)]
     if places := [at for at, each in enumerate(equal) if each.key == asked.key]:
         original = _nth(outcomes, places[-1])
         # As in the gate, the same key after a failure asks for another attempt.

@@ -27,8 +27,8 @@ def original_turns(case: ReplayCase) -> list[Turn]:
     if not case.turn:
         return []
     turns = transcript_of(case.source).as_of(case.last_seq)
-    user, *later = [turn for turn in turns if turn.n >= case.turn] or [None]
-    return [user, *takewhile(lambda turn: not _is_the_users(turn), later)] if user else []
+    since = [turn for turn in turns if turn.n >= case.turn]
+    return [*since[:1], *takewhile(lambda turn: not _is_the_users(turn), since[1:])]
 
 
 def candidate_turns(case: ReplayCase) -> list[Turn]:

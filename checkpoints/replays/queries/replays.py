@@ -9,6 +9,7 @@ from django.db.models import Count, QuerySet
 from audit.refusals import find_one
 from checkpoints.content.diffs.actions import Reading
 from checkpoints.models import Job, Replay, ReplayCase
+from checkpoints.models.replay import ReplayCaseQuerySet
 from tenants.access import Caller
 
 
@@ -31,7 +32,7 @@ def find_replay(actor: Caller, replay_id: UUID) -> Replay:
     return find_one(replays_for(actor).filter(id=replay_id), "replay")
 
 
-def cases_of(replay: Replay, actor: Caller) -> QuerySet[ReplayCase]:
+def cases_of(replay: Replay, actor: Caller) -> ReplayCaseQuerySet:
     cases = replay.cases.visible_to(actor)
     cases = cases.select_related("source__stream", "fork__stream", "fork__origin__stream", "start")
     return cases.defer("start__encrypted_state")
