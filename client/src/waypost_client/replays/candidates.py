@@ -59,8 +59,8 @@ async def conclude(routes: Routes, trial: Trial, lease: str, raised: BaseExcepti
         return
     error = raised.error if isinstance(raised, FailedAfterRelease) else raised
     if isinstance(error, Unwind):
-        cause = storable(str(error))
+        trial.cause = storable(str(error))
     else:
         logger.error("The candidate failed in %s.", trial.case.url, exc_info=error)
-        cause = describe(error)
-    await routes.finish(fork_id, "failed", error=cause, lease=lease)
+        trial.cause = describe(error)
+    await routes.finish(fork_id, "failed", error=trial.cause, lease=lease)

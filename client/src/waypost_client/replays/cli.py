@@ -106,9 +106,12 @@ def _replay(given: argparse.Namespace, bounds: Mapping[str, int]) -> Replay:
             "options": given.options and _load(given.options),
             "on_case": _show,
         }
-        if given.is_async or _is_async(agent):
-            return asyncio.run(_replay_async(agent, settings))
-        return waypost.replay(agent, **settings)
+        try:
+            if given.is_async or _is_async(agent):
+                return asyncio.run(_replay_async(agent, settings))
+            return waypost.replay(agent, **settings)
+        except TypeError as refusal:
+            raise _UsageError(refusal) from None
 
 
 async def _replay_async(agent: Any, settings: dict[str, Any]) -> Replay:

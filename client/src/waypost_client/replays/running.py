@@ -3,7 +3,7 @@
 import functools
 import sys
 from collections.abc import Awaitable, Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, TypeAlias
 
@@ -56,30 +56,35 @@ async def run_replay(
     allowed = {allow} if isinstance(allow, str) else set(allow)
     for function in filter(None, [options, on_case]):
         connection.runtime.check(function)
-    routes = await find_replay(connection)
-    candidate: Candidate
+    with replaying():
+        routes = await find_replay(connection)
+        candidate = await _candidate_for(agent, routes, call_function, options)
+        try:
+            replay = await routes.name_version(version)
+            return await _Cases(routes, candidate, allowed, on_case).run_all(replay)
+        finally:
+            await candidate.close()
+
+
+async def _candidate_for(
+    agent: Any, routes: ReplayRoutes, call_function: CallFunction, options: Options
+) -> Candidate:
+    connection = routes.connection
     if is_graph(agent):
         from waypost_client.langgraph.replays.graphs import GraphCandidate
 
-        candidate = GraphCandidate(connection, agent, options)
-    elif not callable(agent):
+        return GraphCandidate(connection, agent, options)
+    if not callable(agent):
         raise TypeError(
-            f"A replay takes a function written for `drive`, or a compiled LangGraph graph, and "
+            "A replay takes a function written for `drive`, or a compiled LangGraph graph, and "
             f"not this {type(agent).__name__}. An agent of the OpenAI Agents SDK or of Pydantic AI "
             "cannot be replayed by this client, since its tools would really run."
         )
-    elif options:
+    if options:
         raise TypeError("`options` are for a graph. A function gets only its run.")
-    else:
-        connection.runtime.check(agent)
-        call = functools.partial(call_function, agent)
-        candidate = FunctionCandidate(connection, call, (await routes.status()).step)
-    try:
-        replay = await routes.name_version(version)
-        with replaying():
-            return await _Cases(routes, candidate, allowed, on_case).run_all(replay)
-    finally:
-        await candidate.close()
+    connection.runtime.check(agent)
+    call = functools.partial(call_function, agent)
+    return FunctionCandidate(connection, call, (await routes.status()).step)
 
 
 @dataclass
@@ -126,22 +131,28 @@ class _Cases:
         """Says whether any case was tried."""
         cases = [case async for case in self._routes.pending_cases()]
         cases = [case for case in cases if self._may_take(case)]
-        done = replay.cases - replay.pending
+        done, authorization = replay.cases - replay.pending, self._routes.connection.authorization
         # A case that was tried before may be another candidate's, which gets the time to end it.
         for case in sorted(cases, key=lambda case: case.tries > 0):
-            if await self._run(replay, case):
+            trial = Trial(replay.replay_id, case, self._allowed, authorization)
+            if await self._run(trial):
                 done += 1
                 if self._on_case:
-                    judged = await self._routes.case(case.case_id)
+                    judged = await self._judged(trial)
                     await self._runtime.resolve(self._on_case(judged, done, replay.cases))
         return bool(cases)
+
+    async def _judged(self, trial: Trial) -> ReplayCase:
+        """Once the last case has run, Waypost tells the key only the verdict."""
+        case = await self._routes.case(trial.case.case_id)
+        return replace(case, why_not_run=trial.cause, live_calls=sorted(trial.live_calls))
 
     def _may_take(self, case: ReplayCase) -> bool:
         lost = self._lost.get(case.case_id)
         return case.case_id not in self._foreign and (not lost or lost.is_abandoned(case))
 
-    async def _run(self, replay: Replay, case: ReplayCase) -> bool:
-        trial = Trial(replay.replay_id, case, self._allowed, self._routes.connection.authorization)
+    async def _run(self, trial: Trial) -> bool:
+        case = trial.case
         try:
             await self._candidate.run_case(trial)
         except errors.ForeignRun as foreign:

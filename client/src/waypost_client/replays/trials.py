@@ -39,6 +39,8 @@ class Trial:
     live_calls: set[str] = field(default_factory=set)
     # Raised again by each later call, in case the candidate or its framework swallowed it.
     unwound: Unwind | None = None
+    # Why the fork was finished as failed.
+    cause: str | None = None
     _calls: int = 0
     _lookups: Counter[str] = field(default_factory=Counter)
     _lock: threading.Lock = field(default_factory=threading.Lock)
