@@ -238,7 +238,8 @@ def test_what_a_node_may_not_do(replay, saver, node, cause):
     assert store.list_namespaces() == []
 
 
-def test_an_entrypoint_with_an_allowed_task(replay, saver, production):
+@pytest.mark.parametrize("is_async", [False, True])
+def test_an_entrypoint_with_an_allowed_task(replay, saver, production, is_async):
     @task
     def work():
         return gated(free_refund).invoke({"amount": 240})
@@ -247,7 +248,12 @@ def test_an_entrypoint_with_an_allowed_task(replay, saver, production):
     def agent(given):
         return work().result()
 
-    case = replay(agent, actions=record(production, agent), allow="work")
+    @entrypoint(checkpointer=saver)
+    async def async_agent(given):
+        return await work()
+
+    candidate, actions = async_agent if is_async else agent, record(production, agent)
+    case = replay(candidate, is_async=is_async, actions=actions, allow="work")
 
     assert (case["verdict"], case["why_not_run"], case["live_calls"]) == ("same", None, ["work"])
 

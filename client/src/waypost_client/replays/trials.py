@@ -107,6 +107,7 @@ def current_trial(what: str) -> Trial | None:
 
 def refuse_other_keys(authorization: str) -> None:
     """The candidate's code may hold a client with a production key, which must send nothing."""
-    trial = current_trial("A request to Waypost")
-    if trial and authorization != trial.authorization:
+    if any(authorization == trial.authorization for trial in _running.copy()):
+        return
+    if trial := current_trial("A request to Waypost"):
         trial.stop(NotRun("It called Waypost with a key that is not the replay's."))

@@ -46,7 +46,7 @@ class GraphCandidate:
         tools.wrap_tools()
         serde = getattr(graph.checkpointer, "serde", None)
         self._saver = _ReplaySaver(connection.url, connection.authorization, serde=serde)
-        store = _GuardedStore(graph.store) if graph.store is not None else None
+        store = _GuardedStore(graph.store, self._saver) if graph.store is not None else None
         # With the cache, a node would give what the old version gave.
         self._graph = graph.copy({"checkpointer": self._saver, "store": store, "cache": None})
         self._runnables = dict(nodes.runnables_of(graph))
@@ -55,12 +55,10 @@ class GraphCandidate:
         case, saver = trial.case, self._saver
         if case.framework != "langgraph":
             raise errors.ForeignRun("It was not saved by LangGraph.")
-        blocking = TrialRoutes(saver.connection(is_async=False), trial)
-        guard = NodeGuard(trial, blocking, self._runnables)
+        saver.trial = trial
+        guard = NodeGuard(trial, saver.routes(is_async=False), self._runnables)
         config, options = await self._arguments(trial, guard)
-        routes_token = tools.trial_routes.set(
-            lambda is_async: TrialRoutes(saver.connection(is_async=is_async), trial)
-        )
+        routes_token = tools.trial_routes.set(saver.routes)
         guard_token = _guard.set(guard)
         try:
             raised = await attempt(trial, lambda: self._invoke(config, options, guard))
@@ -136,16 +134,20 @@ def _refuse_unless_contained(graph: Graph) -> None:
 class _ReplaySaver(WaypostSaver):
     """Gates and questions take their routes from the graph's checkpointer."""
 
-    def connection(self, *, is_async: bool) -> Connection:
-        return (super()._async_core if is_async else super()._core).connection
+    # An attribute, since LangGraph saves a task's result from a thread without the context.
+    trial: Trial
+
+    def routes(self, is_async: bool) -> TrialRoutes:
+        threads = super()._async_core if is_async else super()._core
+        return TrialRoutes(threads.connection, self.trial)
 
     @property
     def _core(self) -> Threads:
-        return Threads(tools.trial_routes.get()(False), self.serde, self._memory)
+        return Threads(self.routes(is_async=False), self.serde, self._memory)
 
     @property
     def _async_core(self) -> Threads:
-        return Threads(tools.trial_routes.get()(True), self.serde, self._memory)
+        return Threads(self.routes(is_async=True), self.serde, self._memory)
 
 
 class _GuardedStore(BaseStore):
@@ -153,14 +155,14 @@ class _GuardedStore(BaseStore):
 
     _WHY_NOT = f"The graph's {STORE!r} is live"
 
-    def __init__(self, store: BaseStore) -> None:
-        self._store = store
+    def __init__(self, store: BaseStore, saver: _ReplaySaver) -> None:
+        self._store, self._saver = store, saver
         self.supports_ttl, self.ttl_config = store.supports_ttl, store.ttl_config
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        complete(tools.trial_routes.get()(False).require_allowed(STORE, self._WHY_NOT))
+        complete(self._saver.routes(is_async=False).require_allowed(STORE, self._WHY_NOT))
         return self._store.batch(ops)
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        await tools.trial_routes.get()(True).require_allowed(STORE, self._WHY_NOT)
+        await self._saver.routes(is_async=True).require_allowed(STORE, self._WHY_NOT)
         return await self._store.abatch(ops)
