@@ -128,6 +128,7 @@ def test_a_sign_off_takes_a_reason_and_is_in_both_reports(story, reviewer, colle
 
     assert "signed off already" in words_of(late, 409)
     assert in_order(report, "Accepted by reviewer-1", "“One repeat is bearable”", "Case 3")
+    assert in_order(report, "Case 1", "Rejected by revealer-1", "“Paid already”", "Case 2")
     assert in_order(oversight, "fraud-triage v2 Accepted reviewer-1", "One repeat is bearable")
     assert "was accepted that still did what was rejected, in 1 case" in oversight
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from checkpoints.models import Replay
-from checkpoints.replays.pages import starting
+from checkpoints.replays.pages import preview
 from tests.cast import do_jobs
 from tests.pages.saved import link, words_of
 from tests.replays.steps import Candidate, refunded, says, user
@@ -30,14 +30,14 @@ def test_one_review_leads_to_a_key_that_is_shown_once(agent, revealer):
     claim = refunded(agent)
     address = link(revealer.client.get(f"/reviews/{claim.review.review_id}/"), "Replay this")
 
-    preview = words_of(revealer.client.get(address))
+    said = words_of(revealer.client.get(address))
     unreasoned = revealer.client.post(address, {"reason": " "})
     assert (unreasoned.status_code, Replay.objects.count()) == (400, 0)
     candidate, page = start(revealer, address)
 
-    assert "1 case A case starts" in preview
-    assert "reads this run unmasked. That is logged in the run as a reveal by you" in preview
-    assert "before the step" not in preview
+    assert "1 case A case starts" in said
+    assert "reads this run unmasked. That is logged in the run as a reveal by you" in said
+    assert "before the step" not in said
     assert "waypost-replay my_agent:graph --version v2" in page.text
     assert "no-store" in page.headers["Cache-Control"]
     assert candidate.decide(100).verdict == "same"
@@ -84,10 +84,10 @@ def test_a_driven_run_offers_its_steps_by_name(agent, revealer):
         agent.save(run, {"step": number}, label=label).expect(201)
     address = previewed(revealer, "replay", match(run, action=agent.claim(run, "block")))
 
-    offered = re.findall(r'<option value="([^"]*)"', revealer.client.get(address).text)
+    offered = re.findall(r'<option value="([^"]*)"( selected)?', revealer.client.get(address).text)
     candidate, _ = start(revealer, address, step="Decide")
 
-    assert offered == ["", "Pull signals", "Decide"]
+    assert offered == [("", ""), ("Pull signals", ""), ("Decide", " selected")]
     assert candidate.take().state == {"step": 2}
 
 
@@ -97,7 +97,7 @@ def test_the_preview_counts_turns_and_a_large_one_gives_a_bound(agent, revealer,
     address = previewed(revealer, "replay", first.run, second.run)
 
     exact = words_of(revealer.client.get(address))
-    monkeypatch.setattr(starting, "MOST_PLANNED", 1)
+    monkeypatch.setattr(preview, "MOST_PLANNED", 1)
 
     assert "2 cases A case starts" in exact
     assert "Up to 3 cases" in words_of(revealer.client.get(address))

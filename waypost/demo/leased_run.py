@@ -76,6 +76,9 @@ class LeasedRun:
             case "action_rejected":
                 report = {"status": "rejected", "reason": refusal.extra["reason"]}
                 return Outcome(False, params, report)
+            case "dry_run" if self.run.replay_id:
+                # A new version goes on as if it were done, so that its later actions are seen.
+                return Outcome(True, params, {"status": "not done, since this is a replay"})
             case "dry_run":
                 return Outcome(False, params, {"status": "not done, since this run is a fork"})
             case "params_differ" | "outcome_unknown":

@@ -26,7 +26,7 @@ def story(bank: Bank) -> Story:
         select_actions(bank.retail, bank.first, list(reviewed.values_list("id", flat=True))),
         actor=bank.first,
         reason=f"Rule set {script.version} is to go live next week.",
-        step="Recommendation drafted",
+        step="Fraud rules applied",
     )
     replay = started.replay
     while Job.objects.get(id=replay.id).is_active:

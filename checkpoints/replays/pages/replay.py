@@ -1,5 +1,6 @@
 """A replay's page, with its progress and its sign-off, and its whole report."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
@@ -9,13 +10,15 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
+from audit.keys.encryption import Damaged
 from audit.refusals import why_not
 from checkpoints.content.diffs.actions import Reading
-from checkpoints.models import Replay, ReplayCase, Run
+from checkpoints.models import Decision, Replay, ReplayCase, Run
 from checkpoints.replays.pages.case_rows import CaseRow, Narrowing, row_of
 from checkpoints.replays.queries.replays import Progress, find_replay, progress_of
 from checkpoints.replays.services.ending import cancel_replay, require_may_sign_off, sign_off
 from checkpoints.replays.services.viewing import view_cases, view_replay
+from checkpoints.visibility.masking import shown
 from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.paging import slice_of, wants_csv
 from checkpoints.web.pages.parts import is_htmx
@@ -108,7 +111,25 @@ def report_page(request: HttpRequest, replay_id: UUID) -> HttpResponse:
     if wants_csv(request):
         lines = (line for number, row in enumerate(rows, 1) for line in _lines(number, row))
         return csv_response("replay", _COLUMNS, lines)
-    return render(request, "replays/report.html", _summary(replay, person) | {"rows": rows})
+    context = _summary(replay, person) | {"rows": list(zip(rows, _objections(rows), strict=True))}
+    return render(request, "replays/report.html", context)
+
+
+def _objections(rows: list[CaseRow]) -> Iterator[list[tuple[Decision, str]]]:
+    """For each case, the rejections and edits of its original actions, with their reasons."""
+    decisions = Decision.objects.filter(
+        review__run__in={row.case.source_id for row in rows},
+        kind__in=(Decision.Kind.REJECT, Decision.Kind.EDIT),
+    )
+    by_action = defaultdict(list)
+    for decision in decisions.select_related("person", "review__run__stream"):
+        by_action[str(decision.review.action_id)].append(decision)
+    for row in rows:
+        own = [each for action_id in row.case.action_ids for each in by_action[action_id]]
+        try:
+            yield [(each, shown(each.reason, row.case.fork)) for each in own]
+        except Damaged:
+            yield [(each, "Damaged, so it cannot be read") for each in own]
 
 
 def _summary(replay: Replay, person: Person) -> dict[str, Any]:
