@@ -58,6 +58,9 @@ def tour(page: Page, url: str) -> None:
     shoot(page, "run", 1560)
     follow(page, "Compare 4 and 7")
     shoot(page, "compare", 900)
+    page.goto(f"{url}/oversight/replays/?tenant=retail")
+    follow(page, "fraud-triage")
+    shoot(page, "replay", 900)
 
 
 def main() -> None:

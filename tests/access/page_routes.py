@@ -190,6 +190,24 @@ PAGES = {
     "suspensions/{agent_id}/lift/": {"POST": Door(REVIEWERS | ADMIN, {"reason": "Mended"})},
     "oversight/": {"GET": Door(READERS | OUTSIDER)},
     "oversight/draws/": {"GET": Door(READERS | OUTSIDER)},
+    "oversight/replays/": {"GET": Door(READERS | OUTSIDER)},
+    "selections/{selection_id}/replay/": {
+        "GET": Door(REVEALER, at={"selection_id": "revealers_selection_id"}),
+        "POST": Door(REVEALER, {"reason": "New"}, at={"selection_id": "revealers_selection_id"}),
+    },
+    "actions/{action_id}/replay/": {
+        "GET": Door(REVEALER),
+        "POST": Door(REVEALER, {"reason": "New"}),
+    },
+    "replays/{replay_id}/": {
+        "GET": Door(READERS),
+        "POST": Door(
+            REVIEWERS, {"do": "accept", "reason": "Sound"}, at={"replay_id": "done_replay_id"}
+        ),
+    },
+    "replays/{replay_id}/progress/": {"GET": Door(READERS)},
+    "replays/{replay_id}/report/": {"GET": Door(READERS, at={"replay_id": "done_replay_id"})},
+    "replays/{replay_id}/cases/{case_id}/": {"GET": Door(READERS)},
     "oversight/samples/": {
         "GET": Door(READERS | OUTSIDER),
         "POST": Door(

@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from audit.models import Entry, Stream
-from checkpoints.models import Action, Decision, Job, Review, Run, RunTag
+from checkpoints.models import Action, Decision, Job, Replay, Review, Run, RunTag
 from checkpoints.runs.queries.filters import STATUSES
 from tests.records.chains import chain_faults
 from waypost.demo import made_up, prepare
@@ -98,6 +98,14 @@ def test_three_agents_worked_on_one_case(auditor):
 
 def test_the_aml_case_is_hidden_from_the_auditor(colleague, auditor):
     assert auditor.get(f"runs/{colleague.find('AM-12077').run_id}").http == 404
+
+
+def test_a_finished_replay_shows_a_new_version_repeating_one_rejected_action(auditor):
+    replay = auditor.get(f"replays/{Replay.objects.get().id}").expect(200)
+
+    assert (replay.status, replay.version, replay.counts.not_run) == ("done", "rule set 43", 0)
+    assert replay.readings.repeats_rejected == replay.readings.follows_edit == 1
+    assert "Still does what was rejected" in auditor.client.get(replay.url).text
 
 
 def test_a_second_start_changes_nothing_and_gives_the_logins(bank):

@@ -73,6 +73,25 @@ def test_a_case_shows_both_sides_the_decision_and_todays_policy(story, auditor, 
     assert "“Paid already”" in words_of(case_page(auditor, story, story.judged[2]))
 
 
+def test_todays_policy_tells_nothing_of_other_runs_totals(agent, revealer, set_policy):
+    daily = {"total": "/amount", "per": "user", "hours": 24, "op": ">", "value": 1000}
+    limit = {
+        "name": "Daily limit",
+        "action": "refund",
+        "deny": True,
+        "message": "No",
+        "when": [daily],
+    }
+    set_policy(rule("refund", 0, name="Free"), limit)
+    refunded(agent, "another", amount=800)
+    candidate = start_replay(revealer, refunded(agent))
+
+    text = words_of(case_page(revealer, candidate, candidate.decide(500, 1001)))
+
+    assert text.count("act alone, by the rule “Free”. That counts this action alone") == 2
+    assert text.count("Denies it, by the rule “Daily limit”") == 1
+
+
 def test_a_case_shows_the_new_versions_own_grounds_and_what_ran_for_real(agent, revealer):
     candidate = start_replay(revealer, refunded(agent))
     fork = candidate.take()

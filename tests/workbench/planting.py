@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from checkpoints.search.queries.selections import Match
 from tests import cast
 from tests.access import world as access_world
+from tests.replays.steps import calls, says, start_replay, user
 from tests.selections.steps import previewed
 from tests.workbench.crawl import page_addresses
 
@@ -125,6 +126,52 @@ class Planter:
             f"/api/v1/actions/{waiting.action.action_id}/grounds",
         ]
 
+    def plant_replay(self, agent, officer):
+        """A signed-off replay of a chat and of a run in steps. Returns the addresses."""
+        text, reference = self.text, self.reference
+        opening, step = [says(text("offer")), user(text("wish"))], text("step")
+
+        def claim(agent, run, key, params):
+            return agent.claim(run, reference("act"), key=key, **self.document(params))
+
+        def went_on(agent, run):
+            said = [*calls(text("tool"), text("found"), **self.document("call")), says(text("end"))]
+            agent.save(run, {"messages": opening + said}, label=text("label")).expect(201)
+
+        chat, driven = (
+            agent.start(reference(name), reference("user"), input=state | self.first_state())
+            for name, state in (("chat", {"messages": opening}), ("driven", {}))
+        )
+        claims = [claim(agent, chat, "1", "edited"), claim(agent, chat, "2", "rejected")]
+        officer.edit(claims[0].review, value=text("edit")).expect(201)
+        officer.reject(claims[1].review, text("rejection")).expect(201)
+        went_on(agent, chat)
+        agent.save(driven, {"step": 2}, label=step).expect(201)
+        claims.append(claim(agent, driven, "1", "driven"))
+        candidate = start_replay(officer, *claims, reason=text("replay"), step=step)
+        candidate.post(f"{candidate.path}/version", version=reference("version")).expect(200)
+        page = f"/{candidate.path}/"
+        ends = [""]
+        addresses = [
+            f"/actions/{each.action_id}/{end}" for each in claims for end in ("", "replay/")
+        ]
+        for case in candidate.cases():
+            fork, ends = candidate.take(case), [*ends, f"cases/{case.case_id}/"]
+            live = f"{candidate.path}/cases/{case.case_id}/live-calls"
+            candidate.post(live, name=reference("allowed")).expect(200)
+            claim(candidate, fork, "1", "changed").expect(409)
+            went_on(candidate, fork)
+            candidate.end(fork, "failed", error=text("crash"))
+            head = officer.run(fork).head_id
+            addresses += [
+                f"/runs/{fork.run_id}/",
+                f"/checkpoints/{head}/compare/?base={chat.head_id}",
+            ]
+        signed = {"accepted": True, "reason": text("signoff")}
+        officer.post(f"{candidate.path}/sign-off", **signed).expect(200)
+        addresses += [page + end for end in (*ends, "report/", "report/?format=csv")]
+        return [*addresses, f"/api/v1/{candidate.path}", f"/api/v1/{candidate.path}/cases"]
+
 
 def fill(tenant, other_tenant, planter, monkeypatch):
     """The planter's runs, and the access tables' world with its text in place of the marker."""
@@ -135,9 +182,11 @@ def fill(tenant, other_tenant, planter, monkeypatch):
     officer = cast.Person(tenant, "officer-1", "reviewer", "auditor", "admin", "reveal")
     officer.row.is_operator = True
     officer.row.save()
+    planted += planter.plant_replay(callers["agent"], officer)
     everything = (Match(run.id, run.head_seq) for run in tenant.runs.all())
     selection_id = previewed(officer, "hold", *everything).split("/")[2]
-    starts = [*planted, *page_addresses(world | {"selection_id": selection_id})]
+    selections = dict.fromkeys(("selection_id", "revealers_selection_id"), selection_id)
+    starts = [*planted, *page_addresses(world | selections)]
     return SimpleNamespace(
         officer=officer, reviewer=callers["reviewer"], world=world, starts=starts
     )

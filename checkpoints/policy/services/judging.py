@@ -1,6 +1,6 @@
 """Apply the policy in force to an action."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import cast
@@ -9,12 +9,13 @@ from checkpoints.content.parsing.pointers import resolve_each
 from checkpoints.content.parsing.values import Value, load, same_meaning
 from checkpoints.grounds.services.grounds import warning_codes
 from checkpoints.models import Action
-from checkpoints.policy.conditions import Condition, Facts, parameters_read_by
+from checkpoints.policy.conditions import Condition, Facts, Measure, Total, parameters_read_by
 from checkpoints.policy.kept_reasons import kept_line
 from checkpoints.policy.queries import current_policy
 from checkpoints.policy.rules import Rule, load_rules
 from checkpoints.policy.services.counting import ActionTotals
 from checkpoints.policy.services.records import RecordFinder
+from checkpoints.policy.totals import NOTHING, amount_of, total_of
 from checkpoints.policy.verdicts import Verdict, judge
 
 
@@ -63,8 +64,18 @@ def apply_policy(action: Action, *, at_least: int = 0, edit: Edit | None = None)
 
 
 def judge_action(action: Action, rules: Sequence[Rule]) -> Verdict:
-    """What these rules would say. It locks nothing, and the action counts in no total for it."""
-    return judge(rules, facts_of(action, totals=ActionTotals(action)))
+    """What these rules would say of a saved action as it was claimed. It changes nothing.
+
+    A total holds this action alone. Today's sums are not those of its day, and they would tell
+    the reader of restricted runs.
+    """
+    facts = facts_of(action, as_claimed=True)
+
+    def alone(measures: Collection[Measure]) -> dict[Measure, Total]:
+        return {it: Total(total_of(amount_of(it, facts.params), [NOTHING])) for it in measures}
+
+    known = facts.name, facts.agent, facts.params
+    return judge(rules, Facts(*known, record=facts.record, totals=alone, warnings=facts.warnings))
 
 
 def facts_of(

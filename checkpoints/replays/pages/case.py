@@ -24,8 +24,8 @@ from checkpoints.grounds.services import grounds_of
 from checkpoints.models import Action, ReplayCase
 from checkpoints.policy.queries import current_policy
 from checkpoints.policy.rules import Rule, load_rules
-from checkpoints.policy.services.judging import facts_of
-from checkpoints.policy.verdicts import judge
+from checkpoints.policy.services.judging import judge_action
+from checkpoints.policy.verdicts import Verdict
 from checkpoints.replays.pages.case_rows import CaseRow, Narrowing, row_of
 from checkpoints.replays.pages.courses import courses_of
 from checkpoints.replays.pages.replay import open_replay
@@ -126,7 +126,13 @@ def _side(action: Action, person: Person, lens: Lens, rules: Sequence[Rule]) -> 
 
 
 def _policy_sentence(action: Action, rules: Sequence[Rule], lens: Lens) -> str:
-    verdict = judge(rules, facts_of(action, as_claimed=True))
+    sentence = _in_words(judge_action(action, rules), lens)
+    if any(rule.measures and rule.covers(action.name, action.run.agent.name) for rule in rules):
+        return f"{sentence} That counts this action alone in the policy’s totals."
+    return sentence
+
+
+def _in_words(verdict: Verdict, lens: Lens) -> str:
     asks = f"Asks for {count(verdict.approvals, 'approval')}"
     if verdict.rule is None:
         return f"{asks}, since no rule covers it."

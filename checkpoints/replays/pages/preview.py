@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db.models import Min, QuerySet
 
+from checkpoints.content.display.visible_text import visible
 from checkpoints.content.masking.masker import Masker
 from checkpoints.models import Action, Checkpoint, ReplayCase, Run
 from checkpoints.replays.queries.planning import plan_cases
@@ -63,7 +64,7 @@ def _steps_of(runs: list[Run]) -> list[str]:
     labels = _named_steps().filter(run__in=runs).values_list("label")
     firsts = labels.annotate(first=Min("seq")).order_by("first")[:_MOST_STEPS]
     masker = Masker(known=secrets_of(*runs))
-    return [label for label, _ in firsts if masker.mask_text(label) == label]
+    return [label for label, _ in firsts if visible(masker.mask_text(label)) == label]
 
 
 def _step_before(action_id: UUID) -> str:
