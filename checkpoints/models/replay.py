@@ -73,9 +73,6 @@ class ReplayCaseQuerySet(models.QuerySet["ReplayCase"]):
     def pending(self) -> Self:
         return self.filter(verdict="")
 
-    def with_reading(self, reading: str) -> Self:
-        return self.filter(reading_names__contains=reading)
-
 
 class ReplayCase(PartOfRun, models.Model):
     """One decision of a source run, and the fork in which the candidate makes it again."""

@@ -101,6 +101,7 @@ def make_world(tenant, callers, **state):
         "selection_id": selection.split("/")[2],
         "key": drafts.NEW,
         "draft_id": handed_over_draft(tenant, callers["reviewer"].row).id,
+        "revealers_selection_id": previewed(callers["revealer"], "replay", run).split("/")[2],
         "replay_id": candidate.replay_id,
         "case_id": candidate.take().case.case_id,
         "done_replay_id": done.replay_id,

@@ -32,6 +32,7 @@ def story(bank: Bank) -> Story:
     while Job.objects.get(id=replay.id).is_active:
         run_job(str(replay.id))
     yield minutes(25)
+    assert started.key is not None
     key = authenticate(started.key)
     name_version(replay, actor=key, version=f"rule set {script.version}")
     for fork in replay.forks.order_by("created_at"):

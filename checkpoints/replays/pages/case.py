@@ -113,7 +113,8 @@ def _with_grounds(row: CaseRow, person: Person) -> dict[str, Any]:
 
 def _side(action: Action, person: Person, lens: Lens, rules: Sequence[Rule]) -> Side:
     grounds = grounds_of(action, person, lens)
-    places = Places(action.run, [each.place for each in (*grounds.values, *grounds.records)])
+    of_values = [each.place for each in grounds.values]
+    places = Places(action.run, of_values + [each.place for each in grounds.records])
     review = getattr(action, "review", None)
     return Side(
         action,

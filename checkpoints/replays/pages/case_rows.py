@@ -56,7 +56,7 @@ class Narrowing:
         """The gravest first: against people's verdicts, then other differences, then the same."""
         cases = cases_of(replay, person)
         if self.reading:
-            cases = cases.with_reading(self.reading.value)
+            cases = cases.filter(reading_names__contains=self.reading.value)
         if self.verdict:
             cases = cases.filter(verdict=self.verdict.value)
         if self.live:

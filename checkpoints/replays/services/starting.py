@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from uuid import UUID
 
 from audit.columns import columns
@@ -46,11 +46,6 @@ def agents_of(selection: Selection, actor: Caller) -> list[Agent]:
     return list(
         Agent.objects.filter(id__in=sources_of(selection, actor).values("agent")).order_by("name")
     )
-
-
-def of_agent(selection: Selection, agent: Agent) -> Selection:
-    own = set(agent.runs.filter(id__in=selection.run_ids).values_list("id", flat=True))
-    return replace(selection, matches=[each for each in selection.matches if each.run_id in own])
 
 
 def sources_of(selection: Selection, actor: Caller) -> RunQuerySet:

@@ -1,6 +1,6 @@
 """A run's actions as `content.diffs.actions` compares them."""
 
-from uuid import UUID
+from typing import Any
 
 from django.db.models import Q, Sum
 from django.db.models.functions import Length
@@ -51,7 +51,7 @@ def actions_until(checkpoint: Checkpoint) -> list[Action] | None:
     A fork's list starts with what was asked for before it branched off, and holds the original's
     row for each result that it was given. None if there is too much to compare.
     """
-    claimed: list[UUID | None] = []
+    claimed: list[Any] = []
     step: Checkpoint | None = checkpoint
     while step:
         entries = step.run.stream.entries.filter(event__in=_CLAIMS)
