@@ -116,6 +116,16 @@ def set_timeouts(*, lock_seconds: int = 0) -> None:
     connection_created.connect(set_limits, weak=False, dispatch_uid="limits")
 
 
+def turn_jit_off(connection: Any, **signal: Any) -> None:
+    """PostgreSQL overrates the cost of a query with subqueries for each row, such as the queue's.
+
+    It would then spend seconds on compiling what it runs in milliseconds.
+    """
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET jit = off")
+
+
 def end_session_if_left_idle() -> None:
     """Make PostgreSQL end this session if it idles, so a frozen process frees its
     `process_lock`."""

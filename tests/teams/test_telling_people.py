@@ -74,6 +74,13 @@ def test_more_routed_reviews_take_no_more_queries_for_routes(refund, senior):
     assert queries() == for_one
 
 
+@pytest.mark.production
+def test_postgresql_does_not_compile_the_queues_query():
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW jit")
+        assert cursor.fetchall() == [("off",)]
+
+
 def test_mail_goes_to_the_teams_that_are_awaited(refund, mail, later, screener):
     review = refund(9000, abroad=True)
     assert mail().keys() == {"senior-1", "screener-1"}
