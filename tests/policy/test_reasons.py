@@ -12,7 +12,6 @@ from tests.pages.desk import CARD, read, words
 from tests.policy.rules import asks, frees, on_field, on_record, on_total
 from tests.records.story import damage
 
-INSURED = "Insured in the result of “get_order” for the same order_id"
 CHECKED = asks(1, on_record("/insured", "==", "no"), checklist=["Was the <b>flight</b> cancelled?"])
 
 
@@ -37,7 +36,7 @@ def test_a_later_look_up_or_policy_changes_nothing_that_was_found(
 ):
     looks_up(agent, run, {"insured": "no"}, {"insured": "yes"})
     set_policy(frees())
-    said = f"{INSURED} is no, which is equal to no."
+    said = "Insured in “get_order” is no."
 
     [found] = conditions(reviewer.review(claim.review))
 

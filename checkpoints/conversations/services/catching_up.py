@@ -59,10 +59,13 @@ def progress_of(runs: Iterable[Run]) -> dict[UUID, Progress]:
     return found
 
 
-def catch_up(run: Run, *, seconds: float = inf, failed: Stored | None = None) -> Stored:
+def catch_up(
+    run: Run, *, seconds: float = inf, failed: Stored | None = None, unsaved: int = 0
+) -> Stored:
     """The transcript, as far as `seconds` of work bring it. Raises `Erased`.
 
     `failed` is one whose rows could not be read. It is made anew unless it has only been outdated.
+    If fewer than `unsaved` checkpoints and turns are new, they are folded in memory only.
     """
     deadline, wanted = time.monotonic() + seconds, None
     while True:
@@ -75,7 +78,7 @@ def catch_up(run: Run, *, seconds: float = inf, failed: Stored | None = None) ->
         is_new = not stored.seq
         try:
             if stored.seq < wanted:
-                _fold(stored, wanted, deadline)
+                _fold(stored, wanted, deadline, unsaved)
         except (Damaged, _Overtaken):
             # If a transcript that was begun anew fails too, the damage is not in its rows.
             if is_new and stored_token(run) == stored.token:
@@ -95,14 +98,18 @@ def record_rebuild(run: Run, what: str) -> None:
     record(run.stream, Event.REBUILT, actor=SYSTEM, subject=run.id, content={"what": what})
 
 
-def _fold(stored: Stored, head_seq: int, deadline: float) -> None:
-    folding = Folding(stored, head_seq)
+def _fold(stored: Stored, head_seq: int, deadline: float, unsaved: int) -> None:
+    folding, steps, turns = Folding(stored, head_seq), head_seq - stored.seq, stored.turns.count
     for _ in folding.steps():
         if time.monotonic() > deadline:
             break
         if stored.turns.unsaved_bytes > _MOST_UNSAVED_BYTES and not in_snapshot():
             _save(stored, folding)
-    _save(stored, folding)
+    if max(steps, stored.turns.count - turns) < unsaved and not stored.replaces_damage:
+        # This brings the index up to date.
+        folding.rows()
+    else:
+        _save(stored, folding)
 
 
 def _save(stored: Stored, folding: Folding) -> None:

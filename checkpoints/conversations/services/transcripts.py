@@ -24,6 +24,8 @@ from checkpoints.conversations.storage.transcripts import Stored, call_mark
 from checkpoints.models import Run, TranscriptChunk
 from checkpoints.runs.queries.rewinds import Rewind, Rewinds
 
+_FEW_STEPS = 16
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -131,6 +133,17 @@ class Transcript:
 def transcript_of(run: Run) -> Transcript:
     """Catches the transcript up first. Raises `Erased`."""
     return Transcript(catch_up(run))
+
+
+def transcript_at_claim(run: Run) -> Transcript:
+    """For an agent that waits: read once for all rules, and a few new steps are not stored.
+
+    The worker stores them within seconds.
+    """
+    known: Transcript | None = vars(run).get("transcript_at_claim")
+    if known is None or known.seq < run.head_seq:
+        known = vars(run)["transcript_at_claim"] = Transcript(catch_up(run, unsaved=_FEW_STEPS))
+    return known
 
 
 def transcripts_of(runs: Iterable[Run]) -> dict[UUID, Transcript]:

@@ -3,7 +3,7 @@
 from audit.keys.encryption import Damaged
 from checkpoints.content.grounds.evidence import Attempt, Evidence, lookups_in
 from checkpoints.content.parsing.values import Value, load
-from checkpoints.conversations.services.transcripts import transcript_of
+from checkpoints.conversations.services.transcripts import transcript_at_claim, transcript_of
 from checkpoints.events import Event
 from checkpoints.models import Action, Checkpoint, Run
 from checkpoints.runs.queries.rewinds import Rewinds
@@ -21,11 +21,12 @@ def evidence_for(action: Action) -> Evidence:
     """
     run, checkpoint = action.run, checkpoint_at_claim(action)
     seq = checkpoint.seq if checkpoint else 0
-    transcript = transcript_of(run)
+    transcript = transcript_at_claim(run) if action._state.adding else transcript_of(run)
     if any(each <= seq for each in transcript.unreadable):
         raise Damaged(f"a checkpoint of run {run.id} cannot be read")
     state = readable_state(checkpoint) if checkpoint else None
-    attempts = _attempts(action, seq, transcript.rewinds)
+    is_first = action.position == 1
+    attempts = [] if is_first else _attempts(action, seq, transcript.rewinds)
     return Evidence(
         action.name,
         load(action.claimed_params),
@@ -35,8 +36,8 @@ def evidence_for(action: Action) -> Evidence:
         _input(checkpoint, state) if checkpoint else None,
         run.user_id,
         attempts,
-        rejected=_rejected(action),
-        unreleased=_unreleased(action),
+        rejected={} if is_first else _rejected(action),
+        unreleased=[] if is_first else _unreleased(action),
         lookup_seqs=_lookup_seqs(run, seq, lookups_in(state), attempts),
     )
 
@@ -74,6 +75,8 @@ def _lookup_seqs(
 
 def checkpoint_at_claim(action: Action) -> Checkpoint | None:
     """By the order of the log, which does not depend on the clocks of several nodes."""
+    if action._state.adding:
+        return head_of(action.run)
     claims = action.stream.entries.filter(
         subject_id=action.id, event__in=[Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN]
     )
@@ -81,6 +84,13 @@ def checkpoint_at_claim(action: Action) -> Checkpoint | None:
     if entry_id := claims.order_by("-seq").values_list("id", flat=True).first():
         checkpoints = checkpoints.filter(entry_id__lt=entry_id)
     return checkpoints.first()
+
+
+def head_of(run: Run) -> Checkpoint | None:
+    """It shares the run's row, so that reading its state fetches neither that nor the key again."""
+    if head := run.head:
+        head.run = run
+    return head
 
 
 def _input(at_claim: Checkpoint, state: Value) -> Value:

@@ -152,6 +152,9 @@ class _Wording:
     ) -> ShownCondition:
         source, holds = self.lens.text(lookup_words(condition.lookup)), kept["holds"]
         name = f"{field} in {source}" if (field := self._name(condition)) else _capital(source)
+        if holds is not None and field:
+            # The record is there, so how it was found need not be spelt out.
+            name = f"{field} in “{self.lens.text(condition.lookup.tool)}”"
         if why := kept.get("no_record"):
             words = line(f"{name} cannot be told, since {_NO_RECORD[NoRecord(why)]}.")
             return ShownCondition(condition, holds, words, no_record=why)
@@ -202,6 +205,8 @@ class _Wording:
             return line(f"{name} is ", found, link, limit, ", such as text for a number.")
         if not values:
             return line(f"{name} has no items, so none is {test}", limit, ".")
+        if holds and total == 1 and condition.op == "==":
+            return line(f"{name} is ", found, ".")
         link = "which is" if holds else "which is not"
         if total > 1:
             some = ("each", "not each") if rule.frees else ("one", "none")

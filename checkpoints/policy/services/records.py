@@ -15,8 +15,12 @@ from checkpoints.content.grounds.evidence import lookups_in
 from checkpoints.content.parsing import pointers
 from checkpoints.content.parsing.parameters import leaves
 from checkpoints.content.parsing.values import Value, load, same_meaning
-from checkpoints.conversations.services.transcripts import Transcript, transcript_of
-from checkpoints.grounds.queries.evidence import checkpoint_at_claim
+from checkpoints.conversations.services.transcripts import (
+    Transcript,
+    transcript_at_claim,
+    transcript_of,
+)
+from checkpoints.grounds.queries.evidence import checkpoint_at_claim, head_of
 from checkpoints.grounds.queries.other_actions import of_the_user, seen_beside
 from checkpoints.models import Action, Checkpoint, Run
 from checkpoints.policy.conditions import Lookup, NoRecord, Record
@@ -172,7 +176,7 @@ class RecordFinder:
 
     @cached_property
     def _head(self) -> Checkpoint | None:
-        return checkpoint_at_claim(self.action) if self.as_claimed else self._run.head
+        return checkpoint_at_claim(self.action) if self.as_claimed else head_of(self._run)
 
     @cached_property
     def _is_written_by_a_model(self) -> bool:
@@ -186,7 +190,7 @@ class RecordFinder:
 
     @cached_property
     def _transcript(self) -> Transcript:
-        return transcript_of(self._run)
+        return transcript_of(self._run) if self.as_claimed else transcript_at_claim(self._run)
 
     @cached_property
     def _lookups_in_input(self) -> dict[str, Value]:
