@@ -47,7 +47,11 @@ def test_the_past_holds_every_kind_of_decision_and_recovery(bank):
 
 def test_a_total_a_record_and_a_denial_each_decided_something(bank):
     def statuses(rule):
-        return set(Action.objects.filter(rule=rule, ground="rule").values_list("status", flat=True))
+        return set(
+            Action.objects.filter(rule=rule)
+            .exclude(ground="unclear")
+            .values_list("status", flat=True)
+        )
 
     assert statuses("Small refunds that add up") == {"rejected"}
     assert statuses("Replacing an active card") == {"failed", "done"}
