@@ -15,6 +15,7 @@ SLOW_FILES = (
     "gate/test_killed_processes.py",
     "workbench/test_accessibility.py",
     "faults/test_short_run.py",
+    "candidates/test_airline.py",
     "gate/test_airline_replay.py",
     "web/test_schemathesis.py",
     "access/test_walk.py",
