@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks.nodes import unwind_on_signals
 from benchmarks.speed import (
     diff,
+    graph_chats,
     graphs,
     grounds,
     memory,
@@ -24,6 +25,7 @@ from benchmarks.speed.figures import HEADING, Figure
 PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "saves": saves.measure,
     "restores": saves.measure_restores,
+    "chat": graph_chats.measure,
     "langgraph": graphs.measure,
     "throughput": throughput.measure,
     "diff": diff.measure,
