@@ -12,7 +12,14 @@ from waypost_client.replays.results import Replay
 from waypost_client.replays.running import OnCase, Options, run_replay
 from waypost_client.routes import Routes
 from waypost_client.run import AsyncRun, Run
-from waypost_client.runtime import AsyncRuntime, BlockingRuntime, blocking, blocking_iterator
+from waypost_client.runtime import (
+    AsyncHttp,
+    AsyncRuntime,
+    BlockingHttp,
+    BlockingRuntime,
+    blocking,
+    blocking_iterator,
+)
 
 TIMEOUT = 30.0
 RETRIES = 6
@@ -56,7 +63,7 @@ class AsyncWaypost(_Client[AsyncRun]):
         retries: int = RETRIES,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
-        self._http = httpx.AsyncClient(transport=transport)
+        self._http = AsyncHttp(transport=transport)
         runtime = AsyncRuntime(self._http)
         super().__init__(Connection(runtime, url, key, timeout=timeout, retries=retries))
 
@@ -100,7 +107,7 @@ class Waypost:
         retries: int = RETRIES,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
-        self._http = httpx.Client(transport=transport)
+        self._http = BlockingHttp(transport=transport)
         runtime = BlockingRuntime(self._http)
         self.connection = Connection(runtime, url, key, timeout=timeout, retries=retries)
         self._core = _BlockingDriver(self.connection)

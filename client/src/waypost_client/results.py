@@ -3,9 +3,10 @@
 import dataclasses
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from typing import Any, Literal, Self
 
 
@@ -18,26 +19,31 @@ class Result:
     @classmethod
     def parse(cls, document: Mapping[str, Any]) -> Self:
         extra = dict(document)
-        known = {
-            each.name: _convert(each.type, extra.pop(each.name, None))
-            for each in dataclasses.fields(cls)
-            if each.name != "extra"
-        }
+        known = {name: read(extra.pop(name, None)) for name, read in _readers(cls)}
         return cls(**known, extra=extra)
 
 
-def _convert(kind: Any, value: Any) -> Any:
+@cache
+def _readers(result: Any) -> list[tuple[str, Callable[[Any], Any]]]:
+    fields = dataclasses.fields(result)
+    return [(each.name, _reader(each.type)) for each in fields if each.name != "extra"]
+
+
+def _reader(kind: Any) -> Callable[[Any], Any]:
+    """What turns a JSON value into this type. A missing list is empty."""
     if typing.get_origin(kind) is list:
-        return [_convert(typing.get_args(kind)[0], item) for item in value or []]
-    if value is None:
-        return None
+        read_item = _reader(typing.get_args(kind)[0])
+        return lambda items: [read_item(item) for item in items or []]
+    read: Callable[[Any], Any]
     if isinstance(kind, types.UnionType):
-        return _convert(typing.get_args(kind)[0], value)
-    if kind is datetime:
-        return datetime.fromisoformat(value)
-    if isinstance(kind, type) and issubclass(kind, Result):
-        return kind.parse(value)
-    return value
+        read = _reader(typing.get_args(kind)[0])
+    elif kind is datetime:
+        read = datetime.fromisoformat
+    elif isinstance(kind, type) and issubclass(kind, Result):
+        read = kind.parse
+    else:
+        return lambda value: value
+    return lambda value: None if value is None else read(value)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,6 +29,19 @@ class Runtime(Protocol):
         """Await what a user's function returned, if it is awaitable."""
 
 
+class _IgnoredCookies(httpx.Cookies):
+    def extract_cookies(self, response: httpx.Response) -> None:
+        """No request sends cookies, and looking for them takes a tenth of a small call's time."""
+
+
+class AsyncHttp(httpx.AsyncClient):
+    cookies = _IgnoredCookies()
+
+
+class BlockingHttp(httpx.Client):
+    cookies = _IgnoredCookies()
+
+
 class AsyncRuntime:
     def __init__(self, http: httpx.AsyncClient) -> None:
         self._http = http
