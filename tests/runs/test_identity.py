@@ -32,4 +32,12 @@ def test_a_call_with_a_key_touches_no_session_and_keeps_the_protective_headers(a
     assert answer.status_code == 200
     assert not hasattr(answer.wsgi_request, "session")
     for header in ("Content-Security-Policy", "X-Frame-Options", "X-Content-Type-Options"):
-        assert header in answer
+        assert answer[header] == reviewer.client.get("/accounts/login/")[header]
+
+
+def test_a_call_with_a_key_must_name_a_known_host(agent, client):
+    headers = {"Authorization": f"Bearer {agent.key}", "Host": "elsewhere.example"}
+
+    answer = client.get("/api/v1/agent", headers=headers)
+
+    assert (answer.status_code, [*answer.json()["errors"]]) == (400, ["Host"])

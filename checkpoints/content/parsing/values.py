@@ -33,10 +33,15 @@ class Raw:
 
 Value: TypeAlias = "dict[str, Value] | list[Value] | str | Number | bool | None"
 
+# `json.loads` and `json.dumps` would make these anew at each call, which small values feel.
+_decoder = json.JSONDecoder(parse_int=Number, parse_float=Number)
+_encoder = json.JSONEncoder(allow_nan=False)
+
 
 def load(data: bytes | str) -> Value:
     """Read JSON that was checked on its way in."""
-    value: Value = json.loads(data, parse_int=Number, parse_float=Number)
+    text = data if isinstance(data, str) else data.decode("utf-8-sig", "surrogatepass")
+    value: Value = _decoder.decode(text)
     return value
 
 
@@ -51,6 +56,12 @@ def _write(value: Any, parts: list[bytes]) -> None:
     if isinstance(value, str):
         # Escaping to ASCII is what lets a lone surrogate through.
         parts.append(encode_basestring_ascii(value).encode())
+    elif value is None:
+        parts.append(b"null")
+    elif isinstance(value, bool):
+        parts.append(b"true" if value else b"false")
+    elif isinstance(value, UUID | datetime):
+        parts.append(b'"%s"' % _as_text(value).encode())
     elif isinstance(value, Number):
         parts.append(value.text.encode())
     elif isinstance(value, Raw):
@@ -68,7 +79,7 @@ def _write(value: Any, parts: list[bytes]) -> None:
             _write(item, parts)
         parts.append(b"]")
     else:
-        parts.append(json.dumps(value, allow_nan=False, default=_as_text).encode())
+        parts.append(_encoder.encode(value).encode())
 
 
 def _as_text(value: UUID | datetime) -> str:

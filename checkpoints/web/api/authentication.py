@@ -12,7 +12,7 @@ from tenants.models import AgentKey
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[AgentKey, None] | None:
-        words = request.headers.get("Authorization", "").split()
+        words = request.META.get("HTTP_AUTHORIZATION", "").split()
         if not words:
             return None
         if len(words) != 2 or words[0].lower() != "bearer":
