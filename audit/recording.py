@@ -3,7 +3,9 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 from uuid import UUID
 
@@ -17,11 +19,14 @@ from audit.installation import new_wrapped_key
 from audit.keys.encryption import encrypt
 from audit.models import SALT_BYTES, Entry, Log, Stream
 from audit.shared_reasons import without_shared_reason
-from audit.statements import inserting, prepared, updating, write
+from audit.statements import NEW_ID, Write, inserting, prepared, updating, write
 
 INSTALLATION = UUID(int=0)
 # By event, a hook that runs in the new entry's transaction. Higher apps register these.
 FOLLOWERS: dict[str, Callable[[Entry], None]] = {}
+
+# Streams that the current service has locked and read, and has not appended to since.
+_held: ContextVar[dict[UUID, Stream] | None] = ContextVar("held_streams", default=None)
 
 
 class StreamErased(Exception):
@@ -58,6 +63,22 @@ def installation_stream() -> Stream:
             return Stream.objects.get(id=INSTALLATION)
 
 
+@contextmanager
+def noting_locks() -> Iterator[None]:
+    """Let `note_locked` take effect in this block, which must lie inside one transaction."""
+    token = _held.set({})
+    try:
+        yield
+    finally:
+        _held.reset(token)
+
+
+def note_locked(stream: Stream) -> None:
+    """The caller has just locked and read this stream with its log, so `record` need not."""
+    if (held := _held.get()) is not None:
+        held[stream.id] = stream
+
+
 def record(
     stream: Stream,
     event: str,
@@ -65,12 +86,16 @@ def record(
     actor: Actor,
     subject: UUID | None = None,
     content: dict[str, Any] | None = None,
+    along: Callable[[Entry], Iterable[Write | None]] = lambda entry: (),
 ) -> Entry:
-    """Append an entry, in the caller's transaction. The stream stays locked until that ends."""
+    """Append an entry, in the caller's transaction. The stream stays locked until that ends.
+
+    `along` gives writes to make in the entry's own statement. They have `NEW_ID` for its id.
+    """
     if not transaction.get_connection().in_atomic_block:
         with transaction.atomic():
-            return record(stream, event, actor=actor, subject=subject, content=content)
-    [stream] = _locked(stream.id)
+            return record(stream, event, actor=actor, subject=subject, content=content, along=along)
+    stream = (_held.get() or {}).pop(stream.id, None) or _locked(stream.id)[0]
     if is_erased(stream):
         raise StreamErased(stream.id)
     content = without_shared_reason(content or {}, stream.id)
@@ -93,9 +118,9 @@ def record(
     entry.encrypted_content = encrypt(stream.key, salted, associated_data=entry.associated_data)
     entry_hash = entry.hash()
     entry.mac = stream.log.mac(entry_hash)
-    write(updating(stream, length=entry.seq, last_hash=entry_hash), inserting(entry))
-    if stream.unsealed_from is None:
-        write(updating(stream, unsealed_from=entry.id))
+    unsealed = {"unsealed_from": NEW_ID} if stream.unsealed_from is None else {}
+    lengthened = updating(stream, length=entry.seq, last_hash=entry_hash, **unsealed)
+    write(inserting(entry), lengthened, *along(entry))
     if follow := FOLLOWERS.get(entry.event):
         follow(entry)
     return entry

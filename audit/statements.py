@@ -6,17 +6,32 @@ ORM everywhere else. They send no signals.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
+from uuid import UUID
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import DateTimeField, JSONField, Model, QuerySet, Value
-from django.db.models.query import get_related_populators
+from django.db.models.base import ModelState
 
-from audit.database import joined, run_prepared
+from audit.database import run_prepared
 
 P = ParamSpec("P")
 Row = TypeVar("Row", bound=Model)
+
+# As a field's value, it stands for the id that an earlier row of the same `write` is given.
+NEW_ID: Any = object()
+
+# The driver takes these types as they are for these fields, so Django need not prepare them.
+_NATIVE_TYPES: dict[type, type] = {
+    models.BigIntegerField: int,
+    models.BinaryField: bytes,
+    models.BooleanField: bool,
+    models.CharField: str,
+    models.PositiveIntegerField: int,
+    models.TextField: str,
+    models.UUIDField: UUID,
+}
 
 
 class _Slot(Value):
@@ -30,9 +45,37 @@ class _Slot(Value):
         return "%s", [self]
 
 
+class _Builder:
+    """Makes a model's instance, and those joined to it, from a row of a query.
+
+    `Model.from_db` takes several times as long, since it sets each field through its descriptor.
+    """
+
+    def __init__(self, info: dict[str, Any], select: Sequence[Any]) -> None:
+        self._info, own = info, info["select_fields"]
+        self._columns = slice(own[0], own[-1] + 1)
+        self._names = [column.target.attname for column, *_ in select[self._columns]]
+        self._key = own[self._names.index(info["model"]._meta.pk.attname)]
+        self._joined = [_Builder(each, select) for each in info.get("related_klass_infos", ())]
+
+    def build(self, values: Sequence[Any]) -> Any:
+        """None where an outer join found no row."""
+        if values[self._key] is None:
+            return None
+        row = object.__new__(self._info["model"])
+        row._state = state = ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+        vars(row).update(zip(self._names, values[self._columns], strict=True))
+        for joined in self._joined:
+            other = joined.build(values)
+            joined._info["local_setter"](row, other)
+            if other is not None:
+                joined._info["remote_setter"](other, row)
+        return row
+
+
 class _Select(Generic[Row]):
     def __init__(self, rows: QuerySet[Row]) -> None:
-        self._model = rows.model
         self._locks = rows.query.select_for_update
         compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, params = compiler.as_sql()
@@ -44,12 +87,7 @@ class _Select(Generic[Row]):
             "%s" if isinstance(each, _Slot) else quote(each).replace("%", "%%") for each in params
         )
         self._converters = compiler.get_converters([column for column, *_ in compiler.select])
-        own = compiler.klass_info["select_fields"]
-        self._own = slice(own[0], own[-1] + 1)
-        self._names = [column.target.attname for column, *_ in compiler.select[self._own]]
-        self._related = get_related_populators(  # type: ignore[call-arg]  # typed for Django 6
-            compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS
-        )
+        self._builder = _Builder(compiler.klass_info, compiler.select)
         self._annotations = compiler.annotation_col_map
         kinds = [column.output_field for column, *_ in compiler.select]
         self._binary = not any(isinstance(kind, JSONField | DateTimeField) for kind in kinds)
@@ -68,9 +106,7 @@ class _Select(Generic[Row]):
         for index, (converters, column) in self._converters.items():
             for convert in converters:
                 values[index] = convert(values[index], column, connection)
-        row = self._model.from_db(DEFAULT_DB_ALIAS, self._names, values[self._own])
-        for related in self._related:
-            related.populate(values, row)
+        row: Row = self._builder.build(values)
         for name, index in self._annotations.items():
             setattr(row, name, values[index])
         return row
@@ -101,27 +137,65 @@ class Write(NamedTuple):
     params: list[Any]
     # A new row that gets its id from the database.
     numbered: Model | None = None
+    # For each `NEW_ID`: its position in `params`, and the row and attribute that hold it.
+    awaiting_id: Sequence[tuple[int, Model, str]] = ()
 
 
 def write(*writes: Write | None) -> int:
-    """Run the writes in as few round trips as possible. Returns the last one's row count.
+    """Run the writes in as few round trips as possible. Returns the row count of a single write.
 
-    The writes do not see each other's changes, so no two may touch the same row. Only the last may
-    get its id from the database. The caller's transaction makes them atomic.
+    The writes do not see each other's changes, so no two may touch the same row. Only one may get
+    its id from the database. The caller's transaction makes them atomic.
     """
     connection = connections[DEFAULT_DB_ALIAS]
-    if not (given := [each for each in writes if each]):
-        return 0
-    assert not any(each.numbered for each in given[:-1])
-    *earlier, (sql, params) = joined(connection, [(each.sql, each.params) for each in given])
-    for statement in earlier:
-        run_prepared(connection, *statement).close()
-    row = given[-1].numbered
-    returns = row and connection.features.can_return_columns_from_insert
-    with run_prepared(connection, f"{sql} RETURNING id" if returns else sql, params) as cursor:
-        if row:
-            row.pk = cursor.fetchone()[0] if returns else cursor.lastrowid
+    given = [each for each in writes if each]
+    [numbered, *others] = [each.numbered for each in given if each.numbered] or [None]
+    assert not others
+    count = 0
+    if len(given) > 1 and connection.vendor != "sqlite":
+        count = _run(connection, _joined(given), numbered)
+    else:
+        for each in given:
+            params = [numbered and numbered.pk if it is NEW_ID else it for it in each.params]
+            sql = f"{each.sql} RETURNING id" if each.numbered and _returns(connection) else each.sql
+            count = _run(connection, (sql, params), each.numbered)
+    for each in given:
+        for _, row, name in each.awaiting_id:
+            assert numbered is not None
+            setattr(row, name, numbered.pk)
+    return count
+
+
+def _returns(connection: Any) -> bool:
+    return bool(connection.features.can_return_columns_from_insert)
+
+
+def _run(connection: Any, statement: tuple[str, list[Any]], numbered: Model | None) -> int:
+    with run_prepared(connection, *statement) as cursor:
+        if numbered:
+            numbered.pk = cursor.fetchone()[0] if _returns(connection) else cursor.lastrowid
         return int(cursor.rowcount)
+
+
+def _joined(writes: list[Write]) -> tuple[str, list[Any]]:
+    shapes = [
+        (each.sql, bool(each.numbered), tuple(at for at, _, _ in each.awaiting_id))
+        for each in writes
+    ]
+    return _joined_sql(*shapes), [it for each in writes for it in each.params if it is not NEW_ID]
+
+
+@lru_cache(maxsize=256)
+def _joined_sql(*shapes: tuple[str, bool, tuple[int, ...]]) -> str:
+    """Each shape is a write's SQL, whether its row is numbered, and where it has `NEW_ID`."""
+    parts, result = [], "SELECT"
+    for number, (sql, is_numbered, awaiting_id) in enumerate(shapes):
+        slots = range(sql.count("%s"))
+        filled = sql % tuple(f"({result})" if at in awaiting_id else "%s" for at in slots)
+        parts.append(f"write_{number} AS ({filled}{' RETURNING id' * is_numbered})")
+        if is_numbered:
+            result = f"SELECT id FROM write_{number}"  # noqa: S608
+    return f"WITH {', '.join(parts)} {result}"
 
 
 def inserting(*rows: Model, ignore_conflicts: bool = False) -> Write | None:
@@ -133,7 +207,8 @@ def inserting(*rows: Model, ignore_conflicts: bool = False) -> Write | None:
     for row in rows:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     is_numbered = len(rows) == 1 and rows[0]._meta.auto_field and not ignore_conflicts
-    return Write(sql, _values(rows, fields, new=True), rows[0] if is_numbered else None)
+    params, awaiting_id = _values(rows, fields, new=True)
+    return Write(sql, params, rows[0] if is_numbered else None, awaiting_id)
 
 
 def updating(row: Model, **changes: object) -> Write | None:
@@ -143,31 +218,57 @@ def updating(row: Model, **changes: object) -> Write | None:
     for name, value in changes.items():
         setattr(row, name, value)
     sql, fields = _update_sql(type(row), *changes)
-    return Write(sql, _values([row], fields, new=False))
+    params, awaiting_id = _values([row], fields, new=False)
+    return Write(sql, params, None, awaiting_id)
 
 
-def _values(rows: Sequence[Model], fields: Sequence[Any], *, new: bool) -> list[Any]:
+class _Column(NamedTuple):
+    field: Any
+    attribute: str
+    native_type: type | None
+
+
+def _column(field: Any) -> _Column:
+    stored_as = field
+    while stored_as.is_relation:
+        stored_as = stored_as.target_field
+    native = _NATIVE_TYPES.get(type(stored_as))
+    if native is UUID and not connections[DEFAULT_DB_ALIAS].features.has_native_uuid_field:
+        native = None
+    return _Column(field, field.attname, native)
+
+
+def _values(
+    rows: Sequence[Model], columns: Sequence[_Column], *, new: bool
+) -> tuple[list[Any], list[tuple[int, Model, str]]]:
     connection = connections[DEFAULT_DB_ALIAS]
-    return [
-        field.get_db_prep_save(field.pre_save(row, new), connection)
-        for row in rows
-        for field in fields
-    ]
+    params: list[Any] = []
+    awaiting_id = []
+    for row in rows:
+        for field, attribute, native_type in columns:
+            value = getattr(row, attribute)
+            if value is NEW_ID:
+                awaiting_id.append((len(params), row, attribute))
+            elif type(value) is not native_type:
+                value = field.get_db_prep_save(field.pre_save(row, new), connection)
+            params.append(value)
+    return params, awaiting_id
 
 
 @cache
-def _insert_sql(model: type[Model]) -> tuple[str, str, list[Any]]:
+def _insert_sql(model: type[Model]) -> tuple[str, str, list[_Column]]:
     meta = model._meta
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
     columns = ", ".join(f'"{field.column}"' for field in fields)
     slots = ", ".join(["%s"] * len(fields))
-    return f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ', f"({slots})", fields  # noqa: S608
+    start = f'INSERT INTO "{meta.db_table}" ({columns}) VALUES '  # noqa: S608
+    return start, f"({slots})", [*map(_column, fields)]
 
 
 @cache
-def _update_sql(model: type[Model], *names: str) -> tuple[str, list[Any]]:
+def _update_sql(model: type[Model], *names: str) -> tuple[str, list[_Column]]:
     meta = model._meta
     fields: list[Any] = [meta.get_field(name) for name in names]
     changes = ", ".join(f'"{field.column}" = %s' for field in fields)
     sql = f'UPDATE "{meta.db_table}" SET {changes} WHERE "{meta.pk.column}" = %s'  # noqa: S608
-    return sql, [*fields, meta.pk]
+    return sql, [*map(_column, [*fields, meta.pk])]

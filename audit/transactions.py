@@ -8,7 +8,7 @@ from typing import ParamSpec, TypeVar, cast
 from django.db import transaction
 
 from audit.actors import SYSTEM, Actor
-from audit.recording import StreamErased
+from audit.recording import StreamErased, noting_locks
 from audit.refusals import Erased, Refusal
 
 P = ParamSpec("P")
@@ -40,7 +40,7 @@ def service(function: Callable[P, T]) -> Callable[P, T]:
         actor = cast(Actor, kwargs.get("actor", SYSTEM))
         token = _in_service.set(True)
         try:
-            with transaction.atomic():
+            with transaction.atomic(), noting_locks():
                 try:
                     return attempt(*args, **kwargs)
                 except Refusal as refusal:

@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from audit.statements import inserting, prepared, updating, write
+from audit.statements import NEW_ID, inserting, prepared, updating, write
 from checkpoints.models import Run, RunTag
 
 NAMES = ["50% off", "o'clock", "%s", "Zoë"]
@@ -50,6 +50,25 @@ def test_joined_writes_are_all_made_and_touch_nothing_else(agent):
         ("changed", "FR-1", True),
         ("spared", "", False),
     }
+
+
+def test_a_write_can_carry_the_id_that_an_earlier_one_is_given(run):
+    run = Run.objects.get()
+    tag = RunTag(run=run, name="rule", value="one", first_seq=1)
+
+    write(inserting(tag), updating(run, case="FR-1", head_seq=NEW_ID, woken=True))
+
+    assert run.head_seq == tag.id == RunTag.objects.get(name="rule").id
+    assert Run.objects.values_list("case", "head_seq", "woken").get() == ("FR-1", tag.id, True)
+
+
+def test_an_outer_join_that_finds_no_row_gives_none_without_a_query(run, django_assert_num_queries):
+    [found] = prepared(lambda id_: Run.objects.filter(id=id_).select_related("origin", "stream"))(
+        Run.objects.get().id
+    )
+
+    with django_assert_num_queries(0):
+        assert (found.origin, found.stream.run, found._state.adding) == (None, found, False)
 
 
 @pytest.mark.parametrize(

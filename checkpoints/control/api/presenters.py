@@ -48,7 +48,8 @@ def resumed(resumption: Resumption, actor: Caller) -> ResumedData | ResumeWaitin
         pending = reviews_for(actor).filter(run=run, status=Review.Status.PENDING)
         reviews = [review_data(each, actor) for each in pending.order_by("-kind", "created_at")]
         return {"run": run_data(run, actor), "reviews": reviews}
-    add_status_flags(run)
+    if not hasattr(run, "ready"):
+        add_status_flags(run)
     return {
         "run": run_data(run, actor),
         "lease": resumption.lease,

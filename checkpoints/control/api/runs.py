@@ -30,7 +30,7 @@ class ResumeBody(TypedDict, total=False):
 
 
 class Resume(Endpoint):
-    @route(body="Resume", answers=RESUMED)
+    @route(body="Resume", answers=RESUMED, optimistic=True)
     def post(self, **body: Unpack[ResumeBody]) -> Answer:
         """Start or resume a run, and get its lease"""
         return answer_resumption(resume_run(actor=self.actor, **body))

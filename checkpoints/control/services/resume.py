@@ -52,13 +52,14 @@ def resume_run(
     label, checked_tags = text.label("label", label), json_limits.tags(tags)
     if if_ready or if_quiet:
         wanted = (is_ready() if if_ready else Q()) | (is_quiet() if if_quiet else Q())
-        locked = lock_run_by_name(key, user_id, run)
+        locked = lock_run_by_name(key, user_id, run, with_stream=True)
         if locked is None or not Run.objects.filter(wanted, id=locked.id).exists():
             detail = "This run is not waiting for a worker. Another one may have taken it."
             raise Refusal("not_ready", detail, stream=locked.stream if locked else None)
     else:
-        locked = lock_or_start_run(key, user_id, run)
-    if awaits_resume_review(locked):
+        locked = lock_or_start_run(key, user_id, run, with_stream=input is None)
+    pending = _pending_reviews(locked.id)
+    if _has_resume_review(pending):
         return Resumption(locked, waiting=True)
     # A run that starts as stopped keeps its input, for the worker that takes it after a resume.
     if not locked.just_started:
@@ -74,7 +75,7 @@ def resume_run(
         void_open_reviews(locked, actor=actor, why=NEW_MESSAGE)
     if locked.replay_id and not locked.has_ended:
         start_try(locked, actor=actor)
-    return _hand_over(locked, actor, new_message=new_message)
+    return _hand_over(locked, actor, pending, new_message=new_message)
 
 
 @service
@@ -83,7 +84,8 @@ def restore_checkpoint(checkpoint: Checkpoint, *, actor: Caller, user_id: str) -
         raise NotFound("checkpoint")
     run = lock_run_for(checkpoint.run, actor, Right.RESUME)
     refuse_if_replayed(run)
-    if awaits_resume_review(run):
+    pending = _pending_reviews(run.id)
+    if _has_resume_review(pending):
         return Resumption(run, waiting=True)
     guards.refuse_if_stopped(run)
     checkpoint = run.checkpoints.get(id=checkpoint.id)
@@ -100,7 +102,7 @@ def restore_checkpoint(checkpoint: Checkpoint, *, actor: Caller, user_id: str) -
         append_checkpoint_copy(
             run, checkpoint, actor=actor, kind=Checkpoint.Kind.RESTORED, label=label
         )
-    return _hand_over(run, actor)
+    return _hand_over(run, actor, pending)
 
 
 @service
@@ -115,7 +117,11 @@ def repeat_resumption(run: Run, *, actor: Caller, seq: int, lease: str | None) -
 
 
 def awaits_resume_review(run: Run) -> bool:
-    return any(review.kind == Review.Kind.RESUME for review in _pending_reviews(run.id))
+    return _has_resume_review(_pending_reviews(run.id))
+
+
+def _has_resume_review(reviews: list[Review]) -> bool:
+    return any(review.kind == Review.Kind.RESUME for review in reviews)
 
 
 @prepared
@@ -137,12 +143,15 @@ def _head_of(run: Run) -> Checkpoint | None:
     return head if head.hidden_by is None else None
 
 
-def _hand_over(run: Run, actor: Caller, *, new_message: bool = False) -> Resumption:
+def _hand_over(
+    run: Run, actor: Caller, pending: list[Review], *, new_message: bool = False
+) -> Resumption:
+    """`pending` is from the start of the call, which may have voided reviews but opens none."""
     head = _head_of(run)
     if run.has_ended:
         record(run.stream, Event.RUN_READ, actor=actor, subject=run.id)
         return Resumption(run, head)
-    now = timezone.now()
+    now, is_waiting = timezone.now(), bool(pending and _pending_reviews(run.id))
     content = {
         "seq": run.head_seq,
         # The previous worker held a lease, and neither finished nor had anything to wait for.
@@ -151,9 +160,11 @@ def _hand_over(run: Run, actor: Caller, *, new_message: bool = False) -> Resumpt
         and not (run.head and run.head.framework)
         and not new_message
         and not run.woken
-        and not _pending_reviews(run.id),
+        and not is_waiting,
         "silent_seconds": round((now - run.last_call_at).total_seconds()),
     }
     run.hand_over(now)
     record(run.stream, Event.RUN_RESUMED, actor=actor, subject=run.id, content=content)
+    # A run that was just taken is neither ready nor quiet, so the answer needs no query for that.
+    run.waiting, run.ready, run.quiet = is_waiting, False, False
     return Resumption(run, head, run.lease)

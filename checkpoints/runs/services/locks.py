@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from audit.recording import note_locked
 from audit.refusals import Erased, Forbidden, NotFound, Refusal
 from audit.statements import prepared
 from checkpoints.models import Run
@@ -31,6 +32,12 @@ def _locked_by_name(agent_id: UUID, user_id: str, name: str) -> QuerySet[Run]:
     """Does not join the agent or the tenant, which the caller already has."""
     runs = _locking().select_related(None).select_related("stream")
     return runs.filter(agent_id=agent_id, user_id=user_id, name=name, namesake=0)
+
+
+@prepared
+def _locked_with_stream(agent_id: UUID, user_id: str, name: str) -> QuerySet[Run]:
+    runs = Run.objects.filter(agent_id=agent_id, user_id=user_id, name=name, namesake=0)
+    return runs.select_related("stream__log").select_for_update(of=["self", "stream"], no_key=True)
 
 
 def lock_run(run: Run) -> Run:
@@ -71,15 +78,25 @@ def refuse_if_replayed(run: Run) -> None:
         raise Refusal("replay_fork", detail, stream=run.stream)
 
 
-def lock_run_by_name(key: AgentKey, user_id: str, name: str) -> Run | None:
+def lock_run_by_name(
+    key: AgentKey, user_id: str, name: str, *, with_stream: bool = False
+) -> Run | None:
+    """`with_stream` locks the run's stream too, which spares its next entry a round trip.
+
+    Readers of the run then wait, so ask for it only if that entry follows soon, and if no totals
+    are locked afterwards.
+    """
     text.reference("user_id", user_id)
     text.reference("run", name)
     if key.user_id and key.user_id != user_id:
         raise Forbidden("forbidden", "This key is pinned to another user_id.")
-    for run in _locked_by_name(key.agent_id, user_id, name):
+    find = _locked_with_stream if with_stream else _locked_by_name
+    for run in find(key.agent_id, user_id, name):
         if run.replay_id != key.replay_id:
             raise NotFound("run")
         run.agent, run.tenant = key.agent, key.agent.tenant
+        if with_stream:
+            note_locked(run.stream)
         return run
     # A replay's key starts no run, so a name that is free looks like one that is taken.
     if key.replay_id:

@@ -23,9 +23,9 @@ from tenants.models import Agent, AgentKey, Person
 _REPLAY_FOR_RUN = "records.journal.replay.replay_for_run"
 
 
-def lock_or_start_run(key: AgentKey, user_id: str, name: str) -> Run:
+def lock_or_start_run(key: AgentKey, user_id: str, name: str, *, with_stream: bool = False) -> Run:
     return (
-        lock_run_by_name(key, user_id, name)
+        lock_run_by_name(key, user_id, name, with_stream=with_stream)
         or start_run(key.agent, user_id, name, actor=key)
         or _locking().get(agent=key.agent, user_id=user_id, name=name, namesake=0)
     )

@@ -84,13 +84,13 @@ class Endpoint(APIView):
 
 
 def route(
-    *, answers: dict[Any, Any], body: str = "", only_reads: bool = False
+    *, answers: dict[Any, Any], body: str = "", only_reads: bool = False, optimistic: bool = False
 ) -> Callable[[Callable[..., Answer]], Callable[..., HttpResponse]]:
     """The handler's annotations declare its parameters, as `parameters.py` describes.
 
     `body` is the body's name in the schema. A route that answers with a list also takes `limit`
     and `cursor`, for `Endpoint.paged`. A POST that `only_reads` has no answer to remember, and so
-    needs no transaction around it.
+    needs no transaction around it. For `optimistic`, see `answer_once`.
     """
     paging = PAGING if get_origin(answers.get(200)) is list else ()
 
@@ -112,7 +112,7 @@ def route(
                 return respond(handler(endpoint, **arguments), actor)
             sent = _body_of(request)
             arguments |= fields.read_body(split_body(sent))
-            key = request.headers.get("Idempotency-Key")
+            key = request.META.get("HTTP_IDEMPOTENCY_KEY")
             if key is None or only_reads or request.method != "POST":
                 return respond(handler(endpoint, **arguments), actor)
 
@@ -127,6 +127,7 @@ def route(
                 body=sent,
                 perform=perform,
                 recall=lambda memo: recall(memo, actor),
+                optimistic=optimistic,
             )
             return respond(answer, actor)
 
@@ -137,11 +138,11 @@ def route(
 
 def _body_of(request: Request) -> bytes:
     """Read as JSON whatever type it claims, since `curl -d` claims to send a form."""
-    headers = request.headers
-    length = headers.get("Content-Length", "")
+    meta = request.META
+    length = meta.get("CONTENT_LENGTH", "")
     if length.isdecimal() and int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
         raise TooLarge("The state, or whatever else is in this body,", settings.MAX_STATE_BYTES)
-    is_compressed = headers.get("Content-Encoding", "identity").lower() != "identity"
+    is_compressed = meta.get("HTTP_CONTENT_ENCODING", "identity").lower() != "identity"
     if is_compressed or (int(length or 0) and request.content_type.startswith("multipart/")):
         detail = "Send plain JSON: not compressed, and not as a multipart form."
         raise HttpRefusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", detail)

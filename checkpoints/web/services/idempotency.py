@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, TypeAlias, TypeVar
 from uuid import UUID
@@ -27,7 +28,10 @@ class KeyReused(Refusal):
     status = 422
 
 
-@service
+class _StartOver(Exception):
+    """Rolls a request back, so that it is tried again with its key looked up first."""
+
+
 def answer_once(
     *,
     actor: Caller,
@@ -36,14 +40,51 @@ def answer_once(
     body: bytes,
     perform: Callable[[], tuple[T, Memo | None]],
     recall: Callable[[Memo], T],
+    optimistic: bool = False,
 ) -> T:
     """`perform` gives an answer and the ids to `recall` it by; None if it is not to be remembered.
 
-    The key's row is locked first, so that a repeat which overtakes the original waits for it.
+    An `optimistic` request is first taken to be new, which writes its key's row once and not
+    twice. `perform` may then run twice, so a rollback must undo all that it does.
     """
     text.reference("Idempotency-Key", key)
     scope = UUID(bytes=hashlib.sha256(f"{actor.id}\n{path}\n{key}".encode()).digest()[:16])
     body_mac = hmac.digest(settings.SECRET_KEY.encode(), body, "sha256")
+    if optimistic:
+        with suppress(_StartOver):
+            return _perform_as_new(scope, body_mac, perform, actor=actor)
+    return _perform_or_recall(scope, body_mac, perform, recall, actor=actor)
+
+
+@service
+def _perform_as_new(
+    scope: UUID, body_mac: bytes, perform: Callable[[], tuple[T, Memo | None]], *, actor: Caller
+) -> T:
+    """Only an answer whose key turns out to be unused stands.
+
+    A refusal or a "waiting" may be owed to the original request, and so proves nothing. The insert
+    waits for any other request that holds the key.
+    """
+    try:
+        answer, memo = perform()
+    except Refusal:
+        raise _StartOver from None
+    remembered = RememberedAnswer(scope=scope, memo=memo, body_mac=body_mac)
+    if memo is None or not write(inserting(remembered, ignore_conflicts=True)):
+        raise _StartOver
+    return answer
+
+
+@service
+def _perform_or_recall(
+    scope: UUID,
+    body_mac: bytes,
+    perform: Callable[[], tuple[T, Memo | None]],
+    recall: Callable[[Memo], T],
+    *,
+    actor: Caller,
+) -> T:
+    """The key's row is locked first, so that a repeat which overtakes the original waits for it."""
     remembered = RememberedAnswer(scope=scope)
     if not write(inserting(remembered, ignore_conflicts=True)):
         remembered = RememberedAnswer.objects.select_for_update().get(scope=scope)
