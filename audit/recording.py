@@ -95,7 +95,8 @@ def record(
     if not transaction.get_connection().in_atomic_block:
         with transaction.atomic():
             return record(stream, event, actor=actor, subject=subject, content=content, along=along)
-    stream = (_held.get() or {}).pop(stream.id, None) or _locked(stream.id)[0]
+    held = _held.get() or {}
+    stream = held.pop(stream.id) if stream.id in held else _locked(stream.id)[0]
     if is_erased(stream):
         raise StreamErased(stream.id)
     content = without_shared_reason(content or {}, stream.id)

@@ -149,9 +149,8 @@ def write(*writes: Write | None) -> int:
     """
     connection = connections[DEFAULT_DB_ALIAS]
     given = [each for each in writes if each]
-    [numbered, *others] = [each.numbered for each in given if each.numbered] or [None]
-    assert not others
-    count = 0
+    assert sum(bool(each.numbered) for each in given) <= 1
+    numbered, count = next((each.numbered for each in given if each.numbered), None), 0
     if len(given) > 1 and connection.vendor != "sqlite":
         count = _run(connection, _joined(given), numbered)
     else:

@@ -19,7 +19,7 @@ class Result:
     @classmethod
     def parse(cls, document: Mapping[str, Any]) -> Self:
         extra = dict(document)
-        known = {name: read(extra.pop(name, None)) for name, read in _readers(cls)}
+        known = {name: read(extra.pop(name, None)) for name, read in _readers(cls)}  # type: ignore[arg-type]
         return cls(**known, extra=extra)
 
 

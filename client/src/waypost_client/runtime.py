@@ -35,11 +35,11 @@ class _IgnoredCookies(httpx.Cookies):
 
 
 class AsyncHttp(httpx.AsyncClient):
-    cookies = _IgnoredCookies()
+    cookies: Any = _IgnoredCookies()
 
 
 class BlockingHttp(httpx.Client):
-    cookies = _IgnoredCookies()
+    cookies: Any = _IgnoredCookies()
 
 
 class AsyncRuntime:
