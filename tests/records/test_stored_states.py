@@ -2,7 +2,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from checkpoints.models import Checkpoint
-from checkpoints.runs.storage.states import clear_head_cache, store_state
+from checkpoints.runs.storage.states import State, clear_head_cache, store_state
 from tests.records.story import damage, seal
 
 
@@ -26,7 +26,7 @@ def test_a_state_encrypted_anew_with_the_master_key_is_named(agent, run):
     checkpoint = Checkpoint.objects.get(id=agent.save(run, {"step": 2}).checkpoint_id)
     seal()
 
-    store_state(checkpoint, b'{"step": 9}')
+    store_state(checkpoint, State(b'{"step": 9}'))
     checkpoint.save(update_fields=["encrypted_state"])
     clear_head_cache()
 

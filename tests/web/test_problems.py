@@ -13,7 +13,8 @@ GOOD = '{"user_id": 1, "state": 1}'
 @pytest.mark.parametrize(
     ("body", "field", "said"),
     [
-        ("", "state", "required"),
+        ("", "user_id", "required"),
+        ('{"user_id": 1}', "state", "required"),
         ("[]", "body", "Expecting an object"),
         ('{"user_id": 1,\n "state": tru}', "body", "line 2, column 11"),
         (GOOD + "{}", "body", "Extra data"),

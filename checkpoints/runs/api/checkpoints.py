@@ -16,14 +16,15 @@ from checkpoints.visibility.masking import secrets_of
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
-from checkpoints.web.api.parameters import Json, Limits, UserId
+from checkpoints.web.api.parameters import Json, KeepsNull, Limits, UserId
 from checkpoints.web.api.problems import HttpRefusal
 from tenants.models import Person
 
 
 class SaveBody(TypedDict, total=False):
     user_id: Required[UserId]
-    state: Required[Annotated[Json, "Any JSON value. It comes back byte for byte."]]
+    state: Annotated[Json, "Any JSON value. It comes back byte for byte.", KeepsNull()]
+    state_difference: Annotated[Json, 'In place of `state`: {"base", "sha256", "parts"}']
     label: str
     run: Annotated[str, "The run's name; `default` if left out"]
     lease: str

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from audit.actors import Actor
 from audit.recording import record
+from audit.refusals import Invalid
 from audit.statements import inserting, updating, write
 from audit.transactions import service
 from checkpoints.content.masking.card_flag import holds_card_data
@@ -21,12 +22,13 @@ from checkpoints.models.checkpoint import Lineage
 from checkpoints.models.run import DEFAULT_RUN
 from checkpoints.runs.queries.steps import plan_at
 from checkpoints.runs.services import json_limits
+from checkpoints.runs.services.differences import Difference, apply_to_head, read_difference
 from checkpoints.runs.services.guards import require_current_lease
 from checkpoints.runs.services.locks import lock_run_for
 from checkpoints.runs.services.references import index_references
 from checkpoints.runs.services.secrets import remember_secrets, secrets_in_content
 from checkpoints.runs.services.starting import lock_or_start_run
-from checkpoints.runs.storage.states import read_state, store_state
+from checkpoints.runs.storage.states import State, read_state, store_state
 from tenants import text
 from tenants.access import Caller, Right, require, require_agent
 from tenants.models import AgentKey
@@ -46,7 +48,8 @@ def save_checkpoint(
     *,
     actor: Caller,
     user_id: str,
-    state: bytes,
+    state: bytes | None = None,
+    state_difference: bytes | None = None,
     run: str = DEFAULT_RUN,
     label: str = "",
     lease: str | None = None,
@@ -54,16 +57,27 @@ def save_checkpoint(
     plan: bytes | None = None,
 ) -> Checkpoint:
     key = require_agent(actor, Right.SAVE)
-    state, label = json_limits.state("state", state), text.label("label", label)
+    sent, label = _read_state(state, state_difference), text.label("label", label)
     checked_tags, plan = json_limits.tags(tags), b"" if plan is None else json_limits.plan(plan)
     locked = lock_or_start_run(key, user_id, run)
     if plan:
         require(key, Right.PLAN, locked.tenant_id, stream=locked.stream)
     require_current_lease(locked, lease)
+    saved = apply_to_head(sent, locked) if isinstance(sent, Difference) else sent
     kind = Checkpoint.Kind.SAVED
     return append_checkpoint(
-        locked, state, actor=key, kind=kind, label=label, tags=checked_tags, plan=plan
+        locked, saved, actor=key, kind=kind, label=label, tags=checked_tags, plan=plan
     )
+
+
+def _read_state(state: bytes | None, difference: bytes | None) -> bytes | Difference:
+    if difference is None:
+        if state is None:
+            raise Invalid.field("state", "This field is required.")
+        return json_limits.state("state", state)
+    if state is not None:
+        raise Invalid.field("state", "Send this or state_difference, not both.")
+    return read_difference(difference)
 
 
 @service
@@ -124,7 +138,7 @@ def _new_framework_id() -> str:
 
 def append_checkpoint(
     run: Run,
-    state: bytes,
+    state: bytes | State,
     *,
     actor: Actor,
     kind: Checkpoint.Kind,
@@ -136,9 +150,10 @@ def append_checkpoint(
     facts: Mapping[str, object] | None = None,
 ) -> Checkpoint:
     """Append a checkpoint to the locked run. `facts` are added to its audit entry."""
+    state = State(state) if isinstance(state, bytes) else state
     # A framework's state is serialized, so `langgraph.services.threads` scans that for secrets.
     remember_secrets(
-        run, secrets_in_content([b"" if lineage else state, label, tags.encode(), plan])
+        run, secrets_in_content([b"" if lineage else state.content, label, tags.encode(), plan])
     )
     checkpoint = Checkpoint(
         run=run,
@@ -146,11 +161,11 @@ def append_checkpoint(
         kind=kind,
         label=mask_text(label),
         tags=tags,
-        size=len(state),
+        size=len(state.content),
         restored_from=source,
         **(lineage or {}),
     )
-    checkpoint.sha256 = json_limits.sha256(state)
+    checkpoint.sha256 = state.sha256
     checkpoint.plan = plan
     store_state(checkpoint, state)
     content = logged_facts(checkpoint) | ({"source_seq": source.seq} if source else {})
@@ -167,11 +182,18 @@ def append_checkpoint(
     if plan:
         run.plan = plan
         changes["encrypted_plan"] = run.encrypted_plan
-    if not run.holds_card_data and holds_card_data(state):
+    if not run.holds_card_data and _holds_card_data(state):
         changes["holds_card_data"] = True
     changes |= index_tags(run, tag_values(tags), checkpoint.seq)
     write(inserting(checkpoint), updating(run, **changes))
     return checkpoint
+
+
+def _holds_card_data(state: State) -> bool:
+    """The base held none. A stretch may cut a longer number short, so the whole confirms a find."""
+    if state.change and not any(map(holds_card_data, state.change.stretches)):
+        return False
+    return holds_card_data(state.content)
 
 
 def logged_facts(checkpoint: Checkpoint) -> dict[str, object]:

@@ -1,7 +1,11 @@
 """Write and read a checkpoint's exact bytes: a delta, encrypted under the run's data key."""
 
+import hashlib
 import threading
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import NamedTuple
 from uuid import UUID
 
 from cachetools import LRUCache
@@ -9,18 +13,55 @@ from django.db.models import QuerySet
 
 from audit.keys.encryption import Damaged, decrypt, encrypt
 from audit.statements import prepared
+from checkpoints.content.parsing.copies import Copy, compose
+from checkpoints.content.parsing.json_spans import Span
 from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.storage import deltas
 
 _CACHE_BYTES = 64 * 1024 * 1024
-_CACHE_ENTRY_OVERHEAD = 300
+_CACHE_ENTRY_OVERHEAD = 1000
+_BYTES_OF_A_SPAN_OR_COPY = 200
+_MOST_COPIES = 2000
+
+
+class Change(NamedTuple):
+    """How a state came from `base`. `stretches` are its new text, with some of what is around."""
+
+    base: "State"
+    copies: list[Copy]
+    stretches: list[bytes]
+
+
+@dataclass
+class State:
+    """A state's exact bytes, with what is known about them."""
+
+    content: bytes
+    checkpoint_id: UUID | None = None
+    seq: int | None = None
+    sha256: str = ""
+    spans: list[Span] = field(default_factory=list)
+    change: Change | None = None
+
+    def __post_init__(self) -> None:
+        self.sha256 = self.sha256 or hashlib.sha256(self.content).hexdigest()
+
+
+class _Head(NamedTuple):
+    state: State
+    is_plain: bool
+    # By the `seq` of each checkpoint that a later one is stored against, which then needs no read.
+    copies: dict[int | None, list[Copy]]
+
+    def size(self) -> int:
+        records = len(self.state.spans) + sum(map(len, self.copies.values()))
+        return len(self.state.content) + records * _BYTES_OF_A_SPAN_OR_COPY + _CACHE_ENTRY_OVERHEAD
+
 
 # Recent heads, so that the next save need not decode its base. Reads never use this: they must
 # show what the database holds. A checkpoint's id is random and its state fixed, so no entry here
 # can be out of date.
-_heads: LRUCache[UUID, tuple[int, bytes]] = LRUCache(
-    _CACHE_BYTES, getsizeof=lambda head: len(head[1]) + _CACHE_ENTRY_OVERHEAD
-)
+_heads: LRUCache[UUID, _Head] = LRUCache(_CACHE_BYTES, getsizeof=_Head.size)
 _heads_lock = threading.Lock()
 # Another process may erase a run, so no state stays here for longer than this.
 _CACHE_SECONDS = 60
@@ -45,24 +86,64 @@ def _clear_head_cache_soon() -> None:
         _clear_timer.start()
 
 
-def store_state(checkpoint: Checkpoint, state: bytes) -> None:
-    """Fill in the state of a checkpoint that is about to follow its run's head."""
-    run = checkpoint.run
+def cached_plain_head(run: Run) -> State | None:
+    """The head's state if it is at hand, and not a framework's, which could have been hidden."""
+    head = _cached(run.head_id)
+    return head.state if head and head.is_plain else None
+
+
+def base_state(checkpoint: Checkpoint) -> State:
+    """The state that the next save builds on."""
+    head = _cached(checkpoint.id)
+    return head.state if head else State(read_state(checkpoint), checkpoint.id, checkpoint.seq)
+
+
+def _cached(checkpoint_id: UUID | None) -> _Head | None:
     with _heads_lock:
-        head = _heads.pop(run.head_id, None) if run.head_id else None
-        if len(state) < _CACHE_BYTES // 2 and not checkpoint.namespace:
-            _heads[checkpoint.id] = checkpoint.seq, state
-            _clear_head_cache_soon()
-    base_seq = deltas.base_seq(checkpoint.seq)
-    if base_seq is None:
-        base = b""
-    elif head is not None and head[0] == base_seq:
-        base = head[1]
+        return _heads.get(checkpoint_id) if checkpoint_id else None
+
+
+def store_state(checkpoint: Checkpoint, state: State) -> None:
+    """Fill in the state of a checkpoint that is about to become its run's newest."""
+    run, seq = checkpoint.run, checkpoint.seq
+    if state.change:
+        previous = state.change.base.checkpoint_id
     else:
-        base = _read(run, base_seq)
-    delta = deltas.compress(state, base)
+        previous = None if checkpoint.namespace else run.head_id
+    with _heads_lock:
+        head = _heads.pop(previous, None) if previous else None
+    before = state.change.base if state.change else head.state if head else None
+    base_seq = deltas.base_seq(seq)
+    copies = _copies(state, head, {base_seq, *deltas.later_bases(seq)})
+    delta = deltas.splice(state.content, copies.get(base_seq, ()))
+    if delta is None:
+        if base_seq is None:
+            base = b""
+        else:
+            base = before.content if before and before.seq == base_seq else _read(run, base_seq)
+        delta = deltas.compress(state.content, base)
+    # Only a difference builds on a subgraph's step.
+    if len(state.content) < _CACHE_BYTES // 2 and (state.change or not checkpoint.namespace):
+        kept = replace(state, checkpoint_id=checkpoint.id, seq=seq, change=None)
+        with _heads_lock:
+            _heads[checkpoint.id] = _Head(kept, not checkpoint.framework, copies)
+            _clear_head_cache_soon()
     associated_data = _associated_data(run, checkpoint.id, checkpoint.seq)
     checkpoint.encrypted_state = encrypt(run.stream.key, delta, associated_data=associated_data)
+
+
+def _copies(
+    state: State, head: _Head | None, seqs: set[int | None]
+) -> dict[int | None, list[Copy]]:
+    """What the state has copied from each of these checkpoints, as far as that is known."""
+    if not state.change:
+        return {}
+    found: dict[int | None, list[Copy]] = {state.change.base.seq: state.change.copies}
+    for seq, earlier in head.copies.items() if head else ():
+        if seq in seqs:
+            # Bytes of a copy that is left out are stored as new text.
+            found[seq] = list(islice(compose(earlier, state.change.copies), _MOST_COPIES))
+    return {seq: copies for seq, copies in found.items() if seq in seqs}
 
 
 def read_state(checkpoint: Checkpoint) -> bytes:

@@ -4,7 +4,7 @@
 
 What stands before the `*` comes from the path. The rest are the query's filters for a GET, and the
 body's fields otherwise. `**body: Unpack[SomeTypedDict]` declares that dict's keys, and leaves their
-defaults to the service. `Annotated` adds a help text, `Limits` or `OneOf`.
+defaults to the service. `Annotated` adds a help text, `Limits`, `OneOf` or `KeepsNull`.
 """
 
 import inspect
@@ -52,6 +52,13 @@ class Limits(NamedTuple):
 class OneOf:
     def __init__(self, choices: Sequence[str]) -> None:
         self.choices = choices
+
+
+class KeepsNull:
+    """For an optional `Json` field whose null is a value, and does not mean that it is left out."""
+
+    def __init__(self) -> None:
+        self.allow_null = True
 
 
 class Parameter(NamedTuple):
@@ -119,7 +126,7 @@ class Reader:
         data = {
             name: raw if isinstance(self.fields[name], JsonValue) else load(raw)
             for name, raw in sent.items()
-            if raw != b"null" or self.fields[name].required
+            if raw != b"null" or self.fields[name].required or self.fields[name].allow_null
         }
         return self._validated(data)
 

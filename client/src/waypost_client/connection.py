@@ -43,14 +43,14 @@ class Connection:
         return await self._send(self._request("GET", path, params=given(**query)))
 
     async def post(
-        self, path: str, body: Mapping[str, Any], *, keyed: bool = True
+        self, path: str, body: Mapping[str, Any], *, keyed: bool = True, key: str = ""
     ) -> httpx.Response:
         """`keyed` sends an Idempotency-Key, which a route that is safe to repeat does not need."""
         request = self._request("POST", path, content=values.dump_fields(body))
         request.headers["Content-Type"] = "application/json"
         if keyed:
             # Every try carries the same key, so a lost answer never doubles a change.
-            request.headers["Idempotency-Key"] = str(uuid.uuid4())
+            request.headers["Idempotency-Key"] = key or str(uuid.uuid4())
         return await self._send(request)
 
     async def each(

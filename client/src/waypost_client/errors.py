@@ -138,6 +138,10 @@ class LeaseLost(Conflict, code="lease_lost"):
     """The lease has ended, most often because another worker resumed the run."""
 
 
+class StaleBase(Conflict, code="stale_base"):
+    """A difference was not from the run's head. The client then sends the whole state by itself."""
+
+
 class ResumeRequired(Conflict, code="resume_required"):
     """The run was stopped since the agent last resumed it."""
 

@@ -7,8 +7,9 @@ from uuid import UUID
 
 import httpx
 
-from waypost_client import results
+from waypost_client import results, values
 from waypost_client.connection import Connection, document, given, retry_after
+from waypost_client.differences import Sender
 from waypost_client.plans import PlanSteps, plan_items
 
 Id: TypeAlias = str | UUID
@@ -20,6 +21,7 @@ R = TypeVar("R", bound=results.Result)
 class Routes:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
+        self.states = Sender(connection)
 
     async def save(
         self,
@@ -35,9 +37,9 @@ class Routes:
         """Save any JSON value as the head of a run: the user's `default` run, unless named."""
         items = None if plan is None else plan_items(plan)
         body = given(label=label, run=run, lease=lease, tags=tags, plan=items)
-        return await self._post(
-            results.CheckpointInfo, "/checkpoints", body, user_id=user_id, state=state
-        )
+        body["user_id"], content = user_id, values.dump(state, "state")
+        answer = await self.states.post("/checkpoints", body, content, slot=(str(user_id), run))
+        return _parse(results.CheckpointInfo, answer)
 
     async def restore(
         self, user_id: UserId, checkpoint_id: Id | None = None, *, run: str | None = None

@@ -67,7 +67,10 @@ def dump(value: Any, name: str = "value") -> bytes:
 
 def dump_fields(fields: Mapping[str, Any]) -> bytes:
     """Write a request body, so that a fault's path starts at the argument that holds it."""
-    members = {name: msgspec.Raw(dump(value, name)) for name, value in fields.items()}
+    members = {
+        name: value if isinstance(value, msgspec.Raw) else msgspec.Raw(dump(value, name))
+        for name, value in fields.items()
+    }
     return msgspec.json.encode(members)
 
 
