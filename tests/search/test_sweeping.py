@@ -1,3 +1,4 @@
+from collections import Counter
 from datetime import timedelta
 
 from django.core.management import call_command
@@ -6,7 +7,10 @@ from django.test.utils import CaptureQueriesContext
 
 from audit.models import Entry
 from checkpoints import tasks
+from checkpoints.conversations.queries import messages as conversation_messages
 from checkpoints.models import IndexSweep, StoredTranscript
+from checkpoints.runs.storage import states
+from checkpoints.search.queries import added_values
 from checkpoints.search.services import indexing, sweeping
 from tests.conversations.steps import long_chat, save
 from tests.records.story import damage
@@ -91,3 +95,25 @@ def test_what_is_not_indexed_yet_is_counted_and_a_read_is_not(agent, reviewer):
     reviewer.post(f"runs/{run.run_id}/notes", text="Rang back").expect(201)
     assert search(reviewer, "hello").unindexed == 1
     assert search(reviewer, "hello", status="finished").unindexed == 0
+
+
+def test_the_transcript_and_the_index_share_one_reading_of_each_state(agent, reviewer, monkeypatch):
+    monkeypatch.setattr(indexing, "_ENTRIES_AT_ONCE", 30)
+    run = agent.start("long")
+    for count in range(1, 41):
+        messages = [{"role": "user", "content": f"said{n}"} for n in range(count)]
+        agent.save(run, {"messages": messages, "draft": f"draft{count}"}).expect(201)
+    read = Counter()
+
+    def read_states(run, seqs):
+        for seq, state in states.read_states(run, seqs):
+            read[seq] += 1
+            yield seq, state
+
+    for module in (added_values, conversation_messages):
+        monkeypatch.setattr(module, "read_states", read_states)
+    index_runs()
+
+    # The second batch starts from the last state of the first.
+    assert (len(read), read.total()) == (41, 42)
+    assert found(reviewer, "said39 draft3 draft30 draft40") == ["long"]

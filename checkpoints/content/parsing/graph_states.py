@@ -5,10 +5,14 @@ A state is `{"values": {channel: packed}, "checkpoint": packed, "metadata": pack
 [[index, channel, packed]]}`.
 """
 
+import copy
 import json
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeGuard
+from typing import Any, Self, TypeGuard
+
+import msgspec
 
 from checkpoints.content.parsing.langgraph_values import Unpacker, unpack
 from checkpoints.content.parsing.values import Value
@@ -131,6 +135,11 @@ class GraphState:
         counted = _as_dict(self._metadata.get("counters_since_delta_snapshot"))
         return [channel for channel in counted if channel not in self.values]
 
+    def without(self, channels: Container[str]) -> Self:
+        rest = copy.copy(self)
+        rest.values = {name: each for name, each in self.values.items() if name not in channels}
+        return rest
+
     def channels(self, histories: dict[str, History]) -> dict[str, Value]:
         """The values of the agent's own channels."""
         return self._channels(histories, Unpacker())
@@ -195,6 +204,9 @@ def _replayed(history: History, unpack: Unpacker) -> Value:
 
 
 def _object(data: bytes) -> dict[str, Any]:
+    # msgspec takes half the time, but refuses half an emoji and huge numbers.
+    with suppress(msgspec.DecodeError, ValueError):
+        return _as_dict(msgspec.json.decode(data))
     try:
         return _as_dict(json.loads(data))
     except ValueError:  # an integer of thousands of digits

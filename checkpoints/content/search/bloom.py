@@ -8,7 +8,8 @@ import hashlib
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
+from itertools import chain, islice, pairwise
 
 from checkpoints.content.search.matching import Term
 from checkpoints.content.search.passages import Passage, Speaker
@@ -26,10 +27,13 @@ _ROOM_FOR_EACH_BIT = 1.5
 _BEGINNING = len(Speaker)
 _LONGEST_WORD = 32
 _TOKENS_AT_ONCE = 100_000
+_WORDS_AT_ONCE = 1000
 _MOST_TOKENS_OF_A_TERM = 6
 _HASH = struct.Struct(">I16H")
 
 Words = tuple[str, ...]
+# By speaker and number of words, the tokens with spaces between their words.
+_Tokens = dict[tuple[int, int], set[str]]
 
 
 @dataclass(frozen=True)
@@ -41,15 +45,39 @@ class Probe:
 
 
 def build(passages: Sequence[Passage], key: bytes, *, of_prompt: bool) -> bytearray:
-    """The tokens are counted first and then made again, so that a huge text needs little memory."""
+    """Very many tokens are counted first and then made again, so that they need little memory."""
     counts = _BITS_IN_A_PROMPT if of_prompt else _BITS
-    wanted = sum(counts[len(words)] for _, words in _tokens(passages, len(counts)))
-    size = _rounded_up(int(wanted * _ROOM_FOR_EACH_BIT) // _STRIPE_BITS + 1)
-    stripes = [0] * size
-    for speaker, words in _tokens(passages, len(counts)):
-        probe = _probe(key, speaker, words, counts)
-        stripes[probe.stripe % size] |= sum({1 << bit for bit in probe.bits})
+    wanted, batches, tokens = 0, 0, _Tokens()
+    for tokens in _tokens(passages, len(counts)):
+        wanted += sum(counts[length] * len(texts) for (_, length), texts in tokens.items())
+        batches += 1
+    stripes = [0] * _rounded_up(int(wanted * _ROOM_FOR_EACH_BIT) // _STRIPE_BITS + 1)
+    for each in [tokens] if batches == 1 else _tokens(passages, len(counts)):
+        for (speaker, length), texts in each.items():
+            _set_bits(stripes, key, speaker, texts, counts[length])
     return bytearray().join(each.to_bytes(STRIPE_BYTES, "little") for each in stripes)
+
+
+def _set_bits(stripes: list[int], key: bytes, speaker: int, texts: set[str], count: int) -> None:
+    """Sets the bits that `_probe` tests. Most of indexing is this loop, so it does little else."""
+    keyed, masks, size = _hasher(key), _masks(speaker), len(stripes)
+    unpack = struct.Struct(f">I{count}H").unpack_from
+    for text in texts:
+        hasher = keyed.copy()
+        hasher.update(text.encode())
+        stripe, *numbers = unpack(hasher.digest())
+        at = (stripe >> 1) % size
+        bits = stripes[at]
+        for number in numbers:
+            bits |= masks[number]
+        stripes[at] = bits
+
+
+@cache
+def _masks(speaker: int) -> list[int]:
+    """For each number that a hash can hold, a stripe with just its bit set."""
+    single = [1 << bit for bit in range(_STRIPE_BITS)]
+    return [single[_bit(number, speaker)] for number in range(1 << 16)]
 
 
 def probes_for(term: Term, speakers: Iterable[Speaker], key: bytes) -> list[list[Probe]]:
@@ -68,31 +96,50 @@ def probes_for(term: Term, speakers: Iterable[Speaker], key: bytes) -> list[list
 
 def _probe(key: bytes, speaker: int, words: Words, counts: dict[int, int]) -> Probe:
     """The stripe is the same for every speaker, so a search for anyone's words reads no more."""
-    digest = hashlib.blake2b(" ".join(words).encode(), key=key, digest_size=_HASH.size).digest()
-    stripe, *numbers = _HASH.unpack(digest)
-    # Nine bits of each number give a position, and the others how far each speaker's is from it.
-    bits = [(n + speaker * (n >> 8 | 1)) % _STRIPE_BITS for n in numbers[: counts[len(words)]]]
-    return Probe(stripe >> 1, tuple(bits))
+    hasher = _hasher(key)
+    hasher.update(" ".join(words).encode())
+    stripe, *numbers = _HASH.unpack(hasher.digest())
+    return Probe(stripe >> 1, tuple(_bit(each, speaker) for each in numbers[: counts[len(words)]]))
 
 
-def _tokens(passages: Sequence[Passage], longest: int) -> Iterator[tuple[int, Words]]:
-    """Each one once, unless there are very many."""
-    found: set[tuple[int, Words]] = set()
+def _hasher(key: bytes) -> hashlib.blake2b:
+    return hashlib.blake2b(key=key, digest_size=_HASH.size)
+
+
+def _bit(number: int, speaker: int) -> int:
+    """Nine bits of the number give a position, and the others how far each speaker's is from it."""
+    return (number + speaker * (number >> 8 | 1)) % _STRIPE_BITS
+
+
+def _tokens(passages: Sequence[Passage], longest: int) -> Iterator[_Tokens]:
+    """One batch with each token once, unless there are very many."""
+    found = _Tokens()
     for passage in passages:
         speaker, is_reference = int(passage.speaker), passage.is_reference
-        recent: Words = ()
-        for word in words_and_breaks(passage.text):
-            recent = () if word == BREAK else (*recent[1 - longest :], word[:_LONGEST_WORD])
-            for start in range(len(recent)):
-                found.add((speaker, recent[start:]))
+        for words in _stretches(passage.text, overlap=longest - 1):
+            for length in range(1, longest + 1):
+                texts = zip(*(words[at:] for at in range(length)), strict=False)
+                whole = {text for text in map(" ".join, texts) if BREAK not in text}
+                found.setdefault((speaker, length), set()).update(whole)
                 if is_reference:
-                    *before, last = recent[start:]
-                    ends = range(1, len(last) + 1)
-                    found.update((_BEGINNING, (*before, last[:end])) for end in ends)
-            if len(found) > _TOKENS_AT_ONCE:
-                yield from found
-                found.clear()
-    yield from found
+                    beginnings = chain.from_iterable(map(_beginnings, whole))
+                    found.setdefault((_BEGINNING, length), set()).update(beginnings)
+            if sum(map(len, found.values())) > _TOKENS_AT_ONCE:
+                yield found
+                found = _Tokens()
+    yield found
+
+
+def _stretches(text: str, overlap: int) -> Iterator[list[str]]:
+    """The words and breaks in lists, each of which starts with the end of the one before."""
+    words, stretch = words_and_breaks(text), list[str]()
+    while more := [word[:_LONGEST_WORD] for word in islice(words, _WORDS_AT_ONCE)]:
+        yield (stretch := stretch[-overlap:] + more)
+
+
+def _beginnings(token: str) -> Iterator[str]:
+    """The token with each beginning of its last word."""
+    return (token[:end] for end in range(token.rfind(" ") + 2, len(token) + 1))
 
 
 def _rounded_up(size: int) -> int:

@@ -30,8 +30,17 @@ class OtherValues:
     delta_channels: tuple[str, ...] = ()
 
     @classmethod
-    def of_json(cls, state: bytes) -> Self:
-        found = unparsed.find_in_json(state)
+    def of(cls, state: bytes | GraphState, found: unparsed.Found | None = None) -> Self:
+        """`found` has the state's messages, if they were already looked for."""
+        if isinstance(state, bytes):
+            return cls._of_json(state, found or unparsed.find_in_json(state))
+        # What delta channels hold is not in this state, so the messages found there do not count.
+        if found is None or state.delta_channels:
+            found = unparsed.find_in_graph(state.values, {})
+        return cls._of_graph(state, found)
+
+    @classmethod
+    def _of_json(cls, state: bytes, found: unparsed.Found) -> Self:
         if found.path is None or found.path == ():
             return cls(load(state) if found.path is None else None)
         taken = {"new_messages"} if found.queued and found.queued.items else set()
@@ -44,17 +53,12 @@ class OtherValues:
         return cls(_without(value, found.path), is_chat=True)
 
     @classmethod
-    def of_graph(cls, state: bytes) -> Self:
-        graph = GraphState(state)
+    def _of_graph(cls, graph: GraphState, found: unparsed.Found) -> Self:
         deltas = tuple(name for name in graph.delta_channels if name != "messages")
-        found = unparsed.find_in_graph(graph.values, {})
         path = found.path or ()
-        graph.values.pop(_SENT_TO_NODES, None)
-        if found.queued:
-            graph.values.pop(_INPUT, None)
-        if len(path) == 1:
-            graph.values.pop(str(path[0]), None)
-        return cls(_without(graph.view(), path), bool(path), deltas)
+        taken = {_SENT_TO_NODES, _INPUT} if found.queued else {_SENT_TO_NODES}
+        taken |= {str(path[0])} if len(path) == 1 else set()
+        return cls(_without(graph.without(taken).view(), path), bool(path), deltas)
 
     def added_to(self, before: "OtherValues") -> Iterator[tuple[Speaker, Value]]:
         added = without_media(_added(self.value, before.value))

@@ -9,7 +9,7 @@ from checkpoints.content.conversations.holdings import MAIN
 from checkpoints.content.conversations.merging import Merger
 from checkpoints.content.conversations.units import RESULT, Known, Units, kind_of
 from checkpoints.content.conversations.unparsed import Found
-from checkpoints.conversations.queries.messages import messages_of
+from checkpoints.conversations.queries.messages import OnRead, messages_of
 from checkpoints.conversations.storage.transcripts import Rows, Stored
 from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.queries.rewinds import rewinds_of
@@ -27,13 +27,13 @@ class Folding:
         self._searched = stored.turns.count
         self._merger = self._merger_at(stored.seq)
 
-    def steps(self) -> Iterator[None]:
+    def steps(self, on_read: OnRead | None = None) -> Iterator[None]:
         """Folds one checkpoint at each step. `rows` may be called between any two."""
         stored, rewound = self._stored, {each.at for each in self._rewinds.all}
         if not stored.seq and self._run.forked_from and not self._starts_cut():
             self._inherit(self._run.forked_from)
         self._recall_last_list()
-        for checkpoint, found in messages_of(self._run, stored.seq + 1, self._head_seq):
+        for checkpoint, found in messages_of(self._run, stored.seq + 1, self._head_seq, on_read):
             if checkpoint.seq in rewound:
                 self._merger = self._merger_at(checkpoint.seq)
                 self._searched, self._index.newest_user, self._index.last_list_seq = 0, (0, 0), 0

@@ -1,7 +1,8 @@
 """The messages of one checkpoint after another, not yet parsed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import TypeAlias
 from uuid import UUID
 
 from cachetools import LRUCache
@@ -19,17 +20,26 @@ _BYTES_AT_ONCE = 64 * 1024 * 1024
 _WRITES_AT_ONCE = 16
 _GRAPHS_KEPT = 4
 
+# It is given each state that is read, so that another reader need not decode it again.
+OnRead: TypeAlias = Callable[[Checkpoint, bytes | GraphState, Found], None]
 
-def messages_of(run: Run, first: int, last: int) -> Iterator[tuple[Checkpoint, Found | None]]:
+
+def messages_of(
+    run: Run, first: int, last: int, on_read: OnRead | None = None
+) -> Iterator[tuple[Checkpoint, Found | None]]:
     """Each of these checkpoints in order, with None for one whose state is damaged."""
     graphs = _DeltaChannels(run)
     while batch := _batch(run, first, last):
         for at, state in enumerate(_states(run, batch)):
             checkpoint, found = batch[at], None
-            if state is not None and not checkpoint.framework:
-                found = unparsed.find_in_json(state)
-            elif state is not None:
-                found = graphs.find(GraphState(state), batch[at : at + _WRITES_AT_ONCE])
+            if state is not None:
+                read = GraphState(state) if checkpoint.framework else state
+                if isinstance(read, GraphState):
+                    found = graphs.find(read, batch[at : at + _WRITES_AT_ONCE])
+                else:
+                    found = unparsed.find_in_json(read)
+                if found and on_read:
+                    on_read(checkpoint, read, found)
             yield checkpoint, found
         first = batch[-1].seq + 1
 

@@ -18,6 +18,7 @@ from audit.keys.encryption import Damaged
 from audit.recording import record
 from audit.refusals import Erased
 from checkpoints.conversations.queries.folding import Folding
+from checkpoints.conversations.queries.messages import OnRead
 from checkpoints.conversations.storage.transcripts import Stored, stored_token, write_rows
 from checkpoints.events import Event
 from checkpoints.models import Run
@@ -60,14 +61,21 @@ def progress_of(runs: Iterable[Run]) -> dict[UUID, Progress]:
 
 
 def catch_up(
-    run: Run, *, seconds: float = inf, failed: Stored | None = None, unsaved: int = 0
+    run: Run,
+    *,
+    seconds: float = inf,
+    up_to: int | None = None,
+    failed: Stored | None = None,
+    unsaved: int = 0,
+    on_read: OnRead | None = None,
 ) -> Stored:
     """The transcript, as far as `seconds` of work bring it. Raises `Erased`.
 
+    With `up_to`, it stops at that checkpoint.
     `failed` is one whose rows could not be read. It is made anew unless it has only been outdated.
     If fewer than `unsaved` checkpoints and turns are new, they are folded in memory only.
     """
-    deadline, wanted = time.monotonic() + seconds, None
+    deadline, wanted = time.monotonic() + seconds, up_to
     while True:
         if not (progress := progress_of([run]).get(run.id)):
             raise Erased()
@@ -78,7 +86,7 @@ def catch_up(
         is_new = not stored.seq
         try:
             if stored.seq < wanted:
-                _fold(stored, wanted, deadline, unsaved)
+                _fold(stored, wanted, deadline, unsaved, on_read)
         except (Damaged, _Overtaken):
             # If a transcript that was begun anew fails too, the damage is not in its rows.
             if is_new and stored_token(run) == stored.token:
@@ -98,9 +106,11 @@ def record_rebuild(run: Run, what: str) -> None:
     record(run.stream, Event.REBUILT, actor=SYSTEM, subject=run.id, content={"what": what})
 
 
-def _fold(stored: Stored, head_seq: int, deadline: float, unsaved: int) -> None:
+def _fold(
+    stored: Stored, head_seq: int, deadline: float, unsaved: int, on_read: OnRead | None
+) -> None:
     folding, steps, turns = Folding(stored, head_seq), head_seq - stored.seq, stored.turns.count
-    for _ in folding.steps():
+    for _ in folding.steps(on_read):
         if time.monotonic() > deadline:
             break
         if stored.turns.unsaved_bytes > _MOST_UNSAVED_BYTES and not in_snapshot():

@@ -2,20 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from uuid import UUID
 
-from audit.keys.encryption import Damaged
 from audit.models import Entry
 from checkpoints.content.parsing.media import without_media
 from checkpoints.content.parsing.values import Value, load
-from checkpoints.content.search.other_values import OtherValues
 from checkpoints.content.search.passages import Passage, Place, Speaker
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run, RunTag
 from checkpoints.runs.queries.graph_history import by_framework_ids, writes_of
 from checkpoints.runs.services.secrets import written_values
-from checkpoints.runs.storage.states import read_state, read_states
+from checkpoints.search.queries.added_values import AddedValues
 
 _SAVES = {Event.CHECKPOINT_SAVED, Event.CHECKPOINT_RESTORED, Event.ROLLED_BACK}
 _CLAIMS = {Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN}
@@ -49,12 +46,14 @@ class Additions:
         self.checkpoints = {each.entry_id: each for each in saved.order_by("seq")}
         earlier = run.checkpoints.filter(entry_id__lt=entries[0].id)
         self._head = earlier.order_by("-seq").first()
-        self._states = read_states(run, [each.seq for each in self.checkpoints.values()])
-        # By namespace, the last state that was read.
-        self._before: dict[str, OtherValues] = {}
+        self.values = AddedValues(run, [*self.checkpoints.values()], self._head)
         self._tags = defaultdict(list)
         for tag in run.tags.filter(first_seq__gt=self._head.seq if self._head else 0):
             self._tags[tag.first_seq].append(tag)
+
+    @property
+    def last_seq(self) -> int | None:
+        return max((each.seq for each in self.checkpoints.values()), default=None)
 
     def passages(self, entry: Entry) -> Iterator[Passage]:
         """Raises `Damaged` if something cannot be read, since a search would then miss it."""
@@ -85,23 +84,13 @@ class Additions:
                 yield held({str(tag.name): str(tag.value)})
         if plan := _document(checkpoint.plan):
             yield held(plan)
-        values = _other_values(checkpoint, next(self._states)[1])
-        for speaker, value in values.added_to(self._values_before(checkpoint)):
-            yield held(value, speaker)
-        self._before[checkpoint.namespace] = values
-        if values.delta_channels:
+        added = self.values.of(checkpoint)
+        yield from (held(value, speaker) for speaker, value in added.values)
+        if added.delta_channels:
             parents = [*by_framework_ids(self._run.id, [checkpoint.framework_parent_id])]
             for writes in writes_of(self._run, parents).values():
-                own = [each for each in writes if each.channel in values.delta_channels]
+                own = [each for each in writes if each.channel in added.delta_channels]
                 yield from (held(without_media(each)) for each in written_values(own))
-
-    def _values_before(self, checkpoint: Checkpoint) -> OtherValues:
-        if checkpoint.namespace in self._before:
-            return self._before[checkpoint.namespace]
-        if (head := self._head) and head.namespace == checkpoint.namespace:
-            with suppress(Damaged):
-                return _other_values(head, read_state(head))
-        return OtherValues()
 
     def _of_action(self, entry: Entry) -> Iterator[Passage]:
         seq = self._head.seq + 1 if self._head else 1
@@ -151,10 +140,6 @@ def references_of(runs: Sequence[Run], most_labels: int) -> dict[UUID, list[Pass
 
 def _label(label: str, seq: int, checkpoint_id: UUID) -> Passage:
     return Passage(Place.LABEL, Speaker.NOBODY, str(label), seq, str(checkpoint_id))
-
-
-def _other_values(checkpoint: Checkpoint, state: bytes) -> OtherValues:
-    return OtherValues.of_graph(state) if checkpoint.framework else OtherValues.of_json(state)
 
 
 def _document(content: bytes) -> Value:

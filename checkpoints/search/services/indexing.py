@@ -61,30 +61,44 @@ class _Indexing:
     def do(self, deadline: float) -> bool:
         new = self._run.stream.entries.filter(id__gt=self._entry_id, event__in=INDEXED_EVENTS)
         entries = [*new.order_by("seq")[:_ENTRIES_AT_ONCE]]
-        # The entries are read first, so that a transcript which reaches the head covers them.
-        transcript = Transcript(catch_up(self._run, seconds=deadline - time.monotonic()))
+        additions = Additions(self._run, entries) if entries else None
+        has_more = len(entries) == _ENTRIES_AT_ONCE
+        # The entries are read first, so that a transcript which reaches the head covers them. It
+        # goes no further than they do if more follow, so that each state is decoded only once.
+        stored = catch_up(
+            self._run,
+            seconds=deadline - time.monotonic(),
+            up_to=additions.last_seq if additions and has_more else None,
+            on_read=additions.values.offer if additions else None,
+        )
+        transcript = Transcript(stored)
         if transcript.unreadable:
             raise Damaged(f"checkpoint {transcript.unreadable[0]} cannot be read")
         if not self._parts:
             for passage in own_references(self._run):
                 self._add(passage)
         self._follow(transcript)
-        is_done = self._take(entries, transcript, deadline) and len(entries) < _ENTRIES_AT_ONCE
+        took_all = not additions or self._take(entries, additions, transcript, deadline)
+        is_done = took_all and not has_more
         return self._save(transcript, is_done) and is_done
 
-    def _take(self, entries: Sequence[Entry], transcript: Transcript, deadline: float) -> bool:
+    def _take(
+        self,
+        entries: Sequence[Entry],
+        additions: Additions,
+        transcript: Transcript,
+        deadline: float,
+    ) -> bool:
         """Whether it took them all."""
-        if not entries:
-            return True
-        additions = Additions(self._run, entries)
         for entry in entries:
             saved = additions.checkpoints.get(entry.id)
             if saved and saved.seq > transcript.seq:
                 return False
+            must_read = saved and not additions.values.is_ready(saved)
             for passage in additions.passages(entry):
                 self._add(passage)
             self._entry_id = entry.id
-            if saved and time.monotonic() > deadline:
+            if must_read and time.monotonic() > deadline:
                 return entry is entries[-1]
         return True
 
