@@ -1,6 +1,8 @@
 """Everything that differs between PostgreSQL and SQLite."""
 
 import fcntl
+import subprocess
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +19,8 @@ from django.db.models import QuerySet
 from django.utils.text import slugify
 from psycopg.pq import Format
 
+from audit import scrubbing
+
 MIGRATION_LOCK = "migrations"
 # Errors worth a retry. PostgreSQL reports some failed writes as internal, such as a file too large.
 OUTAGES = (OperationalError, InterfaceError, InternalError)
@@ -27,10 +31,8 @@ STALLED_SECONDS = 30
 _TABLE = "audit_entry"
 _MESSAGE = "Log entries can only be appended"
 
-# Rewriting a larger file could keep writers waiting past their timeout.
-_LARGEST_TO_REWRITE = 256 * 1024 * 1024
 # Kept in SQLite's `user_version`, which is in the file's header and so outlasts any process.
-_REWRITE_DUE = 1
+_SCRUB_DUE = 1
 
 _INSTALL = {
     "postgresql": [
@@ -206,40 +208,59 @@ def store_in_row(editor: BaseDatabaseSchemaEditor, table: str, column: str) -> N
         editor.execute(f"ALTER TABLE {table} ALTER COLUMN {column} SET STORAGE MAIN")
 
 
-def scrub_files(*, nobody_waits: bool = False) -> None:
-    """Leave nothing that was deleted in SQLite's files. Raises `OperationalError` if it is busy.
+def declare_common_values(table: str, column: str) -> None:
+    """Tell SQLite that thousands of the table's rows share each value of the column.
 
-    `secure_delete` zeroes what is deleted, but not the copies that it left when it moved rows
-    between pages. Only rewriting the file removes those. For a large file that is left to
-    `finish_scrubbing`, unless `nobody_waits`.
+    Without statistics it expects ten, and would read all of a tenant's rows by their index before
+    it looked up a few by id. Fixed figures keep plans the same in tests and at any size.
+    """
+    if connection.vendor != "sqlite":
+        return
+    with transaction.atomic(), connection.cursor() as cursor:
+        # The first makes the table of statistics, and the second reads it.
+        cursor.execute("ANALYZE sqlite_schema")
+        cursor.execute("DELETE FROM sqlite_stat1 WHERE tbl = %s", [table])
+        cursor.execute(
+            """INSERT INTO sqlite_stat1 SELECT %s, each.name, '1000000 10000'
+            FROM pragma_index_list(%s) AS each, pragma_index_info(each.name) AS part
+            WHERE NOT each.partial AND part.seqno = 0 AND part.name = %s""",
+            [table, table, column],
+        )
+        cursor.execute("ANALYZE sqlite_schema")
+
+
+def scrub_files() -> None:
+    """Leave nothing that was deleted in SQLite's files, while saves go on.
+
+    Raises `OperationalError` if a long read is in the way. The caller then tries again later.
     """
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-        is_small = cursor.fetchall()[0][0] <= _LARGEST_TO_REWRITE
-        cursor.execute(f"PRAGMA user_version={_REWRITE_DUE}")
-        if is_small or nobody_waits:
+    with process_lock("scrubbing"), connection.cursor() as cursor:
+        cursor.execute(f"PRAGMA user_version={_SCRUB_DUE}")
+        cursor.execute("SELECT * FROM pragma_auto_vacuum, pragma_page_count")
+        [(auto_vacuum, pages)] = cursor.fetchall()
+        # Both bring pages that the scrubber would take for others. Half leaves room to grow.
+        if auto_vacuum or pages > scrubbing.MOST_PAGES // 2:
             cursor.execute("VACUUM")
-            cursor.execute("PRAGMA user_version=0")
-        # Writers wait while this waits for a reader, such as a backup, so it must give up first.
-        busy_timeout = cursor.execute("PRAGMA busy_timeout").fetchall()[0][0]
-        cursor.execute(f"PRAGMA busy_timeout={busy_timeout // 10}")
-        try:
             is_busy = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout={busy_timeout}")
-        if is_busy:
-            raise OperationalError("A reader still needs the write-ahead log")
+            trouble = "A reader still needs the write-ahead log" if is_busy else ""
+        else:
+            program = [sys.executable, "-IS", scrubbing.__file__, connection.settings_dict["NAME"]]
+            done = subprocess.run(program, capture_output=True, text=True, check=False)  # noqa: S603
+            trouble = (done.stderr.strip() or "Scrubbing was ended") if done.returncode else ""
+        if trouble:
+            raise OperationalError(trouble)
+        cursor.execute("PRAGMA user_version=0")
 
 
 def finish_scrubbing() -> None:
-    """Run a VACUUM that `scrub_files` postponed. Call this before serving requests."""
+    """Do a scrub again that was cut short."""
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
-            is_due = cursor.execute("PRAGMA user_version").fetchall()[0][0] == _REWRITE_DUE
+            is_due = cursor.execute("PRAGMA user_version").fetchall()[0][0] == _SCRUB_DUE
         if is_due:
-            scrub_files(nobody_waits=True)
+            scrub_files()
 
 
 def rewrite_tables(tables: list[str]) -> None:
@@ -247,7 +268,7 @@ def rewrite_tables(tables: list[str]) -> None:
     if connection.vendor == "postgresql" and not connection.in_atomic_block:
         # The planner's statistics hold a column's most common values too.
         _execute([f"VACUUM (FULL, ANALYZE) {', '.join(tables)}"])
-    scrub_files(nobody_waits=True)
+    scrub_files()
 
 
 @contextmanager

@@ -18,3 +18,14 @@ class CheckpointsConfig(AppConfig):
         post_save.connect(recount_saved_action, sender=self.get_model("Action"))
         tags_added.connect(recount_for_customers)
         post_migrate.connect(backfill_secrets, sender=self)
+        # SQLite drops a table's statistics whenever a migration rebuilds it.
+        post_migrate.connect(_declare_common_values, sender=self)
+
+
+def _declare_common_values(**signal: object) -> None:
+    from audit.database import declare_common_values
+    from checkpoints.models import Hold, Job, Run, RunTag
+
+    for model in (Run, Hold, Job):
+        declare_common_values(model._meta.db_table, "tenant_id")
+    declare_common_values(RunTag._meta.db_table, "name")

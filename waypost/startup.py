@@ -69,11 +69,11 @@ def open_database() -> None:
 
 
 def finish_erasures() -> None:
-    """Finish a postponed VACUUM. A failure, such as a full disk, must not stop the start."""
+    """Finish an interrupted scrub. A failure, such as a full disk, must not stop the start."""
     try:
         database.finish_scrubbing()
     except OperationalError as error:
-        print(f"The database's file is rewritten at a later start: {error}", file=sys.stderr)
+        print(f"The database's file is scrubbed at a later start: {error}", file=sys.stderr)
 
 
 def require_owner(command: str) -> None:

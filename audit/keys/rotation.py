@@ -92,7 +92,7 @@ def finish_rotation(*, actor: Actor, advance: Callable[[int], object]) -> Rewrap
         installation.retired_keys.append(installation.outgoing_key)
         installation.outgoing_key = ""
         installation.save()
-    # If a long read blocks this, the old wrapped keys are overwritten as their space is reused.
+    # If a long read blocks this, the next erasure or start removes the old wrapped keys.
     with suppress(OperationalError):
         scrub_files()
     return done

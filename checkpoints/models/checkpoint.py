@@ -104,6 +104,17 @@ class Checkpoint(PartOfRun, models.Model):
                 condition=Q(invocation__gt=""),
                 name="checkpoint_by_invocation",
             ),
+            # An erasure checks these two keys. A plain save sets neither, and so writes to neither.
+            models.Index(
+                fields=["restored_from"],
+                condition=Q(restored_from__isnull=False),
+                name="checkpoint_by_source",
+            ),
+            models.Index(
+                fields=["superseded_by"],
+                condition=Q(superseded_by__isnull=False),
+                name="checkpoint_by_rollback",
+            ),
         ]
 
     def get_absolute_url(self) -> str:

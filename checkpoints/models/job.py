@@ -121,6 +121,15 @@ class Job(models.Model):
 
     objects = JobQuerySet.as_manager()
 
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["tenant"],
+                condition=models.Q(own_stream__isnull=False),
+                name="job_with_own_stream",
+            )
+        ]
+
     def get_absolute_url(self) -> str:
         return f"/jobs/{self.id}/"
 

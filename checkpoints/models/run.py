@@ -181,9 +181,15 @@ class Run(models.Model):
     agent_retries = models.PositiveSmallIntegerField(default=0)
     failure_dismissed = models.BooleanField(default=False)
 
-    # Unindexed, so that PostgreSQL can update the row in place on every save.
+    # Unindexed, so that PostgreSQL can update the row in place on every save. A constraint would
+    # then read all runs for each deleted checkpoint, so it is verification that checks this column.
     head = models.ForeignKey(
-        "Checkpoint", models.PROTECT, null=True, related_name="+", db_index=False
+        "Checkpoint",
+        models.DO_NOTHING,
+        null=True,
+        related_name="+",
+        db_index=False,
+        db_constraint=False,
     )
     # The newest checkpoint's `seq`. It exceeds `head.seq` while a framework is inside a subgraph.
     head_seq = models.PositiveIntegerField(default=0)

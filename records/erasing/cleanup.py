@@ -3,7 +3,8 @@ import logging
 
 from audit.chains import ERASED
 from audit.database import scrub_files
-from audit.models import Log
+from audit.models import Entry, Log
+from checkpoints.models import Run
 from checkpoints.policy.services.tallies import delete_erased_shares
 from records.erasing import related_data
 from records.erasing.journal import write_journal
@@ -32,7 +33,9 @@ def finalize_erasures(tenant: Tenant) -> None:
         logs.update(erasure_trouble=f"The seals folder cannot be written: {error.strerror}.")
         raise
     logs.exclude(erasure_trouble="").update(erasure_trouble="")
-    related_data.erase_remembered_bodies()
+    runs = Run.objects.filter(id__in=all_due.values("subject"))
+    if began := min(runs.values_list("created_at", flat=True), default=None):
+        related_data.erase_remembered_bodies(since=began)
     delete_erased_shares(tenant)
     scrub_files()
     for batch in _batches(due):
@@ -44,7 +47,8 @@ def journal_erasures(log: Log, due: list[JournalDue]) -> None:
 
     Otherwise a forged `JournalDue` row could make a later recovery erase a run.
     """
-    endings = log.entries.filter(event=ERASED).defer("encrypted_content")
+    # Given the log too, the database may go through all its entries. The MAC binds the log.
+    endings = Entry.objects.filter(event=ERASED).defer("encrypted_content")
     erased = {
         entry.stream_id
         for batch in _batches(due)

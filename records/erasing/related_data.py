@@ -1,5 +1,7 @@
 """What names a customer or a user outside their runs: holds, requests and pinned keys."""
 
+from datetime import datetime, timedelta
+
 from django.db.models import Exists, OuterRef, UUIDField, Value
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, Coalesce, Replace
@@ -30,6 +32,7 @@ from records.queries.holds import held_roots, holds_ever_naming, holds_on
 from tenants.models import AgentKey, Tenant
 from tenants.services.admin_guards import lock_tenant
 
+_CLOCKS_MAY_DIFFER = timedelta(hours=1)
 # The job's columns that are logged in the tenant's stream once the job's own stream is erased.
 _JOB_COLUMNS = (
     *("tenant_id", "kind", "task", "created_at", "asked_by_id", "approved_by_id", "approved_at"),
@@ -80,7 +83,7 @@ def erase_shared_reasons(tenant: Tenant) -> None:
     """
     erased = JobItem.objects.filter(run__tombstone__cause=Tombstone.Cause.ERASURE)
     kinds = [name for name, kind in JOB_KINDS.items() if kind.shares_reason]
-    jobs = tenant.jobs.filter(kind__in=kinds).exclude(own_stream=None)
+    jobs = tenant.jobs.filter(kind__in=kinds, own_stream__isnull=False)
     if due := list(jobs.filter(Exists(erased.filter(job=OuterRef("pk")))).order_by("id")):
         held = held_roots(lock_tenant(tenant))
         for job in due:
@@ -94,7 +97,7 @@ def erase_unused_requests(tenant: Tenant) -> None:
     erased."""
     items = JobItem.objects.filter(job=OuterRef("pk"))
     left = items.exclude(run__status=Run.Status.ERASED)
-    jobs = tenant.jobs.exclude(own_stream=None).exclude(status__in=Job.ACTIVE)
+    jobs = tenant.jobs.filter(own_stream__isnull=False).exclude(status__in=Job.ACTIVE)
     for job in jobs.filter(~Exists(left)).order_by("id"):
         job = lock_job(job)
         if job.ended_at or (not job.is_active and job.items.exists()):
@@ -158,8 +161,16 @@ def erase_pin(key: AgentKey) -> None:
         note_for_journal(entry.log_id, JournalDue.Kind.PIN, key.id)
 
 
-def erase_remembered_bodies() -> None:
-    """Keep each Idempotency-Key, so that a late retry gets a 410 and does not save again."""
+def erase_remembered_bodies(since: datetime) -> None:
+    """Keep each Idempotency-Key, so that a late retry gets a 410 and does not save again.
+
+    An index by subject would cost every save. So this reads the answers given since the erased runs
+    began, a day's at most, and keeps no writer waiting while it does.
+    """
     answered_with = Cast(Replace(KT("memo__id"), Value("-"), Value("")), UUIDField())
-    answers = RememberedAnswer.objects.exclude(body_mac=b"").alias(subject=answered_with)
-    answers.filter(Exists(ErasedId.objects.filter(id=OuterRef("subject")))).update(body_mac=b"")
+    answers = RememberedAnswer.objects.filter(created_at__gte=since - _CLOCKS_MAY_DIFFER)
+    answers = answers.exclude(body_mac=b"").alias(subject=answered_with)
+    erased = answers.filter(Exists(ErasedId.objects.filter(id=OuterRef("subject"))))
+    scopes = list(erased.values_list("scope", flat=True))
+    for start in range(0, len(scopes), 500):
+        RememberedAnswer.objects.filter(scope__in=scopes[start : start + 500]).update(body_mac=b"")

@@ -124,7 +124,8 @@ def _preview(
     subject = _checked(tenant, replace(subject, reference=typed), findable)
     # A fork goes with its origin, even if it masks the reference.
     found = with_families(visible, subject.runs(findable))
-    runs = list(found.order_by("created_at")[: settings.MAX_BULK_RUNS + 1])
+    # Asked to sort them, the database may go through all the tenant's runs by their age.
+    runs = sorted(found.order_by()[: settings.MAX_BULK_RUNS + 1], key=lambda run: run.created_at)
     if len(runs) > settings.MAX_BULK_RUNS:
         limit = f"One erasure takes up to {settings.MAX_BULK_RUNS:,} runs."
         raise Invalid.field("reference", f"{limit} Erase one agent's runs at a time.")
