@@ -135,6 +135,7 @@ class Event(StrEnum):
     CASE_MADE = "replay.case_made", "made a case for a replay"
     CASE_STARTED = "replay.case_started", "began try {try} of a replay’s case"
     CASE_LIVE_CALL = "replay.live_call", "ran {name} for real, as its user had allowed"
+    CASE_REREAD = "replay.case_reread", "read a replay’s case against a later decision"
     CASE_JUDGED = "replay.case_judged", "ended a replay’s case, with the verdict {verdict}"
 
     JOB_ASKED = "job.asked", "asked for the job “{job}”"

@@ -28,7 +28,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("turn", "After the user’s last message"),
                             ("step", "Before the named step"),
-                            ("run", "From the run’s input"),
+                            ("run", "From the run’s start"),
                         ],
                         max_length=10,
                     ),

@@ -80,7 +80,7 @@ class ReplayCase(PartOfRun, models.Model):
     class Kind(models.TextChoices):
         TURN = "turn", "After the user’s last message"
         STEP = "step", "Before the named step"
-        RUN = "run", "From the run’s input"
+        RUN = "run", "From the run’s start"
 
     class Verdict(models.TextChoices):
         SAME = "same"

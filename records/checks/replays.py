@@ -16,7 +16,7 @@ CASES = Table(
 )
 
 replay_columns(REPLAYS, Event.VERSION_NAMED, Event.VERSION_ACCEPTED, Event.VERSION_REFUSED)
-replay_columns(CASES, Event.CASE_STARTED)
+replay_columns(CASES, Event.CASE_STARTED, Event.CASE_REREAD)
 
 
 @replays(Event.REPLAY_STARTED)

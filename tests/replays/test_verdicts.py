@@ -96,6 +96,22 @@ def test_an_original_that_still_waits_is_a_dry_run_and_opens_no_review(agent, re
     assert [each.review_id for each in reviewer.get("reviews").results] == [claim.review.review_id]
 
 
+@pytest.mark.parametrize(("is_signed", "readings"), [(False, ["repeats_rejected"]), (True, [])])
+def test_a_case_follows_a_later_decision_until_it_is_signed_off(
+    agent, revealer, django_capture_on_commit_callbacks, is_signed, readings
+):
+    claim = refunded(agent, amount=900)
+    candidate = start_replay(revealer, claim)
+    assert candidate.decide(900).readings == []
+    if is_signed:
+        revealer.post(f"{candidate.path}/sign-off", accepted=True, reason="Fine").expect(200)
+
+    with django_capture_on_commit_callbacks(execute=True):
+        revealer.reject(claim.review).expect(201)
+
+    assert revealer.get(f"{candidate.path}/cases").results[0].readings == readings
+
+
 @pytest.mark.parametrize(
     ("amounts", "verdict"), [([], "not_run"), ([100], "not_run"), ([9], "changed")]
 )

@@ -1,5 +1,7 @@
 """Which actions make a case, what state it starts from, and which look-ups it is given."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from checkpoints.models import ReplayCase
@@ -134,6 +136,16 @@ def test_a_driven_run_starts_before_the_named_step(agent, revealer, step, kind, 
     assert (fork.case.kind, ReplayCase.objects.get().start.seq) == (kind, seq)
     assert candidate.look_up(fork, "card", id=7.0).result == {"open": True}
     assert not candidate.look_up(fork, "card", id=8).recorded
+
+
+def test_a_run_without_an_input_starts_at_its_first_checkpoint(agent, revealer):
+    started = agent.post("runs/resume", user_id="u-17", run="plain").expect(200)
+    run = SimpleNamespace(**started.run, lease=started.lease)
+    for stage in ("opened", "decided"):
+        agent.save(run, {"stage": stage}).expect(201)
+    candidate = start_replay(revealer, agent.claim(run, "refund", amount=5))
+
+    assert candidate.take().state == {"stage": "opened"}
 
 
 def test_a_step_that_the_run_lacks_is_not_run(agent, revealer):

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+from django.db import transaction
+
 from audit.columns import columns
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
@@ -13,6 +15,7 @@ from checkpoints.gate.queries.review import review_lens
 from checkpoints.gate.services import deciders, reviews, routing
 from checkpoints.gate.services.denials import refuse_denied_edit
 from checkpoints.gate.services.hidden_parameters import has_revealed, require_visible_parameters
+from checkpoints.gate.services.replay_cases import reread_cases
 from checkpoints.gate.services.stops import stop_locked_run
 from checkpoints.models import Decision, Review
 from checkpoints.policy.services.judging import Edit, apply_policy
@@ -76,6 +79,8 @@ def decide(
         require_visible_parameters(review, load(review.action.params), lens, actor)
     _add_decision(review, kind, actor, reason=reason, answer=answer, params=edited)
     _settle(review, kind, actor, reason)
+    if action := review.action:
+        transaction.on_commit(lambda: reread_cases(action), robust=True)
     if review.status == Review.Status.PENDING and review.awaited_teams != awaited:
         announce_review(review, Topic.REVIEW_REROUTED)
     return review

@@ -1,16 +1,20 @@
-"""What a resume, a claim and a finish mean in a replay's fork. The caller holds the fork's lock."""
+"""What a resume, a claim and a finish mean in a replay's fork, and a late decision for its case."""
+
+from contextlib import suppress
 
 from django.utils import timezone
 
-from audit.actors import Actor
+from audit.actors import SYSTEM, Actor
 from audit.columns import save_columns
 from audit.recording import record
-from audit.refusals import Forbidden, Refusal
+from audit.refusals import Erased, Forbidden, Refusal
+from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.gate.queries.replay_cases import case_of, comparison_of
 from checkpoints.gate.services.after_recovery import REJECTION_LOST
 from checkpoints.gate.services.denials import denial_of
 from checkpoints.models import Action, Checkpoint, Run
+from checkpoints.runs.services.locks import lock_run
 from checkpoints.runs.services.saving import append_checkpoint_copy
 
 _NO_CAUSE = "The candidate failed, and did not say why."
@@ -58,3 +62,23 @@ def judge_case(fork: Run, *, actor: Actor) -> None:
     )
     content = {"verdict": case.verdict, "why_not_run": case.why_not_run, "row": row}
     record(fork.stream, Event.CASE_JUDGED, actor=actor, subject=case.id, content=content)
+
+
+def reread_cases(action: Action) -> None:
+    """Read the action's unsigned cases against a decision on it that has just been committed.
+
+    The decision's own transaction holds the source's lock, and could not take a fork's in order.
+    """
+    unsigned = action.run.replay_cases.filter(replay__sign_off=None, fork__isnull=False)
+    for case in unsigned.select_related("fork"):
+        if str(action.id) in case.action_ids:
+            with suppress(Erased):
+                _reread(case.run)
+
+
+@service
+def _reread(fork: Run) -> None:
+    case = case_of(lock_run(fork))
+    if case.verdict and (names := " ".join(comparison_of(case).readings)) != case.reading_names:
+        content = {"row": save_columns(case, reading_names=names)}
+        record(case.stream, Event.CASE_REREAD, actor=SYSTEM, subject=case.id, content=content)

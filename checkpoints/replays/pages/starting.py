@@ -40,7 +40,7 @@ class StartForm(PageForm):
     def __init__(self, typed: Any, preview: Preview, *, has_whole_runs: bool) -> None:
         super().__init__(typed, initial={"step": preview.likely_step})
         steps = ((each, each) for each in preview.steps)
-        self.set_choices("step", [("", "From the run’s input"), *steps])
+        self.set_choices("step", [("", "From the run’s start"), *steps])
         if not preview.steps:
             del self.fields["step"]
         if not has_whole_runs:

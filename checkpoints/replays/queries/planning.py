@@ -23,7 +23,7 @@ from checkpoints.runs.storage.states import read_state
 Kind = ReplayCase.Kind
 
 _DAMAGED = "A stored state of this run is damaged."
-_NO_STEP = "This run is no chat and saved no input. Name the step to replay it from."
+_NOTHING_SAVED = "The run saved nothing before this action."
 _STEP_MISSING = "The run saved no step of that name before this action, or with it."
 _STEP_FIRST = "The run saved nothing before that step."
 _TURN_UNSAVED = "The agent saves once a turn, and has not saved the turn of this action."
@@ -191,9 +191,7 @@ class _History:
         line = [each for each in self._steps[:seq] if self._leads_to(each.seq, seq)]
         line = [each for each in line if not each.namespace]
         if not self._step:
-            if line and (line[0].kind == Checkpoint.Kind.INPUT or line[0].framework):
-                return Start(Kind.RUN, line[0])
-            return Start(Kind.RUN, why_not=_NO_STEP)
+            return Start(Kind.RUN, line[0]) if line else Start(Kind.RUN, why_not=_NOTHING_SAVED)
         # The step that makes a claim is saved only after it.
         following = (each for each in self._steps[seq:] if not each.namespace)
         line += [each for each in islice(following, 1) if self._leads_to(seq, each.seq)]
