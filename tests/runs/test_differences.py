@@ -3,13 +3,19 @@
 import hashlib
 import json
 import random
+import re
+from itertools import pairwise
 
 import pytest
 from django.db import connection
 from django.db.models.functions import Length
 from django.test.utils import CaptureQueriesContext
 
+from checkpoints.content.masking.card_flag import holds_card_data
+from checkpoints.content.masking.scan_cache import CleanPieceCache
+from checkpoints.content.masking.secret_search import scan_json, secrets_in
 from checkpoints.content.parsing import json_spans
+from checkpoints.content.parsing.copies import Copy, find_copies
 from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.storage import deltas, states
 from checkpoints.visibility.masking import own_secrets
@@ -113,10 +119,11 @@ def test_differences_equal_whole_saves_in_bytes_refusals_and_findings(
     monkeypatch.setattr(deltas, "_SMALLEST_SPLICED", 0)
     chance = random.Random(seed)
     base, accepted, refused = sample_state(chance), [], 0
+    flagged, secrets = holds_card_data(base), secrets_in(base)
     for run in ("whole", "parts"):
         save_whole(agent, base, run).expect(201)
 
-    while len(accepted) < 20:
+    while len(accepted) < 40:
         if chance.random() < 0.03:
             states.clear_head_cache()
         parts = random_parts(chance, base, SENSITIVE[seed % 3])
@@ -126,8 +133,10 @@ def test_differences_equal_whole_saves_in_bytes_refusals_and_findings(
         assert saved.refusal == whole.refusal
         if saved.http == 201:
             assert (saved.sha256, saved.size) == (whole.sha256, whole.size)
-            assert findings(saved) == findings(whole)
-            accepted.append((saved, base := state))
+            flagged, secrets = flagged or holds_card_data(state), secrets | secrets_in(state)
+            assert findings(saved) == findings(whole) == (flagged, secrets)
+            base = state
+            accepted += (saved, state), (whole, state)
         else:
             refused += 1
 
@@ -168,7 +177,7 @@ def test_checking_only_near_the_seams_agrees_with_a_parser_that_reads_all(monkey
             text, copies = b"", []
             for part in random_parts(chance, base, ("0,", "1,")):
                 if not isinstance(part, str):
-                    copies.append(json_spans.Copy(len(text), *part))
+                    copies.append(Copy(len(text), *part))
                 text += part.encode() if isinstance(part, str) else base[part[0] : sum(part)]
             try:
                 spans, base = json_spans.check(text, limits, spans, copies).spans, text
@@ -188,7 +197,8 @@ def test_only_the_text_near_a_change_is_parsed(agent, monkeypatch, shape):
             return json.dumps([size, *range(size * 200)]).encode()
         return chat(size) if shape == "messages" else json.dumps(chat(size).decode()).encode()
 
-    save_whole(agent, state(200))
+    save_whole(agent, state(199))
+    save_difference(agent, state(199), state(200)).expect(201)
     save_difference(agent, state(200), state(201)).expect(201)
     parsed, parse = [], json_spans._parse
     monkeypatch.setattr(json_spans, "_parse", lambda text: parsed.append(len(text)) or parse(text))
@@ -198,22 +208,80 @@ def test_only_the_text_near_a_change_is_parsed(agent, monkeypatch, shape):
     assert 0 < sum(parsed) < 16_000 < len(state(202)) / 10
 
 
-def test_growing_reads_no_state_and_stores_no_more_than_whole_saves_do(agent):
+@pytest.mark.parametrize("form", ["whole", "difference"])
+def test_growing_reads_no_state_scans_little_and_is_stored_compactly(agent, monkeypatch, form):
     history = [chat(size) for size in range(70, 105)]
-    for state in history:
-        whole = save_whole(agent, state, "whole")
     save_whole(agent, history[0])
+    save_difference(agent, *history[:2])
+    scanned, pieces = [], CleanPieceCache.pieces_to_scan
+    monkeypatch.setattr(
+        CleanPieceCache, "pieces_to_scan", lambda it, raw: scanned.append(raw) or pieces(it, raw)
+    )
 
     with CaptureQueriesContext(connection) as queries:
-        saved = [save_difference(agent, *history[n : n + 2]) for n in range(len(history) - 1)]
-
-    def size(run_id):
-        rows = Checkpoint.objects.filter(run=run_id, seq__gt=1)
-        return sum(rows.values_list(Length("encrypted_state"), flat=True))
+        saved = [
+            save_whole(agent, state) if form == "whole" else save_difference(agent, base, state)
+            for base, state in pairwise(history[1:])
+        ]
 
     assert not [it for it in queries if 'FROM "checkpoints_checkpoint"' in it["sql"]]
-    assert [stored(agent, each) for each in saved] == history[1:]
-    assert size(saved[-1].run_id) < 1.1 * size(whole.run_id)
+    assert sum(map(len, scanned)) < sum(map(len, history)) / 5
+    assert [stored(agent, each) for each in saved] == history[2:]
+    sizes = Checkpoint.objects.filter(seq__gt=1).values_list(Length("encrypted_state"), flat=True)
+    frames = [
+        deltas.compress(history[n - 1], history[deltas.base_seq(n) - 1]) for n in range(2, 36)
+    ]
+    assert sum(sizes) < 1.5 * sum(map(len, frames))
+
+
+FIELDS = [
+    '"credentials"', '"password"', '"name"', '"value"', '"token"', '"logprob"', '"-p"', '"mysql"',
+    '"Tr0ub4dor-x9"', '"my pin is 4829"', '"plain"', '"text"', '"more"', '"so, "', "7", "[]", "{}",
+]  # fmt: skip
+
+
+def test_a_scan_of_only_the_change_misses_no_secret_whatever_stands_beside_it():
+    chance, finds, local = random.Random(1), 0, 0
+
+    def value(depth):
+        items = range(chance.randrange(1, 5))
+        if depth == 0 or chance.random() < 0.3:
+            return chance.choice(FIELDS[8:] if chance.random() < 0.9 else FIELDS)
+        if chance.random() < 0.5:
+            return "[" + ",".join(value(depth - 1) for _ in items) + "]"
+        keys = FIELDS[:6] if chance.random() < 0.2 else FIELDS[10:13]
+        return "{" + ",".join(f"{chance.choice(keys)}:{value(depth - 1)}" for _ in items) + "}"
+
+    for _ in range(1500):
+        base = value(3).encode()
+        known, is_local = scan_json(base)
+        edges = [0, *(found.end() for found in re.finditer(rb'[,:\[\]{}"]', base))]
+        for _ in range(20 if is_local else 0):
+            start, end = sorted(chance.choices(edges, k=2))
+            end = chance.choice([start, end])
+            new = "".join(chance.choices([*FIELDS, *",:" * 8], k=chance.randrange(4))).encode()
+            new = chance.choice([new, new, b',"password":"Tr0ub4dor-x9"', b',"Tr0ub4dor-x9"'])
+            state = base[:start] + new + base[end:]
+            if is_acceptable(state, 10, 1000):
+                copies = [Copy(0, 0, start), Copy(start + len(new), end, len(base) - end)]
+                partly, wholly = scan_json(state, copies), scan_json(state)
+                assert known | partly.secrets == known | wholly.secrets, (base, state)
+                finds, local = finds + bool(wholly.secrets - known), local + partly.is_local
+
+    assert finds > 100
+    assert local > 500
+
+
+def test_a_secret_far_down_a_list_that_has_a_secrets_name_is_found(agent):
+    def state(*more):
+        return json.dumps({"credentials": [*["none"] * 5000, *more]}).encode()
+
+    save_whole(agent, state())
+    assert findings(save_difference(agent, state(), state("Tr0ub4dor-x9")))[1] == {"Tr0ub4dor-x9"}
+
+
+def test_looking_for_copies_gives_up_on_an_unrelated_state():
+    assert find_copies(chat(100, seed=1), chat(100)) is None
 
 
 def test_a_base_that_is_not_this_runs_head_is_refused(agent, other_agent):

@@ -3,13 +3,14 @@
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, filterfalse, pairwise
+from typing import NamedTuple
 
 from checkpoints.content.masking import credentials
 from checkpoints.content.masking.ordinary_words import is_words
-from checkpoints.content.masking.scan_cache import CleanPieceCache
+from checkpoints.content.masking.scan_cache import CleanPieceCache, changed_pieces
 from checkpoints.content.masking.secret_names import (
     SCHEME,
     Secrecy,
@@ -17,6 +18,7 @@ from checkpoints.content.masking.secret_names import (
     is_worth_remembering,
     secrecy_of,
 )
+from checkpoints.content.parsing.copies import Copy
 from checkpoints.content.parsing.embedded_json import Unfolder
 from checkpoints.content.parsing.values import Number, Value
 
@@ -52,10 +54,22 @@ def secrets_in(raw: bytes) -> frozenset[str]:
     Cheap enough for every save: it parses the whole only to find a secret beside its name, or
     inside a list or an object that has a secret's name.
     """
+    return scan_json(raw).secrets
+
+
+class Scan(NamedTuple):
+    secrets: frozenset[str]
+    is_local: bool
+    """Whether no name in it makes a secret of anything but its own single value."""
+
+
+def scan_json(raw: bytes, copies: Sequence[Copy] = ()) -> Scan:
+    """May leave out the secrets in `copies`, which must be from JSON whose scan `is_local`."""
     search = SecretSearch()
     secrets: set[str] = set()
     names: set[str] = set()
-    for piece in _clean_pieces.pieces_to_scan(raw):
+    changed = changed_pieces(raw, copies)
+    for piece in chain.from_iterable(map(_clean_pieces.pieces_to_scan, changed)):
         if not credentials.has_hint(piece.lower().decode("latin-1")):
             _clean_pieces.add(piece)
             continue
@@ -78,7 +92,7 @@ def secrets_in(raw: bytes) -> frozenset[str]:
         objects, lists = _containers(level)
         secrets.update(_named_secrets(objects, lists, names))
         level = _inside(objects, lists)
-    return frozenset(filter(is_worth_remembering, secrets))
+    return Scan(frozenset(filter(is_worth_remembering, secrets)), is_local=not names)
 
 
 def _fields_of(piece: bytes) -> list[tuple[str, str | None]]:

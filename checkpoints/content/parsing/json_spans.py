@@ -12,9 +12,12 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple, NoReturn
 
+import msgspec
+
 from checkpoints.content.parsing.copies import Copy
 
-_SPAN_BYTES = 4096
+_SPAN_BYTES = 2048
+_MOST_SPANS_AT_ONCE = 32
 # This much on each side of a change counts as changed. A card number with its context is shorter.
 _MARGIN = 1024
 _SPACE = b" \t\r\n"
@@ -102,7 +105,9 @@ def _check_between(text: bytes, limits: Limits, kept: list[tuple[int, int, list[
 
 
 def _spans(text: bytes, place: Place, last: Place, limits: Limits) -> Iterator[Span]:
-    at, length = 0, _SPAN_BYTES
+    # Each span has a cost of its own, so a long text gets long ones, until a change splits them.
+    usual = max(_SPAN_BYTES, len(text) // _MOST_SPANS_AT_ONCE)
+    at, length = 0, usual
     while at < len(text):
         cut = _cut(text, at + length)
         end, values = _read(text[at:cut], place, limits)
@@ -113,7 +118,7 @@ def _spans(text: bytes, place: Place, last: Place, limits: Limits) -> Iterator[S
             continue
         _parse(place.opening() + text[at:cut] + end.closing())
         yield Span(cut - at, place, end, values)
-        at, place, length = cut, end, _SPAN_BYTES
+        at, place, length = cut, end, usual
 
 
 def _cut(text: bytes, at: int) -> int:
@@ -161,7 +166,12 @@ _parser = json.JSONDecoder(parse_int=len, parse_float=len, parse_constant=_refus
 
 def _parse(text: bytes) -> None:
     try:
-        _parser.decode(text.decode())
+        decoded = text.decode()
+        try:
+            # Several times as fast, but it refuses lone surrogates, which a state may hold.
+            msgspec.json.decode(text, type=msgspec.Raw)
+        except msgspec.DecodeError:
+            _parser.decode(decoded)
     except (ValueError, RecursionError):
         raise _not_json() from None
 

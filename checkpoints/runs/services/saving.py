@@ -15,6 +15,7 @@ from audit.statements import inserting, updating, write
 from audit.transactions import service
 from checkpoints.content.masking.card_flag import holds_card_data
 from checkpoints.content.masking.masker import mask_text
+from checkpoints.content.masking.secret_search import scan_json
 from checkpoints.content.parsing.tags import tag_values
 from checkpoints.events import Event
 from checkpoints.models import Checkpoint, Run, RunTag
@@ -28,7 +29,7 @@ from checkpoints.runs.services.locks import lock_run_for
 from checkpoints.runs.services.references import index_references
 from checkpoints.runs.services.secrets import remember_secrets, secrets_in_content
 from checkpoints.runs.services.starting import lock_or_start_run
-from checkpoints.runs.storage.states import State, read_state, store_state
+from checkpoints.runs.storage.states import State, compared_with_head, read_state, store_state
 from tenants import text
 from tenants.access import Caller, Right, require, require_agent
 from tenants.models import AgentKey
@@ -150,11 +151,11 @@ def append_checkpoint(
     facts: Mapping[str, object] | None = None,
 ) -> Checkpoint:
     """Append a checkpoint to the locked run. `facts` are added to its audit entry."""
-    state = State(state) if isinstance(state, bytes) else state
+    if isinstance(state, bytes):
+        state = State(state) if lineage else compared_with_head(state, run)
     # A framework's state is serialized, so `langgraph.services.threads` scans that for secrets.
-    remember_secrets(
-        run, secrets_in_content([b"" if lineage else state.content, label, tags.encode(), plan])
-    )
+    found = frozenset() if lineage else _secrets_in(state)
+    remember_secrets(run, found | secrets_in_content([label, tags.encode(), plan]))
     checkpoint = Checkpoint(
         run=run,
         seq=run.head_seq + 1,
@@ -187,6 +188,14 @@ def append_checkpoint(
     changes |= index_tags(run, tag_values(tags), checkpoint.seq)
     write(inserting(checkpoint), updating(run, **changes))
     return checkpoint
+
+
+def _secrets_in(state: State) -> frozenset[str]:
+    """May leave out those of its base, which the run already has."""
+    change = state.change
+    copies = change.copies if change and change.base.has_local_secrets_only else ()
+    found, state.has_local_secrets_only = scan_json(state.content, copies)
+    return found
 
 
 def _holds_card_data(state: State) -> bool:

@@ -13,7 +13,8 @@ from django.db.models import QuerySet
 
 from audit.keys.encryption import Damaged, decrypt, encrypt
 from audit.statements import prepared
-from checkpoints.content.parsing.copies import Copy, compose
+from checkpoints.content.masking.scan_cache import changed_pieces
+from checkpoints.content.parsing.copies import Copy, compose, find_copies
 from checkpoints.content.parsing.json_spans import Span
 from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.storage import deltas
@@ -22,6 +23,7 @@ _CACHE_BYTES = 64 * 1024 * 1024
 _CACHE_ENTRY_OVERHEAD = 1000
 _BYTES_OF_A_SPAN_OR_COPY = 200
 _MOST_COPIES = 2000
+_SMALLEST_COMPARED = 16 * 1024
 
 
 class Change(NamedTuple):
@@ -42,6 +44,8 @@ class State:
     sha256: str = ""
     spans: list[Span] = field(default_factory=list)
     change: Change | None = None
+    # Whether the next state need be searched for secrets only where it differs from this one.
+    has_local_secrets_only: bool = False
 
     def __post_init__(self) -> None:
         self.sha256 = self.sha256 or hashlib.sha256(self.content).hexdigest()
@@ -90,6 +94,15 @@ def cached_plain_head(run: Run) -> State | None:
     """The head's state if it is at hand, and not a framework's, which could have been hidden."""
     head = _cached(run.head_id)
     return head.state if head and head.is_plain else None
+
+
+def compared_with_head(content: bytes, run: Run) -> State:
+    """A state that came whole. If it is much like a head at hand, it then costs as a difference."""
+    state = State(content)
+    head = _cached(run.head_id) if len(content) >= _SMALLEST_COMPARED else None
+    if head and (copies := find_copies(content, head.state.content)):
+        state.change = Change(head.state, copies, list(changed_pieces(content, copies)))
+    return state
 
 
 def base_state(checkpoint: Checkpoint) -> State:
