@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from benchmarks.cluster import http_client
 from benchmarks.speed import prose
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.figures import Figure, interleaved
@@ -17,6 +18,7 @@ from waypost_client.langgraph import WaypostSaver
 
 USER = "u-17"
 PUT, GET = "`PostgresSaver.put`", "`get_tuple`"
+WHOLE = "whole"
 LABEL = "Reply drafted"
 
 
@@ -27,9 +29,10 @@ def measure(bench: Bench) -> Iterator[Figure]:
         bench.on_sqlite.client() as embedded,
     ):
         clients = {"PostgreSQL": ours, "SQLite": embedded}
-        for size, name, target in ((1000, "1 MB", 0.6), (100, "100 KB", 1.5)):
+        for size, name, target in ((1000, "1 MB", 0.4), (100, "100 KB", 1.5)):
             taken = _growing(bench, clients, saver, size)
             yield from _figures(f"Save a growing {name} state", taken, PUT, target)
+            yield Figure("The same, sent whole by plain HTTP", taken[WHOLE], PUT, taken[PUT])
         yield from _figures("Save 2 KB", _small(bench, clients), "the empty view", 8)
         yield from _figures(
             "Save 1 MB with nothing in common", _unrelated(bench, clients, saver), PUT
@@ -81,7 +84,10 @@ def _figures(
 
 
 def _race(
-    clients: dict[str, Waypost], saver: Any, saves: list[tuple[str, list[Any]]]
+    clients: dict[str, Waypost],
+    saver: Any,
+    saves: list[tuple[str, list[Any]]],
+    **others: Callable[[int], object],
 ) -> dict[str, list[float]]:
     """Each of `saves` is a run's name, and its messages by then."""
     threads = {run: Thread(saver, run) for run, _ in saves}
@@ -98,7 +104,7 @@ def _race(
         return save
 
     contenders = {name: saving(client) for name, client in clients.items()}
-    return interleaved({**contenders, PUT: put}, len(saves))
+    return interleaved({**contenders, **others, PUT: put}, len(saves))
 
 
 def _growing(
@@ -110,7 +116,16 @@ def _growing(
         run = f"growing-{size}-{len(saves)}"
         messages = list(islice(prose.messages(run), size + size // 10))
         saves += [(run, messages[:end]) for end in range(size - size // 10, len(messages))]
-    return _race(clients, saver, saves[: bench.sized(400, 3)])
+
+    def send_whole(step: int) -> None:
+        run, messages = saves[step]
+        body = {"user_id": USER, "run": f"whole-{run}", "label": LABEL}
+        sent = body | {"state": {"step": step, "messages": messages}}
+        http.post("/api/v1/checkpoints", json=sent).raise_for_status()
+
+    with http_client(bench.cluster.web_ports[0]) as http:
+        http.headers["Authorization"] = f"Bearer {bench.on_postgres.key}"
+        return _race(clients, saver, saves[: bench.sized(400, 3)], **{WHOLE: send_whole})
 
 
 def _unrelated(bench: Bench, clients: dict[str, Waypost], saver: Any) -> dict[str, list[float]]:
