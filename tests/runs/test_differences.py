@@ -274,10 +274,23 @@ def test_a_scan_of_only_the_change_misses_no_secret_whatever_stands_beside_it():
 
 def test_a_secret_far_down_a_list_that_has_a_secrets_name_is_found(agent):
     def state(*more):
-        return json.dumps({"credentials": [*["none"] * 5000, *more]}).encode()
+        return json.dumps({"step": "one", "credentials": [*["none"] * 5000, *more]}).encode()
 
     save_whole(agent, state())
     assert findings(save_difference(agent, state(), state("Tr0ub4dor-x9")))[1] == {"Tr0ub4dor-x9"}
+
+
+def test_the_text_to_search_for_cards_reaches_well_past_a_seam_wherever_it_falls():
+    base, limits = json.dumps(",".join(map(str, range(3000)))).encode(), json_spans.Limits(1, 1)
+    spans = json_spans.check(base, limits).spans
+
+    for at in range(1000, len(base) - 1000, 97):
+        text = base[:at] + base[at + 1 :]
+        copies = [Copy(0, 0, at), Copy(at, at + 1, len(text) - at)]
+        changed = json_spans.check(text, limits, spans, copies).changed
+
+        assert any(text[at - 1000 : at + 1000] in each for each in changed)
+        assert all(each.startswith(b'"') for each in changed)
 
 
 def test_looking_for_copies_gives_up_on_an_unrelated_state():
