@@ -40,7 +40,7 @@ class _Place:
     documents: set[int] = field(default_factory=set)
     users: set[str] = field(default_factory=set)
     kinds: Counter[ValueKind] = field(default_factory=Counter)
-    is_in_a_table: bool = False
+    is_in_a_map: bool = False
 
 
 class FieldNames:
@@ -56,11 +56,11 @@ class FieldNames:
         self.count += 1
         self._people |= {*words_of(user)}
         walk = zip(range(_MOST_VALUES), _walk(document, (), False, is_masked), strict=False)
-        for _, (keys, value, is_in_a_table) in walk:
+        for _, (keys, value, is_in_a_map) in walk:
             place = self._places[keys]
             place.documents.add(self.count)
             place.users.add(user)
-            place.is_in_a_table |= is_in_a_table
+            place.is_in_a_map |= is_in_a_map
             if kind := _kind_of(value):
                 place.kinds[kind] += 1
             if kind == "text" and keys and "name" in words_of(keys[-1]):
@@ -87,32 +87,35 @@ class FieldNames:
         if self._are_arguments and len(keys) == 1:
             return is_usual or is_widespread
         is_a_person = self._people.issuperset(words_of(keys[-1]))
-        return is_usual and is_widespread and not (place.is_in_a_table or is_a_person)
+        return is_usual and is_widespread and not (place.is_in_a_map or is_a_person)
 
 
 def _walk(
-    value: Value, keys: Keys, is_in_a_table: bool, is_masked: Callable[[str], bool]
+    value: Value, keys: Keys, is_in_a_map: bool, is_masked: Callable[[str], bool]
 ) -> Iterator[tuple[Keys, Value, bool]]:
-    yield keys, value, is_in_a_table
+    yield keys, value, is_in_a_map
     if len(keys) == _DEEPEST:
         return
     if isinstance(value, list):
         for item in value:
             yield from _walk(item, (*keys, pointers.EACH), False, is_masked)
     elif isinstance(value, dict):
-        is_a_table = _is_a_table(keys, value)
+        map_keys = _map_keys(keys, value)
         for key, item in value.items():
             if _NAME.fullmatch(key) and not is_masked(key) and not secrecy_of_field(key, value):
-                yield from _walk(item, (*keys, key), is_a_table, is_masked)
+                yield from _walk(item, (*keys, key), key in map_keys, is_masked)
 
 
-def _is_a_table(keys: Keys, fields: dict[str, Value]) -> bool:
-    """Whether it holds like things under keys of their own, as `balances` by person would."""
-    shapes = {frozenset(each) if isinstance(each, dict) else type(each) for each in fields.values()}
-    name = keys[-1].lower() if keys else ""
-    is_plural = re.search(r"(?<![su])s\Z|(\A|_)(by|per)_", name) is not None
-    holds_records = len(fields) > 1 and all(isinstance(each, frozenset) for each in shapes)
-    return len(shapes) == 1 and (is_plural or holds_records)
+def _map_keys(keys: Keys, fields: dict[str, Value]) -> set[str]:
+    """The keys that hold the same kind of thing as their siblings, as a map by person does."""
+    kinds = Counter(type(each) for each in fields.values() if each is not None)
+    # A lone key has no siblings to go by. In a result or a list's item, it is mostly a field.
+    is_named = bool(keys) and keys[-1] != pointers.EACH
+    if len(kinds) <= 1 and (len(fields) > 1 or is_named):
+        return set(fields)
+    shapes = {key: frozenset(each) for key, each in fields.items() if isinstance(each, dict)}
+    counts = Counter(shapes.values())
+    return {key for key, shape in shapes.items() if counts[shape] > 1}
 
 
 def _kind_of(value: Value) -> ValueKind | None:

@@ -12,6 +12,9 @@ def refund(agent, person, number):
         "items": [{"price": 17.25}],
         "payment_methods": {"credit_card_4421486": {"brand": "x"}},
         "contacts": {"kim@example.com": "x", "Jane Doe": "x"},
+        "balance": {"carol": 1, "dave": 2, "erin": None},
+        "signed_off": {"frank": {"at": "x"}, "grace": {"at": "x"}, "final": True},
+        "owner": {"heidi": "x"},
         "balances": {"alice": 1, "bob": 2},
         "split": {person: 1, "share": "x"},
     }
@@ -29,11 +32,18 @@ def test_the_names_in_use_are_offered_with_counts_and_the_match(admin, agent):
     assert offered(page, "actions") == {"refund": "4 times"}
     assert offered(page, "parameters") == {"amount": "number, 4 times", "order_id": "text, 4 times"}
     assert offered(page, "lookups") == {"get_order": "4 times"}
-    assert set(offered(page, "c0-fields")) == {"status", "items.*.price", "split.share"}
+    assert set(offered(page, "c0-fields")) == {
+        "status",
+        "items.*.price",
+        "split.share",
+        "signed_off.final",
+    }
     assert (inputs(page)["c0-argument0"], inputs(page)["c0-parameter0"]) == ("id", "order_id")
     assert "fraud-triage 4 actions" in words(page)
     for content in ("VALUE", "17.25", "4421486", "kim@", "Jane", "alice", "W-1", *PEOPLE):
         assert content not in page.text
+    for key in ("carol", "dave", "frank", "grace", "heidi"):
+        assert key not in page.text
 
 
 def test_what_came_up_for_few_users_is_offered_only_to_those_who_read_runs(admin, reviewer, agent):
