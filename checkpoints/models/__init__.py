@@ -8,7 +8,7 @@ from checkpoints.models.job import Job, JobItem, Rollback
 from checkpoints.models.job_kind import JOB_KINDS, JobKind
 from checkpoints.models.note import Note
 from checkpoints.models.policy import Policy
-from checkpoints.models.policy_draft import PolicyDraft
+from checkpoints.models.policy_draft import PolicyDraft, PolicyPreview
 from checkpoints.models.recovery import GapEvent, Recovery
 from checkpoints.models.replay import Replay, ReplayCase
 from checkpoints.models.review import Decision, Review

@@ -69,6 +69,7 @@ class Job(models.Model):
         HOLD = "hold", "Hold many runs"
         RELEASE = "release", "Release many holds"
         POLICY = "policy", "Change the policy"
+        PREVIEW = "preview", "Try a draft of the policy"
         FOUR_EYES = "four_eyes", "Change the four-eyes setting"
         ERASURE = "erasure", "Erase runs"
         RETENTION = "retention", "Change retention"

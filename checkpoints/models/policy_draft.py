@@ -55,3 +55,20 @@ class PolicyDraft(models.Model):
     @property
     def stream(self) -> Stream:
         return self.tenant.stream
+
+
+class PolicyPreview(models.Model):
+    """What a preview's job found. It is deleted after a day."""
+
+    job = models.OneToOneField("Job", models.CASCADE, primary_key=True, related_name="preview")
+    encrypted_effect = models.BinaryField()
+
+    effect = EncryptedBytes(associated_data="policy preview {id} effect")
+
+    @property
+    def id(self) -> uuid.UUID:
+        return self.job_id
+
+    @property
+    def stream(self) -> Stream:
+        return self.job.stream

@@ -1,18 +1,17 @@
-from datetime import datetime
 from typing import Annotated, NotRequired, TypedDict, Unpack
 
 from checkpoints.jobs.presenters import JobData
-from checkpoints.policy.presenters import PolicyData, PolicyEffectData
+from checkpoints.models import Job
+from checkpoints.policy.presenters import PolicyData, PolicyEffectData, effect_data
 from checkpoints.policy.services import policy
 from checkpoints.policy.services.policy import view_policy
-from checkpoints.policy.services.preview import preview_policy
+from checkpoints.policy.services.preview import preview_policy, show_overruled
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.parameters import Json, Limits
 from tenants.access import find_tenant
 
 Rules = Annotated[Json, '[{"name", "action", "approvals", "deadline_minutes"?, "when"?}]']
-Since = Annotated[datetime | None, "The `next_since` of the part before"]
 
 
 class ProposalBody(TypedDict):
@@ -45,11 +44,14 @@ class PolicyVersions(Endpoint):
 
 
 class PolicyPreviews(Endpoint):
-    @route(body="Draft", answers={200: PolicyEffectData}, only_reads=True)
-    def post(self, slug: str, *, rules: Rules, since: Since = None) -> Answer:
-        """Replay the last 30 days under a draft"""
+    @route(body="Draft", answers={200: PolicyEffectData, 202: JobData}, only_reads=True)
+    def post(self, slug: str, *, rules: Rules) -> Answer:
+        """Replay the last 30 days under a draft, or start the job that does"""
         tenant = find_tenant(self.actor, slug)
-        return Answer(preview_policy(tenant, actor=self.actor, rules=rules, since=since))
+        found = preview_policy(tenant, actor=self.actor, rules=rules)
+        if isinstance(found, Job):
+            return Answer(found, 202)
+        return Answer(effect_data(found, show_overruled(tenant, found.overruled, actor=self.actor)))
 
 
 class FourEyes(Endpoint):

@@ -9,6 +9,7 @@ from checkpoints.policy.pages.effect import effect_context
 from checkpoints.policy.queries import proposal_of
 from checkpoints.policy.services.counting import lock_policy
 from checkpoints.policy.services.policy import add_policy_version, do_change_job
+from checkpoints.policy.services.preview import do_preview_job
 from checkpoints.policy.services.tallies import prepare_tallies
 from tenants.access import Right, may
 from tenants.models import Person, Tenant
@@ -46,6 +47,15 @@ class PolicyJob(SettingJob):
         if awaits and may(person, self.right_to_approve, job.tenant_id):
             return context | effect_context(request, job.tenant, job.request)
         return context
+
+
+class PreviewJob(JobKind):
+    name = Job.Kind.PREVIEW
+    task = "checkpoints.tasks.preview_policy"
+    right_to_approve = Right.DRAFT_POLICY
+
+    def run(self) -> None:
+        do_preview_job(self.job)
 
 
 class FourEyesJob(SettingJob):

@@ -6,7 +6,8 @@ from uuid import UUID
 
 from checkpoints.content.parsing.values import Raw
 from checkpoints.models import Policy
-from checkpoints.policy.services.preview import PREVIEW_DAYS, Effect, Overruled, Work
+from checkpoints.policy.services.effect import PREVIEW_DAYS, Effect, Work
+from checkpoints.policy.services.preview import ShownOverruled
 from checkpoints.web.api.presenters import present, url_of
 from tenants.access import Caller
 
@@ -40,8 +41,7 @@ class OverruledData(TypedDict):
 
 class PolicyEffectData(TypedDict):
     days: int
-    since: datetime
-    next_since: datetime | None
+    until: datetime
     actions: int
     stricter: int
     looser: int
@@ -66,12 +66,10 @@ def policy_data(policy: Policy, actor: Caller) -> PolicyData:
     }
 
 
-@present.register
-def effect_data(effect: Effect, actor: Caller) -> PolicyEffectData:
+def effect_data(effect: Effect, overruled: list[ShownOverruled]) -> PolicyEffectData:
     return {
         "days": PREVIEW_DAYS,
-        "since": effect.since,
-        "next_since": effect.next_since,
+        "until": effect.until,
         "actions": effect.total,
         "stricter": effect.stricter,
         "looser": effect.looser,
@@ -80,7 +78,7 @@ def effect_data(effect: Effect, actor: Caller) -> PolicyEffectData:
         "by_rule": dict(effect.by_rule),
         "in_force": _work_data(effect.now),
         "draft": _work_data(effect.draft),
-        "overruled": [_overruled_data(each) for each in effect.overruled],
+        "overruled": [_overruled_data(each) for each in overruled],
         "masked": effect.masked,
         "damaged": effect.damaged,
     }
@@ -96,15 +94,15 @@ def _work_data(work: Work) -> WorkData:
     }
 
 
-def _overruled_data(overruled: Overruled) -> OverruledData:
+def _overruled_data(overruled: ShownOverruled) -> OverruledData:
     action = overruled.action
     return {
         "action_id": action.id,
         "url": url_of(action),
         "title": overruled.title,
         "claimed_at": action.claimed_at,
-        "was": overruled.was,
+        "was": overruled.found.was,
         "reason": overruled.reason,
-        "rule": overruled.rule,
-        "certain": overruled.is_certain,
+        "rule": overruled.found.rule,
+        "certain": overruled.found.is_certain,
     }

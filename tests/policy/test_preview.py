@@ -1,7 +1,11 @@
-from checkpoints.policy.services import preview
-from tests.cast import rule
+import pytest
+from django.utils import timezone
+
+from checkpoints.models import Job, PolicyPreview, Run
+from checkpoints.policy.services import effect, preview
+from tests.cast import do_jobs, rule
 from tests.pages.filling import words
-from tests.policy.editing import follow, look_up, new_rule, open_preview, send
+from tests.policy.editing import look_up, new_rule, open_preview, send
 
 PREVIEWS = "tenants/retail/policy/previews"
 FREE = rule("refund", 0, name="Free")
@@ -117,7 +121,7 @@ def test_a_right_guess_at_a_masked_value_looks_like_a_wrong_one(agent, reviewer,
         answers = [
             vars(tried(reviewer, FREE | {"when": [each]})) for each in (right, right | wrong)
         ]
-        first, second = (each | {"response": None, "since": None} for each in answers)
+        first, second = (each | {"response": None, "until": None} for each in answers)
         assert first == second
         assert (first["masked"], first["freed"], first["overruled"][0].certain) == (1, 0, False)
 
@@ -131,17 +135,82 @@ def test_a_restricted_run_counts_nowhere_in_it(agent, reviewer, colleague):
     assert (effect.actions, effect.draft.free) == (1, 1)
 
 
-def test_a_busy_month_comes_in_parts_that_miss_nothing(monkeypatch, agent, reviewer):
-    monkeypatch.setattr(preview, "MOST_ACTIONS", 2)
-    for number in range(3):
+@pytest.fixture
+def busy(monkeypatch):
+    """No preview is finished at once, and actions are read two at a time."""
+    monkeypatch.setattr(preview, "SECONDS_AT_ONCE", 0)
+    monkeypatch.setattr(effect, "_AT_ONCE", 2)
+
+
+def asked(person, *rules):
+    return person.post(PREVIEWS, rules=list(rules)).expect(202)
+
+
+def test_a_busy_month_is_tried_whole_by_a_job(request, time_machine, agent, reviewer, colleague):
+    # Claims of one instant must not be lost between two batches.
+    time_machine.move_to(timezone.now(), tick=False)
+    claims = [refund(agent, str(number)) for number in range(5)]
+    reviewer.reject(claims[0].review, "Not owed").expect(201)
+    rules = [FREE, rule("refund", 2, ("/amount", ">", 500))]
+    at_once = tried(reviewer, *rules)
+    request.getfixturevalue("busy")
+
+    job = asked(reviewer, *rules)
+    assert asked(colleague, *rules).job_id == job.job_id
+    do_jobs()
+
+    assert (at_once.actions, at_once.overruled[0].reason) == (5, "Not owed")
+    assert tried(colleague, *rules).response.json() == at_once.response.json()
+
+
+def test_a_jobs_totals_reach_back_and_carry_over_its_batches(busy, later, agent, reviewer):
+    for number in range(6):
+        later(days=29 if number == 3 else 0, hours=1)
         refund(agent, str(number))
+    later(days=2)
+    asked(reviewer, *limit(550, hours=24 * 60))
+    do_jobs()
+    assert tried(reviewer, *limit(550, hours=24 * 60)).by_rule == {"Free": 2, "Limit": 1}
 
-    first = tried(reviewer, *limit(250))
-    second = tried(reviewer, *limit(250), since=first.next_since)
 
-    assert (first.by_rule, second.by_rule, second.next_since) == ({"Free": 2}, {"Limit": 1}, None)
+def test_the_page_waits_for_the_job_and_then_shows_its_effect(busy, agent, reviewer):
+    refund(agent, "a")
     send(reviewer, new_rule(reviewer), {"outcome": "0"}, do="save")
-    assert "Go ahead 0 1 " in words(follow(reviewer, open_preview(reviewer), "Try the next part"))
-    monkeypatch.setattr(preview, "MOST_EARLIER_ACTIONS", 1)
-    refused = reviewer.post(PREVIEWS, rules=limit(250), since=first.next_since)
-    assert refused.refusal == (409, "preview_too_large")
+    assert "Waiting for a worker" in words(open_preview(reviewer))
+    do_jobs()
+    assert "Go ahead 0 1 " in words(open_preview(reviewer))
+    assert reviewer.client.get(Job.objects.get().get_absolute_url()).status_code == 200
+
+
+def test_a_kept_effect_lists_no_run_that_was_restricted_since(busy, admin, agent, reviewer):
+    claim = refund(agent, "a")
+    reviewer.reject(claim.review).expect(201)
+    job = asked(reviewer, FREE)
+    do_jobs()
+    assert len(tried(reviewer, FREE).overruled) == 1
+
+    Run.objects.update(restricted=True)
+
+    assert tried(reviewer, FREE).overruled == []
+    assert admin.post(PREVIEWS, rules=[FREE]).refusal == (403, "forbidden")
+    admin.get(f"jobs/{job.job_id}").expect(404)
+
+
+def test_a_kept_effect_ends_with_its_day_or_its_version(busy, later, set_policy, agent, reviewer):
+    refund(agent, "a")
+    for outdate in (lambda: None, lambda: set_policy(FREE), lambda: later(hours=25)):
+        outdate()
+        asked(reviewer, FREE)
+        do_jobs()
+        tried(reviewer, FREE)
+    preview.forget_old_previews()
+    assert PolicyPreview.objects.count() == 1
+
+
+def test_a_newer_preview_replaces_ones_own_which_can_be_started_again(busy, later, agent, reviewer):
+    refund(agent, "a")
+    asked(reviewer, FREE)
+    asked(reviewer, *limit(1))
+    assert asked(reviewer, FREE).status == "cancelled"
+    later(minutes=2)
+    assert asked(reviewer, FREE).status == "queued"

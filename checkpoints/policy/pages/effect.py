@@ -1,37 +1,41 @@
 """What a draft or a proposal would have done, for the pages of both."""
 
-from contextlib import suppress
-from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest
-from django.utils import timezone
 
 from audit.refusals import Refusal
+from checkpoints.models import Job
 from checkpoints.policy.rules import load_rules
-from checkpoints.policy.services.preview import PREVIEW_DAYS, may_preview, preview_policy
+from checkpoints.policy.services.effect import PREVIEW_DAYS
+from checkpoints.policy.services.preview import may_preview, preview_policy, show_overruled
+from checkpoints.web.pages.paging import slice_of
 from tenants.models import Tenant
 from tenants.pages.current import signed_in
 from tenants.pages.errors import record_refusal
 
 
 def effect_context(request: HttpRequest, tenant: Tenant, rules: bytes) -> dict[str, Any]:
-    """The context of `policy/effect.html`. `?since=` goes on where a preview stopped."""
+    """The context of `policy/effect.html`."""
     person = signed_in(request)
     if not may_preview(person, tenant):
         return {"effect_is_withheld": True}
     try:
-        effect = preview_policy(tenant, actor=person, rules=rules, since=_since(request))
+        effect = preview_policy(tenant, actor=person, rules=rules)
     except Refusal as refusal:
         record_refusal(request, refusal)
         return {"no_effect_because": refusal.detail}
+    if isinstance(effect, Job):
+        return {"preview_job": effect, "days": PREVIEW_DAYS}
+    page = slice_of(request, effect.overruled)
     now, draft = effect.now, effect.draft
     teams = sorted(now.teams.keys() | draft.teams.keys(), key=lambda team: (not team, team))
     saved = now.approvals - draft.approvals
     return {
         "effect": effect,
         "days": PREVIEW_DAYS,
-        "is_a_part": bool(effect.next_since or _since(request)),
+        "overruled": show_overruled(tenant, page.rows, actor=person),
+        "overruled_page": page,
         "teams": [(team, now.teams[team], draft.teams[team]) for team in teams],
         "approvals_saved": saved,
         "percent": round(100 * abs(saved) / now.approvals) if now.approvals else None,
@@ -41,10 +45,3 @@ def effect_context(request: HttpRequest, tenant: Tenant, rules: bytes) -> dict[s
         ],
         "without_rule": effect.by_rule[""],
     }
-
-
-def _since(request: HttpRequest) -> datetime | None:
-    with suppress(ValueError):
-        since = datetime.fromisoformat(request.GET.get("since", ""))
-        return since if timezone.is_aware(since) else None
-    return None

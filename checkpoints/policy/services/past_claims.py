@@ -78,12 +78,6 @@ class PastAction:
             return "rejected"
         return "edited" if self.action.encrypted_edited_params else ""
 
-    @property
-    def reason(self) -> str:
-        """For the last rejection or edit. It is not masked."""
-        overruling = [each for each in self._decisions if each.kind != Decision.Kind.APPROVE]
-        return overruling[-1].reason if overruling else ""
-
     def is_masked_for(self, rules: Sequence[Rule]) -> bool:
         """Whether one of these rules looks at a value that is masked."""
         return any(
@@ -133,6 +127,13 @@ class PastAction:
             if entry := voided.order_by("-seq").first():
                 return entry.at
         return (self._review and self._review.closed_at) or action.claimed_at
+
+
+def overruling_reason(action: Action) -> str:
+    """For the last rejection or edit. It is not masked."""
+    decisions = action.review.decisions.all()
+    overruling = [each for each in decisions if each.kind != Decision.Kind.APPROVE]
+    return overruling[-1].reason if overruling else ""
 
 
 def _has_failed(action: Action) -> bool:
