@@ -29,6 +29,10 @@ def name_fits(pattern: str, action_name: str) -> bool:
     return fnmatchcase(action_name, only_stars_are_special)
 
 
+def covers(pattern: str, agents: Collection[str], action_name: str, agent_name: str) -> bool:
+    return (not agents or agent_name in agents) and name_fits(pattern, action_name)
+
+
 def fits(found: Value, op: str, value: Operand) -> bool | None:
     """None if it cannot be told, since `found` is of another type than what it is compared with."""
     if isinstance(value, tuple):

@@ -63,9 +63,9 @@ def lookups_of_state(state: Value, tool: str | None = None) -> Iterator[tuple[st
     """What `run.lookup` saved, each after its slot, the newest first."""
     for slot, saved in reversed(lookups_in(state).items()):
         match saved:
-            case {"name": str(name), "result": result} if tool in (None, name):
+            case {"name": str(name), "result": result, **rest} if tool in (None, name):
                 failed = is_error(ToolResult("", "", Piece(result, ())))
-                yield slot, LookedUp(name, saved.get("arguments"), _result(result, failed))
+                yield slot, LookedUp(name, rest.get("arguments"), _result(result, failed))
 
 
 def is_on_record(params: Value, matches: Sequence[Match]) -> bool:

@@ -15,7 +15,7 @@ from checkpoints.policy.conditions import (
     RecordCondition,
     TotalCondition,
     WarningCondition,
-    name_fits,
+    covers,
 )
 
 DEFAULT_DEADLINE_MINUTES = 24 * 60
@@ -44,8 +44,7 @@ class Rule:
         return self.approvals == 0 and not self.deny
 
     def covers(self, action_name: str, agent_name: str) -> bool:
-        is_for_agent = not self.agents or agent_name in self.agents
-        return is_for_agent and name_fits(self.action, action_name)
+        return covers(self.action, self.agents, action_name, agent_name)
 
     def measure(self, total: TotalCondition) -> Measure:
         agents = tuple(sorted(self.agents))

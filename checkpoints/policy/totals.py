@@ -14,7 +14,8 @@ from typing import NamedTuple
 from checkpoints.content.parsing.pointers import resolve_each
 from checkpoints.content.parsing.search_terms import fold
 from checkpoints.content.parsing.values import Number, Value
-from checkpoints.policy.conditions import Measure, name_fits
+from checkpoints.policy import conditions
+from checkpoints.policy.conditions import Measure
 
 # On either side of the point. Adding 1e999999999 to 1 exactly would take a gigabyte.
 MOST_DIGITS = 60
@@ -59,8 +60,7 @@ class Owners(NamedTuple):
 
 
 def covers(measure: Measure, action_name: str, agent_name: str) -> bool:
-    is_for_agent = not measure.agents or agent_name in measure.agents
-    return is_for_agent and name_fits(measure.action, action_name)
+    return conditions.covers(measure.action, measure.agents, action_name, agent_name)
 
 
 def amount_of(measure: Measure, params: Value) -> Amount:
@@ -83,7 +83,11 @@ def groups_of(measure: Measure, params: Value, owners: Owners) -> tuple[str, ...
     if measure.per == "run":
         return (owners.run,)
     spellings = spellings_of_groups(measure, params, owners)
-    return tuple(dict.fromkeys(filter(None, (fold(each).replace(" ", "") for each in spellings))))
+    return tuple(dict.fromkeys(filter(None, map(group_name, spellings))))
+
+
+def group_name(spelling: str) -> str:
+    return fold(spelling).replace(" ", "")
 
 
 def spellings_of_groups(measure: Measure, params: Value, owners: Owners) -> Sequence[str]:

@@ -15,6 +15,7 @@ from checkpoints.gate.services.after_recovery import lift_stop, reject_again, re
 from checkpoints.gate.services.stops import stop_locked_run
 from checkpoints.models import Action, GapEvent, Review, Run
 from checkpoints.models.run import SEE_RESTRICTED
+from checkpoints.policy.services.lost_actions import owner_hashes
 from checkpoints.runs.queries.lost_runs import run_hash
 from checkpoints.runs.services.restrictions import restrict_and_grant
 from records.journal.kinds import REASON, Facts, Step, journaled
@@ -134,6 +135,7 @@ def _describe_release(entry: Entry) -> Facts:
     return describe_run(entry, action.run) | {
         "key": hashes.key,
         "name": hashes.name,
+        **owner_hashes(entry.log, action.run),
         "claim_hash": hashes.claimed,
         "released": hashes.released,
         # It is a plain hash of the run's id and the key, so it would give a short key away.

@@ -8,16 +8,18 @@ from django.db.models import F
 from django.utils import timezone
 from guardian.shortcuts import assign_perm
 
-from checkpoints.models import Run, Share, Tally
+from checkpoints.models import Action, Run, Share, Tally
 from checkpoints.models.run import SEE_RESTRICTED
 from checkpoints.policy.services import shown_totals
 from checkpoints.policy.services.tallies import sweep
 from checkpoints.policy.storage import NEW
 from records.erasing import cleanup
+from tests.cast import Person
 from tests.erasure.conftest import seals_dir
 from tests.erasure.steps import ask_for_run, carry_out
 from tests.policy.totals import FREE, action_of, findings, give, limit, new_run, total, total_for
 from tests.records.story import lost_afterwards
+from tests.replays.steps import refunded, start_replay
 
 __all__ = ["seals_dir"]
 
@@ -230,3 +232,16 @@ def test_a_sum_that_does_not_decrypt_frees_nothing(set_policy, agent, reviewer, 
     sweep()
     assert give(agent).status == "go"
     assert findings(tenant) == []
+
+
+def test_a_replays_candidate_cannot_sound_out_todays_totals(set_policy, agent, tenant):
+    set_policy(FREE, limit(action="refund"))
+    original = refunded(agent, amount=10)
+    hidden = give(agent, 480, name="refund")
+    Run.objects.filter(id=hidden.run.run_id).update(restricted=True)
+    candidate = start_replay(Person(tenant, "revealer", "reviewer", "reveal"), original)
+
+    candidate.decide(400, 501)
+
+    tried = Action.objects.filter(status="dry_run").order_by("position")
+    assert [each.approvals_needed for each in tried] == [0, 1]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 from typing import Self
 
 from checkpoints.content.display.page_pointers import Path
@@ -29,6 +30,7 @@ _LONGEST_TEXT = 2000
 _LETTER = "a-zÀ-ÖØ-ɏͰ-ӿ"
 _ALNUM = f"0-9{_LETTER}"
 _CHUNK = re.compile(r"[0-9]+|[^\W0-9_]+")
+_DIGIT = re.compile("[0-9]")
 _GROUPED = re.compile(r"[a-z]{2}[0-9]{2}[a-z0-9]{10,30}|[0-9]{9,}")
 _MONTH_NAMES = "january february march april may june july august september october november"
 _MONTHS = [*_MONTH_NAMES.split(), "december"]
@@ -93,7 +95,12 @@ class Spellings:
             kind == Kind.IDENTIFIER and text.isdecimal() and len(text) <= _LONGEST_COUNTER
         )
         self._needs_label = self._is_counter and len(text) < 3
-        self._pattern = re.compile(pattern, re.I)
+        self._expression = pattern
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        """Compiling takes longer than most searches, and a field with the very value needs none."""
+        return re.compile(self._expression, re.I)
 
     @classmethod
     def of(cls, parameter: Parameter) -> Self:
@@ -131,7 +138,11 @@ class Spellings:
             return False
         if self._needs_label and not self._is_called_an_id(name):
             return False
-        return value == self.value or bool(self._pattern.fullmatch(str(value).strip(" #+")))
+        if value == self.value:
+            return True
+        # Every spelling has the same digits, and comparing those spares compiling the pattern.
+        has_digits = _DIGIT.findall(str(value)) == _DIGIT.findall(str(self.value))
+        return has_digits and bool(self._pattern.fullmatch(str(value).strip(" #+")))
 
     def is_of_another_kind(self, name: str) -> bool:
         """Whether the same number under `name` would count something else, as `ticket_id` does."""

@@ -13,9 +13,9 @@ from checkpoints.content.conversations.unparsed import Found
 from checkpoints.content.parsing.graph_states import GraphState, Write
 from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.queries.graph_history import channel_histories, writes_of
+from checkpoints.runs.queries.prepared import checkpoints_between
 from checkpoints.runs.storage.states import read_states
 
-_STATES_AT_ONCE = 256
 _BYTES_AT_ONCE = 64 * 1024 * 1024
 _WRITES_AT_ONCE = 16
 _GRAPHS_KEPT = 4
@@ -45,20 +45,8 @@ def messages_of(
 
 
 def _batch(run: Run, first: int, last: int) -> list[Checkpoint]:
-    rows = run.checkpoints.filter(seq__range=(first, last)).order_by("seq")
-    rows = rows.only(
-        "run",
-        "seq",
-        "size",
-        "kind",
-        "entry_id",
-        "framework",
-        "namespace",
-        "framework_id",
-        "framework_parent_id",
-    )
     batch, size = [], 0
-    for row in rows[:_STATES_AT_ONCE] if first <= last else ():
+    for row in checkpoints_between(run, first, last) if first <= last else ():
         batch.append(row)
         if (size := size + row.size) > _BYTES_AT_ONCE:
             break

@@ -19,7 +19,12 @@ from audit.recording import record
 from audit.refusals import Erased
 from checkpoints.conversations.queries.folding import Folding
 from checkpoints.conversations.queries.messages import OnRead
-from checkpoints.conversations.storage.transcripts import Stored, stored_token, write_rows
+from checkpoints.conversations.storage.transcripts import (
+    Stored,
+    stored_indexes,
+    stored_token,
+    write_rows,
+)
 from checkpoints.events import Event
 from checkpoints.models import Run
 from checkpoints.runs.services.locks import lock_run
@@ -46,10 +51,8 @@ class Progress:
 def progress_of(runs: Iterable[Run]) -> dict[UUID, Progress]:
     """Each run's stored transcript, in one query. Erased runs are left out."""
     by_id = {run.id: run for run in runs}
-    rows = Run.objects.filter(id__in=by_id).exclude(status=Run.Status.ERASED)
-    columns = ("transcript__version", "transcript__seq", "transcript__encrypted_index")
     found = {}
-    for run_id, head_seq, version, seq, index in rows.values_list("id", "head_seq", *columns):
+    for run_id, head_seq, version, seq, index in stored_indexes(list(by_id)):
         stored = Stored(by_id[run_id])
         if index is not None:
             try:

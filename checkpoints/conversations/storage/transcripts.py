@@ -3,14 +3,18 @@
 import hashlib
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from operator import attrgetter
 from typing import Self
+from uuid import UUID
 
 import msgspec
+from django.db.models import F, QuerySet
 
 from audit.keys.encryption import Damaged, decrypt, encrypt
+from audit.statements import prepared
 from checkpoints.content.conversations.holdings import Change
 from checkpoints.content.conversations.turn_store import TurnStore, chunk_bytes
 from checkpoints.content.conversations.turns import Call
@@ -155,6 +159,24 @@ def _marks(call: Call) -> list[int]:
     if len(values) > _MOST_MARKED_VALUES:
         return [call_mark(call.name)]
     return [call_mark(call.name, value) for value in values]
+
+
+def _with_index(*run_ids: UUID) -> QuerySet[Run]:
+    rows = Run.objects.filter(id__in=run_ids).exclude(status=Run.Status.ERASED).only("head_seq")
+    return rows.annotate(
+        version=F("transcript__version"),
+        seq=F("transcript__seq"),
+        index=F("transcript__encrypted_index"),
+    )
+
+
+_one_with_index = prepared(_with_index)
+
+
+def stored_indexes(run_ids: Sequence[UUID]) -> list[tuple[UUID, int, int, int, bytes | None]]:
+    """Each run's id and `head_seq`, and its transcript's version, `seq` and index, if any."""
+    rows = _one_with_index(*run_ids) if len(run_ids) == 1 else _with_index(*run_ids)
+    return [*map(attrgetter("id", "head_seq", "version", "seq", "index"), rows)]
 
 
 def stored_token(run: Run) -> bytes | None:

@@ -5,14 +5,14 @@ from datetime import datetime
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from audit.keys.keyed_hashes import disclose, keyed_hash
 from audit.models import Log
 from checkpoints.content.parsing.values import canonical, load
 from checkpoints.events import Event
-from checkpoints.models import Action, GapEvent, Tombstone
-from checkpoints.runs.queries.lost_runs import recoveries_of, run_hash
+from checkpoints.models import Action, GapEvent
+from checkpoints.runs.queries.lost_runs import gap_events, recoveries_for, run_hash
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class RecoveryGap:
 
     def __init__(self, asked: Action) -> None:
         self.asked, self.run = asked, asked.run
-        self.recoveries = recoveries_of(self.run.tenant_id)
+        self.recoveries = recoveries_for(self.run)
 
     def doubt(self) -> Action.Ground | None:
         """The reason why the claim needs a person whatever the policy says, if there is one."""
@@ -152,12 +152,10 @@ class RecoveryGap:
 
     @property
     def _events(self) -> QuerySet[GapEvent]:
-        erased = Tombstone.objects.filter(run=OuterRef("run_id"))
         recoveries = self.recoveries
         if self.asked.released_at:
             recoveries = [each for each in recoveries if each.created_at < self.asked.released_at]
-        events = GapEvent.objects.filter(~Exists(erased), recovery__in=recoveries)
-        return events.select_related("recovery", "person").order_by("id")
+        return gap_events(recoveries).select_related("recovery", "person").order_by("id")
 
     @cached_property
     def _hashes(self) -> ActionHashes:

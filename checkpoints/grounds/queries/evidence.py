@@ -6,6 +6,7 @@ from checkpoints.content.parsing.values import Value, load
 from checkpoints.conversations.services.transcripts import transcript_at_claim, transcript_of
 from checkpoints.events import Event
 from checkpoints.models import Action, Checkpoint, Run
+from checkpoints.runs.queries.prepared import checkpoints_between, head_of
 from checkpoints.runs.queries.rewinds import Rewinds
 from checkpoints.runs.queries.states import readable_state
 
@@ -86,15 +87,10 @@ def checkpoint_at_claim(action: Action) -> Checkpoint | None:
     return checkpoints.first()
 
 
-def head_of(run: Run) -> Checkpoint | None:
-    """It shares the run's row, so that reading its state fetches neither that nor the key again."""
-    if head := run.head:
-        head.run = run
-    return head
-
-
 def _input(at_claim: Checkpoint, state: Value) -> Value:
-    first = at_claim if at_claim.seq == 1 else at_claim.run.checkpoints.filter(seq=1).first()
+    first = (
+        at_claim if at_claim.seq == 1 else next(iter(checkpoints_between(at_claim.run, 1, 1)), None)
+    )
     if first is None or not (first.kind == Checkpoint.Kind.INPUT or first.framework):
         return None
     return state if first is at_claim else readable_state(first)

@@ -109,8 +109,10 @@ def warning_codes(action: Action, *, as_claimed: bool = False) -> frozenset[str]
         codes = {each.code for each in _showing(action, findings, None).warnings()}
     else:
         codes = {each.code for each in findings.concerns}
-    repeats = Action.objects.filter(seen_beside(action), id__in=findings.alike, status__in=_REPEATS)
-    return frozenset(codes | ({"repeat"} if repeats.exists() else set()))
+    if findings.alike:
+        alike = Action.objects.filter(seen_beside(action.run_id), id__in=findings.alike)
+        codes |= {"repeat"} if alike.filter(status__in=_REPEATS).exists() else set()
+    return frozenset(codes)
 
 
 def _showing(action: Action, findings: Findings, lens: Lens | None, *shown: Value) -> Showing:

@@ -14,6 +14,7 @@ from checkpoints.content.parsing.pointers import resolve_each
 from checkpoints.content.parsing.values import Value, load
 from checkpoints.models import Action, Run, Share, Tally
 from checkpoints.policy.conditions import Measure, Total
+from checkpoints.policy.services.lost_actions import may_lack_an_action
 from checkpoints.policy.storage import Ledger, add_shares, read_measure, tallies_of
 from checkpoints.policy.totals import (
     MOST_GROUPS,
@@ -25,6 +26,7 @@ from checkpoints.policy.totals import (
     groups_of,
     total_of,
 )
+from checkpoints.runs.queries.prepared import tags_named
 
 Status = Action.Status
 _UNDER_WAY = (Status.WAITING, Status.APPROVED, Status.RELEASED)
@@ -48,8 +50,7 @@ def counts(action: Action) -> bool:
 
 
 def customers_of(run: Run) -> list[str]:
-    tags = run.tags.filter(name="customer").order_by("id")
-    return list(tags.values_list("value", flat=True))
+    return [str(tag.value) for tag in tags_named(run, "customer")]
 
 
 def parts_of(action: Action, tallies: Iterable[Tally], ledger: Ledger) -> dict[Measure, Part]:
@@ -139,6 +140,8 @@ class ActionTotals:
         }
         if not parts:
             return {}
+        run = self._action.run
+        lacking = {each for each in parts if may_lack_an_action(each, run, timezone.now())}
         self.lock_groups()
         groups, now = [group for part in parts.values() for group in part.groups], timezone.now()
         if self._may_write:
@@ -146,13 +149,12 @@ class ActionTotals:
         else:
             sums = self._ledger.peek(groups, now)
         own = self._ledger.by_group(each for each in self._shares if each.expires_at > now)
-        return {
-            measure: Total(
-                total_of(part.amount, (sums[group] - own[group] for group in part.groups)),
-                _kept(part, now),
-            )
-            for measure, part in parts.items()
-        }
+        totals = {}
+        for measure, part in parts.items():
+            amount = total_of(part.amount, (sums[group] - own[group] for group in part.groups))
+            is_lacking = measure in lacking
+            totals[measure] = Total(None if is_lacking else amount, _kept(part, now, is_lacking))
+        return totals
 
     def count(self) -> None:
         """Count the claim or the edit, before the locks end."""
@@ -189,10 +191,11 @@ def lock_totals(action: Action) -> None:
     totals.lock_groups()
 
 
-def _kept(part: Part, now: datetime) -> Value:
+def _kept(part: Part, now: datetime, is_lacking: bool) -> Value:
     """Where `shown_total` finds the other actions. No amount of theirs is copied."""
     own = None if part.amount.unreadable else str(part.amount.number)
-    return {"own": own, "groups": [str(group) for group in part.groups], "at": now.isoformat()}
+    groups: list[Value] = [str(group) for group in part.groups]
+    return {"own": own, "groups": groups, "at": now.isoformat(), "lost": is_lacking}
 
 
 def recount(actions: Iterable[Action], tallies: Sequence[Tally]) -> None:

@@ -51,7 +51,9 @@ def apply_policy(action: Action, *, at_least: int = 0, edit: Edit | None = None)
     if edit:
         totals.is_guess = edit.may_guess
     policy = current_policy(action.run.tenant)
-    verdict = judge(load_rules(policy.rules), facts_of(action, edit=edit, totals=totals))
+    # A replay's candidate may claim what it likes, and so could sound today's sums out.
+    facts = facts_of(action, edit=edit, totals=None if action.run.replay_id else totals)
+    verdict = judge(load_rules(policy.rules), facts)
     if not verdict.denied:
         totals.count()
     if stands := verdict.approvals >= at_least:
@@ -64,18 +66,8 @@ def apply_policy(action: Action, *, at_least: int = 0, edit: Edit | None = None)
 
 
 def judge_action(action: Action, rules: Sequence[Rule]) -> Verdict:
-    """What these rules would say of a saved action as it was claimed. It changes nothing.
-
-    A total holds this action alone. Today's sums are not those of its day, and they would tell
-    the reader of restricted runs.
-    """
-    facts = facts_of(action, as_claimed=True)
-
-    def alone(measures: Collection[Measure]) -> dict[Measure, Total]:
-        return {it: Total(total_of(amount_of(it, facts.params), [NOTHING])) for it in measures}
-
-    known = facts.name, facts.agent, facts.params
-    return judge(rules, Facts(*known, record=facts.record, totals=alone, warnings=facts.warnings))
+    """What these rules would say of a saved action as it was claimed. It changes nothing."""
+    return judge(rules, facts_of(action, as_claimed=True))
 
 
 def facts_of(
@@ -85,16 +77,24 @@ def facts_of(
     edit: Edit | None = None,
     totals: ActionTotals | None = None,
 ) -> Facts:
-    """`as_claimed` gives a saved action's parameters and its run as they were at the claim."""
+    """`as_claimed` gives a saved action's parameters and its run as they were at the claim.
+
+    Without `totals`, a total holds this action alone. Today's sums are not those of its day, and
+    they would tell the reader of restricted runs.
+    """
     params = load(action.claimed_params if as_claimed else action.params)
     records = RecordFinder(action, params, as_claimed)
     if edit:
         records.is_guess = edit.may_guess
     warnings = partial(warning_codes, action, as_claimed=as_claimed)
-    find = totals.find if totals else lambda _: {}
+    find = totals.find if totals else partial(_alone, params)
     return Facts(
         action.name, action.run.agent.name, params, record=records, totals=find, warnings=warnings
     )
+
+
+def _alone(params: Value, measures: Collection[Measure]) -> dict[Measure, Total]:
+    return {each: Total(total_of(amount_of(each, params), [NOTHING])) for each in measures}
 
 
 def _ground(verdict: Verdict) -> Action.Ground:

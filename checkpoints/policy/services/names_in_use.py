@@ -24,7 +24,7 @@ from checkpoints.content.parsing import pointers
 from checkpoints.content.parsing.values import load
 from checkpoints.events import Event
 from checkpoints.models import Action, Run
-from checkpoints.policy.conditions import name_fits
+from checkpoints.policy.conditions import covers
 from checkpoints.policy.field_names import FieldName, FieldNames
 from checkpoints.policy.queries import unrestricted_actions
 from checkpoints.policy.services.records import lookups_of
@@ -100,11 +100,7 @@ def names_in_use(
     found = rows.values_list("id", "name", "agent__name", "is_thread", "run__customer", named=True)
     # A name that is not offered is covered by nothing, or patterns could be used to spell it out.
     offered = [row for row in found if is_offered(row.name)]
-    covered = [
-        row
-        for row in offered
-        if name_fits(action, row.name) and (not agents or row.agent__name in agents)
-    ]
+    covered = [row for row in offered if covers(action, agents, row.name, row.agent__name)]
     names = NamesInUse(
         actions=Counter(dict(Counter(row.name for row in offered).most_common(_MOST_OFFERED))),
         agents=Counter(row.agent__name for row in found),

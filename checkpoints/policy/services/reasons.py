@@ -175,6 +175,8 @@ class _Wording:
             )
         else:
             words = line(f"{name}, with this one, is {'' if holds else 'not '}", *test, ".")
+        if kept["total"] and kept["total"].get("lost"):
+            words += line(" A recovery from a backup may have lost actions that belong in it.")
         measure = rule.measure(condition)
         shown = self.reader and shown_total(self.action, measure, kept["total"], self.reader)
         if not shown or shown.amount is None:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from audit.keys.encryption import Damaged
 from checkpoints.content.conversations.turns import Turn
@@ -20,8 +20,8 @@ from checkpoints.conversations.services.transcripts import (
     transcript_at_claim,
     transcript_of,
 )
-from checkpoints.grounds.queries.evidence import checkpoint_at_claim, head_of
-from checkpoints.grounds.queries.other_actions import of_the_user, seen_beside
+from checkpoints.grounds.queries.evidence import checkpoint_at_claim
+from checkpoints.grounds.queries.other_actions import released_beside
 from checkpoints.models import Action, Checkpoint, Run
 from checkpoints.policy.conditions import Lookup, NoRecord, Record
 from checkpoints.policy.lookups import (
@@ -31,9 +31,13 @@ from checkpoints.policy.lookups import (
     lookups_of_state,
     lookups_of_turn,
 )
+from checkpoints.policy.services.lost_actions import last_loss
+from checkpoints.runs.queries.prepared import checkpoints_between, head_of, tags_named
 from checkpoints.runs.queries.rewinds import rewinds_of
 from checkpoints.runs.storage.states import read_state
 from checkpoints.visibility.masking import lens_of
+
+_NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 @dataclass
@@ -77,7 +81,10 @@ class RecordFinder:
                 return found.result
             # A state does not say when it gained a look-up, so the one before the action is asked.
             action = next(self._acted_on(found, matches, self._run.created_at), None)
-            if action and saved <= lookups_in(_with_lookups(self._before(action, head))).items():
+            earlier = [self._before(action, head)] if action else []
+            if lost_at := self._last_loss(matches):
+                earlier.append(self._last_step(head, Q(created_at__lte=lost_at)))
+            if any(saved <= lookups_in(_with_lookups(each)).items() for each in earlier):
                 return NoRecord.ACTED_ON_SINCE
             return Record(found.result, head.seq)
         return None
@@ -117,8 +124,9 @@ class RecordFinder:
         self, turn: Turn, found: LookedUp, matches: Sequence[Match], head: Checkpoint
     ) -> bool:
         """The tool may have run at any time after the checkpoint before the one with its call."""
-        steps = self._run.checkpoints.filter(seq__in=[turn.seq - 1, turn.seq]).order_by("seq")
-        times = list(steps.values_list("created_at", flat=True))
+        times = [each.created_at for each in checkpoints_between(self._run, turn.seq - 1, turn.seq)]
+        if (lost_at := self._last_loss(matches)) and times[-1] <= lost_at:
+            return True
         for action in self._acted_on(found, matches, times[0], after_seq=turn.seq - 1):
             if action.run_id != self._run.id or (action.released_at_seq or 0) >= turn.seq:
                 return True
@@ -139,32 +147,27 @@ class RecordFinder:
         self, found: LookedUp, matches: Sequence[Match], since: datetime, after_seq: int = 0
     ) -> Iterator[Action]:
         """The actions on the record, in this run or the user's others, the latest first."""
-        own = Q(run=self._run, released_at_seq__gte=after_seq)
         # With nothing to match, every action counts, and that would be too many of other runs.
-        others = ~Q(run=self._run) & Q(released_at__gte=since) if matches else Q(pk__in=[])
-        for action in self._released().filter(own | others).iterator(20):
+        since = since if matches else _NEVER
+        for action in released_beside(
+            self.action, from_seq=after_seq, elsewhere_from=since, until=self._until
+        ):
             params = load(action.params)
             is_the_lookup = action.name == found.name and same_meaning(params, found.arguments)
             if not is_the_lookup and is_on_record(params, matches):
                 yield action
 
-    def _released(self) -> QuerySet[Action]:
-        rows = Action.objects.filter(of_the_user(self.action), seen_beside(self.action))
-        # A failure counts only if nobody has reported a success too.
-        failed = Q(status=Action.Status.FAILED, encrypted_other_report=b"")
-        if self.as_claimed:
-            rows = rows.filter(released_at__lte=self.action.claimed_at)
-            failed &= Q(reported_at__lte=self.action.claimed_at)
-        rows = rows.filter(~failed, released_at__isnull=False).exclude(id=self.action.id)
-        return rows.select_related("run__stream").defer("encrypted_result").order_by("-released_at")
+    def _last_loss(self, matches: Sequence[Match]) -> datetime | None:
+        return last_loss(self._run, self._until, in_other_runs=bool(matches))
 
     def _before(self, action: Action, head: Checkpoint) -> Checkpoint | None:
         """The last checkpoint that leads to `head` and was saved before the action went out."""
-        steps = self._run.checkpoints.filter(seq__lte=head.seq).order_by("-seq")
         if action.run_id == self._run.id:
-            steps = steps.filter(seq__lte=action.released_at_seq or 0)
-        else:
-            steps = steps.filter(created_at__lte=action.released_at)
+            return self._last_step(head, Q(seq__lte=action.released_at_seq or 0))
+        return self._last_step(head, Q(created_at__lte=action.released_at))
+
+    def _last_step(self, head: Checkpoint, among: Q) -> Checkpoint | None:
+        steps = self._run.checkpoints.filter(among, seq__lte=head.seq).order_by("-seq")
         rewinds = rewinds_of(self._run)
         seqs = steps.values_list("seq", flat=True).iterator(50)
         seq = next((each for each in seqs if rewinds.leads_to(each, head.seq)), 0)
@@ -174,6 +177,10 @@ class RecordFinder:
     def _run(self) -> Run:
         return self.action.run
 
+    @property
+    def _until(self) -> datetime:
+        return self.action.claimed_at if self.as_claimed else _NEVER
+
     @cached_property
     def _head(self) -> Checkpoint | None:
         return checkpoint_at_claim(self.action) if self.as_claimed else head_of(self._run)
@@ -181,8 +188,8 @@ class RecordFinder:
     @cached_property
     def _is_written_by_a_model(self) -> bool:
         """The MCP proxy tags its saves so, since there the model writes the whole state."""
-        tags = self._run.tags.filter(name="written_by", value="model")
-        return self._head is not None and tags.filter(first_seq__lte=self._head.seq).exists()
+        seq, tags = self._head.seq if self._head else 0, tags_named(self._run, "written_by")
+        return any(tag.value == "model" and tag.first_seq <= seq for tag in tags)
 
     @cached_property
     def _state(self) -> Value:
@@ -195,8 +202,8 @@ class RecordFinder:
     @cached_property
     def _lookups_in_input(self) -> dict[str, Value]:
         """No tool has run before a run's input, so what it holds of this shape was typed."""
-        first = self._run.checkpoints.filter(seq=1, kind=Checkpoint.Kind.INPUT).first()
-        return lookups_in(_with_lookups(first))
+        inputs = (it for it in checkpoints_between(self._run, 1, 1) if it.kind == it.Kind.INPUT)
+        return lookups_in(_with_lookups(next(inputs, None)))
 
 
 def lookups_of(run: Run) -> Iterator[LookedUp]:

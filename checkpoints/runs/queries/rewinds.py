@@ -6,10 +6,12 @@ It all follows from the checkpoints, so it holds for a rollback, a restore and t
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
+from uuid import UUID
 
-from django.db.models import F, Max, QuerySet, Window
+from django.db.models import F, Max, Q, QuerySet, Window
 from django.db.models.functions import Lag
 
+from audit.statements import prepared
 from checkpoints.models import Checkpoint, Run
 
 
@@ -50,25 +52,45 @@ class Rewinds:
 
 
 def rewinds_of(run: Run, until: datetime | None = None) -> Rewinds:
-    saved = run.checkpoints.filter(created_at__lte=until) if until else run.checkpoints.all()
-    copies = saved.filter(restored_from__run=run).values_list("seq", "restored_from__seq")
-    found = _branches(saved.filter(framework_id__gt="")) | dict(copies)
+    bounds = [until] if until else []
+    copies = {each.seq: vars(each)["copied_seq"] for each in _copies(run.id, *bounds)}
+    found = _branches(run.id, *bounds) | copies
     return Rewinds([Rewind(at, to) for at, to in sorted(found.items())])
 
 
-def _branches(steps: QuerySet[Checkpoint]) -> dict[int, int]:
-    """The rewinds by LangGraph's time travel: steps whose parent is not the previous step."""
+def _saved(run_id: UUID, *until: datetime) -> QuerySet[Checkpoint]:
+    return Checkpoint.objects.filter(*(Q(created_at__lte=each) for each in until), run_id=run_id)
+
+
+def _steps(run_id: UUID, *until: datetime) -> QuerySet[Checkpoint]:
+    return _saved(run_id, *until).filter(framework_id__gt="")
+
+
+@prepared
+def _copies(run_id: UUID, *until: datetime) -> QuerySet[Checkpoint]:
+    copies = _saved(run_id, *until).filter(restored_from__run_id=run_id)
+    return copies.only("seq").annotate(copied_seq=F("restored_from__seq"))
+
+
+@prepared
+def _strays(run_id: UUID, *until: datetime) -> QuerySet[Checkpoint]:
     before = Window(Lag("framework_id"), partition_by="namespace", order_by="seq")
-    strays = (
-        steps.annotate(before=before)
+    return (
+        _steps(run_id, *until)
+        .only("seq", "namespace", "framework_parent_id")
+        .annotate(before=before)
         .filter(before__isnull=False)
         .exclude(before=F("framework_parent_id"))
         .exclude(before=F("framework_id"))
-        .values_list("seq", "namespace", "framework_parent_id")
     )
+
+
+def _branches(run_id: UUID, *until: datetime) -> dict[int, int]:
+    """The rewinds by LangGraph's time travel: steps whose parent is not the previous step."""
     branches = {}
-    for seq, namespace, parent_id in strays:
-        earlier = steps.filter(seq__lt=seq)
+    for stray in _strays(run_id, *until):
+        seq, namespace, parent_id = stray.seq, stray.namespace, stray.framework_parent_id
+        earlier = _steps(run_id, *until).filter(seq__lt=seq)
         parent = earlier.filter(namespace=namespace, framework_id=parent_id)
         if to := parent.aggregate(seq=Max("seq"))["seq"]:
             # A subgraph's rewind never goes back past the main graph's latest step.
