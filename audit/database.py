@@ -20,6 +20,7 @@ from django.utils.text import slugify
 from psycopg.pq import Format
 
 from audit import scrubbing
+from audit.prepared_statements import PreparedCursor, PreparedStatements
 
 MIGRATION_LOCK = "migrations"
 # Errors worth a retry. PostgreSQL reports some failed writes as internal, such as a file too large.
@@ -160,17 +161,18 @@ def run_prepared(database: Any, sql: str, params: list[Any], binary: bool = Fals
 
     `binary` avoids sending blobs in hex, but Django can read JSON and times only from text rows.
     """
-    cursor: CursorWrapper = database.cursor()
+    cursor: CursorWrapper
     if database.vendor == "sqlite":
-        cursor.execute(sql, params)
-        return cursor
-    cursor.cursor.format = Format.BINARY if binary else Format.TEXT
-    driver = database.connection
-    driver.prepare_threshold = 0
-    try:
-        cursor.execute(sql, params)
-    finally:
-        driver.prepare_threshold = None
+        cursor = database.cursor()
+    else:
+        database.close_if_health_check_failed()
+        database.ensure_connection()
+        statements = getattr(database, "prepared_statements", None)
+        if statements is None or statements.driver is not database.connection:
+            statements = database.prepared_statements = PreparedStatements(database.connection)
+        wrap = database.make_debug_cursor if database.queries_logged else database.make_cursor
+        cursor = wrap(PreparedCursor(statements, binary=binary))
+    cursor.execute(sql, params)
     return cursor
 
 
@@ -187,13 +189,9 @@ def plain_rows(rows: QuerySet[Any, Any]) -> list[Any]:
         return cursor.fetchall()
 
 
-def joined(database: Any, writes: list[tuple[str, list[Any]]]) -> list[tuple[str, list[Any]]]:
-    """Merge the statements into one to save round trips. SQLite has none, and cannot merge them."""
-    if database.vendor == "sqlite" or len(writes) == 1:
-        return writes
-    *earlier, last = (sql for sql, _ in writes)
-    named = ", ".join(f"write_{number} AS ({sql})" for number, sql in enumerate(earlier))
-    return [(f"WITH {named} {last}", [param for _, params in writes for param in params])]
+def can_join_writes(database: Any) -> bool:
+    """Whether one statement can write several tables. SQLite has no round trips to save."""
+    return bool(database.vendor == "postgresql")
 
 
 def store_uncompressed(editor: BaseDatabaseSchemaEditor, table: str, column: str) -> None:

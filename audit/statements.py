@@ -14,7 +14,7 @@ from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import DateTimeField, JSONField, Model, QuerySet, Value
 from django.db.models.base import ModelState
 
-from audit.database import run_prepared
+from audit.database import can_join_writes, run_prepared
 
 P = ParamSpec("P")
 Row = TypeVar("Row", bound=Model)
@@ -151,7 +151,7 @@ def write(*writes: Write | None) -> int:
     given = [each for each in writes if each]
     assert sum(bool(each.numbered) for each in given) <= 1
     numbered, count = next((each.numbered for each in given if each.numbered), None), 0
-    if len(given) > 1 and connection.vendor != "sqlite":
+    if len(given) > 1 and can_join_writes(connection):
         count = _run(connection, _joined(given), numbered)
     else:
         for each in given:
@@ -172,7 +172,7 @@ def _returns(connection: Any) -> bool:
 def _run(connection: Any, statement: tuple[str, list[Any]], numbered: Model | None) -> int:
     with run_prepared(connection, *statement) as cursor:
         if numbered:
-            numbered.pk = cursor.fetchone()[0] if _returns(connection) else cursor.lastrowid
+            numbered.pk = cursor.fetchall()[0][0] if _returns(connection) else cursor.lastrowid
         return int(cursor.rowcount)
 
 
