@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from checkpoints.content.parsing.copies import Copy
+from checkpoints.runs.storage.ropes import Rope
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -85,17 +86,23 @@ def splice(state: bytes, copies: Sequence[Copy]) -> bytes | None:
 
 def decompress(delta: bytes, base: bytes) -> bytes:
     """Undoes `compress` and `splice`."""
+    return bytes(decode(delta, Rope([base])))
+
+
+def decode(delta: bytes, base: Rope) -> Rope:
+    """As `decompress`, but a splice copies nothing of its base."""
     if delta[0] != _SPLICE:
-        return zstd.decompress(delta, zstd_dict=_prefix(base))
+        return Rope([zstd.decompress(delta, zstd_dict=_prefix(bytes(base)))])
     _, start, length = _HEADER.unpack_from(delta)
-    body = zstd.decompress(delta[_HEADER.size :], zstd_dict=_prefix(base[start : start + length]))
+    context = b"".join(base.cut(start, length))
+    body = zstd.decompress(delta[_HEADER.size :], zstd_dict=_prefix(context))
     read = _COUNT.size + _COUNT.unpack_from(body)[0] * _COPY.size
     pieces: list[bytes | memoryview] = []
     written = 0
     for at, source, length in _COPY.iter_unpack(body[_COUNT.size : read]):
-        pieces += body[read : read + at - written], memoryview(base)[source : source + length]
+        pieces += body[read : read + at - written], *base.cut(source, length)
         read, written = read + at - written, at + length
-    return b"".join([*pieces, body[read:]])
+    return Rope([*pieces, body[read:]])
 
 
 def _prefix(base: bytes) -> tuple[zstd.ZstdDict, int] | None:

@@ -18,6 +18,7 @@ from checkpoints.content.parsing.copies import Copy, compose, find_copies
 from checkpoints.content.parsing.json_spans import Span
 from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.storage import deltas
+from checkpoints.runs.storage.ropes import Rope
 
 _CACHE_BYTES = 64 * 1024 * 1024
 _CACHE_ENTRY_OVERHEAD = 1000
@@ -172,7 +173,7 @@ def read_states(run: Run, seqs: Iterable[int]) -> Iterator[tuple[int, bytes]]:
         return
     stored = {row.seq: (row.id, row.encrypted_state) for row in _stored(run.id, *needed)}
     last_use = {deltas.base_seq(seq): seq for seq in needed}
-    bases: dict[int | None, bytes] = {None: b""}
+    bases: dict[int | None, Rope] = {None: Rope()}
     for seq in needed:
         if seq not in stored:
             raise Damaged(f"checkpoint {seq} of run {run.id} is missing")
@@ -182,11 +183,11 @@ def read_states(run: Run, seqs: Iterable[int]) -> Iterator[tuple[int, bytes]]:
         delta = decrypt(
             run.stream.key, blob, associated_data=_associated_data(run, checkpoint_id, seq)
         )
-        state = deltas.decompress(delta, base)
+        state = deltas.decode(delta, base)
         if seq in last_use:
             bases[seq] = state
         if seq in wanted:
-            yield seq, state
+            yield seq, bytes(state)
 
 
 @prepared
