@@ -3,11 +3,15 @@
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import DataError, OperationalError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from audit.chains import walk_chain
+from audit.database import run_prepared
+from audit.prepared_statements import MOST_PREPARED
 from audit.statements import NEW_ID, inserting, prepared, updating, write
+from checkpoints.events import Event
 from checkpoints.models import Run, RunTag
 
 NAMES = ["50% off", "o'clock", "%s", "Zoë"]
@@ -71,18 +75,78 @@ def test_an_outer_join_that_finds_no_row_gives_none_without_a_query(run, django_
         assert (found.origin, found.stream.run, found._state.adding) == (None, found, False)
 
 
+def test_a_second_entry_follows_the_one_that_used_the_stream_as_it_was_locked(agent, run):
+    agent.post("checkpoints", user_id="u-17", state=0).expect(201)
+
+    agent.post("checkpoints", user_id="u-17", state={"password": "hunter2-hunter2"}).expect(201)
+
+    stream = Run.objects.get(name="default").stream
+    events = [entry.event for entry in walk_chain(stream)]
+    assert events[-2:] == [Event.SECRETS_FOUND, Event.CHECKPOINT_SAVED]
+
+
 @pytest.mark.parametrize(
     ("path", "body", "on_postgres", "on_sqlite"),
-    [("checkpoints", {"state": 1, "label": "Reply drafted"}, 5, 8), ("runs/resume", {}, 10, 11)],
+    [("checkpoints", {"state": 1, "label": "Reply drafted"}, 4, 7), ("runs/resume", {}, 9, 10)],
 )
 def test_an_agent_waits_for_few_statements(agent, path, body, on_postgres, on_sqlite):
     for _ in range(3):
         agent.post("checkpoints", user_id="u-17", state=0).expect(201)
 
     with CaptureQueriesContext(connection) as queries:
-        assert agent.post(path, user_id="u-17", **body).http < 300
+        answer = agent.post(path, user_id="u-17", headers={"Idempotency-Key": "once"}, **body)
 
     statements = [each["sql"] for each in queries if "SAVEPOINT" not in each["sql"]]
+    assert answer.http < 300
     assert len(statements) <= (on_sqlite if connection.vendor == "sqlite" else on_postgres), (
         statements
     )
+
+
+def prepared_on_the_server():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT name, statement FROM pg_prepared_statements")
+        return dict(cursor.fetchall())
+
+
+def select(sql, *params):
+    return run_prepared(connection, sql, list(params)).fetchall()
+
+
+@pytest.mark.production
+def test_a_prepared_write_starts_its_transaction_and_outlasts_the_rollback(transactional_db, run):
+    row = Run.objects.get()
+
+    with transaction.atomic():
+        write(updating(row, case="FR-1"))
+        before = prepared_on_the_server()
+        transaction.set_rollback(True)
+
+    assert Run.objects.get().case != "FR-1"
+    assert before
+    assert prepared_on_the_server() == before
+
+
+@pytest.mark.production
+def test_a_session_keeps_only_the_statements_it_used_last(db):
+    for number in range(MOST_PREPARED + 5):
+        assert select(f"SELECT {number} + %s", 1) == [(number + 1,)]
+        assert select("SELECT '50%% of ' || %s", "%s") == [("50% of %s",)]
+
+    kept = prepared_on_the_server().values()
+    assert (len(kept), "SELECT 0 + $1" in kept) == (MOST_PREPARED, False)
+
+
+@pytest.mark.production
+def test_errors_of_a_prepared_statement_keep_their_kinds(transactional_db):
+    with pytest.raises(DataError) as raised:
+        select("SELECT 1 / %s", 0)
+    assert raised.value.__cause__.sqlstate == "22012"
+
+    # The second finds the connection gone, and so gets no error code from the server.
+    for sql in ("SELECT pg_terminate_backend(pg_backend_pid())", "SELECT 1 / 1"):
+        with pytest.raises(OperationalError):
+            select(sql)
+    connection.close()
+
+    assert select("SELECT 1 / %s", 1) == [(1,)]

@@ -3,6 +3,9 @@ from datetime import timedelta
 import time_machine
 from django.utils import timezone
 
+from checkpoints.events import Event
+from checkpoints.models import Run
+
 KEY = {"Idempotency-Key": "once"}
 
 
@@ -57,3 +60,34 @@ def test_waiting_is_not_remembered_and_go_only_until_the_result(agent, reviewer,
     agent.report(go, result="paid")
 
     assert agent.claim(run, "refund", headers=KEY).status == "done"
+
+
+def events_of_the_run():
+    return list(Run.objects.get().stream.entries.order_by("seq").values_list("event", flat=True))
+
+
+def test_a_repeated_save_leaves_only_the_entry_of_a_repeat(agent):
+    save(agent)
+    before = events_of_the_run()
+
+    save(agent).expect(201)
+
+    assert events_of_the_run() == [*before, Event.REQUEST_REPEATED]
+
+
+def test_a_save_that_would_be_refused_by_now_is_still_repeated(agent, run):
+    first = agent.save(run, 1, headers=KEY).expect(201)
+    agent.post(f"runs/{run.run_id}/finish", outcome="finished").expect(200)
+
+    assert agent.save(run, 1, headers=KEY).checkpoint_id == first.checkpoint_id
+    assert "request.refused" not in events_of_the_run()
+    assert agent.save(run, 1, headers={"Idempotency-Key": "new"}).refusal == (409, "run_finished")
+    assert events_of_the_run().count("request.refused") == 1
+
+
+def test_a_resume_that_would_wait_by_now_is_still_known_as_a_repeat(agent, run):
+    agent.resume(run, headers=KEY).expect(200)
+    agent.post(f"runs/{run.run_id}/reviews", summary="May I go on?").expect(201)
+    agent.resume(run).expect(202)
+
+    assert agent.resume(run, headers=KEY).refusal == (409, "lease_lost")

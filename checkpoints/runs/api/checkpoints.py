@@ -33,7 +33,7 @@ class SaveBody(TypedDict, total=False):
 
 
 class Checkpoints(Endpoint):
-    @route(body="Save", answers={201: presenters.SavedData})
+    @route(body="Save", answers={201: presenters.SavedData}, optimistic=True)
     def post(self, **body: Unpack[SaveBody]) -> Answer:
         """Save a checkpoint"""
         return Answer(save_checkpoint(actor=self.actor, **body), 201)

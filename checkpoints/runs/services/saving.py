@@ -2,16 +2,17 @@
 
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from uuid import UUID
 
 from django.dispatch import Signal
 from django.utils import timezone
 
 from audit.actors import Actor
+from audit.models import Entry
 from audit.recording import record
 from audit.refusals import Invalid
-from audit.statements import inserting, updating, write
+from audit.statements import NEW_ID, Write, inserting, updating, write
 from audit.transactions import service
 from checkpoints.content.masking.card_flag import holds_card_data
 from checkpoints.content.masking.masker import mask_text
@@ -37,6 +38,7 @@ from tenants.models import AgentKey
 # Sent with a locked `run` and a `seq`, if the tags that it gained there may hold a new customer.
 tags_added = Signal()
 
+_QUICKLY_SCANNED_BYTES = 256 * 1024
 _GREGORIAN_TICKS_TO_1970 = 0x01B21DD213814000
 _EVENTS = {
     Checkpoint.Kind.RESTORED: Event.CHECKPOINT_RESTORED,
@@ -60,7 +62,8 @@ def save_checkpoint(
     key = require_agent(actor, Right.SAVE)
     sent, label = _read_state(state, state_difference), text.label("label", label)
     checked_tags, plan = json_limits.tags(tags), b"" if plan is None else json_limits.plan(plan)
-    locked = lock_or_start_run(key, user_id, run)
+    is_quick = len(state or state_difference or b"") < _QUICKLY_SCANNED_BYTES
+    locked = lock_or_start_run(key, user_id, run, with_stream=is_quick)
     if plan:
         require(key, Right.PLAN, locked.tenant_id, stream=locked.stream)
     require_current_lease(locked, lease)
@@ -149,8 +152,12 @@ def append_checkpoint(
     source: Checkpoint | None = None,
     lineage: Lineage | None = None,
     facts: Mapping[str, object] | None = None,
+    along: Iterable[Write | None] = (),
 ) -> Checkpoint:
-    """Append a checkpoint to the locked run. `facts` are added to its audit entry."""
+    """Append a checkpoint to the locked run. `facts` are added to its audit entry.
+
+    `along` are more writes for that entry's statement, as in `record`.
+    """
     if isinstance(state, bytes):
         state = State(state) if lineage else compared_with_head(state, run)
     # A framework's state is serialized, so `langgraph.services.threads` scans that for secrets.
@@ -171,9 +178,6 @@ def append_checkpoint(
     store_state(checkpoint, state)
     content = logged_facts(checkpoint) | ({"source_seq": source.seq} if source else {})
     content |= facts or {}
-    event = _EVENTS.get(kind, Event.CHECKPOINT_SAVED)
-    entry = record(run.stream, event, actor=actor, subject=checkpoint.id, content=content)
-    checkpoint.entry_id, checkpoint.created_at = entry.id, entry.at
 
     changes: dict[str, object] = {"head_seq": checkpoint.seq}
     if not checkpoint.namespace:
@@ -185,8 +189,15 @@ def append_checkpoint(
         changes["encrypted_plan"] = run.encrypted_plan
     if not run.holds_card_data and _holds_card_data(state):
         changes["holds_card_data"] = True
-    changes |= index_tags(run, tag_values(tags), checkpoint.seq)
-    write(inserting(checkpoint), updating(run, **changes))
+
+    def rows(entry: Entry) -> list[Write | None]:
+        checkpoint.entry_id, checkpoint.created_at = NEW_ID, entry.at
+        return [inserting(checkpoint), updating(run, **changes), *along]
+
+    event = _EVENTS.get(kind, Event.CHECKPOINT_SAVED)
+    record(run.stream, event, actor=actor, subject=checkpoint.id, content=content, along=rows)
+    if tags:
+        write(updating(run, **index_tags(run, tag_values(tags), checkpoint.seq)))
     return checkpoint
 
 
