@@ -10,11 +10,17 @@ from audit.database import OUTAGES
 
 
 class Overloaded(Exception):
-    """The request was not begun, since no thread came free for it."""
+    """The request was not begun, since no desk came free for it."""
+
+
+class Busy(Overloaded):
+    """The request was not begun, since large or slow ones are ahead of it."""
 
 
 def cause_of_outage(error: BaseException | None) -> str:
     """The cause as text for the caller, or "" if the error is not an outage."""
+    if isinstance(error, Busy):
+        return "Earlier large or slow requests are still under way"
     if isinstance(error, Overloaded):
         return "All of this node's threads are waiting or at work"
     if isinstance(error, OSError) and error.errno in (*NO_ROOM, errno.EROFS):

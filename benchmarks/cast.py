@@ -28,6 +28,22 @@ def revealer() -> str:
     return person.username
 
 
+def exporting_tenant() -> str:
+    """A second tenant, with the reviewer "exporter". Returns its agent's key."""
+    tenant = tenants.create_tenant("exporting", actor=COMMAND_LINE)
+    person = people.create_person("exporter", PASSWORD, actor=COMMAND_LINE)
+    people.grant_roles(person, tenant, [Role.REVIEWER, Role.REVEAL], actor=COMMAND_LINE)
+    agent = agents.create_agent(tenant, "exported", actor=COMMAND_LINE)
+    return agents.create_key(agent, actor=COMMAND_LINE)
+
+
+def more_agents(count: int) -> list[str]:
+    """Returns their keys."""
+    tenant = tenants.create_tenant("crowded", actor=COMMAND_LINE)
+    made = (agents.create_agent(tenant, f"agent-{n}", actor=COMMAND_LINE) for n in range(count))
+    return [agents.create_key(agent, actor=COMMAND_LINE) for agent in made]
+
+
 def wait_until_indexed() -> None:
     while unindexed_among(Run.objects.all()).exists():
         time.sleep(1)

@@ -96,7 +96,7 @@ class Embedded(Installation):
 
     def child(self, kind: str) -> list[psutil.Process]:
         """The processes of "web", "worker" or "beat". None while it awaits its restart."""
-        word, found = {"web": "granian"}.get(kind, kind), []
+        word, found = {"web": "granian", "worker": "waypost.worker"}.get(kind, kind), []
         with suppress(psutil.NoSuchProcess):
             found = [process for process in self.up.processes() if word in process.cmdline()]
         return found
@@ -143,7 +143,7 @@ class Cluster(Installation):
         def has_left_a_heartbeat(node: Node) -> bool:
             url = self.environment["CELERY_BROKER_URL"]
             with suppress(redis.RedisError), redis.Redis.from_url(url) as store:
-                for key in store.scan_iter(f"*:heartbeat:{name}"):
+                for key in store.scan_iter(f"*:heartbeat:{name}*"):
                     at: Any = store.get(key)
                     return int(at or 0) > node.started_at
             return False

@@ -4,14 +4,14 @@ from celery import shared_task
 
 from checkpoints.gate.services import deadlines, shortages
 from checkpoints.grounds.services import warning_bits
-from checkpoints.jobs.services import jobs
+from checkpoints.jobs.services import jobs, turns
 from checkpoints.models import JOB_KINDS
 from checkpoints.policy.services import tallies
 from checkpoints.search.services import selections, sweeping
 from checkpoints.web.services import idempotency
 
 for name in {kind.task for kind in JOB_KINDS.values()}:
-    shared_task(name=name)(jobs.run_job)
+    shared_task(name=name)(turns.take_turn)
 
 
 @shared_task(name="checkpoints.tasks.watch_deadlines")

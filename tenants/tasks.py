@@ -6,7 +6,7 @@ from tenants.services import outbox
 
 @shared_task(name="tenants.tasks.send_webhooks")
 def send_webhooks() -> None:
-    """One turn for each task, so that jobs in the queue come between."""
+    """One turn for each task, so that other tasks in the queue come between."""
     if outbox.send_due():
         outbox.wake_a_worker()
 

@@ -38,7 +38,12 @@ ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "correct horse battery staple"
 TIMEOUT_SECONDS = 90
 # A word on each child's command line.
-CHILDREN = {"web": "granian", "worker": "worker", "beat": "beat", "demo": "waypost.demo.agent"}
+CHILDREN = {
+    "web": "granian",
+    "worker": "waypost.worker",
+    "beat": "beat",
+    "demo": "waypost.demo.agent",
+}
 
 _POPULATE = """
 import json, sys

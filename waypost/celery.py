@@ -1,5 +1,6 @@
 import os
 import warnings
+from functools import cache
 from typing import Any
 
 from celery import Celery, signals
@@ -9,11 +10,11 @@ from kombu.transport import TRANSPORT_ALIASES
 from audit.database import set_timeouts
 from audit.presence import register_node
 from waypost import startup
+from waypost.lanes import LANES
 from waypost.monitoring import heartbeats
-from waypost.monitoring.heartbeats import Heartbeat
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "waypost.settings")
-TRANSPORT_ALIASES["sqla"] = "waypost.broker:Transport"
+TRANSPORT_ALIASES["embedded"] = "waypost.broker:Transport"
 # Celery's warning to root suggests `--uid`, an option that `waypost up` does not have.
 warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
 
@@ -29,28 +30,38 @@ def _read_environment(**signal: Any) -> None:
     startup.read_environment()
 
 
-@signals.worker_init.connect
-@signals.beat_init.connect
-def _open_database(**signal: Any) -> None:
+@cache
+def open_database() -> None:
+    """Once for a worker and the lanes that it forks."""
     startup.load_settings()
     startup.open_database()
     set_timeouts(lock_seconds=10)
+
+
+@signals.worker_init.connect
+@signals.beat_init.connect
+def _join(**signal: Any) -> None:
+    open_database()
     register_node()
 
 
 @signals.worker_ready.connect
-def _watch_worker(**signal: Any) -> None:
+def _watch_worker(sender: Any, **signal: Any) -> None:
+    queues = {queue.name for queue in sender.task_consumer.queues}
+    lanes = [lane for lane in LANES if lane.queue in queues]
+
     def note_task(**signal: Any) -> None:
-        heartbeats.record(Heartbeat.TASK_TAKEN)
+        for lane in lanes:
+            heartbeats.record_unless_fresh(heartbeats.TASK_TAKEN[lane])
 
     note_task()
     signals.task_prerun.connect(note_task, weak=False)
-    heartbeats.start_heartbeat()
+    heartbeats.start_heartbeat(lanes)
 
 
 @signals.beat_init.connect
 def _watch_beat(**signal: Any) -> None:
     def note_sending(**signal: Any) -> None:
-        heartbeats.record(Heartbeat.BEAT_SENT)
+        heartbeats.record_unless_fresh(heartbeats.BEAT_SENT)
 
     signals.after_task_publish.connect(note_sending, weak=False)

@@ -8,8 +8,10 @@ from urllib.parse import quote, urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
+from kombu import Queue
 
 from waypost import environment as env
+from waypost.lanes import LANES
 from waypost.master_key import load_master_keys
 
 PACKAGE_DIR = Path(__file__).resolve().parent
@@ -97,7 +99,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "waypost.http.proxy.forwarded",
     "waypost.monitoring.requests.observed",
-    "waypost.http.threads.keep_one_free",
+    "waypost.http.admission.refusals",
     "waypost.http.health.probes",
     "django.middleware.security.SecurityMiddleware",
     "checkpoints.web.api.shortcut.for_keys",
@@ -197,7 +199,8 @@ _database_options = (
         "timeout": 20,
     }
     if _database["ENGINE"].endswith("sqlite3")
-    else {"server_side_binding": True, "connect_timeout": 5}
+    # Without the last, a query to a machine that is gone would hold beat up for 15 minutes.
+    else {"server_side_binding": True, "connect_timeout": 5, "tcp_user_timeout": 60_000}
 )
 DATABASES: dict[str, dict[str, Any]] = {
     "default": {
@@ -213,7 +216,7 @@ _redis_timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2}
 _redis_prefix = f"waypost-{secrets.token_hex(6)}"
 
 BROKER_FILE = DATA_DIR / "broker.sqlite3"
-CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{quote(str(BROKER_FILE))}"
+CELERY_BROKER_URL = REDIS_URL or f"embedded://localhost/{quote(str(BROKER_FILE))}"
 # Celery prefers the environment variable to CELERY_BROKER_URL, but these two settings override it.
 CELERY_BROKER_READ_URL = CELERY_BROKER_WRITE_URL = CELERY_BROKER_URL
 CELERY_TASK_IGNORE_RESULT = True
@@ -230,6 +233,9 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_REDIRECT_STDOUTS = False
+CELERY_TASK_QUEUES = [Queue(lane.queue, routing_key=lane.queue) for lane in LANES]
+CELERY_TASK_ROUTES = {task: {"queue": lane.queue} for lane in LANES for task in lane.tasks}
+CELERY_BEAT_SCHEDULER = "waypost.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds * 2}}
     for task, seconds in {
@@ -250,7 +256,6 @@ CELERY_BEAT_SCHEDULE = {
         "tenants.tasks.prune_deliveries": 3600,
         "tenants.tasks.prune_sessions": 3600,
         "waypost.tasks.end_stalled_sessions": 10,
-        **({} if REDIS_URL else {"waypost.tasks.prune_broker": 60}),
     }.items()
 }
 

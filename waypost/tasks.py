@@ -1,17 +1,9 @@
 import logging
-from typing import Any
 
 from audit import database
 from waypost.celery import app
 
 logger = logging.getLogger(__name__)
-
-
-@app.task(name="waypost.tasks.prune_broker")
-def prune_broker() -> None:
-    with app.connection_for_write() as connection:
-        channel: Any = connection.default_channel
-        channel.prune()
 
 
 @app.task(name="waypost.tasks.end_stalled_sessions")

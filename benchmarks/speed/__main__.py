@@ -10,6 +10,7 @@ from benchmarks.speed import (
     graph_chats,
     graphs,
     grounds,
+    lanes,
     memory,
     policy,
     replays,
@@ -36,6 +37,9 @@ PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "replays": replays.measure,
     "memory": memory.measure,
     "verify": verify.measure,
+    "rollbacks": lanes.measure_rollbacks,
+    "large": lanes.measure_large_saves,
+    "idle": lanes.measure_idle,
 }
 
 

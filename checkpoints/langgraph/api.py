@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.conf import settings
 
+from audit.large_requests import expect_bytes
 from audit.refusals import Invalid
 from checkpoints.content.parsing.graph_states import Write
 from checkpoints.content.parsing.values import Raw
@@ -135,6 +136,7 @@ class Steps(Endpoint):
         fitting = max(1, sum(size <= settings.MAX_STATE_BYTES for size in sizes))
         if fitting < len(page.rows):
             page = self.paged(found, order, fitting)
+        expect_bytes(sum(row.size for row in page.rows))
         threads.view_steps(page.rows, actor=self.actor)
         described = {step["checkpoint_id"]: step for step in _describe(page.rows)}
         return Answer(Page([described[row.id] for row in page.rows], page.next))

@@ -188,11 +188,6 @@ class Job(models.Model):
         return json.dumps(rows, default=str).encode()
 
 
-def background_seconds(usual: float) -> float:
-    """How long a sweep may work. It shares the worker with jobs, which people are waiting for."""
-    return usual / 10 if Job.objects.filter(status=Job.Status.RUNNING).exists() else usual
-
-
 class JobItem(models.Model):
     """One run of a bulk job: what the preview promised for it, then what happened."""
 

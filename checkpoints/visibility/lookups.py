@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.db.models import Model, QuerySet
 
+from audit.large_requests import expect_bytes
 from audit.refusals import Erased, NotFound
 from checkpoints.models import Action, Checkpoint, ErasedId, Hold, Job, Note, Review, Run
 from checkpoints.models.run import permitted_runs, shared_runs
@@ -70,12 +71,15 @@ def find_checkpoint(actor: Caller, checkpoint_id: UUID) -> Checkpoint:
 def find_checkpoint_to_read(actor: Caller, checkpoint_id: UUID) -> Checkpoint:
     """Also finds a network peer's checkpoint, so never use it to restore, fork or change one."""
     try:
-        return find_checkpoint(actor, checkpoint_id)
+        checkpoint = find_checkpoint(actor, checkpoint_id)
     except NotFound:
-        if isinstance(actor, AgentKey):
-            for checkpoint in peers_checkpoints(actor).filter(id=checkpoint_id):
-                return checkpoint
-        raise
+        if not isinstance(actor, AgentKey):
+            raise
+        if (of_peer := peers_checkpoints(actor).filter(id=checkpoint_id).first()) is None:
+            raise
+        checkpoint = of_peer
+    expect_bytes(checkpoint.size)
+    return checkpoint
 
 
 def find_action(actor: Caller, action_id: UUID) -> Action:

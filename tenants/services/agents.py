@@ -92,6 +92,11 @@ def _keys_with(digest: str) -> QuerySet[AgentKey]:
     return AgentKey.objects.filter(hashed=digest).select_related("agent__role", "agent__tenant")
 
 
+def agent_id_of_key(secret: str) -> UUID | None:
+    """Whose key it is, whether or not it still works. This grants nothing."""
+    return next((key.agent_id for key in _keys_with(hashed(secret))), None)
+
+
 def authenticate_key(secret: str) -> AgentKey:
     if not (found := _keys_with(hashed(secret))):
         raise Unauthenticated("This key is not known here. An admin can make a new one.")

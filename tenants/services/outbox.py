@@ -23,7 +23,7 @@ from tenants.models.webhook import WebhookQuerySet
 from tenants.services.webhook_log import set_paused
 from tenants.webhook_requests import Outcome, post
 
-# Slow receivers can take up this many of the workers' threads, and jobs keep the rest.
+# Slow receivers can take up this many of the routine lane's threads, and sweeps keep the rest.
 SLOTS = 2
 TURN_SECONDS = 5
 FIRST_WAIT = timedelta(seconds=5)
@@ -80,6 +80,10 @@ def wake_a_worker() -> None:
         current_app.send_task("tenants.tasks.send_webhooks")
 
     transaction.on_commit(publish, robust=True)
+
+
+def has_work() -> bool:
+    return Delivery.objects.due().filter(webhook__in=Webhook.objects.sending()).exists()
 
 
 def send_due() -> bool:

@@ -43,6 +43,17 @@ def test_a_busy_gateway_is_waited_for_as_long_as_it_asks(waypost, line, user, pa
     assert pauses == [7, 60]
 
 
+def test_waiting_behind_large_requests_uses_up_no_tries(waypost, line, user, pauses):
+    problem = {"code": "busy", "detail": "Wait."}
+    for _ in range(20):
+        line.before(
+            "/checkpoints", lambda: httpx.Response(429, json=problem, headers={"Retry-After": "1"})
+        )
+
+    assert waypost.save(user, 1).seq == 1
+    assert pauses == [1] * 20
+
+
 def test_tries_are_bounded_and_the_pauses_grow(key, pauses):
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))

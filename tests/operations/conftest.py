@@ -1,16 +1,20 @@
+import shutil
+
 import pytest
 from django.core.cache import cache
 from django.db import OperationalError, connection
 
 from tests.operations.scraping import TOKEN
-from waypost.monitoring.heartbeats import Heartbeat
+from waypost.monitoring import heartbeats
 
 
 @pytest.fixture
 def scraper(client, settings, db):
     settings.METRICS_TOKEN = TOKEN
+    data_dir = settings.DATA_DIR
     yield client
-    cache.delete_many(list(Heartbeat))
+    shutil.rmtree(data_dir / "heartbeats", ignore_errors=True)
+    cache.delete_many(heartbeats.ALL)
 
 
 @pytest.fixture

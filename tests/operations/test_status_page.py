@@ -12,7 +12,8 @@ from audit.actors import COMMAND_LINE
 from records.tasks import seal_logs
 from tenants.services.people import make_operator
 from tests.search.indexing import index_runs
-from waypost.monitoring.heartbeats import Heartbeat, record
+from waypost.lanes import LANES, LONG
+from waypost.monitoring.heartbeats import ALL, BEAT_SENT, LIVES, TASK_TAKEN, record
 
 
 @pytest.fixture
@@ -35,20 +36,39 @@ def troubles(client):
 @pytest.mark.parametrize(
     ("fresh", "expected"),
     [
-        (list(Heartbeat), {}),
-        ([Heartbeat.BEAT_SENT], {"Worker": "Down"}),
-        ([Heartbeat.WORKER_LIVES], {"Beat": "Down"}),
-        ([Heartbeat.WORKER_LIVES, Heartbeat.BEAT_SENT], {"Worker": "Behind"}),
+        (ALL, {}),
+        ([BEAT_SENT], {"Worker": "Down"}),
+        ([*LIVES.values()], {"Beat": "Down"}),
+        ([*LIVES.values(), BEAT_SENT], {"Worker": "Behind"}),
     ],
 )
 def test_a_worker_or_beat_that_fell_silent_is_named(operator, fresh, expected):
-    for sign in Heartbeat:
+    for sign in ALL:
         record(sign)
 
     with time_machine.travel(timezone.now() + timedelta(seconds=31), tick=False):
         for sign in fresh:
             record(sign)
         assert troubles(operator) == expected
+
+
+@pytest.mark.parametrize("lane", LANES, ids=lambda lane: lane.name)
+@pytest.mark.parametrize(("silent", "state"), [(LIVES, "Down"), (TASK_TAKEN, "Behind")])
+def test_one_lane_that_is_dead_or_stuck_is_named(operator, lane, silent, state):
+    for sign in set(ALL) - {silent[lane]}:
+        record(sign)
+
+    assert troubles(operator) == {"Worker": state}
+    assert f"{lane.name} lane" in operator.get("/operator/status/").text
+
+
+def test_the_long_lane_is_not_behind_between_its_tasks_of_each_minute(operator):
+    record(TASK_TAKEN[LONG])
+
+    with time_machine.travel(timezone.now() + timedelta(seconds=70), tick=False):
+        for sign in set(ALL) - {TASK_TAKEN[LONG]}:
+            record(sign)
+        assert troubles(operator) == {}
 
 
 def test_entries_that_wait_too_long_for_a_seal_show(operator):

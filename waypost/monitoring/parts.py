@@ -17,7 +17,8 @@ from audit.installation import Installation
 from audit.models import Entry, Log, Seal, Stream
 from audit.seals.sealing import OVERDUE_AFTER
 from tenants.models import Tenant
-from waypost.monitoring.heartbeats import Heartbeat, last_seen
+from waypost.lanes import LANES
+from waypost.monitoring.heartbeats import BEAT_SENT, LIVES, TASK_TAKEN, last_seen
 
 logger = logging.getLogger(__name__)
 
@@ -92,27 +93,32 @@ def _worker_and_beat(broker: Part) -> tuple[Part, Part]:
         seen = last_seen()
     except (OSError, RedisError):
         return unknown, unknown
-    recent = {
-        heartbeat for heartbeat, at in seen.items() if abs(timezone.now() - at) < SILENT_AFTER
-    }
-
-    if Heartbeat.WORKER_LIVES not in recent:
-        finding = "No worker is running. Jobs wait, and nothing is sealed or sent."
-        worker = Part(State.DOWN, finding, seen.get(Heartbeat.WORKER_LIVES))
-    elif Heartbeat.BEAT_SENT in recent and Heartbeat.TASK_TAKEN not in recent:
-        finding = "A worker is running but takes no new tasks. It is busy or stuck."
-        worker = Part(State.BEHIND, finding, seen.get(Heartbeat.TASK_TAKEN))
+    if _is_recent(seen.get(BEAT_SENT)):
+        beat = Part(State.WORKING, "It sends the periodic tasks.", seen[BEAT_SENT])
     else:
-        worker = Part(
-            State.WORKING, "At least one worker is running.", seen[Heartbeat.WORKER_LIVES]
-        )
+        finding = "Beat is not running. Nothing is sealed or sent, and no deadline escalates."
+        beat = Part(State.DOWN, finding, seen.get(BEAT_SENT))
+    return _worker(seen, beat), beat
 
-    if Heartbeat.BEAT_SENT in recent:
-        return worker, Part(
-            State.WORKING, "It sends the periodic tasks.", seen[Heartbeat.BEAT_SENT]
-        )
-    finding = "Beat is not running. Nothing is sealed or sent, and no deadline escalates."
-    return worker, Part(State.DOWN, finding, seen.get(Heartbeat.BEAT_SENT))
+
+def _worker(seen: dict[str, datetime], beat: Part) -> Part:
+    """It works only if every lane does, in one worker or another."""
+    if dead := [lane for lane in LANES if not _is_recent(seen.get(LIVES[lane]))]:
+        findings = [f"No worker runs the {lane.name} lane. {lane.waiting}" for lane in dead]
+        if len(dead) == len(LANES):
+            findings = ["No worker is running. Jobs wait, and nothing is sealed or sent."]
+        return Part(State.DOWN, " ".join(findings), seen.get(LIVES[dead[0]]))
+    for lane in LANES if beat.state is State.WORKING else ():
+        taken = seen.get(TASK_TAKEN[lane])
+        if not _is_recent(taken, timedelta(seconds=3 * lane.pulse_seconds)):
+            finding = f"The {lane.name} lane takes no new tasks. It is busy or stuck."
+            return Part(State.BEHIND, f"{finding} {lane.waiting}", taken)
+    last_sign = min(seen[LIVES[lane]] for lane in LANES)
+    return Part(State.WORKING, "At least one worker runs each lane.", last_sign)
+
+
+def _is_recent(at: datetime | None, within: timedelta = SILENT_AFTER) -> bool:
+    return at is not None and abs(timezone.now() - at) < within
 
 
 def _seals() -> Part:

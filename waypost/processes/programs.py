@@ -10,13 +10,14 @@ from django.conf import settings
 
 from waypost.processes.address import Address
 
-# Each holds a database connection, and granian's default is 512 of them.
-WEB_THREADS = 8
+# They are started as needed, and most only receive or wait: see `waypost.http.desks`.
+WEB_THREADS = 256
 WORKER_THREADS = 4
 GRACE_SECONDS = 25
 # The variable that tells a web node's processes where they keep their counts of requests.
 COUNTS_FOLDER = "_WAYPOST_COUNTS_FOLDER"
 
+_NO_CHECKS = {"CELERY_SKIP_CHECKS": "1"}
 _MALLOC = {
     # glibc would give each thread a heap, and each heap would keep the room of its largest state.
     "MALLOC_ARENA_MAX": "1",
@@ -75,13 +76,10 @@ def web(address: Address, processes: int = 1) -> Program:
 
 
 def worker(threads: int = WORKER_THREADS) -> Program:
-    # On the embedded broker, Celery's default pool of processes takes seconds to stop.
-    return _celery("worker", "--pool=threads", f"--concurrency={threads}", "--without-heartbeat")
+    """`threads` is for the long lane."""
+    return Program("waypost.worker", [str(threads)], _NO_CHECKS)
 
 
 def beat() -> Program:
-    return _celery("beat", f"--schedule={settings.DATA_DIR / 'beat-schedule'}")
-
-
-def _celery(*arguments: str) -> Program:
-    return Program("celery", ["--app=waypost", "--quiet", "--skip-checks", *arguments])
+    schedule = f"--schedule={settings.DATA_DIR / 'beat-schedule'}"
+    return Program("celery", ["--app=waypost", "--quiet", "beat", schedule], _NO_CHECKS)

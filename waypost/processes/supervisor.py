@@ -13,6 +13,8 @@ from typing import Self
 from waypost.processes.frozen import STILL_SECONDS, LockWatch
 
 TICK_SECONDS = 0.05
+# Once all is up, there is only a child's death or a signal to notice.
+IDLE_TICK_SECONDS = 0.25
 FIRST_DELAY_SECONDS = 0.25
 LONGEST_DELAY_SECONDS = 30
 # A child that lived this long was healthy, so its next restart is quick again.
@@ -106,17 +108,17 @@ class Supervisor:
     def start(self, name: str, command: Sequence[str], environment: Mapping[str, str]) -> None:
         self._children.append(Child(name, command, environment))
 
-    def watch(self, until: Callable[[], bool] = lambda: False) -> bool:
+    def watch(self, until: Callable[[], bool] | None = None) -> bool:
         """Restart children that die. True once `until` holds, False once told to stop."""
         while not self._signals:
-            if until():
+            if until and until():
                 return True
             for child in self._children:
                 child.keep_alive()
             if time.monotonic() >= self._next_look:
                 self._next_look = time.monotonic() + 1
                 self._end_frozen_lock_holders()
-            time.sleep(TICK_SECONDS)
+            time.sleep(TICK_SECONDS if until else IDLE_TICK_SECONDS)
         return False
 
     def _end_frozen_lock_holders(self) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from audit.large_requests import expect_bytes
 from audit.recording import record
 from audit.refusals import NotFound, Refusal
 from audit.statements import prepared, updating, write
@@ -91,6 +92,7 @@ def restore_checkpoint(checkpoint: Checkpoint, *, actor: Caller, user_id: str) -
     checkpoint = run.checkpoints.get(id=checkpoint.id)
     guards.refuse_if_superseded(checkpoint)
     guards.require_root_graph(checkpoint)
+    expect_bytes(checkpoint.size, before_any_commit=True)
     head = _head_of(run)
     is_other_state = head is None or head.sha256 != checkpoint.sha256
     if is_other_state:
@@ -139,6 +141,7 @@ def _head_of(run: Run) -> Checkpoint | None:
     if run.head_id is None:
         return None
     [head] = _checkpoint(run.head_id)
+    expect_bytes(head.size, before_any_commit=True)
     head.run, run.head = run, head
     return head if head.hidden_by is None else None
 

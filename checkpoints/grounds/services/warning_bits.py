@@ -21,7 +21,6 @@ from checkpoints.grounds.services.findings import findings_of
 from checkpoints.grounds.services.grounds import closed_at_seq
 from checkpoints.models import Action
 from checkpoints.models.action import ANY_WARNING
-from checkpoints.models.job import background_seconds
 
 logger = logging.getLogger(__name__)
 
@@ -63,9 +62,14 @@ def bits_of(action: Action, findings: Findings) -> int:
     return _bits(codes)
 
 
+def has_work() -> bool:
+    due = Action.objects.filter(warning_bits=ANY_WARNING)
+    return due.filter(~Q(status__in=_OPEN) | Q(findings=None)).exists()
+
+
 def sweep() -> None:
     """Open actions come first, so that the queue finds its warnings ready, then the newest."""
-    deadline = time.monotonic() + background_seconds(_SWEEP_SECONDS)
+    deadline = time.monotonic() + _SWEEP_SECONDS
     due = Action.objects.filter(warning_bits=ANY_WARNING).order_by("-claimed_at")
     due = due.select_related("run__stream", "review")
     with suppress(BlockingIOError), process_lock("grounds", wait=False):

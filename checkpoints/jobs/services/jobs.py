@@ -8,6 +8,7 @@ from uuid import UUID
 from celery import current_app
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit.actors import SYSTEM, Actor
@@ -117,17 +118,24 @@ def send_job(job: Job) -> None:
 
 
 def send_stale_jobs() -> None:
-    now = timezone.now()
-    long_ago = now - timedelta(seconds=settings.JOB_STALE_AFTER_SECONDS)
-    # A time in the future means that the clock was set back.
-    stale = Job.objects.filter(status__in=Job.ACTIVE).exclude(touched_at__range=(long_ago, now))
-    for job in stale:
-        Job.objects.filter(id=job.id).update(touched_at=now)
+    for job in _stale_jobs().order_by("created_at"):
+        Job.objects.filter(id=job.id).update(touched_at=timezone.now())
         send_job(job)
 
 
+def has_stale_jobs() -> bool:
+    return _stale_jobs().exists()
+
+
+def _stale_jobs() -> QuerySet[Job]:
+    now = timezone.now()
+    long_ago = now - timedelta(seconds=settings.JOB_STALE_AFTER_SECONDS)
+    # A time in the future means that the clock was set back.
+    return Job.objects.filter(status__in=Job.ACTIVE).exclude(touched_at__range=(long_ago, now))
+
+
 def run_job(job_id: str) -> None:
-    """Do a job unless it has ended. This is the Celery task of every kind."""
+    """Do a job unless it has ended."""
     active = Job.objects.filter(id=UUID(job_id), status__in=Job.ACTIVE)
     if not active.update(status=Job.Status.RUNNING, touched_at=timezone.now()):
         return

@@ -91,13 +91,20 @@ def _earlier_actions(tenant: Tenant, tallies: Sequence[Tally]) -> Iterator[list[
         page = list(later[:_ACTIONS_AT_ONCE])
 
 
+def has_work() -> bool:
+    return Tally.objects.exists() or _due_shares().exists()
+
+
+def _due_shares() -> QuerySet[Share]:
+    return Share.objects.filter(action_id__isnull=False, due_at__lte=timezone.now())
+
+
 def sweep() -> None:
     """End the tallies that nothing needs, and settle groups, so that their next claim is quick."""
     for tenant in Tenant.objects.filter(id__in=Tally.objects.values("tenant")):
         if tenant.tallies.exclude(measure__in=_needed(tenant)).exists():
             _align(tenant)
-    due = Share.objects.filter(action_id__isnull=False, due_at__lte=timezone.now())
-    _settle(due.order_by("due_at")[:_SHARES_IN_A_SWEEP])
+    _settle(_due_shares().order_by("due_at")[:_SHARES_IN_A_SWEEP])
 
 
 def drop_from_totals(runs: Sequence[Run]) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated, TypeAlias
 import msgspec
 from django.conf import settings
 
+from audit.large_requests import expect_bytes
 from audit.refusals import Invalid, Refusal, TooLarge
 from checkpoints.content.parsing import json_spans
 from checkpoints.content.parsing.copies import Copy
@@ -37,6 +38,7 @@ def read_difference(raw: bytes) -> Difference:
     size = sum(len(it.encode()) if isinstance(it, str) else it[1] for it in difference.parts)
     if size > settings.MAX_STATE_BYTES:
         raise TooLarge("The state", settings.MAX_STATE_BYTES)
+    expect_bytes(size, before_any_commit=True)
     return difference
 
 

@@ -18,7 +18,6 @@ from audit.database import OUTAGES, process_lock
 from audit.models import Entry
 from audit.refusals import Erased
 from checkpoints.models import IndexSweep, Run, SearchIndex
-from checkpoints.models.job import background_seconds
 from checkpoints.runs.services.locks import lock_run
 from checkpoints.search.queries.unindexed import swept_up_to, unfinished_indexes, unindexed_entries
 from checkpoints.search.services.indexing import index_run
@@ -36,9 +35,17 @@ _MARKED_AT_ONCE = 100
 _SETTLED = timedelta(minutes=1)
 
 
+def has_work() -> bool:
+    return Entry.objects.filter(id__gt=swept_up_to()).exists() or _marked().exists()
+
+
+def _marked() -> QuerySet[SearchIndex]:
+    return unfinished_indexes().filter(state__in=[State.DUE, State.STARTED])
+
+
 def sweep() -> None:
     """Give each due run a short turn, again and again, until none is due or time is up."""
-    deadline = time.monotonic() + background_seconds(_SWEEP_SECONDS)
+    deadline = time.monotonic() + _SWEEP_SECONDS
     with suppress(BlockingIOError), process_lock("search index", wait=False):
         # A run that saves all the time gets to its head once in a sweep, and so in batches.
         finished: set[UUID] = set()
@@ -54,8 +61,7 @@ def _round(finished: set[UUID], deadline: float) -> bool:
     behind = _due(later.filter(id__lte=oldest[-1][0])) if oldest else {}
     # Live runs do not wait for a backlog, such as the one after an upgrade.
     newest = _due(later.filter(id__in=later.order_by("-id").values("id")[:_NEWEST_AT_ONCE]))
-    marked = unfinished_indexes().filter(state__in=[State.DUE, State.STARTED])
-    backlog = marked.order_by("-state").values_list("run", flat=True)[:_MARKED_AT_ONCE]
+    backlog = _marked().order_by("-state").values_list("run", flat=True)[:_MARKED_AT_ONCE]
     turns = chain.from_iterable(zip_longest(behind.values(), reversed(newest.values()), backlog))
     due = [each for each in dict.fromkeys(turns) if each and each not in finished]
     for run_id in due:

@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from waypost_client import credentials, values
-from waypost_client.errors import Unavailable, Unreachable, WaypostError
+from waypost_client.errors import Busy, Unavailable, Unreachable, WaypostError
 from waypost_client.replays.trials import refuse_other_keys
 from waypost_client.runtime import Runtime
 
@@ -19,6 +19,7 @@ RETRIED_STATUSES = frozenset({429, 502, 503, 504})
 FIRST_PAUSE = 0.25
 LONGEST_BACKOFF = 8.0
 LONGEST_RETRY_AFTER = 60.0
+MOST_TIMES_BUSY = 120
 PAGE_SIZE = 200
 
 
@@ -75,7 +76,7 @@ class Connection:
 
     async def _send(self, request: httpx.Request) -> httpx.Response:
         refuse_other_keys(self.authorization)
-        tries = 0
+        tries = turned_away = 0
         while True:
             tries += 1
             pause = _backoff(tries)
@@ -93,7 +94,10 @@ class Connection:
                 if response.status_code not in RETRIED_STATUSES:
                     raise error
                 pause = max(pause, min(retry_after(response) or 0, LONGEST_RETRY_AFTER))
-            if tries > self._retries:
+            if isinstance(error, Busy) and self._retries and turned_away < MOST_TIMES_BUSY:
+                # The call waits behind this agent's own large ones, which is no failure.
+                tries, turned_away = tries - 1, turned_away + 1
+            elif tries > self._retries:
                 raise error
             logger.info("%s Trying again in %.1f s.", error, pause)
             await self.runtime.sleep(pause)

@@ -52,6 +52,10 @@ class RateLimited(Unavailable, code="rate_limited"):
     """The key was over its request limit, on every try."""
 
 
+class Busy(RateLimited, code="busy"):
+    """Large or slow requests were ahead of this one, for minutes. It was not begun."""
+
+
 class Invalid(WaypostError, code="invalid"):
     """The request was malformed."""
 

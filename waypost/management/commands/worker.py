@@ -15,7 +15,7 @@ class Command(BaseCommand):
             "--threads",
             type=programs.count,
             default=programs.WORKER_THREADS,
-            help="default: %(default)s",
+            help="for long jobs, such as exports; default: %(default)s",
         )
 
     def handle(self, *, threads: int, **options: Any) -> None:
