@@ -4,18 +4,17 @@ from typing import Annotated
 from uuid import UUID
 
 from audit.refusals import Invalid
-from checkpoints.content.parsing.values import Raw
 from checkpoints.jobs.presenters import JobData
 from checkpoints.search.queries import selections
 from checkpoints.visibility.lookups import find_job, find_run
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.parameters import UserId
+from records.downloads import ZIP, pack_response
 from records.services import exports
 from tenants import text
 from tenants.access import Right, find_tenant, require
 
-ZIP = "application/zip"
 Reveal = Annotated[bool, "Include exact content. It takes the reveal role and a reason"]
 
 
@@ -82,7 +81,4 @@ class Download(Endpoint):
     @route(answers={(200, ZIP): bytes})
     def get(self, job_id: UUID) -> Answer:
         """Download a job's evidence pack"""
-        job = find_job(self.actor, job_id)
-        disposition = f'attachment; filename="{exports.file_name(job)}"'
-        pack = Raw(exports.download_pack(job, actor=self.actor))
-        return Answer(pack, headers={"Content-Type": ZIP, "Content-Disposition": disposition})
+        return Answer(pack_response(find_job(self.actor, job_id), self.actor))

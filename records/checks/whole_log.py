@@ -13,6 +13,7 @@ from audit.models import Entry, Log, Stream
 from audit.seals.checks import Advance, seal_findings
 from checkpoints.models import Run
 from records.checks.grounds import grounds_findings
+from records.checks.packs import pack_findings
 from records.checks.retention import erased_findings
 from records.checks.samples import erased_draw_findings
 from records.checks.search_index import search_index_findings
@@ -37,6 +38,7 @@ def log_findings(log: Log, advance: Advance) -> Iterator[Finding]:
             yield from stream_findings(log, stream_ids)
         advance(entries)
     yield from sum_findings(log)
+    yield from pack_findings(log)
     yield from seal_findings(log, advance)
     strays = Run.objects.filter(tenant__log=log).exclude(stream__log=log)
     for run_id, stream_id in strays.values_list("id", "stream").iterator():

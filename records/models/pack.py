@@ -16,9 +16,16 @@ class PackQuerySet(models.QuerySet["Pack"]):
         return self.filter(job__in=JobItem.objects.filter(run__in=runs).values("job"))
 
     def destroy(self, why: "Pack.Removal") -> int:
-        """Remove all content. A job that is still making one of these packs then fails."""
+        """Remove all content. A job that is still making one of these packs then fails.
+
+        The chunks' key goes with their list, and beat then deletes them.
+        """
         return self.filter(removed="").update(
-            removed=why, encrypted_scope=b"", encrypted_reason=b"", encrypted_archive=b""
+            removed=why,
+            encrypted_scope=b"",
+            encrypted_reason=b"",
+            encrypted_archive=b"",
+            encrypted_chunk_list=b"",
         )
 
 
@@ -50,10 +57,13 @@ class Pack(models.Model):
 
     encrypted_scope = models.BinaryField(default=b"")
     encrypted_reason = models.BinaryField(default=b"")
+    encrypted_chunk_list = models.BinaryField(default=b"")
+    # The whole ZIP, only in a pack that the first release stored.
     encrypted_archive = models.BinaryField(default=b"")
 
     scope = EncryptedBytes(associated_data="pack {id} scope")
     reason = EncryptedText(associated_data="pack {id} reason")
+    chunk_list = EncryptedBytes(associated_data="pack {id} chunk_list")
     archive = EncryptedBytes(associated_data="pack {id} archive")
 
     objects = WithoutArchives.from_queryset(PackQuerySet)()
@@ -78,3 +88,12 @@ class Pack(models.Model):
         if self.removed:
             return self.Removal(self.removed)
         return self.Removal.EXPIRED if self.expires_at <= timezone.now() else None
+
+
+class PackChunk(models.Model):
+    """A piece of a pack's ZIP. See `records.storage.packs`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    # No foreign key, so that an erasure can delete a pack without waiting for all its chunks.
+    pack_id = models.UUIDField(db_index=True)
+    encrypted_content = models.BinaryField()

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django import forms
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
@@ -17,9 +17,9 @@ from checkpoints.search.pages.selecting import open_selection, preview_context
 from checkpoints.search.queries.references import noun_of, references_of
 from checkpoints.search.queries.selections import Selection, select_filed, select_run
 from checkpoints.visibility.lookups import find_job
-from checkpoints.web.pages.csv_files import attachment
 from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.parts import whole_number
+from records.downloads import pack_response
 from records.services import exports
 from tenants.access import Right, require
 from tenants.pages.current import signed_in, switch_to
@@ -68,11 +68,10 @@ def selection_export_page(request: HttpRequest, selection_id: UUID) -> HttpRespo
 
 @require_GET
 @never_cache
-def download_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
+def download_page(request: HttpRequest, job_id: UUID) -> StreamingHttpResponse:
     job = find_job(signed_in(request), job_id)
     switch_to(request, job.tenant_id)
-    archive = exports.download_pack(job, actor=signed_in(request))
-    return attachment(archive, "application/zip", exports.file_name(job))
+    return pack_response(job, signed_in(request))
 
 
 def _filing(request: HttpRequest, run: Run, subject: str) -> str:

@@ -1,4 +1,4 @@
-"""What a pack says of one run: its part of the report, and its exact content."""
+"""A pack's report, in parts that each need little memory."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,42 +7,36 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.staticfiles import finders
+from django.db.models import Q
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import mark_safe
 
-from audit.chains import entries_of
-from checkpoints.content.display.sentences import Line
-from checkpoints.events import Event
-from checkpoints.models import Decision, Run
-from checkpoints.runs.storage.states import read_states
+from checkpoints.content.display.sentences import Line, Wording
+from checkpoints.content.masking.masker import Masker
+from checkpoints.models import Hold, ReplayCase, Run
 from checkpoints.search.queries.selections import Scope
-from checkpoints.timeline.folding import EVERY_ROW
+from checkpoints.timeline.queries.places import has_rows
 from checkpoints.timeline.queries.rows import Row
 from checkpoints.timeline.queries.run_details import details_of, plan_of
 from checkpoints.timeline.queries.summary import Summary, summary_of
-from checkpoints.timeline.queries.timeline import timeline_of
-from checkpoints.visibility.masking import wording_of
+from checkpoints.timeline.queries.timeline import timeline_in_parts
+from checkpoints.visibility.masking import secrets_of, wording_of
 from records.models import Pack
-from records.reading import pack_format as files
-from records.reading.sentences import sentence
+from records.queries.pack_log import log_rows
 
 _STYLES = ("tokens", "base", "layout", "cards", "marks", "timeline", "chat", "run", "evidence")
-_STATES_AT_ONCE = 64
+# Where a template leaves room for what is rendered apart. A run's own text is escaped.
+_GAP = "<!-- rows -->"
+_LOG_ROWS_AT_ONCE = 500
+_CHARACTERS_AT_ONCE = 1_000_000
 
 
-def run_section(run: Run, *, revealed: bool) -> str:
+def run_section(run: Run, holds: list[Hold], *, revealed: bool) -> Iterator[str]:
     """The run needs `with_status_flags`. The report is read offline, so it has no links."""
     wording = wording_of([run], reveal=revealed, in_full=True)
-    timeline = timeline_of(
-        [run],
-        row_range=EVERY_ROW,
-        in_full=True,
-        revealed=[run.id] if revealed else [],
-    )
-    for row in timeline.rows:
-        if isinstance(row, Row):
-            row.url = row.title_url = ""
+    timeline, parts = timeline_in_parts(run, wording)
+    cases = ReplayCase.objects.filter(Q(source=run) | Q(fork=run)).order_by("created_at")
     context = {
         "run": run,
         "agent": wording.text(run.agent.name),
@@ -50,9 +44,49 @@ def run_section(run: Run, *, revealed: bool) -> str:
         "particulars": details_of(run, wording),
         "plan": plan_of(run, wording),
         "timeline": timeline,
-        "log": [(entry, wording.text(sentence(entry))) for entry in entries_of(run.stream)],
+        "has_rows": has_rows([run], ""),
+        "holds": [_hold(hold, run, wording) for hold in holds],
+        "replays": [
+            (case, wording.text(case.replay.version), wording.text(case.why_not_run))
+            for case in cases.select_related("replay", "start").defer("start__encrypted_state")
+        ],
     }
-    return render_to_string("evidence/run.html", context)
+    start, middle, end = render_to_string("evidence/run.html", context).split(_GAP)
+    yield start
+    for part in parts:
+        for row in part.rows:
+            if isinstance(row, Row):
+                row.url = row.title_url = ""
+        yield render_to_string("timeline/rows.html", {"timeline": part, "whole": True})
+        # A template's context is in a reference cycle, which would keep the rows in memory.
+        part.rows.clear()
+    yield middle
+    yield from _log(run, wording)
+    yield end
+
+
+def _hold(hold: Hold, run: Run, wording: Wording) -> dict[str, Any]:
+    if wording.masker:
+        wording = replace(wording, masker=Masker(known=secrets_of(run, hold)))
+    is_on_another = hold.run_id not in (None, run.id)
+    return {
+        "row": hold,
+        "what": f"the related run {hold.run_id}" if is_on_another else wording.text(hold.what),
+        "reason": wording.quote(hold.reason),
+        "release_reason": wording.quote(hold.release_reason),
+    }
+
+
+def _log(run: Run, wording: Wording) -> Iterator[str]:
+    rows, size = [], 0
+    for row in log_rows(run, wording):
+        rows.append(row)
+        size += sum(len(text) for _, text in row.details)
+        if len(rows) == _LOG_ROWS_AT_ONCE or size > _CHARACTERS_AT_ONCE:
+            yield render_to_string("evidence/log_rows.html", {"rows": rows})
+            rows.clear()
+            size = 0
+    yield render_to_string("evidence/log_rows.html", {"rows": rows})
 
 
 def _without_links(summary: Summary) -> Summary:
@@ -66,8 +100,9 @@ def _without_links(summary: Summary) -> Summary:
     )
 
 
-def report(pack: Pack, sections: list[tuple[Run, str]]) -> bytes:
-    wording = wording_of((run for run, _ in sections), reveal=pack.is_revealed, in_full=True)
+def report_around(pack: Pack, runs: list[Run]) -> tuple[str, str]:
+    """What comes before the runs' sections, and what comes after them."""
+    wording = wording_of(runs, reveal=pack.is_revealed, in_full=True)
     scope = Scope.load(pack.scope)
     context: dict[str, Any] = {
         "job": pack.job,
@@ -81,43 +116,16 @@ def report(pack: Pack, sections: list[tuple[Run, str]]) -> bytes:
         "demo": settings.DEMO,
         "runs": [
             {name: wording.text(getattr(run, name)) for name in ("name", "customer", "case")}
-            | {"row": run, "agent": wording.text(run.agent.name), "section": section}
-            for run, section in sections
+            | {"row": run, "agent": wording.text(run.agent.name)}
+            for run in runs
         ],
         "styles": _stylesheets(*_STYLES),
         "print_styles": _stylesheets("print"),
     }
-    return render_to_string("evidence/report.html", context).encode()
+    start, end = render_to_string("evidence/report.html", context).split(_GAP)
+    return start, end
 
 
 def _stylesheets(*names: str) -> str:
     paths = (Path(str(finders.find(f"css/{name}.css"))) for name in names)
     return mark_safe("".join(path.read_text("utf-8") for path in paths))  # noqa: S308
-
-
-def exact_files(run: Run) -> Iterator[tuple[str, bytes]]:
-    """Each entry's salt and content, and the bytes whose hashes those hold."""
-    openings, entry_of_step = [], {}
-    for entry in entries_of(run.stream):
-        openings.append(files.opening(entry.salted_content()))
-        documents = {}
-        if entry.event in (Event.CHECKPOINT_SAVED, Event.CHECKPOINT_RESTORED, Event.ROLLED_BACK):
-            entry_of_step[entry.content["seq"]] = entry.seq
-            if entry.content["plan_sha256"]:
-                documents["plan"] = run.checkpoints.get(seq=entry.content["seq"]).plan
-        elif entry.event in (Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN):
-            documents["params"] = run.actions.get(id=str(entry.subject_id)).claimed_params
-        elif entry.event == Event.REVIEW_EDITED:
-            documents["params"] = Decision.objects.get(id=entry.content["decision"]).params
-        elif entry.event == Event.ACTION_RELEASED:
-            documents["params"] = run.actions.get(id=str(entry.subject_id)).params
-        elif entry.event == Event.ACTION_DONE:
-            documents["result"] = run.actions.get(id=str(entry.subject_id)).result
-        for kind, document in documents.items():
-            if document:
-                yield files.exact_file(run.id, entry.seq, kind), document
-    yield files.contents_file(run.id), b"".join(openings)
-    steps = list(entry_of_step)
-    for start in range(0, len(steps), _STATES_AT_ONCE):
-        for seq, state in read_states(run, steps[start : start + _STATES_AT_ONCE]):
-            yield files.exact_file(run.id, entry_of_step[seq], "state"), state

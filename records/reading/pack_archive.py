@@ -11,10 +11,9 @@ import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from records.reading.pack_format import FORMAT, MANIFEST, NAME, STATED_FORMAT, BadPack
+from records.reading.pack_format import KNOWN_FORMATS, MANIFEST, NAME, STATED_FORMAT, BadPack
 
 LONGEST_DIRECTORY = 16 * 1024 * 1024
 
@@ -35,7 +34,7 @@ class _BoundedReader(io.BufferedReader):
         return super().read(size)
 
 
-def open_file(path: Path) -> BinaryIO:
+def open_file(path: Path) -> io.BufferedIOBase:
     return _BoundedReader(io.FileIO(path))
 
 
@@ -45,7 +44,7 @@ def quoted(name: str) -> str:
 
 
 class Archive:
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: io.BufferedIOBase) -> None:
         self._file = file
         try:
             directory = ZipFile(file)
@@ -77,7 +76,7 @@ class Archive:
         member = self.members.get(MANIFEST)
         if member and 0 <= member.header_offset < end and self._is_plain(member):
             stated = STATED_FORMAT.match(next(self._chunks(MANIFEST), b""))
-            if stated and (number := int(stated[1])) != FORMAT:
+            if stated and (number := int(stated[1])) not in KNOWN_FORMATS:
                 raise BadPack(
                     f"It says that it is in format {number}, which takes a newer version of "
                     "Waypost. Check it with that."

@@ -5,16 +5,22 @@ parsed before it has been reached that way.
 """
 
 import hashlib
+import io
 import json
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from itertools import count
+from typing import Any
 
 from audit.seals import merkle, signed_notes
 from records.reading import pack_format as files
 from records.reading.pack_archive import Archive
 from records.reading.pack_format import BadPack, Manifest
+from records.reading.pack_states import decoded_files
 
+_SIGNATURE = "— ".encode()
 _LONGEST_TEXT = 16 * 1024
 _LONGEST_CONTENT = 16 * 1024 * 1024
 _LONGEST_MANIFEST = 32 * 1024 * 1024
@@ -36,7 +42,7 @@ class Proved:
     earlier_origins: list[str]
 
 
-def check_pack(file: BinaryIO, key: signed_notes.VerifierKey) -> Proved:
+def check_pack(file: io.BufferedIOBase, key: signed_notes.VerifierKey) -> Proved:
     """Raises `BadPack` at the first thing that is wrong."""
     try:
         return _Check(Archive(file), key).everything()
@@ -73,10 +79,10 @@ class _Check:
         if self.unchecked:
             raise BadPack(f"{min(self.unchecked)} was added to the pack.")
 
-        exact: dict[str, dict[int, list[str]]] = {run: defaultdict(list) for run in runs}
+        exact: dict[str, dict[int, list[re.Match[str]]]] = {run: defaultdict(list) for run in runs}
         for name in names:
-            if name["kind"]:
-                exact[name["run"]][int(name["seq"])].append(name["kind"])
+            if name["seq"]:
+                exact[name["run"]][int(name["seq"])].append(name)
         for run in runs if manifest["revealed"] else ():
             self._contents(run, exact[run], manifest)
         entries = sum(map(len, self.commitments.values()))
@@ -88,7 +94,7 @@ class _Check:
             runs=len(runs),
             entries=entries,
             files=len(names),
-            exact_files=sum(bool(name["kind"]) for name in names),
+            exact_files=sum(bool(name["seq"]) for name in names),
             unreported=entries - len(runs) - sum(manifest["runs"].values()),
             earlier_origins=sorted(
                 {each.origin for each in self.seals.values()} - {self.seal.origin}
@@ -120,8 +126,9 @@ class _Check:
         self.unchecked.discard(name)
         self.commitments[run] = []
         entry: dict[str, Any] = {}
+        proofs = self._proofs(run)
         for seq, line in enumerate(self.archive.lines(name, _LONGEST_TEXT), 1):
-            sealed_by = self._proof(run, seq, line[:-1])
+            sealed_by = self._proof(run, seq, line[:-1], *next(proofs))
             entry = json.loads(line)
             if (entry["stream"], entry["seq"], entry["previous"]) != (run, seq, previous):
                 raise BadPack(f"Entry {seq} of run {run} does not follow from the one before.")
@@ -129,15 +136,34 @@ class _Check:
             self.commitments[run].append(entry["commitment"])
         if entry.get("event") != files.EXPORTED:
             raise BadPack(f"The entries of run {run} were cut short: the last is not its export.")
+        if files.proofs_file(run) in self.archive.members and (more := next(proofs))[1]:
+            raise BadPack(f"{more[0]} holds more than the proofs of the run's entries.")
         if sealed_by != self.seal:
             raise BadPack(f"The export of run {run} is not under the seal in {files.SEAL}.")
         return entry
 
-    def _proof(self, run: str, seq: int, canonical: bytes) -> signed_notes.Statement:
-        name = files.proof_file(run, seq)
-        proof = signed_notes.read_proof(self._read(name, _LONGEST_TEXT).decode(errors="replace"))
+    def _proofs(self, run: str) -> Iterator[tuple[str, bytes]]:
+        """Each entry's proof in order, with its file's name. After the last comes an empty one."""
+        name = files.proofs_file(run)
+        if name not in self.archive.members:
+            for seq in count(1):
+                name = files.proof_file(run, seq)
+                yield name, self._read(name, _LONGEST_TEXT)
+        self.unchecked.discard(name)
+        proof = b""
+        for line in self.archive.lines(name, _LONGEST_TEXT):
+            proof += line
+            if line.startswith(_SIGNATURE) or len(proof) > _LONGEST_TEXT:
+                yield name, proof
+                proof = b""
+        yield name, proof
+
+    def _proof(
+        self, run: str, seq: int, canonical: bytes, name: str, text: bytes
+    ) -> signed_notes.Statement:
+        proof = signed_notes.read_proof(text.decode(errors="replace"))
         if proof is None:
-            raise BadPack(f"{name} is no proof.")
+            raise BadPack(f"{name} has no proof of entry {seq}.")
         index, hashes, note = proof
         seal, leaf = self._open(note, name), merkle.leaf_hash(canonical)
         if not merkle.proves_inclusion(
@@ -160,17 +186,33 @@ class _Check:
             if not same_size or self.archive.sha256(name) != listed["sha256"]:
                 raise BadPack(f"{name} was changed.")
 
-    def _contents(self, run: str, exact: dict[int, list[str]], manifest: Manifest) -> None:
+    def _contents(
+        self, run: str, exact: dict[int, list[re.Match[str]]], manifest: Manifest
+    ) -> None:
         """The manifest shows what was exported. This shows that it is what was logged earlier."""
-        name = files.contents_file(run)
+        name, listed = files.contents_file(run), manifest["files"]
+        compressed: dict[str, str] = {}
         for seq, line in enumerate(self.archive.lines(name, _LONGEST_CONTENT), 1):
             content = _opened(line, self.commitments[run][seq - 1], f"Line {seq} of {name}")
-            for kind in exact.pop(seq, ()):
-                path = files.exact_file(run, seq, kind)
-                if manifest["files"][path]["sha256"] != content[files.HASH_FIELDS[kind]]:
+            for found in exact.pop(seq, ()):
+                path, kind, position = found[0], found["kind"], found["position"]
+                if not kind:
+                    hashes = content["writes"] if position else [content["sha256"]]
+                    compressed[path] = hashes[int(position or 0)]
+                elif listed[path]["sha256"] != files.logged_hash(content, kind):
                     raise BadPack(f"{path} is not what entry {seq} logged.")
         if exact:
             raise BadPack(f"{name} lacks the content of entry {min(exact)}.")
+        decodings = {path: listed[path]["zstd"] for path in compressed}
+        for path, decoded in decoded_files(self.archive, decodings):
+            digest, how = hashlib.sha256(), decodings[path]
+            if "framework_id" in how:
+                digest.update(f"{how['namespace']}\0{how['framework_id']}\0".encode())
+            digest.update(decoded)
+            if digest.hexdigest() != compressed.pop(path):
+                raise BadPack(f"{path} is not what its entry logged.")
+        if compressed:
+            raise BadPack(f"{min(compressed)} builds on a state that is not in the pack.")
 
 
 def _opened(line: bytes, commitment: str, where: str) -> dict[str, Any]:

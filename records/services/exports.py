@@ -19,8 +19,11 @@ from checkpoints.runs.services.locks import lock_runs
 from checkpoints.search.queries.selections import Selection, nothing_selected
 from records.events import Event
 from records.models import Pack
-from records.queries.packs import runs_in, state_bytes
-from records.services.outdated_packs import refuse_if_outdated
+from records.queries.packs import runs_in
+from records.services import pack_limits
+from records.services.outdated_packs import is_outdated
+from records.storage.chunked_files import ChunkedFile
+from records.storage.packs import delete_chunks_of_removed_packs, open_archive
 from tenants import text
 from tenants.access import Caller, Right, require
 from tenants.models import Person
@@ -28,19 +31,6 @@ from tenants.models import Person
 
 class PackGone(Refusal):
     status = HTTPStatus.GONE
-
-
-class PackTooLarge(Refusal):
-    status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
-
-    def __init__(self, limit: int, what: str, advice: str = "Export it in parts.") -> None:
-        detail = f"This is over the limit of {limit:,} {what} in one pack. {advice}"
-        super().__init__("too_large", detail, limit=limit)
-
-
-def too_many_bytes() -> PackTooLarge:
-    advice = "Export it in parts, or masked, which leaves the states out."
-    return PackTooLarge(settings.MAX_PACK_BYTES, "bytes", advice)
 
 
 @service
@@ -58,15 +48,10 @@ def request_export(
     reason = text.prose("reason", reason, required=reveal)
     if not selected:
         raise nothing_selected()
-    if len(selected) > settings.MAX_PACK_RUNS:
-        raise PackTooLarge(settings.MAX_PACK_RUNS, "runs")
+    pack_limits.refuse_too_many_runs(len(selected))
     runs = lock_runs(Run.objects.filter(id__in=[run.id for run in selected]))
     _require_visible(runs, actor)
-    if sum(run.stream.length for run in runs) > settings.MAX_PACK_ENTRIES:
-        advice = "Export it in parts, or ask an operator to raise the limit."
-        raise PackTooLarge(settings.MAX_PACK_ENTRIES, "log entries", advice)
-    if reveal and state_bytes(runs) > settings.MAX_PACK_BYTES:
-        raise too_many_bytes()
+    pack_limits.refuse_what_cannot_fit(runs, is_revealed=reveal)
 
     job = Job(tenant=tenant, run=only_run, kind=Job.Kind.EXPORT, asked_by=actor)
     job.steps = len(runs) + 1
@@ -118,21 +103,35 @@ def _require_visible(runs: list[Run], actor: Caller) -> None:
         raise NotFound("run")
 
 
+def download_pack(job: Job, *, actor: Caller) -> ChunkedFile:
+    """The ZIP is read outside any transaction, both here and by the caller."""
+    pack, runs = _downloadable(job, actor=actor)
+    _log_download(job, actor=actor, shows_a_secret=is_outdated(pack, runs))
+    return open_archive(pack)
+
+
 @service
-def download_pack(job: Job, *, actor: Caller) -> bytes:
+def _downloadable(job: Job, *, actor: Caller) -> tuple[Pack, list[Run]]:
     runs = lock_runs(runs_in(job))
-    pack = find_one(Pack.objects.filter(job=job).defer(None), "pack")
+    pack = find_one(Pack.objects.filter(job=job), "pack")
     require_access(pack, runs, actor)
     if pack.job.status != Job.Status.DONE:
         detail = f"There is no pack to download, since its job is {pack.job.status}."
         raise Refusal("job_unfinished", detail, stream=job.stream)
-    refuse_if_outdated(pack, runs)
+    return pack, runs
+
+
+@service
+def _log_download(job: Job, *, actor: Caller, shows_a_secret: bool) -> None:
+    pack, runs = _downloadable(job, actor=actor)
+    if shows_a_secret:
+        detail = "This pack shows a value that has since been found to be a secret. Export again."
+        raise Refusal("pack_outdated", detail, stream=pack.stream)
     log_in_runs(pack, runs, Event.PACK_DOWNLOADED, actor=actor)
     for run in runs if pack.is_revealed else ():
         viewing.reveal(
             run, "an evidence pack", actor=actor, subject=job.id, reason=_reason_of(pack)
         )
-    return pack.archive
 
 
 def file_name(job: Job) -> str:
@@ -145,6 +144,7 @@ def remove_old_packs() -> None:
     due = Pack.objects.filter(Q(expires_at__lte=timezone.now()) | abandoned, removed="")
     for pack in due.select_related("job"):
         _remove(pack)
+    delete_chunks_of_removed_packs()
 
 
 @service

@@ -48,7 +48,7 @@ def test_a_pack_holds_the_visible_runs_of_exactly_that_user(runs, reviewer):
     job = reviewer.post("tenants/retail/exports", user_id="ab").expect(202)
     do_jobs()
 
-    pack = zipfile.ZipFile(io.BytesIO(reviewer.client.get(f"/jobs/{job.job_id}/pack/").content))
+    pack = zipfile.ZipFile(io.BytesIO(reviewer.client.get(f"/jobs/{job.job_id}/pack/").getvalue()))
     report = pack.read("report.html").decode()
     assert "Evidence for user ab" in report
     assert [run.name in report for run in runs] == [True, True, False, False]

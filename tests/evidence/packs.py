@@ -9,6 +9,7 @@ from django.core.management import CommandError
 from django.db import transaction
 
 from checkpoints.models import Run, Tombstone
+from checkpoints.runs.storage.deltas import zstd
 from records.erasing.runs import erase_family
 from tests.cast import do_jobs
 from tests.records.story import command
@@ -32,7 +33,7 @@ def download(person, job):
     assert job.download_url, job.error
     answer = person.client.get(job.download_url)
     assert (answer.status_code, answer["Content-Type"]) == (200, "application/zip")
-    return answer.content
+    return answer.getvalue()
 
 
 def pack_of(person, run=None, **body):
@@ -47,6 +48,17 @@ def erase(run):
 def unzipped(pack):
     with ZipFile(io.BytesIO(pack)) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
+
+
+def decoded(pack):
+    """The files, with each compressed one read as `docs/formats.md` says."""
+    files = unzipped(pack)
+    for name, listed in json.loads(files["manifest.json"])["files"].items():
+        if "zstd" in listed:
+            base = files.get(listed["zstd"]["base"], b"")
+            prefix = zstd.ZstdDict(base, is_raw=True).as_prefix if len(base) >= 8 else None
+            files[name] = zstd.decompress(files[name], zstd_dict=prefix)
+    return files
 
 
 def zipped(files, *more, method=ZIP_DEFLATED):

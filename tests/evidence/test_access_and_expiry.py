@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from audit.models import Entry
 from checkpoints.models import Job
-from records.models import Pack
-from records.services import pack_job
+from records.models import Pack, PackChunk
+from records.services import pack_job, pack_limits
 from records.tasks import remove_old_packs
 from tenants.models import Tenant, TenantGrant
 from tests import cast
@@ -27,7 +27,7 @@ def take_role(person, role):
 
 
 def stored():
-    return Pack.objects.values_list("encrypted_archive", "encrypted_scope", "encrypted_reason")
+    return Pack.objects.values_list("encrypted_chunk_list", "encrypted_scope", "encrypted_reason")
 
 
 def test_revealing_takes_the_role_and_a_reason(run, auditor, revealer):
@@ -101,7 +101,7 @@ def test_a_pack_is_kept_encrypted_until_it_expires(run, auditor, settings):
     job = export(auditor, run, reason="A complaint")
     remove_old_packs()
     assert b"report.html" in download(auditor, job)
-    assert b"report.html" not in bytes(stored().get()[0])
+    assert b"report.html" not in bytes(PackChunk.objects.get().encrypted_content)
 
     with time_machine.travel(timezone.now() + timedelta(days=settings.PACK_DAYS, seconds=1)):
         auditor.client.force_login(auditor.row)
@@ -111,6 +111,7 @@ def test_a_pack_is_kept_encrypted_until_it_expires(run, auditor, settings):
         assert "evidence.expired" in auditor.events(run)
 
     assert not any(stored().get())
+    assert not PackChunk.objects.exists()
     assert "records.tasks.remove_old_packs" in settings.CELERY_BEAT_SCHEDULE
     assert not damage()
 
@@ -149,10 +150,23 @@ def test_a_second_worker_leaves_an_export_to_the_one_that_has_it(run, auditor, m
     assert begun == [job]
 
 
-def test_no_pack_is_made_that_lists_more_files_than_its_verifier_reads(run, auditor, monkeypatch):
-    monkeypatch.setattr(pack_job, "LONGEST_DIRECTORY", 200)
-    job = ask(auditor, run)
+def test_no_pack_is_made_that_lists_more_files_than_its_verifier_reads(run, revealer, monkeypatch):
+    monkeypatch.setattr(pack_limits, "MOST_FILES", 1)
 
-    cast.do_jobs()
+    assert (
+        "1 files in one pack. You can export it masked" in export(revealer, run, **REVEALED).error
+    )
+    assert download(revealer, export(revealer, run))
 
-    assert "Export it in parts" in auditor.get(f"jobs/{job.job_id}").error
+
+def test_a_refusal_advises_only_what_can_be_done(case, revealer, settings, monkeypatch):
+    settings.MAX_PACK_BYTES = 15
+
+    assert "fewer runs" in ask(revealer, case="FR-1", **REVEALED).detail
+    assert ask(revealer, case.first, **REVEALED).detail.endswith(
+        "You can export it masked, which leaves out the exact content, "
+        "or ask an operator to raise WAYPOST_MAX_PACK_BYTES."
+    )
+    assert "You can ask an operator to raise" in export(revealer, case.first).error
+    monkeypatch.setattr(pack_limits, "MOST_BYTES", 15)
+    assert "You can print the run" in export(revealer, case.first).error

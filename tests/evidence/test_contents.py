@@ -8,6 +8,7 @@ from audit.seals.sealing import start_origin
 from tests.evidence.packs import (
     REVEALED,
     ask,
+    decoded,
     download,
     export,
     pack_of,
@@ -48,7 +49,7 @@ def test_every_kind_of_run_can_be_exported_revealed(story, agent, revealer, outs
     assert {b'{"amount": 900}', b'{"amount":90}', b'"paid"'} <= set(files.values())
     assert any(name.endswith("-plan.json") for name in files)
     assert "are what was logged at the time" in outside.verify(pack)
-    assert "LangGraph’s partial writes are not in this pack" in report_in(pack)
+    assert any("-writes-" in name for name in files)
 
 
 def test_the_report_tells_more_of_a_step_than_fits_on_the_page(agent, run, auditor):
@@ -72,8 +73,8 @@ def test_a_planted_card_number_is_in_no_file_of_a_masked_pack(agent, reviewer, r
     reviewer.post(f"runs/{run.run_id}/references", case="FR-9").expect(200)
     asked = {"references": f"FR-9\nt {CARD}\nnone {CARD}", "reason": f"For {CARD}"}
 
-    masked = b"".join(unzipped(pack_of(revealer, **asked)).values())
-    revealed = b"".join(unzipped(pack_of(revealer, **asked, reveal=True)).values())
+    masked = b"".join(decoded(pack_of(revealer, **asked)).values())
+    revealed = b"".join(decoded(pack_of(revealer, **asked, reveal=True)).values())
 
     params_sha256 = hashlib.sha256(json.dumps(params).encode()).hexdigest()
     for secret in (CARD, "hunter2-x", saved.sha256, params_sha256):
@@ -98,7 +99,7 @@ def test_awkward_values_export_as_they_were_saved(agent, revealer, outside):
         assert "Half ⟨U+D83D⟩" in report
         assert "cut mid-emoji ⟨U+D83D⟩" in report
         assert not re.search("<script|<img|\0", report)
-        assert (state in unzipped(pack).values()) == reveal
+        assert (state in decoded(pack).values()) == reveal
         assert not outside.fault(pack)
 
 

@@ -4,7 +4,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from tests.cast import do_jobs
-from tests.evidence.packs import export, runs_in, unzipped
+from tests.evidence.packs import decoded, export, runs_in, unzipped
 from tests.selections.steps import previewed
 
 
@@ -27,7 +27,7 @@ def pack_from(person, job_page):
         r'attachment; filename="evidence-[-\w]+\.zip"', answer["Content-Disposition"]
     )
     assert "no-store" in answer["Cache-Control"]
-    return answer.content
+    return answer.getvalue()
 
 
 def test_an_auditor_exports_from_the_run_and_case_pages(case, auditor):
@@ -51,7 +51,7 @@ def test_a_refused_form_keeps_what_was_typed(run, revealer):
 def test_a_colleague_is_told_why_a_revealed_pack_is_not_for_them(run, revealer, auditor):
     job_page = made(revealer, f"/runs/{run.run_id}/export/", reveal="on", reason="A complaint")
 
-    assert b'{"step": 1}' in unzipped(pack_from(revealer, job_page)).values()
+    assert b'{"step": 1}' in decoded(pack_from(revealer, job_page)).values()
     theirs = auditor.client.get(job_page.request["PATH_INFO"]).text
     assert "It takes the reveal role" in theirs
     assert "/pack/" not in theirs

@@ -64,23 +64,20 @@ def test_a_pack_that_was_reworked_with_care_still_fails(pack, case, outside):
     assert "was taken out" in outside.fault(zipped(without_a_run))
 
     lines = files[f"{folder}entries.jsonl"].splitlines(keepends=True)
-    proofs = sorted(name for name in files if name.startswith(f"{folder}proofs/"))
+    proofs = re.split(rb"(?m)^(?=c2sp)", files[f"{folder}proofs.txt"])[1:]
     for gone, complaint in ((len(lines) - 1, "cut short"), (1, "does not follow")):
-        shorter = {name: files[name] for name in files if name != proofs[-1]}
-        shorter |= zip(
-            proofs, [files[name] for name in proofs if name != proofs[gone]], strict=False
-        )
+        shorter = files | {f"{folder}proofs.txt": b"".join(proofs[:gone] + proofs[gone + 1 :])}
         shorter[f"{folder}entries.jsonl"] = b"".join(lines[:gone] + lines[gone + 1 :])
         assert complaint in outside.fault(zipped(shorter))
 
 
 def test_a_pack_of_a_later_format_is_named_as_that_whatever_it_holds(pack, outside):
     files = unzipped(pack)
-    later = files["manifest.json"].replace(b'"format": 1', b'"format": 2')
+    later = files["manifest.json"].replace(b'"format": 2', b'"format": 3')
 
     fault = outside.fault(zipped(files | {"manifest.json": later, "new.txt": b""}))
 
-    assert "says that it is in format 2, which takes a newer version of Waypost" in fault
+    assert "says that it is in format 3, which takes a newer version of Waypost" in fault
 
 
 def test_signing_it_again_with_another_key_fails(pack, tenant, other_tenant, outside):

@@ -2,7 +2,7 @@ import pytest
 
 from checkpoints.jobs.services.jobs import run_job
 from checkpoints.models import Checkpoint
-from records.models import Pack
+from records.models import Pack, PackChunk
 from records.services import pack_job
 from records.tasks import remove_old_packs
 from tests.cast import do_jobs
@@ -51,7 +51,7 @@ def test_a_step_saved_while_the_pack_is_made_is_proved_and_said_to_be_unreported
     assert "being made, which number 1." in outside.verify(pack)
 
 
-@pytest.mark.parametrize("step", ["stream_findings", "_bind", "_finish"])
+@pytest.mark.parametrize("step", ["write_draft", "_bind", "_finish"])
 def test_a_run_erased_under_the_workers_hands_leaves_no_pack(case, auditor, before, step):
     job = ask(auditor, case="FR-1").expect(202)
     before(step, lambda: erase(case.first))
@@ -59,18 +59,21 @@ def test_a_run_erased_under_the_workers_hands_leaves_no_pack(case, auditor, befo
     do_jobs()
 
     assert "was erased" in auditor.get(f"jobs/{job.job_id}").error
-    assert not Pack.objects.get().encrypted_archive
+    assert not Pack.objects.get().encrypted_chunk_list
+    remove_old_packs()
+    assert not PackChunk.objects.exists()
 
 
 def test_a_cancelled_jobs_draft_is_removed(run, reviewer, before):
     job = ask(reviewer, run).expect(202)
     before("seal_now", lambda: reviewer.post(f"jobs/{job.job_id}/cancellation").expect(200))
     do_jobs()
-    assert Pack.objects.get().encrypted_archive
+    assert PackChunk.objects.exists()
 
     remove_old_packs()
 
-    assert not Pack.objects.get().encrypted_archive
+    assert not Pack.objects.get().encrypted_chunk_list
+    assert not PackChunk.objects.exists()
 
 
 def test_an_auditor_cancels_their_own_export_and_nobody_elses(run, auditor, reviewer):

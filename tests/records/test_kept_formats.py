@@ -42,7 +42,7 @@ ENCRYPTED = {
     "checkpoints.review": "question salt summary",
     "checkpoints.rollback": "reason",
     "checkpoints.run": "error plan secret_list",
-    "records.pack": "archive reason scope",
+    "records.pack": "archive chunk_list reason scope",
     "tenants.webhook": "old_secret secret secret_address",
 }
 # A job's row names its task, and its entry binds that name.

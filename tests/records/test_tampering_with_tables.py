@@ -26,7 +26,7 @@ COMPARED_WITH_THEIR_PARENT = {
     "GapEvent",
     "Tombstone",
 }
-CHECKED_BY_VERIFY_EVIDENCE = {"Pack"}
+AUTHENTICATED_AND_CHECKED_BY_VERIFY_EVIDENCE = {"Pack", "PackChunk"}
 DERIVED_AND_AUTHENTICATED = {
     *("StoredTranscript", "TranscriptChunk", "StoredFindings"),
     *("Tally", "Share"),
@@ -54,7 +54,7 @@ def test_every_model_is_compared_with_the_log_or_has_a_reason_not_to_be():
 
     assert left == (
         COMPARED_WITH_THEIR_PARENT
-        | CHECKED_BY_VERIFY_EVIDENCE
+        | AUTHENTICATED_AND_CHECKED_BY_VERIFY_EVIDENCE
         | DERIVED_AND_AUTHENTICATED
         | SAY_NOTHING_OF_THE_PAST
     )

@@ -1,6 +1,7 @@
 """What became of a run's actions, for its summary."""
 
 from collections import Counter
+from itertools import chain
 
 from django.db.models import Count
 
@@ -13,6 +14,8 @@ from checkpoints.timeline.queries.action_rows import approvers, edits_of, ledger
 Status = Action.Status
 
 _MOST_NAMED = 3
+# Each may hold megabytes.
+_ACTIONS_AT_ONCE = 10
 _LONGEST_TITLE = 160
 # For each ending: its heading, and what one action and several did.
 _ENDINGS = {
@@ -52,11 +55,12 @@ def named(action: Action, run: Run, wording: Wording) -> str:
 
 
 def _listed(run: Run, status: Action.Status, total: int, wording: Wording) -> Line:
-    newest = run.actions.filter(status=status).order_by("-position")
-    actions = list(newest if wording.in_full else newest[:_MOST_NAMED])[::-1]
+    ended = run.actions.filter(status=status).order_by("position")
+    earliest = 0 if wording.in_full else max(total - _MOST_NAMED, 0)
+    actions = ended[earliest:].iterator(_ACTIONS_AT_ONCE)
     times = Counter(named(each, run, wording) + _edits(each, wording) for each in actions)
     titles = [title + f" ({number} times)" * (number > 1) for title, number in times.items()]
-    earlier = [f"{total - len(actions):,} earlier"] * (total > len(actions))
+    earlier = [f"{earliest:,} earlier"] * bool(earliest)
     return line(f"{_ENDINGS[status][0]}: {joined([*titles, *earlier])}.")
 
 
@@ -69,10 +73,10 @@ def _all_done(run: Run, total: int, wording: Wording) -> list[Line]:
     """Leads with the last action that a person approved, or else with the last one done."""
     done = ledger_of(run).filter(status=Status.DONE).order_by("position")
     lead = done.exclude(approved_at=None).last() or done.reverse()[0]
-    others = done.exclude(id=lead.id).reverse()
-    told = [lead, *list(others if wording.in_full else others[:1])[::-1]]
-    lines = [_done(action, run, wording) for action in told]
-    if rest := total - len(told):
+    others = done.exclude(id=lead.id)
+    told = others.iterator(_ACTIONS_AT_ONCE) if wording.in_full else others.reverse()[:1]
+    lines = [_done(action, run, wording) for action in chain([lead], told)]
+    if rest := total - len(lines):
         lines.append(line(f"{count(rest, 'other action')} {'were' if rest > 1 else 'was'} done."))
     return lines
 

@@ -5,7 +5,7 @@ The caller has checked and logged the read of each run. `templates/timeline/rows
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from django.urls import reverse
@@ -21,6 +21,7 @@ from checkpoints.timeline.queries.action_calls import ActionCalls, action_calls
 from checkpoints.timeline.queries.action_rows import action_row, ledger_of
 from checkpoints.timeline.queries.decision_changes import DecisionChange, decision_changes_of
 from checkpoints.timeline.queries.event_rows import event_row, subjects_of
+from checkpoints.timeline.queries.parts import in_parts
 from checkpoints.timeline.queries.places import (
     ACTIONS,
     EVENTS,
@@ -126,6 +127,33 @@ def timeline_of(
         has_turns=bool(chats),
         unreadable=[seq for chat in chats.values() for seq in chat.transcript.unreadable],
     )
+
+
+def timeline_in_parts(run: Run, wording: Wording) -> tuple[Timeline, Iterator[Timeline]]:
+    """A run's whole timeline: first without its rows, and then a few of them at a time."""
+    transcript = transcripts_of([run]).get(run.id)
+    chat = chat_of(run, transcript) if transcript and transcript.count else None
+    whole = Timeline(
+        [],
+        is_chat=bool(chat and chat.is_mostly_talk),
+        has_turns=bool(chat),
+        unreadable=chat.transcript.unreadable if chat else [],
+    )
+
+    def parts() -> Iterator[Timeline]:
+        decisions, budget = decision_changes_of(run), Budget(_STATE_BYTES_IN_FULL)
+        places = places_of([run], "", {run: chat} if chat else {}, keep=None)
+        first = 1
+        for part in in_parts(run, places):
+            # A transcript keeps the turns that it has read, so each part takes a new one.
+            own = chat and replace(chat, transcript=transcripts_of([run])[run.id])
+            writer = _Writer(run, wording, budget, own, own and _action_calls(run, own, set(part)))
+            rows = dict(writer.rows(_by_stream(set(part))[run.stream_id], decisions, transcript))
+            within = RowRange(first, first + len(part) - 1)
+            yield replace(whole, rows=list(_laid_out(places, [*within.positions], within, rows)))
+            first += len(part)
+
+    return whole, parts()
 
 
 def _importance(place: Place, notable: Collection[int], *, is_chat: bool) -> int:

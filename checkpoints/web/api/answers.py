@@ -6,7 +6,7 @@ from http import HTTPStatus
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 
 from checkpoints.content.parsing.values import dump
 from checkpoints.models import Action, Checkpoint, Hold, Job, Note, Review, Run
@@ -29,8 +29,10 @@ class Answer:
     is_final: bool = False
 
 
-def respond(answer: Answer, actor: Caller) -> HttpResponse:
+def respond(answer: Answer, actor: Caller) -> HttpResponseBase:
     subject = answer.subject
+    if isinstance(subject, StreamingHttpResponse):
+        return subject
     if isinstance(subject, Page):
         data: object = {
             "results": [present(row, actor) for row in subject.rows],

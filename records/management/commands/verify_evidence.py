@@ -84,7 +84,7 @@ def _proved(proved: Proved, key: VerifierKey) -> Iterator[str]:
     if proved.revealed:
         yield (
             f"The entries' contents, and {count(proved.exact_files, 'file')} of exact states, "
-            "plans, parameters and results, are what was logged at the time."
+            "task outputs, plans, parameters and results, are what was logged at the time."
         )
 
 

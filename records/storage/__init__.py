@@ -1,0 +1,1 @@
+"""How evidence packs are kept: encrypted, and in chunks."""
