@@ -29,6 +29,7 @@ from records.erasing.streams import destroy_key, note_for_journal
 from records.events import Event
 from records.models import JournalDue, Pack
 from records.queries.holds import held_roots, holds_ever_naming, holds_on
+from records.queries.packs import packs_quoting
 from tenants.models import AgentKey, Tenant
 from tenants.services.admin_guards import lock_tenant
 
@@ -70,6 +71,7 @@ def erase_holds_of_shared_cases(runs: list[Run]) -> None:
 
 def erase_hold(hold: Hold) -> None:
     """Erase a hold on a case, a customer or a user. Only those holds have a stream of their own."""
+    packs_quoting(hold).destroy(Pack.Removal.ERASED)
     entry = destroy_key(hold.stream, subject=hold.id)
     note_for_journal(entry.log_id, JournalDue.Kind.HOLD, hold.id)
     hold.delete()
@@ -138,15 +140,15 @@ def _erase_copies_of_reason(job: Job) -> None:
     for hold in job.placed_holds.select_related("stream"):
         hold.reason = ERASED_REASON
         hold.save(update_fields=["encrypted_reason"])
+        packs_quoting(hold).destroy(Pack.Removal.ERASED)
     for hold in job.released_holds.select_related("stream"):
         hold.release_reason = ERASED_REASON
         hold.save(update_fields=["encrypted_release_reason"])
-    packs = Pack.objects.filter(job=job)
-    if job.kind != Job.Kind.EXPORT:
-        # The report of a pack quotes why each of its runs was stopped or held.
-        packs = Pack.objects.covering(Run.objects.filter(job_items__job=job))
-        packs = packs.exclude(job__ended_at__lt=job.created_at)
-    packs.destroy(Pack.Removal.ERASED)
+        packs_quoting(hold).destroy(Pack.Removal.ERASED)
+    # The report of a pack quotes why each of its runs was stopped, held or exported.
+    packs = Pack.objects.covering(Run.objects.filter(job_items__job=job))
+    earlier = packs.filter(job__ended_at__lt=job.created_at).exclude(job=job)
+    packs.exclude(id__in=earlier.values("id")).destroy(Pack.Removal.ERASED)
 
 
 def erase_pin(key: AgentKey) -> None:

@@ -1,11 +1,12 @@
 import uuid
 
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 from audit.database import store_uncompressed
 
 
-def keep_chunks_uncompressed(apps, editor):
+def keep_chunks_uncompressed(apps: object, editor: BaseDatabaseSchemaEditor) -> None:
     store_uncompressed(editor, "records_packchunk", "encrypted_content")
 
 

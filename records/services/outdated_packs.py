@@ -35,7 +35,7 @@ def is_outdated(pack: Pack, runs: list[Run]) -> bool:
 
 def _pieces(report: IO[bytes]) -> Iterator[str]:
     """Each ends before a tag, so no value is cut in two."""
-    waiting = []
+    waiting: list[bytes] = []
     while chunk := report.read(CHUNK_BYTES):
         before, tag, after = chunk.rpartition(b"<")
         if tag:

@@ -4,7 +4,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from tests.cast import do_jobs
-from tests.evidence.packs import decoded, export, runs_in, unzipped
+from tests.evidence.packs import decoded, export, runs_in
 from tests.selections.steps import previewed
 
 

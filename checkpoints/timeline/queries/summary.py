@@ -176,12 +176,10 @@ def _policy(run: Run, wording: Wording) -> list[Line]:
 
 def _approvals(run: Run, wording: Wording) -> list[Line]:
     decisions = Decision.objects.filter(review__run=run).select_related("person", "review__action")
-    newest = decisions.order_by("-created_at")
-    shown = list(newest if wording.in_full else newest[: _MOST_DECISIONS + 1])[::-1]
-    if len(shown) > _MOST_DECISIONS and not wording.in_full:
+    if not wording.in_full and decisions.count() > _MOST_DECISIONS:
         return _approvals_by_person(decisions)
     lines = []
-    for decision in shown:
+    for decision in decisions.order_by("created_at").iterator(10):
         kind, review = Decision.Kind(decision.kind), decision.review
         what = "the agent's question" if kind == Decision.Kind.RESPOND else "the resume"
         what = named(review.action, run, wording) if review.action else what

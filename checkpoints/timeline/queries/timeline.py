@@ -147,7 +147,8 @@ def timeline_in_parts(run: Run, wording: Wording) -> tuple[Timeline, Iterator[Ti
         for part in in_parts(run, places):
             # A transcript keeps the turns that it has read, so each part takes a new one.
             own = chat and replace(chat, transcript=transcripts_of([run])[run.id])
-            writer = _Writer(run, wording, budget, own, own and _action_calls(run, own, set(part)))
+            calls = _action_calls(run, own, set(part)) if own else None
+            writer = _Writer(run, wording, budget, own, calls)
             rows = dict(writer.rows(_by_stream(set(part))[run.stream_id], decisions, transcript))
             within = RowRange(first, first + len(part) - 1)
             yield replace(whole, rows=list(_laid_out(places, [*within.positions], within, rows)))

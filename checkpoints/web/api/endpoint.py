@@ -8,7 +8,7 @@ from typing import Any, get_origin
 
 from django.conf import settings
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.views import APIView
@@ -85,7 +85,7 @@ class Endpoint(APIView):
 
 def route(
     *, answers: dict[Any, Any], body: str = "", only_reads: bool = False, optimistic: bool = False
-) -> Callable[[Callable[..., Answer]], Callable[..., HttpResponse]]:
+) -> Callable[[Callable[..., Answer]], Callable[..., HttpResponseBase]]:
     """The handler's annotations declare its parameters, as `parameters.py` describes.
 
     `body` is the body's name in the schema. A route that answers with a list also takes `limit`
@@ -94,7 +94,7 @@ def route(
     """
     paging = PAGING if get_origin(answers.get(200)) is list else ()
 
-    def decorate(handler: Callable[..., Answer]) -> Callable[..., HttpResponse]:
+    def decorate(handler: Callable[..., Answer]) -> Callable[..., HttpResponseBase]:
         declared = declared_by(handler)
         in_query, in_body = (declared, ()) if handler.__name__ == "get" else ((), declared)
         assert bool(body) == bool(in_body), f"{handler.__qualname__} must name its body, if any"
@@ -102,7 +102,7 @@ def route(
 
         @describe(handler, fields, filters, answers)
         @wraps(handler)
-        def view(endpoint: Endpoint, request: Request, **path: Any) -> HttpResponse:
+        def view(endpoint: Endpoint, request: Request, **path: Any) -> HttpResponseBase:
             actor = endpoint.actor
             arguments = path | filters.read_query(request.query_params)
             if paging:
