@@ -33,7 +33,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
             taken = _growing(bench, clients, saver, size)
             yield from _figures(f"Save a growing {name} state", taken, PUT, target)
             yield Figure("The same, sent whole by plain HTTP", taken[WHOLE], PUT, taken[PUT])
-        yield from _figures("Save 2 KB", _small(bench, clients), "the empty view", 8)
+        yield from _figures("Save 2 KB", _small(bench, clients), "the empty view", 4)
         yield from _figures(
             "Save 1 MB with nothing in common", _unrelated(bench, clients, saver), PUT
         )

@@ -39,7 +39,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
             orders = [(target, start, start + seconds)] * CLIENTS
             rates[name].append(sum(pool.starmap(_saves, orders, chunksize=1)) / seconds)
     unit, theirs = "a second", rates[INSERTS]
-    yield Figure("Saves by 8 clients", rates["PostgreSQL"], INSERTS, theirs, unit, at_least=1 / 25)
+    yield Figure("Saves by 8 clients", rates["PostgreSQL"], INSERTS, theirs, unit, at_least=1 / 12)
     yield Figure("The same on SQLite", rates["SQLite"], INSERTS, theirs, unit)
 
 

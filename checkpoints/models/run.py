@@ -13,7 +13,7 @@ from guardian.models import UserObjectPermissionBase
 from audit.content import EncryptedBytes, EncryptedText
 from audit.models import Entry, Stream
 from audit.references import ReferenceField
-from audit.statements import updating, write
+from audit.statements import Write, updating
 from checkpoints.events import Event
 from tenants.access import Caller, Right, tenant_ids_with
 from tenants.models import Agent, AgentKey, Tenant
@@ -290,10 +290,10 @@ class Run(models.Model):
         assert _SET_BY_TRANSITIONS.isdisjoint(fields), "Use one of the transitions below."
         self._write(**fields)
 
-    def hand_over(self, now: datetime) -> None:
-        """Give the run to a worker under a new lease. Every resume waits for this statement."""
+    def handing_over(self, now: datetime) -> Write | None:
+        """Give the run to a worker under a new lease. The caller writes this with its entry."""
         lease = uuid.uuid4()
-        write(updating(self, lease=lease, woken=False, resume_required=False, last_call_at=now))
+        return updating(self, lease=lease, woken=False, resume_required=False, last_call_at=now)
 
     def end_lease(self) -> None:
         self._write(lease=None)

@@ -87,7 +87,7 @@ def test_a_second_entry_follows_the_one_that_used_the_stream_as_it_was_locked(ag
 
 @pytest.mark.parametrize(
     ("path", "body", "on_postgres", "on_sqlite"),
-    [("checkpoints", {"state": 1, "label": "Reply drafted"}, 4, 7), ("runs/resume", {}, 9, 10)],
+    [("checkpoints", {"state": 1, "label": "Reply drafted"}, 4, 7), ("runs/resume", {}, 8, 10)],
 )
 def test_an_agent_waits_for_few_statements(agent, path, body, on_postgres, on_sqlite):
     for _ in range(3):

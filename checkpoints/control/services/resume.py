@@ -166,8 +166,14 @@ def _hand_over(
         and not is_waiting,
         "silent_seconds": round((now - run.last_call_at).total_seconds()),
     }
-    run.hand_over(now)
-    record(run.stream, Event.RUN_RESUMED, actor=actor, subject=run.id, content=content)
+    record(
+        run.stream,
+        Event.RUN_RESUMED,
+        actor=actor,
+        subject=run.id,
+        content=content,
+        along=lambda entry: [run.handing_over(now)],
+    )
     # A run that was just taken is neither ready nor quiet, so the answer needs no query for that.
     run.waiting, run.ready, run.quiet = is_waiting, False, False
     return Resumption(run, head, run.lease)

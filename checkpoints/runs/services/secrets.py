@@ -68,8 +68,9 @@ def secret_digests(secrets: Iterable[str]) -> set[str]:
 
 def secrets_in_content(contents: Iterable[bytes | str]) -> frozenset[str]:
     """Bytes are JSON, and strings are text."""
+    given = filter(None, contents)
     return frozenset().union(
-        *(secrets_in(each) if isinstance(each, bytes) else find_secrets(each) for each in contents)
+        *(secrets_in(each) if isinstance(each, bytes) else find_secrets(each) for each in given)
     )
 
 

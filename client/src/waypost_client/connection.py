@@ -4,6 +4,7 @@ import logging
 import random
 import uuid
 from collections.abc import AsyncIterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import httpx
@@ -71,7 +72,7 @@ class Connection:
     def _request(self, method: str, path: str, **parts: Any) -> httpx.Request:
         extensions = {"timeout": self._timeout.as_dict()}
         return httpx.Request(
-            method, self.url + path, headers=self._headers, extensions=extensions, **parts
+            method, _parsed(self.url + path), headers=self._headers, extensions=extensions, **parts
         )
 
     async def _send(self, request: httpx.Request) -> httpx.Response:
@@ -101,6 +102,10 @@ class Connection:
                 raise error
             logger.info("%s Trying again in %.1f s.", error, pause)
             await self.runtime.sleep(pause)
+
+
+# Agents call the same few addresses at every step, and httpx takes long to parse one.
+_parsed = lru_cache(maxsize=32)(httpx.URL)
 
 
 def given(**fields: Any) -> dict[str, Any]:
