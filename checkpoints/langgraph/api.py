@@ -1,6 +1,7 @@
 """The routes behind `waypost_client.langgraph.WaypostSaver`. Only agents call them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate
 from typing import Annotated, Any, NotRequired, Required, TypedDict, Unpack
@@ -12,15 +13,24 @@ from audit.large_requests import expect_bytes
 from audit.refusals import Invalid
 from checkpoints.content.parsing.graph_states import Write
 from checkpoints.content.parsing.values import Raw
-from checkpoints.langgraph.services import threads
+from checkpoints.control.api.presenters import (
+    ResumedData,
+    ResumeWaitingData,
+    answer_resumption,
+    resumed,
+)
+from checkpoints.langgraph.services import steps, threads
 from checkpoints.models import Checkpoint
 from checkpoints.runs.queries.graph_history import writes_of
 from checkpoints.runs.storage.states import read_states
-from checkpoints.web.api.answers import Answer
+from checkpoints.web.api.answers import Answer, memo_of, recall, register_repeatable
 from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.paging import Page
 from checkpoints.web.api.parameters import Json, Limits, UserId
+from checkpoints.web.api.presenters import present
+from checkpoints.web.services.idempotency import Memo
 from tenants import text
+from tenants.access import Caller
 
 _DEFAULT_LIMIT = 20
 _WRITES_HELP = (
@@ -72,6 +82,46 @@ class HiddenData(TypedDict):
     hidden: int
 
 
+class OpenedData(ResumedData):
+    steps: NotRequired[list[StepData]]
+
+
+class InvocationBody(TypedDict, total=False):
+    user_id: Required[UserId]
+    run: Required[Annotated[str, "The thread's id"]]
+    if_ready: bool
+    new_message: bool
+
+
+class Invocations(Endpoint):
+    @route(body="Invocation", answers={200: OpenedData, 202: ResumeWaitingData}, optimistic=True)
+    def post(self, **body: Unpack[InvocationBody]) -> Answer:
+        """Resume a LangGraph thread, and read its newest step
+
+        The answer is that of `/runs/resume` without its `checkpoint`. `steps` holds the newest step
+        of the main graph, if there is one. Where `steps` is left out, read the step separately.
+        """
+        opened = threads.open_thread(actor=self.actor, **body)
+        return Answer(opened, answer_resumption(opened.resumption).status)
+
+
+@present.register
+def _opened(opened: threads.Opened, actor: Caller) -> dict[str, Any]:
+    data = {**resumed(replace(opened.resumption, head=None), actor)}
+    return data if opened.steps is None else data | {"steps": [*_describe(opened.steps)]}
+
+
+def _remember_opened(answer: Answer) -> Memo:
+    return {"resumption": memo_of(answer_resumption(answer.subject.resumption))}
+
+
+def _recall_opened(memo: Memo, actor: Caller) -> Answer:
+    return Answer(threads.Opened(recall(memo["resumption"], actor).subject, steps=None))
+
+
+register_repeatable(threads.Opened, "Opened", _remember_opened, _recall_opened)
+
+
 class NewStepBody(TypedDict, total=False):
     user_id: Required[UserId]
     run: Required[Annotated[str, "The thread's id"]]
@@ -79,6 +129,7 @@ class NewStepBody(TypedDict, total=False):
     namespace: Annotated[str, "A subgraph's; the root's if left out"]
     writes: Annotated[Json, _WRITES_HELP]
     state: Annotated[Json, '{"values": {channel: [type, bytes]}, "checkpoint", "metadata"}']
+    state_difference: Annotated[Json, "In place of `state`, with the parent as its base"]
     framework_id: Annotated[str, "LangGraph's id for the checkpoint; needed with a state"]
     parent_id: str
     invocation: Annotated[str, "LangGraph's `run_id`"]
@@ -94,7 +145,7 @@ class Steps(Endpoint):
         Writes may come before their checkpoint. Sending the same again is harmless. A new step of
         the main graph voids the reviews and unused approvals of the step that it leaves.
         """
-        step = threads.save_step(actor=self.actor, **body)
+        step = steps.save_step(actor=self.actor, **body)
         saved = step.checkpoint
         return Answer(
             StepSavedData(

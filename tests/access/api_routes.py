@@ -88,6 +88,7 @@ API = {
     "reviews/{review_id}/withdrawal": {"POST": Door(AGENT)},
     "reviews/{review_id}/handover": {"POST": Door(REVIEWERS, {"to": "reviewer-2"})},
     "reviews/{review_id}/assignment": {"POST": Door(REVIEWERS), "DELETE": Door(REVIEWERS)},
+    "langgraph/invocations": {"POST": Door(AGENT | OTHER_AGENT, THREAD)},
     "langgraph/steps": {
         "GET": Door(AGENT | OTHER_AGENT | CANDIDATE),
         "POST": Door(AGENT | OTHER_AGENT, {**THREAD, "state": {}, "framework_id": "1"}),

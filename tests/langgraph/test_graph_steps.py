@@ -1,5 +1,8 @@
 """The routes behind the LangGraph saver, called as another client might."""
 
+import hashlib
+import json
+
 import pytest
 
 THREAD = {"user_id": "u-17", "run": "thread"}
@@ -83,3 +86,42 @@ def test_deleting_a_thread_voids_its_review_and_pruning_it_does_not(agent):
     for keep_latest, status in ((True, "pending"), (False, "void")):
         agent.post("langgraph/deletions", **THREAD, keep_latest=keep_latest).expect(200)
         assert agent.review(review).status == status
+
+
+def text_of(state):
+    return json.dumps(state).encode()
+
+
+def difference(base, state):
+    hashes = [hashlib.sha256(text_of(each)).hexdigest() for each in (base, state)]
+    return {"base": hashes[0], "sha256": hashes[1], "parts": [[0, 1], text_of(state)[1:].decode()]}
+
+
+def test_a_difference_builds_on_its_parent_and_may_be_repeated(agent):
+    save(agent, "1", {"n": 1})
+    sent = json.loads(agent.get("langgraph/steps", **THREAD).response.content)["results"][0]
+    body = {**THREAD, "framework_id": "2", "state_difference": difference(sent["state"], {"n": 2})}
+
+    assert agent.post("langgraph/steps", **body, parent_id="0").expect(409).code == "stale_base"
+    seqs = [agent.post("langgraph/steps", **body, parent_id="1").expect(201).seq for _ in "ab"]
+    assert (seqs, agent.get("langgraph/steps", **THREAD).results[0].state.n) == ([2, 2], 2)
+
+    agent.post("langgraph/deletions", **THREAD).expect(200)
+    assert agent.post("langgraph/steps", **body, parent_id="1").expect(409).code == "stale_base"
+
+
+def test_an_invocation_gets_the_lease_and_the_newest_step_only_where_that_is_the_head(agent):
+    def invoke(**headers):
+        return agent.client.post(
+            "/api/v1/langgraph/invocations", THREAD, "application/json", headers=headers
+        ).json()
+
+    assert invoke()["steps"] == []
+    run_id = save(agent, "1", {"n": 1}, writes=[task("a")]).run_id
+    first, again = (invoke(**{"Idempotency-Key": "once"}) for _ in "ab")
+
+    listed = json.loads(agent.get("langgraph/steps", **THREAD).response.content)["results"]
+    assert (first["steps"], first["checkpoint"]) == (listed, None)
+    assert (again["lease"], again["checkpoint"], "steps" in again) == (first["lease"], None, False)
+    agent.post(f"runs/{run_id}/plan", plan=[]).expect(201)
+    assert "steps" not in invoke()

@@ -13,21 +13,18 @@ from checkpoints.content.conversations.finding import find_conversation
 from checkpoints.content.conversations.units import Messages
 from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.parsing.graph_states import History, Write
-from checkpoints.content.parsing.langgraph_values import Unpacker
+from checkpoints.content.parsing.langgraph_values import Unpacker, msgpack_in, split_msgpack
 from checkpoints.content.parsing.values import Value, dump, load
 
 # Every format's messages hold one of these words, or stand under it.
 _SIGNS = (b"role", b"content", b"parts", b"messages", b"user", b"human")
 _SAMPLE = 5
 _DEEPEST = 6
-_MOST_ITEMS = 1_000_000
 _INPUT = "__start__"
-_SNAPSHOT = 7
 _REMOVE_ALL = "__remove_all__"
 
 _Parts = list[msgspec.Raw] | dict[str, msgspec.Raw]
 _json_parts = msgspec.json.Decoder(_Parts).decode
-_msgpack_parts = msgspec.msgpack.Decoder(_Parts | msgspec.msgpack.Ext).decode
 
 
 @dataclass(frozen=True)
@@ -54,11 +51,11 @@ def find_in_json(state: bytes) -> Found:
 def find_in_graph(values: Mapping[str, Any], replayed: Mapping[str, Sequence[Any]]) -> Found:
     """`values` are a LangGraph checkpoint's channels, and `replayed` its delta channels' items."""
     unpack = Unpacker()
-    sketch = _Sketch(_split_msgpack, _parser(unpack))
+    sketch = _Sketch(split_msgpack, _parser(unpack))
     channels: dict[str, Value] = {name: sketch.of_list(items) for name, items in replayed.items()}
     for name, packed in values.items():
         if name == _INPUT or not name.startswith("__"):
-            data = _msgpack_in(packed)
+            data = msgpack_in(packed)
             channels[name] = unpack(packed) if data is None else sketch.of(data, name)
     waiting = sketch.find(channels.pop(_INPUT, None))
     found = sketch.find(channels)
@@ -67,9 +64,9 @@ def find_in_graph(values: Mapping[str, Any], replayed: Mapping[str, Sequence[Any
 
 def items_of(packed: object) -> list[Any]:
     """A channel's value or a write to it, as a list of packed items."""
-    if (data := _msgpack_in(packed)) is None:
+    if (data := msgpack_in(packed)) is None:
         return []
-    parts = _split_msgpack(data)
+    parts = split_msgpack(data)
     # A role and a text, as in ("user", "Hello"), are one message.
     is_pair = isinstance(parts, list) and len(parts) == 2 and bytes(parts[0])[0] >> 5 == 0b101
     return [*map(bytes, parts)] if isinstance(parts, list) and not is_pair else [data]
@@ -147,26 +144,6 @@ def split_json(data: bytes) -> _Parts | None:
     except (msgspec.DecodeError, UnicodeDecodeError):  # half an emoji, which a state may hold
         return None
     return parts
-
-
-def _split_msgpack(data: bytes) -> _Parts | None:
-    is_long = data[:1] in (b"\xdd", b"\xdf")
-    if is_long and int.from_bytes(data[1:5]) > _MOST_ITEMS:
-        return None
-    try:
-        parts: _Parts | msgspec.msgpack.Ext = _msgpack_parts(data)
-        if isinstance(parts, msgspec.msgpack.Ext):
-            return _split_msgpack(bytes(parts.data)) if parts.code == _SNAPSHOT else None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return None
-    return parts
-
-
-def _msgpack_in(packed: object) -> bytes | None:
-    match packed:
-        case ["msgpack", str(text)]:
-            return text.encode("latin-1", errors="replace")
-    return None
 
 
 def _parser(unpack: Unpacker) -> Callable[[bytes], Value]:

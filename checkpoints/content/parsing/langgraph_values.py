@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any
 
 import msgpack
+import msgspec
 
 from checkpoints.content.masking.secret_names import is_secret_name
 from checkpoints.content.parsing.value_counts import has_more_values, separators
@@ -28,6 +29,9 @@ _PLAIN_TYPES = re.compile(
     r"builtins\.(?:frozen)?set|collections\.deque|datetime\.datetime|uuid\.UUID|decimal\.Decimal"
     r"|zoneinfo\.ZoneInfo|ipaddress\.IPv[46](?:Address|Interface|Network)"
 )
+
+_Parts = list[msgspec.Raw] | dict[str, msgspec.Raw]
+_msgpack_parts = msgspec.msgpack.Decoder(_Parts | msgspec.msgpack.Ext).decode
 
 
 class Unpacker:
@@ -53,6 +57,27 @@ class Unpacker:
 
 def unpack(packed: object) -> Value:
     return Unpacker()(packed)
+
+
+def split_msgpack(data: bytes) -> _Parts | None:
+    """The items of a list or the fields of a map, not decoded. None for anything else."""
+    is_long = data[:1] in (b"\xdd", b"\xdf")
+    if is_long and int.from_bytes(data[1:5]) > _MOST_VALUES:
+        return None
+    try:
+        parts: _Parts | msgspec.msgpack.Ext = _msgpack_parts(data)
+        if isinstance(parts, msgspec.msgpack.Ext):
+            return split_msgpack(bytes(parts.data)) if parts.code == _SNAPSHOT else None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    return parts
+
+
+def msgpack_in(packed: object) -> bytes | None:
+    match packed:
+        case ["msgpack", str(text)]:
+            return text.encode("latin-1", errors="replace")
+    return None
 
 
 class _Pairs(list[tuple[Any, Any]]):

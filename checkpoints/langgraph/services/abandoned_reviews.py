@@ -46,9 +46,11 @@ def void_left_open(run: Run, *, actor: Actor, why: str, wake: bool) -> None:
     run.wake(only_if=wake)
 
 
-@prepared
-def _left_open(run_id: UUID) -> QuerySet[Review]:
+def left_open(run_id: UUID) -> QuerySet[Review]:
     """Pending reviews of actions, unused approvals, and the questions of the graph's nodes."""
     actions = Q(action__status__in=[Action.Status.WAITING, Action.Status.APPROVED])
     questions = Q(status=Review.Status.PENDING) & ~Q(key="")
     return Review.objects.filter(actions | questions, run_id=run_id).only("id")
+
+
+_left_open = prepared(left_open)

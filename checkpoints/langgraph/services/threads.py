@@ -1,245 +1,57 @@
-"""What LangGraph's saver does with a thread: save a step, read, and delete, which only hides."""
+"""Open a LangGraph thread, read it, and delete it, which only hides."""
 
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
-from uuid import UUID
 
-from django.conf import settings
-from django.db.models import Max, Q, QuerySet
-from django.utils import timezone
+from django.db.models import Max, QuerySet
 
 from audit.recording import record
-from audit.refusals import Invalid
-from audit.statements import inserting, prepared, updating, write
 from audit.transactions import service
-from checkpoints.content.masking.card_flag import holds_card_data
-from checkpoints.content.masking.masker import Masker
-from checkpoints.content.masking.secret_search import secrets_in
-from checkpoints.content.parsing.graph_states import GraphState, History, Write, pauses, read_task
-from checkpoints.content.parsing.values import dump, load
+from checkpoints.content.parsing.graph_states import History
+from checkpoints.control.services.resume import Resumption, resume_run
 from checkpoints.events import Event
-from checkpoints.langgraph.interrupts import prompt_of
 from checkpoints.langgraph.queries import current_checkpoints
 from checkpoints.langgraph.services.abandoned_reviews import (
     void_left_open,
-    void_reviews_of_previous_step,
 )
-from checkpoints.models import Checkpoint, Run, TaskWrites
-from checkpoints.models.checkpoint import Lineage
-from checkpoints.runs.queries.graph_history import by_framework_ids, channel_histories
-from checkpoints.runs.services import guards, json_limits, viewing
+from checkpoints.models import Checkpoint, Run
+from checkpoints.runs.queries.filters import filter_runs
+from checkpoints.runs.queries.graph_history import channel_histories
+from checkpoints.runs.services import guards, viewing
 from checkpoints.runs.services.locks import lock_run, lock_run_by_name
-from checkpoints.runs.services.saving import append_checkpoint
-from checkpoints.runs.services.secrets import remember_secrets, written_values
-from checkpoints.runs.services.starting import lock_or_start_run
-from checkpoints.runs.storage.states import read_state
-from checkpoints.runs.storage.writes import store_writes, writes_digest
 from checkpoints.visibility.lookups import checkpoints_for
-from checkpoints.visibility.masking import secrets_of
-from checkpoints.visibility.read_log import log_listing, log_repeat
+from checkpoints.visibility.read_log import log_listing
 from tenants import text
-from tenants.access import Caller, Right, require_agent
+from tenants.access import Caller, Right, require_agent, require_somewhere
 from tenants.models import AgentKey
 
-MOST_TASKS = 1000
-# It is indexed, and PostgreSQL refuses an index entry of about 2,700 bytes.
-LONGEST_NAMESPACE_BYTES = 2000
-_SMALL_WRITES_BYTES = 8192
-
 
 @dataclass(frozen=True)
-class Step:
-    run: Run
-    checkpoint: Checkpoint | None
+class Opened:
+    """`steps` has the thread's newest step if it has one, or is None if that must be looked up."""
 
-
-@dataclass(frozen=True)
-class _Task:
-    row: TaskWrites
-    content: bytes
-    writes: list[Write]
+    resumption: Resumption
+    steps: list[Checkpoint] | None
 
 
 @service
-def save_step(
-    *,
-    actor: Caller,
-    user_id: str,
-    run: str,
-    lease: str | None = None,
-    namespace: str = "",
-    writes: bytes = b"[]",
-    state: bytes | None = None,
-    framework_id: str = "",
-    parent_id: str = "",
-    invocation: str = "",
-    label: str = "",
-    tags: bytes = b"{}",
-) -> Step:
-    """Save a checkpoint, tasks' writes or both, under one entry. Repeating a call is harmless."""
-    key = require_agent(actor, Right.SAVE)
-    if len(text.storable("namespace", namespace).encode()) > LONGEST_NAMESPACE_BYTES:
-        raise Invalid.field("namespace", f"The limit is {LONGEST_NAMESPACE_BYTES:,} bytes.")
-    tasks = _read_tasks(json_limits.state("writes", writes), namespace)
-    if state is None and not tasks:
-        raise Invalid.field("state", "Send a state, writes or both.")
-    for field, given in (("framework_id", framework_id), ("parent_id", parent_id)):
-        if given:
-            text.reference(field, given)
-    if state is not None:
-        state, label = json_limits.state("state", state), text.label("label", label)
-        checked_tags = json_limits.tags(_without_invalid_tags(tags))
-        lineage = Lineage(
-            framework=Checkpoint.Framework.LANGGRAPH,
-            namespace=namespace,
-            framework_id=text.reference("framework_id", framework_id),
-            framework_parent_id=parent_id,
-            invocation=invocation if _is_reference(invocation) else "",
-        )
-    locked = lock_or_start_run(key, user_id, run)
-    guards.require_current_lease(locked, lease)
-    same = _look_up(locked, namespace, framework_id, {parent_id, *_ids_of(tasks)})
-    facts = {"writes": [writes_digest(task.row, task.content) for task in tasks]} if tasks else {}
-
-    checkpoint = None
-    if same and state is not None and same.sha256 == json_limits.sha256(state):
-        logged = locked.stream.entries.get(id=same.entry_id).content
-        if not tasks or facts["writes"] == logged.get("writes"):
-            log_repeat(same, actor=key)
-            return Step(locked, same)
-        # Only the writes are new.
-        checkpoint, state = same, None
-    if state is None:
-        entry_id = record(locked.stream, Event.WRITES_SAVED, actor=key, content=facts).id
-        write(updating(locked, last_call_at=timezone.now()))
-        base = _base_for(locked, writes)
-    else:
-        if not namespace:
-            void_reviews_of_previous_step(
-                locked, state, parent_id, actor=key, has_lease=bool(lease)
-            )
-        checkpoint = append_checkpoint(
-            locked,
-            state,
-            actor=key,
-            kind=Checkpoint.Kind.SAVED,
-            label=label,
-            tags=checked_tags,
-            lineage=lineage,
-            facts=facts,
-        )
-        entry_id, base = checkpoint.entry_id, state
-    _store(locked, tasks, entry_id, base)
-    _scan_for_secrets(locked, tasks, state, follows_from_tasks=parent_id in _ids_of(tasks))
-    if not namespace:
-        _log_pauses(locked, tasks, key)
-    return Step(locked, checkpoint)
-
-
-def _without_invalid_tags(tags: bytes) -> bytes:
-    """Drop invalid tags. They come from the app's config, where `case` may mean anything."""
-    found = load(json_limits.document("tags", tags))
-    if not isinstance(found, dict):
-        return tags
-    return dump({k: v for k, v in found.items() if not isinstance(v, str) or _is_reference(v)})
-
-
-def _is_reference(value: str) -> bool:
-    try:
-        text.reference("value", value)
-    except Invalid:
-        return False
-    return True
-
-
-def _read_tasks(raw: bytes, namespace: str) -> list[_Task]:
-    tasks = []
-    try:
-        items = json.loads(raw)
-        if not isinstance(items, list) or len(items) > MOST_TASKS:
-            raise ValueError
-        for position, item in enumerate(items):
-            if not isinstance(item, dict) or not isinstance(item.get("framework_id"), str):
-                raise ValueError
-            started_from = text.reference("writes", item.pop("framework_id"))
-            row = TaskWrites(namespace=namespace, framework_id=started_from, position=position)
-            content = json.dumps(item, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-            encoded = content.encode(errors="backslashreplace")
-            tasks.append(_Task(row, encoded, read_task(encoded)))
-    except ValueError:
-        form = '{"framework_id", "task_id", "task_path", "values": [[index, channel, value]]}'
-        raise Invalid.field("writes", f"Send a list of up to {MOST_TASKS:,} of {form}.") from None
-    return tasks
-
-
-def _ids_of(tasks: list[_Task]) -> set[str]:
-    return {task.row.framework_id for task in tasks}
-
-
-def _look_up(run: Run, namespace: str, own_id: str, built_on: set[str]) -> Checkpoint | None:
-    """Find the checkpoint with `own_id`, and refuse to build on one that a rollback superseded.
-
-    For an ordinary step this finds no row, which keeps it cheap.
-    """
-    same = None
-    found = _saved_or_superseded(run.id, namespace, own_id, *built_on)
-    for same in sorted(found, key=attrgetter("seq")):
-        same.run = run
-        guards.refuse_if_superseded(same)
-    return same if same and same.hidden_by is None else None
-
-
-@prepared
-def _saved_or_superseded(
-    run_id: UUID, namespace: str, own_id: str, *built_on: str
-) -> QuerySet[Checkpoint]:
-    telling = Q(framework_id=own_id) | Q(superseded_by__isnull=False)
-    rows = by_framework_ids(run_id, [own_id, *built_on])
-    return rows.filter(telling, namespace=namespace)
-
-
-def _base_for(run: Run, writes: bytes) -> bytes:
-    """The state to compress writes against. Small writes get none, since reading it costs more."""
-    if len(writes) < _SMALL_WRITES_BYTES or not run.head_seq:
-        return b""
-    return read_state(run.checkpoints.get(seq=run.head_seq))
-
-
-def _store(run: Run, tasks: list[_Task], entry_id: int, base: bytes) -> None:
-    base_seq = run.head_seq if base else None
-    for task in tasks:
-        task.row.run, task.row.entry_id, task.row.base_seq = run, entry_id, base_seq
-        store_writes(task.row, task.content, base)
-    write(inserting(*(task.row for task in tasks)))
-
-
-def _scan_for_secrets(
-    run: Run, tasks: list[_Task], state: bytes | None, *, follows_from_tasks: bool
-) -> None:
-    """Scan the decoded values, since a serialized number shows no digits in the stored bytes."""
-    values = written_values(each for task in tasks for each in task.writes)
-    graph = GraphState(state or b"{}")
-    if follows_from_tasks:
-        # New channel values are also in the writes, which are far quicker to decode, so only the
-        # state's config is read.
-        graph.values = {}
-    decoded = dump([values, graph.view()])
-    remember_secrets(run, secrets_in(decoded))
-    if not run.holds_card_data and holds_card_data(decoded):
-        run.change(holds_card_data=True)
-
-
-def _log_pauses(run: Run, tasks: list[_Task], actor: Caller) -> None:
-    """A subgraph's interrupt is written again by each graph around it, so only the root's count."""
-    for node, value in pauses(each for task in tasks for each in task.writes):
-        limit = settings.MAX_LABEL_LENGTH
-        prompt = prompt_of(Masker(value, known=secrets_of(run)).mask(value), limit)
-        content = {"seq": run.head_seq, "node": node[:limit], "prompt": prompt}
-        record(run.stream, Event.RUN_PAUSED, actor=actor, subject=run.id, content=content)
+def open_thread(
+    *, actor: Caller, user_id: str, run: str, if_ready: bool = False, new_message: bool = False
+) -> Opened:
+    """Resume the run and read its newest step, as a graph does when it is invoked."""
+    resumption = resume_run(
+        actor=actor, user_id=user_id, run=run, if_ready=if_ready, new_message=new_message
+    )
+    head, steps = resumption.head, None
+    if resumption.lease and head and head.framework_id:
+        viewing.view_checkpoint(head, actor=actor)
+        steps = [head]
+    elif resumption.lease and not resumption.run.head_id:
+        steps = []
+    return Opened(resumption, steps)
 
 
 @service
@@ -254,15 +66,28 @@ def find_steps(
 ) -> QuerySet[Checkpoint]:
     """The agent's own checkpoints, as its framework may see them. This takes no lease."""
     key = require_agent(actor, Right.RESUME)
-    readable = viewing.readable_checkpoints(key, user_id, run, None, None)
+    if user_id and run:
+        readable = _checkpoints_of_thread(key, user_id, run)
+    else:
+        readable = viewing.readable_checkpoints(key, user_id, run, None, None)
     given = {"namespace": namespace, "framework_id": framework_id, "framework_id__lt": before}
     filters: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if namespace:
         filters["namespace__gt"] = ""  # the condition of its index
-    found = current_checkpoints(readable.filter(run__agent=key.agent, **filters))
+    found = current_checkpoints(readable.filter(**filters))
     if framework_id and run and (asked := found.first()):
         guards.refuse_if_superseded(asked)
     return found.filter(superseded_by=None)
+
+
+def _checkpoints_of_thread(key: AgentKey, user_id: str, name: str) -> QuerySet[Checkpoint]:
+    """With the run known, the database takes the newest from its index and sorts nothing."""
+    require_somewhere(key, Right.READ)
+    runs = filter_runs(Run.objects.visible_to(key), key, run=name, user_id=user_id)
+    for run in runs.select_related("stream__log"):
+        guards.refuse_if_stopped(run)
+        return run.checkpoints.all()
+    return Checkpoint.objects.none()
 
 
 @service

@@ -41,8 +41,9 @@ def writes_of(run: Run, checkpoints: Sequence[Checkpoint]) -> dict[UUID, list[Wr
         stored[row.namespace, row.framework_id].append((row, content))
     # An id can be used again after it was deleted, and then starts without the old writes.
     deleted = by_framework_ids(run.id, ids).filter(hidden_by__isnull=False)
+    hidden = deleted.values_list("namespace", "framework_id", "hidden_by")
     deletions = defaultdict(list)
-    for namespace, name, entry_id in deleted.values_list("namespace", "framework_id", "hidden_by"):
+    for namespace, name, entry_id in hidden if stored else ():
         deletions[namespace, name].append(entry_id or 0)
     found = {}
     for checkpoint in checkpoints:

@@ -20,7 +20,7 @@ from waypost_client.results import Resumed
 from waypost_client.runtime import AsyncRuntime
 
 if TYPE_CHECKING:
-    from waypost_client.langgraph.threads import Threads
+    from waypost_client.langgraph.threads import Opened, Threads
 
 # How long after an action's release a new message waits for its result, to tell the model of it.
 RESULT_WAIT = timedelta(seconds=10)
@@ -36,11 +36,16 @@ async def read_for_caller(threads: "Threads", config: RunnableConfig) -> Checkpo
     if is_root and invocation and invocation.reads_again:
         invocation.reads_again = False
         return await threads.read(thread, *location)
+    steps = None
     if is_root:
-        invocation = await _begin(threads, config, call)
+        resumed, steps = await _open(threads, config, call)
+        invocation = _invocation(threads, config, call, resumed)
         threads.memory.invocations.put((thread, control), invocation)
 
-    step = await threads.fetch(thread, *location)
+    if steps is None or any(location):
+        step = await threads.fetch(thread, *location)
+    else:
+        step = next(iter(steps), None)
     if step is None:
         return None
     saved = threads.unpack(step)
@@ -80,28 +85,34 @@ def _has_new_input(call: GraphCall) -> bool:
     return call.inputs[0] is not None and not isinstance(call.inputs[0], Command)
 
 
-async def _begin(threads: "Threads", config: RunnableConfig, call: GraphCall | None) -> Invocation:
+async def _open(threads: "Threads", config: RunnableConfig, call: GraphCall | None) -> "Opened":
     settings, thread, routes = config["configurable"], threads.thread_of(config), threads.routes
     if call and not _has_new_input(call) and brings_message(call):
         await _refuse_if_tool_calls_wait(threads, thread)
     is_new = bool(call and _has_new_input(call))
     # Voiding at once leaves no moment in which an approval could hand the run to a worker.
-    resumed = await routes.resume(
-        *thread, if_ready=settings.get(invocations.IF_READY), new_message=is_new or None
+    opened = await threads.open(
+        thread, if_ready=settings.get(invocations.IF_READY), new_message=is_new or None
     )
-    if resumed.run.status == "failed":
-        await routes.retry(resumed.run.run_id)
-        resumed = await routes.resume(*thread)
-    elif is_new and await _await_results(threads, resumed):
+    if opened.resumed.run.status == "failed":
+        await routes.retry(opened.resumed.run.run_id)
+        opened = await threads.open(thread)
+    elif is_new and await _await_results(threads, opened.resumed):
         # A result that comes after its lease has ended offers the run to the workers again.
-        resumed = await routes.resume(*thread)
-    if resumed.lease is None and not resumed.waiting:
+        opened = await threads.open(thread)
+    if opened.resumed.lease is None and not opened.resumed.waiting:
         raise errors.RunFinished(f"The run {thread.name!r} has ended. Use another thread_id.")
+    return opened
+
+
+def _invocation(
+    threads: "Threads", config: RunnableConfig, call: GraphCall | None, resumed: Resumed
+) -> Invocation:
     return Invocation(
         resumed.run.run_id,
         resumed.lease,
         loop_thread=threading.get_ident() if isinstance(threads.runtime, AsyncRuntime) else None,
-        reads_again=bool(settings.get("checkpoint_id")),
+        reads_again=bool(config["configurable"].get("checkpoint_id")),
         graph=Outline.of(call.graph) if call else None,
         sole_parameters={
             action.key: next(iter(action.params))

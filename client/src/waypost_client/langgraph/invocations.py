@@ -1,16 +1,18 @@
 """State kept between LangGraph's calls, shared by a saver's copies and by sync and async calls."""
 
+import asyncio
 import threading
-from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Hashable, Iterator
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent import futures
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from waypost_client.errors import LeaseLost
 from waypost_client.langgraph.notes import Note
 from waypost_client.langgraph.ownership import Outline
-from waypost_client.runtime import Runtime
+from waypost_client.runtime import AsyncRuntime, Runtime
 
 T = TypeVar("T")
 
@@ -24,7 +26,6 @@ IF_READY = "__waypost_if_ready"
 USER_ID = "__waypost_user_id"
 
 POLL_SECONDS = 0.01
-_MAX_CACHE_ENTRIES = 10_000
 # How much of the queued writes fits in one request beside a state of the maximum size.
 _MAX_BATCH_BYTES = 256 * 1024
 _MAX_BATCH_TASKS = 500
@@ -35,33 +36,21 @@ class Thread(NamedTuple):
     name: str
 
 
-class LRUCache(Generic[T]):
-    def __init__(self) -> None:
-        self._values: OrderedDict[Hashable, T] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable) -> T | None:
-        with self._lock:
-            if key in self._values:
-                self._values.move_to_end(key)
-            return self._values.get(key)
-
-    def put(self, key: Hashable, value: T) -> None:
-        with self._lock:
-            self._values[key] = value
-            self._values.move_to_end(key)
-            if len(self._values) > _MAX_CACHE_ENTRIES:
-                self._values.popitem(last=False)
-
-
 @dataclass(eq=False)
 class QueuedWrite:
     """A task's writes, queued briefly so that they can share a request with the next checkpoint."""
 
     namespace: str
     task: dict[str, Any]
-    taken: bool = False
-    saved: bool = False
+    saved: futures.Future[None] = field(default_factory=futures.Future)
+
+    async def is_saved_soon(self, runtime: Runtime) -> bool:
+        """Waits a moment. A future wakes both threads and coroutines, whichever saves it."""
+        if isinstance(runtime, AsyncRuntime):
+            await asyncio.wait([asyncio.wrap_future(self.saved)], timeout=POLL_SECONDS)
+        else:
+            futures.wait([self.saved], timeout=POLL_SECONDS)
+        return self.saved.done()
 
     @property
     def size(self) -> int:
@@ -101,12 +90,29 @@ class Invocation:
     failure: Exception | None = None
     callers: dict[str, Caller] = field(default_factory=dict)
     _queue: list[QueuedWrite] = field(default_factory=list)
+    # By namespace, the requests under way that took from the queue or could have.
+    _sending: Counter[str] = field(default_factory=Counter)
     _lease_changes: list[object] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def enqueue(self, queued: QueuedWrite) -> None:
+    async def save_writes(
+        self,
+        runtime: Runtime,
+        queued: QueuedWrite,
+        send: Callable[[list[dict[str, Any]]], Awaitable[None]],
+    ) -> None:
+        """Returns once Waypost has the writes. They go with the next checkpoint if that comes at
+        once, or at once after the request that is under way. Otherwise `send` takes them."""
         with self._lock:
             self._queue.append(queued)
+        while True:
+            was_sending = self._sending[queued.namespace]
+            if await queued.is_saved_soon(runtime):
+                return
+            if not (was_sending or self._sending[queued.namespace]):
+                with self.dequeuing(queued.namespace) as tasks:
+                    if tasks:
+                        await send(tasks)
 
     @contextmanager
     def dequeuing(self, namespace: str) -> Iterator[list[dict[str, Any]]]:
@@ -118,19 +124,22 @@ class Invocation:
                 if queued.namespace == namespace and len(taken) < _MAX_BATCH_TASKS:
                     if (room := room - queued.size) < 0:
                         break
-                    queued.taken = True
                     taken.append(queued)
-            self._queue = [queued for queued in self._queue if not queued.taken]
+            taken_now = set(taken)
+            self._queue = [queued for queued in self._queue if queued not in taken_now]
+            self._sending[namespace] += 1
         try:
             yield [queued.task for queued in taken]
         except BaseException:
             with self._lock:
                 self._queue[:0] = taken
-                for queued in taken:
-                    queued.taken = False
             raise
-        for queued in taken:
-            queued.saved = True
+        else:
+            for queued in taken:
+                queued.saved.set_result(None)
+        finally:
+            with self._lock:
+                self._sending -= Counter([namespace])
 
     @contextmanager
     def changing_lease(self) -> Iterator[None]:

@@ -68,6 +68,7 @@ class WaypostSaver(BaseCheckpointSaver[Any]):
         # Read the environment now, since it may change before an async client is first needed.
         url, key = credentials.api_url(url), credentials.bearer(key)
         self._client = Waypost(url, key, timeout=timeout, retries=retries)
+        self._routes = Routes(self._client.connection)
         self._new_client = lambda: AsyncWaypost(url, key, timeout=timeout, retries=retries)
         # An async client's connections belong to one event loop.
         self._async_clients: dict[asyncio.AbstractEventLoop, _LoopClient] = {}
@@ -100,7 +101,7 @@ class WaypostSaver(BaseCheckpointSaver[Any]):
 
     @property
     def _core(self) -> Threads:
-        return Threads(Routes(self._client.connection), self.serde, self._memory)
+        return Threads(self._routes, self.serde, self._memory)
 
     @property
     def _async_core(self) -> Threads:

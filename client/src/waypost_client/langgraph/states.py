@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, cast
 
+import msgspec
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
     WRITES_IDX_MAP,
@@ -106,17 +107,20 @@ def pack_state(
     checkpoint: Checkpoint,
     metadata: CheckpointMetadata,
     position: Position,
-) -> dict[str, Any]:
+    values: dict[str, msgspec.Raw],
+) -> bytes:
+    """The state's JSON text. `values` has that of the checkpoint's channels."""
     # The id is kept beside the state, since a rollback gives the same state a new one.
     rest = {key: value for key, value in checkpoint.items() if key not in ("id", "channel_values")}
-    return {
-        "values": {name: pack(serde, each) for name, each in checkpoint["channel_values"].items()},
+    state = {
+        "values": values,
         "checkpoint": pack(serde, rest),
         "metadata": pack(serde, metadata),
         "salt": position.salt,
         "turn": position.turn,
         **({"graph": list(position.graph)} if position.graph else {}),
     }
+    return msgspec.json.encode(state)
 
 
 def pack_task(

@@ -1,10 +1,12 @@
 """The saver's logic, shared by its sync and async methods."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
+import msgspec
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
     WRITES_IDX_MAP,
@@ -20,10 +22,14 @@ from langgraph.checkpoint.serde.types import INTERRUPT, RESUME
 
 from waypost_client.connection import document, given
 from waypost_client.langgraph import first_read, invocations, pauses, states
-from waypost_client.langgraph.invocations import Caller, Invocation, LRUCache, QueuedWrite, Thread
+from waypost_client.langgraph.caches import LRUCache
+from waypost_client.langgraph.invocations import Caller, Invocation, QueuedWrite, Thread
+from waypost_client.langgraph.packing import ChannelWriter
 from waypost_client.langgraph.states import Position
+from waypost_client.results import Resumed
 from waypost_client.routes import Routes
 
+INVOCATIONS = "/langgraph/invocations"
 STEPS = "/langgraph/steps"
 DELETIONS = "/langgraph/deletions"
 _PAGE_SIZE = 50
@@ -37,6 +43,22 @@ class Memory:
     invocations: LRUCache[Invocation] = field(default_factory=LRUCache)
     # A position is cached only once Waypost has saved its checkpoint.
     positions: LRUCache[Position] = field(default_factory=LRUCache)
+    channels: ChannelWriter = field(default_factory=ChannelWriter)
+
+
+class Opened(NamedTuple):
+    """`steps` has the newest step if there is one, or is None if that is yet to be fetched."""
+
+    resumed: Resumed
+    steps: list[dict[str, Any]] | None
+
+
+class _ExactStep(msgspec.Struct):
+    state: msgspec.Raw
+
+
+class _ExactSteps(msgspec.Struct):
+    steps: list[_ExactStep] = []
 
 
 class Threads:
@@ -66,6 +88,17 @@ class Threads:
         if found and (invocation := self.invocation_of(config)):
             invocation.has_delta_channels |= states.DELTA_COUNTERS in found.metadata
         return found
+
+    async def open(self, thread: Thread, **options: bool | None) -> Opened:
+        """Take the run's lease. The next step is sent as its difference from the one read here."""
+        body = given(user_id=thread.user_id, run=thread.name, **options)
+        response = await self.connection.post(INVOCATIONS, body)
+        answer = document(response)
+        with suppress(msgspec.DecodeError):  # half an emoji somewhere in the answer
+            for step in msgspec.json.decode(response.content, type=_ExactSteps).steps:
+                self.routes.states.remember((thread, ""), bytes(step.state))
+        steps = answer.pop("steps", None)
+        return Opened(Resumed.parse(answer), steps)
 
     async def read(
         self, thread: Thread, namespace: str = "", checkpoint_id: str | None = None
@@ -149,6 +182,8 @@ class Threads:
             for name in ("customer", "case", "model", "version", "rule")
             if isinstance(known.get(name), str | int | float | UUID)
         }
+        line = thread, namespace
+        values = self.memory.channels.write(self.serde, checkpoint["channel_values"], line)
         await self._send(
             config,
             framework_id=checkpoint["id"],
@@ -157,7 +192,7 @@ class Threads:
             label=states.label_for(namespace, metadata.get("source"), parent, position),
             tags=tags,
             writes=tasks,
-            state=states.pack_state(self.serde, checkpoint, metadata, position),
+            state=states.pack_state(self.serde, checkpoint, metadata, position, values),
         )
         if invocation and invocation.lease is None and metadata.get("source") in ("input", "fork"):
             # Saving this step voided the pending question, so the lease can be taken now.
@@ -189,15 +224,9 @@ class Threads:
         if not invocation or invocation.has_delta_channels or ends_step or not queued.is_small:
             await self._send(config, writes=[task])
             return
-        invocation.enqueue(queued)
-        await self.runtime.sleep(invocations.POLL_SECONDS)
-        while not queued.saved:
-            if queued.taken:
-                await self.runtime.sleep(invocations.POLL_SECONDS)
-                continue
-            with invocation.dequeuing(queued.namespace) as tasks:
-                if tasks:
-                    await self._send(config, writes=tasks)
+        await invocation.save_writes(
+            self.runtime, queued, lambda tasks: self._send(config, writes=tasks)
+        )
 
     async def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
@@ -273,13 +302,19 @@ class Threads:
             caller = Caller(metadata.get("langgraph_path"), metadata.get("lc_tool_call_id"))
             invocation.callers[namespace] = caller
 
-    async def _send(self, config: RunnableConfig, **fields: Any) -> None:
-        user_id, name = self.thread_of(config)
+    async def _send(
+        self, config: RunnableConfig, state: bytes | None = None, **fields: Any
+    ) -> None:
+        user_id, name = thread = self.thread_of(config)
         namespace = config["configurable"].get("checkpoint_ns")
 
         async def send(lease: str | None) -> None:
             body = given(user_id=user_id, run=name, namespace=namespace, lease=lease, **fields)
-            await self.connection.post(STEPS, body, keyed=False)
+            if state is None:
+                await self.connection.post(STEPS, body, keyed=False)
+            else:
+                line = thread, namespace or ""
+                await self.routes.states.post(STEPS, body, state, slot=line, keyed=False)
 
         invocation = self.invocation_of(config)
         await (invocation.under_lease(self.runtime, send) if invocation else send(None))
