@@ -6,7 +6,7 @@ import os
 import random
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeAlias, TypedDict
 
@@ -40,10 +40,14 @@ class Chat(TypedDict):
 
 def measure(bench: Bench) -> Iterator[Figure]:
     runs = recorded_runs()
-    chat = long_chat(runs, invocations=bench.sized(20, 2), steps=bench.sized(50, 3))
+    size = {"invocations": bench.sized(20, 2), "steps": bench.sized(50, 3)}
+    chat = long_chat(as_recorded(runs) if runs else _made_up(), **size)
     work = f"A LangGraph chat of {'recorded' if runs else 'made-up'} text"
     taken = _race(bench, "chat", [chat], rounds=bench.sized(2, 1))
     yield Figure(f"{work}: 20 invocations of 50 steps", *taken, "ms a step", at_most=0.7)
+    messages = in_kilobytes(runs) if runs else prose.messages("chat")
+    taken = _race(bench, "long", [long_chat(messages, **size)], rounds=1)
+    yield Figure("The same in messages of 1 KB", *taken, "ms a step", at_most=0.7)
     if runs:
         chats = [turns_of(run) for run in runs[: bench.sized(len(runs), 1)]]
         taken = _race(bench, "airline", chats, rounds=1)
@@ -56,11 +60,21 @@ def recorded_runs() -> list[list[Message]]:
     return [run["traj"] for run in json.loads(Path(folder, "tau-airline/runs.json").read_bytes())]
 
 
-def long_chat(runs: list[list[Message]], *, invocations: int, steps: int) -> list[Turn]:
-    """The recorded runs one after the other, under one system prompt."""
-    said = (each for n, run in enumerate(runs) for each in run if not n or each["role"] != "system")
-    messages = said if runs else _made_up()
+def long_chat(messages: Iterator[Message], *, invocations: int, steps: int) -> list[Turn]:
     return [Turn([next(messages)], list(islice(messages, steps))) for _ in range(invocations)]
+
+
+def as_recorded(runs: list[list[Message]]) -> Iterator[Message]:
+    """The recorded runs one after the other, under one system prompt."""
+    yield from runs[0]
+    yield from (each for run in runs[1:] for each in run if each["role"] != "system")
+
+
+def in_kilobytes(runs: list[list[Message]]) -> Iterator[Message]:
+    """Their text cut anew. There is too little, so it comes round again, cut in other places."""
+    characters = cycle("\n".join(each["content"] or "" for each in as_recorded(runs)))
+    for role in cycle(("user", "assistant")):
+        yield {"role": role, "content": "".join(islice(characters, prose.MESSAGE_BYTES - 35))}
 
 
 def _made_up() -> Iterator[Message]:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from audit.keys.encryption import Damaged
 from audit.recording import record
 from audit.refusals import Invalid
-from audit.statements import NEW_ID, inserting, prepared, updating, write
+from audit.statements import NEW_ID, inserting, prepared, updating
 from audit.statements import Write as Statement
 from audit.transactions import service
 from checkpoints.content.masking.card_flag import holds_card_data
@@ -142,8 +142,8 @@ def save_step(
             tags=checked_tags,
             lineage=lineage,
             facts=facts,
+            along=[_rows(locked, tasks, base, locked.head_seq + 1)],
         )
-        write(_rows(locked, tasks, base, checkpoint.seq, checkpoint.entry_id))
         _scan_for_secrets(locked, [written_values(written), new.view()])
     if not namespace:
         _log_pauses(locked, written, key)
@@ -231,12 +231,10 @@ def _base_for(run: Run, writes: bytes) -> bytes:
     return base_state(run.checkpoints.get(seq=run.head_seq)).content
 
 
-def _rows(
-    run: Run, tasks: list[_Task], base: bytes, base_seq: int, entry_id: int = NEW_ID
-) -> Statement | None:
+def _rows(run: Run, tasks: list[_Task], base: bytes, base_seq: int) -> Statement | None:
     """`base` is the state of the checkpoint `base_seq`, or its end, or empty."""
     for task in tasks:
-        task.row.run, task.row.entry_id = run, entry_id
+        task.row.run, task.row.entry_id = run, NEW_ID
         task.row.base_seq = base_seq if base else None
         store_writes(task.row, task.content, base)
     return inserting(*(task.row for task in tasks))

@@ -160,7 +160,7 @@ def append_checkpoint(
     """
     if isinstance(state, bytes):
         state = State(state) if lineage else compared_with_head(state, run)
-    # A framework's state is serialized, so `langgraph.services.threads` scans that for secrets.
+    # A framework's state is serialized, so `langgraph.services.steps` scans that for secrets.
     found = frozenset() if lineage else _secrets_in(state)
     remember_secrets(run, found | secrets_in_content([label, tags.encode(), plan]))
     checkpoint = Checkpoint(
