@@ -15,6 +15,9 @@ from waypost_client import Action, ActionFailed, ActionRejected, Run, Unavailabl
 
 SAVES_IN_A_RUN = 300
 CASES_AT_ONCE = 2
+# Makes a state large enough for the client to send its changes as differences.
+INSTRUCTIONS = " ".join(f"Rule {number} holds." for number in range(700))
+SAVES_FOR_EACH_BY_A_RIVAL = 10
 
 
 class Witness(httpx.HTTPTransport):
@@ -30,6 +33,11 @@ class Witness(httpx.HTTPTransport):
             self._told.sent[request.headers["Idempotency-Key"]] = [run, sha256]
         response = super().handle_request(request)
         response.read()
+        if b'"state_difference":' in request.content:
+            if response.is_success:
+                self._told.differences.append("taken")
+            elif response.is_client_error:
+                self._told.differences.append(response.json()["code"])
         if response.status_code == httpx.codes.INTERNAL_SERVER_ERROR:
             self._told.surprises.append(f"500 from {request.method} {path}")
         elif response.status_code == httpx.codes.CREATED and is_save:
@@ -42,9 +50,12 @@ class Witness(httpx.HTTPTransport):
 
 
 def _run_and_hash(body: str) -> tuple[str, str]:
+    fields = json.loads(body)
+    if difference := fields.get("state_difference"):
+        return fields["run"], difference["sha256"]
     start = body.index('"state":') + len('"state":')
     _, end = json.JSONDecoder().raw_decode(body, start)
-    return json.loads(body)["run"], hashlib.sha256(body[start:end].encode()).hexdigest()
+    return fields["run"], hashlib.sha256(body[start:end].encode()).hexdigest()
 
 
 def connect(port: int, key: str, told: Told) -> Waypost:
@@ -52,10 +63,15 @@ def connect(port: int, key: str, told: Told) -> Waypost:
 
 
 class Saver:
-    """Saves a growing state that never repeats."""
+    """Saves a growing state that never repeats.
 
-    def __init__(self, name: str, waypost: Waypost, seed: int) -> None:
-        self._name, self._waypost = name, waypost
+    Now and then the `rival` saves in its place. The next difference then has a stale base.
+    """
+
+    def __init__(
+        self, name: str, waypost: Waypost, seed: int, rival: Waypost | None = None
+    ) -> None:
+        self._name, self._waypost, self._rival = name, waypost, rival or waypost
         self._chance = random.Random(f"{seed} {name}")
         self._runs = 0
         self._notes: list[str] = []
@@ -66,7 +82,8 @@ class Saver:
             self._runs, self._notes = self._runs + 1, []
         self._notes.append(f"Zoë\0{self._chance.randbytes(100).hex()}")
         with suppress(Unavailable):
-            self._waypost.save(self._name, self._notes, run=f"{self._name}-{self._runs}")
+            client = self._waypost if len(self._notes) % SAVES_FOR_EACH_BY_A_RIVAL else self._rival
+            client.save(self._name, [INSTRUCTIONS, *self._notes], run=f"{self._name}-{self._runs}")
             return True
         return False
 

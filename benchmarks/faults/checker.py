@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from benchmarks.faults.history import Gap, Row, Stored, Told
 
 LARGE = 5000
+# A user who is never erased, and so shows that a search of the files can find one.
+STAYER = "notes-1"
 POLICY = [
     {"name": "Messages", "action": "notify", "approvals": 0},
     {"name": "Refunds", "action": "refund", "approvals": 1},
@@ -20,7 +22,10 @@ POLICY = [
 
 
 def check(told: Told, stored: Stored) -> list[str]:
-    checks = (_kept, _saved_once, _released_once, _approved, _decided_once, _jobs_finished)
+    checks = (
+        *(_kept, _saved_once, _differences_fit, _steps_kept, _released_once, _approved),
+        *(_decided_once, _jobs_finished, _packs_verify, _erased),
+    )
     findings = [finding for each in checks for finding in each(told, stored)]
     return findings + _mishaps(told, stored)
 
@@ -36,6 +41,8 @@ def check_recovery(told: Told, stored: Stored, gap: Gap) -> list[str]:
 
 def _mishaps(told: Told, stored: Stored) -> list[str]:
     findings = [f"unexpected: {surprise}" for surprise in told.surprises]
+    if stored.file_damage:
+        findings.append(f"file damaged: {stored.file_damage}")
     return [*findings, f"log damaged: {stored.damage}"] if stored.damage else findings
 
 
@@ -64,7 +71,10 @@ def _repeats(told: Told, gap: Gap) -> Iterator[str]:
 
 def _kept(told: Told, stored: Stored) -> Iterator[str]:
     rows = {row["checkpoint_id"]: row for row in stored.checkpoints}
+    erased = {run for erasure in told.erasures for run in erasure["runs"]}
     for save in told.saves:
+        if save["run"] in erased:
+            continue
         row = rows.get(save["checkpoint_id"])
         if row is None:
             yield f"checkpoint lost: {save}"
@@ -75,23 +85,67 @@ def _kept(told: Told, stored: Stored) -> Iterator[str]:
 def _saved_once(told: Told, stored: Stored) -> Iterator[str]:
     """A save that was never answered may be there or not, but not twice."""
     sent = Counter((run, sha256) for run, sha256 in told.sent.values())
-    saved = Counter((r["run"], r["sha256"]) for r in stored.checkpoints if r["kind"] == "saved")
+    plain = [row for row in stored.checkpoints if not row["framework_id"]]
+    saved = Counter((r["run"], r["sha256"]) for r in plain if r["kind"] == "saved")
     for run, sha256 in saved - sent:
         yield f"checkpoint duplicated: {run} holds {sha256} more often than it was sent"
     seqs: dict[str, list[int]] = {}
     for row in stored.checkpoints:
         seqs.setdefault(row["run"], []).append(row["seq"])
-        if row["kind"] == "input" and row["seq"] != 1:
+        if row["kind"] == "input" and row["seq"] != 1 and not row["framework_id"]:
             yield f"checkpoint duplicated: {row['run']} has a second input"
     for run, numbers in seqs.items():
         if sorted(numbers) != list(range(1, len(numbers) + 1)):
             yield f"checkpoints out of sequence: {run}"
 
 
+def _differences_fit(told: Told, stored: Stored) -> Iterator[str]:
+    """The client sends the whole state after any refusal, which would hide a wrong difference."""
+    for code in sorted({"invalid", "idempotency_key_reused"} & set(told.differences)):
+        yield f"difference refused: as {code}"
+
+
+def _steps_kept(told: Told, stored: Stored) -> Iterator[str]:
+    notes: dict[tuple[str, str], list[str]] = {}
+    for row in stored.checkpoints:
+        notes.setdefault((row["run"], row["framework_id"]), []).append(row["notes"])
+    for step in told.steps:
+        found = notes.get((step["run"], step["framework_id"]), [])
+        if len(found) != 1:
+            yield f"step {'duplicated' if found else 'lost'}: {step}"
+        elif found != [step["notes"]]:
+            yield f"step changed: {step}"
+
+
+def _packs_verify(told: Told, stored: Stored) -> Iterator[str]:
+    for pack in told.packs:
+        if pack["problem"] or pack["proved"] != pack["runs"]:
+            yield f"pack wrong: {pack}"
+
+
+def _erased(told: Told, stored: Stored) -> Iterator[str]:
+    in_files = stored.users_in_files
+    if in_files is not None and STAYER not in in_files:
+        yield "unexpected: the search of the files misses a user who is there"
+    for erasure in told.erasures:
+        if (status := stored.jobs.get(erasure["job_id"])) != "done":
+            yield f"erasure unfinished: {erasure['job_id']} is {status}"
+        elif set(erasure.get("answers", [])) != {410}:
+            yield f"erasure left something: its runs or their pack answered, in {erasure}"
+        if erasure["user_id"] in (in_files or ()):
+            yield f"erasure left something: {erasure['user_id']} is in the database's files"
+        for run_id in erasure["run_ids"]:
+            for what in stored.erased.get(run_id, ["the whole run"]):
+                yield f"erasure left something: {what}, for {run_id}"
+    approved = {run_id for erasure in told.erasures for run_id in erasure["run_ids"]}
+    yield from (f"erased unasked: {run_id}" for run_id in stored.erased.keys() - approved)
+
+
 def _released_once(told: Told, stored: Stored) -> Iterator[str]:
     for what, names in {
         "go was said twice for": [go["action_id"] for go in told.gos],
         "the world saw twice": told.deeds,
+        "the gated tool ran twice in": told.tool_runs,
         "the log has two releases of": [
             row["action_id"] for row in stored.actions for _ in range(row["releases"])
         ],

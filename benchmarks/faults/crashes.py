@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
 
-from benchmarks.cluster import Cluster, Installation
-from benchmarks.faults.checker import check
+from benchmarks.cluster import TENANT, Cluster, Installation
+from benchmarks.faults.checker import STAYER, check
 from benchmarks.faults.history import Stored, Told
 from benchmarks.faults.on_postgres import ClusterSaboteur
 from benchmarks.faults.on_sqlite import EmbeddedSaboteur
@@ -28,6 +28,8 @@ def run_crashes(target: Installation, disk: SmallDisk | None, kills: int, seed: 
     with closing(Proxy(port, target.web_ports, seed)) as proxy:
         workload = Workload(port, target.key, seed)
         told = workload.told
+        verifier_key = target.waypost("verifier_key", f"--tenant={TENANT}").stdout.strip()
+        workload.add_graphs_exports_and_erasures(verifier_key)
         kind = ClusterSaboteur if isinstance(target, Cluster) else EmbeddedSaboteur
         saboteur = kind(target, disk, proxy, told, seed)
         try:
@@ -47,6 +49,9 @@ def run_crashes(target: Installation, disk: SmallDisk | None, kills: int, seed: 
         f"Full disks: {_listed(saboteur.full_disks) or 'none'}",
         f"Answers: {len(proxy.dropped):,} dropped, {len(proxy.cut_short):,} cut short by a fault",
         f"Checkpoints: {len(told.saves):,} saves acknowledged, {len(stored.checkpoints):,} stored",
+        f"Differences: {_listed(told.differences)}",
+        f"Graphs: {len(told.steps):,} steps acknowledged, {len(told.tool_runs):,} gated calls",
+        f"Records: {len(told.packs):,} packs checked, {len(told.erasures):,} users erased",
         f"Actions: {len(stored.actions):,} released, {len(told.deeds):,} carried out",
         f"People: {len(told.decisions):,} decisions, {len(told.stops):,} stops",
         f"Jobs: {_listed(stored.jobs.values())}",
@@ -58,7 +63,8 @@ def run_crashes(target: Installation, disk: SmallDisk | None, kills: int, seed: 
 def stop_and_read(target: Installation, told: Told) -> Stored:
     """Also leaves both sides in the installation's folder, as `history.json`."""
     target.kill_servers()
-    stored = Stored(**target.inside("benchmarks.faults.tables", "stored()"))
+    leavers = [erasure["user_id"] for erasure in told.erasures]
+    stored = Stored(**target.inside("benchmarks.faults.tables", f"stored({[STAYER, *leavers]})"))
     if (verified := target.waypost("verify_log")).returncode:
         stored.damage = verified.stdout + verified.stderr
     print(verified.stdout.strip())

@@ -1,9 +1,16 @@
 """The two sides that the checker compares: what clients were told, and what is stored."""
 
+import hashlib
+import re
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 Row: TypeAlias = dict[str, Any]
+
+
+def notes_digest(state: bytes) -> str:
+    """Stands for the notes in a graph's state, in their order, however that is serialized."""
+    return hashlib.sha256(b"".join(re.findall(rb"note-[0-9a-f]{32}", state))).hexdigest()
 
 
 @dataclass
@@ -14,6 +21,17 @@ class Told:
     sent: dict[str, list[str]] = field(default_factory=dict)
     # checkpoint_id, run, seq, and the sha256 of the bytes that were sent.
     saves: list[Row] = field(default_factory=list)
+    # Each answer to a state that was sent as a difference: "taken", or the refusal's code.
+    differences: list[str] = field(default_factory=list)
+    # run, framework_id and the `notes_digest` of each step that a graph's saver returned from.
+    steps: list[Row] = field(default_factory=list)
+    # The thread, each time that its one gated tool ran.
+    tool_runs: list[str] = field(default_factory=list)
+    # job_id, how many `runs` were asked for and how many the pack `proved`, and any `problem`.
+    packs: list[Row] = field(default_factory=list)
+    # job_id, user_id, runs and run_ids of each that was approved, and once it had ended, the
+    # statuses of the `answers` for its runs and their pack.
+    erasures: list[Row] = field(default_factory=list)
     # action_id, run_id, name, idempotency_key, params, at.
     gos: list[Row] = field(default_factory=list)
     # The idempotency key of each thing that an agent did to the world.
@@ -30,13 +48,19 @@ class Told:
 
 @dataclass
 class Stored:
-    """Read from the database afterwards, by `inside.stored`."""
+    """Read from the database afterwards, by `tables.stored`."""
 
     checkpoints: list[Row]
     # Only attempts that were released.
     actions: list[Row]
     decisions: list[list[str]]
     jobs: dict[str, str]
+    # By the id of each erased run, what is left of it.
+    erased: dict[str, list[str]] = field(default_factory=dict)
+    # The users whose id, as it is stored, is in SQLite's files. None on PostgreSQL.
+    users_in_files: list[str] | None = None
+    # What SQLite's own check says against its file.
+    file_damage: str = ""
     # What `verify_log` printed, if it failed.
     damage: str = ""
 

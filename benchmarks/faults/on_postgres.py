@@ -10,7 +10,7 @@ from benchmarks.faults.agents import Saver, connect
 from benchmarks.faults.saboteur import Processes, Saboteur
 from benchmarks.nodes import Node, cap_files, wait_until
 
-LONGEST_PAUSE_SECONDS = {"postgres": 7, "redis": 6, "web": 3, "worker": 6, "beat": 40}
+LONGEST_PAUSE_SECONDS = {"postgres": 7, "redis": 6, "web": 3, "lane": 2, "worker": 12, "beat": 40}
 POSTGRES_KILLS_FOR_EACH_FULL_DISK = 15
 # Less than a seal, so that one is cut off in the middle.
 FILE_CAP_BYTES = 100
@@ -38,21 +38,24 @@ class ClusterSaboteur(Saboteur):
         """Each kind on a schedule of its own, none waiting for another."""
         enough = threading.Event()
         with ThreadPoolExecutor(len(LONGEST_PAUSE_SECONDS)) as pool:
-            lanes = [pool.submit(self._lane, kind, kills, enough) for kind in LONGEST_PAUSE_SECONDS]
+            killers = [pool.submit(self._killer, k, kills, enough) for k in LONGEST_PAUSE_SECONDS]
             try:
-                wait(lanes, return_when=FIRST_EXCEPTION)
+                wait(killers, return_when=FIRST_EXCEPTION)
             finally:
                 enough.set()
-        for lane in lanes:
-            lane.result()
+        for killer in killers:
+            killer.result()
 
-    def _lane(self, kind: str, kills: int, enough: threading.Event) -> None:
+    def _killer(self, kind: str, kills: int, enough: threading.Event) -> None:
         chance = random.Random(f"{self._seed} {kind} {kills}")
         nodes = [node for node in self._target.nodes if _kind(node) == kind]
         while len(self.kills) < kills:
             self._await_work()
             if enough.wait(chance.uniform(0, LONGEST_PAUSE_SECONDS[kind])):
                 return
+            if kind == "lane":
+                self._kill_a_lane(self._target.worker.processes(), chance)
+                continue
             node = chance.choice(nodes)
             self._kill(node)
             if len(self.kills) >= kills:
@@ -61,6 +64,7 @@ class ClusterSaboteur(Saboteur):
             is_due = not self.kills.count(kind) % POSTGRES_KILLS_FOR_EACH_FULL_DISK
             if kind == "postgres" and is_due:
                 self._fill_database_disk()
+        enough.set()
 
     def _kill(self, node: Node) -> None:
         if node.kill():

@@ -1,5 +1,6 @@
 """Faults for `waypost up` on SQLite. Its own supervisor starts the children again."""
 
+import itertools
 import random
 import secrets
 import signal
@@ -11,8 +12,10 @@ from benchmarks.cluster import Embedded, http_client
 from benchmarks.faults.saboteur import FULL, Processes, Saboteur
 from benchmarks.nodes import have_ended, send, wait_until
 
-KINDS = ("web", "worker", "beat", "up")
-LONGEST_PAUSE_SECONDS = 2
+# One of these ends each volley. The supervisor waits ever longer before it starts a child that
+# keeps dying, and forgets that when it is killed itself.
+LAST_IN_A_VOLLEY = ("worker", "beat", "up")
+LONGEST_PAUSE_SECONDS = 0.6
 
 
 class EmbeddedSaboteur(Saboteur):
@@ -26,14 +29,25 @@ class EmbeddedSaboteur(Saboteur):
         return self._target.child(kind)
 
     def _kill_each(self) -> None:
-        for kind in KINDS:
-            self._kill(kind)
+        for last in LAST_IN_A_VOLLEY:
+            self._volley(last)
 
     def _keep_killing(self, kills: int) -> None:
-        chance = random.Random(f"{self._seed} {kills}")
+        endings = itertools.cycle(LAST_IN_A_VOLLEY)
         while len(self.kills) < kills:
+            self._volley(next(endings))
+
+    def _volley(self, last: str) -> None:
+        """Several kills among processes that are all at work, which then start side by side."""
+        chance = random.Random(f"{self._seed} {len(self.kills)}")
+        for kind in [*chance.sample(["web", "lane", "lane", "lane"], 4), last]:
             time.sleep(chance.uniform(0, LONGEST_PAUSE_SECONDS))
-            self._kill(chance.choice(KINDS))
+            if kind == "lane":
+                self._kill_a_lane(self._child("worker"), chance)
+            else:
+                self._kill(kind)
+        self._await_work()
+        self._await_a_seal()
 
     def _kill(self, kind: str) -> None:
         if kind == "up":
@@ -42,10 +56,8 @@ class EmbeddedSaboteur(Saboteur):
         else:
             doomed = self._child(kind)
             send(signal.SIGKILL, doomed)
-            wait_until(lambda: have_ended(doomed), f"the {kind} to go")
+            wait_until(lambda: have_ended(doomed), f"the {kind} to go", pause=0.02)
         self._note_kill(kind)
-        self._await_work()
-        self._await_a_seal()
 
     def _freeze(self, kind: str) -> None:
         """It stays frozen, with the write lock, until the supervisor ends it."""

@@ -36,13 +36,24 @@ class Person:
             with suppress(httpx.TransportError):
                 url = f"/api/v1/{path}"
                 answers[:] = [self.http.request(method, url, json=body or None, headers=headers)]
-                if answers[0].status_code not in (200, 201, 202, 403, 409, 503):
+                if answers[0].status_code not in (200, 201, 202, 403, 409, 410, 503):
                     self.told.surprises.append(f"{answers[0].status_code} from {method} {path}")
                 return answers[0].status_code != httpx.codes.SERVICE_UNAVAILABLE
             return False
 
         wait_until(is_answered, f"an answer to {method} {path}")
         return answers[0]
+
+    def await_job(self, job_id: str) -> Row:
+        self.told.jobs[job_id] = ""
+        job: Row = {}
+
+        def has_ended() -> bool:
+            job.update(self.call("GET", f"jobs/{job_id}").raise_for_status().json())
+            return job["status"] in ("done", "failed", "cancelled")
+
+        wait_until(has_ended, f"job {job_id} to end", pause=0.5)
+        return job
 
     def rows(self, path: str) -> list[Row]:
         rows: list[Row] = self.call("GET", path).raise_for_status().json()["results"]

@@ -1,10 +1,11 @@
 """The faults that are the same for both kinds of installation."""
 
+import random
 import signal
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -16,7 +17,8 @@ from benchmarks.small_disk import SmallDisk
 
 FULL_FOR_SECONDS = 6
 FULL = "The disk of the data folder is full"
-KILLS_FOR_EACH_ROUND = 100
+KILLS_FOR_EACH_ROUND = 250
+KILLS_FOR_EACH_REPORT = 20
 
 Processes = list[psutil.Process]
 
@@ -31,9 +33,11 @@ class Saboteur(ABC):
         self.exits: list[str] = []
         self.full_disks: list[str] = []
         self.freezes: list[str] = []
+        self._began, self._goal = time.monotonic(), 0
 
     def strike_until(self, kills: int) -> None:
         """Each round has every kind of fault once, and then kills."""
+        self._goal = kills
         while len(self.kills) < kills:
             enough = min(len(self.kills) + KILLS_FOR_EACH_ROUND, kills)
             self._await_work()
@@ -62,8 +66,29 @@ class Saboteur(ABC):
 
     def _note_kill(self, kind: str) -> None:
         self.kills.append(kind)
-        if len(self.kills) % 20 == 0:
-            print(f"{len(self.kills)} kills, {len(self._told.saves):,} saves", flush=True)
+        if len(self.kills) % KILLS_FOR_EACH_REPORT == 0:
+            print(self._progress(), flush=True)
+
+    def _progress(self) -> str:
+        told, kills, minutes = self._told, len(self.kills), (time.monotonic() - self._began) / 60
+        left = minutes / kills * max(self._goal - kills, 0)
+        return (
+            f"{kills:,} of {self._goal:,} kills in {minutes:.1f} min, about {left:.0f} min to go: "
+            f"{len(told.saves):,} saves, {told.differences.count('stale_base'):,} on a stale base, "
+            f"{len(told.steps):,} graph steps, {len(told.packs):,} packs, "
+            f"{len(told.erasures):,} erasures, {len(told.surprises):,} surprises"
+        )
+
+    def _kill_a_lane(self, worker: Processes, chance: random.Random) -> None:
+        """The worker forks it again. It has none while it is starting itself."""
+        with suppress(psutil.NoSuchProcess):
+            if lanes := worker[0].children() if worker else []:
+                lane = chance.choice(lanes)
+                doomed = [lane, *lane.children()]
+                if not have_ended([lane]):
+                    send(signal.SIGKILL, doomed)
+                    wait_until(lambda: have_ended(doomed), "a lane to go", pause=0.02)
+                    self._note_kill("lane")
 
     def _expect(self, holds: object, otherwise: str) -> None:
         if not holds:

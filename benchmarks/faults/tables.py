@@ -3,21 +3,32 @@
 import hashlib
 import json
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
+from django.db import connection
+
 from audit.models import Entry
+from audit.references import encrypt_reference
+from benchmarks.faults.history import notes_digest
 from checkpoints.events import Event
 from checkpoints.models import Action, Decision, Job, Run
 from checkpoints.runs.storage.states import read_states
+from records.erasing.journal import journal_files, read_journal
+from records.erasing.runs import DESTROYED
+from tenants.models import Tenant
 
 
-def stored() -> dict[str, Any]:
-    """The fields of `history.Stored`."""
+def stored(users: list[str]) -> dict[str, Any]:
+    """The fields of `history.Stored`. The files are searched for the `users`."""
     releases = Counter(
         Entry.objects.filter(event=Event.ACTION_RELEASED).values_list("subject_id", flat=True)
     )
+    kept = Run.objects.exclude(status=Run.Status.ERASED)
     return {
-        "checkpoints": [row for run in Run.objects.all() for row in _checkpoints(run)],
+        **(_files(users) if connection.vendor == "sqlite" else {}),
+        "erased": _erased(),
+        "checkpoints": [row for run in kept for row in _checkpoints(run)],
         "actions": [
             {
                 "action_id": str(action.id),
@@ -50,6 +61,36 @@ def _checkpoints(run: Run) -> list[dict[str, Any]]:
             "sha256": hashlib.sha256(state).hexdigest(),
             "kind": rows[seq].kind,
             "source": str(rows[seq].restored_from_id or ""),
+            "framework_id": rows[seq].framework_id,
+            "notes": notes_digest(state) if rows[seq].framework else "",
         }
         for seq, state in read_states(run, rows)
     ]
+
+
+def _erased() -> dict[str, list[str]]:
+    log = Tenant.objects.get().log
+    journal = {subject for path in journal_files(log) for _, subject in read_journal(log, path)}
+    found = {}
+    for run in Run.objects.filter(status=Run.Status.ERASED).select_related("stream"):
+        left = {
+            f"rows of {model.__name__}": model._base_manager.filter(**{path: run}).exists()
+            for model, path in DESTROYED.items()
+        }
+        left["its key"] = bool(run.stream.wrapped_key)
+        left["its references"] = bool(run.user_id or run.customer)
+        left["no line in the journal"] = run.id not in journal
+        found[str(run.id)] = [what for what, is_left in left.items() if is_left]
+    return found
+
+
+def _files(users: list[str]) -> dict[str, Any]:
+    with connection.cursor() as cursor:
+        said = [line for [line] in cursor.execute("PRAGMA integrity_check").fetchall()]
+    database = Path(connection.settings_dict["NAME"])
+    files = [path.read_bytes() for path in database.parent.glob(f"{database.name}*")]
+    as_stored = {user: encrypt_reference(user).encode() for user in users}
+    return {
+        "file_damage": "" if said == ["ok"] else "; ".join(said),
+        "users_in_files": [u for u in users if any(as_stored[u] in file for file in files)],
+    }

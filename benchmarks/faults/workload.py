@@ -9,7 +9,9 @@ from queue import SimpleQueue
 from benchmarks.cluster import ADMIN, REVIEWERS, TENANT
 from benchmarks.faults.agents import CaseWorker, Saver, connect
 from benchmarks.faults.checker import POLICY
+from benchmarks.faults.graphs import GraphWorker
 from benchmarks.faults.history import Told
+from benchmarks.faults.officers import Eraser, Exporter
 from benchmarks.faults.people import Person, Reviewer
 from benchmarks.nodes import wait_until
 from waypost_client import Action
@@ -43,12 +45,14 @@ def taking_turns(pauses: dict[Turn, float], told: Told) -> Iterator[None]:
 class Workload:
     def __init__(self, port: int, key: str, seed: int) -> None:
         self.told = told = Told()
-        unknown: SimpleQueue[Action] = SimpleQueue()
-        waypost = connect(port, key, told)
+        self._unknown = unknown = SimpleQueue[Action]()
+        waypost, rival = connect(port, key, told), connect(port, key, told)
+        self._port, self._seed, self._waypost = port, seed, waypost
+        self._graphs: list[GraphWorker] = []
         self._agents = [CaseWorker(f"cases-{n}", waypost, seed, told, unknown) for n in (1, 2, 3)]
         self._reviewers = [Reviewer(name, port, told, seed, unknown) for name in REVIEWERS]
         self.pauses: dict[Turn, float] = {
-            **{Saver(f"notes-{n}", waypost, seed).turn: 0.1 for n in (1, 2)},
+            **{Saver(f"notes-{n}", waypost, seed, rival).turn: 0.1 for n in (1, 2)},
             **{each.turn: 0.5 for each in self._agents},
             **{each.turn: 0.5 for each in self._reviewers},
         }
@@ -56,13 +60,27 @@ class Workload:
 
     def _set_policy(self, admin: Person) -> None:
         job = admin.call("PUT", f"tenants/{TENANT}/policy", rules=POLICY).json()["job_id"]
-        self.told.jobs[job] = ""
         self._reviewers[0].call("POST", f"jobs/{job}/approval").raise_for_status()
-        wait_until(self._jobs_have_ended, "the policy")
+        self._reviewers[0].await_job(job)
+
+    def add_graphs_exports_and_erasures(self, verifier_key: str) -> None:
+        """A recovery's run leaves these out, since its checks cannot tell which of them it lost."""
+        told, seed = self.told, self._seed
+        self._graphs = [GraphWorker("graph", self._waypost, seed, told, self._unknown)]
+        asker, approver = (Person(name, self._port, told) for name in REVIEWERS)
+        exporter = Exporter(asker, verifier_key, seed)
+        eraser = Eraser(asker, approver, exporter, self._waypost)
+        self.pauses |= {self._graphs[0].turn: 0.5, exporter.turn: 3, eraser.turn: 0.5}
 
     def has_tried_everything(self) -> bool:
         told = self.told
-        return all([told.saves, told.gos, told.decisions, told.stops, any(told.jobs.values())])
+        return all(
+            [
+                *(told.saves, told.gos, told.decisions, told.stops, any(told.jobs.values())),
+                *(told.steps, told.tool_runs, told.packs, told.erasures),
+                {"taken", "stale_base"} <= set(told.differences),
+            ]
+        )
 
     def take_up_after_recovery(self) -> None:
         """The agents come back first, while the policy frees nothing."""
@@ -88,6 +106,7 @@ class Workload:
             for reviewer in self._reviewers:
                 reviewer.turn(only_approve=True)
             finished = [agent.clear_up() for agent in self._agents]
+            finished += [graph.clear_up() for graph in self._graphs]
             return all(finished) and self._jobs_have_ended()
 
         wait_until(is_clear, "every run and job to finish")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.faults.checker import check, check_recovery
+from benchmarks.faults.checker import STAYER, check, check_recovery
 from benchmarks.faults.history import Gap, Stored, Told
 
 AMOUNT = {"amount": 7000}
@@ -10,7 +10,14 @@ AMOUNT = {"amount": 7000}
 
 def checkpoint(seq, sha256, kind="saved", source=""):
     place = {"checkpoint_id": f"c{seq}", "run": "case", "seq": seq}
-    return {**place, "sha256": sha256, "kind": kind, "source": source}
+    return {
+        **place,
+        "sha256": sha256,
+        "kind": kind,
+        "source": source,
+        "framework_id": "",
+        "notes": "",
+    }
 
 
 def approval(person):
@@ -84,6 +91,51 @@ def test_a_doctored_history_is_found_out(told, stored, finding, doctor):
     doctor(told, stored)
 
     assert finding in [each.partition(":")[0] for each in check(told, stored)]
+
+
+@pytest.fixture
+def more_work(told, stored):
+    """A graph's step and its gated call, a pack, and a user who saved and was erased."""
+    step = {"run": "thread", "framework_id": "f", "notes": "nn"}
+    told.steps.append(step)
+    stored.checkpoints.append({**checkpoint(1, "gg"), "checkpoint_id": "g", **step})
+    told.tool_runs.append("thread")
+    told.differences += ["taken", "stale_base"]
+    told.packs.append({"job_id": "p", "runs": 2, "proved": 2, "problem": None})
+    told.saves.append({"checkpoint_id": "gone", "run": "left", "seq": 1, "sha256": "ll"})
+    erasure = {"job_id": "e", "user_id": "leaver", "runs": ["left"], "run_ids": ["l"]}
+    told.erasures.append({**erasure, "answers": [410, 410]})
+    told.jobs["e"], stored.jobs["e"] = "", "done"
+    stored.erased, stored.users_in_files = {"l": []}, [STAYER]
+
+
+@pytest.mark.parametrize(
+    ("finding", "doctor"),
+    [
+        ("step lost", lambda t, s: s.checkpoints.pop()),
+        ("step changed", lambda t, s: s.checkpoints[-1].update(notes="other")),
+        ("step duplicated", lambda t, s: s.checkpoints.append(s.checkpoints[-1] | {"seq": 2})),
+        ("action released twice", lambda t, s: t.tool_runs.append("thread")),
+        ("difference refused", lambda t, s: t.differences.append("invalid")),
+        ("pack wrong", lambda t, s: t.packs[0].update(problem="A file was changed.")),
+        ("pack wrong", lambda t, s: t.packs[0].update(proved=1)),
+        ("erasure unfinished", lambda t, s: s.jobs.update(e="cancelled")),
+        ("erasure left something", lambda t, s: t.erasures[0].update(answers=[200, 410])),
+        ("erasure left something", lambda t, s: s.erased["l"].append("its key")),
+        ("erasure left something", lambda t, s: s.erased.clear()),
+        ("erasure left something", lambda t, s: s.users_in_files.append("leaver")),
+        ("unexpected", lambda t, s: s.users_in_files.clear()),
+        ("erased unasked", lambda t, s: s.erased.update(other=[])),
+        ("checkpoint lost", lambda t, s: t.erasures[0].update(runs=[])),
+        ("file damaged", lambda t, s: setattr(s, "file_damage", "Page 7 is never used")),
+    ],
+)
+def test_a_doctored_graph_pack_or_erasure_is_found_out(told, stored, more_work, finding, doctor):
+    assert check(told, stored) == []
+
+    doctor(told, stored)
+
+    assert [each.partition(":")[0] for each in check(told, stored)] == [finding]
 
 
 @pytest.fixture

@@ -41,7 +41,8 @@ def test_nothing_is_lost_when_processes_are_killed_or_frozen_and_writes_fail(clu
     told, stored = Told(**history["told"]), Stored(**history["stored"])
     stored.checkpoints.clear()
     lost = [finding for finding in check(told, stored) if finding.startswith("checkpoint lost")]
-    assert len(lost) == len(told.saves) > 0
+    kept = [save for save in told.saves if not save["run"].startswith("leaver")]
+    assert len(lost) == len(kept) > 0
 
 
 def test_nothing_goes_out_again_unannounced_after_a_recovery_on_sqlite(tmp_path):
