@@ -83,7 +83,9 @@ def _copied(field: "models.Field[Any, Any]") -> str:
     return f"{value} || n" if field.model is Run and field.name in ("name", "user_id") else value
 
 
-def erase(runs: int, steps: int, savers: int, state_bytes: int, rounds: int) -> list[dict[str, float]]:
+def erase(
+    runs: int, steps: int, savers: int, state_bytes: int, rounds: int
+) -> list[dict[str, float]]:
     """The figures of each round. One before them, which loads the code, is left out."""
     taken = []
     for _ in range(rounds + 1):
