@@ -234,12 +234,12 @@ def scrub_files() -> None:
     """
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
-    with process_lock("scrubbing"), connection.cursor() as cursor:
+    with connection.cursor() as cursor:
         cursor.execute(f"PRAGMA user_version={_SCRUB_DUE}")
-        cursor.execute("SELECT * FROM pragma_auto_vacuum, pragma_page_count")
-        [(auto_vacuum, pages)] = cursor.fetchall()
-        # Both bring pages that the scrubber would take for others. Half leaves room to grow.
-        if auto_vacuum or pages > scrubbing.MOST_PAGES // 2:
+        cursor.execute("SELECT * FROM pragma_auto_vacuum, pragma_page_count, pragma_journal_mode")
+        [(auto_vacuum, pages, mode)] = cursor.fetchall()
+        # The first two bring pages that the scrubber would misread. Half leaves room to grow.
+        if auto_vacuum or pages > scrubbing.MOST_PAGES // 2 or mode != "wal":
             cursor.execute("VACUUM")
             is_busy = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
             trouble = "A reader still needs the write-ahead log" if is_busy else ""

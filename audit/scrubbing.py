@@ -9,6 +9,7 @@ It runs as a program of its own, because closing a file drops all of a process's
 SQLite's too. It exits with the cause if it cannot finish.
 """
 
+import fcntl
 import os
 import sqlite3
 import struct
@@ -138,9 +139,17 @@ def _keep_trying(step: Callable[[], bool]) -> None:
     raise sqlite3.OperationalError("A long read or write still needs the write-ahead log")
 
 
+def main(path: str) -> None:
+    # Two at once would hold each other up. This is no `process_lock` of the caller, whom the
+    # supervisor would take for frozen while it waits for a long pass.
+    with open(f"{path}-scrubbing", "a") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        with closing(Scrubber(path)) as scrubber:
+            scrubber.scrub()
+
+
 if __name__ == "__main__":
     try:
-        with closing(Scrubber(sys.argv[1])) as scrubber:
-            scrubber.scrub()
+        main(os.path.realpath(sys.argv[1]))
     except (OSError, sqlite3.Error) as error:
         sys.exit(str(error))

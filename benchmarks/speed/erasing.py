@@ -114,9 +114,8 @@ def _erase(subject: Subject) -> dict[str, float]:
     written, started = _bytes_written(), time.perf_counter()
     job = request_erasure(tenant, subject, actor=asker, reason="Asked for", is_picked=True)
     approve_job(job, actor=approver)
-    with mock.patch(
-        "records.erasing.cleanup.scrub_files", lambda: scrubs.append(milliseconds(scrub_files))
-    ):
+    with mock.patch("records.erasing.cleanup.scrub_files") as scrub:
+        scrub.side_effect = lambda: scrubs.append(milliseconds(scrub_files))
         while Job.objects.get(id=job.id).is_active:
             run_job(str(job.id))
     whole = (time.perf_counter() - started) * 1000
