@@ -13,10 +13,12 @@ from typing import Any
 from unittest import mock
 
 from django.db import connection, models, transaction
+from django.db.backends.signals import connection_created
 
 from audit.actors import COMMAND_LINE
 from audit.database import scrub_files
 from audit.models import Entry, Stream
+from audit.write_priority import set_write_priority
 from benchmarks.cluster import REVIEWERS, TENANT
 from benchmarks.speed import prose
 from benchmarks.speed.casework import STEPS, Desk, populate
@@ -87,6 +89,8 @@ def erase(
     runs: int, steps: int, savers: int, state_bytes: int, rounds: int
 ) -> list[dict[str, float]]:
     """The figures of each round. One before them, which loads the code, is left out."""
+    # As the worker does. The savers go first, as the web server does.
+    set_write_priority(goes_first=False)
     taken = []
     for _ in range(rounds + 1):
         subject = _make_runs(runs, steps)
@@ -136,6 +140,9 @@ def _saving(savers: int, state_bytes: int) -> Iterator[Any]:
     longest, ready, enough = context.Value("d"), context.Barrier(savers + 1), context.Event()
 
     def work() -> None:
+        connection.execute_wrappers.clear()
+        connection_created.disconnect(dispatch_uid="write priority")
+        set_write_priority(goes_first=True)
         key, run = AgentKey.objects.get(agent__tenant__slug=_OTHER_TENANT), str(uuid.uuid4())
 
         def save() -> None:
