@@ -6,7 +6,7 @@ from checkpoints.gate.services import deadlines, shortages
 from checkpoints.grounds.services import warning_bits
 from checkpoints.jobs.services import jobs, turns
 from checkpoints.models import JOB_KINDS
-from checkpoints.policy.services import tallies
+from checkpoints.policy.services import preview, tallies
 from checkpoints.search.services import selections, sweeping
 from checkpoints.web.services import idempotency
 
@@ -30,4 +30,7 @@ settle_totals = shared_task(name="checkpoints.tasks.settle_totals")(tallies.swee
 examine_actions = shared_task(name="checkpoints.tasks.examine_actions")(warning_bits.sweep)
 forget_old_selections = shared_task(name="checkpoints.tasks.forget_old_selections")(
     selections.forget_old_selections
+)
+forget_old_previews = shared_task(name="checkpoints.tasks.forget_old_previews")(
+    preview.forget_old_previews
 )

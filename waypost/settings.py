@@ -247,6 +247,7 @@ CELERY_BEAT_SCHEDULE = {
         "checkpoints.tasks.index_runs": 4,
         "checkpoints.tasks.forget_old_answers": 3600,
         "checkpoints.tasks.forget_old_selections": 3600,
+        "checkpoints.tasks.forget_old_previews": 3600,
         "records.tasks.seal_logs": SEAL_EVERY_SECONDS,
         "records.tasks.verify_logs": 60,
         "records.tasks.remove_old_packs": 60,

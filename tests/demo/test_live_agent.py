@@ -146,15 +146,19 @@ def test_the_chat_agent_sends_nothing_but_messages_and_claims(reviewer):
 
     assert not RunTag.objects.filter(run__in=runs).exists()
     assert labels == {action.summary for action in actions} == {""}
-    assert {action.status for action in actions} == {"done", "failed", "waiting"}
+    assert {action.status for action in actions} == {"done", "failed", "waiting", "denied"}
     assert list(reviewer.state(chat(reviewer, chats.WRONG_CHAT))) == ["messages"]
+
+
+def correct_the_account(person, review):
+    return person.edit(review, **{**review.action.params, "account_id": "AC-731904"})
 
 
 @pytest.mark.parametrize(
     ("decide", "words"),
     [
         (lambda person, review: person.approve(review), "468.00 EUR is on its way"),
-        (lambda person, review: person.edit(review, account_id="AC-731904"), "AC-731904"),
+        (correct_the_account, "on its way to account AC-731904"),
         (lambda person, review: person.reject(review), "I could not do that"),
     ],
 )

@@ -37,6 +37,7 @@ SAY_NOTHING_OF_THE_PAST = {
     "RememberedAnswer",
     "SavedSelection",
     "PolicyDraft",
+    "PolicyPreview",
     "Verification",
     "Delivery",
     "MailDue",
