@@ -73,7 +73,7 @@ def measure_restores(bench: Bench) -> Iterator[Figure]:
         contenders = {name: lambda _, read=read: read() for name, read in readers.items()}
         taken = interleaved(contenders, bench.sized(300, 3))
     yield from _figures("Restore 1 MB at step 1,000, cold", taken, GET, 1.0)
-    yield Figure("The same through `WaypostSaver`", taken["saver"], GET, taken[GET])
+    yield Figure("The same through `WaypostSaver`", taken["saver"], GET, taken[GET], at_most=1.5)
 
 
 def _figures(
