@@ -1,10 +1,11 @@
 """Column values in the form that log entries store and that verification compares."""
 
 import hashlib
-from datetime import date
+from datetime import UTC, date, datetime
 from uuid import UUID
 
-from django.db.models import Model
+from django.db.models import Model, TextField
+from django.db.models.functions import Cast
 
 _DIGEST = "_sha256"
 
@@ -31,3 +32,14 @@ def column(row: object, name: str) -> object:
 
 def as_logged(value: object) -> object:
     return str(value) if isinstance(value, UUID | date) else value
+
+
+def quick_time(name: str) -> Cast:
+    """A column of times, read through its text. Django's own reader is several times slower."""
+    return Cast(name, _TimeAsText())
+
+
+class _TimeAsText(TextField):  # type: ignore[type-arg]
+    def from_db_value(self, text: str, expression: object, connection: object) -> datetime:
+        at = datetime.fromisoformat(text)
+        return at if at.tzinfo else at.replace(tzinfo=UTC)

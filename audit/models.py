@@ -4,6 +4,7 @@ import json
 import uuid
 from datetime import UTC
 from functools import cached_property
+from json.encoder import encode_basestring_ascii as json_text
 from typing import Any
 
 from django.db import models
@@ -116,41 +117,61 @@ class Entry(models.Model):
 
     @property
     def associated_data(self) -> str:
-        return f"stream {self.stream_id} entry {self.seq}"
+        return _associated_data(self)
 
     def canonical(self) -> bytes:
-        """The bytes that are hashed: one line of compact ASCII JSON with sorted keys."""
-        fields = {
-            "format": 1,
-            "log": self.log_id,
-            "stream": self.stream_id,
-            "seq": self.seq,
-            "event": self.event,
-            "at": self.at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
-            "actor": {"kind": self.actor_kind, "id": self.actor_id, "name": self.actor_name},
-            "subject": self.subject_id,
-            "commitment": self.commitment.hex(),
-            "previous": self.previous_hash.hex(),
-        }
-        return json.dumps(fields, sort_keys=True, separators=(",", ":"), default=str).encode()
+        return canonical_form(self)
 
     def hash(self) -> bytes:
         return hashlib.sha256(self.canonical()).digest()
 
     def salted_content(self) -> bytes:
-        """The salt followed by the content's JSON: what `commitment` is the SHA-256 of."""
-        return decrypt(
-            self.stream.key, self.encrypted_content, associated_data=self.associated_data
-        )
+        return salted_content_of(self)
 
     @cached_property
     def content(self) -> dict[str, Any]:
-        content: dict[str, Any] = json.loads(self.salted_content()[SALT_BYTES:])
-        if stream_id := content.get("reason_in"):
-            kept = Entry.objects.filter(stream=stream_id, seq=1).exclude(stream__wrapped_key=b"")
-            first = kept.select_related("stream").first()
-            content["reason"] = first.content["reason"] if first else ERASED_REASON
-        return content
+        return content_in(self.salted_content())
+
+
+# These also take a `chains.PlainEntry`, which has an entry's columns but is no model.
+
+
+def canonical_form(entry: Any) -> bytes:
+    """The bytes that are hashed: one line of compact ASCII JSON with sorted keys.
+
+    It is spelled out, since `json.dumps` took longer than all of an entry's cryptography.
+    """
+    at = entry.at.astimezone(UTC).isoformat(timespec="microseconds").removesuffix("+00:00")
+    return (
+        f'{{"actor":{{"id":{_json_id(entry.actor_id)},"kind":{json_text(entry.actor_kind)},'
+        f'"name":{json_text(entry.actor_name)}}},"at":"{at}Z",'
+        f'"commitment":"{entry.commitment.hex()}","event":{json_text(entry.event)},"format":1,'
+        f'"log":"{entry.log_id}","previous":"{entry.previous_hash.hex()}","seq":{entry.seq},'
+        f'"stream":"{entry.stream_id}","subject":{_json_id(entry.subject_id)}}}'
+    ).encode()
+
+
+def salted_content_of(entry: Any) -> bytes:
+    """The salt followed by the content's JSON: what `commitment` is the SHA-256 of."""
+    blob = entry.encrypted_content
+    return decrypt(entry.stream.key, blob, associated_data=_associated_data(entry))
+
+
+def content_in(salted: bytes) -> dict[str, Any]:
+    content: dict[str, Any] = json.loads(salted[SALT_BYTES:].decode())
+    if stream_id := content.get("reason_in"):
+        kept = Entry.objects.filter(stream=stream_id, seq=1).exclude(stream__wrapped_key=b"")
+        first = kept.select_related("stream").first()
+        content["reason"] = first.content["reason"] if first else ERASED_REASON
+    return content
+
+
+def _associated_data(entry: Any) -> str:
+    return f"stream {entry.stream_id} entry {entry.seq}"
+
+
+def _json_id(value: uuid.UUID | None) -> str:
+    return "null" if value is None else f'"{value}"'
 
 
 class Origin(models.Model):

@@ -10,7 +10,7 @@ class Event(models.TextChoices):
     """Each event with its sentence, which follows the actor's name and draws on the content."""
 
     VERIFICATION_ASKED = "log.verification_asked", "asked for the record to be verified"
-    VERIFIED = "log.verified", "verified the record, and found it whole"
+    VERIFIED = "log.verified", "ran a verification, which found no damage"
     DAMAGE_FOUND = "log.damage_found", "verified the record, and found damage"
     ORIGIN_STARTED = sealing.ORIGIN_STARTED, "started the origin {origin} after a recovery"
     ROTATION_STARTED = rotation.ROTATION_STARTED, "began to replace the master key {old} with {new}"

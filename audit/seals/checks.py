@@ -1,15 +1,19 @@
-"""Check a log's trees against its entries, and against the seals in the folder.
+"""Check a log's trees against the seals in the folder, and that each leaf has its entry.
+
+`audit.chains` compares an entry with its leaf, since it has the entry's bytes at hand.
 
 Leaves and seals never change, and each is written after what it describes. So reading seals
 before the tree, and the tree before its entries, is safe while the log grows.
 """
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
+from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import F, Q
+from django.db.models import F, OuterRef, Q, Subquery
 
 from audit.findings import Finding
 from audit.keys.encryption import Damaged
@@ -17,28 +21,44 @@ from audit.models import Entry, Log, Origin
 from audit.seals import folder, merkle
 from audit.seals.sealing import ORIGIN_STARTED
 from audit.seals.signed_notes import BadSeal, Statement
-from audit.seals.trees import not_in_tree
+from audit.seals.trees import not_in_tree, roots
 
-_BATCH = 1000
+_BATCH = 2000
 
 Advance = Callable[[int], object]
 
 
-def seal_findings(log: Log, advance: Advance) -> Iterator[Finding]:
-    """`advance` is called with the number of leaves in each batch, to report progress."""
+class SealMark(NamedTuple):
+    """A seal, by its origin's number and its own."""
+
+    origin: int = 0
+    number: int = 0
+    size: int = 0
+
+
+_START = SealMark()
+
+
+def seal_findings(log: Log, advance: Advance, since: SealMark = _START) -> Iterator[Finding]:
+    """`advance` is called with the number of leaves in each batch, to report progress.
+
+    With `since`, the check starts from that seal, and shows that the later ones extend its tree.
+    """
     try:
         numbers = folder.origin_numbers(log)
         origins = {origin.number: origin for origin in log.origins.all()}
         lost = _recorded_losses(log)
         for number in sorted({*numbers, *origins}):
+            if number < since.origin:
+                continue
             origin = origins.get(number) or Origin(log=log, number=number)
-            yield from _missing_seal_files(origin)
-            yield from _TreeCheck(origin, advance).findings(lost.get(origin.name))
+            start = since if origin.pk and number == since.origin else _START
+            yield from _missing_seal_files(origin, start.number - 1)
+            yield from _TreeCheck(origin, advance, start).findings(lost.get(origin.name))
     except Damaged as damage:
         yield Finding(f"the seals cannot be checked: {damage}")
     except OSError as error:
         yield Finding(f"the seals folder cannot be read ({error.strerror})")
-    yield from _skipped_entries(log)
 
 
 def _recorded_losses(log: Log) -> dict[str, range]:
@@ -53,9 +73,9 @@ def _recorded_losses(log: Log) -> dict[str, range]:
     return lost
 
 
-def _missing_seal_files(origin: Origin) -> Iterator[Finding]:
+def _missing_seal_files(origin: Origin, after: int) -> Iterator[Finding]:
     """The folder must hold each seal that the database lists."""
-    after, first, count = 0, 0, 0
+    first, count = 0, 0
     while origin.pk and (
         seals := list(origin.seals.filter(number__gt=after).order_by("number")[:_BATCH])
     ):
@@ -72,14 +92,18 @@ def _missing_seal_files(origin: Origin) -> Iterator[Finding]:
 class _TreeCheck:
     """Builds one tree again, leaf by leaf, and stops at each seal to compare."""
 
-    def __init__(self, origin: Origin, advance: Advance) -> None:
+    def __init__(self, origin: Origin, advance: Advance, start: SealMark) -> None:
         self.origin = origin
         self.advance = advance
-        self.tree = merkle.Frontier()
+        self.start = start
+        spans = merkle.subtrees(range(start.size))
+        self.tree = merkle.Frontier(start.size, roots(origin, spans) if spans else ())
         self.nodes_differ = False
+        # Leaves that are read already, since a seal often adds only a few.
+        self.ahead: deque[tuple[int, bytes, int | None]] = deque()
 
     def findings(self, lost: range | None) -> Iterator[Finding]:
-        name, agreed, contradicted = self.origin.name, 0, False
+        name, agreed, contradicted = self.origin.name, self.start.size, False
         for seal in self._seals():
             if isinstance(seal, Finding):
                 yield seal
@@ -109,8 +133,8 @@ class _TreeCheck:
                 yield Finding(f"leaf {self.tree.size:,} of the tree {name} is missing")
 
     def _seals(self) -> Iterator[tuple[int, Statement] | Finding]:
-        name, before = self.origin.name, 0
-        for number, note in folder.seals_of(self.origin):
+        name, before = self.origin.name, max(self.start.number - 1, 0)
+        for number, note in folder.seals_of(self.origin, first=self.start.number):
             if number != before + 1:
                 which = _span("seal", "seals", before + 1, number - 1)
                 yield Finding(f"the folder lacks {which} of {name}")
@@ -130,33 +154,30 @@ class _TreeCheck:
     def _grow_to(self, size: int) -> Iterator[Finding]:
         """Stops early at a missing leaf."""
         while self.origin.pk and (start := self.tree.size) < size:
-            wanted = self.origin.leaves.filter(
-                index__gte=start, index__lt=min(size, start + _BATCH)
-            )
-            leaves = list(wanted.order_by("index"))
-            entries = (
-                Entry.objects.annotate(stream_log=F("stream__log"))
-                .defer("encrypted_content")
-                .in_bulk([leaf.entry_id for leaf in leaves])
-            )
-            removed: list[tuple[UUID, int]] = []
-            for leaf in leaves:
-                if leaf.index != self.tree.size:
-                    break
-                own = bytes(leaf.hashes[: merkle.HASH_BYTES])
-                if b"".join(self.tree.add(own)) != leaf.hashes and not self.nodes_differ:
+            if not self.ahead:
+                self.ahead.extend(self._leaves_from(start))
+            gone = []
+            while self.ahead and self.ahead[0][0] == self.tree.size < size:
+                index, hashes, has_entry = self.ahead.popleft()
+                built = b"".join(self.tree.add(bytes(hashes[: merkle.HASH_BYTES])))
+                if built != hashes and not self.nodes_differ:
                     self.nodes_differ = True
-                    yield Finding(f"the tree {self.origin.name} was changed at leaf {leaf.index:,}")
-                entry = entries.get(leaf.entry_id)
-                if entry is None or entry.stream_log != self.origin.log_id:
-                    removed.append((leaf.stream_id, leaf.seq))
-                elif merkle.leaf_hash(entry.canonical()) != own:
-                    text = f"entry {leaf.seq} is not the one that was sealed as leaf {leaf.index:,}"
-                    yield Finding(text, leaf.stream_id)
-            yield from _removals(removed)
+                    yield Finding(f"the tree {self.origin.name} was changed at leaf {index:,}")
+                if not has_entry:
+                    gone.append(index)
+            if gone:
+                removed = self.origin.leaves.filter(index__in=gone).values_list("stream_id", "seq")
+                yield from _removals(list(removed))
             if self.tree.size == start:
                 return
             self.advance(self.tree.size - start)
+
+    def _leaves_from(self, start: int) -> Iterable[tuple[int, bytes, int | None]]:
+        entry = Entry.objects.filter(id=OuterRef("entry_id"), stream__log=self.origin.log_id)
+        leaves = self.origin.leaves.filter(index__gte=start, index__lt=start + _BATCH)
+        # Given an EXISTS, PostgreSQL may read all the log's entries for each batch.
+        has_entry = Subquery(entry.values("id"))
+        return leaves.order_by("index").values_list("index", "hashes", has_entry)
 
 
 def _removals(removed: list[tuple[UUID, int]]) -> Iterator[Finding]:
@@ -168,10 +189,10 @@ def _removals(removed: list[tuple[UUID, int]]) -> Iterator[Finding]:
         yield Finding(f"{which} had been sealed, and can no longer be found", stream_id)
 
 
-def _skipped_entries(log: Log) -> Iterator[Finding]:
+def skipped_entries(log: Log, among: Q) -> Iterator[Finding]:
     """Report entries that are in no tree, and that `unsealed_from` would never lead sealing to."""
     unmarked = Q(stream__unsealed_from=None) | Q(stream__unsealed_from__gt=F("id"))
-    entries = not_in_tree(log.entries.filter(unmarked)).order_by("id")
+    entries = not_in_tree(log.entries.filter(among, unmarked)).order_by("id")
     for stream_id, seq in entries.values_list("stream", "seq")[:_BATCH]:
         yield Finding(f"entry {seq} is in no seal: it was inserted, or its leaf removed", stream_id)
 

@@ -24,11 +24,15 @@ def path_of(origin: Origin, number: int) -> Path:
     return _folder_of(origin) / f"{number // 1000:06}" / f"{number:09}.seal"
 
 
-def seals_of(origin: Origin, *, newest_first: bool = False) -> Iterator[tuple[int, str]]:
+def seals_of(
+    origin: Origin, *, newest_first: bool = False, first: int = 0
+) -> Iterator[tuple[int, str]]:
     """Each seal's number and text. The text is empty if the file is incomplete."""
-    for _, thousand in _numbered(_folder_of(origin), reverse=newest_first):
-        for number, _ in _numbered(thousand, ".seal", reverse=newest_first):
-            yield number, read(origin, number)
+    for thousands, folder in _numbered(_folder_of(origin), reverse=newest_first):
+        if thousands >= first // 1000:
+            for number, _ in _numbered(folder, ".seal", reverse=newest_first):
+                if number >= first:
+                    yield number, read(origin, number)
 
 
 def newest(origin: Origin) -> tuple[int, str] | None:

@@ -8,6 +8,9 @@ from benchmarks.speed.bench import Bench
 from benchmarks.speed.databases import Database, new_database
 from benchmarks.speed.figures import Figure
 
+# A fifth of what the first release takes.
+_MOST_TIMES_BARE = 4
+
 
 def measure(bench: Bench) -> Iterator[Figure]:
     runs = bench.sized(200, 1)
@@ -20,9 +23,15 @@ def measure(bench: Bench) -> Iterator[Figure]:
                 taken, peak = database.inside("benchmarks.speed.verifying", f"verify({TENANT!r})")
                 seconds[database].append(taken)
                 megabytes[database].append(peak)
+            bare = [
+                long.inside("benchmarks.speed.verifying", "bare_hashing()") for _ in seconds[long]
+            ]
+            daily = long.inside("benchmarks.speed.verifying", f"daily({TENANT!r})")
     work, peer = f"`verify_log` of {many:,} entries", f"{few:,} entries"
     yield Figure(work, seconds[long], peer, seconds[short], "s", at_most=11)
+    yield Figure("The same", seconds[long], "bare hashing", bare, "s", at_most=_MOST_TIMES_BARE)
     yield Figure("Its peak memory", megabytes[long], peer, megabytes[short], "MB", at_most=1.1)
+    yield Figure("Its daily check", [daily], "a full one", seconds[long], "s", at_most=0.25)
 
 
 def _fill(database: Database, cases: range) -> int:

@@ -44,6 +44,8 @@ class DamageData(TypedDict):
 class VerificationData(TypedDict):
     verified_at: datetime | None
     whole: bool | None
+    full: bool | None
+    all_checked_since: datetime | None
     damage: list[DamageData]
     under_way: bool
     sealed_at: datetime | None
@@ -68,6 +70,8 @@ def _status(status: IntegrityStatus, actor: Caller) -> VerificationData:
     return {
         "verified_at": last.ended_at if last else None,
         "whole": not last.damage_count if last else None,
+        "full": last.is_full if last else None,
+        "all_checked_since": (last.all_checked_since or last.asked_at) if last else None,
         "damage": [
             {"text": each.text, "run_id": each.run.id if each.run else None}
             for each in status.damage

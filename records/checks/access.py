@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import F, OuterRef, Subquery, Value
 
-from audit.models import Entry
+from audit.chains import PlainEntry
 from audit.recording import INSTALLATION
 from records import events
 from records.checks.tables import About, Expected, Table, logged, replay_columns, replays
@@ -74,7 +74,7 @@ replay_columns(INVITATIONS, Event.INVITATION_WITHDRAWN)
 
 
 @replays(Event.TENANT_CREATED)
-def _tenant_created(expected: Expected, entry: Entry) -> None:
+def _tenant_created(expected: Expected, entry: PlainEntry) -> None:
     if entry.stream_id == INSTALLATION:
         expected.row(KNOWN_TENANTS, entry.subject_id).update(logged(entry, "slug"))
     else:
@@ -85,30 +85,30 @@ def _tenant_created(expected: Expected, entry: Entry) -> None:
 
 
 @replays(Event.TENANT_SUSPENDED, Event.TENANT_REINSTATED)
-def _tenant_suspended(expected: Expected, entry: Entry) -> None:
+def _tenant_suspended(expected: Expected, entry: PlainEntry) -> None:
     if entry.stream_id != INSTALLATION:
         expected.only(TENANTS).update(logged(entry))
 
 
 @replays(Event.SETTINGS_CHANGED)
-def _settings_changed(expected: Expected, entry: Entry) -> None:
+def _settings_changed(expected: Expected, entry: PlainEntry) -> None:
     expected.only(TENANTS).update(logged(entry))
 
 
 @replays(Event.PERSON_CREATED)
-def _person_created(expected: Expected, entry: Entry) -> None:
+def _person_created(expected: Expected, entry: PlainEntry) -> None:
     person = expected.row(PEOPLE, entry.subject_id)
     person.update(logged(entry, "username"), is_operator=False)
     person.update(issuer="", subject="", totp_since=None, merged_into_id=None)
 
 
 @replays(Event.OPERATOR_NAMED)
-def _operator_named(expected: Expected, entry: Entry) -> None:
+def _operator_named(expected: Expected, entry: PlainEntry) -> None:
     expected.row(PEOPLE, entry.subject_id).update(is_operator=True)
 
 
 @replays(Event.ROLES_GRANTED, Event.ROLES_CHANGED, Event.PERSON_REMOVED)
-def _roles_set(expected: Expected, entry: Entry) -> None:
+def _roles_set(expected: Expected, entry: PlainEntry) -> None:
     member = expected.row(MEMBERS, entry.subject_id)
     held, giver = member.get("roles", {}), entry.actor_name
     roles = {role: held.get(role, giver) for role in entry.content["roles"]}
@@ -116,7 +116,7 @@ def _roles_set(expected: Expected, entry: Entry) -> None:
 
 
 @replays(Event.AGENT_CREATED)
-def _agent_created(expected: Expected, entry: Entry) -> None:
+def _agent_created(expected: Expected, entry: PlainEntry) -> None:
     expected.row(AGENTS, entry.subject_id).update(
         logged(entry, "tools"),
         name=entry.content["agent"],
@@ -130,27 +130,27 @@ def _agent_created(expected: Expected, entry: Entry) -> None:
 
 
 @replays(Event.AGENT_TOOLS_CHANGED)
-def _tools_changed(expected: Expected, entry: Entry) -> None:
+def _tools_changed(expected: Expected, entry: PlainEntry) -> None:
     expected.row(AGENTS, entry.subject_id).update(
         logged(entry, "tools"), granted_by=entry.actor_name, granted_at=About(entry)
     )
 
 
 @replays(Event.AGENT_RESTRICTED)
-def _agent_restricted(expected: Expected, entry: Entry) -> None:
+def _agent_restricted(expected: Expected, entry: PlainEntry) -> None:
     expected.row(AGENTS, entry.subject_id).update(
         logged(entry, "restricts_runs"), readers=set(entry.content["person_ids"])
     )
 
 
 @replays(Event.AGENT_SUSPENDED, Event.AGENT_REINSTATED)
-def _suspended(expected: Expected, entry: Entry) -> None:
+def _suspended(expected: Expected, entry: PlainEntry) -> None:
     since = About(entry) if entry.event == Event.AGENT_SUSPENDED else None
     expected.row(AGENTS, entry.subject_id).update(suspended_at=since)
 
 
 @replays(Event.KEY_CREATED)
-def _key_created(expected: Expected, entry: Entry) -> None:
+def _key_created(expected: Expected, entry: PlainEntry) -> None:
     expected.row(KEYS, entry.subject_id).update(
         {"for_replay": False} | logged(entry, "ending", "pinned"),
         created_by=entry.actor_name,
@@ -160,19 +160,19 @@ def _key_created(expected: Expected, entry: Entry) -> None:
 
 
 @replays(Event.NETWORK_CREATED, Event.NETWORK_CHANGED)
-def _network_saved(expected: Expected, entry: Entry) -> None:
+def _network_saved(expected: Expected, entry: PlainEntry) -> None:
     expected.row(NETWORKS, entry.subject_id).update(
         logged(entry, "name"), agents=set(entry.content["agent_ids"])
     )
 
 
 @replays(Event.NETWORK_DELETED)
-def _network_deleted(expected: Expected, entry: Entry) -> None:
+def _network_deleted(expected: Expected, entry: PlainEntry) -> None:
     del expected.tables[NETWORKS][str(entry.subject_id)]
 
 
 @replays(Event.INVITED)
-def _invited(expected: Expected, entry: Entry) -> None:
+def _invited(expected: Expected, entry: PlainEntry) -> None:
     expected.row(INVITATIONS, entry.subject_id).update(
         logged(entry, "invitee", "roles"),
         invited_by_id=entry.actor_id,
@@ -182,12 +182,12 @@ def _invited(expected: Expected, entry: Entry) -> None:
 
 
 @replays(Event.INVITATION_ACCEPTED)
-def _invitation_accepted(expected: Expected, entry: Entry) -> None:
+def _invitation_accepted(expected: Expected, entry: PlainEntry) -> None:
     expected.row(INVITATIONS, entry.subject_id).update(accepted_by_id=entry.actor_id)
 
 
 @replays(Event.FLAG_RAISED)
-def _flag_raised(expected: Expected, entry: Entry) -> None:
+def _flag_raised(expected: Expected, entry: PlainEntry) -> None:
     expected.row(FLAGS, entry.subject_id).update(
         logged(entry, "what"),
         raiser_id=entry.actor_id,
@@ -198,5 +198,5 @@ def _flag_raised(expected: Expected, entry: Entry) -> None:
 
 
 @replays(Event.FLAG_SEEN)
-def _flag_seen(expected: Expected, entry: Entry) -> None:
+def _flag_seen(expected: Expected, entry: PlainEntry) -> None:
     expected.row(FLAGS, entry.subject_id).update(logged(entry), seen_by_id=entry.actor_id)

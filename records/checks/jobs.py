@@ -1,7 +1,7 @@
 from django.db.models import F
 from django.db.models.functions import Coalesce
 
-from audit.models import Entry
+from audit.chains import PlainEntry
 from checkpoints.events import Event
 from checkpoints.models import Job, Policy
 from records import events
@@ -18,17 +18,17 @@ TENANT_JOBS = Table(
 
 
 @replays(Event.POLICY_CHANGED)
-def _policy_changed(expected: Expected, entry: Entry) -> None:
+def _policy_changed(expected: Expected, entry: PlainEntry) -> None:
     facts = logged(entry, "version", "rules")
     expected.row(POLICIES, entry.subject_id).update(facts, job_id=entry.content["job"])
 
 
-def _job(expected: Expected, entry: Entry) -> Facts:
+def _job(expected: Expected, entry: PlainEntry) -> Facts:
     return expected.row(RUN_JOBS if entry.stream.kind == "run" else TENANT_JOBS, entry.subject_id)
 
 
 @replays(Event.JOB_ASKED)
-def _asked(expected: Expected, entry: Entry) -> None:
+def _asked(expected: Expected, entry: PlainEntry) -> None:
     job = _job(expected, entry)
     job.update(logged(entry, "request_sha256", "reason"), asked_by_id=entry.actor_id)
     job.update(approved_by_id=None, approved_at=None, resumes_approved=False)
@@ -36,7 +36,7 @@ def _asked(expected: Expected, entry: Entry) -> None:
 
 
 @replays(Event.JOB_APPROVED)
-def _approved(expected: Expected, entry: Entry) -> None:
+def _approved(expected: Expected, entry: PlainEntry) -> None:
     _job(expected, entry).update(
         logged(entry, "resumes_approved"),
         status=Job.Status.QUEUED,
@@ -46,10 +46,10 @@ def _approved(expected: Expected, entry: Entry) -> None:
 
 
 @replays(Event.JOB_DONE, Event.JOB_FAILED, Event.JOB_CANCELLED)
-def _ended(expected: Expected, entry: Entry) -> None:
+def _ended(expected: Expected, entry: PlainEntry) -> None:
     _job(expected, entry).update(logged(entry, "error"))
 
 
 @replays(events.Event.REQUEST_ERASED)
-def _request_erased(expected: Expected, entry: Entry) -> None:
+def _request_erased(expected: Expected, entry: PlainEntry) -> None:
     _job(expected, entry).update(logged(entry))

@@ -3,7 +3,7 @@
 from django.db.models import F
 from django.db.models.functions import Coalesce
 
-from audit.models import Entry
+from audit.chains import PlainEntry
 from checkpoints.events import Event
 from checkpoints.models import Replay, ReplayCase
 from records.checks.tables import Expected, Table, logged, replay_columns, replays
@@ -20,24 +20,24 @@ replay_columns(CASES, Event.CASE_STARTED, Event.CASE_REREAD)
 
 
 @replays(Event.REPLAY_STARTED)
-def _started(expected: Expected, entry: Entry) -> None:
+def _started(expected: Expected, entry: PlainEntry) -> None:
     expected.row(REPLAYS, entry.subject_id).update(
         logged(entry), version="", sign_off_id=None, accepted=None
     )
 
 
 @replays(Event.CASE_MADE)
-def _made(expected: Expected, entry: Entry) -> None:
+def _made(expected: Expected, entry: PlainEntry) -> None:
     expected.row(CASES, entry.subject_id).update(
         logged(entry, "why_not_run"), tries=0, earlier_claims=0, reading_names="", live_calls=[]
     )
 
 
 @replays(Event.CASE_LIVE_CALL)
-def _ran_live(expected: Expected, entry: Entry) -> None:
+def _ran_live(expected: Expected, entry: PlainEntry) -> None:
     expected.row(CASES, entry.subject_id)["live_calls"].append(entry.content["name"])
 
 
 @replays(Event.CASE_JUDGED)
-def _judged(expected: Expected, entry: Entry) -> None:
+def _judged(expected: Expected, entry: PlainEntry) -> None:
     expected.row(CASES, entry.subject_id).update(logged(entry, "why_not_run"))

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db.models import F
 
-from audit.chains import ERASED
+from audit.chains import ERASED, PlainEntry
 from audit.findings import Finding
 from audit.models import Entry
 from checkpoints.content.parsing.search_terms import whole
@@ -27,7 +27,7 @@ LEFT_OUT = Table("note of an erasure", LeftOut.objects.all())
 
 
 @replays(Event.HOLD_PLACED)
-def _placed(expected: Expected, entry: Entry) -> None:
+def _placed(expected: Expected, entry: PlainEntry) -> None:
     hold = expected.row(HOLDS, entry.subject_id)
     # A recovery's entry names the person under `row`, and the hash of a reference that is lost.
     hold.update({"placed_by_id": entry.actor_id, "job_id": None} | logged(entry, "reason"))
@@ -37,19 +37,19 @@ def _placed(expected: Expected, entry: Entry) -> None:
 
 
 @replays(Event.HOLD_RELEASED)
-def _released(expected: Expected, entry: Entry) -> None:
+def _released(expected: Expected, entry: PlainEntry) -> None:
     expected.row(HOLDS, entry.subject_id).update(
         {"released_by_id": entry.actor_id} | logged(entry), release_reason=entry.content["reason"]
     )
 
 
 @replays(Event.RETENTION_CHANGED)
-def _retention_changed(expected: Expected, entry: Entry) -> None:
+def _retention_changed(expected: Expected, entry: PlainEntry) -> None:
     expected.row(RETENTIONS, entry.subject_id).update(logged(entry, "version"))
 
 
 @replays(Event.LEFT_OUT)
-def _left_out(expected: Expected, entry: Entry) -> None:
+def _left_out(expected: Expected, entry: PlainEntry) -> None:
     expected.row(LEFT_OUT, entry.subject_id).update(
         job_id=entry.content["job"], created_at=entry.at
     )

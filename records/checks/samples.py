@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.db.models import F
 
+from audit.chains import PlainEntry
 from audit.findings import Finding
 from audit.models import Entry
 from checkpoints.events import Event
@@ -53,31 +54,31 @@ ACTION_MARKS = Table(
 
 
 @replays(Event.SAMPLE_DRAWN)
-def _drawn(expected: Expected, entry: Entry) -> None:
+def _drawn(expected: Expected, entry: PlainEntry) -> None:
     facts = {"source": ""} | logged(entry, "seed", "size", "population_sha256")
     expected.row(SAMPLES, entry.subject_id).update(facts, runs=True, drawn_by_id=entry.actor_id)
 
 
 @replays(Event.QUALITY_MARKED)
-def _run_marked(expected: Expected, entry: Entry) -> None:
+def _run_marked(expected: Expected, entry: PlainEntry) -> None:
     expected.row(MARKS, entry.subject_id).update(_mark(entry), sample=entry.content["sample"])
 
 
 @replays(Event.ENTERED_IN_DRAW)
-def _entered(expected: Expected, entry: Entry) -> None:
+def _entered(expected: Expected, entry: PlainEntry) -> None:
     facts = logged(entry) | {"fairness": True, "tenant": True, "_marks": 0}
     expected.row(DRAWS, entry.subject_id).update(facts, awaits_check=facts["drawn"])
 
 
 @replays(Event.ACTION_MARKED)
-def _action_marked(expected: Expected, entry: Entry) -> None:
+def _action_marked(expected: Expected, entry: PlainEntry) -> None:
     facts = expected.row(DRAWS, entry.content["action"])
     facts.update(awaits_check=False, _marks=facts["_marks"] + 1)
     mark = expected.row(ACTION_MARKS, entry.subject_id)
     mark.update(_mark(entry), draw_id=entry.content["action"], position=facts["_marks"])
 
 
-def _mark(entry: Entry) -> Facts:
+def _mark(entry: PlainEntry) -> Facts:
     passed = entry.content["mark"] == "pass"
     by = {"person_id": entry.actor_id, "created_at": entry.at}
     return logged(entry, "reason") | by | {"passed": passed}

@@ -3,7 +3,7 @@
 from allauth.mfa.models import Authenticator
 from django.db.models import F, Value
 
-from audit.models import Entry
+from audit.chains import PlainEntry
 from audit.recording import INSTALLATION
 from records.checks.access import PEOPLE, TENANTS
 from records.checks.tables import Expected, Table, logged, replays
@@ -25,7 +25,7 @@ AUTHENTICATORS = {
 
 
 @replays(Event.TOTP_REQUIRED)
-def _totp_required(expected: Expected, entry: Entry) -> None:
+def _totp_required(expected: Expected, entry: PlainEntry) -> None:
     expected.only(TENANTS).update(requires_totp=entry.content["after"])
 
 
@@ -36,7 +36,7 @@ def _totp_required(expected: Expected, entry: Entry) -> None:
     Event.RECOVERY_CODE_USED,
     Event.RECOVERY_CODES_RENEWED,
 )
-def _account_changed(expected: Expected, entry: Entry) -> None:
+def _account_changed(expected: Expected, entry: PlainEntry) -> None:
     if entry.stream_id == INSTALLATION:
         expected.row(PEOPLE, entry.subject_id).update(logged(entry))
         for kind, digest in entry.content.get("digests", {}).items():
@@ -44,7 +44,7 @@ def _account_changed(expected: Expected, entry: Entry) -> None:
 
 
 @replays(Event.TOTP_REMOVED)
-def _totp_removed(expected: Expected, entry: Entry) -> None:
+def _totp_removed(expected: Expected, entry: PlainEntry) -> None:
     if entry.stream_id == INSTALLATION:
         expected.row(PEOPLE, entry.subject_id).update(totp_since=None)
         for table in AUTHENTICATORS.values():
@@ -52,7 +52,7 @@ def _totp_removed(expected: Expected, entry: Entry) -> None:
 
 
 @replays(Event.ACCOUNTS_MERGED)
-def _accounts_merged(expected: Expected, entry: Entry) -> None:
+def _accounts_merged(expected: Expected, entry: PlainEntry) -> None:
     """Move the expected authenticator, not the stored one, so that an altered secret is found."""
     if entry.stream_id != INSTALLATION:
         return
@@ -70,11 +70,11 @@ def _accounts_merged(expected: Expected, entry: Entry) -> None:
 
 
 @replays(Event.GROUP_MAPPED, Event.TEAM_MAPPED)
-def _group_mapped(expected: Expected, entry: Entry) -> None:
+def _group_mapped(expected: Expected, entry: PlainEntry) -> None:
     facts = {"team_id": None} | logged(entry, "group", "role")
     expected.row(MAPPINGS, entry.subject_id).update(facts, added_by_id=entry.actor_id)
 
 
 @replays(Event.GROUP_UNMAPPED, Event.TEAM_UNMAPPED)
-def _group_unmapped(expected: Expected, entry: Entry) -> None:
+def _group_unmapped(expected: Expected, entry: PlainEntry) -> None:
     del expected.tables[MAPPINGS][str(entry.subject_id)]

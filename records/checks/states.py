@@ -1,26 +1,81 @@
 """Decode every stored state and task output, and compare it with the hash that its entry binds."""
 
 import hashlib
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count, Exists, OuterRef, Sum
 
 from audit.findings import Finding
 from audit.keys.encryption import Damaged
+from audit.models import Stream
 from checkpoints.models import Checkpoint, Run, TaskWrites
-from checkpoints.runs.storage.states import read_states
+from checkpoints.runs.storage.states import decode_states, read_states
 from checkpoints.runs.storage.writes import read_writes, writes_digest
+from records.checks.runs import PlainCheckpoint
 
 _STATES_AT_ONCE = 256
 _WRITES_AT_ONCE = 50
 _BYTES_AT_ONCE = 32 * 1024 * 1024
 
 
-def state_findings(run: Run) -> Iterator[Finding]:
-    for window in _windows(run):
-        yield from _check(run, window)
-    rows = run.task_writes.order_by("entry_id").iterator(_WRITES_AT_ONCE)
-    while batch := list(islice(rows, _WRITES_AT_ONCE)):
-        yield from _check_writes(run, batch)
+def state_findings(streams: Mapping[UUID, Stream]) -> Iterator[Finding]:
+    has_writes = Exists(TaskWrites.objects.filter(run=OuterRef("id")))
+    rows = Run.objects.filter(stream__in=streams).only("stream")
+    runs = {run.id: run for run in rows.annotate(has_writes=has_writes)}
+    for run in runs.values():
+        run.stream = streams[run.stream_id]
+    whole = {run_id for group in _small_runs(runs) for run_id in _whole_among(group, runs)}
+    for run in runs.values():
+        for window in () if run.id in whole else _windows(run):
+            yield from _check(run, window)
+        if run.has_writes:
+            writes = run.task_writes.order_by("entry_id").iterator(_WRITES_AT_ONCE)
+            while batch := list(islice(writes, _WRITES_AT_ONCE)):
+                yield from _check_writes(run, batch)
+
+
+def _small_runs(run_ids: Iterable[UUID]) -> Iterator[list[UUID]]:
+    """In groups whose states can be read with one query, which is most of a short run's cost."""
+    sizes = Checkpoint.objects.filter(run__in=[*run_ids]).values_list("run")
+    group: list[UUID] = []
+    room = _BYTES_AT_ONCE
+    for run_id, count, size in sizes.annotate(Count("id"), Sum("size")):
+        if count <= _STATES_AT_ONCE and size <= _BYTES_AT_ONCE:
+            if size > room:
+                yield group
+                group, room = [], _BYTES_AT_ONCE
+            group.append(run_id)
+            room -= size
+    yield group
+
+
+def _whole_among(run_ids: list[UUID], runs: Mapping[UUID, Run]) -> Iterator[UUID]:
+    """The other runs are read again, to name what is damaged."""
+    rows = Checkpoint.objects.filter(run__in=run_ids).order_by("run_id", "seq")
+    stored = rows.values_list("run_id", "seq", "id", "encrypted_state", "encrypted_sha256")
+    for run_id, of_one_run in groupby(stored, itemgetter(0)):
+        if _is_whole(runs[run_id], list(of_one_run)):
+            yield run_id
+
+
+def _is_whole(run: Run, rows: list[tuple[Any, ...]]) -> bool:
+    stream, stored = run.stream, {seq: (key, state) for _, seq, key, state, _ in rows}
+    # Asking for every number up to the count makes a gap damage.
+    seqs = list(range(1, len(rows) + 1))
+    try:
+        return all(
+            hashlib.sha256(state).hexdigest()
+            == PlainCheckpoint(id=key, encrypted_sha256=digest, stream=stream).sha256
+            for (_, state), (_, _, key, _, digest) in zip(
+                decode_states(run, stored, set(seqs), seqs), rows, strict=True
+            )
+        )
+    except Damaged:
+        return False
 
 
 def _windows(run: Run) -> Iterator[dict[int, Checkpoint]]:

@@ -13,18 +13,20 @@ from uuid import UUID
 
 from django.db.models import F, Func, QuerySet, Value
 
+from audit.chains import PlainEntry
 from audit.columns import as_logged, column
 from audit.findings import Finding
 from audit.keys.encryption import Damaged
-from audit.models import Entry
+from audit.models import Entry, Stream
 
 Facts: TypeAlias = dict[str, Any]
-Replay: TypeAlias = Callable[["Expected", Entry], None]
+Replay: TypeAlias = Callable[["Expected", PlainEntry], None]
 
 TABLES: list["Table"] = []
 REPLAYS: dict[str, list[Replay]] = defaultdict(list)
 
 _ROWS_AT_ONCE = 500
+_UNKNOWN = object()
 
 
 @dataclass(eq=False)
@@ -39,6 +41,8 @@ class Table:
     # For tables too large to hold in memory: the events that create their rows. Such a row must
     # never change, since it is compared and dropped soon after its entry.
     settled_by: tuple[str, ...] = ()
+    # Makes the objects to compare, for a table whose `rows` are not models.
+    load: Callable[[Iterable[Any], Mapping[UUID, Stream]], Iterable[Any]] = lambda rows, _: rows
 
     def __post_init__(self) -> None:
         TABLES.append(self)
@@ -60,11 +64,11 @@ def replay_columns(table: Table, *events: str) -> None:
     """For events that do no more than hold their subject's new columns under `row`."""
 
     @replays(*events)
-    def replay(expected: Expected, entry: Entry) -> None:
+    def replay(expected: Expected, entry: PlainEntry) -> None:
         expected.row(table, entry.subject_id).update(logged(entry))
 
 
-def logged(entry: Entry, *names: str) -> Facts:
+def logged(entry: PlainEntry, *names: str) -> Facts:
     """These fields of the content, and the columns that the entry holds under `row`."""
     return {name: entry.content[name] for name in names} | entry.content.get("row", {})
 
@@ -72,7 +76,7 @@ def logged(entry: Entry, *names: str) -> Facts:
 class About:
     """Equals a time that was taken just before or after the entry's."""
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: PlainEntry) -> None:
         self.at = entry.at
 
     def matches(self, stored: Any) -> bool:
@@ -101,11 +105,12 @@ class Expected:
 class Comparison:
     """For some streams, within one snapshot: give `replay` their entries, then ask `findings`."""
 
-    def __init__(self, stream_ids: Iterable[UUID]) -> None:
-        self._expected = {stream_id: Expected() for stream_id in stream_ids}
+    def __init__(self, streams: Iterable[Stream]) -> None:
+        self._streams = {stream.id: stream for stream in streams}
+        self._expected = {stream_id: Expected() for stream_id in self._streams}
         self._matched: Counter[Table] = Counter()
 
-    def replay(self, entry: Entry) -> Iterator[Finding]:
+    def replay(self, entry: PlainEntry) -> Iterator[Finding]:
         expected = self._expected[entry.stream_id]
         for replay in REPLAYS.get(entry.event, ()):
             try:
@@ -136,13 +141,15 @@ class Comparison:
         wanted = {
             (stream_id, key): facts
             for stream_id in stream_ids
-            for key, facts in self._expected[stream_id].tables[table].items()
+            for key, facts in self._expected[stream_id].tables.get(table, {}).items()
         }
-        for row in rows.iterator(100):
+        for row in table.load(
+            rows.iterator(_ROWS_AT_ONCE if table.settled_by else 100), self._streams
+        ):
             key = str(getattr(row, table.key))
             if (facts := wanted.pop((row.logged_in, key), None)) is not None:
                 self._matched[table] += 1
-                if names := [name for name in facts if not _agrees(table, row, name, facts[name])]:
+                if names := _differing(table, row, facts):
                     said = ", ".join(map(_in_words, names))
                     yield Finding(
                         f"{table.noun} {key} differs from the log in: {said}", row.logged_in
@@ -152,7 +159,18 @@ class Comparison:
         for stream_id, key in wanted:
             yield Finding(f"{table.noun} {key} is in the log, but its row is gone", stream_id)
         for stream_id in stream_ids:
-            self._expected[stream_id].tables[table].clear()
+            self._expected[stream_id].tables.get(table, {}).clear()
+
+
+def _differing(table: Table, row: Any, facts: Facts) -> list[str]:
+    """Most facts equal their column as they are, and need no closer look."""
+    plain = vars(row)
+    return [
+        name
+        for name, fact in facts.items()
+        if name in table.derived or plain.get(name, _UNKNOWN) != fact
+        if not _agrees(table, row, name, fact)
+    ]
 
 
 def _agrees(table: Table, row: Any, name: str, fact: object) -> bool:

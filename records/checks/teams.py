@@ -2,7 +2,7 @@
 
 from django.db.models import F
 
-from audit.models import Entry
+from audit.chains import PlainEntry
 from records.checks.tables import Expected, Table, replays
 from tenants.events import Event
 from tenants.models import Team
@@ -16,25 +16,25 @@ TEAMS = Table(
 
 
 @replays(Event.TEAM_CREATED)
-def _created(expected: Expected, entry: Entry) -> None:
+def _created(expected: Expected, entry: PlainEntry) -> None:
     expected.row(TEAMS, entry.subject_id).update(name=entry.content["team"], members=set())
 
 
 @replays(Event.TEAM_RENAMED)
-def _renamed(expected: Expected, entry: Entry) -> None:
+def _renamed(expected: Expected, entry: PlainEntry) -> None:
     expected.row(TEAMS, entry.subject_id).update(name=entry.content["team"])
 
 
 @replays(Event.TEAM_DELETED)
-def _deleted(expected: Expected, entry: Entry) -> None:
+def _deleted(expected: Expected, entry: PlainEntry) -> None:
     del expected.tables[TEAMS][str(entry.subject_id)]
 
 
 @replays(Event.TEAM_JOINED)
-def _joined(expected: Expected, entry: Entry) -> None:
+def _joined(expected: Expected, entry: PlainEntry) -> None:
     expected.row(TEAMS, entry.content["team_id"])["members"].add(str(entry.subject_id))
 
 
 @replays(Event.TEAM_LEFT)
-def _left(expected: Expected, entry: Entry) -> None:
+def _left(expected: Expected, entry: PlainEntry) -> None:
     expected.row(TEAMS, entry.content["team_id"])["members"].discard(str(entry.subject_id))

@@ -3,7 +3,7 @@
 from django.db.models import TextField, Value
 from django.db.models.functions import Cast, Concat
 
-from audit.models import Entry
+from audit.chains import PlainEntry
 from checkpoints.events import Event
 from checkpoints.models import TaskWrites
 from records.checks.runs import RUNS
@@ -17,11 +17,11 @@ WRITES = Table("task output", TaskWrites.objects.only("id").annotate(place=_PLAC
 
 
 @replays(Event.CHECKPOINT_SAVED, Event.WRITES_SAVED)
-def _writes_saved(expected: Expected, entry: Entry) -> None:
+def _writes_saved(expected: Expected, entry: PlainEntry) -> None:
     for position, _ in enumerate(entry.content.get("writes", ())):
         expected.row(WRITES, f"{entry.id}/{position}")
 
 
 @replays(Event.CHECKPOINTS_HIDDEN)
-def _hidden(expected: Expected, entry: Entry) -> None:
+def _hidden(expected: Expected, entry: PlainEntry) -> None:
     expected.only(RUNS)["hidden_steps"].update(dict.fromkeys(entry.content["seqs"], entry.id))

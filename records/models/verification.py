@@ -13,7 +13,7 @@ class VerificationQuerySet(models.QuerySet["Verification"]):
 
 
 class Verification(models.Model):
-    """One check of a whole log. As with a job, the state is in this row, and not in Celery."""
+    """One check of a log. As with a job, the state is in this row, and not in Celery."""
 
     log = models.ForeignKey(Log, models.PROTECT, related_name="verifications")
     asked_at = models.DateTimeField(default=timezone.now)
@@ -25,6 +25,12 @@ class Verification(models.Model):
     damage_count = models.BigIntegerField(default=0)
     # The first findings, each as its text and its stream's id.
     damage = models.JSONField(default=list)
+    # Otherwise it checks what is new, and a part of the rest.
+    is_full = models.BooleanField(default=True)
+    # After one that is not full: the time since which all of the log has been checked.
+    all_checked_since = models.DateTimeField(null=True)
+    # Where the next one goes on. See `records.checks.schedule`.
+    progress = models.JSONField(default=dict)
 
     objects = VerificationQuerySet.as_manager()
 

@@ -12,7 +12,8 @@ from records.report.structure import Column, Row, Scope, Section, Table
 
 _FIGURES = (
     Column("seals", "Seals signed", "Signed fingerprints of the log, kept outside the database."),
-    Column("verifications", "Verifications", "Checks of the whole record against log and seals."),
+    Column("verifications", "Verifications", "Checks of the record against log and seals."),
+    Column("full", "In full", "Those of them that checked all of it at once, and not a part."),
     Column("failed", "Found damage", "Those of them that found something altered or missing."),
 )
 _STATE = (Column("what", "What"), Column("state", "State"), Column("at", "When"))
@@ -22,7 +23,9 @@ def seals_section(scope: Scope) -> Section:
     section, log = Section("seals", "Seals and verification"), scope.tenant.log_id
     now, before = (
         Verification.objects.filter(period.holds("ended_at"), log=log).aggregate(
-            verifications=Count("id"), failed=Count("id", filter=Q(damage_count__gt=0))
+            verifications=Count("id"),
+            full=Count("id", filter=Q(is_full=True)),
+            failed=Count("id", filter=Q(damage_count__gt=0)),
         )
         | {"seals": Seal.objects.filter(period.holds("at"), origin__log=log).count()}
         for period in scope.periods
@@ -59,11 +62,16 @@ def _alerts(status: IntegrityStatus) -> list[str]:
 def _state(scope: Scope, status: IntegrityStatus) -> list[Row]:
     seal, last = status.seal, status.last
     sealed = f"Seal {seal.number:,} of {seal.origin.name}" if seal else "No seals"
-    verdict = "Damage found" if last and last.damage_count else "The record is whole"
+    since = last.all_checked_since if last else None
+    whole = (
+        "No damage in what is new, or in the part that was due" if since else "The record is whole"
+    )
+    verdict = "Damage found" if last and last.damage_count else whole
     verified_at = last.ended_at if last else None
     lines = [
         ("Last seal", sealed, seal.at if seal else None),
         ("Last verification", verdict if last else "Not verified yet", verified_at),
+        *([("The rest of the record", "Last checked at or after", since)] if since else []),
         *(("Damage", each.text, verified_at) for each in status.damage),
     ]
     if status.is_partial:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
 from datetime import timedelta
 from itertools import chain
 
@@ -18,8 +19,9 @@ from audit.keys.encryption import Damaged
 from audit.models import Log
 from audit.recording import INSTALLATION, record
 from audit.transactions import service
+from records.checks import schedule
 from records.checks.transcripts import rebuilt_findings
-from records.checks.whole_log import log_findings, steps_in
+from records.checks.whole_log import EVERYTHING, log_findings, steps_in
 from records.events import Event
 from records.models import Verification
 from records.queries.integrity import IntegrityStatus, integrity_status
@@ -37,9 +39,11 @@ _MOST_AT_ONCE = 2
 
 @service
 def ask_to_verify(tenant: Tenant, *, actor: Caller) -> Verification:
-    """Queue a verification, or return the one that is already under way."""
+    """Queue a full verification, or return the one that is already under way."""
     require(actor, Right.READ_INTEGRITY, tenant.id)
     verification, is_new = Verification.objects.get_or_create(log=tenant.log, ended_at=None)
+    # The day's partial one may still be waiting for a worker.
+    Verification.objects.filter(id=verification.id, touched_at=None).update(is_full=True)
     if is_new:
         record(actor.stream_in(tenant), Event.VERIFICATION_ASKED, actor=actor)
         # If the broker is down, beat comes to it within a minute of its return.
@@ -65,7 +69,7 @@ def verify_what_is_due() -> None:
     now = timezone.now()
     recent = Verification.objects.filter(ended_at__range=(now - _INTERVAL, now + _ABANDONED_AFTER))
     for log in Log.objects.exclude(id__in=recent.values("log")):
-        Verification.objects.get_or_create(log=log, ended_at=None)
+        Verification.objects.get_or_create(log=log, ended_at=None, defaults={"is_full": False})
     untaken = Q(touched_at=None) | Q(touched_at__lt=now - _ABANDONED_AFTER)
     due = Verification.objects.filter(untaken, ended_at=None)
     running = Verification.objects.filter(~untaken, ended_at=None)
@@ -73,6 +77,7 @@ def verify_what_is_due() -> None:
         if running.count() >= _MOST_AT_ONCE:
             return
         if due.filter(id=verification.id).update(touched_at=timezone.now()):
+            verification.refresh_from_db()
             verify(verification, actor=SYSTEM)
 
 
@@ -80,12 +85,16 @@ def verify(
     verification: Verification,
     *,
     actor: Actor,
+    processes: int = 1,
     on_finding: Callable[[Finding], object] = lambda finding: None,
     on_progress: Callable[[Verification], object] = lambda verification: None,
 ) -> Verification:
     """A verification that is not saved yet is saved only with its result."""
     log, saved_at = verification.log, time.monotonic()
-    verification.steps, verification.steps_done = steps_in(log), 0
+    scope, progress = schedule.plan(log, timezone.now(), in_full=verification.is_full)
+    verification.is_full = scope is EVERYTHING
+    verification.all_checked_since = None if verification.is_full else min(progress.checked_at)
+    verification.steps, verification.steps_done = steps_in(log, scope), 0
 
     def advance(steps: int) -> None:
         nonlocal saved_at
@@ -102,9 +111,12 @@ def verify(
             verification.damage.append([finding.text, finding.stream_id and str(finding.stream_id)])
 
     try:
-        for finding in chain(log_findings(log, advance), rebuilt_findings(log)):
+        found = log_findings(log, advance, scope, processes=processes)
+        for finding in chain(found, rebuilt_findings(log)):
             note(finding)
-    except OUTAGES:
+        if not verification.damage_count:
+            verification.progress = schedule.as_stored(log, progress)
+    except (*OUTAGES, BrokenExecutor):
         raise
     except Exception as error:
         # A row can be mangled past loading, and that must not pass for a check still under way.
@@ -120,10 +132,14 @@ def _record_result(verification: Verification, actor: Actor) -> None:
     """Log the result, so that the feed carries it to systems outside this database."""
     log = verification.log
     event = Event.DAMAGE_FOUND if verification.damage_count else Event.VERIFIED
+    checked = (
+        "All of the record" if verification.is_full else "What is new, and a part of the rest,"
+    )
+    detail = f"{checked} was checked."
     own = log.streams.filter(Q(id=INSTALLATION) | Q(tenant__log=log)).first()
     try:
         with transaction.atomic():
             if own:
-                record(own, event, actor=actor)
+                record(own, event, actor=actor, content={"detail": detail})
     except (Damaged, IntegrityError):
         logger.error("Log %s is too damaged to take the result of its verification", log.id)

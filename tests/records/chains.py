@@ -1,5 +1,6 @@
-from audit.chains import walk_chain
+from audit.chains import walk_chains
+from audit.findings import Finding
 
 
 def chain_faults(stream):
-    return [found for found in walk_chain(stream) if isinstance(found, str)]
+    return [found.text for found in walk_chains([stream]) if isinstance(found, Finding)]

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from cachetools import LRUCache
@@ -172,6 +172,13 @@ def read_states(run: Run, seqs: Iterable[int]) -> Iterator[tuple[int, bytes]]:
     if not needed:
         return
     stored = {row.seq: (row.id, row.encrypted_state) for row in _stored(run.id, *needed)}
+    yield from decode_states(run, stored, wanted, needed)
+
+
+def decode_states(
+    run: Run, stored: dict[int, tuple[UUID, Any]], wanted: set[int], needed: list[int]
+) -> Iterator[tuple[int, bytes]]:
+    """`needed` has the `wanted` and their bases in order, and `stored` their ids and blobs."""
     last_use = {deltas.base_seq(seq): seq for seq in needed}
     bases: dict[int | None, Rope] = {None: Rope()}
     for seq in needed:

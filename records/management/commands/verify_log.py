@@ -1,3 +1,5 @@
+import gc
+import os
 from argparse import ArgumentParser
 from typing import Any
 
@@ -9,11 +11,15 @@ from audit.actors import COMMAND_LINE
 from audit.findings import Finding
 from audit.models import Log
 from audit.recording import INSTALLATION
+from records.checks.schedule import FEW_ENTRIES
 from records.management.logs import chosen_log
 from records.models import Verification
 from records.queries.integrity import newest_seal, owner_of
 from records.services.verification import verify
 from tenants.management.base import RefusingCommand
+
+# Each takes a core, and a connection to the database.
+_MOST_PROCESSES = 4
 
 
 class Command(RefusingCommand):
@@ -23,6 +29,8 @@ class Command(RefusingCommand):
         parser.add_argument("--tenant", metavar="SLUG", help="check only this tenant's log")
 
     def handle(self, *, tenant: str | None, **options: Any) -> None:
+        # The collector would otherwise go through all of Django again and again.
+        gc.freeze()
         logs = Log.objects.order_by("tenant__slug") if tenant is None else [chosen_log(tenant)]
         if damaged := [_name(log) for log in logs if not self._is_whole(log)]:
             raise CommandError(f"The record is damaged in: {', '.join(damaged)}.")
@@ -44,6 +52,7 @@ class Command(RefusingCommand):
             result = verify(
                 Verification(log=log),
                 actor=COMMAND_LINE,
+                processes=_processes_for(log),
                 on_finding=show_finding,
                 on_progress=show_progress,
             )
@@ -57,6 +66,11 @@ class Command(RefusingCommand):
                 "The entries log.origin_started say what was lost."
             )
         return True
+
+
+def _processes_for(log: Log) -> int:
+    is_long = sum(log.origins.values_list("size", flat=True)) > FEW_ENTRIES
+    return min(os.cpu_count() or 1, _MOST_PROCESSES) if is_long else 1
 
 
 def _name(log: Log) -> str:
