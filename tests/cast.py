@@ -21,7 +21,7 @@ class Reply(SimpleNamespace):
 
     @classmethod
     def of(cls, response):
-        fields = json.loads(response.content, object_hook=Fields)
+        fields = json.loads(response.getvalue(), object_hook=Fields)
         fields = fields if isinstance(fields, dict) else {}
         return cls(**{**fields, "http": response.status_code, "response": response})
 

@@ -5,6 +5,7 @@ from checkpoints.actions.queries import STATUSES
 from checkpoints.actions.services import ANY, ActionList
 from checkpoints.content.grounds.shown import LABELS
 from checkpoints.gate.api.presenters import ActionData
+from checkpoints.gate.queries.listing import weighed_actions
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
@@ -28,6 +29,6 @@ class TenantActions(Endpoint):
     def get(self, slug: str, **filters: Unpack[ActionFilters]) -> Answer:
         """List the actions of all runs, newest first"""
         actions = ActionList(find_tenant(self.actor, slug), actor=self.actor, **filters)
-        page = self.paged(actions.rows, "-claimed_at", confirm=actions.confirm)
+        page = self.paged(weighed_actions(actions.rows), "-claimed_at", confirm=actions.confirm)
         log_listing(page.rows, "a list of actions", actor=self.actor)
         return Answer(page)

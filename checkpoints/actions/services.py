@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.db.models import Count, QuerySet, Sum
@@ -21,7 +21,7 @@ from checkpoints.content.parsing.values import Value, load
 from checkpoints.grounds.services import warnings_of
 from checkpoints.grounds.services.warning_bits import may_carry
 from checkpoints.models import Action
-from checkpoints.models.action import ANY_WARNING
+from checkpoints.models.action import ANY_WARNING, ActionQuerySet
 from checkpoints.visibility.masking import lens_of, masked
 from tenants.access import Caller, Right, require
 from tenants.models import Tenant
@@ -59,6 +59,8 @@ class ActionList:
         self._warnings: dict[UUID, list[ActionWarning]] = {}
         # Those that were met and cannot be read. Whatever shows the list names them.
         self.damaged: dict[UUID, Action] = {}
+        # A page shows only a warning's label. A download sets this before it asks for any.
+        self.in_words = False
         self.rows = filter_actions(actor, tenant, **filters)
         if self._codes:
             self.require_examined()
@@ -89,7 +91,7 @@ class ActionList:
 
     def _examine(self, actions: list[Action]) -> None:
         try:
-            self._warnings |= warnings_of(actions, self._actor)
+            self._warnings |= warnings_of(actions, self._actor, in_words=self.in_words)
         except Damaged as damage:
             if len(actions) == 1:
                 self._note(actions[0], damage)
@@ -100,7 +102,7 @@ class ActionList:
     def readable(self, actions: Sequence[Action]) -> list[Action]:
         for action in actions:
             try:
-                _ = action.claimed_params, action.edited_params, action.summary
+                _ = action.document("claimed_params"), action.document("params"), action.summary
             except Damaged as damage:
                 self._note(action, damage)
         return [each for each in actions if each.id not in self.damaged]
@@ -122,7 +124,11 @@ class ActionList:
         """For a list that `fits`. It compares and adds what was or would be released, masked."""
         reading = Reading(self.confirm(list(without_results(self.rows))))
         for action in self.readable(reading.read):
-            params = masked_params(action)
+            try:
+                params = masked_params(action)
+            except Damaged as damage:
+                self._note(action, damage)
+                continue
             if holds := all_hold(comparisons, params):
                 reading.matches.append(action)
                 reading.totals.add(masked(action.name), status_of(action), params)
@@ -137,6 +143,10 @@ def without_results(rows: QuerySet[Action]) -> QuerySet[Action]:
     large = ("result", "other_report", "error")
     of_runs = ("run__encrypted_plan", "run__encrypted_error")
     return rows.defer(*(f"encrypted_{name}" for name in large), *of_runs)
+
+
+def in_brief(rows: QuerySet[Action]) -> QuerySet[Action]:
+    return cast(ActionQuerySet, without_results(rows)).brief()
 
 
 def masked_params(action: Action) -> Value:

@@ -4,18 +4,34 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 from uuid import UUID
 
 from django.db import models
-from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models import (
+    Case,
+    Count,
+    Exists,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    Sum,
+    Value,
+    When,
+)
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from audit.models import Stream
+from checkpoints.gate.queries.listing import brief_reviews
 from checkpoints.gate.services.deciders import decidable_by
-from checkpoints.models import Action, ActionDraw, Job, Review, Route, Run
+from checkpoints.grounds.queries.other_actions import statuses_around
+from checkpoints.models import Action, ActionDraw, Job, JobItem, Review, Route, Run
+from checkpoints.models.action import ActionQuerySet
 from checkpoints.models.run import is_quiet, visible_runs
-from checkpoints.visibility.lookups import actions_for, jobs_for, reviews_for, runs_for
+from checkpoints.visibility.lookups import actions_for, jobs_for, runs_for
 from tenants.access import Right, may
 from tenants.models import Person, Tenant
 
@@ -51,6 +67,13 @@ class Item(NamedTuple):
     id: UUID
     kind: str
     due: datetime
+
+
+class Versions(NamedTuple):
+    # Which items there are. An edit makes a review another one.
+    items: list[str]
+    # Values of which one changes whenever an item's row could.
+    details: list[object]
 
 
 class Tally(NamedTuple):
@@ -126,12 +149,45 @@ class Queue:
         def among(rows: QuerySet[Any], *kinds: Kind) -> dict[UUID, Subject]:
             return rows.in_bulk([item.id for item in items if item.kind in kinds])
 
-        reviews = reviews_for(self.person).select_related("rollback")
+        actions = cast(ActionQuerySet, actions_for(self.person)).brief()
         return (
-            among(reviews, *REVIEW_KINDS)
-            | among(actions_for(self.person), Kind.OUTCOMES, Kind.CHECKS)
-            | among(runs_for(self.person), Kind.RUNS)
+            among(brief_reviews(self.person), *REVIEW_KINDS)
+            | among(actions.defer("run__encrypted_plan"), Kind.OUTCOMES, Kind.CHECKS)
+            | among(runs_for(self.person).defer("encrypted_plan"), Kind.RUNS)
             | among(jobs_for(self.person), Kind.JOBS)
+        )
+
+    def versions(self, items: Sequence[Item]) -> Versions:
+        """What a poll compares, to tell that these items read as before. It reads no content."""
+
+        def among(model: Any, *kinds: Kind) -> QuerySet[Any]:
+            ids = [item.id for item in items if item.kind in kinds]
+            rows: QuerySet[Any] = model.objects.filter(id__in=ids).order_by("id")
+            return rows
+
+        # Whatever happens to a run adds to its stream, and so does each secret that it learns.
+        own = ("stream__length", "origin__stream__length")
+        of_run = [f"run__{name}" for name in own]
+        reviews = among(Review, *REVIEW_KINDS)
+        asked = list(reviews.values_list("digest", "action", *of_run))
+        actions = Action.objects.filter(id__in=[action for _, action, *_ in asked if action])
+        others = [
+            *among(Action, Kind.OUTCOMES, Kind.CHECKS).values_list("id", *of_run),
+            *among(Run, Kind.RUNS).values_list("id", *own),
+            *among(Job, Kind.JOBS).values_list("id", "status", *of_run),
+        ]
+        jobs_runs = JobItem.objects.filter(job__in=among(Job, Kind.JOBS))
+        return Versions(
+            sorted(str(first) for first, *_ in (*asked, *others)),
+            [
+                *asked,
+                *others,
+                # A job's reason is masked as its runs are.
+                jobs_runs.aggregate(Sum("run__stream__length")),
+                statuses_around(actions, self.person),
+                # Its stream has the changes to teams.
+                Stream.objects.filter(id=self.tenant.stream_id).values_list("length").get(),
+            ],
         )
 
     def _sources(self) -> dict[str, QuerySet[Any]]:

@@ -1,12 +1,14 @@
 import uuid
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import F, Q
+from django.db.models.functions import Substr
 from django.utils import timezone
 
 from audit.content import EncryptedBytes, EncryptedText
 from audit.references import DerivedIdField, ReferenceField
+from checkpoints.models import documents
 from checkpoints.models.run import PartOfRun, Run, quiet_timeout, visible_runs
 from tenants.access import Caller
 from tenants.models import Agent, Person, Tenant
@@ -23,6 +25,17 @@ def first_idempotency_key(run_id: uuid.UUID, key: str) -> uuid.UUID:
 class ActionQuerySet(models.QuerySet["Action"]):
     def visible_to(self, actor: Caller, *, with_replays: bool = False) -> Self:
         return self.filter(visible_runs(actor, "run__", with_replays=with_replays))
+
+    def brief(self) -> Self:
+        """For lists. A large document stays in the database until it is asked for whole."""
+        names, length = (*documents.OUTLINED, "other_report"), documents.LARGE_BYTES + 1
+        starts = {
+            f"start_of_{name}": Substr(
+                f"encrypted_{name}", 1, length, output_field=models.BinaryField()
+            )
+            for name in names
+        }
+        return self.defer(*(f"encrypted_{name}" for name in names)).annotate(**starts)
 
     def needing_a_person(self) -> Self:
         """Actions with an unknown outcome or a disputed result, and approvals never picked up."""
@@ -110,6 +123,8 @@ class Action(PartOfRun, models.Model):
     encrypted_other_report = models.BinaryField(default=b"")
     # What the policy found at the claim and at each edit. See `policy.kept_reasons`.
     encrypted_reasons = models.BinaryField(default=b"")
+    # What lists show of large parameters and results. See `documents`.
+    encrypted_outlines = models.BinaryField(default=b"")
 
     claimed_params = EncryptedBytes(associated_data="action {id} claimed_params")
     edited_params = EncryptedBytes(associated_data="action {id} edited_params")
@@ -118,6 +133,11 @@ class Action(PartOfRun, models.Model):
     error = EncryptedText(associated_data="action {id} error")
     other_report = EncryptedBytes(associated_data="action {id} other_report")
     reasons = EncryptedBytes(associated_data="action {id} reasons")
+
+    start_of_claimed_params = documents.Start()
+    start_of_edited_params = documents.Start()
+    start_of_result = documents.Start()
+    start_of_other_report = documents.Start()
 
     objects = ActionQuerySet.as_manager()
 
@@ -154,6 +174,14 @@ class Action(PartOfRun, models.Model):
             ),
         ]
 
+    def save(self, *args: Any, **options: Any) -> None:
+        only = options.get("update_fields")
+        columns = vars(self) if only is None else only
+        saved = [name for name in documents.OUTLINED if f"encrypted_{name}" in columns]
+        if documents.add_outlines(self, saved) and only is not None:
+            options["update_fields"] = [*only, "encrypted_outlines"]
+        super().save(*args, **options)
+
     def get_absolute_url(self) -> str:
         return f"/actions/{self.id}/"
 
@@ -161,6 +189,21 @@ class Action(PartOfRun, models.Model):
     def params(self) -> bytes:
         """What is, or would be, released."""
         return self.edited_params or self.claimed_params
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(documents.start_of(self, "edited_params"))
+
+    @property
+    def has_large_document(self) -> bool:
+        sizes = (len(documents.start_of(self, name)) for name in documents.OUTLINED)
+        return max(sizes) > documents.LARGE_BYTES
+
+    def document(self, name: str) -> documents.Document:
+        """`params`, `claimed_params` or `result`: whole if it is small, and else in outline."""
+        if name == "params":
+            name = "edited_params" if self.is_edited else "claimed_params"
+        return documents.document_of(self, name)
 
     @property
     def may_have_happened(self) -> bool:

@@ -8,3 +8,5 @@ class StoredFindings(models.Model):
 
     action = models.OneToOneField(Action, models.PROTECT, primary_key=True, related_name="findings")
     encrypted_findings = models.BinaryField()
+    # If the findings are large: as much of them as a list needs.
+    encrypted_brief = models.BinaryField(default=b"")

@@ -16,7 +16,7 @@ from checkpoints.models.action import ANY_WARNING
 
 
 def grounds_findings(stream_ids: list[UUID]) -> Iterator[Finding]:
-    actions = Action.objects.filter(run__stream__in=stream_ids)
+    actions = Action.objects.brief().filter(run__stream__in=stream_ids)
     actions = actions.exclude(findings=None, warning_bits=ANY_WARNING)
     for action in actions.select_related("run__stream", "findings", "review").iterator(50):
         try:

@@ -147,3 +147,25 @@ def test_an_old_failure_is_not_replayed_for_another_action_under_its_key(
     payees[:] = ["open"]
 
     assert ([each.result for each in work(agent)], len(bank.paid)) == ([{"receipt": 1}], 1)
+
+
+def test_a_replay_fetches_what_the_brief_ledger_left_out(drive, work, officers, bank, waypost):
+    letter, seen = "Nothing of note on this page. " * 1000, []
+
+    def agent(run):
+        result = run.act("free", lambda params, key: seen.append(key) or params, {"text": letter})
+        assert run.last_action.params == result
+        run.ask("Anything else?")
+        return len(result["text"])
+
+    waiting = drive(agent)
+    officers.decide(waiting.review, "approve")
+    [outcome] = work(agent)
+
+    assert (outcome.result, len(seen)) == (len(letter), 1)
+    names = waiting.run.user_id, waiting.run.name
+    assert waypost.resume(*names).actions[0].result == {"text": letter}
+    assert set(waypost.resume(*names, brief_ledger=True).actions[0].left_out) == {
+        "params",
+        "result",
+    }

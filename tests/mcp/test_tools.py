@@ -160,3 +160,17 @@ async def test_an_outage_is_never_a_go():
 
     assert answer.code == "unreachable"
     assert "Take no action" in answer.next
+
+
+@on_its_own_loop
+async def test_a_restore_gives_a_large_result(session, officers):
+    letter = "Nothing of note on this page. " * 1000
+    async with session() as model:
+        await model.checkpoint_restore()
+        officers.decide(officers.review_at((await model.claim()).url), "approve")
+        go = await model.claim()
+        await model.call("report_result", action_id=go.action_id, ok=True, result=letter)
+
+        [action] = (await model.checkpoint_restore()).actions
+
+    assert (action.result, "left_out" in action) == (letter, False)

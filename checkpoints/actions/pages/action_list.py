@@ -18,7 +18,7 @@ from checkpoints.actions.services import (
     MOST_READ,
     ActionList,
     Reading,
-    without_results,
+    in_brief,
 )
 from checkpoints.models import Action, Source
 from checkpoints.search.pages.selecting import hand_over, wants_selection
@@ -107,6 +107,7 @@ def _read(form: ActionFilters, listed: ActionList, work: str, logged_as: str) ->
 
 
 def _download(form: ActionFilters, listed: ActionList, *, of_totals: bool) -> HttpResponse:
+    listed.in_words = True
     if not of_totals and listed.fits():
         listed.require_examined()
     reading = _read(form, listed, "A download", "a download of actions")
@@ -147,7 +148,7 @@ def _edge(form: ActionFilters, side: str) -> Place | None:
 
 
 def _page_of(listed: ActionList, before: Place | None, after: Place | None) -> Page:
-    candidates = without_results(listed.rows)
+    candidates = in_brief(listed.rows)
     if after:
         found, has_newer = rows_after(candidates, "claimed_at", after, PAGE, listed.confirm)
         return Page(found[::-1], has_newer, True)

@@ -16,6 +16,7 @@ from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.parameters import Json, OneOf, UserId
 
 RESUMED = {200: ResumedData, 202: ResumeWaitingData}
+BriefLedger = Annotated[bool, "Leaves large parameters and results out of `actions`"]
 
 
 class ResumeBody(TypedDict, total=False):
@@ -31,9 +32,9 @@ class ResumeBody(TypedDict, total=False):
 
 class Resume(Endpoint):
     @route(body="Resume", answers=RESUMED, optimistic=True)
-    def post(self, **body: Unpack[ResumeBody]) -> Answer:
+    def post(self, *, brief_ledger: BriefLedger = False, **body: Unpack[ResumeBody]) -> Answer:
         """Start or resume a run, and get its lease"""
-        return answer_resumption(resume_run(actor=self.actor, **body))
+        return answer_resumption(resume_run(actor=self.actor, **body), brief_ledger=brief_ledger)
 
 
 class FinishBody(TypedDict):
@@ -86,10 +87,13 @@ class Rollbacks(Endpoint):
 
 class Restore(Endpoint):
     @route(body="Restore", answers=RESUMED)
-    def post(self, checkpoint_id: UUID, *, user_id: UserId) -> Answer:
+    def post(
+        self, checkpoint_id: UUID, *, user_id: UserId, brief_ledger: BriefLedger = False
+    ) -> Answer:
         """Resume a run from this checkpoint"""
         checkpoint = find_checkpoint(self.actor, checkpoint_id)
-        return answer_resumption(restore_checkpoint(checkpoint, actor=self.actor, user_id=user_id))
+        resumption = restore_checkpoint(checkpoint, actor=self.actor, user_id=user_id)
+        return answer_resumption(resumption, brief_ledger=brief_ledger)
 
 
 class Forks(Endpoint):

@@ -106,7 +106,9 @@ def _totals(
 def _picked_up(job: Job, runs: Iterable[UUID]) -> QuerySet[Action]:
     if job.kind != Job.Kind.BULK_ROLLBACK:
         return Action.objects.none()
-    return Action.objects.filter(run__in=runs, released_at__isnull=False).order_by("position")
+    return (
+        Action.objects.brief().filter(run__in=runs, released_at__isnull=False).order_by("position")
+    )
 
 
 def _stays_done(action_id: UUID, item: JobItem) -> bool:

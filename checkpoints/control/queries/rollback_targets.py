@@ -41,7 +41,8 @@ def planned_rollbacks(
         for run_id, group in groupby(steps.order_by("run", "seq").iterator(), attrgetter("run_id"))
     }
     picked_up = defaultdict(list)
-    for action in Action.objects.filter(run__in=runs, released_at__lte=as_of).order_by("position"):
+    released = Action.objects.brief().filter(run__in=runs, released_at__lte=as_of)
+    for action in released.order_by("position"):
         picked_up[action.run_id].append(action)
     for run in runs:
         target, why, is_left_out = targets.get(run.id) or find(run.id, [])

@@ -59,7 +59,7 @@ def request_rollback(
 
 def picked_up_since(target: Checkpoint) -> QuerySet[Action]:
     """The actions that a rollback to `target` will not undo."""
-    return target.run.actions.filter(released_at_seq__gte=target.seq).order_by("position")
+    return target.run.actions.brief().filter(released_at_seq__gte=target.seq).order_by("position")
 
 
 def begin_rollback(target: Checkpoint, job: Job) -> Rollback:

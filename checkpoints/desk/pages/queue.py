@@ -1,6 +1,5 @@
 """The Queue page: everything that needs a person, most urgent first."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -11,13 +10,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_safe
 
 from audit.refusals import Invalid
 from checkpoints.desk.pages.queue_filters import FILTERS, chosen_queue, query_of
 from checkpoints.desk.pages.queue_rows import Row, describe, item_url
 from checkpoints.desk.queries import SHOW_ALL, SOON, Assignee, Item, Kind, Queue, Subject, Tally
-from checkpoints.models import Review
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
 from checkpoints.web.pages.parts import is_htmx, whole_number
@@ -25,7 +24,7 @@ from tenants.access import Right, may
 from tenants.pages.current import current_tenant, signed_in
 
 PAGE_SIZE = 50
-_BATCH = 500
+_BATCH = 100
 _COLUMNS = (
     *("What needs a person", "Action", "Status", "Customer", "Case", "User", "Run", "Agent"),
     *("Rule", "Needs", "Assignee", "Due", "Page", "Warnings", "Waits for"),
@@ -34,7 +33,7 @@ _COLUMNS = (
 
 class Line(NamedTuple):
     item: Item
-    row: Row
+    row: Row | None
     address: str
     group: tuple[str, int]
 
@@ -63,21 +62,32 @@ def queue_page(request: HttpRequest) -> HttpResponse:
     # The queue shrinks while people work, so a page past its end is its last page.
     page = Paginator(range(tally.total), PAGE_SIZE).get_page(whole_number(request, "page") or 1)
     start = (page.number - 1) * PAGE_SIZE
-    shown = list(_with_subjects(queue, queue.items(start, start + PAGE_SIZE)))
-    seen = _fingerprint(shown)
-    if not is_htmx(request) or request.GET.get("seen") != seen:
-        log_listing([subject for _, subject in shown], "the queue", actor=person)
+    items, query, now = (
+        queue.items(start, start + PAGE_SIZE),
+        query_of(request, queue),
+        timezone.now(),
+    )
+    listed, details = map(_fingerprint, queue.versions(items))
+    seen, polled = listed + details, request.GET.get("seen", "") if is_htmx(request) else ""
+    if polled == seen:
+        # The page keeps the cells that an answer lacks, so only the times are sent.
+        lines = [Line(item, None, "", _group(item, tally, now)) for item in items]
+    else:
+        shown = list(_with_subjects(queue, items))
+        subjects = [subject for _, subject in shown]
+        if not polled.startswith(listed):
+            log_listing(subjects, "the queue", actor=person)
+        lines = [
+            Line(item, row, item_url(subject, query), _group(item, tally, now))
+            for (item, subject), row in zip(shown, describe(subjects, person), strict=True)
+        ]
 
     def address(**changes: object) -> str:
         return reverse("queue") + query_of(request, queue, **changes)
 
-    query, now = query_of(request, queue), timezone.now()
-    rows = describe([subject for _, subject in shown], person)
     context = {
-        "lines": [
-            Line(item, row, item_url(subject, query), _group(item, tally, now))
-            for (item, subject), row in zip(shown, rows, strict=True)
-        ],
+        "lines": lines,
+        "is_unchanged": polled == seen,
         "tally": tally,
         "now": now,
         "seen": seen,
@@ -87,7 +97,7 @@ def queue_page(request: HttpRequest) -> HttpResponse:
         "unfiltered": address(**dict.fromkeys(FILTERS, "")),
         "previous": address(page=page.number - 1) if page.has_previous() else "",
         "next": address(page=page.number + 1) if page.has_next() else "",
-        "position": f"{start + 1:,} to {start + len(shown):,} of {tally.total:,}",
+        "position": f"{start + 1:,} to {start + len(lines):,} of {tally.total:,}",
         **_filters(request, queue, tallies),
     }
     if queue.is_own:
@@ -111,7 +121,8 @@ def queue_csv(request: HttpRequest) -> HttpResponse:
             batch = list(_with_subjects(queue, items[start : start + _BATCH]))
             subjects = [subject for _, subject in batch]
             log_listing(subjects, "the queue as CSV", actor=queue.person)
-            for (item, subject), row in zip(batch, describe(subjects, queue.person), strict=True):
+            described = describe(subjects, queue.person, warnings_in_words=True)
+            for (item, subject), row in zip(batch, described, strict=True):
                 run = row.run
                 about = (
                     [run.customer, run.case, run.user_id, run.name, run.agent.name] if run else []
@@ -132,10 +143,9 @@ def _with_subjects(queue: Queue, items: list[Item]) -> Iterator[tuple[Item, Subj
     return ((item, subjects[item.id]) for item in items if item.id in subjects)
 
 
-def _fingerprint(shown: list[tuple[Item, Subject]]) -> str:
-    """A hash of the items shown, so that a poll is logged only when they have changed."""
-    marks = (row.digest if isinstance(row, Review) else str(row.id) for _, row in shown)
-    return hashlib.sha256(" ".join(sorted(marks)).encode()).hexdigest()[:16]
+def _fingerprint(versions: object) -> str:
+    """It is keyed, since it would otherwise tell how long the streams are."""
+    return salted_hmac("queue", repr(versions), algorithm="sha256").hexdigest()[:16]
 
 
 def _sum(tallies: Iterable[Tally]) -> Tally:

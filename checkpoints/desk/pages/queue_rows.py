@@ -14,7 +14,6 @@ from checkpoints.content.display.sentences import Wording
 from checkpoints.content.grounds.shown import ActionWarning
 from checkpoints.content.grounds.titles import shorten
 from checkpoints.content.masking.lens import Lens
-from checkpoints.content.parsing.values import load
 from checkpoints.desk.queries import Subject
 from checkpoints.gate.queries.handovers import handovers
 from checkpoints.gate.services.deciders import awaited_in_words
@@ -59,9 +58,11 @@ class Row:
         return [*dict.fromkeys(each.label for each in self.warnings)]
 
 
-def describe(subjects: Sequence[Subject], person: Person) -> list[Row]:
+def describe(
+    subjects: Sequence[Subject], person: Person, *, warnings_in_words: bool = False
+) -> list[Row]:
     asked = [each.action for each in subjects if isinstance(each, Review) and each.action]
-    warnings = warnings_of(asked, person) if asked else {}
+    warnings = warnings_of(asked, person, in_words=warnings_in_words) if asked else {}
     handed = handovers(each for each in subjects if isinstance(each, Review))
     return [replace(_row(each, warnings), was_handed_over=each.id in handed) for each in subjects]
 
@@ -123,7 +124,7 @@ def teams_so_far(review: Review) -> str:
 
 def _review(review: Review, warnings: list[ActionWarning]) -> Row:
     action, given = review.action, len(review.approvals)
-    params = load(action.params) if action else None
+    params = action.document("params").value if action else None
     lens = lens_of(review, params)
     needs = count(review.approvals_needed, "approval") + f", {given} given" * bool(given)
     needs = teams_so_far(review) or needs

@@ -9,6 +9,7 @@ from checkpoints.gate.api.presenters import (
     answer_claim,
     with_reasons,
 )
+from checkpoints.gate.queries.listing import weighed_actions
 from checkpoints.gate.queries.outcome_reports import result_is_typed
 from checkpoints.gate.services.claims import ReplayedClaim, claim_action
 from checkpoints.gate.services.results import dismiss_dispute, report_result, settle_dispute
@@ -58,7 +59,7 @@ class Actions(Endpoint):
         run = find_run(self.actor, run_id)
         view_content(run, actor=self.actor)
         ledger = actions_for(self.actor, with_replays=True).filter(run=run)
-        return Answer(self.paged(ledger, "position"))
+        return Answer(self.paged(weighed_actions(ledger), "position"))
 
 
 class Action(Endpoint):

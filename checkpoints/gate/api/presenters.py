@@ -47,6 +47,15 @@ class ActionData(TypedDict):
     disputed: bool
 
 
+class OutlineData(TypedDict):
+    size: int
+    outline: Any
+
+
+class LedgerItemData(ActionData):
+    left_out: NotRequired[dict[str, OutlineData]]
+
+
 class ReviewedActionData(TypedDict):
     action_id: UUID
     key: str
@@ -159,7 +168,22 @@ class AgentData(TypedDict):
 
 @present.register
 def action_data(action: Action, actor: Caller) -> ActionData:
-    params, result = action.params, action.result
+    return _action_data(action, actor, action.params, action.result)
+
+
+def brief_action_data(action: Action, actor: Caller) -> LedgerItemData:
+    """For an agent. Large parameters and a large result are null, and named in `left_out`."""
+    assert not isinstance(actor, Person)
+    left_out: dict[str, OutlineData] = {}
+    for name in ("params", "result") if action.has_large_document else ():
+        if (document := action.document(name)).is_large:
+            left_out[name] = {"size": document.size, "outline": document.value}
+    params = b"" if "params" in left_out else action.params
+    data = _action_data(action, actor, params, b"" if "result" in left_out else action.result)
+    return {**data, "left_out": left_out}
+
+
+def _action_data(action: Action, actor: Caller, params: bytes, result: bytes) -> ActionData:
     lens = lens_for(actor, action.run, params, result)
     return {
         "action_id": action.id,

@@ -5,6 +5,7 @@ from audit.refusals import NotFound
 from checkpoints import models
 from checkpoints.content.parsing.values import Raw
 from checkpoints.gate.api.presenters import ReviewData, ReviewWithPastData, with_past
+from checkpoints.gate.queries.listing import weighed_reviews
 from checkpoints.gate.services.assignments import assign_review, hand_over
 from checkpoints.gate.services.decisions import decide
 from checkpoints.gate.services.reviews import ask_to_resume, withdraw_review
@@ -48,7 +49,7 @@ class Reviews(Endpoint):
         """List reviews, newest first"""
         require_somewhere(self.actor, Right.READ)
         reviews = reviews_for(self.actor).filter(**filters)
-        page = self.paged(reviews, "-created_at")
+        page = self.paged(weighed_reviews(reviews), "-created_at")
         is_poll = filters.get("status") == models.Review.Status.PENDING
         log = log_poll if is_poll else log_listing
         log(page.rows, "a list of reviews", actor=self.actor)

@@ -102,7 +102,7 @@ def _attempts(action: Action, seq: int, rewinds: Rewinds) -> list[Attempt]:
     until_claim = Rewinds([each for each in rewinds.all if each.at <= seq])
     attempts: list[Attempt] = []
     room = _MOST_RESULT_BYTES
-    for each in released.order_by("-released_at", "-position")[:_MOST_ATTEMPTS].iterator(20):
+    for each in released.brief().order_by("-released_at", "-position")[:_MOST_ATTEMPTS]:
         at = each.released_at_seq or 0
         is_reported = bool(each.reported_at and each.reported_at <= action.claimed_at)
         is_done = is_reported and each.status == Action.Status.DONE

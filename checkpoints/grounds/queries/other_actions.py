@@ -8,11 +8,10 @@ from operator import or_
 from typing import Any, Literal, TypeAlias
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from audit.keys.encryption import Damaged
 from audit.statements import prepared
-from checkpoints.content.parsing.values import load, same_meaning
 from checkpoints.models import Action, Run
 from checkpoints.models.action import ActionQuerySet
 from tenants.access import Caller
@@ -31,7 +30,7 @@ _Kin: TypeAlias = Literal["fork", "thread", "user"]
 
 def other_actions(action: Action, actor: Caller) -> QuerySet[Action]:
     """The newest first. Once the action is decided, the list stays as it was at the claim."""
-    rows = _rows().visible_to(actor).filter(of_the_user(action)).exclude(id=action.id)
+    rows = _rows().brief().visible_to(actor).filter(of_the_user(action)).exclude(id=action.id)
     if not action.is_open:
         rows = rows.filter(claimed_at__lte=action.claimed_at)
     return rows.select_related("run__agent", "run__origin__stream", "review")
@@ -109,7 +108,7 @@ def repeats_of(
 
     While it is open, those count too that were claimed later and have overtaken it.
     """
-    rows = _rows().visible_to(actor).exclude(status__in=_NEVER_ASKED).defer(*_RESULTS)
+    rows = _rows().visible_to(actor).exclude(status__in=_NEVER_ASKED).brief()
     wanted = {each for ids in earlier.values() for each in ids}
     seen = {str(each.id): each for each in rows.filter(id__in=wanted)}
     overtaking = [
@@ -126,6 +125,16 @@ def repeats_of(
         ]
         for action in actions
     }
+
+
+def statuses_around(actions: QuerySet[Action], actor: Caller) -> list[tuple[str, int]]:
+    """Counts that change whenever `repeats_of` these actions may. It reads no content."""
+    if not (claims := list(actions.values_list("name", "run__user_id", "claimed_at"))):
+        return []
+    names, users, times = map(set, zip(*claims, strict=True))
+    near = Q(run__in=actions.values("run")) | Q(claimed_at__gte=min(times) - WINDOW)
+    rows = Action.objects.visible_to(actor).filter(near, name__in=names, run__user_id__in=users)
+    return list(rows.values_list("status").annotate(Count("id")).order_by("status"))
 
 
 def _rows() -> ActionQuerySet:
@@ -179,6 +188,6 @@ def _has_overtaken(other: Action, action: Action) -> bool:
 def _is_alike(action: Action, other: Action) -> bool:
     """An edit of `action` is not compared, or edits could be used to guess masked values."""
     with suppress(Damaged):
-        asked = load(action.claimed_params)
-        return any(same_meaning(asked, load(each)) for each in {other.claimed_params, other.params})
+        theirs = ("claimed_params", "params") if other.is_edited else ("params",)
+        return any(map(action.document("claimed_params").means, map(other.document, theirs)))
     return False

@@ -36,6 +36,18 @@ def findings_of(actions: Sequence[Action]) -> dict[UUID, Findings]:
     return found
 
 
+def brief_findings_of(actions: Sequence[Action]) -> dict[UUID, Findings]:
+    """For those whose findings are large, and still hold as a whole since nobody made an edit."""
+    unedited = {each.id: each for each in actions if not each.is_edited}
+    rows = StoredFindings.objects.filter(action__in=[*unedited]).exclude(encrypted_brief=b"")
+    found = {}
+    for action_id, blob in rows.values_list("action", "encrypted_brief"):
+        with suppress(Damaged):
+            if findings := read_findings(unedited[action_id], bytes(blob), brief=True):
+                found[action_id] = findings
+    return found
+
+
 def _read_or_examine(action: Action, blob: bytes | memoryview | None) -> Findings:
     try:
         stored = None if blob is None else read_findings(action, bytes(blob))

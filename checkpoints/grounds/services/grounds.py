@@ -15,7 +15,7 @@ from checkpoints.content.parsing.parameters import leaves
 from checkpoints.content.parsing.values import Value, load
 from checkpoints.conversations.services.transcripts import Transcript, transcript_of, transcripts_of
 from checkpoints.grounds.queries.other_actions import other_actions, repeats_of, seen_beside
-from checkpoints.grounds.services.findings import findings_at_claim, findings_of
+from checkpoints.grounds.services.findings import brief_findings_of, findings_at_claim, findings_of
 from checkpoints.models import Action
 from checkpoints.visibility.masking import secrets_of
 from tenants.access import Caller
@@ -74,24 +74,32 @@ def grounds_of(action: Action, actor: Caller, lens: Lens | None = None) -> Groun
             *(showing.said(turn, since_claim=True) for turn in since[-_MOST_SINCE:]),
         ],
         len(since[:-_MOST_SINCE]),
-        _warnings(action, findings, showing, repeats, transcript),
+        _warnings(action, findings, [*showing.warnings()], repeats, transcript),
         list(others)[:_MOST_OTHER_ACTIONS],
         len(others) > _MOST_OTHER_ACTIONS,
     )
 
 
-def warnings_of(actions: Iterable[Action], actor: Caller) -> dict[UUID, list[ActionWarning]]:
-    """For a list, in a fixed number of queries once each action has been examined."""
+def warnings_of(
+    actions: Iterable[Action], actor: Caller, *, in_words: bool = True
+) -> dict[UUID, list[ActionWarning]]:
+    """For a list, in a fixed number of queries once each action has been examined.
+
+    A list that shows only labels needs none `in_words`, for which large content would be read.
+    """
     actions = list(actions)
-    findings = findings_of(actions)
+    brief = {} if in_words else brief_findings_of(actions)
+    findings = brief | findings_of([each for each in actions if each.id not in brief])
     transcripts = transcripts_of(each.run for each in actions)
     examined = [each for each in actions if each.id in findings and each.run_id in transcripts]
     repeats = repeats_of(examined, {key: each.alike for key, each in findings.items()}, actor)
     warnings: dict[UUID, list[ActionWarning]] = {each.id: [] for each in actions}
     for action in examined:
         found, transcript = findings[action.id], transcripts[action.run_id]
-        showing = _showing(action, found, None) if found.concerns else None
-        warnings[action.id] = _warnings(action, found, showing, repeats[action.id], transcript)
+        own = [ActionWarning(each.code, "") for each in found.concerns]
+        if own and action.id not in brief:
+            own = [*_showing(action, found, None).warnings()]
+        warnings[action.id] = _warnings(action, found, own, repeats[action.id], transcript)
     return warnings
 
 
@@ -127,11 +135,10 @@ def _showing(action: Action, findings: Findings, lens: Lens | None, *shown: Valu
 def _warnings(
     action: Action,
     findings: Findings,
-    showing: Showing | None,
+    warnings: list[ActionWarning],
     repeats: Sequence[Action],
     transcript: Transcript,
 ) -> list[ActionWarning]:
-    warnings = [*(showing.warnings() if showing else ())]
     # A claim tells more about a repeat than the call in the conversation does.
     for repeat in _repeat(action, repeats):
         warnings = [*(each for each in warnings if each.code != "repeat"), repeat]
@@ -147,9 +154,7 @@ def _warnings(
 def _repeat(action: Action, repeats: Sequence[Action]) -> Iterator[ActionWarning]:
     for status, words in _REPEATS.items():
         for other in (each for each in repeats if each.status == status):
-            what = (
-                "The action that the agent asked for" if action.edited_params else "The same action"
-            )
+            what = "The action that the agent asked for" if action.is_edited else "The same action"
             where = (
                 "in this run" if other.run_id == action.run_id else "in another of this user's runs"
             )

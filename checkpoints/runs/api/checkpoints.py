@@ -18,6 +18,7 @@ from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.parameters import Json, KeepsNull, Limits, UserId
 from checkpoints.web.api.problems import HttpRefusal
+from checkpoints.web.keyset import weighed
 from tenants.models import Person
 
 
@@ -52,7 +53,7 @@ class Checkpoints(Endpoint):
     ) -> Answer:
         """List checkpoints, newest first and without their states"""
         rows = viewing.readable_checkpoints(self.actor, user_id, run, run_id, label, agent)
-        page = self.paged(rows, "-entry_id")
+        page = self.paged(weighed(rows, "encrypted_plan", "run__encrypted_plan"), "-entry_id")
         log_listing(page.rows, "a list of checkpoints", actor=self.actor)
         return Answer(page)
 

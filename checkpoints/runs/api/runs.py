@@ -12,6 +12,7 @@ from checkpoints.visibility.read_log import log_listing, log_poll
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.parameters import Json, OneOf
+from checkpoints.web.keyset import weighed
 from tenants.access import Right, require_somewhere
 
 
@@ -40,7 +41,7 @@ class Runs(Endpoint):
         """
         require_somewhere(self.actor, Right.READ)
         runs = filter_runs(runs_for(self.actor), self.actor, **filters)
-        page = self.paged(runs, "-created_at")
+        page = self.paged(weighed(runs, "encrypted_plan"), "-created_at")
         is_poll = filters.get("ready") or filters.get("quiet")
         log = log_poll if is_poll else log_listing
         log(page.rows, "a list of runs", actor=self.actor)

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from checkpoints.content.conversations.turns import Call, Turn
-from checkpoints.content.parsing.values import Value, load, same_meaning
 from checkpoints.models import Action, Run
+from checkpoints.models.documents import Document
 from checkpoints.timeline.queries.action_rows import ledger_of
 from checkpoints.timeline.queries.places import ACTIONS, Chat
 
@@ -46,7 +46,7 @@ def action_calls(
         for entry, action_id, near in claims:
             if entry in taken or not (action := ledger.get(action_id)):
                 continue
-            params = load(action.claimed_params)
+            params = action.document("claimed_params")
             for place, call in _calls(found, near):
                 # A call that was answered before the claim is not what the action came from.
                 is_open = not call.answered or chat.entry_of.get(call.result_seq, 0) > entry
@@ -73,9 +73,9 @@ def _calls(found: ActionCalls, near: list[int]) -> Iterator[tuple[tuple[int, int
                 yield (n, index), call
 
 
-def _asks_for(call: Call, action: Action, params: Value, *, is_exact: bool) -> bool:
+def _asks_for(call: Call, action: Action, params: Document, *, is_exact: bool) -> bool:
     """A tool may claim under another name, or with parameters that it made from its arguments."""
-    is_alike = same_meaning(call.arguments, params)
+    is_alike = params.equals(call.arguments)
     if is_exact:
         return is_alike and call.name == action.name
-    return call.name == action.name or (is_alike and bool(params))
+    return call.name == action.name or (is_alike and bool(params.value))

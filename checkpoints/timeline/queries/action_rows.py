@@ -11,10 +11,11 @@ from checkpoints.content.display.in_full import in_full
 from checkpoints.content.display.phrases import count, gist, path_label
 from checkpoints.content.display.sentences import Line, Wording, joined, line
 from checkpoints.content.masking.lens import Lens
-from checkpoints.content.parsing.values import load
+from checkpoints.content.parsing.values import Value, load
 from checkpoints.gate.services.deciders import awaited_in_words
 from checkpoints.grounds.titles import title_of
 from checkpoints.models import Action, Decision, Review, Run
+from checkpoints.models.documents import OUTLINED
 from checkpoints.policy.services.reasons import checklist_of, verdicts_on
 from checkpoints.timeline.queries.rows import Fact, Row
 
@@ -32,19 +33,25 @@ DECIDED = {
 
 
 def ledger_of(run: Run) -> QuerySet[Action]:
-    actions = run.actions.select_related("review", "reported_by")
+    actions = run.actions.brief().select_related("review", "reported_by")
     return actions.prefetch_related("review__decisions__person", "review__routes")
 
 
 def wording_for(action: Action, wording: Wording) -> Wording:
     """A `Wording` that also masks the secrets in this action's parameters and result."""
-    documents = {action.claimed_params, action.edited_params, action.result}
-    return wording.with_secrets_of(*(load(document) for document in documents if document))
+    return wording.with_secrets_of(*(shown_of(action, name, wording) for name in OUTLINED))
+
+
+def shown_of(action: Action, name: str, wording: Wording) -> Value:
+    """One of the action's documents: in outline if it is large, unless all is shown in full."""
+    if wording.in_full:
+        return load(getattr(action, name) or b"null")
+    return action.document(name).value
 
 
 def edits_of(action: Action, wording: Wording) -> str:
     """Such as "Amount 900.25, edited from 1200". `wording` comes from `wording_for`."""
-    if not action.edited_params:
+    if not action.is_edited:
         return ""
     claimed, edited = load(action.claimed_params), load(action.edited_params)
     comparison = compare(claimed, edited, reveal=wording.reveal, known=wording.secrets)
@@ -75,7 +82,7 @@ def action_row(action: Action, wording: Wording, *, with_content: bool = True) -
     review: Review | None = getattr(action, "review", None)
     row = Row(title_of(action, wording), "bolt", action=action, name=wording.text(action.name))
     row.url, row.url_words = action.get_absolute_url(), "Details"
-    if with_content and (params := load(action.params)):
+    if with_content and (params := shown_of(action, "params", wording)):
         row.lines.append(line(f"Parameters: {wording.gist(params, 150)}"))
     if action.attempt > 1:
         row.lines.append(line(f"This is attempt {action.attempt}."))
@@ -167,7 +174,7 @@ def _approval(action: Action, review: Review | None) -> Fact:
 def _outcome(action: Action, wording: Wording, *, with_result: bool) -> Fact:
     recorded = f"recorded by {action.reported_by.username}" if action.reported_by else ""
     if action.status == Status.DONE:
-        result = load(action.result or b"null") if with_result else None
+        result = shown_of(action, "result", wording) if with_result else None
         said = "" if result is None else f"result: {wording.gist(result, 60)}"
         detail = ", ".join(filter(None, [recorded, said]))
         return Fact("Done", "check", "success", action.reported_at, detail)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Prefetch
+
 from audit.models import Entry
 from checkpoints.content.display.phrases import count
 from checkpoints.content.display.sentences import Line, Wording, joined, line
@@ -36,11 +38,12 @@ def subjects_of(run: Run, entries: list[Entry]) -> dict[UUID | None, Subject]:
     """The rows that these entries are about."""
     ids = [entry.subject_id for entry in entries if entry.subject_id]
     subjects: dict[UUID | None, Subject] = {}
-    for review in run.reviews.filter(id__in=ids).select_related("action"):
+    actions = Prefetch("action", Action.objects.brief())
+    for review in run.reviews.filter(id__in=ids).prefetch_related(actions):
         subjects[review.id] = review
         if review.action:
             review.action.run = run
-    subjects |= {action.id: action for action in run.actions.filter(id__in=ids)}
+    subjects |= {action.id: action for action in run.actions.brief().filter(id__in=ids)}
     subjects |= {each.id: each for each in run.rollbacks.filter(id__in=ids).select_related("job")}
     return subjects | {fork.id: fork for fork in run.family().filter(id__in=ids)}
 

@@ -55,7 +55,7 @@ def named(action: Action, run: Run, wording: Wording) -> str:
 
 
 def _listed(run: Run, status: Action.Status, total: int, wording: Wording) -> Line:
-    ended = run.actions.filter(status=status).order_by("position")
+    ended = run.actions.brief().filter(status=status).order_by("position")
     earliest = 0 if wording.in_full else max(total - _MOST_NAMED, 0)
     actions = ended[earliest:].iterator(_ACTIONS_AT_ONCE)
     times = Counter(named(each, run, wording) + _edits(each, wording) for each in actions)
@@ -65,7 +65,7 @@ def _listed(run: Run, status: Action.Status, total: int, wording: Wording) -> Li
 
 
 def _edits(action: Action, wording: Wording) -> str:
-    edits = action.edited_params and edits_of(action, wording_for(action, wording))
+    edits = action.is_edited and edits_of(action, wording_for(action, wording))
     return f" ({edits})" if edits else ""
 
 

@@ -78,7 +78,7 @@ def newest_actions(run: Run, wording: Wording) -> NewestActions:
             action.error
             and shorten(wording_for(action, wording).text(action.error), _LONGEST_LINE),
         )
-        for action in run.actions.order_by("-position")[:_MOST_ACTIONS]
+        for action in run.actions.brief().order_by("-position")[:_MOST_ACTIONS]
     ]
     return NewestActions(rows[::-1], run.actions.count())
 

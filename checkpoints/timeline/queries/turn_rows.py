@@ -20,6 +20,8 @@ _SPEAKERS = {"system": "System", "user": "User", "assistant": "Agent"}
 _LONGEST_PASSAGE = 25_000
 _CHARACTERS_ON_A_PAGE = 150_000
 _ALWAYS_SHOWN = 1_000
+# JSON takes up to six bytes for most characters.
+_NEVER_SHOWN_BYTES = 6 * _LONGEST_PASSAGE
 _LINE, _ABOUT, _SHORTEST_OUTCOME = 105, 55, 40
 
 
@@ -87,10 +89,13 @@ class TurnRows:
 
     def _action(self, action: Action, call: Call) -> Row:
         row = self.action(action)
-        if not same_meaning(call.arguments, load(action.claimed_params)):
+        if not action.document("claimed_params").equals(call.arguments):
             heading = f"The agent's call of {self._wording.text(call.name)}"
             row.passages.append(self._passage(heading, call.arguments))
-        reported = action.error or load(action.result or b"null")
+        # What the agent was told can repeat a large result only if it is large too.
+        is_whole = self._wording.in_full or is_larger(call.result, _ALWAYS_SHOWN)
+        result = load(action.result or b"null") if is_whole else action.document("result").value
+        reported = action.error or result
         is_repeat = same_meaning(unfold(call.result), unfold(reported))
         row.passages += self._results(call, "" if is_repeat else "What the agent was told")
         row.badges += [badge for badge in _call_marks(call) if badge.tone == "warning"]
@@ -101,16 +106,12 @@ class TurnRows:
         row = action_row(action, self._wording, with_content=False)
         wording = wording_for(action, self._wording)
         row.kind = "action"
-        documents = {
-            "Parameters": action.params,
-            "The agent had asked for": action.edited_params and action.claimed_params,
-            "Result": action.result,
-        }
-        row.passages = [
-            self._passage(heading, value, wording=wording)
-            for heading, document in documents.items()
-            if document and (value := load(document)) not in (None, {})
-        ]
+        asked = {"The agent had asked for": "claimed_params"} if action.is_edited else {}
+        for heading, name in {"Parameters": "params", **asked, "Result": "result"}.items():
+            if not wording.in_full and action.document(name).size > _NEVER_SHOWN_BYTES:
+                row.passages.append(Passage(heading, "", is_left_out=True))
+            elif (value := load(getattr(action, name) or b"null")) not in (None, {}):
+                row.passages.append(self._passage(heading, value, wording=wording))
         return row
 
     def _results(self, call: Call, heading: str) -> Iterator[Passage]:

@@ -14,6 +14,7 @@ from checkpoints.visibility import lookups
 from checkpoints.visibility.read_log import log_repeat
 from checkpoints.web.api.paging import Page
 from checkpoints.web.api.presenters import present
+from checkpoints.web.api.streaming import chunks_of, is_streamed
 from checkpoints.web.services.idempotency import Memo
 from tenants.access import Caller
 
@@ -42,7 +43,11 @@ def respond(answer: Answer, actor: Caller) -> HttpResponseBase:
         data = present(subject, actor)
     headers = {"Content-Type": "application/json", "Cache-Control": "no-store"}
     headers |= answer.headers or {}
-    response = HttpResponse(dump(data), status=answer.status, headers=headers)
+    response: HttpResponseBase
+    if isinstance(data, dict) and is_streamed(data):
+        response = StreamingHttpResponse(chunks_of(data), status=answer.status, headers=headers)
+    else:
+        response = HttpResponse(dump(data), status=answer.status, headers=headers)
     if _is_waiting(answer):
         response["Retry-After"] = POLL_AFTER_SECONDS
     return response

@@ -266,7 +266,7 @@ class Conversation:
                 # Resuming ends the lease, which puts the action in the queue as unknown. The save
                 # above proved that the lease is ours, so no other worker loses it.
                 with unwinding():
-                    await self._routes.resume(self.info.user_id, self.info.name)
+                    await self._routes.resume(self.info.user_id, self.info.name, brief_ledger=True)
         self._raise_if_unwound(permits)
 
     def _raise_if_unwound(self, permits: list[Permit]) -> None:

@@ -189,7 +189,9 @@ class _FunctionWorker(ProgramWorker[Callable[[Any], Any]]):
         super().require_match(info, state, run_input if info.status == "finished" else None)
 
     async def _resume(self, function: Callable[[Any], Any], info: RunInfo, quiet: bool) -> Outcome:
-        resumed = await self.resume(info.user_id, info.name, if_ready=True, if_quiet=quiet)
+        resumed = await self.resume(
+            info.user_id, info.name, if_ready=True, if_quiet=quiet, brief_ledger=True
+        )
         return await self.drive(function, resumed)
 
     async def drive(
@@ -270,7 +272,7 @@ class Driver(Routes, ABC, Generic[RunT]):
         try:
             await worker.check_before_resuming(user_id, run, run_input)
             state = first_state(run_input, worker.programs[0])
-            resumed = await self.resume(user_id, run, input=state, tags=tags)
+            resumed = await self.resume(user_id, run, input=state, tags=tags, brief_ledger=True)
         except RUN_LOST_ERRORS as refusal:
             return await worker.refused(user_id, run, refusal)
         return await worker.drive(function, resumed, run_input)

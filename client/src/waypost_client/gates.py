@@ -60,7 +60,7 @@ class _AgentWorker(driver.ProgramWorker[OnReply]):
             info = await self.check_before_resuming(user_id, run, task)
             if task is None and not (info and info.head_id):
                 raise errors.NotFound(f"This user has no run named {run!r}. Give it a message.")
-            resumed = await self.resume(user_id, run, input=first, tags=tags)
+            resumed = await self.resume(user_id, run, input=first, tags=tags, brief_ledger=True)
         except driver.RUN_LOST_ERRORS as refusal:
             return await self.refused(user_id, run, refusal)
         return await self._drive(resumed, task)
@@ -90,7 +90,7 @@ class _AgentWorker(driver.ProgramWorker[OnReply]):
         info = await self.check_before_resuming(user_id, run, None)
         if info and info.status == "failed":
             await self.retry(info.run_id)
-        resumed = await self.resume(user_id, run, new_message=True)
+        resumed = await self.resume(user_id, run, new_message=True, brief_ledger=True)
         if resumed.waiting:
             url = resumed.reviews[0].url
             raise errors.RunStopped(f"The message was not taken. A person must first decide {url}")
@@ -99,7 +99,9 @@ class _AgentWorker(driver.ProgramWorker[OnReply]):
         return Conversation(self, self._framework, resumed, self._summaries)
 
     async def _resume(self, function: OnReply, info: RunInfo, quiet: bool) -> Outcome:
-        resumed = await self.resume(info.user_id, info.name, if_ready=True, if_quiet=quiet)
+        resumed = await self.resume(
+            info.user_id, info.name, if_ready=True, if_quiet=quiet, brief_ledger=True
+        )
         return await self._drive(resumed, None, function)
 
     async def _drive(self, resumed: Resumed, task: Any, on_reply: OnReply | None = None) -> Outcome:

@@ -1,6 +1,7 @@
 """The saved state of a driven run, and how each call finds its saved result on a replay."""
 
 from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable
 from typing import Any, Literal, TypeAlias
 
 from waypost_client import errors, values
@@ -109,13 +110,15 @@ class Ledger:
             (each for each in released if each.status == status), next(iter(released), None)
         )
 
-    def pop_failure_to_replay(self, key: str, name: str, params: Any) -> Action | None:
+    async def pop_failure_to_replay(
+        self, key: str, name: str, params: Any, whole: Callable[[Action], Awaitable[Action]]
+    ) -> Action | None:
         """Pop a failure to replay. Name and parameters must match, since a key can be reused."""
         # The ledger has one attempt for a denied claim that was at once made again under new keys.
         failures = self._failures_to_replay[key] if self._by_key[key] else self._just_denied
         self._just_denied = []
         for attempt in failures:
-            if attempt.name == name and values.same(attempt.params, params):
+            if attempt.name == name and values.same((await whole(attempt)).params, params):
                 failures.remove(attempt)
                 self._just_denied = [attempt] if attempt.status == "denied" else []
                 return attempt

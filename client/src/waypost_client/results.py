@@ -129,7 +129,7 @@ class RunInfo(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Action(Result):
-    """One attempt in a run's ledger."""
+    """One attempt in a run's ledger. `left_out` names a `params` or `result` that is not here."""
 
     action_id: str
     run_id: str
@@ -153,6 +153,7 @@ class Action(Result):
     reported_by: str | None
     result_typed: bool | None
     disputed: bool
+    left_out: dict[str, Any] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,15 +42,22 @@ class Routes:
         return _parse(results.CheckpointInfo, answer)
 
     async def restore(
-        self, user_id: UserId, checkpoint_id: Id | None = None, *, run: str | None = None
+        self,
+        user_id: UserId,
+        checkpoint_id: Id | None = None,
+        *,
+        run: str | None = None,
+        brief_ledger: bool | None = None,
     ) -> results.Resumed:
         """Resume from a checkpoint, or without one from the head of the run."""
         if checkpoint_id is None:
-            return await self.resume(user_id, run)
+            return await self.resume(user_id, run, brief_ledger=brief_ledger)
         if run is not None:
             raise ValueError("Give checkpoint_id or run, not both: a checkpoint names its run.")
         path = f"/checkpoints/{_id(checkpoint_id)}/restore"
-        return await self._post(results.Resumed, path, {"user_id": user_id})
+        return await self._post(
+            results.Resumed, path, given(brief_ledger=brief_ledger), user_id=user_id
+        )
 
     async def resume(
         self,
@@ -63,12 +70,14 @@ class Routes:
         if_ready: bool | None = None,
         if_quiet: bool | None = None,
         new_message: bool | None = None,
+        brief_ledger: bool | None = None,
     ) -> results.Resumed:
         """Take the run's lease. In a new run, `input` becomes the first checkpoint.
 
         `new_message` says that a chat goes on, which voids reviews and unused approvals.
+        `brief_ledger` leaves large parameters and results out of `actions`: `action` reads them.
         """
-        body = given(run=run, input=input, tags=tags, label=label)
+        body = given(run=run, input=input, tags=tags, label=label, brief_ledger=brief_ledger)
         body |= given(if_ready=if_ready, if_quiet=if_quiet, new_message=new_message)
         return await self._post(results.Resumed, "/runs/resume", body, user_id=user_id)
 

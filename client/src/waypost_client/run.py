@@ -13,7 +13,7 @@ from waypost_client.errors import ActionFailed, NotJSON
 from waypost_client.memory import Ledger, Memory, Section, denial_of, is_outdated
 from waypost_client.outcomes import describe, failure_text, storable
 from waypost_client.plans import PlanSteps, plan_items, ticked_off
-from waypost_client.results import Claim, Resumed, RunInfo
+from waypost_client.results import Action, Claim, Resumed, RunInfo
 from waypost_client.routes import Routes, Tags
 from waypost_client.runtime import blocking
 from waypost_client.unwinding import Unwind, Waiting, after_release, unwinding
@@ -150,7 +150,7 @@ class AsyncRun:
             record = {"name": name, "requested": requested}
             self.last_action = None
 
-            if saved := self._replayed_action(key, slot, record):
+            if saved := await self._replayed_action(key, slot, record):
                 ran = values.round_trip(saved.get("edited", requested))
                 self.last_action = Performed(name, requested, ran)
                 self._passed.append((label, "failed" if "error" in saved else "done"))
@@ -251,16 +251,17 @@ class AsyncRun:
         finally:
             self._busy = False
 
-    def _replayed_action(
+    async def _replayed_action(
         self, key: str, slot: str, record: dict[str, Any]
     ) -> dict[str, Any] | None:
-        """The action's result or error, if it is settled without asking the server."""
+        """The action's result or error, if it is settled without a claim."""
         saved: dict[str, Any] = self._memory.saved("actions").get(slot, {})
         if values.dump({field: saved.get(field) for field in record}) != values.dump(record):
             saved = {}
         attempt = self._ledger.attempt_for(key, saved) if saved else None
+        attempt = attempt and await self._whole(attempt)
         ran = attempt.params if attempt else record["requested"]
-        failure = self._ledger.pop_failure_to_replay(key, record["name"], ran)
+        failure = await self._ledger.pop_failure_to_replay(key, record["name"], ran, self._whole)
         if attempt and is_outdated(saved, attempt):
             return None
         if saved and not saved.get("try_again"):
@@ -268,6 +269,19 @@ class AsyncRun:
         if failure and failure.status == "denied":
             raise denial_of(failure)
         return {"error": failure.error or "", "edited": ran} if failure else None
+
+    async def _whole(self, attempt: Action) -> Action:
+        """Fetch what the brief ledger left out. It is not kept, since a ledger may be huge."""
+        if not attempt.left_out:
+            return attempt
+        try:
+            with unwinding():
+                return await self._routes.action(attempt.action_id)
+        except BaseException as error:
+            # The call has used up its key, so the function must not try it again under the next.
+            if not isinstance(error, Unwind):
+                self._unwound = Waiting(f"Reading {attempt.name} was cut short.", error=error)
+            raise
 
     async def _claim(self, name: str, params: Any, key: str, summary: str | None) -> Claim:
         with unwinding():
@@ -306,7 +320,7 @@ class AsyncRun:
         # Resuming ends the lease, which puts the action in the queue as unknown. The save above
         # proved that the lease is ours, so no other worker loses it.
         with unwinding():
-            await self._routes.resume(self.info.user_id, self.info.name)
+            await self._routes.resume(self.info.user_id, self.info.name, brief_ledger=True)
         raise Waiting(f"A person must record whether {name} happened.", error=error)
 
     async def _answer(self, question: str, summary: str) -> str | None:

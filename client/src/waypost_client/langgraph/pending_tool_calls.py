@@ -76,7 +76,7 @@ class PendingToolCalls:
             ids = {call["id"] for _, call in calls} | _answers_in(iter(added)).keys()
             for message_id, call in calls:
                 if ledger is None:
-                    ledger = [action async for action in self.threads.routes.actions(self.run_id)]
+                    ledger = await self._actions_of_step()
                 writes = _finished(step, call) or await self._from_ledger(name, call, ledger, ids)
                 answer = _answers_in(_messages_in([value for _, value in writes]))[call["id"]]
                 added.append(answer.model_copy(update={"id": f"{message_id}:{call['id']}"}))
@@ -87,6 +87,14 @@ class PendingToolCalls:
                 await self._write(name, added)
                 if not self.call.runs:
                     self._count_as_run(name)
+
+    async def _actions_of_step(self) -> list[Action]:
+        noted = {note.action_id for note in self.notes}
+        return [
+            action
+            async for action in self.threads.routes.actions(self.run_id)
+            if action.action_id in noted or action.claimed_at >= self.began_at
+        ]
 
     def _count_as_run(self, name: str) -> None:
         """`update_state` follows the edges of the node that ran last, which is now the tools'."""

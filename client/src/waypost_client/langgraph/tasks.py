@@ -127,7 +127,9 @@ class Task:
     async def end_lease(self) -> None:
         """Swap the lease for a new one, so that what was released under it counts as unknown."""
         with self.invocation.changing_lease():
-            self.invocation.lease = (await self.threads.routes.resume(*self._thread)).lease
+            self.invocation.lease = (
+                await self.threads.routes.resume(*self._thread, brief_ledger=True)
+            ).lease
 
 
 def _steps_of(checkpoint_map: dict[str, str]) -> dict[str, str]:

@@ -102,6 +102,11 @@ def restored(resumed: Resumed) -> Answer:
         status, advice = "new", "Nothing is saved yet. Start the task, and heed any `actions`."
     else:
         status, advice = "restored", "Carry on from `state`. Repeat no action that is done."
+    if any(action.left_out for action in resumed.actions):
+        advice += (
+            " Where an action has `left_out`, that part was too large to give. To get the result "
+            "of one that is done, send its claim again with the same key, name and params."
+        )
     return {
         "status": status,
         "run": resumed.run.name,
@@ -110,6 +115,7 @@ def restored(resumed: Resumed) -> Answer:
         "plan": plan_items(resumed.run.plan),
         "actions": [
             _facts(action, "action_id", "key", "name", "status", "params", "result", "error")
+            | ({"left_out": action.left_out} if action.left_out else {})
             for action in resumed.actions
         ],
         "next": f"{advice} Any action still needs a go from claim_action.",

@@ -8,7 +8,7 @@ and a call that sends a lease back is checked against that lease alone.
 """
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from waypost_client import errors
@@ -18,6 +18,8 @@ from waypost_client.routes import Routes
 DEFAULT_RUN = "default"
 # No run has this lease. Sending none at all would let a save through.
 NO_LEASE = str(UUID(int=0))
+# More than any model's context holds.
+_MOST_FETCHED_BYTES = 8 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,16 @@ class Session:
         """Store the lease of a resume. The caller must show the model the resumed state."""
         run = resumed.run
         self._leases[run.user_id, run.name] = RunLease(run.run_id, resumed.lease or NO_LEASE)
+
+    async def with_newest_results(self, resumed: Resumed) -> Resumed:
+        """Fetch what a brief ledger left out, the newest first, for as long as there is room."""
+        actions, room = [], _MOST_FETCHED_BYTES
+        for action in reversed(resumed.actions):
+            size = sum(each["size"] for each in (action.left_out or {}).values())
+            room -= size
+            is_wanted = size and room >= 0
+            actions.append(await self.waypost.action(action.action_id) if is_wanted else action)
+        return replace(resumed, actions=actions[::-1])
 
     def end_lease(self, user_id: str, run: str) -> None:
         """Mark the lease as ended, after this session itself has ended it."""
@@ -99,7 +111,7 @@ class Session:
 
     async def _take(self, user_id: str, run: str, known_head: str | None) -> RunLease:
         """Resume the run. Keep the lease only if the run has no changes unknown to this session."""
-        resumed = await self.waypost.resume(user_id, run)
+        resumed = await self.waypost.resume(user_id, run, brief_ledger=True)
         is_as_known = resumed.run.head_id == known_head and not resumed.actions
         lease = resumed.lease if is_as_known and resumed.lease else NO_LEASE
         hold = self._leases[user_id, run] = RunLease(resumed.run.run_id, lease)

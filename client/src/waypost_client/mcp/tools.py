@@ -145,7 +145,10 @@ class Restore(Tool):
             if (await session.waypost.checkpoint(self.checkpoint_id)).run != run:
                 raise errors.Invalid("That checkpoint is of another run. Give only one of the two.")
             run = None
-        resumed = await session.waypost.restore(self.user_id, self.checkpoint_id, run=run)
+        resumed = await session.waypost.restore(
+            self.user_id, self.checkpoint_id, run=run, brief_ledger=True
+        )
+        resumed = await session.with_newest_results(resumed)
         session.keep(resumed)
         return answers.with_lease(answers.restored(resumed), resumed.lease)
 

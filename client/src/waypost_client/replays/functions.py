@@ -26,7 +26,9 @@ class FunctionCandidate:
         case, routes = trial.case, TrialRoutes(self._connection, trial)
         if case.framework:
             raise errors.ForeignRun("It is a LangGraph thread, so pass the graph.")
-        resumed = await routes.resume(case.user_id, case.run, if_ready=not case.tries or None)
+        resumed = await routes.resume(
+            case.user_id, case.run, if_ready=not case.tries or None, brief_ledger=True
+        )
         if resumed.lease is None:
             raise errors.RunFinished("The case has ended.")
         if not is_driven(resumed.state):
