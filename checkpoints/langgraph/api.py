@@ -1,7 +1,6 @@
 """The routes behind `waypost_client.langgraph.WaypostSaver`. Only agents call them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate
 from typing import Annotated, Any, NotRequired, Required, TypedDict, Unpack
@@ -14,6 +13,7 @@ from audit.refusals import Invalid
 from checkpoints.content.parsing.graph_states import Write
 from checkpoints.content.parsing.values import Raw
 from checkpoints.control.api.presenters import (
+    BriefResumption,
     ResumedData,
     ResumeWaitingData,
     answer_resumption,
@@ -98,8 +98,9 @@ class Invocations(Endpoint):
     def post(self, **body: Unpack[InvocationBody]) -> Answer:
         """Resume a LangGraph thread, and read its newest step
 
-        The answer is that of `/runs/resume` without its `checkpoint`. `steps` holds the newest step
-        of the main graph, if there is one. Where `steps` is left out, read the step separately.
+        The answer is that of `/runs/resume` with `brief_ledger`, without its `checkpoint`. `steps`
+        holds the newest step of the main graph, if there is one. Where `steps` is left out, read
+        the step separately.
         """
         opened = threads.open_thread(actor=self.actor, **body)
         return Answer(opened, answer_resumption(opened.resumption).status)
@@ -107,7 +108,7 @@ class Invocations(Endpoint):
 
 @present.register
 def _opened(opened: threads.Opened, actor: Caller) -> dict[str, Any]:
-    data = {**resumed(replace(opened.resumption, head=None), actor)}
+    data = resumed(BriefResumption(**vars(opened.resumption) | {"head": None}), actor)
     return data if opened.steps is None else data | {"steps": [*_describe(opened.steps)]}
 
 

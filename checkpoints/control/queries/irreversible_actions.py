@@ -11,7 +11,6 @@ from django.db.models import QuerySet
 from audit.content import RowText
 from checkpoints.content.display.phrases import cut, gist
 from checkpoints.content.masking.masker import Masker
-from checkpoints.content.parsing.values import load
 from checkpoints.grounds.titles import title_of
 from checkpoints.models import Action
 from checkpoints.visibility.masking import secrets_of
@@ -64,7 +63,7 @@ def irreversible_actions(actions: QuerySet[Action]) -> IrreversibleActions:
 
 
 def _listed(action: Action) -> Listed:
-    params = load(action.params)
+    params = action.document("params").value
     masker = Masker(params, known=secrets_of(action))
     approvals = action.review.approvals if hasattr(action, "review") else []
     return Listed(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, timedelta
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -13,6 +13,7 @@ from django.views.decorators.http import require_safe
 
 from audit.refusals import Invalid
 from checkpoints.gate.queries.draws import published_seed
+from checkpoints.models.action import ActionQuerySet
 from checkpoints.oversight.queries.draws import draws_for, result_of
 from checkpoints.visibility.lookups import actions_for
 from checkpoints.visibility.read_log import log_listing
@@ -44,7 +45,9 @@ def draws_page(request: HttpRequest) -> HttpResponse:
 
     drawn = draws.filter(drawn=True)
     page = slice_of(request, drawn.select_related("run"), 25)
-    actions = actions_for(person).in_bulk([each.id for each in page.rows])
+    actions = (
+        cast(ActionQuerySet, actions_for(person)).brief().in_bulk([each.id for each in page.rows])
+    )
     log_listing(actions.values(), "the actions drawn for a quality check", actor=person)
     rows = [
         (each, actions.get(each.id), result_of(True, each.run.status, each.passed))

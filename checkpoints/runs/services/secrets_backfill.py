@@ -76,7 +76,7 @@ def _secrets_stored(run: Run) -> Iterator[frozenset[str]]:
         yield find_secrets(*(each for each in entry.content.values() if isinstance(each, str)))
     decisions = Decision.objects.filter(review__run=run).select_related("review__run__stream")
     for rows in (run.actions.all(), run.checkpoints.exclude(encrypted_plan=b""), decisions):
-        for row in rows.iterator():
+        for row in rows.iterator(20):
             yield secrets_in_content(all_content(row))
     is_graph = dict(run.checkpoints.order_by("seq").values_list("seq", "framework"))
     seqs = list(is_graph)

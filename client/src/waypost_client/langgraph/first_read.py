@@ -16,7 +16,7 @@ from waypost_client.langgraph.notes import notes_in
 from waypost_client.langgraph.ownership import Outline
 from waypost_client.langgraph.pauses import Pauses, without_resume_value
 from waypost_client.langgraph.pending_tool_calls import PendingToolCalls, brings_message
-from waypost_client.results import Resumed
+from waypost_client.results import Action, Resumed
 from waypost_client.runtime import AsyncRuntime
 
 if TYPE_CHECKING:
@@ -115,11 +115,17 @@ def _invocation(
         reads_again=bool(config["configurable"].get("checkpoint_id")),
         graph=Outline.of(call.graph) if call else None,
         sole_parameters={
-            action.key: next(iter(action.params))
+            action.key: next(iter(params))
             for action in resumed.actions
-            if isinstance(action.params, dict) and len(action.params) == 1
+            if isinstance(params := _params_in_outline(action), dict) and len(params) == 1
         },
     )
+
+
+def _params_in_outline(action: Action) -> object:
+    """Large parameters are left out of the ledger, but their outline has their names."""
+    left_out = (action.left_out or {}).get("params")
+    return left_out["outline"] if left_out else action.params
 
 
 async def _refuse_if_tool_calls_wait(threads: "Threads", thread: Thread) -> None:

@@ -196,7 +196,7 @@ class Threads:
         )
         if invocation and invocation.lease is None and metadata.get("source") in ("input", "fork"):
             # Saving this step voided the pending question, so the lease can be taken now.
-            invocation.lease = (await self.routes.resume(*thread)).lease
+            invocation.lease = (await self.routes.resume(*thread, brief_ledger=True)).lease
         self.memory.positions.put((thread, namespace, checkpoint["id"]), position)
 
     async def put_writes(
