@@ -33,7 +33,7 @@ class PreparedStatements:
     def run(self, sql: str, params: Sequence[Any], *, binary: bool) -> tuple[list[Any], int]:
         """The rows, and how many were found or changed."""
         session, transformer = self.driver.pgconn, self._transformer
-        values = transformer.dump_sequence(params, [PyFormat.AUTO] * len(params))
+        values: Any = transformer.dump_sequence(params, [PyFormat.AUTO] * len(params))
         # psycopg leaves the start of a transaction to its first statement.
         if not self.driver.autocommit and session.transaction_status == TransactionStatus.IDLE:
             self._checked(session.exec_(b"BEGIN"))

@@ -1,5 +1,6 @@
 """Real threads, each with its own connection to the database."""
 
+import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -57,3 +58,19 @@ def test_a_repeat_that_overtakes_the_original_saves_once(agent):
         return agent.post("checkpoints", user_id=1, state=1, headers={"Idempotency-Key": "k"})
 
     assert {each.seq for each in at_once(agent, save, count=8)} == {1}
+
+
+def test_saves_and_logged_reads_of_one_run_make_one_chain(agent, run):
+    """A read locks only the stream, so a save that took it with the run must hold it too."""
+    path = f"checkpoints/{agent.save(run, 0).checkpoint_id}"
+    turns = itertools.count()
+
+    def save_or_read(worker):
+        if next(turns) % 3:
+            return [worker.get(path).http for _ in range(5)]
+        return [worker.save(run, step).http for step in range(5)]
+
+    answers = at_once(agent, save_or_read, count=6)
+
+    assert sorted(answers) == [[200] * 5] * 4 + [[201] * 5] * 2
+    assert chain_faults(Run.objects.get().stream) == []
