@@ -69,6 +69,8 @@ def measure_busy_file(bench: Bench) -> Iterator[Figure]:
         busy = file.inside(_INSIDE, f"erase({runs}, 3, 4, 100_000, rounds=1)")
     work = f"Erase {runs} runs in a SQLite file of {mebibytes} MiB, while four agents save"
     yield Figure(work, _column(busy, "whole"), "with none", _column(idle, "whole"))
+    waits = _column(busy, "longest_save")
+    yield Figure("Their longest save meanwhile", waits, "the erasure", _column(busy, "whole"))
     written, size = _column(busy, "written"), _column(busy, "file")
     yield Figure("What that erasure writes", written, "the file", size, "MB", at_most=1)
 

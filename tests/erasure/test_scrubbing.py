@@ -91,7 +91,9 @@ def test_the_copies_go_and_every_row_stays(tmp_path, page_size):
 def test_a_page_that_is_saved_during_the_pass_brings_no_copy_back(file, scrubber):
     def save_and_pass(scrub_file=scrubber.scrub_file):
         file.touch_every_page()
-        file.sql.execute("PRAGMA wal_checkpoint")
+        [(_, frames, copied)] = file.sql.execute("PRAGMA wal_checkpoint")
+        # A page that changed in the file between the pass's read and its write would be ruined.
+        assert frames > copied == 0
         scrub_file()
 
     scrubber.scrub_file = save_and_pass
