@@ -5,6 +5,7 @@ import random
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Annotated, Any, TypedDict
+from unittest import mock
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START, StateGraph
@@ -26,10 +27,10 @@ class State(TypedDict):
 
 class NotingSaver(WaypostSaver):
     def __init__(self, waypost: Waypost, user_id: str, told: Told) -> None:
-        super().__init__(waypost.connection.url, "replaced-below", user_id=user_id)
         # The saver takes no transport, and its calls must pass the witness like all others.
-        self._client.close()
-        self._client, self._told = waypost, told
+        with mock.patch("waypost_client.langgraph.saver.Waypost", return_value=waypost):
+            super().__init__(waypost.connection.url, "unused", user_id=user_id)
+        self._told = told
 
     def put(self, config: RunnableConfig, checkpoint: Any, *rest: Any) -> RunnableConfig:
         step = {
