@@ -6,11 +6,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from http.client import HTTPResponse
+from uuid import uuid4
 
 import pytest
+from django.db import connection
 
 from audit.large_requests import LARGE_BYTES
 from audit.outages import Busy
+from checkpoints.content.masking import credentials
 from tests.processes import TIMEOUT_SECONDS, wait_until
 from waypost.http.desks import DESKS
 from waypost.http.lines import Lines
@@ -94,6 +97,22 @@ def test_an_agents_large_requests_wait_for_each_other_and_nobody_else_does(
     assert [each.result().status_code for each in saves] == [201, 201]
     assert {each.result().status_code for each in reads} == {200}
     assert all(LARGE in each.result().text for each in reads)
+
+
+@pytest.mark.django_db
+def test_a_large_state_is_searched_before_its_transaction(agent, monkeypatch):
+    depths, has_hint, outside = set(), credentials.has_hint, len(connection.atomic_blocks)
+
+    def note(text):
+        if marker in text:
+            depths.add(len(connection.atomic_blocks))
+        return has_hint(text)
+
+    marker = uuid4().hex
+    monkeypatch.setattr(credentials, "has_hint", note)
+    agent.post("checkpoints", user_id="large", state=[marker, LARGE]).expect(201)
+
+    assert depths == {outside}
 
 
 def test_turns_come_in_order_and_a_full_line_or_a_long_wait_is_refused():

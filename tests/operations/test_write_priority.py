@@ -4,6 +4,24 @@ import pytest
 
 from audit.write_priority import LONGEST_YIELD_SECONDS, going_first, going_last
 
+COUNT_LOOKS = """
+from django.db import connection, transaction
+from audit import write_priority
+from audit.models import Log
+
+looks = []
+write_priority._someone_waits = looks.append
+write_priority.set_write_priority(goes_first=False)
+connection.close()
+Log.objects.count()
+print(len(looks))
+Log.objects.update(sealing_trouble="")
+print(len(looks))
+with transaction.atomic():
+    Log.objects.update(sealing_trouble="")
+print(len(looks))
+"""
+
 
 @pytest.fixture
 def pauses(monkeypatch):
@@ -20,3 +38,9 @@ def test_background_work_stands_back_only_while_another_writer_waits(tmp_path, p
     pauses.clear()
     with going_last(path):
         assert pauses == []
+
+
+def test_it_stands_back_before_it_takes_the_lock_and_never_while_it_holds_it(unstarted_server):
+    unstarted_server.environment |= {"CELERY_BROKER_URL": "", "DATABASE_URL": ""}
+
+    assert unstarted_server.python(COUNT_LOOKS).split() == ["0", "1", "2"]

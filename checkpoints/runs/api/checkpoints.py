@@ -10,6 +10,7 @@ from checkpoints.runs.api import presenters
 from checkpoints.runs.queries.states import previous_of, readable_state
 from checkpoints.runs.services import viewing
 from checkpoints.runs.services.saving import save_checkpoint
+from checkpoints.runs.services.secrets import scan_ahead
 from checkpoints.runs.storage.states import read_state
 from checkpoints.visibility.lookups import find_checkpoint_to_read
 from checkpoints.visibility.masking import secrets_of
@@ -33,8 +34,12 @@ class SaveBody(TypedDict, total=False):
     tags: Annotated[Json, "Names to text, numbers or lists of them"]
 
 
+def _scan(body: dict[str, Any]) -> None:
+    scan_ahead(body.get("state") or b"")
+
+
 class Checkpoints(Endpoint):
-    @route(body="Save", answers={201: presenters.SavedData}, optimistic=True)
+    @route(body="Save", answers={201: presenters.SavedData}, optimistic=True, prepare=_scan)
     def post(self, **body: Unpack[SaveBody]) -> Answer:
         """Save a checkpoint"""
         return Answer(save_checkpoint(actor=self.actor, **body), 201)

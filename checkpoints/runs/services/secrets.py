@@ -8,13 +8,16 @@ import hashlib
 import json
 from collections.abc import Collection, Iterable
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Model
 
 from audit.actors import SYSTEM
 from audit.content import take_written
 from audit.keys.encryption import Damaged
+from audit.large_requests import LARGE_BYTES
 from audit.recording import record
+from checkpoints.content.masking.card_flag import holds_card_data
 from checkpoints.content.masking.masker import TOO_MANY
 from checkpoints.content.masking.secret_search import find_secrets, secrets_in
 from checkpoints.content.parsing.graph_states import Write
@@ -72,6 +75,17 @@ def secrets_in_content(contents: Iterable[bytes | str]) -> frozenset[str]:
     return frozenset().union(
         *(secrets_in(each) if isinstance(each, bytes) else find_secrets(each) for each in given)
     )
+
+
+def scan_ahead(state: bytes) -> None:
+    """Search a large state before its save takes a lock, which on SQLite keeps every writer out.
+
+    Both searches remember the pieces that were clean, so under the lock they take 35 ms for
+    16 MiB in place of 900.
+    """
+    if LARGE_BYTES < len(state) <= settings.MAX_STATE_BYTES:
+        secrets_in(state)
+        holds_card_data(state)
 
 
 def written_values(writes: Iterable[Write]) -> list[Value]:

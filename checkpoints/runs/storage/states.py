@@ -12,6 +12,7 @@ from cachetools import LRUCache
 from django.db.models import QuerySet
 
 from audit.keys.encryption import Damaged, decrypt, encrypt
+from audit.large_requests import expect_bytes
 from audit.statements import prepared
 from checkpoints.content.masking.scan_cache import changed_pieces
 from checkpoints.content.parsing.copies import Copy, compose, find_copies
@@ -194,7 +195,10 @@ def decode_states(
         if seq in last_use:
             bases[seq] = state
         if seq in wanted:
-            yield seq, bytes(state)
+            content = bytes(state)
+            # Parsing it is what takes the memory, on whichever page or route that is done.
+            expect_bytes(len(content))
+            yield seq, content
 
 
 @prepared

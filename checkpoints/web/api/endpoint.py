@@ -84,13 +84,19 @@ class Endpoint(APIView):
 
 
 def route(
-    *, answers: dict[Any, Any], body: str = "", only_reads: bool = False, optimistic: bool = False
+    *,
+    answers: dict[Any, Any],
+    body: str = "",
+    only_reads: bool = False,
+    optimistic: bool = False,
+    prepare: Callable[[dict[str, Any]], None] | None = None,
 ) -> Callable[[Callable[..., Answer]], Callable[..., HttpResponseBase]]:
     """The handler's annotations declare its parameters, as `parameters.py` describes.
 
     `body` is the body's name in the schema. A route that answers with a list also takes `limit`
     and `cursor`, for `Endpoint.paged`. A POST that `only_reads` has no answer to remember, and so
-    needs no transaction around it. For `optimistic`, see `answer_once`.
+    needs no transaction around it. For `optimistic`, see `answer_once`. `prepare` is given the
+    handler's arguments before any transaction, for slow work that needs no lock.
     """
     paging = PAGING if get_origin(answers.get(200)) is list else ()
 
@@ -112,6 +118,8 @@ def route(
                 return respond(handler(endpoint, **arguments), actor)
             sent = _body_of(request)
             arguments |= fields.read_body(split_body(sent))
+            if prepare:
+                prepare(arguments)
             key = request.META.get("HTTP_IDEMPOTENCY_KEY")
             if key is None or only_reads or request.method != "POST":
                 return respond(handler(endpoint, **arguments), actor)
