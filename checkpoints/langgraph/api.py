@@ -25,7 +25,7 @@ from checkpoints.runs.queries.graph_history import writes_of
 from checkpoints.runs.storage.states import read_states
 from checkpoints.web.api.answers import Answer, memo_of, recall, register_repeatable
 from checkpoints.web.api.endpoint import Endpoint, route
-from checkpoints.web.api.paging import Page
+from checkpoints.web.api.paging import Page, page_of
 from checkpoints.web.api.parameters import Json, Limits, UserId
 from checkpoints.web.api.presenters import present
 from checkpoints.web.services.idempotency import Memo
@@ -170,10 +170,17 @@ class Steps(Endpoint):
     ) -> Answer:
         """Read LangGraph checkpoints with their states and writes, newest first
 
-        This takes no lease. A page of large states is shorter than `limit`.
+        This takes no lease. A page of large states is shorter than `limit`, and the last page
+        may be empty.
         """
         if root and namespace:
             raise Invalid.field("root", "Give root or namespace, not both.")
+        wants_newest = root and self.limit == 1 and not self.cursor
+        if wants_newest and user_id and run and framework_id is None and before is None:
+            head = threads.view_head_step(actor=self.actor, user_id=user_id, run=run)
+            if head:
+                page = page_of(self.request, [head], "-seq", has_more=head.seq > 1)
+                return Answer(Page([*_describe([head])], page.next))
         found = threads.find_steps(
             actor=self.actor,
             user_id=user_id,

@@ -4,6 +4,10 @@ import hashlib
 import json
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from audit.models import Entry
 
 THREAD = {"user_id": "u-17", "run": "thread"}
 
@@ -125,3 +129,28 @@ def test_an_invocation_gets_the_lease_and_the_newest_step_only_where_that_is_the
     assert (again["lease"], again["checkpoint"], "steps" in again) == (first["lease"], None, False)
     agent.post(f"runs/{run_id}/plan", plan=[]).expect(201)
     assert "steps" not in invoke()
+
+
+def test_the_newest_step_is_read_quickly_and_under_the_same_rules(agent, other_agent, reviewer):
+    def newest(caller=agent):
+        return caller.get("langgraph/steps", **THREAD, root=True, limit=1)
+
+    save(agent, "1", {"n": 1}, writes=[task("a")])
+    run_id = save(agent, "2", {"n": 2}).run_id
+    save(agent, "3", {"n": 3}, namespace="inner:1")
+    with CaptureQueriesContext(connection) as made:
+        page = newest().expect(200)
+
+    assert not any("EXISTS" in query["sql"] for query in made)
+    assert Entry.objects.latest("id").event == "checkpoint.read"
+    [second] = agent.client.get(page.next).json()["results"]
+    assert (page.results[0].seq, second["seq"], len(second["writes"])) == (2, 1, 1)
+    assert newest(other_agent).results == []
+    agent.post(f"runs/{run_id}/plan", plan=[]).expect(201)
+    assert newest().results[0].seq == 2
+    save(agent, "4", {"n": 4})
+    agent.post("langgraph/deletions", **THREAD).expect(200)
+    assert newest().results == []
+    save(agent, "5", {"n": 5})
+    reviewer.post(f"runs/{run_id}/stop", reason="Looks wrong").expect(200)
+    assert newest().expect(409).code == "run_stopped"

@@ -1,6 +1,7 @@
 """Open a LangGraph thread, read it, and delete it, which only hides."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
@@ -8,7 +9,9 @@ from typing import Any
 
 from django.db.models import Max, QuerySet
 
+from audit.large_requests import expect_bytes
 from audit.recording import record
+from audit.refusals import NotFound
 from audit.transactions import service
 from checkpoints.content.parsing.graph_states import History
 from checkpoints.control.services.resume import Resumption, resume_run
@@ -20,6 +23,7 @@ from checkpoints.langgraph.services.abandoned_reviews import (
 from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.queries.filters import filter_runs
 from checkpoints.runs.queries.graph_history import channel_histories
+from checkpoints.runs.queries.prepared import head_of
 from checkpoints.runs.services import guards, viewing
 from checkpoints.runs.services.locks import lock_run, lock_run_by_name
 from checkpoints.visibility.lookups import checkpoints_for
@@ -52,6 +56,23 @@ def open_thread(
     elif resumption.lease and not resumption.run.head_id:
         steps = []
     return Opened(resumption, steps)
+
+
+@service
+def view_head_step(*, actor: Caller, user_id: str, run: str) -> Checkpoint | None:
+    """The main graph's newest step, if that is the run's head. None leaves it to `find_steps`,
+    whose queries take longer to build than a state of 1 MB takes to decode."""
+    key = require_agent(actor, Right.RESUME)
+    # The lock would refuse these keys a run that a listing only leaves out.
+    if key.replay_id or (key.user_id and key.user_id != user_id):
+        return None
+    with suppress(NotFound):
+        locked = lock_run_by_name(key, user_id, run, with_stream=True)
+        if locked and (head := head_of(locked)) and head.framework_id and head.hidden_by is None:
+            expect_bytes(head.size, before_any_commit=True)
+            viewing.view_checkpoint(head, actor=key)
+            return head
+    return None
 
 
 @service

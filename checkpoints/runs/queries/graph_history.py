@@ -14,6 +14,7 @@ from checkpoints.content.parsing.graph_states import (
     writes_when_stalled,
 )
 from checkpoints.models import Checkpoint, Run, TaskWrites
+from checkpoints.runs.queries.prepared import writes_from
 from checkpoints.runs.storage.states import read_states
 from checkpoints.runs.storage.writes import read_writes
 
@@ -37,14 +38,17 @@ def writes_of(run: Run, checkpoints: Sequence[Checkpoint]) -> dict[UUID, list[Wr
     """The writes in effect on each of a run's checkpoints."""
     ids = {checkpoint.framework_id for checkpoint in checkpoints}
     stored: dict[tuple[str, str], list[tuple[TaskWrites, bytes]]] = defaultdict(list)
-    for row, content in read_writes(run, run.task_writes.filter(framework_id__in=ids)):
+    saved = (
+        writes_from(run.id, *ids) if len(ids) == 1 else run.task_writes.filter(framework_id__in=ids)
+    )
+    for row, content in read_writes(run, saved):
         stored[row.namespace, row.framework_id].append((row, content))
     # An id can be used again after it was deleted, and then starts without the old writes.
-    deleted = by_framework_ids(run.id, ids).filter(hidden_by__isnull=False)
-    hidden = deleted.values_list("namespace", "framework_id", "hidden_by")
     deletions = defaultdict(list)
-    for namespace, name, entry_id in hidden if stored else ():
-        deletions[namespace, name].append(entry_id or 0)
+    if stored:
+        deleted = by_framework_ids(run.id, ids).filter(hidden_by__isnull=False)
+        for namespace, name, at in deleted.values_list("namespace", "framework_id", "hidden_by"):
+            deletions[namespace, name].append(at or 0)
     found = {}
     for checkpoint in checkpoints:
         place = checkpoint.namespace, checkpoint.framework_id

@@ -1,4 +1,4 @@
-"""The rows of one run that a claim's rules read while the agent waits.
+"""The rows of one run that a claim's rules or a graph read while the agent waits.
 
 Each checkpoint shares the run's row, so reading its state fetches neither that nor the key again.
 """
@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from audit.statements import prepared
-from checkpoints.models import Checkpoint, Run, RunTag
+from checkpoints.models import Checkpoint, Run, RunTag, TaskWrites
 
 MOST_IN_A_RANGE = 256
 
@@ -27,6 +27,11 @@ def _by_id(checkpoint_id: UUID) -> QuerySet[Checkpoint]:
 @prepared
 def _tags(run_id: UUID, name: str) -> QuerySet[RunTag]:
     return RunTag.objects.filter(run_id=run_id, name=name).order_by("id")
+
+
+@prepared
+def writes_from(run_id: UUID, framework_id: str) -> QuerySet[TaskWrites]:
+    return TaskWrites.objects.filter(run_id=run_id, framework_id=framework_id)
 
 
 def checkpoints_between(run: Run, first: int, last: int) -> list[Checkpoint]:

@@ -34,12 +34,19 @@ def paged(
     cursor: str,
     confirm: Confirm = list,
 ) -> Page:
-    salt = f"cursor {rows.model.__name__}"
-    found, has_more = rows_after(rows, order, _last_seen(cursor, salt), limit, confirm)
+    found, has_more = rows_after(rows, order, _last_seen(cursor, _salt(rows.model)), limit, confirm)
+    return page_of(request, found, order, has_more=has_more)
+
+
+def page_of(request: Request, found: list[Any], order: str, *, has_more: bool) -> Page:
     if not has_more:
         return Page(found, None)
     value = getattr(found[-1], order.removeprefix("-"))
-    return Page(found, _next_url(request, [str(value), str(found[-1].pk)], salt))
+    return Page(found, _next_url(request, [str(value), str(found[-1].pk)], _salt(type(found[-1]))))
+
+
+def _salt(model: type) -> str:
+    return f"cursor {model.__name__}"
 
 
 def numbered_page(
