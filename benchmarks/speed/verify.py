@@ -8,8 +8,8 @@ from benchmarks.speed.bench import Bench
 from benchmarks.speed.databases import Database, new_database
 from benchmarks.speed.figures import Figure
 
-# A fifth of what the first release takes.
-_MOST_TIMES_BARE = 4
+# A fifth of the 16 times that it took at 1,550 entries a second.
+_MOST_TIMES_BARE = 3.2
 
 
 def measure(bench: Bench) -> Iterator[Figure]:

@@ -7,7 +7,10 @@ nonce of the document's ciphertext, so one that is out of date, missing or damag
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
+
+from django.db import transaction
 
 from audit.database import in_snapshot
 from audit.keys.encryption import Damaged, decrypt, encrypt
@@ -68,7 +71,9 @@ def document_of(action: "Action", name: str) -> Document:
         return Document(load(content or b"null"), len(content))
     if add_outlines(action, [name]) and not (in_snapshot() or action._state.adding):
         row = type(action).objects.filter(id=action.id)
-        row.update(encrypted_outlines=action.encrypted_outlines)
+        # The caller may hold other runs' locks, and must not wait for this row as well.
+        store = partial(row.update, encrypted_outlines=action.encrypted_outlines)
+        transaction.on_commit(store)
     kept = _outlines(action)[name]
     return Document(kept["outline"], int(str(kept["size"])), True, kept["digest"])
 

@@ -104,7 +104,7 @@ def test_a_secret_named_only_in_the_part_left_out_is_masked(agent, reviewer, run
 
 
 def test_an_edit_shows_though_the_outline_from_before_it_is_put_back(
-    agent, reviewer, colleague, run, set_policy
+    agent, reviewer, colleague, run, set_policy, django_capture_on_commit_callbacks
 ):
     set_policy(rule("refund", 2))
     review = refund(agent, run).review
@@ -114,7 +114,8 @@ def test_an_edit_shows_though_the_outline_from_before_it_is_put_back(
 
     for stored in (before, b"", b"damaged"):
         Action.objects.update(encrypted_outlines=stored)
-        assert "Refund: W-1017, 90" in colleague.client.get("/").text
+        with django_capture_on_commit_callbacks(execute=True):
+            assert "Refund: W-1017, 90" in colleague.client.get("/").text
         assert bytes(Action.objects.get().encrypted_outlines) != bytes(stored)
 
 
