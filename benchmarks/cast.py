@@ -20,9 +20,9 @@ def populate() -> str:
     return agents.create_key(agent, actor=COMMAND_LINE)
 
 
-def revealer() -> str:
+def revealer(name: str = "revealer") -> str:
     """Returns the name of a new reviewer who may reveal."""
-    person = people.create_person("revealer", PASSWORD, actor=COMMAND_LINE)
+    person = people.create_person(name, PASSWORD, actor=COMMAND_LINE)
     roles = [Role.REVIEWER, Role.REVEAL]
     people.grant_roles(person, Tenant.objects.get(slug=TENANT), roles, actor=COMMAND_LINE)
     return person.username

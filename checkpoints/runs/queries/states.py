@@ -6,6 +6,7 @@ from checkpoints.content.parsing.graph_states import GraphState
 from checkpoints.content.parsing.values import Value, load
 from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.queries.graph_history import channel_histories, pending_writes_of
+from checkpoints.runs.queries.rising_histories import RisingHistories
 from checkpoints.runs.storage.states import read_state, read_states
 
 
@@ -27,10 +28,11 @@ def readable_states(run: Run, seqs: Iterable[int]) -> Iterator[tuple[int, Value]
     """
     wanted = set(seqs)
     graphs = {each.seq: each for each in run.checkpoints.filter(seq__in=wanted, framework__gt="")}
+    histories = RisingHistories()
     for seq, state in read_states(run, wanted):
         if checkpoint := graphs.get(seq):
             graph = GraphState(state)
-            yield seq, graph.channels(channel_histories(checkpoint, graph.delta_channels))
+            yield seq, graph.channels(histories.of(checkpoint, graph, graph.delta_channels))
         else:
             yield seq, load(state)
 

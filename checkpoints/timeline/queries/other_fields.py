@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from typing import cast
 
 import msgspec
 
@@ -10,7 +11,7 @@ from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.parsing.graph_states import GraphState
 from checkpoints.content.parsing.values import Value, dump, load
 from checkpoints.models import Run
-from checkpoints.runs.queries.graph_history import channel_histories
+from checkpoints.runs.queries.rising_histories import RisingHistories
 from checkpoints.runs.storage.states import read_states
 
 _top_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -24,34 +25,45 @@ def states_without_messages(run: Run, seqs: Collection[int]) -> Iterator[tuple[i
     Every state repeats the messages before it, so once their field is known it is not parsed.
     """
     graphs = {each.seq: each for each in run.checkpoints.filter(seq__in=seqs, framework__gt="")}
-    known: str | int | None = None
+    known: Path = ()
+    histories = RisingHistories()
     for seq, saved in read_states(run, seqs):
         state: Value
         if checkpoint := graphs.get(seq):
             graph = GraphState(saved)
-            deltas = [name for name in graph.delta_channels if name != known]
-            graph.values.pop(str(known), None)
-            state = graph.channels(channel_histories(checkpoint, deltas))
+            channel = known[0] if len(known) == 1 else None
+            deltas = [name for name in graph.delta_channels if name != channel]
+            graph.values.pop(str(channel), None)
+            state = graph.channels(histories.of(checkpoint, graph, deltas))
+            if len(known) > 1:
+                state = cast(dict[str, Value], _without(state, known))
             if (given := _without_messages(state.pop("input", None))[0]) not in (None, {}):
                 state["input"] = given
             size = len(dump(state))
         else:
             state, size = _parsed_without(saved, known)
-        if known is None:
+        if not known:
             state, path = _without_messages(state)
-            known = path[0] if len(path) == 1 else None
+            known = path if all(isinstance(key, str) for key in path) else ()
         if isinstance(state, dict) and "messages_digest" in state:
             state = {key: item for key, item in state.items() if key not in _QUEUE}
         yield seq, state, size
 
 
-def _parsed_without(saved: bytes, field: str | int | None) -> tuple[Value, int]:
+def _parsed_without(saved: bytes, path: Path) -> tuple[Value, int]:
     # msgspec refuses half an emoji in a name, and a state that is no object.
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        fields = {key: bytes(raw) for key, raw in _top_fields(saved).items() if key != field}
-        return {key: load(raw) for key, raw in fields.items()}, sum(map(len, fields.values()))
+        fields = {
+            key: _parsed_without(bytes(raw), path[1:])
+            if (key,) == path[:1]
+            else (load(bytes(raw)), len(raw))
+            for key, raw in _top_fields(saved).items()
+            if (key,) != path
+        }
+        size = sum(size for _, size in fields.values())
+        return {key: value for key, (value, _) in fields.items()}, size
     state = load(saved)
-    return (_without(state, (field,)) if field else state), len(saved)
+    return (_without(state, path) if path else state), len(saved)
 
 
 def _without_messages(state: Value) -> tuple[Value, Path]:
