@@ -38,6 +38,8 @@ ACTIONS = Table(
         "agent": lambda action: action.agent_id == action.runs_agent,
     },
     load=_in_their_streams,
+    # An action may hold megabytes.
+    batch_size=10,
 )
 BINDINGS = Table("key binding", KeyBinding.objects.select_related("run__stream"))
 REVIEWS = Table(

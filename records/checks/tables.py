@@ -41,6 +41,8 @@ class Table:
     # For tables too large to hold in memory: the events that create their rows. Such a row must
     # never change, since it is compared and dropped soon after its entry.
     settled_by: tuple[str, ...] = ()
+    # How many rows of any other table are fetched together.
+    batch_size: int = 100
     # Makes the objects to compare, for a table whose `rows` are not models.
     load: Callable[[Iterable[Any], Mapping[UUID, Stream]], Iterable[Any]] = lambda rows, _: rows
 
@@ -144,7 +146,7 @@ class Comparison:
             for key, facts in self._expected[stream_id].tables.get(table, {}).items()
         }
         for row in table.load(
-            rows.iterator(_ROWS_AT_ONCE if table.settled_by else 100), self._streams
+            rows.iterator(_ROWS_AT_ONCE if table.settled_by else table.batch_size), self._streams
         ):
             key = str(getattr(row, table.key))
             if (facts := wanted.pop((row.logged_in, key), None)) is not None:

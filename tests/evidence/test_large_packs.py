@@ -130,9 +130,10 @@ def test_verification_finds_a_chunk_that_was_swapped_or_removed(large):
 @pytest.mark.usefixtures("large")
 def test_the_chunks_of_a_worker_that_died_are_deleted(run, revealer, outside, monkeypatch, step):
     job = ask(revealer, run, **REVEALED).expect(202)
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+    with monkeypatch.context() as patch:
         patch.setattr(pack_job, step, lambda *arguments: sys.exit())
-        run_job(job.job_id)
+        with pytest.raises(SystemExit):
+            run_job(job.job_id)
     assert PackChunk.objects.exists()
 
     run_job(job.job_id)
