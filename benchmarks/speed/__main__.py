@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks.nodes import unwind_on_signals
 from benchmarks.speed import (
     diff,
+    erasure,
     graph_chats,
     graphs,
     grounds,
@@ -34,6 +35,9 @@ PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "grounds": grounds.measure,
     "policy": policy.measure,
     "scale": scale.measure,
+    "erasure": erasure.measure_on_postgres,
+    "erasure-sqlite": erasure.measure_on_sqlite,
+    "erasure-busy": erasure.measure_busy_file,
     "search": search.measure,
     "replays": replays.measure,
     "memory": memory.measure,
