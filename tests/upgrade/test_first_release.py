@@ -98,7 +98,7 @@ def check_that_the_queued_jobs_are_done(then, reviewer):
         assert reviewer.get(f"checkpoints/{reviewer.run(run).head_id}").state == {"step": 1}
     assert reviewer.run(then.runs.bulk_stop).status == "stopped"
     assert reviewer.get(f"runs/{then.runs.erasure.run_id}").refusal == (410, "erased")
-    assert reviewer.client.get(job("export").download_url).getvalue().startswith(b"PK")
+    assert reviewer.client.get(job("export").download_url).content.startswith(b"PK")
     assert reviewer.get("tenants/retail/policy").rules[-1].name == "Closing"
     assert reviewer.get("tenants/retail/retention").overrides == {"idle": 30}
     # Four eyes is off, so whoever asked for the rollback may approve its resume.
