@@ -61,7 +61,7 @@ def test_a_page_is_filled_past_candidates_that_have_no_warning(agent, reviewer):
 
 
 def test_a_backlog_is_refused_and_not_passed_over(agent, reviewer, monkeypatch):
-    monkeypatch.setattr(services, "_MOST_UNEXAMINED", 1)
+    monkeypatch.setattr(services, "MOST_UNEXAMINED", 1)
     claims = [act(agent, "pay", run=agent.start(f"w{n}"), amount=77 + n) for n in range(2)]
 
     assert "still to be examined" in open_list(reviewer, warning="any").text
