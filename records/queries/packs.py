@@ -31,6 +31,5 @@ def holds_in(pack: Pack, run: Run) -> list[Hold]:
 
 
 def packs_quoting(hold: Hold) -> PackQuerySet:
-    packs = Pack.objects.filter(job__tenant=hold.tenant_id, removed="")
-    packs = packs.exclude(job__ended_at__lt=hold.placed_at)
-    return packs.covering(covered_by(hold, Run.objects.all())) if packs.exists() else packs.none()
+    packs = Pack.objects.covering(covered_by(hold, Run.objects.all())).filter(removed="")
+    return packs.exclude(job__ended_at__lt=hold.placed_at)
