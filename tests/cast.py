@@ -21,7 +21,9 @@ class Reply(SimpleNamespace):
 
     @classmethod
     def of(cls, response):
-        fields = json.loads(response.getvalue(), object_hook=Fields)
+        # Django's answers may be streamed, and those from a real server are httpx's.
+        body = response.getvalue() if getattr(response, "streaming", False) else response.content
+        fields = json.loads(body, object_hook=Fields)
         fields = fields if isinstance(fields, dict) else {}
         return cls(**{**fields, "http": response.status_code, "response": response})
 

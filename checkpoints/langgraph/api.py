@@ -1,6 +1,7 @@
 """The routes behind `waypost_client.langgraph.WaypostSaver`. Only agents call them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate
 from typing import Annotated, Any, NotRequired, Required, TypedDict, Unpack
@@ -108,7 +109,7 @@ class Invocations(Endpoint):
 
 @present.register
 def _opened(opened: threads.Opened, actor: Caller) -> dict[str, Any]:
-    data = resumed(BriefResumption(**vars(opened.resumption) | {"head": None}), actor)
+    data = resumed(replace(BriefResumption(**vars(opened.resumption)), head=None), actor)
     return data if opened.steps is None else data | {"steps": [*_describe(opened.steps)]}
 
 
