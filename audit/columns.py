@@ -39,7 +39,7 @@ def quick_time(name: str) -> Cast:
     return Cast(name, _TimeAsText())
 
 
-class _TimeAsText(TextField):  # type: ignore[type-arg]
+class _TimeAsText(TextField):
     def from_db_value(self, text: str, expression: object, connection: object) -> datetime:
         at = datetime.fromisoformat(text)
         return at if at.tzinfo else at.replace(tzinfo=UTC)
