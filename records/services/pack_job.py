@@ -7,6 +7,7 @@ over goes on from the draft, so each run gets one `evidence.exported` entry.
 
 from collections.abc import Iterator
 from contextlib import suppress
+from errno import EDQUOT, EFBIG, ENOSPC
 from itertools import islice, takewhile
 from zipfile import ZipFile
 
@@ -62,7 +63,9 @@ def _export(job: Job) -> None:
     except OSError as error:
         _fail(job, f"The worker cannot write to its data folder: {error.strerror}.")
     except CannotSeal as trouble:
-        _fail(job, f"The log cannot be sealed: {trouble}. Ask an operator to run verify_log.")
+        # Beat sends the job again, and it goes on from its draft once there is room.
+        if getattr(trouble.__cause__, "errno", None) not in (ENOSPC, EDQUOT, EFBIG):
+            _fail(job, f"The log cannot be sealed: {trouble}. Ask an operator to run verify_log.")
     except (Damaged, files.BadPack) as damage:
         problem = str(damage).rstrip(".")
         _fail(job, f"The record is damaged: {problem}. Ask an operator to run verify_log.")
