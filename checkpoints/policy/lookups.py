@@ -62,10 +62,12 @@ def lookups_of_turn(turn: Turn, tool: str | None = None) -> Iterator[tuple[int, 
 def lookups_of_state(state: Value, tool: str | None = None) -> Iterator[tuple[str, LookedUp]]:
     """What `run.lookup` saved, each after its slot, the newest first."""
     for slot, saved in reversed(lookups_in(state).items()):
-        match saved:
-            case {"name": str(name), "result": result, **rest} if tool in (None, name):
-                failed = is_error(ToolResult("", "", Piece(result, ())))
-                yield slot, LookedUp(name, rest.get("arguments"), _result(result, failed))
+        if not isinstance(saved, dict) or "result" not in saved:
+            continue
+        name, result = saved.get("name"), saved["result"]
+        if isinstance(name, str) and tool in (None, name):
+            failed = is_error(ToolResult("", "", Piece(result, ())))
+            yield slot, LookedUp(name, saved.get("arguments"), _result(result, failed))
 
 
 def is_on_record(params: Value, matches: Sequence[Match]) -> bool:

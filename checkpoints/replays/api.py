@@ -117,7 +117,7 @@ class LiveCalls(Endpoint):
         return Answer(candidates.note_live_call(case, actor=self.actor, name=name, lease=lease))
 
 
-class Cancellation(Endpoint):
+class ReplayCancellation(Endpoint):
     @route(answers={200: ReplayData})
     def post(self, replay_id: UUID) -> Answer:
         """Cancel a replay, and end its key"""

@@ -14,7 +14,7 @@ urlpatterns = [
             "replays/<id:replay_id>/cases/<id:case_id>/lookups": api.Lookups,
             "replays/<id:replay_id>/cases/<id:case_id>/live-calls": api.LiveCalls,
             "replays/<id:replay_id>/version": api.Version,
-            "replays/<id:replay_id>/cancel": api.Cancellation,
+            "replays/<id:replay_id>/cancel": api.ReplayCancellation,
             "replays/<id:replay_id>/sign-off": api.SignOff,
         }
     ),
