@@ -31,7 +31,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
     yield Figure(work, seconds[long], peer, seconds[short], "s", at_most=11)
     yield Figure("The same", seconds[long], "bare hashing", bare, "s", at_most=_MOST_TIMES_BARE)
     yield Figure("Its peak memory", megabytes[long], peer, megabytes[short], "MB", at_most=1.1)
-    yield Figure("Its daily check", [daily], "a full one", seconds[long], "s", at_most=0.25)
+    # A seventh of the work, on one core in place of two.
+    yield Figure("Its daily check", [daily], "a full one", seconds[long], "s", at_most=0.4)
 
 
 def _fill(database: Database, cases: range) -> int:
