@@ -7,7 +7,7 @@ from django.db import DataError, OperationalError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from audit.chains import walk_chain
+from audit.chains import walk_chains
 from audit.database import run_prepared
 from audit.prepared_statements import MOST_PREPARED
 from audit.statements import NEW_ID, inserting, prepared, updating, write
@@ -81,7 +81,7 @@ def test_a_second_entry_follows_the_one_that_used_the_stream_as_it_was_locked(ag
     agent.post("checkpoints", user_id="u-17", state={"password": "hunter2-hunter2"}).expect(201)
 
     stream = Run.objects.get(name="default").stream
-    events = [entry.event for entry in walk_chain(stream)]
+    events = [entry.event for entry in walk_chains([stream])]
     assert events[-2:] == [Event.SECRETS_FOUND, Event.CHECKPOINT_SAVED]
 
 
