@@ -131,7 +131,7 @@ class Machine(RuleBasedStateMachine):
         unfinished = run.status in ("running", "failed") and not row.ready
         if unreported or unfinished or run.asked:
             with override_settings(QUIET_AFTER_SECONDS=0):
-                assert is_queued_for(self.people[0].row, row), (
+                assert any(is_queued_for(person.row, row) for person in self.people), (
                     "a run is asleep where nobody sees it"
                 )
 

@@ -257,3 +257,5 @@ class Identity(Result):
     tools: list[str]
     user_id: str | None
     suspended: bool
+    # Set for a replay's own key.
+    replay_id: str | None

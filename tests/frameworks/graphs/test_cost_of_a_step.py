@@ -1,12 +1,12 @@
 """What the saver sends for a long chat."""
 
-import asyncio
 import json
 import operator
 from typing import Annotated, TypedDict
 
 import pytest
 
+from tests.event_loops import run_apart
 from tests.frameworks.graphs.building import CASE, chain
 from waypost_client.connection import Connection
 from waypost_client.langgraph import invocations
@@ -48,7 +48,7 @@ def test_a_new_process_opens_a_thread_in_one_call_and_sends_only_what_is_new(
 
     call = graph.ainvoke if is_async else graph.invoke
     result = call({"messages": HISTORY[:1]}, CASE, durability="sync")
-    result = asyncio.run(result) if is_async else result
+    result = run_apart(result) if is_async else result
 
     steps = [json.loads(body) for _, body in sent[1:]]
     assert sent[0][0] == "invocations"

@@ -29,7 +29,7 @@ MOST_LOSSES = 5
 
 
 async def find_replay(connection: Connection) -> ReplayRoutes:
-    replay_id = (await Routes(connection).identity()).extra.get("replay_id")
+    replay_id = (await Routes(connection).identity()).replay_id
     if replay_id is None:
         raise errors.Forbidden(
             "This is an agent's key. A replay takes its own key, which is shown when it is started."
