@@ -82,6 +82,9 @@ def pytest_itemcollected(item):
     )
     if file.startswith(DATABASE_TESTS):
         item.add_marker("both_databases")
+    # Recording the airline runs takes too long for a quick sample.
+    if "airline" in item.nodeid:
+        return
     # Every real server gets its folder from `tmp_path_factory`.
     if not commits and (in_process or "tmp_path_factory" not in fixtures):
         _quick_tests[file] += 1

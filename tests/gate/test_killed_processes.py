@@ -7,9 +7,10 @@ from tests.cast import Reply
 from tests.processes import Server, wait_until
 from tests.signed_in import SignedIn
 
-RUNS = 1000
+# Six of the job's tasks, so that the kill lands between whole ones that are done and to come.
+RUNS = 300
 
-# Through the services and in one transaction, since 2,000 requests would take far longer.
+# Through the services and in one transaction, since as many requests would take far longer.
 START_RUNS = f"""
 from django.db import transaction
 from checkpoints.runs.services.saving import save_checkpoint

@@ -225,4 +225,4 @@ def test_each_fact_is_asked_for_once_and_only_by_a_rule_that_covers_the_action()
 
     judge(load_rules(json.dumps(rules)), facts)
 
-    assert asked == [[24, 1], "get_order", "warnings"]
+    assert asked == ["get_order", "warnings", [24, 1]]

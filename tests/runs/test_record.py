@@ -61,7 +61,7 @@ def test_a_change_and_its_entry_commit_together(agent, run, monkeypatch):
     monkeypatch.setattr(saving, "index_tags", fail)
     before = Entry.objects.count(), Checkpoint.objects.count()
 
-    assert agent.save(run, 2).http == 500
+    assert agent.save(run, 2, tags={"case": "F-1"}).http == 500
     assert (Entry.objects.count(), Checkpoint.objects.count()) == before
 
 

@@ -99,7 +99,7 @@ def test_a_pack_names_a_reference_as_missing_once_its_run_is_hidden(
     address = previewed(auditor, "export", *runs[:2], source=Source.LIST, references=references)
     restrict(third, runs[1])
 
-    report = report_in(auditor.client.get(f"{send(auditor, address)}pack/").content)
+    report = report_in(auditor.client.get(f"{send(auditor, address)}pack/").getvalue())
 
     assert "References found:</b> R-1<" in report
     assert "References not found:</b> R-2, R-404<" in report
