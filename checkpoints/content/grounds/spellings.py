@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 from checkpoints.content.display.page_pointers import Path
@@ -82,6 +82,7 @@ class Spellings:
         self.name, self.value, self.kind = name, value, kind
         self.amount = amount_of(name, value) if kind in (Kind.AMOUNT, Kind.NUMBER) else None
         text = str(value).strip()
+        self._edges: tuple[re.Pattern[str], re.Pattern[str]] | None = None
         if self.amount is not None:
             pattern, self.anchors = _amount(self.amount)
         elif kind == Kind.DATE and (day := date_of(text)):
@@ -91,6 +92,9 @@ class Spellings:
             pattern, self.anchors = "(?!)", []
         else:
             pattern, self.anchors = _token(text, kind)
+            if kind == Kind.IDENTIFIER and not is_email(text):
+                chunks = _CHUNK.findall(text)
+                self._edges = _edges_of_an_id(chunks[0].isdigit(), chunks[-1].isdigit())
         self._is_counter = (
             kind == Kind.IDENTIFIER and text.isdecimal() and len(text) <= _LONGEST_COUNTER
         )
@@ -107,11 +111,22 @@ class Spellings:
         return cls(parameter.name, parameter.value, parameter.kind)
 
     def spans(self, text: str) -> Iterator[Span]:
-        for found in self._pattern.finditer(text):
+        for found in self._matches(text):
             if self._is_counter and not self._reads_as_id(found):
                 continue
             if self.amount is None or _reads_as_number(found, self.amount, self.kind):
                 yield found.span()
+
+    def _matches(self, text: str) -> Iterator[re.Match[str]]:
+        if not self._edges:
+            yield from self._pattern.finditer(text)
+            return
+        (starts, ends), position = self._edges, 0
+        while found := self._pattern.search(text, position):
+            is_whole = starts.match(text, found.start()) and ends.match(text, found.end())
+            position = found.end() if is_whole else found.start() + 1
+            if is_whole:
+                yield found
 
     def _reads_as_id(self, found: re.Match[str]) -> bool:
         """An id of one or two digits has to be called one, as in "order 42" or "#42"."""
@@ -189,13 +204,19 @@ def _token(text: str, kind: Kind) -> tuple[str, list[str]]:
     body = r"(?:[\s_./:#-]|[ :] ?#|: )?".join(map(re.escape, chunks))
     if _GROUPED.fullmatch(compact := "".join(chunks).lower()):
         body, anchor = r"[\s().-]{0,2}".join(compact), compact[:2]
+    return body, [anchor]
+
+
+@cache
+def _edges_of_an_id(digit_first: bool, digit_last: bool) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """They take 25 times as long to compile as the id itself, so all ids share them."""
     starts = rf"(?<![{_ALNUM}])(?<![{_ALNUM}][_-])"
     ends = rf"(?![{_ALNUM}])(?![_-][{_ALNUM}])"
-    if chunks[0].isdigit():
+    if digit_first:
         starts += r"(?<![0-9][.,:/])(?<![$€£¥])"
-    if chunks[-1].isdigit():
+    if digit_last:
         ends += r"(?![.:/][0-9])"
-    return starts + body + ends, [anchor]
+    return re.compile(starts, re.I), re.compile(ends, re.I)
 
 
 def _amount(amount: Decimal) -> tuple[str, list[str]]:
