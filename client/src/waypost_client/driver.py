@@ -13,7 +13,7 @@ from waypost_client.programs import is_among, name_of
 from waypost_client.results import Resumed, RunInfo
 from waypost_client.routes import Routes, Tags, UserId
 from waypost_client.run import AsyncRun
-from waypost_client.unwinding import FailedAfterRelease, Interrupted, Unwind, Waiting
+from waypost_client.unwinding import FailedAfterRelease, Interrupted, Waiting, came_from_the_agent
 
 logger = logging.getLogger("waypost_client")
 
@@ -208,13 +208,10 @@ class _FunctionWorker(ProgramWorker[Callable[[Any], Any]]):
         raised: BaseException | None = None
         try:
             result = await self._driver._call(function, run)
-        except (Exception, Unwind) as error:
-            raised = error
-        except BaseExceptionGroup as group:
-            # A task group wraps what unwinds through it.
-            if group.split((Exception, Unwind))[1]:
+        except BaseException as error:
+            if not came_from_the_agent(error):
                 raise
-            raised = group
+            raised = error
         try:
             return await self._conclude(run, resumed.lease, result, run._unwound or raised)
         except RUN_LOST_ERRORS as refusal:

@@ -68,3 +68,11 @@ def after_release() -> Iterator[None]:
         raise
     except Exception as error:
         raise FailedAfterRelease(error) from error
+
+
+def came_from_the_agent(error: BaseException) -> bool:
+    """False for what must pass through, such as a cancellation or a `KeyboardInterrupt`."""
+    if isinstance(error, BaseExceptionGroup):
+        # A task group wraps what unwinds through it.
+        return error.split((Exception, Unwind))[1] is None
+    return isinstance(error, Exception | Unwind)

@@ -9,7 +9,7 @@ from waypost_client.driver import SKIP_RUN_ERRORS
 from waypost_client.outcomes import describe, storable
 from waypost_client.replays.trials import Trial
 from waypost_client.routes import Routes
-from waypost_client.unwinding import FailedAfterRelease, Interrupted, Unwind
+from waypost_client.unwinding import FailedAfterRelease, Interrupted, Unwind, came_from_the_agent
 
 logger = logging.getLogger("waypost_client")
 
@@ -37,12 +37,10 @@ async def attempt(trial: Trial, call: Callable[[], Awaitable[Any]]) -> BaseExcep
     try:
         with trial.running():
             await call()
-    except (Exception, Unwind) as error:
-        raised = error
-    except BaseExceptionGroup as group:
-        if group.split((Exception, Unwind))[1]:
+    except BaseException as error:
+        if not came_from_the_agent(error):
             raise
-        raised = group
+        raised = error
     return trial.unwound or raised
 
 
