@@ -20,6 +20,8 @@ from benchmarks.speed.figures import Figure
 
 _MOST_MEGABYTES = 300
 _MESSAGE_CHARACTERS = 6200
+# The larger makes a state of 16 MB.
+_SCAN_MEGABYTES = (1, 12)
 # Prints the peak memory of a command, in KiB.
 _PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
@@ -33,12 +35,9 @@ def measure(bench: Bench) -> Iterator[Figure]:
     with closing(http_client(port)) as agent, closing(signed_in(name, port)) as exporter:
         agent.headers["Authorization"] = f"Bearer {bench.on_postgres.key}"
         short, long = _chat(agent, saves // 4), _chat(agent, saves)
-        scans = _scans(agent, bench.sized(240, 2))
+        scans = {size: _scans(agent, bench.sized(240 // size, 1), size) for size in _SCAN_MEGABYTES}
         cluster.inside("benchmarks.cast", "wait_until_indexed()")
 
-        # A new worker has not the peak that indexing left.
-        cluster.worker.kill()
-        cluster.worker.bring_up()
         _export(exporter, short)
         jobs = [_export(exporter, run_id) for run_id in (short, long)]
         sizes = [len(exporter.get(path).raise_for_status().content) / 10**6 for path, _ in jobs]
@@ -46,13 +45,20 @@ def measure(bench: Bench) -> Iterator[Figure]:
         yield Figure(work, [sizes[1]], peer, [sizes[0]], "MB", at_most=5)
         yield Figure("Its time", [jobs[1][1]], peer, [jobs[0][1]], "s", at_most=6)
 
-        path, _ = _export(exporter, scans)
-        peaks = {"the worker": _peak(cluster.worker)}
-    file = cluster.folder / "pack.zip"
+        for megabytes, run_id in scans.items():
+            # A new worker has not the peak that its earlier work left.
+            cluster.worker.kill()
+            cluster.worker.bring_up()
+            path, _ = _export(exporter, run_id)
+            yield from _peaks(cluster, name, path, f"in images of {megabytes} MB")
+
+
+def _peaks(cluster: Cluster, name: str, path: str, shape: str) -> Iterator[Figure]:
+    file, peaks = cluster.folder / "pack.zip", {"the worker": _peak(cluster.worker)}
     peaks["the web process"] = _download(cluster, name, path, file)
     peaks["`verify_evidence`"] = _verify(cluster, file)
     for where, peak in peaks.items():
-        work = f"A pack of {file.stat().st_size / 10**6:.0f} MB: peak memory in {where}"
+        work = f"A pack of {file.stat().st_size / 10**6:.0f} MB, {shape}: peak memory in {where}"
         yield Figure(work, [peak], "the limit", [_MOST_MEGABYTES], "MB", at_most=1)
 
 
@@ -70,12 +76,13 @@ def _chat(agent: httpx.Client, saves: int) -> str:
     return run_id
 
 
-def _scans(agent: httpx.Client, megabytes: int) -> str:
-    """Each state is an image of 1 MB, which neither compresses nor repeats another."""
-    chance = random.Random(1)
-    for _ in range(megabytes):
-        image = base64.b64encode(b"\x89PNG\r\n\x1a\n" + chance.randbytes(10**6)).decode()
-        run_id = _save(agent, "scans", {"scan": f"data:image/png;base64,{image}"})
+def _scans(agent: httpx.Client, count: int, megabytes: int) -> str:
+    """Each state is an image, which neither compresses nor repeats another."""
+    chance = random.Random(megabytes)
+    for _ in range(count):
+        image = base64.b64encode(b"\x89PNG\r\n\x1a\n" + chance.randbytes(megabytes * 10**6))
+        state = {"scan": f"data:image/png;base64,{image.decode()}"}
+        run_id = _save(agent, f"scans of {megabytes} MB", state)
     return run_id
 
 

@@ -13,7 +13,7 @@ from audit.findings import Finding
 from audit.keys.encryption import Damaged
 from audit.models import Stream
 from checkpoints.models import Checkpoint, Run, TaskWrites
-from checkpoints.runs.storage.states import decode_states, read_states
+from checkpoints.runs.storage.states import StoredDelta, decode_states, read_states
 from checkpoints.runs.storage.writes import read_writes, writes_digest
 from records.checks.runs import PlainCheckpoint
 
@@ -63,7 +63,7 @@ def _whole_among(run_ids: list[UUID], runs: Mapping[UUID, Run]) -> Iterator[UUID
 
 
 def _is_whole(run: Run, rows: list[tuple[Any, ...]]) -> bool:
-    stream, stored = run.stream, {seq: (key, state) for _, seq, key, state, _ in rows}
+    stream, stored = run.stream, (StoredDelta(seq, key, delta) for _, seq, key, delta, _ in rows)
     # Asking for every number up to the count makes a gap damage.
     seqs = list(range(1, len(rows) + 1))
     try:

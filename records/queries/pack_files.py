@@ -75,9 +75,7 @@ def exact_files(run: Run) -> Iterator[File]:
 
 
 def _states(run: Run) -> Iterator[bytes]:
-    stored = run.checkpoints.order_by("seq").values_list("seq", Length("encrypted_state"))
-    for seqs in _batches(stored):
-        yield from (state for _, state in read_states(run, seqs))
+    return (state for _, state in read_states(run, run.checkpoints.values_list("seq", flat=True)))
 
 
 def task_outputs(run: Run) -> Iterator[tuple[TaskWrites, bytes]]:

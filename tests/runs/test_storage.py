@@ -4,8 +4,9 @@ import string
 
 from django.db import connection
 
-from checkpoints.models import Checkpoint
+from checkpoints.models import Checkpoint, Run
 from checkpoints.runs.storage import deltas
+from checkpoints.runs.storage.states import read_states
 
 _SIZE = {
     "sqlite": "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()",
@@ -37,6 +38,22 @@ def test_a_run_that_grows_by_500_bytes_for_1000_steps_adds_under_4_mb(transactio
 
 def test_any_state_is_a_short_chain_of_deltas_away():
     assert max(len(deltas.chain(seq)) for seq in range(1, 4097)) == 46
+
+
+def test_a_large_delta_is_fetched_only_when_its_turn_comes(agent, django_assert_num_queries):
+    chance = random.Random(1)
+    sent = [chance.randbytes(size).hex() for size in (300_000, 10, 300_000, *[10] * 70)]
+    for state in sent:
+        saved = agent.post("checkpoints", user_id="u-17", state=state)
+    run = Run.objects.select_related("stream").get(id=saved.run_id)
+    assert run.stream.key
+
+    states = (json.loads(state) for _, state in read_states(run, range(1, len(sent) + 1)))
+
+    with django_assert_num_queries(2):
+        assert [next(states), next(states)] == sent[:2]
+    with django_assert_num_queries(2):
+        assert list(states) == sent[2:]
 
 
 def test_content_is_not_in_the_database_in_the_clear(agent, reviewer, run):

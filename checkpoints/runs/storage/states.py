@@ -5,11 +5,13 @@ import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
 from cachetools import LRUCache
-from django.db.models import QuerySet
+from django.db.models import Case, QuerySet, When
+from django.db.models.functions import Length
+from django.db.models.lookups import LessThanOrEqual
 
 from audit.keys.encryption import Damaged, decrypt, encrypt
 from audit.large_requests import expect_bytes
@@ -26,6 +28,15 @@ _CACHE_ENTRY_OVERHEAD = 1000
 _BYTES_OF_A_SPAN_OR_COPY = 200
 _MOST_COPIES = 2000
 _SMALLEST_COMPARED = 16 * 1024
+# That is the whole chain of any of a run's first 65,536 states.
+_DELTAS_AT_ONCE = 64
+_LARGEST_SMALL_DELTA = 256 * 1024
+
+
+class StoredDelta(NamedTuple):
+    seq: int
+    checkpoint_id: UUID
+    encrypted: bytes
 
 
 class Change(NamedTuple):
@@ -167,31 +178,25 @@ def read_state(checkpoint: Checkpoint) -> bytes:
 
 
 def read_states(run: Run, seqs: Iterable[int]) -> Iterator[tuple[int, bytes]]:
-    """Several states of a run in rising order, with one query and each delta decoded once."""
+    """Any number of a run's states in rising order, with each delta read and decoded once."""
     wanted = set(seqs)
     needed = sorted({link for seq in wanted for link in deltas.chain(seq)})
-    if not needed:
-        return
-    stored = {row.seq: (row.id, row.encrypted_state) for row in _stored(run.id, *needed)}
-    yield from decode_states(run, stored, wanted, needed)
+    return decode_states(run, _stored_deltas(run, needed), wanted, needed)
 
 
 def decode_states(
-    run: Run, stored: dict[int, tuple[UUID, Any]], wanted: set[int], needed: list[int]
+    run: Run, stored: Iterator[StoredDelta], wanted: set[int], needed: list[int]
 ) -> Iterator[tuple[int, bytes]]:
-    """`needed` has the `wanted` and their bases in order, and `stored` their ids and blobs."""
+    """`needed` has the `wanted` and their bases in order, and `stored` the delta of each."""
     last_use = {deltas.base_seq(seq): seq for seq in needed}
     bases: dict[int | None, Rope] = {None: Rope()}
     for seq in needed:
-        if seq not in stored:
-            raise Damaged(f"checkpoint {seq} of run {run.id} is missing")
-        checkpoint_id, blob = stored.pop(seq)
         base_seq = deltas.base_seq(seq)
-        base = bases.pop(base_seq) if last_use[base_seq] == seq else bases[base_seq]
-        delta = decrypt(
-            run.stream.key, blob, associated_data=_associated_data(run, checkpoint_id, seq)
+        # No name holds on to the delta or the base, since each may be as large as the state.
+        state = deltas.decode(
+            _decrypted(run, seq, next(stored, None)),
+            bases.pop(base_seq) if last_use[base_seq] == seq else bases[base_seq],
         )
-        state = deltas.decode(delta, base)
         if seq in last_use:
             bases[seq] = state
         if seq in wanted:
@@ -201,10 +206,34 @@ def decode_states(
             yield seq, content
 
 
+def _decrypted(run: Run, seq: int, stored: StoredDelta | None) -> bytes:
+    if stored is None or stored.seq != seq:
+        raise Damaged(f"checkpoint {seq} of run {run.id} is missing")
+    associated_data = _associated_data(run, stored.checkpoint_id, seq)
+    return decrypt(run.stream.key, stored.encrypted, associated_data=associated_data)
+
+
+def _stored_deltas(run: Run, seqs: list[int]) -> Iterator[StoredDelta]:
+    """A large delta is fetched only when its turn comes, so that a chain of them fits in memory."""
+    for start in range(0, len(seqs), _DELTAS_AT_ONCE):
+        for row in _with_small_delta(run.id, *seqs[start : start + _DELTAS_AT_ONCE]):
+            if (small := vars(row)["small_delta"]) is not None:
+                yield StoredDelta(row.seq, row.id, small)
+            elif large := _with_delta(row.id):
+                yield StoredDelta(row.seq, row.id, large.pop().encrypted_state)
+
+
 @prepared
-def _stored(run_id: UUID, *seqs: int) -> QuerySet[Checkpoint]:
-    rows = Checkpoint.objects.filter(run_id=run_id, seq__in=seqs)
-    return rows.defer(None).only("seq", "encrypted_state")
+def _with_small_delta(run_id: UUID, *seqs: int) -> QuerySet[Checkpoint]:
+    is_small = LessThanOrEqual(Length("encrypted_state"), _LARGEST_SMALL_DELTA)
+    rows = Checkpoint.objects.filter(run_id=run_id, seq__in=seqs).order_by("seq")
+    small_delta = Case(When(is_small, then="encrypted_state"))
+    return rows.defer(None).only("seq").annotate(small_delta=small_delta)
+
+
+@prepared
+def _with_delta(checkpoint_id: UUID) -> QuerySet[Checkpoint]:
+    return Checkpoint.objects.filter(id=checkpoint_id).defer(None).only("encrypted_state")
 
 
 def _read(run: Run, seq: int) -> bytes:
