@@ -25,6 +25,8 @@ class Refusal(Exception):
     """
 
     status = 409
+    # The words and the address of a link that its page offers.
+    onward: tuple[str, str] | None = None
 
     def __init__(
         self,

@@ -5,7 +5,8 @@ from typing import Any, Self
 class Event(StrEnum):
     """Each event's stored name and sentence. With an icon, it has a row of its own on timelines.
 
-    The sentence follows the actor's name on the Log page, and draws on the entry's content.
+    The sentence follows the actor's name on the Log page, and draws on the entry's content. A read
+    may say more exactly what was done, under `did`.
     """
 
     label: str
@@ -144,7 +145,9 @@ class Event(StrEnum):
     JOB_DONE = "job.done", "completed the job “{job}”"
     JOB_FAILED = "job.failed", "could not complete the job “{job}”"
 
-    RUN_READ = "run.read", "opened the run"
+    # Without `did` it is from the first release, which logged every kind of read under this name.
+    RUN_READ = "run.read", "looked at the run, or at a part of it"
+    PART_READ = "run_part.read", "looked at a part of the run"
     CHECKPOINT_READ = "checkpoint.read", "read checkpoint {seq}"
     CHECKPOINTS_READ = "checkpoints.read", "read checkpoints {seqs}"
     CHECKPOINTS_COMPARED = "checkpoint.compared", "compared checkpoints {base_seq} and {seq}"

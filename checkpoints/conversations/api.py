@@ -18,7 +18,7 @@ class Conversation(Endpoint):
         It spans the run's checkpoints, so it holds what the agent has since trimmed or rewritten.
         """
         run = find_run(self.actor, run_id)
-        view_content(run, actor=self.actor, right=Right.READ_LOG)
+        view_content(run, actor=self.actor, right=Right.READ_LOG, did="read the run’s conversation")
         transcript = transcript_of(run)
         page = numbered_page(
             self.request,

@@ -256,6 +256,10 @@ class Run(models.Model):
         return f"/runs/{self.id}/"
 
     @property
+    def log_url(self) -> str:
+        return f"/log/?run={self.id}"
+
+    @property
     def shown_status(self) -> str:
         """The status as pages and the API give it. Needs `with_status_flags`."""
         return self.WAITING if self.waiting else self.status

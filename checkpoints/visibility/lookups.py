@@ -9,7 +9,7 @@ from audit.large_requests import expect_bytes
 from audit.refusals import Erased, NotFound
 from checkpoints.models import Action, Checkpoint, ErasedId, Hold, Job, Note, Review, Run
 from checkpoints.models.run import permitted_runs, shared_runs
-from tenants.access import Caller
+from tenants.access import Caller, Right, may
 from tenants.models import AgentKey
 
 Row = TypeVar("Row", bound=Model)
@@ -64,6 +64,13 @@ def find_run(actor: Caller, run_id: UUID) -> Run:
     return _one(actor, runs_for(actor, with_replays=True), run_id)
 
 
+def find_run_for_its_log(actor: Caller, run_id: UUID) -> Run:
+    """Also finds an erased run, whose entries remain, for those who could read them before."""
+    erased = Run.objects.filter(permitted_runs(actor), id=run_id, status=Run.Status.ERASED)
+    run = erased.select_related("agent", "stream", "tenant").first()
+    return run if run and may(actor, Right.READ_LOG, run.tenant_id) else find_run(actor, run_id)
+
+
 def find_checkpoint(actor: Caller, checkpoint_id: UUID) -> Checkpoint:
     return _one(actor, checkpoints_for(actor, with_replays=True), checkpoint_id)
 
@@ -109,8 +116,11 @@ def _one(actor: Caller, rows: QuerySet[Row], row_id: UUID) -> Row:
     kind = ErasedId.KINDS[rows.model]
     if not _was_erased(actor, kind, row_id):
         raise NotFound(kind)
-    is_restricted = Run.objects.filter(erased_ids=row_id, restricted=True).exists()
-    raise Erased(logged_as=NotFound(kind) if is_restricted else None)
+    run = Run.objects.get(erased_ids=row_id)
+    erased = Erased(logged_as=NotFound(kind) if run.restricted else None)
+    if may(actor, Right.READ_LOG, run.tenant_id):
+        erased.onward = "See the run’s log", run.log_url
+    raise erased
 
 
 def _was_erased(actor: Caller, kind: str, row_id: UUID) -> bool:

@@ -13,6 +13,11 @@ from tenants.models import AgentKey
 _POLLS_REMEMBERED = 20
 
 
+def in_words(did: str, what: str) -> dict[str, str]:
+    """Content by which a read says what was done, where its event's own sentence would mislead."""
+    return {"did": f"{did} {what}"} if did else {}
+
+
 @service
 def log_listing(
     rows: Iterable[Run | Checkpoint | Action | Review | Job | Hold], what: str, *, actor: Caller

@@ -52,7 +52,7 @@ def run_export_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpRes
     form = ExportForm(sent(request))
     if response := _export(request, form, selection):
         return response
-    view_run(run, actor=person)
+    view_run(run, actor=person, did="opened the form to export evidence")
     context = {"scope": selection.scope, "total": len(selection.run_ids)}
     return _page(request, "evidence/export.html", form, run=run, subject=subject, **context)
 

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_safe
 from audit.models import Entry
 from audit.refusals import Invalid
 from checkpoints.models import Run
-from checkpoints.runs.services.viewing import view_run
-from checkpoints.visibility.lookups import find_run
+from checkpoints.runs.services.viewing import view_log
+from checkpoints.visibility.lookups import find_run_for_its_log
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.keyset import rows_after
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response
@@ -52,6 +52,13 @@ class LogFilters(DaysForm):
             ("Agents", list(tenant.agents.order_by("name").values_list("id", "name"))),
         ]
 
+    @property
+    def reading(self) -> str:
+        """What the reader does with the log, for the entry of this read."""
+        if self.cleaned_data["before"]:
+            return "read more of"
+        return "filtered" if any(self.cleaned_data.values()) else "read"
+
 
 @require_safe
 def log_page(request: HttpRequest) -> HttpResponse:
@@ -69,13 +76,24 @@ def log_page(request: HttpRequest) -> HttpResponse:
     )
     entries = entries.select_related("stream__run__origin__stream").order_by("-id")
     if wants_csv(request):
-        response = csv_response("log", _COLUMNS, _rows(entries))
-        _log_reading(person, run, "the log, as CSV")
-        return response
+        if entries[MOST_ROWS:].exists():
+            raise Invalid.field("filters", f"A CSV holds {MOST_ROWS:,} entries. Choose fewer days.")
+        # The file holds the log as it stood before this download was logged.
+        entries = entries.filter(id__lte=entries.values_list("id", flat=True).first() or 0)
+        if run:
+            view_log(run, actor=person, did="downloaded the run’s log as CSV")
+        else:
+            named = Run.objects.filter(stream__in=entries.values("stream")).only("tenant")
+            log_listing(named, "the log, as CSV", actor=person)
+        return csv_response("log", _COLUMNS, _rows(entries))
     found, has_older = rows_after(entries, "-pk", (before, before) if before else None, PAGE_SIZE)
     context["lines"] = [(each, sentence(each), remark(each)) for each in found]
     context["older_than"] = found[-1].id if has_older else None
-    _log_reading(person, run, "the log")
+    if run:
+        view_log(run, actor=person, did=f"{form.reading} the run’s log")
+    else:
+        shown = {each.stream.run for each in found if hasattr(each.stream, "run")}
+        log_listing(shown, "the log", actor=person)
     return render(request, "log/log.html", context)
 
 
@@ -83,23 +101,14 @@ def _named_run(request: HttpRequest) -> Run | None:
     if not (typed := request.GET.get("run", "").strip()):
         return None
     try:
-        run = find_run(signed_in(request), UUID(typed))
+        run = find_run_for_its_log(signed_in(request), UUID(typed))
     except ValueError:
         raise Invalid.field("run", "Give a run's id, or open the log from the run.") from None
     switch_to(request, run.tenant_id)
     return run
 
 
-def _log_reading(person: Person, run: Run | None, what: str) -> None:
-    if run:
-        view_run(run, actor=person, right=Right.READ_LOG)
-    else:
-        log_listing([], what, actor=person)
-
-
 def _rows(entries: QuerySet[Entry]) -> Iterator[tuple[object, ...]]:
-    if entries[MOST_ROWS:].exists():
-        raise Invalid.field("filters", f"A CSV holds {MOST_ROWS:,} entries. Choose fewer days.")
     for entry in entries.iterator():
         run = getattr(entry.stream, "run", None)
         yield (

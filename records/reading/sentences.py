@@ -1,5 +1,6 @@
 """Entries in words. Each app's `events.Event` holds the sentences for its own events."""
 
+import re
 from typing import Any
 
 from audit.content import RowText
@@ -27,6 +28,34 @@ _ACCESS = (
     "run.restricted",
     "run.access_",
 )
+# Lists that were taken away as a file, in each of the words that they have been logged under.
+_DOWNLOAD = re.compile(r"looked at (?:(.*?),? as CSV|a download of (.*))")
+# What a sentence can still say when its entry's content was erased.
+_WITHOUT_DETAILS = {
+    "checkpoint {source_seq} as {seq}": "an earlier checkpoint",
+    "checkpoint {source_seq}, as checkpoint {seq}": "an earlier checkpoint",
+    "checkpoints {base_seq} and {seq}": "two checkpoints",
+    "checkpoint {seq}": "a checkpoint",
+    "checkpoints {seqs}": "checkpoints",
+    "the action {name}": "an action",
+    "the look-up {name}": "a look-up",
+    "the {name} {value}": "a reference",
+    "the job “{job}”": "a job",
+    "the stored {what}": "what was stored",
+    "saw {what}": "saw content",
+    "on {what}": "on something",
+    "its {scope}": "others",
+    "try {try}": "a try",
+    "{about}": "an action or a resume",
+    "{name}": "an action",
+    "{count}": "some",
+    "{people}": "named people",
+    "{username}": "someone",
+    "{to}": "a colleague",
+    "{teams}": "another team",
+    **dict.fromkeys((" at {node}", ": {prompt}", ": {why}", " ({code})", ", {masking}"), ""),
+    **dict.fromkeys((" “{mark}”", " of {percent}%", ", with the verdict {verdict}"), ""),
+}
 
 
 def kind_of(event: str) -> str:
@@ -45,8 +74,21 @@ def events_of(kind: str) -> set[str]:
 
 def sentence(entry: Entry) -> str:
     """What the actor did, to follow their name. It is not masked yet."""
-    words = SENTENCES.get(entry.event, entry.event).format_map(_Words(_content(entry)))
+    pattern, content = SENTENCES.get(entry.event, entry.event), _content(entry)
+    if content.get("did"):
+        return RowText(content["did"], entry.stream)
+    if not entry.stream.wrapped_key:
+        pattern = without_details(pattern)
+    words = pattern.format_map(_Words(content))
+    if entry.event == CheckpointEvent.LISTED and (download := _DOWNLOAD.fullmatch(words)):
+        words = f"downloaded {download[1] or f'a list of {download[2]}'} as CSV"
     return RowText(words, entry.stream)
+
+
+def without_details(pattern: str) -> str:
+    for detail, general in _WITHOUT_DETAILS.items():
+        pattern = pattern.replace(detail, general)
+    return pattern
 
 
 def remark(entry: Entry) -> str:

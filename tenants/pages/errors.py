@@ -38,7 +38,7 @@ def record_refusal(request: HttpRequest, refusal: Refusal) -> None:
 
 def refusal_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     record_refusal(request, refusal)
-    return _page(request, refusal.status, refusal.detail)
+    return _page(request, refusal.status, refusal.detail, onward=refusal.onward)
 
 
 def damage_page(request: HttpRequest, damage: Damaged) -> HttpResponse:
@@ -108,9 +108,11 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     return _page(request, 403, detail, title="This form has expired")
 
 
-def _page(request: HttpRequest, status: int, detail: str, title: str = "") -> HttpResponse:
+def _page(
+    request: HttpRequest, status: int, detail: str, title: str = "", **more: object
+) -> HttpResponse:
     title = title or _TITLES.get(status, "This cannot be done now")
-    context = {"status": status, "title": title, "detail": detail}
+    context = {"status": status, "title": title, "detail": detail, **more}
     return render(request, "errors/error.html", context, status=status)
 
 

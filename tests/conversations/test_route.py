@@ -19,7 +19,9 @@ def test_a_person_reads_turns_with_their_calls_and_the_read_is_logged(agent, run
         ("look", {"at": "Oslo"}, "Error: closed", True)
     ]
     assert (call.checkpoint_id, reply.checkpoint_id) == (first.checkpoint_id, second.checkpoint_id)
-    assert row(run).stream.entries.filter(event="run.read", actor_id=auditor.row.id).count() == 1
+    assert (
+        row(run).stream.entries.filter(event="run_part.read", actor_id=auditor.row.id).count() == 1
+    )
 
 
 def test_it_is_paged_oldest_first_while_the_chat_goes_on(agent, run, auditor):

@@ -36,7 +36,7 @@ def fork_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
             fork = fork_run(checkpoint, actor=person, run=form.cleaned_data["run"])
             done = f"Forked from checkpoint {checkpoint.seq}. This run never touches the world."
             return redirect_saying(request, done, fork)
-    view_run(run, actor=person)
+    view_run(run, actor=person, did="opened the form to fork the run")
     form.initial["run"] = _suggested_name(run)
     branches = other_branches(run, person)
     context = {"run": run, "checkpoint": checkpoint, "form": form, "branches": branches}

@@ -66,7 +66,7 @@ def rollback_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
             )
             return redirect("rollback_progress", job.id)
 
-    view_content(run, actor=person)
+    view_content(run, actor=person, did=f"previewed a rollback to checkpoint {target.seq}")
     later = steps_after(target, _LATER_STEPS)
     steps = [*reversed(later), target, *steps_before(target, 2)]
     context = _preview(request, run, target)
@@ -86,7 +86,7 @@ def rollback_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
 
 def _preview(request: HttpRequest, run: Run, target: Checkpoint) -> dict[str, Any]:
     head = run.checkpoints.get(id=run.head_id or target.id)
-    view_comparison(head, target, actor=signed_in(request))
+    view_comparison(head, target, actor=signed_in(request), did="was shown the changes between")
     revealed = is_pair_revealed(request, head, target)
     compare_url = comparison_url(head.id, target.id)
     context = {"head": head, "revealed": revealed, "compare_url": compare_url}
@@ -103,7 +103,9 @@ def _preview(request: HttpRequest, run: Run, target: Checkpoint) -> dict[str, An
 
 
 def _irreversible_actions_csv(request: HttpRequest, target: Checkpoint) -> HttpResponse:
-    view_content(target.run, actor=signed_in(request))
+    view_content(
+        target.run, actor=signed_in(request), did="downloaded what a rollback would not undo"
+    )
     wording = wording_of([target.run], in_full=True)
     rows = (
         (each.id, each.name, each.key, each.shown_status, each.released_at, title_of(each, wording))
@@ -128,5 +130,5 @@ def progress_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
         if request.GET.get("seen") == job.status:
             return HttpResponse(status=204)
         return render(request, "control/rollback_status.html", context)
-    view_content(run, actor=person)
+    view_content(run, actor=person, did="followed the progress of a rollback")
     return render(request, "control/rollback_progress.html", context)

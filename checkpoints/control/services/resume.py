@@ -152,7 +152,8 @@ def _hand_over(
     """`pending` is from the start of the call, which may have voided reviews but opens none."""
     head = _head_of(run)
     if run.has_ended:
-        record(run.stream, Event.RUN_READ, actor=actor, subject=run.id)
+        ended = {"did": "asked to resume the run, and got the state that it ended in"}
+        record(run.stream, Event.PART_READ, actor=actor, subject=run.id, content=ended)
         return Resumption(run, head)
     now, is_waiting = timezone.now(), bool(pending and _pending_reviews(run.id))
     content = {

@@ -44,7 +44,7 @@ def handover_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
             handed = hand_over(review, actor=person, **form.cleaned_data)
             messages.success(request, f"You handed the review to {handed.assignee}.")
             return redirect(onward)
-    view_review(review, actor=person)
+    view_review(review, actor=person, did="opened the form to hand over the review of")
     names = [each.username for each in colleagues_for(review, person)]
     form.fields["to"].widget.choices = [("", "Choose…"), *zip(names, names, strict=True)]
     alone = "" if names else "No other reviewer can approve this review."

@@ -57,7 +57,7 @@ class Actions(Endpoint):
     def get(self, run_id: UUID) -> Answer:
         """List a run's ledger, oldest first"""
         run = find_run(self.actor, run_id)
-        view_content(run, actor=self.actor)
+        view_content(run, actor=self.actor, did="listed the run’s actions")
         ledger = actions_for(self.actor, with_replays=True).filter(run=run)
         return Answer(self.paged(weighed_actions(ledger), "position"))
 

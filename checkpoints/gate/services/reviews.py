@@ -191,9 +191,12 @@ def void_approval(action: Action, *, actor: Actor, why: str) -> None:
         announce_review(review, Topic.REVIEW_VOIDED)
 
 
+def about_of(review: Review) -> str:
+    return f"the action {review.action.name}" if review.action else "the resume"
+
+
 def log_review(review: Review, event: Event, *, actor: Actor, **content: object) -> None:
-    about = f"the action {review.action.name}" if review.action else "the resume"
-    content = {"about": about, "digest": review.digest, **content}
+    content = {"about": about_of(review), "digest": review.digest, **content}
     record(review.stream, event, actor=actor, subject=review.id, content=content)
 
 

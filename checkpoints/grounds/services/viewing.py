@@ -11,5 +11,6 @@ from tenants.access import Caller, Right, require
 def view_grounds(action: Action, *, actor: Caller) -> None:
     """For people only, since an agent could learn from them how to avoid a warning."""
     require(actor, Right.READ_LOG, action.run.tenant_id, stream=action.stream)
-    content = {"key": action.key, "name": action.name}
+    did = f"read the grounds for the action {action.name}"
+    content = {"key": action.key, "name": action.name, "did": did}
     record(action.stream, Event.ACTION_READ, actor=actor, subject=action.id, content=content)

@@ -24,4 +24,4 @@ def view_cases(cases: Iterable[ReplayCase], *, actor: Caller) -> None:
 @service
 def view_case(case: ReplayCase, *, actor: Caller) -> None:
     for run in sorted({case.source, case.run}, key=lambda run: run.stream_id):
-        view_content(run, actor=actor)
+        view_content(run, actor=actor, did="looked at the run in a case of a replay")

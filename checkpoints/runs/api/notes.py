@@ -15,7 +15,7 @@ class Notes(Endpoint):
     def get(self, run_id: UUID) -> Answer:
         """List people's notes on a run, oldest first"""
         run = find_run(self.actor, run_id)
-        view_run(run, actor=self.actor, right=Right.READ_LOG)
+        view_run(run, actor=self.actor, right=Right.READ_LOG, did="read the notes on the run")
         return Answer(self.paged(run.notes.select_related("person"), "position"))
 
     @route(body="NewNote", answers={201: NoteData})

@@ -6,8 +6,8 @@ from checkpoints.runs.api.presenters import EventData, PlanData, RunData, SavedD
 from checkpoints.runs.queries.filters import STATUSES, filter_runs
 from checkpoints.runs.services.restrictions import restrict_run
 from checkpoints.runs.services.saving import update_plan
-from checkpoints.runs.services.viewing import view_content, view_run
-from checkpoints.visibility.lookups import find_run, runs_for
+from checkpoints.runs.services.viewing import OPENED, view_content, view_log, view_run
+from checkpoints.visibility.lookups import find_run, find_run_for_its_log, runs_for
 from checkpoints.visibility.read_log import log_listing, log_poll
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
@@ -53,17 +53,20 @@ class Run(Endpoint):
     def get(self, run_id: UUID) -> Answer:
         """Read a run"""
         run = find_run(self.actor, run_id)
-        view_run(run, actor=self.actor)
+        view_run(run, actor=self.actor, did=OPENED)
         return Answer(run)
 
 
 class Events(Endpoint):
     @route(answers={200: list[EventData]})
     def get(self, run_id: UUID) -> Answer:
-        """List a run's log entries, oldest first"""
-        run = find_run(self.actor, run_id)
+        """List a run's log entries, oldest first
+
+        They remain when the run is erased.
+        """
+        run = find_run_for_its_log(self.actor, run_id)
         page = self.paged(run.stream.entries.all(), "seq")
-        view_run(run, actor=self.actor, right=Right.READ_LOG)
+        view_log(run, actor=self.actor)
         return Answer(page)
 
 
@@ -78,7 +81,7 @@ class Plan(Endpoint):
     def get(self, run_id: UUID) -> Answer:
         """Read a run's plan and progress"""
         run = find_run(self.actor, run_id)
-        view_content(run, actor=self.actor, right=Right.READ_PLAN)
+        view_content(run, actor=self.actor, right=Right.READ_PLAN, did="read the run’s plan")
         return Answer(plan_of(run, self.actor))
 
     @route(body="NewPlan", answers={201: SavedData})

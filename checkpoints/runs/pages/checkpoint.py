@@ -80,8 +80,9 @@ def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
             add_note(run, actor=person, text=text, checkpoint_id=checkpoint.id)
             return redirect_saying(request, "Your note is on the record.", address)
 
-    view_checkpoint(checkpoint, actor=person)
     part, is_raw = requested_part(request), request.GET.get("view") == "raw"
+    is_whole = not (part.pointer or part.offset)
+    view_checkpoint(checkpoint, actor=person, did="" if is_whole else "read more of")
     revealed = is_revealed(request, run, f"checkpoint {checkpoint.seq}", checkpoint.id)
     step = read_step(checkpoint, revealed=revealed)
     shown = step.show(step.state)
@@ -97,7 +98,6 @@ def checkpoint_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
 
     around = steps_around(checkpoint)
     base = previous_of(checkpoint)
-    is_whole = not (part.pointer or part.offset)
     context |= _beside(step) | {
         "run": run,
         "checkpoint": checkpoint,
@@ -150,7 +150,9 @@ def _changes(
 ) -> Words | None:
     if earlier is None or max(earlier.size, checkpoint.size) > _COMPARED_UP_TO_BYTES:
         return None
-    view_comparison(earlier, checkpoint, actor=signed_in(request))
+    view_comparison(
+        earlier, checkpoint, actor=signed_in(request), did="was shown the changes between"
+    )
     try:
         before = readable_state(earlier)
     except Damaged:

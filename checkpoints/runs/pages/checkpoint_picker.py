@@ -97,7 +97,7 @@ def steps_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         raise Invalid.field("q", "Search by a number, or by up to 500 characters of a label.")
     typed = form.cleaned_data["q"]
     other = named_checkpoint(request, "other", run.tenant_id)
-    view_run(run, actor=person)
+    view_run(run, actor=person, did=f"{'searched' if typed else 'listed'} the run’s checkpoints")
     exact = _exactly(request, run, typed, in_any_run=purpose != "rollback")
     found = (
         [exact] if exact else search_steps(run, typed, whole_number(request, "below"), _PAGE + 1)

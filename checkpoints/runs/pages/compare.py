@@ -28,12 +28,14 @@ from checkpoints.web.pages.parts import is_htmx, part_or_404, requested_part, wh
 from tenants.pages.current import signed_in, switch_to
 
 
-def open_pair(request: HttpRequest, checkpoint_id: UUID) -> tuple[Checkpoint | None, Checkpoint]:
+def open_pair(
+    request: HttpRequest, checkpoint_id: UUID, did: str
+) -> tuple[Checkpoint | None, Checkpoint]:
     """Find both checkpoints and log the read. The base defaults to the previous one, if any."""
     checkpoint = find_checkpoint(signed_in(request), checkpoint_id)
     tenant = switch_to(request, checkpoint.run.tenant_id)
     base = named_checkpoint(request, "base", tenant.id) or previous_of(checkpoint)
-    view_comparison(base or checkpoint, checkpoint, actor=signed_in(request))
+    view_comparison(base or checkpoint, checkpoint, actor=signed_in(request), did=did)
     return base, checkpoint
 
 
@@ -55,9 +57,11 @@ def compare_steps(base: Checkpoint | None, checkpoint: Checkpoint, revealed: boo
 
 @require_safe
 def compare_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
-    base, checkpoint = open_pair(request, checkpoint_id)
     part, is_raw = requested_part(request), request.GET.get("view") == "raw"
     words_from = whole_number(request, "words") or 0
+    is_whole = not (part.pointer or part.offset or words_from)
+    did = "compared" if is_whole else "read more of the changes between"
+    base, checkpoint = open_pair(request, checkpoint_id, did)
     revealed = is_pair_revealed(request, base, checkpoint)
     comparison = compare_steps(base, checkpoint, revealed)
     address = comparison_url(base.id if base else None, checkpoint.id)
@@ -80,7 +84,7 @@ def compare_page(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
         "run": run,
         "revealed": revealed,
         "is_raw": is_raw,
-        "is_whole": not (part.pointer or part.offset or words_from),
+        "is_whole": is_whole,
         "across": first.run_id != run.id,
         "from_picker": Picker("from", first.run, steps_around(first), base, checkpoint, mask),
         "to_picker": Picker("to", run, steps_around(checkpoint), checkpoint, base, mask),

@@ -50,6 +50,6 @@ def pick_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     if form.is_valid():
         base, other = (run.checkpoints.get(seq=seq).id for seq in form.cleaned_data.values())
         return redirect(comparison_url(base, other))
-    view_run(run, actor=person)
+    view_run(run, actor=person, did="opened the form to pick two checkpoints")
     context = {"run": run, "form": form, "too_many": len(ticked) > 2}
     return render(request, "runs/compare_picker.html", context, status=form.http_status)

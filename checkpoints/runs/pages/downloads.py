@@ -22,7 +22,7 @@ from tenants.pages.current import signed_in
 @require_safe
 def download_state(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
     checkpoint = find_checkpoint(signed_in(request), checkpoint_id)
-    view_checkpoint(checkpoint, actor=signed_in(request))
+    view_checkpoint(checkpoint, actor=signed_in(request), did="downloaded")
     revealed = is_revealed(request, checkpoint.run, f"checkpoint {checkpoint.seq}", checkpoint.id)
     if revealed:
         content = read_state(checkpoint)
@@ -34,7 +34,7 @@ def download_state(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
 
 @require_safe
 def download_both(request: HttpRequest, checkpoint_id: UUID) -> HttpResponse:
-    base, checkpoint = open_pair(request, checkpoint_id)
+    base, checkpoint = open_pair(request, checkpoint_id, "downloaded")
     revealed = is_pair_revealed(request, base, checkpoint)
     if revealed:
         contents = [read_state(base) if base else b"{}", read_state(checkpoint)]

@@ -50,7 +50,7 @@ def reveal_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
             until = time.time() + MINUTES * 60
             request.session[_SESSION_KEY] = {"run": str(run.id), "entry": entry.seq, "until": until}
             return redirect(_back(request, run))
-    view_run(run, actor=person)
+    view_run(run, actor=person, did="opened the form to reveal the run")
     context = {"run": run, "form": form, "minutes": MINUTES, "back": _back(request, run)}
     return render(request, "runs/reveal.html", context, status=form.http_status)
 

@@ -17,30 +17,47 @@ from checkpoints.runs.queries.filters import filter_runs
 from checkpoints.runs.services.guards import refuse_if_stopped
 from checkpoints.visibility.lookups import checkpoints_for, peers_checkpoints
 from checkpoints.visibility.masking import showing
-from checkpoints.visibility.read_log import log_listing
+from checkpoints.visibility.read_log import in_words, log_listing
 from tenants import text
 from tenants.access import Caller, Right, require, require_somewhere
 from tenants.models import AgentKey, Tenant
 
+OPENED = "opened the run"
+
 
 @service
-def view_run(run: Run, *, actor: Caller, right: Right = Right.READ) -> None:
-    """Log a read of the run's status, which an agent may see even while the run is stopped."""
+def view_run(run: Run, *, actor: Caller, right: Right = Right.READ, did: str = "") -> None:
+    """Log a read of the run's status, which an agent may see even while the run is stopped.
+
+    `did` follows the actor's name on the Log page, such as "opened the form to place a hold".
+    """
     require(actor, right, run.tenant_id, stream=run.stream)
-    record(run.stream, Event.RUN_READ, actor=actor, subject=run.id)
+    event = Event.RUN_READ if did == OPENED else Event.PART_READ
+    record(run.stream, event, actor=actor, subject=run.id, content={"did": did} if did else {})
 
 
 @service
-def view_content(run: Run, *, actor: Caller, right: Right = Right.READ) -> None:
+def view_content(run: Run, *, actor: Caller, right: Right = Right.READ, did: str = "") -> None:
     """Log a read of the run's plan or actions. An agent is refused while the run is stopped."""
     require_readable(run, actor, right)
-    view_run(run, actor=actor, right=right)
+    view_run(run, actor=actor, right=right, did=did)
 
 
 @service
-def view_checkpoint(checkpoint: Checkpoint, *, actor: Caller) -> None:
+def view_log(run: Run, *, actor: Caller, did: str = "read the run’s log") -> None:
+    """An erased run's stream takes no more entries, so that read goes in the reader's own."""
+    if run.status != Run.Status.ERASED:
+        return view_run(run, actor=actor, right=Right.READ_LOG, did=did)
+    require(actor, Right.READ_LOG, run.tenant_id)
+    # Everyone who reads the log sees this entry, so it must not tell of a restricted run.
+    what = "the log" if run.restricted else f"the log of the erased run {run.id}"
+    return log_listing([run], what + ", as CSV" * did.endswith("as CSV"), actor=actor)
+
+
+@service
+def view_checkpoint(checkpoint: Checkpoint, *, actor: Caller, did: str = "") -> None:
     require_readable(checkpoint.run, actor)
-    content = {"seq": checkpoint.seq}
+    content = {"seq": checkpoint.seq, **in_words(did, f"checkpoint {checkpoint.seq}")}
     record(
         checkpoint.stream,
         Event.CHECKPOINT_READ,
@@ -51,13 +68,25 @@ def view_checkpoint(checkpoint: Checkpoint, *, actor: Caller) -> None:
 
 
 @service
-def view_comparison(base: Checkpoint, checkpoint: Checkpoint, *, actor: Caller) -> None:
+def view_comparison(
+    base: Checkpoint, checkpoint: Checkpoint, *, actor: Caller, did: str = ""
+) -> None:
     runs = {base.run.stream_id: base.run, checkpoint.run.stream_id: checkpoint.run}
     content = {"base": base.id, "base_seq": base.seq, "seq": checkpoint.seq}
     for _, run in sorted(runs.items()):
         require_readable(run, actor)
+        said = content | in_words(did or "compared", _pair_in_words(base, checkpoint, run))
         event = Event.CHECKPOINTS_COMPARED
-        record(run.stream, event, actor=actor, subject=checkpoint.id, content=content)
+        record(run.stream, event, actor=actor, subject=checkpoint.id, content=said)
+
+
+def _pair_in_words(base: Checkpoint, checkpoint: Checkpoint, logged_in: Run) -> str:
+    if base == checkpoint:
+        return f"checkpoint {checkpoint.seq} and an empty state"
+    if base.run_id == checkpoint.run_id:
+        return f"checkpoints {base.seq} and {checkpoint.seq}"
+    own = base if base.run_id == logged_in.id else checkpoint
+    return f"checkpoint {own.seq} and a checkpoint of another run"
 
 
 @service

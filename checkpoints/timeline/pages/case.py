@@ -15,7 +15,12 @@ from checkpoints.models import Run
 from checkpoints.runs.services.viewing import view_content, view_run
 from checkpoints.search.queries.references import filed_under, noun_of, references_of
 from checkpoints.search.queries.search import page_of
-from checkpoints.timeline.pages.timelines import is_whole, timeline_context, timeline_download
+from checkpoints.timeline.pages.timelines import (
+    is_whole,
+    reading_in_words,
+    timeline_context,
+    timeline_download,
+)
 from checkpoints.timeline.queries.summary import summary_of
 from checkpoints.visibility.lookups import find_run, runs_for
 from checkpoints.visibility.masking import wording_of
@@ -36,7 +41,7 @@ def case_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
     references, which = references_of(run, subject), whole_number(request, "n") or 1
     context: dict[str, Any] = {"origin": run, "subject": subject, "noun": noun_of(subject)}
     if not references:
-        view_run(run, actor=person)
+        view_run(run, actor=person, did=f"looked for the run’s {noun_of(subject)}, and it has none")
         return render(request, "timeline/case_unfiled.html", context | {"run": run})
     if which > len(references):
         raise NotFound(noun_of(subject))
@@ -47,8 +52,10 @@ def case_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
     before, after = (None if download else _edge(request, side) for side in ("before", "after"))
     page = page_of(filed, before, after, size)
     runs = page.runs[::-1]
+    timeline = f"the {noun_of(subject)}’s timeline"
+    did = reading_in_words(request, timeline) or f"opened {timeline}"
     for each in runs:
-        view_content(each, actor=person)
+        view_content(each, actor=person, did=did)
     if download:
         if page.has_older:
             raise Invalid.field("format", f"This has over {size} runs. Download them run by run.")

@@ -9,8 +9,13 @@ from django.views.decorators.http import require_safe
 
 from checkpoints.control.pages.run_controls import offers_for
 from checkpoints.runs.pages.reveal import is_revealed
-from checkpoints.runs.services.viewing import view_content
-from checkpoints.timeline.pages.timelines import is_whole, timeline_context, timeline_download
+from checkpoints.runs.services.viewing import OPENED, view_content
+from checkpoints.timeline.pages.timelines import (
+    is_whole,
+    reading_in_words,
+    timeline_context,
+    timeline_download,
+)
 from checkpoints.timeline.queries.run_details import (
     branches_of,
     details_of,
@@ -27,7 +32,7 @@ from checkpoints.web.pages.parts import is_htmx
 @require_safe
 def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     person, run = open_run(request, run_id)
-    view_content(run, actor=person)
+    view_content(run, actor=person, did=reading_in_words(request, "the run’s timeline") or OPENED)
     if wants_csv(request):
         return timeline_download(request, [run])
     revealed = is_revealed(request, run, "the run's timeline", run.id)

@@ -15,6 +15,7 @@ from checkpoints.timeline.queries.places import has_rows
 from checkpoints.timeline.queries.rows import Row
 from checkpoints.timeline.queries.timeline import timeline_of
 from checkpoints.web.pages.csv_files import MOST_ROWS, csv_response, csv_time
+from checkpoints.web.pages.paging import wants_csv
 from checkpoints.web.pages.parts import is_htmx, whole_number
 
 _VIEWS = {"": "Everything", "checkpoints": "Checkpoints", "actions": "Actions", "people": "People"}
@@ -25,6 +26,21 @@ _COLUMNS = ("Time", "Agent", "Run", "Checkpoint", "What", "By", "Marks", "Detail
 def is_whole(request: HttpRequest) -> bool:
     """Whether the printable report is asked for, in which no text is cut short."""
     return request.GET.get("whole") == "1"
+
+
+def reading_in_words(request: HttpRequest, timeline: str) -> str:
+    """What the reader does with `timeline`, for the log. Empty if they only open its page."""
+    view = _view(request)
+    if wants_csv(request):
+        return f"downloaded {timeline} as CSV"
+    if is_whole(request):
+        is_message = whole_number(request, "turn")
+        return (
+            f"read a message of {timeline} in full" if is_message else f"opened {timeline} in full"
+        )
+    if is_htmx(request) or whole_number(request, "from"):
+        return f"read more of {timeline}"
+    return f"filtered {timeline} to {view}" if view else ""
 
 
 def timeline_context(
