@@ -5,6 +5,7 @@ import pytest
 
 from tests.cast import rule
 from tests.pages.desk import CARD, let_pass, queue_rows, words
+from tests.pages.forms import FormPage
 
 
 @pytest.fixture
@@ -100,9 +101,7 @@ def test_a_choice_between_results_that_have_changed_is_refused(agent, released, 
     [
         ('\ufeff {"refund_id":\r\n "R-17"}\n\n', {"refund_id": "R-17"}),
         ("R-17", "R-17"),
-        ("0017", "0017"),
         ("NaN", "NaN"),
-        ("17", 17),
     ],
 )
 @pytest.mark.parametrize("at_once", [True, False])
@@ -119,6 +118,37 @@ def test_a_person_gives_the_result_then_or_later(
     reviewer.client.post(page_of(released), form | {"result": typed})
 
     assert agent.claim(run, "refund", amount=189.9).result == result
+
+
+@pytest.mark.parametrize(
+    ("typed", "answer", "result"),
+    [
+        ("17", "The number 17", 17),
+        ("0017", "The text “0017”", "0017"),
+        ("1.200", "The number 1200", 1200),
+    ],
+)
+def test_a_result_that_may_be_a_number_is_asked_about(
+    agent, run, released, reviewer, typed, answer, result
+):
+    agent.resume(run)
+    page = FormPage(reviewer, page_of(released))
+
+    page.fill({"What you checked": "Seen", "The result": typed}).press("It happened")
+    assert agent.get(f"actions/{released.action_id}").status == "outcome_unknown"
+    page.tick(answer).press("It happened")
+
+    assert agent.claim(run, "refund", amount=189.9).result == result
+
+
+def test_a_result_with_named_values_takes_no_json(agent, run, released, reviewer):
+    agent.resume(run)
+    page = FormPage(reviewer, page_of(released)).fill({"What you checked": "Seen"})
+
+    page.press("add a field").fill({"Name of new field": "refund_id", "new field": "R-17"})
+    page.press("It happened")
+
+    assert agent.claim(run, "refund", amount=189.9).result == {"refund_id": "R-17"}
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
-"""An action's parameters as the fields of a form, and back."""
+"""The single values in an action's parameters."""
 
-from collections.abc import Iterator, Mapping
-from itertools import count
+from collections.abc import Iterator
 
 from checkpoints.content.display.page_pointers import Path
 from checkpoints.content.parsing.values import Value
@@ -14,17 +13,3 @@ def leaves(value: Value, path: Path = ()) -> Iterator[tuple[Path, Value]]:
             yield from leaves(item, (*path, key))
     else:
         yield path, value
-
-
-def with_leaves(value: Value, changes: Mapping[int, Value]) -> Value:
-    """A copy in which some leaves, numbered as `leaves` gives them, are replaced."""
-    positions = count()
-
-    def copy(part: Value) -> Value:
-        if isinstance(part, dict):
-            return {key: copy(item) for key, item in part.items()}
-        if isinstance(part, list):
-            return [copy(item) for item in part]
-        return changes.get(next(positions), part)
-
-    return copy(value)

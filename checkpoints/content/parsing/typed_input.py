@@ -22,21 +22,43 @@ _GROUPED = re.compile(
 )
 
 
-def typed_number(typed: str) -> Number:
-    text = unicodedata.normalize("NFKC", typed).strip()
+def plain_digits(typed: str) -> str:
+    """With ASCII for full-width signs and for every script's digits. ² and ½ stay as they are."""
+    return "".join(
+        str(unicodedata.decimal(char))
+        if char.isdecimal()
+        else char
+        if char.isnumeric()
+        else unicodedata.normalize("NFKC", char)
+        for char in typed
+    )
+
+
+def typed_numbers(typed: str) -> list[Number]:
+    """Each number that the text can be read as: none, one, or for 1,200 the whole and a decimal."""
+    text = plain_digits(typed).strip()
     signed = _SIGNED.fullmatch(text) if len(text) <= _LONGEST_NUMBER else None
     found = signed and (_UNGROUPED.fullmatch(signed[2]) or _GROUPED.fullmatch(signed[2]))
     if not signed or not found:
-        raise ValueError("Type a number, such as 500 or 1250.50, without a currency or a unit.")
+        return []
     sign = "" if signed[1] in ("", "+") else "-"
     if either := _EITHER_WAY.fullmatch(signed[2]):
-        whole, rest = sign + either[1], either[2]
-        raise ValueError(
-            f"{text} can be read in two ways. "
-            f"Type {whole}{rest} for the whole number, or {whole}.{rest}0 for the decimal."
-        )
+        decimal = f"{either[1]}.{either[2].rstrip('0') or '0'}"
+        return [Number(sign + either[1] + either[2]), Number(sign + decimal)]
     whole = re.sub("[^0-9]", "", found["whole"]).lstrip("0") or "0"
-    return Number(sign + whole + (f".{found['fraction']}" if found["fraction"] else ""))
+    return [Number(sign + whole + (f".{found['fraction']}" if found["fraction"] else ""))]
+
+
+def typed_number(typed: str) -> Number:
+    if not (readings := typed_numbers(typed)):
+        raise ValueError("Type a number, such as 500 or 1250.50, without a currency or a unit.")
+    if len(readings) > 1:
+        whole = readings[0].text
+        raise ValueError(
+            f"{plain_digits(typed).strip()} can be read in two ways. "
+            f"Type {whole} for the whole number, or {whole[:-3]}.{whole[-3:]}0 for the decimal."
+        )
+    return readings[0]
 
 
 def typed_pointer(typed: str) -> str:

@@ -40,7 +40,7 @@ def finish_run(
 
 
 @service
-def retry_run(run: Run, *, actor: Caller) -> Run:
+def retry_run(run: Run, *, actor: Caller, reason: str = "") -> Run:
     run = lock_run_for(run, actor, Right.RETRY)
     require_failed(run)
     by_agent = isinstance(actor, AgentKey)
@@ -48,7 +48,9 @@ def retry_run(run: Run, *, actor: Caller) -> Run:
         detail = f"The agent has retried this run {AGENT_RETRIES} times. Now only a person can."
         raise Refusal("retries_exhausted", detail, stream=run.stream)
     run.retry(by_agent=by_agent)
-    content = {"seq": run.head_seq}
+    content: dict[str, object] = {"seq": run.head_seq}
+    if reason := text.prose("reason", reason):
+        content["reason"] = reason
     record(run.stream, Event.RUN_RETRIED, actor=actor, subject=run.id, content=content)
     return run
 

@@ -12,8 +12,8 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from audit.refusals import Invalid, NotFound, Refusal
 from checkpoints.content.display.document import document
+from checkpoints.content.editing.draft import Draft
 from checkpoints.content.masking.lens import REVEALED, Lens
-from checkpoints.content.parsing.typed_input import typed_value
 from checkpoints.content.parsing.values import Value, dump, load
 from checkpoints.control.services.finish import wake_run
 from checkpoints.desk.pages import review_facts as facts
@@ -45,7 +45,6 @@ from tenants.pages.forms import PageForm
 _STEPS = ("happened", "did_not", "give_result", "first", "second", "wake")
 _MOST_ATTEMPTS = 10
 _MOST_STATEMENTS = 50
-_LONGEST_RESULT = 20_000
 
 
 class OutcomeForm(PageForm):
@@ -53,21 +52,8 @@ class OutcomeForm(PageForm):
     reason = forms.CharField(
         label="What you checked", required=False, widget=forms.Textarea(attrs={"rows": 3})
     )
-    result = forms.CharField(
-        label="The result, for the agent",
-        help_text='What the other system answered: text, or JSON such as {"refund_id": "R-17"}.',
-        required=False,
-        max_length=_LONGEST_RESULT,
-        widget=forms.Textarea(attrs={"rows": 2}),
-    )
     # Ties "the first" and "the second" to the two that the page showed.
     reports = forms.CharField(required=False, widget=forms.HiddenInput)
-
-    def clean_result(self) -> bytes:
-        try:
-            return dump(typed_value(self.cleaned_data["result"]))
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from None
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -78,19 +64,25 @@ def action_page(request: HttpRequest, action_id: UUID) -> HttpResponse:
     is_mark = "mark" in request.POST
     right = Right.CHECK_QUALITY if is_mark else Right.DECIDE
     posted = posted_with(request, right, action.run.tenant_id, action.stream)
-    form = OutcomeForm(None if is_mark else posted)
+    draft = Draft(request.POST.dict(), name="result")
+    is_sent = not (is_mark or draft.is_unfinished)
+    form = OutcomeForm(posted if is_sent else None, initial=request.POST.dict())
     mark_form = MarkForm(posted if is_mark else None, auto_id="mark-%s")
     if mark_form.is_valid():
         with mark_form.showing_refusals(request):
             return mark_and_go_on(request, queue, action, **mark_form.cleaned_data)
     if form.is_valid():
         with form.showing_refusals(request):
-            messages.success(request, _carry_out(action, person, **form.cleaned_data))
+            if draft.open_rows:
+                raise Invalid.field("result", "Nothing is recorded yet. Look at it again below.")
+            said = _carry_out(action, person, result=dump(draft.value), **form.cleaned_data)
+            messages.success(request, said)
             return redirect(action.get_absolute_url() + query_of(request, queue))
         action = find_action(person, action_id)
     context = _shown(request, action) | {
         **check_facts(action),
         "form": form,
+        "draft": draft,
         "mark_form": mark_form,
         "place": queue_position_of(request, queue, action.id),
     }

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRefresh
 
 from audit.refusals import NotFound, why_not
+from checkpoints.content.editing.draft import touched_fields
 from checkpoints.content.masking.lens import REVEALED
 from checkpoints.content.parsing.values import load
 from checkpoints.control.services.rollback import picked_up_since
@@ -49,7 +50,7 @@ from tenants.models import Person
 from tenants.pages.current import posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm
 
-_STEPS = ("approve", "reject", "respond", "take", "return", "withdraw")
+_STEPS = ("approve", "reject", "respond", "take", "return", "withdraw", "back")
 _MOST_ACTIONS = 20
 
 
@@ -83,6 +84,7 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         review = find_review(person, review_id)
     context = _shown(request, review, person) | {
         "form": form,
+        "unsent_edits": touched_fields(request.POST.dict()),
         # Whoever may not even reject may decide nothing.
         "obstacle": why_not(require_may_decide, review, person, Decision.Kind.REJECT),
         "why_not_approve": why_not(require_may_decide, review, person),
@@ -121,13 +123,16 @@ def _carry_out(
 ) -> HttpResponse | None:
     """Do what the form asks. Returns None to show the page again with what was typed."""
     person, here = queue.person, review.get_absolute_url() + query_of(request, queue)
+    is_typed = answer or reason or touched_fields(request.POST.dict())
+    if do == "back":
+        return None if is_typed else redirect(here)
     if do == "withdraw":
         withdraw_review(review, actor=person)
         messages.success(request, "You withdrew this review.")
         return redirect(here)
     if do in ("take", "return"):
         assign_review(review, actor=person, take=do == "take")
-        return None if answer or reason else redirect(here)
+        return None if is_typed else redirect(here)
     onward = next_review_url(request, queue, review)
     answer = answer if do == Decision.Kind.RESPOND else ""
     decided = decide(

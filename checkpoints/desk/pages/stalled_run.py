@@ -58,5 +58,8 @@ def _carry_out(run: Run, person: Person, do: str, reason: str) -> str:
     if do == "leave":
         dismiss_failure(run, actor=person, reason=reason)
         return "The run stays failed, and has left the queue."
-    (retry_run if do == "retry" else wake_run)(run, actor=person)
+    if do == "retry":
+        retry_run(run, actor=person, reason=reason)
+    else:
+        wake_run(run, actor=person)
     return f"The run is ready. The next worker goes on from checkpoint {run.head_seq:,}."

@@ -28,7 +28,7 @@ _REMARKS = {
     *(Event.RUN_STARTED, Event.REFERENCE_ADDED, Event.NOTE_ADDED, Event.QUALITY_MARKED),
     Event.ACTION_MARKED,
     *(Event.RUN_FAILED, Event.RUN_STOPPED, Event.RUN_PAUSED, Event.RUN_FORKED),
-    *(Event.FAILURE_DISMISSED, Event.ROLLBACK_ASKED, Event.REVIEW_HANDED),
+    *(Event.RUN_RETRIED, Event.FAILURE_DISMISSED, Event.ROLLBACK_ASKED, Event.REVIEW_HANDED),
 }
 # The events that give a run something to be found by. Their entries make it due for indexing.
 INDEXED_EVENTS = sorted(map(str, _SAVES | _CLAIMS | _OUTCOMES | _REVIEWS | _REMARKS))
