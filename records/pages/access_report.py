@@ -9,15 +9,11 @@ from django.views.decorators.http import require_safe
 from audit.refusals import NotFound
 from checkpoints.runs.services.viewing import view_run
 from checkpoints.search.queries.references import noun_of
-from checkpoints.timeline.folding import EVERY_ROW
-from checkpoints.timeline.queries.summary import summary_of
-from checkpoints.timeline.queries.timeline import timeline_of
 from checkpoints.visibility.lookups import find_run, runs_for
-from checkpoints.visibility.masking import wording_of
 from checkpoints.web.pages.paging import slice_of
 from checkpoints.web.pages.parts import whole_number
 from records.pages.subjects import choices_of
-from records.queries.access_report import readers_of, references_in
+from records.queries.access_report import readers_of, references_in, reported_runs, runs_about
 from records.queries.erasure import Subject
 from records.queries.holds import holds_on
 from records.queries.retention import Periods, current_retention
@@ -37,14 +33,18 @@ def access_report_page(request: HttpRequest, run_id: UUID, subject: str) -> Http
     if choice is None:
         raise NotFound(f"{noun_of(subject)} of this run")
     visible = runs_for(person, with_replays=True).filter(tenant=tenant)
-    filed = Subject(subject, choice.reference).runs(visible)
+    about = Subject(subject, choice.reference)
+    filed = runs_about(about, visible)
     reported = filed.filter(restricted=False).order_by("created_at", "id")
     page = slice_of(request, reported, RUNS_IN_A_PART)
-    runs, wording = page.rows, wording_of(page.rows, in_full=True)
+    runs = page.rows
+    if page.previous and not runs:
+        raise NotFound("part of this report")
     if origin not in runs:
         view_run(origin, actor=person)
     view_access_report(runs, actor=person)
     periods = Periods.of(current_retention(tenant))
+    sections = reported_runs(runs, about)
     context = {
         "origin": origin,
         "subject": subject,
@@ -55,12 +55,10 @@ def access_report_page(request: HttpRequest, run_id: UUID, subject: str) -> Http
         "total": reported.count(),
         "restricted": filed.filter(restricted=True).count(),
         "held": bool(holds_on(tenant.id, runs)),
-        "references": references_in(runs, wording),
+        "references": references_in(runs, about),
         "readers": readers_of(runs),
-        "runs": [(run, summary_of(run, wording), periods.days_for(run.agent_id)) for run in runs],
-        "across_runs": True,
+        "runs": [(each.run, each, periods.days_for(each.run.agent_id)) for each in sections],
+        "shared": [each.run for each in sections if each.is_shared],
         "whole": True,
     }
-    if runs:
-        context["timeline"] = timeline_of(runs, row_range=EVERY_ROW, in_full=True)
     return render(request, "erasure/access_report.html", context)

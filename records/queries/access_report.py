@@ -1,25 +1,106 @@
-"""What is held on one customer, beside the timelines of their runs."""
+"""What is held on one customer or user: which runs, and all of each."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Count, Max, QuerySet
 
 from audit.models import Entry
-from checkpoints.content.display.sentences import Wording
+from checkpoints.content.display.sentences import joined
+from checkpoints.content.display.visible_text import visible
+from checkpoints.content.masking.masker import Masker
+from checkpoints.content.parsing.search_terms import fold
+from checkpoints.content.parsing.values import Value
 from checkpoints.models import Run, RunTag
+from checkpoints.search.queries.references import filed_under
+from checkpoints.timeline.queries.rows import Row
+from checkpoints.timeline.queries.summary import Summary, summary_of
+from checkpoints.timeline.queries.timeline import Timeline, timeline_in_parts
+from checkpoints.visibility.masking import secrets_of
 from records.events import Event
+from records.queries.erasure import Scope, Subject
+from records.queries.report_wording import report_wording
+from records.queries.saved_values import Saved, saved_beside
 from records.reading.sentences import events_of
 
 
-def references_in(runs: Sequence[Run], wording: Wording) -> list[tuple[str, str]]:
-    """Each tag's name with all its values, masked."""
+@dataclass(frozen=True)
+class ReportedRun:
+    run: Run
+    summary: Summary
+    timeline: Timeline
+    also_saved: list[Saved]
+    # Whether it is filed under another customer too, whom the agent's own words may name.
+    is_shared: bool
+
+
+def runs_about(subject: Subject, among: QuerySet[Run]) -> QuerySet[Run]:
+    """The subject's runs and their relatives, but for those that are only someone else's.
+
+    A fork can be filed under a customer whom the run that it stems from never dealt with.
+    """
+    family = subject.runs(among)
+    own = set(filed_under(family, subject.scope, subject.reference).values_list("id", flat=True))
+    forks = family.exclude(origin=None).order_by("created_at")
+    for fork, source in forks.values_list("id", "forked_from__run"):
+        if source in own:
+            own.add(fork)
+    filed = RunTag.objects.filter(run__in=family.values("id"), name=Scope.CUSTOMER)
+    return family.exclude(id__in=set(filed.values_list("run", flat=True)) - own)
+
+
+def reported_runs(runs: Sequence[Run], subject: Subject) -> list[ReportedRun]:
+    """The caller has logged the read. Nothing is left out for its size."""
+    others, reported, rows_before = _other_customers(runs, subject), [], 0
+    for run in runs:
+        wording = report_wording(run, others[run.id])
+        timeline, parts = timeline_in_parts(run, wording, state_bytes=math.inf)
+        rows = [row for part in parts for row in part.rows if isinstance(row, Row)]
+        for row in rows:
+            # It is the row's id on a page that holds several timelines.
+            row.position += rows_before
+            # A look-up's row spells its name as words.
+            wording.note_shown([row.title, "" if row.kind == "call" else row.name])
+        rows_before = rows[-1].position if rows else rows_before
+        reported.append(
+            ReportedRun(
+                run,
+                summary_of(run, wording),
+                replace(timeline, rows=[*rows]),
+                saved_beside(run, wording, is_chat=timeline.has_turns),
+                is_shared=bool(others[run.id]),
+            )
+        )
+    return reported
+
+
+def _other_customers(runs: Sequence[Run], subject: Subject) -> dict[UUID, set[str]]:
+    others = defaultdict(set)
+    if subject.scope == Scope.CUSTOMER:
+        filed = RunTag.objects.filter(run__in=runs, name=Scope.CUSTOMER)
+        for run_id, customer in filed.values_list("run", "value"):
+            if fold(customer) != fold(subject.reference):
+                others[run_id].add(customer)
+    return others
+
+
+def references_in(runs: Sequence[Run], subject: Subject) -> list[tuple[str, str]]:
+    """Each tag's name with all its values, masked, and without other customers."""
+    others = _other_customers(runs, subject)
     values: dict[str, dict[str, None]] = defaultdict(dict)
     values["user_id"] = dict.fromkeys(run.user_id for run in runs)
-    for name, value in RunTag.objects.filter(run__in=runs).values_list("name", "value"):
-        values[name][value] = None
-    return [(wording.text(name), wording.listing(list(values[name]))) for name in sorted(values)]
+    tags = RunTag.objects.filter(run__in=runs).order_by("id")
+    for run_id, name, value in tags.values_list("run", "name", "value"):
+        if name != Scope.CUSTOMER or value not in others[run_id]:
+            values[name][value] = None
+    # They are masked together with their names, since a name such as `pin` makes a secret.
+    named: dict[str, Value] = {name: [*values[name]] for name in sorted(values)}
+    shown: Any = Masker(named, known=secrets_of(*runs)).mask(named)
+    return [(visible(name), joined(map(visible, each))) for name, each in shown.items()]
 
 
 def readers_of(runs: Sequence[Run]) -> QuerySet[Entry, Any]:

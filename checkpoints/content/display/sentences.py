@@ -1,9 +1,9 @@
 """Sentences about a run as plain data, which a page or a report puts into its own markup."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 from checkpoints.content.display.in_full import in_full
 from checkpoints.content.display.phrases import cut, gist
@@ -65,9 +65,12 @@ class Wording:
     def secrets(self) -> frozenset[str]:
         return self.masker.secrets if self.masker else frozenset()
 
-    def with_secrets_of(self, *documents: Value) -> "Wording":
+    def with_secrets_of(self, *documents: Value) -> Self:
         """A copy that also masks these documents' secrets, which the run may not have stored."""
-        return Wording(self.masker and Masker(*documents, known=self.secrets), self.in_full)
+        return replace(self, masker=self.masker and Masker(*documents, known=self.secrets))
+
+    def note_shown(self, shown: Value, path: Sequence[str | int] = ()) -> None:
+        """Called with each masked value that is written out, for a report that adds the rest."""
 
     def text(self, text: str) -> str:
         if self.masker:
@@ -79,6 +82,7 @@ class Wording:
 
     def gist(self, document: Value, limit: int) -> str:
         shown = self.masker.mask(document) if self.masker else document
+        self.note_shown(shown)
         return in_full(shown) if self.in_full else gist(shown, limit)
 
     def listing(self, texts: Sequence[str]) -> str:

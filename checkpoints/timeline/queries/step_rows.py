@@ -77,8 +77,9 @@ def step_rows(
             _states(run, compared, chat, budget), compared, wording
         ):
             if wording.in_full:
-                found = [change for each in comparison.differences for change in each.changes]
-                rows[seq].lines += [line(change_in_full(change)) for change in found]
+                for change in (one for each in comparison.differences for one in each.changes):
+                    rows[seq].lines.append(line(change_in_full(change)))
+                    wording.note_shown(change.after, change.path)
             changes[seq] = (
                 Words((), len(comparison.differences), None)
                 if wording.in_full

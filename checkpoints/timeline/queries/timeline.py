@@ -129,7 +129,9 @@ def timeline_of(
     )
 
 
-def timeline_in_parts(run: Run, wording: Wording) -> tuple[Timeline, Iterator[Timeline]]:
+def timeline_in_parts(
+    run: Run, wording: Wording, *, state_bytes: float = _STATE_BYTES_IN_FULL
+) -> tuple[Timeline, Iterator[Timeline]]:
     """A run's whole timeline: first without its rows, and then a few of them at a time."""
     transcript = transcripts_of([run]).get(run.id)
     chat = chat_of(run, transcript) if transcript and transcript.count else None
@@ -141,7 +143,7 @@ def timeline_in_parts(run: Run, wording: Wording) -> tuple[Timeline, Iterator[Ti
     )
 
     def parts() -> Iterator[Timeline]:
-        decisions, budget = decision_changes_of(run), Budget(_STATE_BYTES_IN_FULL)
+        decisions, budget = decision_changes_of(run), Budget(state_bytes)
         places = places_of([run], "", {run: chat} if chat else {}, keep=None)
         first = 1
         for part in in_parts(run, places):

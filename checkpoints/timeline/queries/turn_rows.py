@@ -131,6 +131,7 @@ class TurnRows:
         if not self._fits(value):
             return Passage(heading, "", is_left_out=True)
         shown = self._masked(value, wording)
+        self._wording.note_shown(shown)
         # JSON that a user typed stays text, so that it cannot pass for a tool's result.
         text = visible(str(shown)) if is_prose else in_full(shown)
         self._room -= len(text)

@@ -1,0 +1,83 @@
+"""How an access report words a run: whole, masked, and without what Waypost knows of others."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from audit.keys.encryption import Damaged
+from checkpoints.content.display.phrases import plain
+from checkpoints.content.display.sentences import Wording
+from checkpoints.content.masking.masker import Masker
+from checkpoints.content.parsing.embedded_json import unfold, unfolding
+from checkpoints.content.parsing.media import with_media_described
+from checkpoints.content.parsing.values import Value
+from checkpoints.models import Job, Run
+from checkpoints.visibility.masking import secrets_of
+
+WITHHELD = "(left out, as it may concern someone else)"
+
+# The names of the fields that lead to a value. Places in lists are left out, since they shift.
+Names: TypeAlias = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ReportWording(Wording):
+    """Remembers what it has written out, so that the report can add whatever else was saved."""
+
+    withheld: frozenset[str] = frozenset()
+    # Each value with the name of its field. A text that stood alone, as a message does, has none.
+    _shown: set[tuple[Names, str]] = field(default_factory=set)
+
+    def text(self, text: str) -> str:
+        return WITHHELD if text in self.withheld else super().text(text)
+
+    def quote(self, text: str) -> str:
+        if text in self.withheld:
+            return WITHHELD
+        self.note_shown(self.masked(text))
+        return super().quote(text)
+
+    def masked(self, document: Value) -> Value:
+        return Masker(document, known=self.secrets).mask(document)
+
+    @unfolding()
+    def note_shown(self, shown: Value, path: Sequence[str | int] = ()) -> None:
+        for names, leaf in leaves(shown, tuple(key for key in path if isinstance(key, str))):
+            self._shown.add((names[-1:], text := _as_shown(leaf)))
+            # A turn joins a message's blocks of text with an empty line.
+            self._shown.update(((), part) for part in text.split("\n\n") if not names)
+
+    def has_shown(self, names: Names, leaf: Value) -> bool:
+        text = _as_shown(leaf)
+        return (names[-1:], text) in self._shown or (
+            isinstance(leaf, str) and all(((), part) in self._shown for part in text.split("\n\n"))
+        )
+
+
+def leaves(value: Value, names: Names = ()) -> Iterator[tuple[Names, Value]]:
+    """Each single value that holds something, also inside JSON in a string."""
+    value = unfold(value)
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, (*names, key))
+    elif isinstance(value, list):
+        for item in value:
+            yield from leaves(item, names)
+    elif value not in (None, ""):
+        yield names, value
+
+
+def _as_shown(leaf: Value) -> str:
+    return with_media_described(plain(leaf))
+
+
+def report_wording(run: Run, other_customers: Iterable[str]) -> ReportWording:
+    """A reason that was given for many runs at once may name any of their customers."""
+    withheld = set(other_customers)
+    jobs = Job.objects.filter(items__run=run, run=None)
+    for job in jobs.select_related("own_stream", "tenant__stream"):
+        # Such a reason is erased with any of its runs.
+        with suppress(Damaged):
+            withheld.add(str(job.reason))
+    return ReportWording(Masker(known=secrets_of(run)), True, frozenset(withheld - {""}))
