@@ -1,6 +1,7 @@
 """Everything that differs between PostgreSQL and SQLite."""
 
 import fcntl
+import os
 import subprocess
 import sys
 import time
@@ -270,16 +271,26 @@ def rewrite_tables(tables: list[str]) -> None:
 
 
 @contextmanager
-def process_lock(name: str, *, wait: bool = True) -> Iterator[None]:
+def process_lock(name: str, *, wait: bool = True, temporary: bool = False) -> Iterator[None]:
     """A named lock across processes and threads, which is released if its holder dies.
 
-    With `wait=False`, this raises `BlockingIOError` if the lock is taken.
+    With `wait=False`, this raises `BlockingIOError` if the lock is taken. On SQLite the lock is a
+    file, which is removed afterwards if its name is `temporary`.
     """
     if connection.vendor == "sqlite":
-        with open(f"{connection.settings_dict['NAME']}.{slugify(name)}.lock", "a") as file:
-            fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
-            yield
-        return
+        path = f"{connection.settings_dict['NAME']}.{slugify(name)}.lock"
+        while True:
+            with open(path, "a") as file:
+                fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if not os.fstat(file.fileno()).st_nlink:
+                    # The last holder removed it, and the next one may have made another.
+                    continue
+                try:
+                    yield
+                finally:
+                    if temporary:
+                        os.unlink(path)
+                return
     take = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {take}(hashtext('waypost {name}'))")

@@ -24,6 +24,8 @@ from audit.statements import NEW_ID, Write, inserting, prepared, updating, write
 INSTALLATION = UUID(int=0)
 # By event, a hook that runs in the new entry's transaction. Higher apps register these.
 FOLLOWERS: dict[str, Callable[[Entry], None]] = {}
+# Told each event of the current request, in the entry's transaction. It may raise to prevent it.
+before_entry: ContextVar[Callable[[str], None] | None] = ContextVar("before_entry", default=None)
 
 # Streams that the current service has locked and read, and has not appended to since.
 _held: ContextVar[dict[UUID, Stream] | None] = ContextVar("held_streams", default=None)
@@ -95,6 +97,8 @@ def record(
     if not transaction.get_connection().in_atomic_block:
         with transaction.atomic():
             return record(stream, event, actor=actor, subject=subject, content=content, along=along)
+    if tell := before_entry.get():
+        tell(str(event))
     held = _held.get() or {}
     stream = held.pop(stream.id) if stream.id in held else _locked(stream.id)[0]
     if is_erased(stream):

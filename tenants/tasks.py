@@ -1,7 +1,7 @@
 from celery import shared_task
 from django.contrib.sessions.backends.db import SessionStore
 
-from tenants.services import outbox
+from tenants.services import outbox, sent_forms
 
 
 @shared_task(name="tenants.tasks.send_webhooks")
@@ -17,3 +17,4 @@ def prune_sessions() -> None:
 
 
 prune_deliveries = shared_task(name="tenants.tasks.prune_deliveries")(outbox.prune)
+forget_old_forms = shared_task(name="tenants.tasks.forget_old_forms")(sent_forms.forget_old_forms)

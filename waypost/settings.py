@@ -107,6 +107,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "waypost.http.sent_forms.RememberForms",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -116,6 +117,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "tenants.pages.middleware.PageMiddleware",
+    "waypost.http.sent_forms.AnswerForms",
 ]
 
 ROOT_URLCONF = "waypost.urls"
@@ -256,6 +258,7 @@ CELERY_BEAT_SCHEDULE = {
         "tenants.tasks.send_webhooks": 2,
         "tenants.tasks.prune_deliveries": 3600,
         "tenants.tasks.prune_sessions": 3600,
+        "tenants.tasks.forget_old_forms": 300,
         "waypost.tasks.end_stalled_sessions": 10,
     }.items()
 }

@@ -25,9 +25,10 @@ from records.backup import archive
 from records.backup.archive import Manifest, Unusable
 from records.events import Event
 from records.journal import files
+from tenants.models import SentForm
 
-# A session's id would let whoever reads the backup sign in.
-_EMPTIED = (Installation._meta.db_table, Session._meta.db_table)
+# A session's id would let whoever reads the backup sign in. A sent form ends with its session.
+_EMPTIED = (Installation._meta.db_table, Session._meta.db_table, SentForm._meta.db_table)
 
 
 def take_backup(path: Path, *, actor: Actor) -> Manifest:

@@ -5,6 +5,7 @@ from tenants.pages.accounts import identity_provider, linking, sign_in, single_s
 from tenants.pages.accounts.first_run import first_run
 from tenants.pages.accounts.invitation import invitation_page
 from tenants.pages.accounts.profile import profile
+from tenants.pages.sent_forms import shown_once_page
 
 urlpatterns = [
     path("accounts/login/", sign_in.sign_in, name="account_login"),
@@ -23,6 +24,7 @@ urlpatterns = [
     path("accounts/sso/logout/", single_sign_on.provider_logout, name="sso_logout"),
     path("accounts/link/", linking.link_page, name="link_accounts"),
     path("accounts/profile/", profile, name="profile"),
+    path("accounts/shown/<id:sent_id>/", shown_once_page, name="shown_once"),
     path("admin/", include("tenants.pages.admin.urls")),
     path("invitations/<str:token>/", invitation_page, name="invitation"),
     path("first-run/<str:token>/", first_run, name="first_run"),

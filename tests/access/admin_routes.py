@@ -23,6 +23,8 @@ ADMIN_PAGES = {
             EVERYONE, {"username": "double-1", "password": PASSWORD, "own_password": PASSWORD}
         ),
     },
+    # It opens only in the browser that sent a form.
+    "accounts/shown/{sent_id}/": {"GET": Door(NO_ONE, at={"sent_id": "run_id"})},
     # The walk's installation has no identity provider.
     "accounts/sso/logout/": {"POST": Door(NO_ONE)},
     "admin/": page(ADMINS | AUDITOR | OPERATOR),

@@ -23,8 +23,10 @@ class _Fields(HTMLParser):
 
 
 def fields(page):
+    """Without the CSRF token, so that each post is a form of its own and is answered directly."""
     parser = _Fields()
     parser.feed(page.text)
+    parser.values.pop("csrfmiddlewaretoken", None)
     return parser.values
 
 

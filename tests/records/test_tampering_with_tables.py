@@ -35,6 +35,7 @@ DERIVED_AND_AUTHENTICATED = {
 SAY_NOTHING_OF_THE_PAST = {
     "SearchTerm",
     "RememberedAnswer",
+    "SentForm",
     "SavedSelection",
     "PolicyDraft",
     "PolicyPreview",

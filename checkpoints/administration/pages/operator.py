@@ -19,6 +19,7 @@ from tenants.pages.admin.forms import sent_by_button
 from tenants.pages.admin.people import InviteeForm
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm, form_page, redirect_saying, sent
+from tenants.pages.sent_forms import show_once
 from tenants.services.admin_guards import view_as_operator
 from tenants.services.invitations import invite_admin, withdraw_as_operator
 from tenants.services.tenants import add_tenant, set_tenant_suspended
@@ -63,7 +64,7 @@ def tenant_page(request: HttpRequest, slug: str) -> HttpResponse:
     if invite.is_valid():
         with invite.showing_refusals(request):
             made, link = invite_admin(tenant, actor=actor, **invite.cleaned_data)
-            return render(
+            return show_once(
                 request, "administration/invited.html", {"invitation": made, "link": link}
             )
     if suspension.is_valid():

@@ -19,6 +19,7 @@ from checkpoints.visibility.lookups import find_action
 from tenants.models import Agent, Person
 from tenants.pages.current import signed_in, switch_to
 from tenants.pages.forms import PageForm, form_page, prose_field, sent
+from tenants.pages.sent_forms import show_once
 
 _TARGET, _VERSION = "my_agent:graph", "v2"
 
@@ -97,11 +98,11 @@ def _chosen(agents: Sequence[Agent], asked: str | None) -> Agent | None:
 
 
 def _show_key(request: HttpRequest, started: starting.StartedReplay) -> HttpResponse:
-    """It answers the POST itself, since a redirect would mean storing the key somewhere."""
     lines = [
         f"export WAYPOST_URL={shlex.quote(settings.WAYPOST_URL)}",
         f"export WAYPOST_REPLAY_KEY={started.key}",
         f"waypost-replay {_TARGET} --version {_VERSION}",
     ]
     context = {"replay": started.replay, "key": started.key, "command": "\n".join(lines)}
-    return render(request, "replays/key.html", context | {"target": _TARGET, "version": _VERSION})
+    context |= {"target": _TARGET, "version": _VERSION}
+    return show_once(request, "replays/key.html", context)

@@ -21,6 +21,7 @@ from checkpoints.web.pages.masked_search import MaskedSearchForm
 from tenants.access import Right
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import form_page
+from tenants.pages.sent_forms import give_an_address
 
 _PREVIEWED_ROWS = 4
 _PREVIEWED_COLUMNS = 200
@@ -66,6 +67,8 @@ def pasted_list_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.READ)
     form, runs = PastedListForm(request, tenant, request.POST or None), listed_runs(person, tenant)
     context: dict[str, Any] = {"form": form}
+    if form.is_bound and not wants_selection(request) and request.POST.get("format") != "csv":
+        give_an_address(request)
     if form.is_valid():
         with form.showing_refusals(request):
             pasted, must_pick = form.read()

@@ -13,6 +13,7 @@ from tenants.pages.accounts.single_sign_on import FIRST_PERSON
 from tenants.pages.current import choose_tenant
 from tenants.pages.examples import examples
 from tenants.pages.forms import form_page
+from tenants.pages.sent_forms import show_once
 from tenants.reading.claims import Claims
 from tenants.services.first_run import FirstRun, require_live_link, set_up
 
@@ -66,10 +67,9 @@ def first_run(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def _welcome(request: HttpRequest, made: FirstRun) -> HttpResponse:
-    """Render in response to the POST, since a redirect would mean storing the key somewhere."""
     request.session.pop(FIRST_PERSON, None)
     get_adapter(request).login(request, made.person)
     choose_tenant(request)
     context = {"made": made, **examples(made.key)}
     with timezone.override(made.person.time_zone):
-        return render(request, "first_run/done.html", context)
+        return show_once(request, "first_run/done.html", context)

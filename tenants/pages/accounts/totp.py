@@ -19,6 +19,7 @@ from django.views.decorators.cache import never_cache
 from tenants.pages.accounts.sessions import note_code_passed
 from tenants.pages.current import signed_in
 from tenants.pages.forms import PageForm, form_page, redirect_saying
+from tenants.pages.sent_forms import show_once
 from tenants.services import totp
 
 _OFFERED = "offered_secret"
@@ -85,7 +86,7 @@ def _set_up(request: HttpRequest, form: CodeForm) -> HttpResponse:
 def _manage(request: HttpRequest, form: CodeForm) -> HttpResponse:
     person, wish = signed_in(request), request.POST.get("do")
     if wish not in ("renew", "remove"):
-        # Reloading the recovery codes sends the set-up form again, which must change nothing.
+        # The set-up form, from a tab that was open before the app was set up in another.
         form = CodeForm()
     if form.is_valid():
         code, address = form.cleaned_data["code"], _address(request)
@@ -102,12 +103,11 @@ def _manage(request: HttpRequest, form: CodeForm) -> HttpResponse:
 
 
 def _show(request: HttpRequest, codes: list[str]) -> HttpResponse:
-    """Render in response to the POST, so that no URL shows the codes a second time."""
     context = {
         "codes": "\n".join("-".join(wrap(code, 4)) for code in codes),
         "onward": get_next_redirect_url(request) or "/",
     }
-    return render(request, "account/recovery_codes.html", context)
+    return show_once(request, "account/recovery_codes.html", context)
 
 
 def _address(request: HttpRequest) -> str:

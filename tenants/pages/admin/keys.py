@@ -13,6 +13,7 @@ from tenants.pages.admin.forms import Lifetime, done, sent_by_button
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.examples import examples
 from tenants.pages.forms import PageForm, form_page
+from tenants.pages.sent_forms import show_once
 from tenants.services.admin_guards import view_access
 from tenants.services.keys import find_key, revoke_key, rotate_key
 
@@ -42,10 +43,9 @@ class RevokeForm(PageForm):
 
 
 def show_key(request: HttpRequest, agent: Agent, key: str, user_id: str | None) -> HttpResponse:
-    """Render in response to the POST, since a redirect would mean storing the key somewhere."""
     lacking = [tool for tool in (Tool.SAVE, Tool.RESTORE) if tool not in agent.role.tools]
     context = {"agent": agent, "key": key, "lacking": lacking, **examples(key, user_id)}
-    return render(request, "admin/new_key.html", context)
+    return show_once(request, "admin/new_key.html", context)
 
 
 @form_page
@@ -58,7 +58,7 @@ def key_page(request: HttpRequest, key_id: UUID) -> HttpResponse:
         with rotate.showing_refusals(request):
             secret = rotate_key(tenant, key.id, actor=actor, **rotate.cleaned_data)
             made = {"agent": key.agent, "key": secret, "replaced": find_key(tenant, key.id)}
-            return render(request, "admin/new_key.html", made)
+            return show_once(request, "admin/new_key.html", made)
     if revoke.is_valid():
         with revoke.showing_refusals(request):
             revoke_key(tenant, key.id, actor=actor, **revoke.cleaned_data)

@@ -10,6 +10,7 @@ from tenants.models import Person, Role, Tenant
 from tenants.pages.admin.forms import done
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm, form_page
+from tenants.pages.sent_forms import give_an_address
 from tenants.queries.groups import BY_GROUP, depending_on, groups_giving
 from tenants.services import totp
 from tenants.services.admin_guards import view_access
@@ -112,6 +113,7 @@ def _confirmation(request: HttpRequest, tenant: Tenant, form: UnmapForm) -> Http
     losing = depending_on(mapping) if mapping else []
     if not mapping or form.cleaned_data["confirmed"] or signed_in(request) not in losing:
         return None
+    give_an_address(request)
     admins = set(people_with(tenant, Role.ADMIN))
     context = {
         "mapping": mapping,
