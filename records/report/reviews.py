@@ -40,7 +40,12 @@ _TALLY = (
     Column("nine_in_ten", "Nine in ten within", "Nine in ten came this soon after the asking."),
 )
 _MISSED = Column("missed", "Deadlines missed", "Reviews that fell due while they still waited.")
-_WAITING = Column("waiting", "Waiting at the end", "Reviews open at its end, or now if earlier.")
+_WAITING = Column(
+    "waiting",
+    "Reviews waiting at the end",
+    "Open at its end, or now if earlier. The queue’s count differs: it is of what is for you, "
+    "with outcomes, stalled runs and jobs too.",
+)
 _BACKLOG = (
     Column("from", "From"),
     Column("asked", "Asked", "Reviews that were asked for."),

@@ -33,6 +33,7 @@ _INITIALS = {
 }
 _SELF_EVIDENT = ("id", "name", "title", "label")
 _LONGEST_NAME = 60
+_ERROR_LABEL = re.compile(r"^(?:(?:error|failed): *)+", re.IGNORECASE)
 _INSIDE_A_NUMBER = re.compile(r"(?<=[0-9])[.,]?[0-9]|(?:(?<=[0-9][.,])|(?<= -))[0-9]")
 
 
@@ -120,6 +121,12 @@ def plain(value: Value) -> str:
 def gist(value: Value, limit: int = 120) -> str:
     """Any value on one line, such as "score 0.91, 3 matched, rule set 42"."""
     return cut(_gist(value, limit, 3), limit)
+
+
+def error_gist(error: Value, limit: int = 120) -> str:
+    """For after a word such as "Failed:", where a tool's own "Error:" would say it twice."""
+    line = gist(error, limit)
+    return _ERROR_LABEL.sub("", line) or line
 
 
 def _gist(value: Value, limit: int, levels: int) -> str:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from checkpoints.content.diffs.in_words import Words
-from checkpoints.content.display.phrases import gist, humanise
+from checkpoints.content.display.phrases import error_gist, gist, humanise
 from checkpoints.content.grounds.titles import shorten
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.parsing.values import Value, load, same_meaning
@@ -71,7 +71,7 @@ def statement_line(statement: Statement, lens: Lens) -> HistoryLine:
         if report.has_result:
             details = f"Result: {gist(lens.value(load(report.result)))}"
         elif report.error and not statement.by_person:
-            details = f"Error: {gist(lens.value(report.error)).removeprefix('Error: ')}"
+            details = f"Error: {error_gist(lens.value(report.error))}"
     reason = lens.text(statement.reason)
     return HistoryLine(words, icon, tone, statement.who, statement.at, reason, details=details)
 

@@ -24,7 +24,15 @@ from checkpoints.visibility.masking import lens_of
 from tenants.models import Person
 
 LONGEST_HEADLINE = 110
-_END_OF_A_SENTENCE = re.compile(r"(?<=[a-z0-9]{3})\.\s+(?=[A-Z])|\n")
+_ABBREVIATIONS = (
+    "acct approx assn attn avg bros capt corp dept est etc excl incl max min misc prof ref resp rev"
+)
+# A full stop that may end an abbreviation ends no sentence. Nor does one before a code such as EUR.
+_END_OF_A_SENTENCE = re.compile(
+    r"(?<=[a-z0-9]{3})"
+    + "".join(rf"(?<!\b(?i:{word}))" for word in _ABBREVIATIONS.split())
+    + r"\.\s+(?=[A-Z](?![A-Z]))|\n"
+)
 
 
 class Status(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from checkpoints.content.conversations.turns import Turn
-from checkpoints.content.display.phrases import cut, gist, humanise
+from checkpoints.content.conversations.turns import Call, Turn
+from checkpoints.content.display.phrases import cut, error_gist, gist, humanise
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.masking.masker import Masker
 from checkpoints.conversations.services.transcripts import transcript_of
@@ -96,9 +96,13 @@ def _said(turn: Turn, lens: Lens) -> Said:
             ShownCall(
                 humanise(masker.mask_text(each.name)),
                 gist(masker.lazily(each.arguments)) if each.arguments else "",
-                gist(masker.lazily(each.result), 160) if each.result else "",
+                _result(each, masker) if each.result else "",
                 each.error,
             )
             for each in calls
         ],
     )
+
+
+def _result(call: Call, masker: Masker) -> str:
+    return (error_gist if call.error else gist)(masker.lazily(call.result), 160)
