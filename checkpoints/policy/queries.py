@@ -1,6 +1,7 @@
 """A policy's versions, and what a proposal changes."""
 
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db.models import QuerySet
 
@@ -62,6 +63,12 @@ def rules_of(tenant: Tenant, version: int) -> list[Rule]:
 def open_changes(tenant: Tenant, kind: Job.Kind) -> QuerySet[Job]:
     jobs = tenant.jobs.filter(kind=kind, status__in=[Job.Status.AWAITING_APPROVAL, *Job.ACTIVE])
     return jobs.select_related("asked_by").order_by("created_at")
+
+
+def open_proposal(tenant: Tenant, kind: Job.Kind) -> dict[str, dict[UUID, str]]:
+    """Part of what a form that proposes rests on, since a new proposal replaces or follows it."""
+    jobs = open_changes(tenant, kind)
+    return {"The open proposal": {job.id: f"one by {job.asked_by.username}" for job in jobs}}
 
 
 def unrestricted_actions(tenant: Tenant) -> QuerySet[Action]:

@@ -1,22 +1,13 @@
 """What every admin's and operator's call starts with: a lock, a right, or a logged read."""
 
-from collections.abc import Iterable
 from uuid import UUID
 
 from audit.models import Stream
 from audit.recording import installation_stream, record
-from audit.refusals import Refusal
 from audit.transactions import service
 from tenants.access import Right, require, require_operator
 from tenants.events import Event
 from tenants.models import Person, Tenant
-from tenants.tokens import hashed
-
-
-class ChangedMeanwhile(Refusal):
-    def __init__(self, what: str) -> None:
-        detail = f"The {what} changed meanwhile, so nothing was saved. Look at them again."
-        super().__init__("changed_meanwhile", detail)
 
 
 def lock_tenant(tenant: Tenant) -> Tenant:
@@ -38,19 +29,6 @@ def administer(tenant: Tenant, actor: Person, right: Right = Right.ADMINISTER) -
     tenant = lock_tenant(tenant)
     require(Person.objects.get(id=actor.id), right, tenant.id)
     return tenant
-
-
-def fingerprint(values: Iterable[object]) -> str:
-    return hashed(" ".join(sorted(map(str, values))))
-
-
-def require_unchanged(seen: str, values: Iterable[object], what: str) -> None:
-    """A form sends a whole list, so a stale one would undo what another admin just did.
-
-    `seen` is the fingerprint of the list that the form showed, or empty if there was no form.
-    """
-    if seen and seen != fingerprint(values):
-        raise ChangedMeanwhile(what)
 
 
 @service

@@ -16,7 +16,7 @@ from tenants.access import possible_readers
 from tenants.events import Event
 from tenants.models import Agent, AgentRole, Person, Tenant, Tool
 from tenants.models.agent import ALL_TOOLS
-from tenants.services.admin_guards import administer, require_unchanged
+from tenants.services.admin_guards import administer
 from tenants.services.agents import create_agent, create_key, role_with
 from tenants.services.flags import raise_flag
 
@@ -59,13 +59,7 @@ def assign_role(agent: Agent, role_id: int | None, *, actor: Person) -> None:
 
 @service
 def save_role(
-    tenant: Tenant,
-    role_id: int | None,
-    *,
-    actor: Person,
-    name: str,
-    tools: Collection[Tool],
-    seen: str = "",
+    tenant: Tenant, role_id: int | None, *, actor: Person, name: str, tools: Collection[Tool]
 ) -> AgentRole:
     """Without an id, a new role. A change holds at once for every agent that has the role."""
     tenant = administer(tenant, actor)
@@ -77,7 +71,6 @@ def save_role(
     if name.lower() in map(str.lower, [ALL_TOOLS, *others]):
         raise Invalid.field("name", f"The role {name} exists already.")
     was_called, before = role.name, role.tools
-    require_unchanged(seen, before, "role’s tools")
     role.name, role.tools = name, [tool.value for tool in Tool if tool in tools]
     if (was_called, before) == (role.name, role.tools):
         return role
@@ -113,9 +106,7 @@ def _give_tools(agent: Agent, role_before: str, before: list[str], actor: Person
 
 
 @service
-def restrict_agent(
-    agent: Agent, person_ids: Collection[UUID], *, actor: Person, seen: str = ""
-) -> None:
+def restrict_agent(agent: Agent, person_ids: Collection[UUID], *, actor: Person) -> None:
     """Restrict its new runs to these people, or with none, stop restricting them."""
     tenant = administer(agent.tenant, actor)
     agent = agent_by_id(tenant, agent.id)
@@ -125,7 +116,6 @@ def restrict_agent(
     if len(people) == 1:
         raise Invalid.field("people", "Name at least two, so that nobody is alone with the runs.")
     was_restricted, before = agent.restricts_runs, set(agent.restricts_to.all())
-    require_unchanged(seen, [person.id for person in before], "people who see its runs")
     if (was_restricted, before) == (bool(people), set(people)):
         return
     name_readers(agent, people, restricts=bool(people), actor=actor)

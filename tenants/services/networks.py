@@ -9,7 +9,7 @@ from audit.transactions import service
 from tenants import text
 from tenants.events import Event
 from tenants.models import Agent, Network, Person, Tenant
-from tenants.services.admin_guards import administer, require_unchanged
+from tenants.services.admin_guards import administer
 from tenants.services.flags import raise_flag
 
 
@@ -19,13 +19,7 @@ def find_network(tenant: Tenant, network_id: UUID) -> Network:
 
 @service
 def save_network(
-    tenant: Tenant,
-    network_id: UUID | None,
-    *,
-    actor: Person,
-    name: str,
-    agents: Collection[UUID],
-    seen: str = "",
+    tenant: Tenant, network_id: UUID | None, *, actor: Person, name: str, agents: Collection[UUID]
 ) -> Network:
     """Without an id, a new network."""
     tenant = administer(tenant, actor)
@@ -38,7 +32,6 @@ def save_network(
     if len(after) != len(set(agents)):
         raise Invalid.field("agents", "Choose only agents of this tenant.")
     was_called, before = network.name, set(network.agents.all())
-    require_unchanged(seen, [agent.id for agent in before], "network’s agents")
     if (was_called, before) == (name, after):
         return network
     network.name = name

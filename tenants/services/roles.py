@@ -15,7 +15,7 @@ from tenants.events import Event
 from tenants.models import Invitation, Membership, Person, Role, Tenant
 from tenants.reading.similar_names import Names
 from tenants.services import flags
-from tenants.services.admin_guards import administer, lock_tenant, require_unchanged
+from tenants.services.admin_guards import administer, lock_tenant
 from tenants.services.teams import set_teams
 
 # Imported by dotted path, since `tenants` may not import `checkpoints`.
@@ -76,11 +76,8 @@ def is_last_admin(person: Person, tenant: Tenant) -> bool:
 
 
 @service
-def change_roles(
-    person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Person, seen: str = ""
-) -> None:
+def change_roles(person: Person, tenant: Tenant, roles: Collection[Role], *, actor: Person) -> None:
     tenant = administer(tenant, actor)
-    require_unchanged(seen, person.granted_in(tenant), "roles")
     require_changeable(person, tenant, roles, actor=actor)
     flags.flag_reading_roles(person, tenant, checked_roles(roles), actor=actor)
     set_roles(person, tenant, roles, actor=actor)

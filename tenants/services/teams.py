@@ -16,7 +16,7 @@ from tenants.events import Event
 from tenants.models import Person, Team, Tenant
 from tenants.models.team import LONGEST_TEAM_NAME
 from tenants.queries.teams import team_named_like, teams_of
-from tenants.services.admin_guards import administer, require_unchanged
+from tenants.services.admin_guards import administer
 from tenants.services.flags import raise_flag
 from tenants.services.group_mappings import end_mapping
 
@@ -32,12 +32,9 @@ def create_team(
 
 
 @service
-def set_members(
-    team: Team, members: Collection[uuid.UUID], *, actor: Person, seen: str = ""
-) -> None:
+def set_members(team: Team, members: Collection[uuid.UUID], *, actor: Person) -> None:
     tenant = administer(team.tenant, actor)
     before = set(team.members)
-    require_unchanged(seen, [person.id for person in before], "team’s members")
     after = set(Person.objects.filter(id__in=members, tenantgrant__content_object=tenant))
     if len(after) != len(set(members)):
         raise Invalid.field("members", "Choose only people who have a role in this tenant.")

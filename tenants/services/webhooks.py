@@ -87,12 +87,9 @@ def pause_webhook(webhook: Webhook, *, actor: Person, paused: bool) -> None:
 
 
 @service
-def rotate_secret(webhook: Webhook, *, actor: Person, replaces: int, overlap: bool) -> Webhook:
-    """`replaces` is the secret's number, so that a reloaded page does not rotate a second time."""
+def rotate_secret(webhook: Webhook, *, actor: Person, overlap: bool) -> Webhook:
     webhook = _lock(webhook, actor)
-    if replaces != webhook.secret_number:
-        detail = "The secret was replaced after you opened this page. Send it again for another."
-        raise Refusal("secret_changed", detail)
+    replaces = webhook.secret_number
     webhook.old_secret = webhook.secret if overlap else ""
     webhook.old_secret_until = timezone.now() + OVERLAP if overlap else None
     webhook.secret, webhook.secret_number = _new_secret(), replaces + 1

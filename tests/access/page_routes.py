@@ -161,7 +161,7 @@ PAGES = {
         for page, form in {
             "": {"do": "pause"},
             "change/": {"address": "{receiver}", "events": "job.done"},
-            "secret/": {"replaces": 1},
+            "secret/": {},
             "remove/": {},
         }.items()
     },

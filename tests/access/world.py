@@ -139,5 +139,5 @@ def handed_over_draft(tenant, author):
     rule = {"name": "Payments", "action": "pay", "approvals": 2}
     drafts.put_rule(tenant, actor=author, key=drafts.NEW, rule=rule)
     draft = drafts.own_draft(tenant, actor=author)
-    drafts.hand_over_draft(draft, actor=author, digest=drafts.digest_of(draft), reason="")
+    drafts.hand_over_draft(draft, actor=author, reason="")
     return draft

@@ -4,6 +4,7 @@ import pytest
 
 from tenants.models import Person
 from tests.accounts.provider import flags, map_group
+from tests.pages.editing import edit
 from tests.records.story import damage
 
 
@@ -49,5 +50,5 @@ def test_without_the_mapping_only_members_added_by_hand_stay(is_member_with, adm
     assert not is_member_with("desk", "senior-desk")
 
     officer = Person.objects.get(subject="officer-9")
-    admin.client.post(page, {"do": "save", "name": "Seniors", "members": officer.id})
+    edit(admin.client, page, {"do": "save", "name": "Seniors", "members": officer.id})
     assert is_member_with("desk")

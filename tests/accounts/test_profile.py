@@ -2,6 +2,7 @@ import pytest
 from django.test import Client
 
 from tests.accounts.steps import is_signed_in, last_entry, sign_in
+from tests.pages.editing import edit
 from tests.processes import PASSWORD
 
 NEW_PASSWORD = " another long phrase "
@@ -14,7 +15,7 @@ def change_password(client, current, new):
 
 def test_the_footer_offers_utc_only_in_another_zone(desk):
     for zone, is_offered in (("Asia/Kolkata", True), ("UTC", False)):
-        page = desk.post("/accounts/profile/", {"time_zone": zone}, follow=True).text
+        page = edit(desk, "/accounts/profile/", {"time_zone": zone}, follow=True).text
 
         assert f"Times are in {zone}" in page
         assert ("Hover over a time for UTC" in page) == is_offered
@@ -23,7 +24,7 @@ def test_the_footer_offers_utc_only_in_another_zone(desk):
 def test_a_saved_profile_changes_the_zone_of_pages_and_is_logged(desk, officer, other_tenant):
     typed = {"time_zone": "Asia/Kolkata", "email": " officer-1@example.com "}
 
-    page = desk.post("/accounts/profile/", typed, follow=True).text
+    page = edit(desk, "/accounts/profile/", typed, follow=True).text
 
     assert "Your profile is saved." in page
     assert "Times are in Asia/Kolkata (IST, UTC+5:30)." in page
@@ -43,7 +44,7 @@ def test_a_saved_profile_changes_the_zone_of_pages_and_is_logged(desk, officer, 
     ],
 )
 def test_a_bad_profile_saves_nothing_and_keeps_the_text(desk, officer, time_zone, email, said):
-    answer = desk.post("/accounts/profile/", {"time_zone": time_zone, "email": email})
+    answer = edit(desk, "/accounts/profile/", {"time_zone": time_zone, "email": email})
 
     assert answer.status_code == 400
     assert said in answer.text

@@ -6,6 +6,7 @@ from tenants.models import Person
 from tests import cast
 from tests.accounts.provider import map_group
 from tests.pages.desk import words
+from tests.pages.editing import edit
 
 PAGE = "/admin/sign-in/"
 
@@ -28,10 +29,10 @@ def test_unticking_a_role_that_a_group_gives_says_that_it_comes_back(admin, memb
     page = f"/admin/people/{member.row.id}/"
     assert "Given by the group it: unticked, it returns" in words(admin.client.get(page))
 
-    unticked = admin.client.post(page, {"roles": "admin"}, follow=True)
+    unticked = edit(admin.client, page, {"roles": "admin"}, follow=True)
     assert "At their next sign-in, admin-9 gets the role reviewer back" in words(unticked)
 
-    whole = admin.client.post(page, {"roles": ["admin", "reviewer"]}, follow=True)
+    whole = edit(admin.client, page, {"roles": ["admin", "reviewer"]}, follow=True)
     assert "next sign-in" not in words(whole)
     removed = admin.client.post(f"{page}remove/", follow=True)
     assert "gets the roles admin, reviewer back" in words(removed)

@@ -12,6 +12,7 @@ from django.test import Client
 from audit.models import Entry
 from records.reading.sentences import sentence
 from tests import cast
+from tests.pages.editing import edit
 
 
 def snippet(page, name):
@@ -38,7 +39,7 @@ def join(link, username, client=None, password=cast.PASSWORD):
 
 
 def set_roles(admin, person, *roles):
-    return admin.client.post(f"/admin/people/{person.row.id}/", {"roles": roles})
+    return edit(admin.client, f"/admin/people/{person.row.id}/", {"roles": roles})
 
 
 def remove(admin, person):
@@ -46,7 +47,10 @@ def remove(admin, person):
 
 
 def on_agent(admin, agent, do, **form):
-    return admin.client.post(f"/admin/agents/{agent.row.id}/", {"do": do, **form})
+    address, typed = f"/admin/agents/{agent.row.id}/", {"do": do, **form}
+    if do in ("role", "restrict"):
+        return edit(admin.client, address, typed)
+    return admin.client.post(address, typed)
 
 
 def on_key(admin, agent, do, **form):

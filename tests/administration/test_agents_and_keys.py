@@ -6,6 +6,7 @@ from tenants.models import AgentKey
 from tests import cast
 from tests.administration.steps import holder_of, logged, on_agent, on_key, snippet
 from tests.pages.desk import let_pass, words
+from tests.pages.editing import edit
 from tests.records.story import damage
 
 
@@ -88,7 +89,7 @@ def test_a_role_sets_the_tools_of_all_who_have_it(admin, agent, run, tenant):
     on_agent(admin, agent, "role", role_id=role.id)
     assert (save(agent).http, agent.resume(run).code) == (201, "tool_not_assigned")
 
-    admin.client.post(address, {"name": "Readers", "tools": "checkpoint_restore"})
+    edit(admin.client, address, {"name": "Readers", "tools": "checkpoint_restore"})
 
     assert (save(agent).code, agent.resume(run).http) == ("tool_not_assigned", 200)
     assert logged("agent.role_changed") == [
@@ -108,8 +109,8 @@ def test_an_agent_is_suspended_from_its_page(admin, agent):
 
 
 def test_turning_four_eyes_off_awaits_a_second_person(admin, reviewer, tenant):
-    admin.client.post("/admin/settings/", {"do": "rename", "name": " Cards "})
-    job = admin.client.post("/admin/settings/", {"do": "turn_off"}).url
+    edit(admin.client, "/admin/settings/", {"do": "rename", "name": " Cards "})
+    job = edit(admin.client, "/admin/settings/", {"do": "turn_off"}).url
     cast.do_jobs()
     assert "awaits a second person" in words(admin.client.get("/admin/settings/"))
 

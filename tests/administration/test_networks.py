@@ -4,6 +4,7 @@ from audit.models import Entry
 from tests import cast
 from tests.administration.steps import connect, logged
 from tests.pages.desk import words
+from tests.pages.editing import edit
 from tests.records.story import damage
 
 
@@ -81,7 +82,7 @@ def test_a_peers_peer_is_no_peer(network, admin, other_agent, run, tenant):
 
 
 def test_leaving_holds_at_once(network, admin, agent, other_agent, run):
-    admin.client.post(network, {"name": "Cards", "agents": [agent.row.id]})
+    edit(admin.client, network, {"name": "Cards", "agents": [agent.row.id]})
 
     assert reads(other_agent, run) == HIDDEN
     assert logged("network.changed") == [

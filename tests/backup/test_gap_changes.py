@@ -304,7 +304,7 @@ def test_ways_into_the_tenant_stay_closed(backup, tenant, reviewer, admin, setti
     backup.take()
     invitations.withdraw(tenant, invitation.id, actor=admin.row)
     webhooks.remove_webhook(removed, actor=admin.row)
-    webhooks.rotate_secret(rotated, actor=admin.row, replaces=1, overlap=False)
+    webhooks.rotate_secret(rotated, actor=admin.row, overlap=False)
     for webhook, paused in product((rotated, resumed), (True, False)):
         webhooks.pause_webhook(webhook, actor=admin.row, paused=paused)
     set_roles(reviewer.row, tenant, [Role.REVIEWER, Role.AUDITOR], actor=PROVIDER)

@@ -2,6 +2,7 @@ import pytest
 
 from tests import cast
 from tests.cast import rule
+from tests.pages.editing import edit
 from tests.records.story import damage
 
 LARGE = rule(
@@ -56,4 +57,4 @@ def refund(agent):
 
 def save_team(admin, team, *members, name=None):
     form = {"do": "save", "name": name or team.name, "members": [each.row.id for each in members]}
-    return admin.client.post(f"/admin/teams/{team.id}/", form)
+    return edit(admin.client, f"/admin/teams/{team.id}/", form)

@@ -13,6 +13,7 @@ from audit.models import Entry
 from records.reading.sentences import sentence
 from tenants import tasks
 from tenants.models import Delivery, Webhook
+from tests.pages.editing import edit, opened
 from tests.webhooks.conftest import add, secret_on, send, types
 
 
@@ -45,7 +46,7 @@ def test_a_refused_form_keeps_what_was_typed(admin, receiver):
 
 
 def test_the_old_secret_signs_for_a_day_more(hook, receiver, admin, agent, run):
-    form = {"replaces": 1, "overlap": "on"}
+    form = opened(admin.client, f"{hook.url}secret/")
     new = secret_on(admin.client.post(f"{hook.url}secret/", form))
     assert admin.client.post(f"{hook.url}secret/", form).status_code == 409
     agent.claim(run, "refund")
@@ -107,15 +108,15 @@ def test_a_delivery_is_resent_only_by_its_own_webhook(hook, receiver, admin, out
 
 def test_every_change_is_on_the_record(hook, receiver, admin, capsys):
     old, new = f"{receiver.url}/", f"{receiver.url}/new"
-    admin.client.post(f"{hook.url}change/", {"address": old, "events": "job.done"})
-    admin.client.post(f"{hook.url}change/", {"address": new, "events": "job.failed"})
-    admin.client.post(f"{hook.url}secret/", {"replaces": 1, "overlap": "on"})
+    edit(admin.client, f"{hook.url}change/", {"address": old, "events": "job.done"})
+    edit(admin.client, f"{hook.url}change/", {"address": new, "events": "job.failed"})
+    edit(admin.client, f"{hook.url}secret/", {"overlap": "on"})
     admin.client.post(hook.url, {"do": "pause"})
     admin.client.post(hook.url, {"do": "resume"})
     admin.client.post(f"{hook.url}remove/")
 
     entries = Entry.objects.filter(event__startswith="webhook.").order_by("id")
-    assert [sentence(entry) for entry in entries][2:] == [
+    assert [sentence(entry) for entry in entries.exclude(event="webhook.read")][2:] == [
         f"changed a webhook’s address from {old} to {new}",
         "changed a webhook’s events from job.done to job.failed",
         f"replaced secret 1 of the webhook to {new} with secret 2",

@@ -7,6 +7,7 @@ import pytest
 
 from tenants.models import Delivery, Webhook
 from tenants.reading.addresses import read_origins
+from tests.pages.editing import edit
 from tests.webhooks.conftest import add, send, types
 
 
@@ -42,7 +43,7 @@ def test_with_no_list_no_host_is_allowed(admin, new_receiver):
 def test_a_change_of_address_is_checked_too(hook, admin, new_receiver):
     form = {"address": new_receiver(allowed=False).url, "events": "job.done"}
 
-    assert admin.client.post(f"{hook.url}change/", form).status_code == 400
+    assert edit(admin.client, f"{hook.url}change/", form).status_code == 400
 
 
 def test_a_host_that_left_the_list_gets_nothing_until_it_is_back(

@@ -17,6 +17,7 @@ from tenants import tasks
 from tenants.models import Delivery, Webhook
 from tenants.services import outbox
 from tenants.services.webhooks import encrypt_stored_tokens
+from tests.pages.editing import edit
 from tests.processes import ROOT, TIMEOUT_SECONDS, free_port, wait_until
 from tests.records.story import damage
 from tests.webhooks.conftest import add, send, types
@@ -91,7 +92,7 @@ def test_an_answer_from_an_address_that_was_replaced_holds_nothing_up(
     def post_while_it_moves(*message):
         monkeypatch.undo()
         outcome = outbox.post(*message)
-        admin.client.post(f"{hook.url}change/", {"address": moved.url, "events": ["review.asked"]})
+        edit(admin.client, f"{hook.url}change/", {"address": moved.url, "events": ["review.asked"]})
         return outcome
 
     moved = new_receiver().listen()
@@ -160,8 +161,8 @@ def test_a_token_in_an_address_is_sent_and_never_shown(admin, receiver, agent, r
     hook = add(admin.client, receiver.url + target.format(token))
     shown = receiver.url + target.format("••••••••")
     changed = {"address": shown, "events": ["review.asked"]}
-    assert admin.client.post(f"{hook.url}change/", changed).status_code == 302
-    refused = admin.client.post(f"{hook.url}change/", changed | {"address": f"{shown}x"})
+    assert edit(admin.client, f"{hook.url}change/", changed).status_code == 302
+    refused = edit(admin.client, f"{hook.url}change/", changed | {"address": f"{shown}x"})
     assert "paste the whole address" in refused.text
 
     agent.claim(run, "refund")
@@ -249,7 +250,7 @@ def test_slow_receivers_hold_two_workers_and_no_lock(
             wait_until(lambda: len(receiver.requests) == 2, "two requests")
             agent.claim(run, "block").expect(202)
             for hook in hooks:
-                assert admin.client.post(f"{hook.url}secret/", {"replaces": 1}).status_code == 200
+                assert edit(admin.client, f"{hook.url}secret/", {}).status_code == 200
         finally:
             answer.set()
     assert sum(turn.result() for turn in turns) == 2
@@ -303,7 +304,7 @@ def test_the_example_takes_a_message_once_and_only_if_signed(admin, settings, ag
             send()
             admin.client.post(hook.url, {"resend": Delivery.objects.get().id})
             send()
-            admin.client.post(f"{hook.url}secret/", {"replaces": 1})
+            edit(admin.client, f"{hook.url}secret/", {})
             agent.claim(run, "refund")
             send()
         finally:

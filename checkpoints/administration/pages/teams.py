@@ -13,8 +13,9 @@ from checkpoints.gate.services.shortages import note_shortages
 from checkpoints.policy.services.teams import rules_in_force_by_team
 from tenants.access import Right, people_with
 from tenants.models import Person, Role, Team, Tenant
-from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done, sent_by_button
+from tenants.pages.admin.forms import Checkboxes, Option, done, sent_by_button
 from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.editing import EditingForm, Stored
 from tenants.pages.forms import PageForm, form_page, sent
 from tenants.queries.groups import teams_filled_by
 from tenants.queries.teams import find_team
@@ -23,9 +24,13 @@ from tenants.services.group_mappings import map_group_to_team, unmap_group
 from tenants.services.teams import create_team
 
 
-class TeamForm(ChecklistForm):
+class NewTeamForm(PageForm):
     name = forms.CharField()
     members = Checkboxes(UUID)
+
+
+class TeamForm(EditingForm, NewTeamForm):
+    what = "team"
 
 
 class MapForm(PageForm):
@@ -61,7 +66,7 @@ def teams_page(request: HttpRequest) -> HttpResponse:
 @form_page
 def new_team_page(request: HttpRequest) -> HttpResponse:
     tenant, actor = current_tenant(request, Right.ADMINISTER), signed_in(request)
-    form = TeamForm(sent(request))
+    form = NewTeamForm(sent(request))
     form.set_choices("members", _member_options(tenant))
     if form.is_valid():
         with form.showing_refusals(request):
@@ -77,12 +82,12 @@ def team_page(request: HttpRequest, team_id: UUID) -> HttpResponse:
     tenant, actor = current_tenant(request, Right.ADMINISTER), signed_in(request)
     team = find_team(tenant, team_id)
     saving, deleting, mapping, unmapping = sent_by_button(request, "save", "delete", "map", "unmap")
-    form = TeamForm(saving, {"name": team.name, "members": [each.id for each in team.members]})
+    form = TeamForm(saving, lambda: _stored(tenant, team_id), tenant)
     form.set_choices("members", _member_options(tenant, team))
     delete_form, map_form, unmap_form = PageForm(deleting), MapForm(mapping), UnmapForm(unmapping)
     if form.is_valid():
         with form.showing_refusals(request):
-            change_team(team, actor=actor, **form.cleaned_data)
+            form.if_unchanged(change_team)(team, actor=actor, **form.cleaned_data)
             return done(request, "The team is saved.", "admin_teams")
     if delete_form.is_valid():
         with delete_form.showing_refusals(request):
@@ -110,6 +115,11 @@ def team_page(request: HttpRequest, team_id: UUID) -> HttpResponse:
     }
     status = max(each.http_status for each in (form, delete_form, map_form, unmap_form))
     return render(request, "administration/team.html", context, status=status)
+
+
+def _stored(tenant: Tenant, team_id: UUID) -> Stored:
+    team = find_team(tenant, team_id)
+    return {"name": team.name, "members": dict(team.members.values_list("id", "username"))}
 
 
 def _member_options(tenant: Tenant, team: Team | None = None) -> list[tuple[UUID, Option]]:

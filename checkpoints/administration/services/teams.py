@@ -16,14 +16,12 @@ from tenants.services.teams import checked_name, name_team, remove_team, set_mem
 
 
 @service
-def change_team(
-    team: Team, *, actor: Person, name: str, members: Collection[UUID], seen: str = ""
-) -> None:
+def change_team(team: Team, *, actor: Person, name: str, members: Collection[UUID]) -> None:
     team = find_team(administer(team.tenant, actor), team.id)
     if (name := checked_name(team.tenant, name, renamed=team)) != team.name:
         require_unused(team)
         name_team(team, name, actor=actor)
-    set_members(team, members, actor=actor, seen=seen)
+    set_members(team, members, actor=actor)
 
 
 @service

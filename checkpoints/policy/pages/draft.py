@@ -1,9 +1,9 @@
 """Change the policy: keep a draft, see its effect, then propose exactly what was seen."""
 
+from collections import defaultdict
 from typing import Any
 from uuid import UUID
 
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -11,20 +11,22 @@ from django.urls import reverse
 from audit.refusals import Invalid, find_one
 from checkpoints.models import Job, PolicyDraft
 from checkpoints.policy.pages.effect import effect_context
-from checkpoints.policy.queries import open_changes, rules_of
+from checkpoints.policy.pages.typed_forms import as_shown
+from checkpoints.policy.queries import open_changes, open_proposal, rules_of
 from checkpoints.policy.rule_sentences import rule_changes
 from checkpoints.policy.rules import load_rules, read_rule
 from checkpoints.policy.services import drafts
 from checkpoints.policy.services.policy import view_policy
 from checkpoints.visibility.masking import masked
 from tenants.access import Right
-from tenants.models import Tenant
+from tenants.models import Person, Tenant
 from tenants.pages.current import current_tenant, signed_in, switch_to
+from tenants.pages.editing import EditingForm, Stored
 from tenants.pages.forms import PageForm, form_page, prose_field, redirect_saying, sent
 
 
-class ProposalForm(PageForm):
-    digest = forms.CharField(widget=forms.HiddenInput)
+class ProposalForm(EditingForm):
+    what = "draft or the policy"
     reason = prose_field(required=False, help_text="It goes on the record under your name.")
 
 
@@ -65,7 +67,8 @@ def draft_preview_page(request: HttpRequest, draft_id: UUID) -> HttpResponse:
         proposed = Job.objects.visible_to(person).filter(draft=draft_id)
         return redirect(find_one(proposed, "draft"))
     tenant = switch_to(request, draft.tenant_id)
-    form = ProposalForm(sent(request), initial={"reason": masked(draft.reason)})
+    form = ProposalForm(sent(request), lambda: _stored(person, draft_id), tenant, draft)
+    form.initial["reason"] = masked(draft.reason)
     if request.POST.get("do") == "return":
         drafts.return_draft(draft, actor=person)
         back = f"{reverse('policy')}?tenant={tenant.slug}"
@@ -73,10 +76,13 @@ def draft_preview_page(request: HttpRequest, draft_id: UUID) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals(request):
             if request.POST.get("do") == "propose":
-                return redirect(drafts.propose_draft(draft, actor=person, **form.cleaned_data))
-            drafts.hand_over_draft(draft, actor=person, **form.cleaned_data)
+                propose = form.if_unchanged(drafts.propose_draft)
+                return redirect(propose(draft, actor=person, **form.cleaned_data))
+            form.if_unchanged(drafts.hand_over_draft)(draft, actor=person, **form.cleaned_data)
             return redirect(draft)
-    context = _comparison(request, draft) | {"form": form, "digest": drafts.digest_of(draft)}
+    # Read after the form's basis, so that the page never shows an older draft than it would send.
+    draft = _find(person, draft_id)
+    context = _comparison(request, draft) | {"form": form}
     context["is_own"] = draft.author_id == person.id
     try:
         drafts.check_rules(tenant, draft.rules)
@@ -86,6 +92,23 @@ def draft_preview_page(request: HttpRequest, draft_id: UUID) -> HttpResponse:
         if context["changes"] and "meanwhile" not in context:
             context |= effect_context(request, tenant, draft.rules)
     return render(request, "policy/editor/preview.html", context, status=form.http_status)
+
+
+def _find(person: Person, draft_id: UUID) -> PolicyDraft:
+    return find_one(PolicyDraft.objects.visible_to(person).filter(id=draft_id), "draft")
+
+
+def _stored(person: Person, draft_id: UUID) -> Stored:
+    draft = _find(person, draft_id)
+    # Two names may look alike once they are masked, so a label can stand for several rules.
+    rules: dict[str, dict[str, str]] = defaultdict(dict)
+    for rule in drafts.rules_by_key(draft.rules).values():
+        rules[f"The rule “{as_shown(rule['name'])}”"][drafts.digest_of(rule)] = ""
+    return {
+        **rules,
+        "The version that it changes": {draft.based_on: str(draft.based_on)},
+        **open_proposal(draft.tenant, Job.Kind.POLICY),
+    }
 
 
 def _change(request: HttpRequest, tenant: Tenant, base: dict[str, Any]) -> HttpResponse:

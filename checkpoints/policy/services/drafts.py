@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from audit.recording import record
-from audit.refusals import Invalid, Refusal, TooLarge, find_one
+from audit.refusals import Invalid, TooLarge, find_one
 from audit.transactions import service
 from checkpoints.content.parsing.values import dump, load
 from checkpoints.events import Event
@@ -51,8 +51,8 @@ def key_of(name: str) -> str:
     return _keyed_hash(dump(name))[:16]
 
 
-def digest_of(draft: PolicyDraft) -> str:
-    return _keyed_hash(draft.rules + b" %d" % draft.based_on)
+def digest_of(rule: StoredRule) -> str:
+    return _keyed_hash(dump(rule))[:32]
 
 
 def base_rules(draft: PolicyDraft) -> dict[str, StoredRule]:
@@ -123,8 +123,8 @@ def discard_draft(tenant: Tenant, *, actor: Person) -> None:
 
 
 @service
-def hand_over_draft(draft: PolicyDraft, *, actor: Person, digest: str, reason: str) -> None:
-    draft = _lock_as_seen(draft, actor, digest)
+def hand_over_draft(draft: PolicyDraft, *, actor: Person, reason: str) -> None:
+    draft = _lock(draft, actor)
     check_rules(draft.tenant, draft.rules)
     draft.handed_over_at, draft.reason = timezone.now(), text.prose("reason", reason)
     draft.save()
@@ -143,8 +143,8 @@ def return_draft(draft: PolicyDraft, *, actor: Person) -> None:
 
 
 @service
-def propose_draft(draft: PolicyDraft, *, actor: Person, digest: str, reason: str) -> Job:
-    draft = _lock_as_seen(draft, actor, digest)
+def propose_draft(draft: PolicyDraft, *, actor: Person, reason: str) -> Job:
+    draft = _lock(draft, actor)
     job = propose_policy(
         draft.tenant, actor=actor, rules=draft.rules, reason=reason, based_on=draft.based_on
     )
@@ -156,14 +156,6 @@ def propose_draft(draft: PolicyDraft, *, actor: Person, digest: str, reason: str
 def _lock(draft: PolicyDraft, actor: Person) -> PolicyDraft:
     drafts = PolicyDraft.objects.visible_to(actor).select_for_update(no_key=True)
     return find_one(drafts.filter(id=draft.id), "draft")
-
-
-def _lock_as_seen(draft: PolicyDraft, actor: Person, digest: str) -> PolicyDraft:
-    draft = _lock(draft, actor)
-    if digest != digest_of(draft):
-        detail = "The draft was changed after you opened this page. This is what it does now."
-        raise Refusal("policy_changed", detail)
-    return draft
 
 
 def _lock_own(tenant: Tenant, actor: Person) -> PolicyDraft:

@@ -3,8 +3,10 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from tenants.models import Person
 from tenants.pages.accounts.sign_in import password_rules
 from tenants.pages.current import own_tenants, signed_in
+from tenants.pages.editing import EditingForm, Stored
 from tenants.pages.forms import PageForm, form_page, redirect_saying
 from tenants.services.accounts import update_profile
 from tenants.services.people import time_zones
@@ -32,7 +34,8 @@ class NewAccountForm(PageForm):
     )
 
 
-class ProfileForm(PageForm):
+class ProfileForm(EditingForm):
+    what = "profile"
     time_zone = TimeZoneField()
     email = forms.CharField(
         required=False,
@@ -44,12 +47,10 @@ class ProfileForm(PageForm):
 @form_page
 def profile(request: HttpRequest) -> HttpResponse:
     person = signed_in(request)
-    form = ProfileForm(
-        request.POST or None, initial={"time_zone": person.time_zone, "email": person.email}
-    )
+    form = ProfileForm(request.POST or None, lambda: _stored(person), person)
     if form.is_valid():
         with form.showing_refusals(request):
-            update_profile(actor=person, **form.cleaned_data)
+            form.if_unchanged(update_profile)(actor=person, **form.cleaned_data)
             return redirect_saying(request, "Your profile is saved.", "profile")
     context = {
         "form": form,
@@ -57,3 +58,8 @@ def profile(request: HttpRequest) -> HttpResponse:
         "held": [(tenant, sorted(person.roles[tenant.id])) for tenant in own_tenants(request)],
     }
     return render(request, "account/profile.html", context, status=form.http_status)
+
+
+def _stored(person: Person) -> Stored:
+    now = Person.objects.get(id=person.id)
+    return {"time_zone": now.time_zone, "email": now.email}

@@ -5,10 +5,11 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from tenants.access import Right
-from tenants.models import Tool
+from tenants.models import Tenant, Tool
 from tenants.models.agent import ALL_TOOLS
-from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done
+from tenants.pages.admin.forms import Checkboxes, Option, done
 from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.editing import EditingForm, Stored
 from tenants.pages.forms import form_page, sent
 from tenants.services.admin_guards import view_access
 from tenants.services.agent_setup import delete_role, find_role, save_role
@@ -25,7 +26,8 @@ _ALLOWS = {
 }
 
 
-class AgentRoleForm(ChecklistForm):
+class AgentRoleForm(EditingForm):
+    what = "role"
     name = forms.CharField()
     tools = Checkboxes(
         Tool, [(tool, Option(tool.label, f"{tool}. {_ALLOWS[tool]}")) for tool in Tool]
@@ -52,13 +54,19 @@ def agent_role_page(request: HttpRequest, role_id: int | None = None) -> HttpRes
     if role and request.POST.get("do") == "delete":
         delete_role(tenant, role.id, actor=actor)
         return done(request, "The role is deleted.", "admin_agent_roles")
-    initial = {"name": role.name, "tools": role.tools} if role else None
-    form = AgentRoleForm(sent(request), initial=initial)
+    form = AgentRoleForm(sent(request), lambda: _stored(tenant, role_id), tenant)
     if form.is_valid():
         with form.showing_refusals(request):
-            save_role(tenant, role_id, actor=actor, **form.cleaned_data)
+            form.if_unchanged(save_role)(tenant, role_id, actor=actor, **form.cleaned_data)
             return done(request, "The role is saved.", "admin_agent_roles")
     if role:
         view_access(tenant, f"the agent role {role.name}", actor=actor)
     context = {"role": role, "form": form, "holders": role and role.agents.order_by("name")}
     return render(request, "admin/agent_role.html", context, status=form.http_status)
+
+
+def _stored(tenant: Tenant, role_id: int | None) -> Stored:
+    if role_id is None:
+        return {}
+    role = find_role(tenant, role_id)
+    return {"name": role.name, "tools": {tool: f"“{Tool(tool).label}”" for tool in role.tools}}

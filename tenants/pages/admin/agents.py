@@ -1,4 +1,3 @@
-from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -10,9 +9,10 @@ from django.views.decorators.http import require_safe
 from tenants.access import Right, possible_readers
 from tenants.models import Agent, AgentKey, Tenant, Tool
 from tenants.models.agent import ALL_TOOLS
-from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done, sent_by_button
+from tenants.pages.admin.forms import Checkboxes, Option, done, sent_by_button
 from tenants.pages.admin.keys import KeyForm, show_key
 from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.editing import EditingForm, Stored
 from tenants.pages.forms import PageForm, form_page, sent
 from tenants.queries.holdings import agents_in
 from tenants.services.admin_guards import view_access
@@ -23,25 +23,47 @@ from tenants.services.keys import add_key
 _ENDED_KEYS_SHOWN = 10
 
 
-class RoleForm(PageForm):
-    role_id = forms.TypedChoiceField(label="Role", coerce=int, empty_value=None, required=False)
-
-    def __init__(self, tenant: Tenant, typed: QueryDict | None, **more: Any) -> None:
-        super().__init__(typed, **more)
-        roles = tenant.agent_roles.exclude(name=ALL_TOOLS).order_by("name")
-        self.set_choices("role_id", [("", ALL_TOOLS), *roles.values_list("id", "name")])
+def _role_field() -> forms.TypedChoiceField:
+    return forms.TypedChoiceField(label="Role", coerce=int, empty_value=None, required=False)
 
 
-class NewAgentForm(RoleForm, KeyForm):
+def _role_choices(tenant: Tenant) -> list[tuple[object, str]]:
+    roles = tenant.agent_roles.exclude(name=ALL_TOOLS).order_by("name")
+    return [("", ALL_TOOLS), *roles.values_list("id", "name")]
+
+
+class NewAgentForm(KeyForm):
     agent = forms.CharField(label="Name", help_text="Runs and the log name the agent by it.")
+    role_id = _role_field()
     field_order = ["agent", "role_id"]
 
+    def __init__(self, tenant: Tenant, typed: QueryDict | None) -> None:
+        super().__init__(typed)
+        self.set_choices("role_id", _role_choices(tenant))
 
-class RestrictForm(ChecklistForm):
+
+class RoleForm(EditingForm):
+    what = "agent’s role"
+    role_id = _role_field()
+
+    def __init__(self, agent: Agent, typed: QueryDict | None) -> None:
+        def stored() -> Stored:
+            role = agent_by_id(agent.tenant, agent.id).role
+            return {"role_id": {"" if role.name == ALL_TOOLS else role.id: role.name}}
+
+        super().__init__(typed, stored, agent.tenant)
+        self.set_choices("role_id", _role_choices(agent.tenant))
+
+
+class RestrictForm(EditingForm):
+    what = "people who see its runs"
     people = Checkboxes(UUID, label="Restrict all its new runs to")
 
     def __init__(self, agent: Agent, typed: QueryDict | None) -> None:
-        super().__init__(typed, initial={"people": [each.id for each in agent.restricts_to.all()]})
+        def stored() -> Stored:
+            return {"people": dict(agent.restricts_to.values_list("id", "username"))}
+
+        super().__init__(typed, stored, agent.tenant)
         readers = [(each.id, Option(each.username)) for each in possible_readers(agent.tenant)]
         self.set_choices("people", readers)
 
@@ -81,14 +103,14 @@ def agent_page(request: HttpRequest, agent_id: UUID) -> HttpResponse:
     )
     page_forms = {
         "key_form": KeyForm(key),
-        "role_form": RoleForm(tenant, role, initial={"role_id": agent.role_id}),
+        "role_form": RoleForm(agent, role),
         "restrict_form": RestrictForm(agent, restrict),
         "suspension_form": SuspensionForm(suspend or lift),
     }
     for form in page_forms.values():
         if form.is_valid():
             with form.showing_refusals(request):
-                return _act(request, agent, form.cleaned_data)
+                return _act(request, agent, form)
     view_access(tenant, f"the setup of the agent {agent.name}", actor=signed_in(request))
     keys = agent.keys.filter(for_replay=False).order_by("-created_at")
     context = {
@@ -102,16 +124,16 @@ def agent_page(request: HttpRequest, agent_id: UUID) -> HttpResponse:
     return render(request, "admin/agent.html", context, status=status)
 
 
-def _act(request: HttpRequest, agent: Agent, typed: dict[str, Any]) -> HttpResponse:
-    actor = signed_in(request)
+def _act(request: HttpRequest, agent: Agent, form: PageForm) -> HttpResponse:
+    actor, typed = signed_in(request), form.cleaned_data
     match request.POST["do"]:
         case "key":
             return show_key(request, agent, add_key(agent, actor=actor, **typed), typed["user_id"])
-        case "role":
-            assign_role(agent, typed["role_id"], actor=actor)
+        case "role" if isinstance(form, RoleForm):
+            form.if_unchanged(assign_role)(agent, typed["role_id"], actor=actor)
             message = "The agent’s role is saved."
-        case "restrict":
-            restrict_agent(agent, typed["people"], actor=actor, seen=typed["seen"])
+        case "restrict" if isinstance(form, RestrictForm):
+            form.if_unchanged(restrict_agent)(agent, typed["people"], actor=actor)
             message = f"The agent’s new runs are {'' if typed['people'] else 'not '}restricted."
         case button:
             set_suspended(agent.tenant, agent.name, button == "suspend", actor=actor, **typed)

@@ -1,7 +1,6 @@
 """Fields and small steps that the admin pages share."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -14,8 +13,6 @@ from django.urls import reverse
 
 from audit.refusals import Invalid
 from tenants.pages.current import signed_in
-from tenants.pages.forms import PageForm
-from tenants.services.admin_guards import ChangedMeanwhile, fingerprint
 
 
 @dataclass(frozen=True)
@@ -37,29 +34,6 @@ class Checkboxes(forms.TypedMultipleChoiceField):
         super().__init__(
             coerce=coerce, choices=list(options), widget=widget, required=False, **more
         )
-
-
-class ChecklistForm(PageForm):
-    """Edits the list of its `Checkboxes`, and tells the service which list it started from."""
-
-    seen = forms.CharField(widget=forms.HiddenInput, required=False)
-
-    def __init__(self, typed: QueryDict | None, initial: dict[str, Any] | None = None) -> None:
-        super().__init__(typed, initial=initial)
-        [self.list_name] = (
-            name for name, each in self.fields.items() if isinstance(each, Checkboxes)
-        )
-        if initial:
-            self.initial["seen"] = fingerprint(initial[self.list_name])
-
-    @contextmanager
-    def showing_refusals(self, request: HttpRequest) -> Iterator[None]:
-        with super().showing_refusals(request):
-            yield
-        if isinstance(self.refusal, ChangedMeanwhile):
-            self.data = now = request.POST.copy()
-            now.setlist(self.list_name, list(map(str, self.initial.get(self.list_name, ()))))
-            now["seen"] = self.initial.get("seen", "")
 
 
 class Lifetime(forms.TypedChoiceField):

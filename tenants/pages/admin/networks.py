@@ -7,15 +7,17 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from tenants.access import Right
-from tenants.models import Agent
-from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done
+from tenants.models import Agent, Tenant
+from tenants.pages.admin.forms import Checkboxes, Option, done
 from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.editing import EditingForm, Stored
 from tenants.pages.forms import form_page, sent
 from tenants.services.admin_guards import view_access
 from tenants.services.networks import delete_network, find_network, save_network
 
 
-class NetworkForm(ChecklistForm):
+class NetworkForm(EditingForm):
+    what = "network"
     name = forms.CharField()
     agents = Checkboxes(UUID)
 
@@ -36,15 +38,21 @@ def network_page(request: HttpRequest, network_id: UUID | None = None) -> HttpRe
     if network and request.POST.get("do") == "delete":
         delete_network(tenant, network.id, actor=actor)
         return done(request, "The network is deleted.", "admin_networks")
-    inside = [each.id for each in network.agents.all()] if network else []
-    form = NetworkForm(sent(request), {"name": network.name, "agents": inside} if network else None)
+    form = NetworkForm(sent(request), lambda: _stored(tenant, network_id), tenant)
     agents = [(agent.id, Option(agent.name)) for agent in tenant.agents.order_by("name")]
     form.set_choices("agents", agents)
     if form.is_valid():
         with form.showing_refusals(request):
-            save_network(tenant, network_id, actor=actor, **form.cleaned_data)
+            form.if_unchanged(save_network)(tenant, network_id, actor=actor, **form.cleaned_data)
             return done(request, "The network is saved.", "admin_networks")
     if network:
         view_access(tenant, f"the network {network.name}", actor=actor)
     context = {"network": network, "form": form}
     return render(request, "admin/network.html", context, status=form.http_status)
+
+
+def _stored(tenant: Tenant, network_id: UUID | None) -> Stored:
+    if network_id is None:
+        return {}
+    network = find_network(tenant, network_id)
+    return {"name": network.name, "agents": dict(network.agents.values_list("id", "name"))}

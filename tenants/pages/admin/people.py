@@ -9,9 +9,10 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
 from tenants.access import Right, find_member
-from tenants.models import Person, Role
-from tenants.pages.admin.forms import Checkboxes, ChecklistForm, Option, done
+from tenants.models import Person, Role, Tenant
+from tenants.pages.admin.forms import Checkboxes, Option, done
 from tenants.pages.current import current_tenant, signed_in
+from tenants.pages.editing import EditingForm, Stored
 from tenants.pages.forms import PageForm, form_page, sent
 from tenants.queries.duplicate_accounts import duplicates_among
 from tenants.queries.groups import groups_giving
@@ -30,7 +31,8 @@ ROLES = {
 }
 
 
-class RolesForm(ChecklistForm):
+class RolesForm(EditingForm):
+    what = "roles"
     roles = Checkboxes(Role, ROLES.items())
 
 
@@ -88,13 +90,13 @@ def withdraw(request: HttpRequest, invitation_id: UUID) -> HttpResponse:
 def person_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
     tenant, actor = current_tenant(request, Right.ADMINISTER), signed_in(request)
     member = find_member(tenant, person_id)
-    form = RolesForm(sent(request), initial={"roles": sorted(member.granted_in(tenant))})
+    form = RolesForm(sent(request), lambda: _stored_roles(member, tenant), tenant)
     form.fields["roles"].disabled = member == actor
     giving = groups_giving(member, tenant)
     form.set_choices("roles", _role_options(giving))
     if form.is_valid():
         with form.showing_refusals(request):
-            change_roles(member, tenant, actor=actor, **form.cleaned_data)
+            form.if_unchanged(change_roles)(member, tenant, actor=actor, **form.cleaned_data)
             saved = f"The roles of {member.username} are saved."
             warning = group_role_warning(member, giving, form.cleaned_data["roles"])
             return done(request, saved, "admin_people", warning=warning)
@@ -112,6 +114,10 @@ def group_role_warning(member: Person, giving: dict[str, list[str]], held: Colle
         f"At their next sign-in, {member.username} gets {in_words(returning)} back. To end that, "
         f"take them out of {_groups_in_words(groups)} at the identity provider."
     )
+
+
+def _stored_roles(member: Person, tenant: Tenant) -> Stored:
+    return {"roles": {role: ROLES[role].words for role in sorted(member.granted_in(tenant))}}
 
 
 def _role_options(giving: dict[str, list[str]]) -> list[tuple[Role, Option]]:

@@ -10,9 +10,11 @@ from tenants.access import Right
 from tenants.models import Topic, Webhook
 from tenants.pages.admin.forms import done
 from tenants.pages.current import current_tenant, signed_in, switch_to
+from tenants.pages.editing import EditingForm, Stored
 from tenants.pages.forms import PageForm, form_page, sent
 from tenants.queries.webhooks import find_webhook, webhooks_for, with_last_error
 from tenants.services import webhooks
+from tenants.tokens import hashed
 
 
 class WebhookForm(PageForm):
@@ -25,10 +27,15 @@ class WebhookForm(PageForm):
     )
 
 
-class SecretForm(PageForm):
-    replaces = forms.IntegerField(widget=forms.HiddenInput)
+class ChangeForm(EditingForm, WebhookForm):
+    what = "webhook"
+
+
+class SecretForm(EditingForm):
+    what = "secret"
     overlap = forms.BooleanField(
         required=False,
+        initial=True,
         label="Sign with the old secret too, for 24 hours",
         help_text="That gives you time to update the receiver. Untick it if the secret has leaked.",
     )
@@ -58,11 +65,11 @@ def add_page(request: HttpRequest) -> HttpResponse:
 @form_page
 def change_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
     webhook = open_webhook(request, webhook_id)
-    initial = {"address": webhook.address, "events": webhook.events}
-    form = WebhookForm(sent(request), initial=initial)
+    form = ChangeForm(sent(request), lambda: _stored(request, webhook_id), webhook.tenant)
     if form.is_valid():
         with form.showing_refusals(request):
-            webhooks.change_webhook(webhook, actor=signed_in(request), **form.cleaned_data)
+            change = form.if_unchanged(webhooks.change_webhook)
+            change(webhook, actor=signed_in(request), **form.cleaned_data)
             return done(request, "The webhook is saved.", "admin_webhook", webhook.id)
     return _show_form(request, "form", webhook, form, hosts=_hosts())
 
@@ -70,10 +77,11 @@ def change_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
 @form_page
 def secret_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
     webhook = open_webhook(request, webhook_id)
-    form = SecretForm(sent(request), initial={"overlap": True})
+    form = SecretForm(sent(request), lambda: _stored_secret(request, webhook_id), webhook.tenant)
     if form.is_valid():
         with form.showing_refusals(request):
-            rotated = webhooks.rotate_secret(webhook, actor=signed_in(request), **form.cleaned_data)
+            rotate = form.if_unchanged(webhooks.rotate_secret)
+            rotated = rotate(webhook, actor=signed_in(request), **form.cleaned_data)
             return _show_secret(request, rotated)
     return _show_form(request, "rotate", webhook, form)
 
@@ -92,6 +100,22 @@ def open_webhook(request: HttpRequest, webhook_id: UUID) -> Webhook:
     webhook = find_webhook(signed_in(request), webhook_id)
     webhook.tenant = switch_to(request, webhook.tenant_id)
     return webhook
+
+
+def _stored(request: HttpRequest, webhook_id: UUID) -> Stored:
+    webhook = find_webhook(signed_in(request), webhook_id)
+    # Hashed while encrypted, so that the page gives no way to test a guess at the token.
+    token = bytes(webhook.encrypted_secret_address).hex()
+    return {
+        "address": webhook.address,
+        "events": {topic: f"“{Topic(topic).label}”" for topic in webhook.events},
+        "The token in the address": {hashed(token): ""} if webhook.secret_address else {},
+    }
+
+
+def _stored_secret(request: HttpRequest, webhook_id: UUID) -> Stored:
+    number = find_webhook(signed_in(request), webhook_id).secret_number
+    return {"The secret": {number: f"number {number}"}}
 
 
 def _show_form(
