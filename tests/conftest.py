@@ -17,7 +17,7 @@ from tests import cast
 from tests.cast import REFUND_RULES
 from tests.migrated import postgres_template, sqlite_template
 
-pytest_plugins = ["tests.processes", "tests.browser", "tests.selection"]
+pytest_plugins = ["tests.processes", "tests.browser", "tests.selection", "tests.stack"]
 
 
 def pytest_collection_finish():
