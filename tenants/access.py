@@ -121,7 +121,7 @@ def agent_suspended(stream: Stream | None) -> Forbidden:
     return Forbidden("agent_suspended", detail, stream=stream)
 
 
-def tenant_suspended(tenant: Tenant, stream: Stream) -> Forbidden:
+def tenant_suspended(tenant: Tenant, stream: Stream | None) -> Forbidden:
     detail = (
         f"The tenant {tenant.name} is suspended. Nothing in it is lost. "
         "Whoever operates Waypost can lift the suspension."

@@ -1,4 +1,5 @@
 import uuid
+from datetime import datetime
 from functools import cached_property
 
 from django.contrib.auth.models import AbstractUser
@@ -58,25 +59,31 @@ class Person(AbstractUser):
     def roles(self) -> dict[uuid.UUID, set[Role]]:
         """The roles held in each tenant that is neither suspended nor closed to this sign-in."""
         roles: dict[uuid.UUID, set[Role]] = {}
-        for tenant_id, codename, requires_totp in self._grants:
-            if not (requires_totp and self.lacks_totp):
+        for tenant_id, codename, requires_totp, suspended_at in self._grants:
+            if not (suspended_at or (requires_totp and self.lacks_totp)):
                 roles.setdefault(tenant_id, set()).add(Role(codename))
         return roles
 
     @property
     def closed_tenants(self) -> models.QuerySet[Tenant]:
         """The tenants that require a TOTP code which this sign-in lacks. No query if none does."""
-        ids = {tenant_id for tenant_id, _, _ in self._grants} - set(self.roles)
+        ids = {tenant_id for tenant_id, _, _, suspended_at in self._grants if not suspended_at}
+        return Tenant.objects.filter(id__in=ids - set(self.roles)).order_by("name")
+
+    @property
+    def suspended_tenants(self) -> models.QuerySet[Tenant]:
+        """The suspended tenants in which they hold a role. No query if there is none."""
+        ids = {tenant_id for tenant_id, _, _, suspended_at in self._grants if suspended_at}
         return Tenant.objects.filter(id__in=ids).order_by("name")
 
     @cached_property
-    def _grants(self) -> list[tuple[uuid.UUID, str, bool]]:
-        grants = TenantGrant.objects.filter(
-            user=self, user__is_active=True, content_object__suspended_at=None
-        )
+    def _grants(self) -> list[tuple[uuid.UUID, str, bool, datetime | None]]:
         return list(
-            grants.values_list(
-                "content_object", "permission__codename", "content_object__requires_totp"
+            TenantGrant.objects.filter(user=self, user__is_active=True).values_list(
+                "content_object",
+                "permission__codename",
+                "content_object__requires_totp",
+                "content_object__suspended_at",
             )
         )
 

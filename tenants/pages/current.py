@@ -3,14 +3,23 @@
 from typing import cast
 from uuid import UUID
 
+from django.contrib import messages
 from django.http import HttpRequest, QueryDict
 
 from audit.models import Stream
 from audit.refusals import Forbidden, NotFound
-from tenants.access import Right, find_tenant, refuse_if_suspended, require, tenants_of
+from tenants.access import (
+    Right,
+    find_tenant,
+    refuse_if_suspended,
+    require,
+    tenant_suspended,
+    tenants_of,
+)
 from tenants.models import Person, Tenant
 
 _SESSION_KEY = "tenant"
+_TOLD_OF = "suspensions_told_of"
 # What people whose only tenant is suspended can still open.
 _NEED_NO_TENANT = ("/accounts/", "/invitations/")
 
@@ -56,6 +65,18 @@ def choose_tenant(request: HttpRequest) -> None:
         switch_to(request, (tenants.get(slug) or find_tenant(person, slug)).id)
     elif not (tenants or person.is_operator or request.path_info.startswith(_NEED_NO_TENANT)):
         refuse_if_suspended(person)
+    # A page that refreshes itself shows no messages.
+    if (tenants or person.is_operator) and "HX-Request" not in request.headers:
+        _tell_of_suspensions(request)
+
+
+def _tell_of_suspensions(request: HttpRequest) -> None:
+    """Once in a sign-in, since a suspension may last for good. The tenant menu keeps saying it."""
+    for tenant in signed_in(request).suspended_tenants:
+        told, suspension = request.session.get(_TOLD_OF, []), f"{tenant.id} {tenant.suspended_at}"
+        if suspension not in told:
+            request.session[_TOLD_OF] = [*told, suspension]
+            messages.warning(request, tenant_suspended(tenant, None).detail)
 
 
 def switch_to(request: HttpRequest, tenant_id: UUID) -> Tenant:

@@ -2,6 +2,7 @@ import csv
 
 from django.test import Client
 
+from audit.actors import COMMAND_LINE
 from tenants.models import Tenant
 from tests import cast
 from tests.administration.steps import invite, join, link_on
@@ -77,3 +78,24 @@ def test_a_suspension_leaves_a_persons_other_tenants_alone(operator, tenant, out
 
     assert "is suspended" in words(outsider.client.get("/admin/people/?tenant=retail"))
     assert outsider.client.get("/admin/people/?tenant=wealth").status_code == 200
+
+
+def test_whoever_has_another_tenant_is_told_of_a_suspension(operator, reviewer, other_tenant):
+    cast.grant_roles(reviewer.row, other_tenant, [cast.Role.REVIEWER], actor=COMMAND_LINE)
+    said = "The tenant Retail banking is suspended."
+
+    def switch(do):
+        operator.client.post("/operator/tenants/retail/", {"do": do, "reason": "Unpaid"})
+
+    switch("suspend")
+    reviewer.client.get("/", headers={"HX-Request": "true"})
+    first, second = reviewer.client.get("/"), reviewer.client.get("/")
+
+    assert first.context["tenant"] == other_tenant
+    assert (said in words(first), said in words(second)) == (True, False)
+    assert 'Retail banking <span class="badge danger">Suspended' in second.text
+    assert said in words(reviewer.client.get("/?tenant=retail"))
+    switch("lift")
+    assert "Suspended" not in reviewer.client.get("/").text
+    switch("suspend")
+    assert said in words(reviewer.client.get("/"))
