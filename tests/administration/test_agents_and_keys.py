@@ -7,6 +7,7 @@ from tests import cast
 from tests.administration.steps import holder_of, logged, on_agent, on_key, snippet
 from tests.pages.desk import let_pass, words
 from tests.pages.editing import edit
+from tests.pages.filling import fields
 from tests.records.story import damage
 
 
@@ -122,3 +123,11 @@ def test_turning_four_eyes_off_awaits_a_second_person(admin, reviewer, tenant):
         "admin-1 changed four eyes from on to off",
     ]
     assert damage() == ""
+
+
+def test_rotating_offers_the_lifetime_that_the_key_had(admin, agent):
+    for lifetime in ("30", "90", "365", ""):
+        on_agent(admin, agent, "key", lifetime=lifetime)
+        key = agent.row.keys.latest("created_at")
+
+        assert fields(admin.client.get(f"/admin/keys/{key.id}/"))["lifetime"] == lifetime

@@ -37,10 +37,12 @@ class Checkboxes(forms.TypedMultipleChoiceField):
 
 
 class Lifetime(forms.TypedChoiceField):
+    DAYS = {30: "In 30 days", 90: "In 90 days", 365: "In a year"}
+
     def __init__(self, label: str = "The key expires") -> None:
         super().__init__(
             label=label,
-            choices=[(30, "In 30 days"), (90, "In 90 days"), (365, "In a year"), ("", "Never")],
+            choices=[*self.DAYS.items(), ("", "Never")],
             coerce=lambda days: timedelta(days=int(days)),
             empty_value=None,
             initial=365,

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from tenants.access import Right
-from tenants.models import Agent, Tool
+from tenants.models import Agent, AgentKey, Tool
 from tenants.pages.admin.forms import Lifetime, done, sent_by_button
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.examples import examples
@@ -53,7 +53,8 @@ def key_page(request: HttpRequest, key_id: UUID) -> HttpResponse:
     tenant, actor = current_tenant(request, Right.ADMINISTER), signed_in(request)
     key = find_key(tenant, key_id)
     rotating, revoking = sent_by_button(request, "rotate", "revoke")
-    rotate, revoke = RotateForm(rotating), RevokeForm(revoking)
+    rotate = RotateForm(rotating, initial={"lifetime": _lifetime_of(key)})
+    revoke = RevokeForm(revoking)
     if rotate.is_valid():
         with rotate.showing_refusals(request):
             secret = rotate_key(tenant, key.id, actor=actor, **rotate.cleaned_data)
@@ -69,3 +70,11 @@ def key_page(request: HttpRequest, key_id: UUID) -> HttpResponse:
     return render(
         request, "admin/key.html", context, status=max(rotate.http_status, revoke.http_status)
     )
+
+
+def _lifetime_of(key: AgentKey) -> int | str:
+    """The choice that is nearest to what the key was made with."""
+    if key.expires_at is None:
+        return ""
+    days = (key.expires_at - key.created_at).days
+    return min(Lifetime.DAYS, key=lambda choice: abs(choice - days))
