@@ -1,11 +1,13 @@
 """Validate the text that callers send, in the same way for the API, pages and commands."""
 
 import re
+from collections.abc import Iterable
 
 from django.conf import settings
 
 from audit.refusals import Invalid
 from audit.shared_reasons import SharedReason
+from tenants.reading.similar_names import as_read, twin_of
 
 # A database column can hold neither NUL nor a lone surrogate.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -19,7 +21,21 @@ def reference(field: str, text: str) -> str:
 
 def name(field: str, text: str) -> str:
     """The name of a tenant, an agent or the like. Its column's length is the limit."""
-    return _identifying(field, text.strip(), _LONGEST_NAME)
+    if not as_read(text := _identifying(field, text.strip(), _LONGEST_NAME)):
+        raise Invalid.field(field, "This holds only invisible characters. Type the name by hand.")
+    return text
+
+
+def unique_name(field: str, text: str, kind: str, others: Iterable[str], *, now: str = "") -> str:
+    """A name that reads like none of the others. The caller holds the lock that guards them.
+
+    What it is called `now` always passes, since earlier versions allowed twins.
+    """
+    if now and text.strip() == now:
+        return now
+    if twin := twin_of(text := name(field, text), others):
+        raise Invalid.field(field, f"The {kind} {twin} exists already.")
+    return text
 
 
 def label(field: str, text: str) -> str:

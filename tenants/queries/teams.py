@@ -1,6 +1,5 @@
 """A tenant's teams, and how their members came into them."""
 
-import unicodedata
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -14,15 +13,6 @@ from tenants.queries.groups import BY_GROUP
 
 def find_team(tenant: Tenant, team_id: UUID) -> Team:
     return find_one(tenant.teams.filter(id=team_id), "team")
-
-
-def team_named_like(tenant: Tenant, name: str) -> Team | None:
-    """The team whose name differs from this one at most in capitals and spacing."""
-    return next((team for team in tenant.teams.all() if _folded(team.name) == _folded(name)), None)
-
-
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def teams_of(person: Person, tenant: Tenant) -> QuerySet[Team]:

@@ -66,10 +66,8 @@ def save_role(
     role = AgentRole(tenant=tenant, tools=[]) if role_id is None else find_role(tenant, role_id)
     if role.name == ALL_TOOLS:
         raise Refusal("role_fixed", f"“{ALL_TOOLS}” cannot be changed. Make another role.")
-    name = text.name("name", name)
     others = tenant.agent_roles.exclude(id=role.id).values_list("name", flat=True)
-    if name.lower() in map(str.lower, [ALL_TOOLS, *others]):
-        raise Invalid.field("name", f"The role {name} exists already.")
+    name = text.unique_name("name", name, "role", [ALL_TOOLS, *others], now=role.name)
     was_called, before = role.name, role.tools
     role.name, role.tools = name, [tool.value for tool in Tool if tool in tools]
     if (was_called, before) == (role.name, role.tools):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from audit.actors import Actor
 from audit.columns import columns, save_columns
 from audit.recording import open_stream, record
-from audit.refusals import Invalid, Unauthenticated, find_one
+from audit.refusals import Unauthenticated, find_one
 from audit.statements import prepared
 from audit.transactions import service
 from tenants import text
@@ -16,6 +16,7 @@ from tenants.access import Caller, Right, require, tenant_suspended
 from tenants.events import Event
 from tenants.models import Agent, AgentKey, AgentRole, Tenant, Tool
 from tenants.models.agent import ALL_TOOLS
+from tenants.services.admin_guards import lock_tenant
 from tenants.tokens import hashed, new_token
 
 KEY_PREFIX = "wp_"
@@ -33,9 +34,8 @@ def create_agent(
     role: AgentRole | None = None,
 ) -> Agent:
     """Without a `role`, it gets the one that is named after its `tools`."""
-    name = text.name("agent", name)
-    if tenant.agents.filter(name=name).exists():
-        raise Invalid.field("agent", f"The agent {name} exists already.")
+    others = lock_tenant(tenant).agents.values_list("name", flat=True)
+    name = text.unique_name("agent", name, "agent", others)
     role = role or role_with(tenant, tools)
     agent = Agent.objects.create(
         tenant=tenant,

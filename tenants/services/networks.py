@@ -24,10 +24,8 @@ def save_network(
     """Without an id, a new network."""
     tenant = administer(tenant, actor)
     network = find_network(tenant, network_id) if network_id else Network(tenant=tenant)
-    name = text.name("name", name)
     others = tenant.networks.exclude(id=network.id).values_list("name", flat=True)
-    if name.lower() in map(str.lower, others):
-        raise Invalid.field("name", f"The network {name} exists already.")
+    name = text.unique_name("name", name, "network", others, now=network.name)
     after = set(tenant.agents.filter(id__in=agents))
     if len(after) != len(set(agents)):
         raise Invalid.field("agents", "Choose only agents of this tenant.")

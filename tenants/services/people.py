@@ -13,6 +13,7 @@ from audit.refusals import Forbidden, Invalid
 from audit.transactions import service
 from tenants.events import Event
 from tenants.models import Person, Role, Tenant
+from tenants.reading.similar_names import twin_of
 from tenants.services.admin_guards import lock_installation, lock_tenant
 from tenants.services.roles import set_roles
 
@@ -25,7 +26,7 @@ def create_person(
     person = Person(username=username.strip(), email=email.strip(), time_zone=time_zone)
     # With two concurrent requests for a name, the second waits for this lock and finds it taken.
     lock_installation()
-    if Person.objects.filter(username__iexact=person.username).exists():
+    if is_username_taken(person.username):
         raise Invalid.field("username", f"Someone is called {person.username} already.")
     known_time_zone(time_zone)
     if password is not None:
@@ -39,6 +40,11 @@ def create_person(
     person.save()
     _record_for_installation(Event.PERSON_CREATED, person, actor)
     return person
+
+
+def is_username_taken(username: str) -> bool:
+    """The log names people by it, so two must never read the same."""
+    return twin_of(username, Person.objects.values_list("username", flat=True)) is not None
 
 
 def check_new_password(password: str, person: Person) -> None:

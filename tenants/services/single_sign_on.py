@@ -20,7 +20,7 @@ from tenants.reading.claims import Claims
 from tenants.services.accounts import record_everywhere, record_for, streams_of
 from tenants.services.admin_guards import lock_installation, lock_tenants
 from tenants.services.flags import flag_reading_roles, raise_flag
-from tenants.services.people import create_person
+from tenants.services.people import create_person, is_username_taken
 from tenants.services.roles import is_last_admin, set_roles
 from tenants.services.teams import set_teams
 
@@ -130,7 +130,7 @@ def bind(person: Person, issuer: str, subject: str, *, actor: Actor) -> None:
 
 def _free_name(wanted: str) -> str:
     names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
-    return next(name for name in names if not Person.objects.filter(username__iexact=name).exists())
+    return next(name for name in names if not is_username_taken(name))
 
 
 def _follow_groups(person: Person, tenant: Tenant, groups: list[str], actor: Actor) -> None:

@@ -15,7 +15,7 @@ from tenants import text
 from tenants.events import Event
 from tenants.models import Person, Team, Tenant
 from tenants.models.team import LONGEST_TEAM_NAME
-from tenants.queries.teams import team_named_like, teams_of
+from tenants.queries.teams import teams_of
 from tenants.services.admin_guards import administer
 from tenants.services.flags import raise_flag
 from tenants.services.group_mappings import end_mapping
@@ -48,9 +48,8 @@ def checked_name(tenant: Tenant, name: str, renamed: Team | None = None) -> str:
         raise Invalid.field("name", f"A team’s name has up to {LONGEST_TEAM_NAME} characters.")
     if not name.isprintable():
         raise Invalid.field("name", "This holds an invisible character. Type the name by hand.")
-    if (other := team_named_like(tenant, name)) and other != renamed:
-        raise Invalid.field("name", f"The team {other.name} exists already.")
-    return name
+    others = [team.name for team in tenant.teams.all() if team != renamed]
+    return text.unique_name("name", name, "team", others, now=renamed.name if renamed else "")
 
 
 # The callers of the functions below hold the tenant's lock, and have checked the actor's right.

@@ -1,6 +1,9 @@
 import re
+from itertools import count
 
+from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.text import slugify
 
 from audit.actors import Actor
 from audit.columns import save_columns
@@ -11,6 +14,7 @@ from tenants import text
 from tenants.access import require_operator
 from tenants.events import Event
 from tenants.models import Person, Tenant
+from tenants.reading.similar_names import twin_of
 from tenants.services.admin_guards import administer, lock_installation, lock_tenant
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,49}")
@@ -26,7 +30,7 @@ def create_tenant(slug: str, *, actor: Actor, name: str = "", four_eyes: bool = 
     lock_installation()
     if Tenant.objects.filter(slug=slug).exists():
         raise Invalid.field("slug", f"The tenant {slug} exists already.")
-    name = text.name("name", name.strip() or slug)
+    name = _free_name(name.strip() or slug, Tenant.objects.all())
     log = open_log()
     tenant = Tenant.objects.create(
         slug=slug, name=name, four_eyes=four_eyes, log=log, stream=open_stream(log.id, "tenant")
@@ -48,8 +52,9 @@ def set_four_eyes(tenant: Tenant, on: bool, *, actor: Actor) -> None:
 @service
 def rename_tenant(tenant: Tenant, name: str, *, actor: Person) -> None:
     tenant = administer(tenant, actor)
-    before, name = tenant.name, text.name("name", name)
-    if name != before:
+    if name.strip() != (before := tenant.name):
+        lock_installation()
+        name = _free_name(name, Tenant.objects.exclude(id=tenant.id))
         row = save_columns(tenant, name=name)
         content = {"setting": "the name", "before": before, "after": tenant.name, "row": row}
         record(tenant.stream, Event.SETTINGS_CHANGED, actor=actor, content=content)
@@ -57,8 +62,10 @@ def rename_tenant(tenant: Tenant, name: str, *, actor: Person) -> None:
 
 @service
 def add_tenant(slug: str, name: str, *, actor: Person) -> Tenant:
+    """Without a slug, one is made from the name."""
     require_operator(actor)
-    return create_tenant(slug, actor=actor, name=name)
+    lock_installation()
+    return create_tenant(slug.strip() or _free_slug(name), actor=actor, name=name)
 
 
 @service
@@ -74,3 +81,18 @@ def set_tenant_suspended(tenant: Tenant, suspended: bool, *, actor: Person, reas
     event = Event.TENANT_SUSPENDED if suspended else Event.TENANT_REINSTATED
     for stream in (installation_stream(), tenant.stream):
         record(stream, event, actor=actor, subject=tenant.id, content=content)
+
+
+def _free_name(name: str, others: QuerySet[Tenant]) -> str:
+    """The refusal does not quote the other name, since an admin sees only their own tenant."""
+    if twin_of(name := text.name("name", name), others.values_list("name", flat=True)):
+        raise Invalid.field("name", "Another tenant has this name. Choose one that differs.")
+    return name
+
+
+def _free_slug(name: str) -> str:
+    """A name such as 東京支店 has no Latin letters to make one from."""
+    stem = slugify(name).strip("-_") or "tenant"
+    endings = (f"-{number}" if number > 1 else "" for number in count(1))
+    slugs = (stem[: 50 - len(ending)].rstrip("-_") + ending for ending in endings)
+    return next(slug for slug in slugs if not Tenant.objects.filter(slug=slug).exists())

@@ -5,7 +5,6 @@ from uuid import UUID
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
 from audit.refusals import find_one
@@ -46,7 +45,7 @@ def tenants_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         name, slug = form.cleaned_data["name"], form.cleaned_data["slug"]
         with form.showing_refusals(request):
-            tenant = add_tenant(slug or slugify(name)[:50].strip("-_"), name, actor=actor)
+            tenant = add_tenant(slug, name, actor=actor)
             return _done(request, tenant, "The tenant is created. Now invite its first admin.")
     view_as_operator("the list of tenants", actor=actor)
     usage = usage_of(list(Tenant.objects.order_by("name")))

@@ -5,7 +5,7 @@ from checkpoints.models import Job
 from checkpoints.policy.queries import current_policy, open_changes
 from checkpoints.policy.rules import load_rules
 from tenants.models import Tenant
-from tenants.queries.teams import team_named_like
+from tenants.reading.similar_names import twin_of
 
 
 def require_known_teams(tenant: Tenant, rules: bytes) -> None:
@@ -14,10 +14,8 @@ def require_known_teams(tenant: Tenant, rules: bytes) -> None:
     for index, rule in enumerate(load_rules(rules)):
         for field, name in {"team": rule.team, "escalate_to": rule.escalate_to}.items():
             if name and name not in names:
-                similar = team_named_like(tenant, name)
-                advice = (
-                    f"Write it as {similar.name}." if similar else "Make it under Admin, Teams."
-                )
+                similar = twin_of(name, tenant.teams.values_list("name", flat=True))
+                advice = f"Write it as {similar}." if similar else "Make it under Admin, Teams."
                 faults[f"rules[{index}].{field}"] = [f"There is no team {name}. {advice}"]
         if rule.escalate_to and rule.team in ("", rule.escalate_to):
             message = "This stands in for the rule’s team, so name another one as the team."
