@@ -113,6 +113,12 @@ class Entry(models.Model):
         indexes = [
             models.Index(fields=["log", "id"], name="entry_by_log"),
             models.Index(fields=["log", "at"], condition=INTERVENTIONS, name="entry_intervention"),
+            # For each person's last use. An agent's entries, which are most, do not write to it.
+            models.Index(
+                fields=["actor_id", "log", "at"],
+                condition=models.Q(actor_kind="person"),
+                name="entry_by_person",
+            ),
         ]
 
     @property

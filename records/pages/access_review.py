@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from audit.refusals import Invalid, find_one
@@ -31,6 +33,7 @@ _COLUMNS = {
     "expires_at": "Expires at",
     "holder_id": "Holder id",
 }
+_TIMES = ("granted_at", "last_used", "expires_at")
 
 
 class SignOffForm(PageForm):
@@ -78,8 +81,14 @@ def access_review_page(request: HttpRequest) -> HttpResponse:
 def sign_off_csv(request: HttpRequest, seq: int) -> HttpResponse:
     tenant = current_tenant(request, Right.REVIEW_ACCESS)
     entry = find_one(sign_offs(tenant).filter(seq=seq), "sign-off")
-    view_access(tenant, f"the access review of {entry.at:%Y-%m-%d}", actor=signed_in(request))
-    return _csv(f"access-signed-{entry.at:%Y-%m-%d}-exported", entry.content["holdings"])
+    day = timezone.localdate(entry.at)
+    view_access(tenant, f"the access review of {day}", actor=signed_in(request))
+    return _csv(f"access-signed-{day}-exported", map(_with_times, entry.content["holdings"]))
+
+
+def _with_times(signed: dict[str, Any]) -> dict[str, Any]:
+    """The log keeps times as text in UTC, and a download gives them in the reader's zone."""
+    return signed | {name: datetime.fromisoformat(signed[name]) for name in _TIMES if signed[name]}
 
 
 def _csv(name: str, held: Iterable[Mapping[str, Any]]) -> HttpResponse:

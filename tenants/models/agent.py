@@ -72,10 +72,12 @@ class Network(models.Model):
 
 
 class AgentKeyQuerySet(models.QuerySet["AgentKey"]):
+    def unended(self) -> Self:
+        return self.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
+
     def working(self) -> Self:
         """The agents' own keys that have not ended. A replay's is shown with its replay."""
-        unrevoked = self.filter(revoked_at=None, for_replay=False)
-        return unrevoked.exclude(expires_at__lte=timezone.now())
+        return self.unended().filter(for_replay=False)
 
 
 class AgentKey(models.Model):

@@ -7,17 +7,21 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import models
-from django.db.models import Max, OuterRef, QuerySet, Subquery
+from django.db.models import Max, Q, QuerySet
 
 from audit.models import Entry
+from audit.recording import INSTALLATION
 from tenants.events import Event
 from tenants.models import Agent, AgentKey, Person, Tenant, TenantGrant
 from tenants.models.agent import ALL_TOOLS
+from tenants.queries.last_use import last_uses
 from tenants.queries.teams import joinings
 
 
 class Kind(models.TextChoices):
     PERSON = "person", "People"
+    OPERATOR = "operator", "Operators"
+    GROUP = "group", "Groups at the identity provider"
     INVITATION = "invitation", "Open invitations"
     AGENT = "agent", "Agents"
     KEY = "key", "Keys"
@@ -48,10 +52,8 @@ class Holding:
 
 
 def members(tenant: Tenant) -> list[Member]:
-    """A person's own stream has their sign-ins and every list that they opened."""
-    own = Entry.objects.filter(stream=OuterRef("stream"), actor_id=OuterRef("person"))
-    newest = Subquery(own.order_by("-seq").values("at")[:1])
-    last_used = dict(tenant.memberships.annotate(at=newest).values_list("person", "at"))
+    people = Person.objects.filter(id__in=tenant.grants.values("user"))
+    last_used = last_uses(people, tenant.log_id)
     held: dict[Person, list[TenantGrant]] = {}
     grants = tenant.grants.select_related("user", "permission")
     for grant in grants.order_by("user__username", "permission__codename"):
@@ -61,20 +63,29 @@ def members(tenant: Tenant) -> list[Member]:
 
 def agents_in(tenant: Tenant) -> QuerySet[Any]:
     agents = tenant.agents.select_related("role").prefetch_related("networks", "restricts_to")
-    return agents.annotate(last_used=Max("keys__last_used_at")).order_by("name")
+    own_use = Max("keys__last_used_at", filter=Q(keys__for_replay=False))
+    return agents.annotate(last_used=own_use).order_by("name")
 
 
 def holdings(tenant: Tenant) -> list[Holding]:
-    return [*_of_people(tenant), *_of_invitees(tenant), *_of_agents(tenant), *_of_keys(tenant)]
+    people = members(tenant)
+    return [
+        *_of_people(tenant, people),
+        *_of_operators(tenant),
+        *_of_groups(tenant, people),
+        *_of_invitees(tenant),
+        *_of_agents(tenant),
+        *_of_keys(tenant),
+    ]
 
 
-def _of_people(tenant: Tenant) -> Iterator[Holding]:
+def _of_people(tenant: Tenant, people: list[Member]) -> Iterator[Holding]:
     joined = joinings(tenant)
     places = tenant.teams.values_list("group__user", "id", "name")
     teams: dict[UUID, list[tuple[UUID, str]]] = {}
     for person_id, team_id, name in places:
         teams.setdefault(person_id, []).append((team_id, name))
-    for person, grants, last_used in members(tenant):
+    for person, grants, last_used in people:
         for grant in grants:
             role = grant.permission.codename.capitalize()
             given = grant.granted_by, grant.granted_at
@@ -84,6 +95,44 @@ def _of_people(tenant: Tenant) -> Iterator[Holding]:
             by, at = (entry.actor_name, entry.at) if entry else ("", None)
             who = Kind.PERSON, str(person.id), person.username
             yield Holding(*who, f"Team {name}", by, at, last_used)
+
+
+def _of_operators(tenant: Tenant) -> Iterator[Holding]:
+    """What an operator does as a member of another tenant is not this one's to know."""
+    operators = Person.objects.filter(is_operator=True, is_active=True).order_by("username")
+    namings = Entry.objects.filter(stream=INSTALLATION, event=Event.OPERATOR_NAMED)
+    named = {each.subject_id: (each.actor_name, each.at) for each in namings.order_by("seq")}
+    uses = [last_uses(operators, log_id) for log_id in (INSTALLATION, tenant.log_id)]
+    for person in operators:
+        yield Holding(
+            Kind.OPERATOR,
+            str(person.id),
+            person.username,
+            "Operator",
+            *named.get(person.id, ("", None)),
+            max((each[person.id] for each in uses if person.id in each), default=None),
+            detail="Can suspend this tenant and invite an admin to it",
+        )
+
+
+def _of_groups(tenant: Tenant, people: list[Member]) -> Iterator[Holding]:
+    """Anyone in such a group gets in by signing in. It was last used when one of them was here."""
+    for each in tenant.group_mappings.select_related("team", "added_by").order_by("added_at"):
+        uses = (
+            last_used
+            for person, _, last_used in people
+            if last_used and person.issuer == each.issuer and each.group in person.provider_groups
+        )
+        yield Holding(
+            Kind.GROUP,
+            f"{each.group} at {each.issuer}",
+            each.group,
+            f"Team {each.team.name}" if each.team else each.role.capitalize(),
+            each.added_by.username,
+            each.added_at,
+            max(uses, default=None),
+            detail=f"For everyone in this group at {each.issuer}",
+        )
 
 
 def _of_invitees(tenant: Tenant) -> Iterator[Holding]:
@@ -127,16 +176,20 @@ def _network_joinings(tenant: Tenant) -> dict[tuple[str, str], tuple[str, dateti
 
 
 def _of_keys(tenant: Tenant) -> Iterator[Holding]:
-    keys = AgentKey.objects.working().filter(agent__tenant=tenant).select_related("agent")
+    """The key of a replay of only restricted runs is left out, as those runs are."""
+    replays = tenant.replays.filter(job__items__run__restricted=False)
+    listed = Q(for_replay=False) | Q(id__in=replays.values("key"))
+    keys = AgentKey.objects.unended().filter(listed, agent__tenant=tenant).select_related("agent")
     for key in keys.order_by("agent__name", "created_at"):
+        pin = "Pinned to one user_id" if key.user_id else ""
         yield Holding(
             Kind.KEY,
             str(key.id),
             f"Key ending {key.ending}",
-            f"Acts as {key.agent.name}",
+            f"{'Replays' if key.for_replay else 'Acts as'} {key.agent.name}",
             key.created_by,
             key.created_at,
             key.last_used_at,
             key.expires_at,
-            "Pinned to one user_id" if key.user_id else "",
+            "Reaches only the copies of runs in its replay" if key.for_replay else pin,
         )

@@ -1,14 +1,34 @@
 import csv
 import re
+from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
+from django.test import Client
+from django.utils import timezone
 
-from tenants.models import AgentKey, Flag, Invitation, Network, Tenant, TenantGrant
+from audit.actors import COMMAND_LINE
+from checkpoints.models import Run
+from tenants.models import (
+    Agent,
+    AgentKey,
+    Flag,
+    Invitation,
+    Network,
+    Person,
+    Role,
+    Tenant,
+    TenantGrant,
+)
+from tenants.services.accounts import record_timeout
+from tenants.services.group_mappings import map_group, map_group_to_team
+from tenants.services.people import grant_roles, make_operator
 from tests import cast
 from tests.administration.steps import connect, invite, logged, on_agent, on_key, set_roles
 from tests.pages.counting import queries_for
 from tests.pages.desk import words
 from tests.records.test_tampering_with_tables import missed
+from tests.replays.steps import refunded, start_replay
 
 REVIEW = "/admin/access/"
 
@@ -97,3 +117,77 @@ def test_no_list_asks_more_of_the_database_as_it_grows(admin, operator, tenant):
         return [queries_for(person, address) for person, address in pages]
 
     assert counts_after_adding([0]) == counts_after_adding(range(1, 5))
+
+
+def test_a_persons_last_use_is_the_last_thing_they_did(
+    time_machine, settings, auditor, reviewer, agent, run, other_tenant
+):
+    settings.SESSION_COOKIE_AGE = 3 * 365 * 24 * 3600
+    day = timezone.now().replace(hour=21, second=0, microsecond=0) + timedelta(days=1)
+    review = agent.claim(run, "refund", amount=900).review
+    grant_roles(reviewer.row, other_tenant, [Role.REVIEWER], actor=COMMAND_LINE)
+    time_machine.move_to(day.replace(minute=48), tick=False)
+    Client().post("/accounts/login/", {"login": "reviewer-1", "password": cast.PASSWORD})
+    assert logged("person.signed_in")
+    time_machine.move_to(day.replace(minute=56), tick=False)
+    reviewer.approve(review).expect(201)
+    # Neither work in another tenant nor being timed out is a use of this one.
+    time_machine.move_to(day.replace(minute=58), tick=False)
+    reviewer.get("tenants/wealth/actions").expect(200)
+    record_timeout(actor=reviewer.row)
+
+    assert table(auditor)["reviewer-1", "Reviewer"]["Last used"] == f"{day:%F} 21:56:00+00:00"
+    assert re.search(
+        r"reviewer-1 Reviewer [^U]*(UTC )?Used 21:56", words(auditor.client.get(REVIEW))
+    )
+
+
+def test_operators_groups_teams_and_named_readers_are_listed_and_signed(
+    settings, admin, auditor, reviewer, operator, agent, tenant
+):
+    settings.OIDC = SimpleNamespace(issuer="https://id.example")
+    map_group(tenant, "fraud-desk", [Role.REVIEWER, Role.REVEAL], actor=admin.row)
+    map_group_to_team(admin.make_team("Seniors", reviewer), "seniors", actor=admin.row)
+    identity = {"issuer": "https://id.example", "subject": "1", "provider_groups": ["seniors"]}
+    reviewer.get("runs").expect(200)
+    Person.objects.filter(id=reviewer.row.id).update(**identity)
+    Agent.objects.update(restricts_runs=True)
+    agent.row.restricts_to.add(reviewer.row, auditor.row)
+    assert not table(auditor)["operator-1", "Operator"]["Last used"]
+    operator.client.get("/operator/")
+
+    admin.client.post(REVIEW, {"digest": digest_seen_by(admin)})
+
+    rows, shown = table(auditor), auditor.client.get(REVIEW)
+    assert rows["operator-1", "Operator"]["Granted by"] == "the command line"
+    assert rows["operator-1", "Operator"]["Last used"]
+    assert rows["fraud-desk", "Reveal"]["Granted by"] == "admin-1"
+    assert not rows["fraud-desk", "Reviewer"]["Last used"]
+    used = rows["reviewer-1", "Team Seniors"]["Last used"]
+    assert rows["seniors", "Team Seniors"]["Last used"] == used != ""
+    assert rows["fraud-triage", "All tools"]["Detail"] == "Runs restricted to auditor-1, reviewer-1"
+    assert [each for each in rows if " ".join(each) not in words(shown)] == []
+    # Three people, an operator, two groups, an agent and its key.
+    assert logged("access.signed_off") == ["admin-1 signed off an access review of 8 holders"]
+    signed = table(auditor, re.search(r'href="([^"]+)">The list as signed', shown.text)[1])
+    assert signed.keys() == rows.keys()
+    assert signed["operator-1", "Operator"] == rows["operator-1", "Operator"]
+
+    make_operator(reviewer.row, actor=COMMAND_LINE)
+    assert "1 new or changed, 0 ended" in words(auditor.client.get(REVIEW))
+
+
+def test_a_replays_key_is_listed_and_its_use_is_not_the_agents(later, tenant, agent, auditor):
+    revealer = cast.Person(tenant, "revealer-1", "reviewer", "reveal")
+    candidate = start_replay(revealer, refunded(agent))
+    before = table(auditor)["fraud-triage", "All tools"]["Last used"]
+    later(minutes=10)
+    candidate.status()
+    key = f"Key ending {candidate.key[-4:]}", "Replays fraud-triage"
+
+    rows = table(auditor)
+
+    assert rows[key]["Granted by"] == "revealer-1"
+    assert rows[key]["Last used"] > rows["fraud-triage", "All tools"]["Last used"] == before
+    Run.objects.update(restricted=True)
+    assert key not in table(auditor)
