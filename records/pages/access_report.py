@@ -13,9 +13,10 @@ from checkpoints.visibility.lookups import find_run, runs_for
 from checkpoints.web.pages.paging import slice_of
 from checkpoints.web.pages.parts import whole_number
 from records.pages.subjects import choices_of
-from records.queries.access_report import readers_of, references_in, reported_runs, runs_about
+from records.queries.access_report import references_in, reported_runs, runs_about
 from records.queries.erasure import Subject
 from records.queries.holds import holds_on
+from records.queries.readers import readers_of
 from records.queries.retention import Periods, current_retention
 from records.services.access_report import view_access_report
 from tenants.pages.current import signed_in, switch_to
@@ -40,8 +41,6 @@ def access_report_page(request: HttpRequest, run_id: UUID, subject: str) -> Http
     runs = page.rows
     if page.previous and not runs:
         raise NotFound("part of this report")
-    if origin not in runs:
-        view_run(origin, actor=person)
     view_access_report(runs, actor=person)
     periods = Periods.of(current_retention(tenant))
     sections = reported_runs(runs, about)
@@ -56,9 +55,13 @@ def access_report_page(request: HttpRequest, run_id: UUID, subject: str) -> Http
         "restricted": filed.filter(restricted=True).count(),
         "held": bool(holds_on(tenant.id, runs)),
         "references": references_in(runs, about),
-        "readers": readers_of(runs),
+        "readers": readers_of(runs, person),
         "runs": [(each.run, each, periods.days_for(each.run.agent_id)) for each in sections],
         "shared": [each.run for each in sections if each.is_shared],
         "whole": True,
     }
-    return render(request, "erasure/access_report.html", context)
+    response = render(request, "erasure/access_report.html", context)
+    # A page warns of damage in each run whose read it has logged, and this run is not in it.
+    if origin not in runs:
+        view_run(origin, actor=person, did="opened an access report from the run")
+    return response

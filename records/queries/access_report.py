@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Max, QuerySet
+from django.db.models import QuerySet
 
-from audit.models import Entry
 from checkpoints.content.display.sentences import joined
 from checkpoints.content.display.visible_text import visible
 from checkpoints.content.masking.masker import Masker
@@ -21,11 +20,9 @@ from checkpoints.timeline.queries.rows import Row
 from checkpoints.timeline.queries.summary import Summary, summary_of
 from checkpoints.timeline.queries.timeline import Timeline, timeline_in_parts
 from checkpoints.visibility.masking import secrets_of
-from records.events import Event
 from records.queries.erasure import Scope, Subject
 from records.queries.report_wording import report_wording
 from records.queries.saved_values import Saved, saved_beside
-from records.reading.sentences import events_of
 
 
 @dataclass(frozen=True)
@@ -101,14 +98,3 @@ def references_in(runs: Sequence[Run], subject: Subject) -> list[tuple[str, str]
     named: dict[str, Value] = {name: [*values[name]] for name in sorted(values)}
     shown: Any = Masker(named, known=secrets_of(*runs)).mask(named)
     return [(visible(name), joined(map(visible, each))) for name, each in shown.items()]
-
-
-def readers_of(runs: Sequence[Run]) -> QuerySet[Entry, Any]:
-    """The people who opened these runs. Making this report does not count."""
-    reads = events_of("reads") - {Event.ACCESS_REPORTED}
-    entries = Entry.objects.filter(
-        stream__in=[run.stream_id for run in runs], event__in=reads, actor_kind="person"
-    )
-    return (
-        entries.values("actor_name").annotate(times=Count("id"), last=Max("at")).order_by("-last")
-    )

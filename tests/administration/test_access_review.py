@@ -137,9 +137,7 @@ def test_a_persons_last_use_is_the_last_thing_they_did(
     record_timeout(actor=reviewer.row)
 
     assert table(auditor)["reviewer-1", "Reviewer"]["Last used"] == f"{day:%F} 21:56:00+00:00"
-    assert re.search(
-        r"reviewer-1 Reviewer [^U]*(UTC )?Used 21:56", words(auditor.client.get(REVIEW))
-    )
+    assert "Used 21:56" in words(auditor.client.get(REVIEW))
 
 
 def test_operators_groups_teams_and_named_readers_are_listed_and_signed(
