@@ -1,15 +1,21 @@
+import html
 import json
+import re
+from types import SimpleNamespace
 
 import pytest
 
 from checkpoints.content.parsing.values import dump
-from checkpoints.models import Hold, Run
+from checkpoints.models import Hold, Run, SampledRun
 from checkpoints.runs.queries import graph_history
 from checkpoints.runs.queries.states import readable_states
 from checkpoints.timeline.queries.other_fields import states_without_messages
 from records.erasing.related_data import erase_hold
+from tests import cast
 from tests.evidence.packs import REVEALED, decoded, export, pack_of, report_in
 from tests.frameworks.graphs.test_what_people_see import SERDE, THREAD, task
+from tests.pages.runs import in_order
+from tests.replays.steps import refunded, start_replay
 from waypost_client.langgraph.states import pack as packed
 
 CARD = "4111111111111111"
@@ -116,3 +122,65 @@ def test_a_nested_chats_messages_are_parsed_only_once(agent):
     *_, last = states_without_messages(Run.objects.get(id=run.run_id), [2, 3, 4])
 
     assert (dump(last[1]), last[2]) == (b'{"memory":{"step":2}}', 1)
+
+
+def read_report(person, run):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", report_in(pack_of(person, run)))).split())
+
+
+def test_a_report_tells_of_a_runs_replays_and_their_outcome(tenant, agent, reviewer):
+    claim = refunded(agent)
+    candidate = start_replay(cast.Person(tenant, "tester-1", "reviewer", "reveal"), claim)
+    assert "to test a version with no name" in (before := read_report(reviewer, claim.run))
+    assert "There is no verdict." in before
+    candidate.post(f"{candidate.path}/version", version="v2").expect(200)
+    case = candidate.decide(60)
+    reviewer.post(f"{candidate.path}/sign-off", accepted=False, reason="Pays less").expect(200)
+
+    source = read_report(reviewer, claim.run)
+    fork = read_report(reviewer, SimpleNamespace(run_id=case.fork_run_id))
+
+    tested, outcome = (
+        "to test the version v2 from checkpoint",
+        "Verdict: changed. The version was refused.",
+    )
+    assert f"this run was taken {tested}" in source
+    assert f"in the fork {case.fork_run_id} . {outcome}" in source
+    assert f"this fork was made from the run {claim.run.run_id} {tested}" in fork
+    assert outcome in fork
+
+
+def test_a_report_names_a_reviews_teams_and_who_stood_for_them(
+    agent, run, admin, reviewer, colleague, set_policy
+):
+    admin.make_team("Seniors", colleague)
+    admin.make_team("Managers", reviewer)
+    set_policy(cast.rule("refund", 1, team="Seniors", escalate_to="Managers"))
+    colleague.approve(agent.claim(run, "refund", amount=9).review).expect(201)
+
+    report = read_report(reviewer, run)
+
+    assert "For the team: Seniors, or once overdue Managers" in report
+    assert "reviewer-2 approved it for Seniors on" in report
+
+
+def test_a_report_holds_each_quality_check_with_its_reason(agent, run, reviewer, set_policy):
+    set_policy(cast.rule("refund", 0, sample_percent=100))
+    agent.report(claim := agent.claim(run, "refund", amount=9).expect(201))
+    for passed, reason in ((True, "Looks right"), (False, f"Paid to {CARD}")):
+        marks = f"actions/{claim.action_id}/quality-marks"
+        reviewer.post(marks, passed=passed, reason=reason).expect(201)
+    sample = reviewer.post("tenants/retail/samples", run_ids=[run.run_id], size=1).expect(201)
+    mark = {"run": SampledRun.objects.get().id, "mark": "fail", "reason": "Missed a rule"}
+    assert reviewer.client.post(sample.url, mark).status_code == 302
+
+    report = read_report(reviewer, run)
+
+    in_order(
+        report,
+        "gave the action refund a chance of 100% to be checked afterwards",
+        "reviewer-1 marked the action refund “pass” in a quality check Reason: Looks right",
+        "reviewer-1 marked the action refund “fail” in a quality check Reason: Paid to ••••",
+        "reviewer-1 marked the run “fail” in a quality check Reason: Missed a rule",
+    )
+    assert CARD not in report

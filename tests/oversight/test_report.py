@@ -155,6 +155,63 @@ def test_a_month_counted_by_hand(story, auditor):
     assert "Erased since" not in words(page)
 
 
+def test_the_day_that_the_clocks_go_forward_counted_by_hand(
+    clock, agent, reviewer, colleague, auditor, refunds
+):
+    """In Berlin it lasts from 23:00 UTC on the Saturday to 22:00 UTC on the Sunday."""
+    sunday = next(day for day in range(25, 32) if date(YEAR, 3, day).weekday() == 6)
+    auditor.row.time_zone = "Europe/Berlin"
+    auditor.row.save()
+
+    def claim(name, amount):
+        return agent.claim(agent.start(name, input=None), "refund", amount=amount)
+
+    clock(3, sunday - 1, 22, 59, 59)
+    eve = claim("eve", 900)
+    clock(3, sunday - 1, 23)
+    agent.report(claim("first", 10)).expect(200)
+    reviewer.approve(eve.review).expect(201)
+    clock(3, sunday, 8)
+    claim("changed", 900).expect(202)
+    changed, large = claim("changed", 950), claim("large", 6000)
+    run = agent.start("question")
+    question = agent.ask(run, question="Which card?", lease=run.lease).expect(201)
+    clock(3, sunday, 8, 10)
+    colleague.decide(question, "respond", answer="The new one").expect(201)
+    colleague.edit(changed.review, amount=600).expect(201)
+    agent.report(claim("changed", 950).expect(201)).expect(200)
+    clock(3, sunday, 9, 30)
+    reviewer.approve(large.review).expect(201)
+    agent.report(disputed := claim("disputed", 20)).expect(200)
+    agent.report(disputed, ok=False, error="No").expect(409)
+    clock(3, sunday, 21, 59, 59)
+    last = claim("last", 700)
+    clock(3, sunday, 22)
+    reviewer.reject(last.review).expect(201)
+    claim("monday", 30).expect(201)
+
+    day = date(YEAR, 3, sunday)
+    report = report_of(auditor, since=day, until=day)
+
+    assert figures(report, "actions") == {
+        **{"asked": 6, "freed": 2, "edited": 1, "rejected": 1, "void": 1, "waiting": 1},
+        **{"done": 2, "no_result": 1},
+    }
+    assert figures(report, "actions", "before") == {"asked": 1, "approved": 1, "no_result": 1}
+    assert rows(report, "amounts", "by_name")["refund"] == {
+        **{"parameter": "amount", "asked": "8230", "freed": "30", "edited": "600"},
+        **{"rejected": "700", "void": "900", "waiting": "6000", "done": "610"},
+    }
+    assert figures(report, "reviews") == {
+        **{"decisions": 4, "approvals": 2, "edits": 1, "answers": 1, "quick": 1},
+        **{"median": 600, "nine_in_ten": 5400, "missed": 1, "waiting": 2},
+    }
+    assert figures(report, "reviews", "before") == {"waiting": 1}
+    hours = [each.cells for each in report.sections.reviews.tables.backlog.rows]
+    assert [each.waiting for each in hours] == [0] * 9 + [1] * 13 + [2]
+    assert (sum(each.asked for each in hours), sum(each.closed for each in hours)) == (5, 4)
+
+
 def test_times_and_missed_deadlines_by_team(
     clock, agent, admin, reviewer, colleague, auditor, set_policy
 ):
