@@ -46,3 +46,7 @@ document.addEventListener("click", async (event) => {
 document.addEventListener("htmx:afterRequest", (event) => {
   document.getElementById("connection-trouble").hidden = Boolean(event.detail.successful);
 });
+
+// A form that was refused is answered directly. This makes Back open its page afresh, and not ask
+// whether to send the form again.
+window.addEventListener("pagehide", () => history.replaceState(history.state, ""));

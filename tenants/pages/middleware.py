@@ -31,6 +31,8 @@ class PageMiddleware:
             return self._for_anonymous(request)
         with timezone.override(signed_in(request).time_zone):
             response = self._for_a_person(request)
+            if response.status_code == 405 and request.method == "GET":
+                response = _only_takes_a_form(request, response)
         add_never_cache_headers(response)
         return response
 
@@ -63,3 +65,12 @@ class PageMiddleware:
             # htmx would put the sign-in form in the middle of the page that outlived its session.
             return HttpResponseClientRefresh()
         return response
+
+
+def _only_takes_a_form(request: HttpRequest, empty: HttpResponse) -> HttpResponse:
+    """Back leads here, if a form that was sent to an address of its own was refused."""
+    refusal = Refusal("no_page", "This address only takes a form. Go back once more to find it.")
+    refusal.status, refusal.recorded = 405, True
+    page = refusal_page(request, refusal)
+    page["Allow"] = empty["Allow"]
+    return page

@@ -19,6 +19,7 @@ from tenants.models import Person
 from tenants.pages.current import signed_in
 from tenants.services.sent_forms import SECRET_MINUTES, Answer, Column, Sending, kept_for
 
+TOKEN_FIELD = "csrfmiddlewaretoken"  # noqa: S105 - it is a name
 # `shell/messages.html` starts with this.
 _MESSAGES = "<!-- messages -->"
 
@@ -28,6 +29,7 @@ class Posted:
     """What the middleware and the view tell each other about the form that a request sends."""
 
     sending: Sending
+    came_back: bool = False
     is_repeat: bool = False
     first_answer: Answer | None = None
     reached_view: bool = False
@@ -87,6 +89,10 @@ def shown_once_page(request: HttpRequest, sent_id: UUID) -> HttpResponse:
 def cookies_of(request: HttpRequest) -> dict[str, str]:
     names = (settings.SESSION_COOKIE_NAME, settings.CSRF_COOKIE_NAME)
     return {name: request.COOKIES.get(name, "") for name in names}
+
+
+def fields_of(request: HttpRequest) -> dict[str, list[str]]:
+    return {name: values for name, values in request.POST.lists() if name != TOKEN_FIELD}
 
 
 def _roles_of(person: Person) -> set[str]:

@@ -7,7 +7,6 @@ from uuid import UUID
 from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 
 from audit.actors import Actor
 from audit.columns import columns, save_columns
@@ -42,31 +41,23 @@ class DeadInvitation(Refusal):
 
 @service
 def invite(
-    tenant: Tenant, invitee: str, roles: Collection[Role], *, actor: Person, form_id: str = ""
+    tenant: Tenant, invitee: str, roles: Collection[Role], *, actor: Person
 ) -> tuple[Invitation, str]:
-    """Returns the link too, which is not kept. It replaces any other for the same invitee.
-
-    The same `form_id` again, as on a reload, gives the same link and makes nothing.
-    """
+    """Returns the link too, which is not kept. It replaces any other for the same invitee."""
     tenant = administer(tenant, actor)
     invitee, roles = text.name("invitee", invitee), checked_roles(roles)
-    token = _token(form_id, tenant.id, actor.id, invitee, *roles)
-    if made := _made_already(token):
-        return made, _link(token)
     for earlier in tenant.invitations.open().filter(as_operator=False):
         if earlier.invitee.casefold() == invitee.casefold():
             end_invitation(earlier, actor=actor)
-    invitation = _invite(tenant, token, invitee, roles, actor, as_operator=False)
+    invitation, link = _invite(tenant, invitee, roles, actor, as_operator=False)
     if READING_ROLES.intersection(roles):
         what = f"invited {invitation.invitee} with {in_words(invitation.roles)}"
         raise_flag(tenant, what, actor=actor, invitation=invitation)
-    return invitation, _link(token)
+    return invitation, link
 
 
 @service
-def invite_admin(
-    tenant: Tenant, invitee: str, *, actor: Person, form_id: str = ""
-) -> tuple[Invitation, str]:
+def invite_admin(tenant: Tenant, invitee: str, *, actor: Person) -> tuple[Invitation, str]:
     """An operator's invitation. It replaces the one before, so that no spare link lies about."""
     require_operator(actor)
     tenant = lock_tenant(tenant)
@@ -75,42 +66,19 @@ def invite_admin(
     if invitee.strip().lower() in {actor.username.lower(), actor.email.lower()} - {""}:
         raise Forbidden("own_roles", "An operator cannot invite themselves.")
     invitee = text.name("invitee", invitee)
-    token = _token(form_id, tenant.id, actor.id, invitee)
-    if made := _made_already(token):
-        return made, _link(token)
     content = {"invitee": invitee, "slug": tenant.slug}
     record(installation_stream(), Event.ADMIN_INVITED, actor=actor, content=content)
     for earlier in tenant.invitations.open().filter(as_operator=True):
         end_invitation(earlier, actor=actor)
-    invitation = _invite(tenant, token, invitee, [Role.ADMIN], actor, as_operator=True)
+    invitation, link = _invite(tenant, invitee, [Role.ADMIN], actor, as_operator=True)
     _flag_unless_first(invitation)
-    return invitation, _link(token)
-
-
-def _token(form_id: str, *asked: object) -> str:
-    """The form's id is stored nowhere, so only the browser that holds it gets the link again."""
-    message = "\n".join(map(str, [*asked, form_id or new_token()]))
-    return salted_hmac("invitation link", message, algorithm="sha256").hexdigest()[:48]
-
-
-def _made_already(token: str) -> Invitation | None:
-    made = Invitation.objects.filter(hashed=hashed(token))
-    if not (invitation := made.open().first()) and made.exists():
-        raise Refusal(
-            "invitation_ended",
-            "This form has made its link, which was used or has ended since. To make another, "
-            "send it again.",
-        )
-    return invitation
-
-
-def _link(token: str) -> str:
-    return settings.WAYPOST_URL + reverse("invitation", args=[token])
+    return invitation, link
 
 
 def _invite(
-    tenant: Tenant, token: str, invitee: str, roles: list[Role], actor: Person, *, as_operator: bool
-) -> Invitation:
+    tenant: Tenant, invitee: str, roles: list[Role], actor: Person, *, as_operator: bool
+) -> tuple[Invitation, str]:
+    token = new_token()
     invitation = Invitation.objects.create(
         tenant=tenant,
         hashed=hashed(token),
@@ -123,7 +91,7 @@ def _invite(
     content = columns(invitation, "invitee", "roles")
     content["row"] = columns(invitation, "hashed", "as_operator", "expires_at")
     record(tenant.stream, Event.INVITED, actor=actor, subject=invitation.id, content=content)
-    return invitation
+    return invitation, settings.WAYPOST_URL + reverse("invitation", args=[token])
 
 
 def _flag_unless_first(invitation: Invitation) -> None:

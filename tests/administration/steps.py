@@ -20,8 +20,9 @@ def snippet(page, name):
 
 
 def hidden_fields(page):
+    """Without the CSRF token, so that each post is a form of its own."""
     main = page.text.partition("<main")[2]
-    return dict(re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', main))
+    return dict(re.findall(r'<input type="hidden" name="(?!csrf)(\w+)" value="([^"]*)"', main))
 
 
 def link_on(page):

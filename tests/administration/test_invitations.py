@@ -7,7 +7,6 @@ from tenants.services.people import make_operator
 from tests import cast
 from tests.administration.steps import (
     at_once,
-    hidden_fields,
     invite,
     join,
     link_on,
@@ -15,6 +14,7 @@ from tests.administration.steps import (
     remove,
     set_roles,
 )
+from tests.forms.steps import Form
 from tests.pages.desk import let_pass, words
 from tests.records.story import damage
 
@@ -111,27 +111,15 @@ def test_of_two_who_use_a_link_at_once_one_joins(transactional_db, admin):
 @pytest.mark.parametrize("page", ["/admin/invitations/new/", "/operator/tenants/retail/"])
 def test_a_reload_shows_the_same_link_and_makes_none_once_it_is_used(admin, page):
     make_operator(admin.row, actor=COMMAND_LINE)
-    form = {"invitee": "Anna Roth", "roles": "reviewer", "do": "invite"}
-    form |= hidden_fields(admin.client.get(page))
-    link = link_on(admin.client.post(page, form))
+    form = Form(admin.client, page, invitee="Anna Roth", roles="reviewer", do="invite")
+    link = link_on(form.send())
 
-    assert link_on(admin.client.post(page, form)) == link
+    assert link_on(form.send()) == link
     assert join(link, "new-1").status_code == 302
-    late = admin.client.post(page, form)
+    form.send()
 
-    assert "was used or has ended" in words(late)
     assert Invitation.objects.count() == admin.tenant.flags.count() == 1
-    assert link_on(admin.client.post(page, form | hidden_fields(late))) != link
-
-
-def test_a_double_click_makes_one_link(transactional_db, admin):
-    page = "/admin/invitations/new/"
-    form = {"invitee": "Anna Roth", "roles": "reviewer", **hidden_fields(admin.client.get(page))}
-
-    first, second = at_once(*[lambda: link_on(admin.client.post(page, form))] * 2)
-
-    assert first == second
-    assert Client().get(first).status_code == 200
+    assert not Invitation.objects.open().exists()
 
 
 def test_a_new_link_replaces_the_one_for_the_same_person(admin, other_admin):

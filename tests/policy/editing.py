@@ -18,7 +18,8 @@ class _Form(HTMLParser):
         if tag == "input" and said.get("type") in ("checkbox", "radio"):
             if "checked" in said:
                 self.values.setdefault(said["name"], []).append(said.get("value", "on"))
-        elif tag == "input":
+        # Without the token, each post is a form of its own.
+        elif tag == "input" and said["name"] != "csrfmiddlewaretoken":
             self.values[said["name"]] = said.get("value", "")
         elif tag in ("select", "textarea"):
             self.open = tag, said["name"]

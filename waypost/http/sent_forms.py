@@ -23,15 +23,26 @@ from audit.refusals import Refusal
 from records.reading.sentences import kind_of
 from tenants.pages.errors import refusal_page
 from tenants.pages.middleware import is_page
-from tenants.pages.sent_forms import Posted, WantsAddress, cookies_of, posted_by
+from tenants.pages.sent_forms import (
+    TOKEN_FIELD,
+    Posted,
+    WantsAddress,
+    cookies_of,
+    fields_of,
+    posted_by,
+)
 from tenants.services.sent_forms import Answer, Sending, kept_for, keyed_digest
+from waypost.http import going_back
 from waypost.http.health import Handler
 
 # For this long, a second sending is taken to come from a browser that dropped the first answer.
 DOUBLE_CLICK_SECONDS = 30
 
-_TOKEN = "csrfmiddlewaretoken"  # noqa: S105 - the name of a field
 _PREVIEW = "sent"
+_SENT_ALREADY = (
+    "You had sent this form already. Nothing was done a second time. To do the same again, reload "
+    "the form before you send it."
+)
 
 
 class _WouldChange(Exception):
@@ -45,9 +56,15 @@ class RememberForms:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        if not (sending := _sending_of(request)):
-            return self.get_response(request)
-        posted = vars(request)["posted"] = Posted(sending)
+        sending = _sending_of(request)
+        response = self._once(request, sending) if sending else self.get_response(request)
+        going_back.note_way_here(request, response)
+        return response
+
+    def _once(self, request: HttpRequest, sending: Sending) -> HttpResponse:
+        earlier = going_back.sent_before_going_back(request)
+        sending = earlier or sending
+        posted = vars(request)["posted"] = Posted(sending, came_back=bool(earlier))
         with process_lock(f"form {sending.id}", temporary=True):
             if not (row := sending.find()):
                 return self._first(request, posted)
@@ -71,6 +88,8 @@ class RememberForms:
                 given_at=time.time(),
             )
             posted.sending.remember(answer, posted.kept)
+            if posted.has_changed and before == after:
+                going_back.note_last_form(request, response, posted.sending)
         elif posted.has_changed and response.status_code < 500:
             # A refusal may log a change too, such as a failed sign-in.
             posted.sending.forget()
@@ -97,7 +116,7 @@ class AnswerForms:
         if not (posted := posted_by(request)):
             return self.get_response(request)
         if posted.is_repeat:
-            return _answer_again(request, posted.first_answer)
+            return _answer_again(request, posted)
 
         def note_change() -> None:
             posted.sending.note_change()
@@ -131,7 +150,10 @@ class AnswerForms:
             return _out_of_date(request)
         if not (isinstance(exception, WantsAddress) and (posted := posted_by(request))):
             return None
-        posted.kept["encrypted_fields"] = {"address": _address(request), "fields": _fields(request)}
+        posted.kept["encrypted_fields"] = {
+            "address": _address(request),
+            "fields": fields_of(request),
+        }
         joiner = "&" if request.GET else "?"
         return HttpResponseRedirect(f"{_address(request)}{joiner}{_PREVIEW}={posted.sending.id}")
 
@@ -140,13 +162,9 @@ def _sending_of(request: HttpRequest) -> Sending | None:
     """A script that sends the cookie's own value as its token means each request anew."""
     if request.method != "POST" or not is_page(request):
         return None
-    if len(token := request.POST.get(_TOKEN, "")) != CSRF_TOKEN_LENGTH:
+    if len(token := request.POST.get(TOKEN_FIELD, "")) != CSRF_TOKEN_LENGTH:
         return None
-    return Sending(keyed_digest("secret", [token, request.get_full_path(), _fields(request)]))
-
-
-def _fields(request: HttpRequest) -> dict[str, list[str]]:
-    return {name: values for name, values in request.POST.lists() if name != _TOKEN}
+    return Sending(keyed_digest("secret", [token, request.get_full_path(), fields_of(request)]))
 
 
 def _is_recent(answer: Answer) -> bool:
@@ -173,8 +191,8 @@ def _waiting_messages(request: HttpRequest) -> list[tuple[int, str]]:
     return waiting
 
 
-def _answer_again(request: HttpRequest, first: Answer | None) -> HttpResponse:
-    if first is None:
+def _answer_again(request: HttpRequest, posted: Posted) -> HttpResponse:
+    if (first := posted.first_answer) is None:
         detail = (
             "You sent this form before, and it took effect, but Waypost was interrupted before it "
             "could answer. Nothing was done a second time. Check the result. If it made a key or "
@@ -184,7 +202,7 @@ def _answer_again(request: HttpRequest, first: Answer | None) -> HttpResponse:
     if cookies_of(request) not in (first.cookies_before, first.cookies_after):
         detail = "This form was sent in an earlier session. Nothing was done a second time."
         return refusal_page(request, Refusal("sent_already", detail))
-    if _is_recent(first):
+    if _is_recent(first) and not posted.came_back:
         _resend_cookies(request, first)
         waiting = _waiting_messages(request)
         for level, text in first.messages:
@@ -192,7 +210,7 @@ def _answer_again(request: HttpRequest, first: Answer | None) -> HttpResponse:
                 messages.add_message(request, level, text)
     elif first.has_changed:
         # The first message may name a run that has since been erased or restricted.
-        messages.info(request, "You had sent this form already. Nothing was done a second time.")
+        messages.info(request, _SENT_ALREADY)
     return HttpResponseRedirect(first.location)
 
 

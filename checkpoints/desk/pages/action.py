@@ -41,6 +41,7 @@ from tenants.access import Right
 from tenants.models import Person
 from tenants.pages.current import posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm
+from tenants.pages.sent_forms import give_an_address
 
 _STEPS = ("happened", "did_not", "give_result", "first", "second", "wake")
 _MOST_ATTEMPTS = 10
@@ -65,6 +66,8 @@ def action_page(request: HttpRequest, action_id: UUID) -> HttpResponse:
     right = Right.CHECK_QUALITY if is_mark else Right.DECIDE
     posted = posted_with(request, right, action.run.tenant_id, action.stream)
     draft = Draft(request.POST.dict(), name="result")
+    if draft.is_unfinished:
+        give_an_address(request)
     is_sent = not (is_mark or draft.is_unfinished)
     form = OutcomeForm(posted if is_sent else None, initial=request.POST.dict())
     mark_form = MarkForm(posted if is_mark else None, auto_id="mark-%s")

@@ -49,6 +49,7 @@ from tenants.access import Right
 from tenants.models import Person
 from tenants.pages.current import posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm
+from tenants.pages.sent_forms import give_an_address
 
 _STEPS = ("approve", "reject", "respond", "take", "return", "withdraw", "back")
 _MOST_ACTIONS = 20
@@ -81,6 +82,7 @@ def review_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         with form.showing_refusals(request):
             if response := _carry_out(request, review, queue, **form.cleaned_data):
                 return response
+            give_an_address(request)
         review = find_review(person, review_id)
     context = _shown(request, review, person) | {
         "form": form,

@@ -26,6 +26,7 @@ from checkpoints.visibility.lookups import find_review
 from tenants.access import Right, require
 from tenants.pages.current import signed_in, switch_to
 from tenants.pages.forms import PageForm, sent
+from tenants.pages.sent_forms import give_an_address
 
 
 class EditForm(PageForm):
@@ -75,6 +76,9 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
                     )
                     return redirect_after_decision(request, decided, onward)
                 context = {"checked": proof, "changed": changes}
+    status = max(form.http_status, 400 if form.is_bound and draft.open_rows else 200)
+    if status == 200:
+        give_an_address(request)
     view_review(review, actor=person)
     context |= {
         "review": review,
@@ -88,7 +92,6 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         "hidden": why_not(require_visible_parameters, review, draft.value, lens, person),
         "place": QueuePosition(query_of(request, queue)),
     }
-    status = max(form.http_status, 400 if form.is_bound and draft.open_rows else 200)
     return render(request, "desk/edit.html", context, status=status)
 
 

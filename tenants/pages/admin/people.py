@@ -1,5 +1,4 @@
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import replace
 from uuid import UUID
 
@@ -14,6 +13,7 @@ from tenants.pages.admin.forms import Checkboxes, Option, done
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.editing import EditingForm, Stored
 from tenants.pages.forms import PageForm, form_page, sent
+from tenants.pages.sent_forms import show_once
 from tenants.queries.duplicate_accounts import duplicates_among
 from tenants.queries.groups import groups_giving
 from tenants.queries.holdings import members
@@ -21,7 +21,6 @@ from tenants.services import invitations
 from tenants.services.admin_guards import view_access
 from tenants.services.flags import in_words
 from tenants.services.roles import change_roles
-from tenants.tokens import new_token
 
 ROLES = {
     Role.REVIEWER: Option("Reviewer", "Reads runs and the log, decides, stops and rolls back."),
@@ -41,15 +40,6 @@ class InviteeForm(PageForm):
         label="Who is it for?",
         help_text="A name or an email address, for the record. You send them the link yourself.",
     )
-    form_id = forms.CharField(widget=forms.HiddenInput, required=False, initial=new_token)
-
-    @contextmanager
-    def showing_refusals(self, request: HttpRequest) -> Iterator[None]:
-        with super().showing_refusals(request):
-            yield
-        if self.refusal:
-            self.data = again = request.POST.copy()
-            again["form_id"] = new_token()
 
 
 class InviteForm(InviteeForm):
@@ -74,8 +64,7 @@ def invite_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals(request):
             made, link = invitations.invite(tenant, actor=signed_in(request), **form.cleaned_data)
-            # No redirect, which would mean storing the link somewhere.
-            return render(request, "admin/invited.html", {"invitation": made, "link": link})
+            return show_once(request, "admin/invited.html", {"invitation": made, "link": link})
     return render(request, "admin/invite.html", {"form": form}, status=form.http_status)
 
 

@@ -12,6 +12,7 @@ from tenants.pages.admin.forms import done
 from tenants.pages.current import current_tenant, signed_in, switch_to
 from tenants.pages.editing import EditingForm, Stored
 from tenants.pages.forms import PageForm, form_page, sent
+from tenants.pages.sent_forms import show_once
 from tenants.queries.webhooks import find_webhook, webhooks_for, with_last_error
 from tenants.services import webhooks
 from tenants.tokens import hashed
@@ -127,8 +128,7 @@ def _show_form(
 
 
 def _show_secret(request: HttpRequest, webhook: Webhook) -> HttpResponse:
-    """Render in response to the POST, since a redirect would leave the secret in the session."""
-    return render(request, "webhooks/secret.html", {"webhook": webhook})
+    return show_once(request, "webhooks/secret.html", {"webhook": webhook})
 
 
 def _hosts() -> list[str]:
