@@ -16,6 +16,8 @@ from checkpoints.models import Job, Run
 from checkpoints.visibility.masking import secrets_of
 
 WITHHELD = "(left out, as it may concern someone else)"
+# A text this long is the same fact under any name, as a call's id is. A short one may not be.
+_UNMISTAKABLE = 20
 
 # The names of the fields that lead to a value. Places in lists are left out, since they shift.
 Names: TypeAlias = tuple[str, ...]
@@ -45,8 +47,9 @@ class ReportWording(Wording):
     def note_shown(self, shown: Value, path: Sequence[str | int] = ()) -> None:
         for names, leaf in leaves(shown, tuple(key for key in path if isinstance(key, str))):
             self._shown.add((names[-1:], text := _as_shown(leaf)))
-            # A turn joins a message's blocks of text with an empty line.
-            self._shown.update(((), part) for part in text.split("\n\n") if not names)
+            if not names or len(text) >= _UNMISTAKABLE:
+                # A turn joins a message's blocks of text with an empty line.
+                self._shown.update(((), part) for part in text.split("\n\n"))
 
     def has_shown(self, names: Names, leaf: Value) -> bool:
         text = _as_shown(leaf)

@@ -281,6 +281,7 @@ def test_it_holds_no_more_of_another_customer_than_it_must(agent, reviewer, coll
     assert str(fork.run_id) in (screen := reviewer.client.get(page(run, "access-report/")).text)
     assert [each for each in ("Other", "Their salary", "their-run") if each in report] == []
     assert "stopped this run" in report
+    assert "/runs/" not in report
     assert "left out, as it may concern someone else" in report
     assert "are also filed under another customer" in screen
 
