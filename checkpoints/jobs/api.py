@@ -1,8 +1,15 @@
 from typing import Annotated, TypedDict, Unpack
 from uuid import UUID
 
+from audit.refusals import NotFound
 from checkpoints import models
-from checkpoints.jobs.presenters import JobData, JobItemData
+from checkpoints.jobs.presenters import (
+    DescriptionData,
+    Digest,
+    JobData,
+    JobItemData,
+    description_data,
+)
 from checkpoints.jobs.services.jobs import approve_job, cancel_job, view_job
 from checkpoints.visibility.lookups import find_job, jobs_for
 from checkpoints.visibility.read_log import log_listing
@@ -46,6 +53,17 @@ class JobItems(Endpoint):
         return Answer(self.paged(job.items_for(self.actor), "id"))
 
 
+class JobDescription(Endpoint):
+    @route(answers={200: DescriptionData})
+    def get(self, job_id: UUID) -> Answer:
+        """Read what an erasure or a change of retention that has not ended will destroy"""
+        job = find_job(self.actor, job_id)
+        view_job(job, actor=self.actor, in_full=True)
+        if (description := job.definition.describe(self.actor)) is None:
+            raise NotFound("description")
+        return Answer(description_data(description))
+
+
 class Approval(Endpoint):
     @route(body="Approval", answers={200: JobData})
     def post(
@@ -53,9 +71,10 @@ class Approval(Endpoint):
         job_id: UUID,
         *,
         resume: Annotated[bool, "Approve a bulk rollback's resumes too"] = False,
+        digest: Digest = "",
     ) -> Answer:
         """Give a job the second person's yes"""
-        approve_job(find_job(self.actor, job_id), actor=self.actor, resume=resume)
+        approve_job(find_job(self.actor, job_id), actor=self.actor, resume=resume, digest=digest)
         return Answer(find_job(self.actor, job_id))
 
 

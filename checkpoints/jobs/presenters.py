@@ -1,13 +1,28 @@
 """Jobs as the API gives them."""
 
 from datetime import datetime
-from typing import TypedDict
+from typing import Annotated, TypedDict
 from uuid import UUID
 
+from checkpoints.content.display.descriptions import Description
 from checkpoints.models import Job, JobItem
 from checkpoints.visibility.masking import masked
 from checkpoints.web.api.presenters import ProgressData, present, url_of
 from tenants.access import Caller
+
+Digest = Annotated[str, "That of the description which you read. If it has changed, you get 409."]
+
+
+class PointData(TypedDict):
+    kind: str
+    count: int
+    text: str
+    is_warning: bool
+
+
+class DescriptionData(TypedDict):
+    points: list[PointData]
+    digest: str
 
 
 class JobData(TypedDict):
@@ -30,6 +45,14 @@ class JobItemData(TypedDict):
     target_id: UUID | None
     stay_done: list[UUID]
     outcome: str
+
+
+def description_data(description: Description) -> DescriptionData:
+    points = [
+        PointData(kind=each.kind, count=each.count, text=each.text, is_warning=each.is_warning)
+        for each in description.points
+    ]
+    return {"points": points, "digest": description.digest}
 
 
 @present.register
@@ -55,6 +78,6 @@ def job_item_data(item: JobItem, actor: Caller) -> JobItemData:
     return {
         "run_id": item.run_id,
         "target_id": item.target_id,
-        "stay_done": [] if item.job.kind == Job.Kind.REPLAY else item.acknowledged,
+        "stay_done": item.acknowledged if item.job.kind == Job.Kind.BULK_ROLLBACK else [],
         "outcome": item.outcome,
     }

@@ -10,6 +10,7 @@ urlpatterns = [
             "jobs": api.Jobs,
             "jobs/<id:job_id>": api.Job,
             "jobs/<id:job_id>/items": api.JobItems,
+            "jobs/<id:job_id>/description": api.JobDescription,
             "jobs/<id:job_id>/approval": api.Approval,
             "jobs/<id:job_id>/cancellation": api.Cancellation,
         }

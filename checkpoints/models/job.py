@@ -204,6 +204,7 @@ class JobItem(models.Model):
         ERASED = "erased", "Erased"
         GONE = "gone", "Left alone: it had been erased"
         HELD = "held", "Kept: it is on hold"
+        GROWN = "grown", "Kept: it gained a fork, a customer or a case after the preview"
         PLACED = "placed", "Put on hold"
         RELEASED = "released", "Its hold was released"
         REPLAYED = "replayed", "In the replay"
@@ -216,6 +217,7 @@ class JobItem(models.Model):
         Checkpoint, models.DO_NOTHING, null=True, related_name="+", db_constraint=False
     )
     # The ids of the actions that stay done. For a replay, of those that were selected.
+    # For an erasure, one number: how many customers, cases and users the run's family had.
     acknowledged = models.JSONField(default=list)
     outcome = models.CharField(max_length=20, choices=Outcome, default=Outcome.PENDING)
 

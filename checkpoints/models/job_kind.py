@@ -4,6 +4,7 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 
 from audit.refusals import NotFound
+from checkpoints.content.display.descriptions import Description
 from tenants.access import Caller, Right
 from tenants.models import Person
 
@@ -53,6 +54,17 @@ class JobKind:
 
     def right_to_cancel(self, actor: Caller) -> Right:
         return self.right_to_approve
+
+    def describe(self, actor: Caller) -> Description | None:
+        """What it will destroy, for a kind that destroys something and while it has not ended."""
+        return None
+
+    def digest(self, actor: Caller) -> str:
+        description = self.describe(actor)
+        return description.digest if description else ""
+
+    def note_approval(self) -> None:
+        """Called under the job's lock, to keep the job from doing more than is approved now."""
 
     def page_context(self, request: HttpRequest, person: Person) -> dict[str, Any]:
         return {}

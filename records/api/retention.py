@@ -4,7 +4,7 @@ from typing import Annotated, TypedDict
 
 from audit.refusals import Invalid
 from checkpoints.content.parsing.values import Number, load
-from checkpoints.jobs.presenters import JobData
+from checkpoints.jobs.presenters import DescriptionData, Digest, JobData, description_data
 from checkpoints.web.api.answers import Answer
 from checkpoints.web.api.endpoint import Endpoint, route
 from checkpoints.web.api.parameters import Json
@@ -30,6 +30,7 @@ class AgentEffectData(TypedDict):
 
 class RetentionPreviewData(TypedDict):
     agents: list[AgentEffectData]
+    description: DescriptionData
 
 
 Days = Annotated[Json, "Days after a run's last activity. Null keeps runs for ever."]
@@ -65,13 +66,21 @@ class Retention(Endpoint):
 
     @route(body="NewRetention", answers={202: JobData})
     def put(
-        self, slug: str, *, reason: str = "", days: Days, overrides: Overrides = None
+        self,
+        slug: str,
+        *,
+        reason: str = "",
+        digest: Digest = "",
+        days: Days,
+        overrides: Overrides = None,
     ) -> Answer:
         """Change how long runs are kept, once a second person approves"""
         tenant = find_tenant(self.actor, slug)
         require(self.actor, Right.ADMINISTER, tenant.id)
         periods = _periods(tenant, days, overrides)
-        job = retention.propose_retention(tenant, periods, actor=self.actor, reason=reason)
+        job = retention.propose_retention(
+            tenant, periods, actor=self.actor, reason=reason, digest=digest
+        )
         return Answer(job, 202)
 
 
@@ -81,7 +90,7 @@ class RetentionPreviews(Endpoint):
         """Count the runs that a retention would remove now, leaving out restricted ones"""
         tenant = find_tenant(self.actor, slug)
         require(self.actor, Right.APPROVE_CHANGE, tenant.id)
-        effects = retention.preview_retention(
+        effects, description = retention.preview_retention(
             tenant, _periods(tenant, days, overrides), actor=self.actor
         )
         agents = [
@@ -94,4 +103,6 @@ class RetentionPreviews(Endpoint):
             )
             for each in effects
         ]
-        return Answer(RetentionPreviewData(agents=agents))
+        return Answer(
+            RetentionPreviewData(agents=agents, description=description_data(description))
+        )

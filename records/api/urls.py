@@ -2,7 +2,16 @@ from checkpoints.web.api.endpoint import Endpoint
 from checkpoints.web.api.routing import api_paths
 from records.api import exports, integrity
 from records.api.erasure import ErasurePreviews, Erasures, RunErasure
-from records.api.holds import Hold, HoldJobs, Holds, JobRelease, Release, RunHolds
+from records.api.holds import (
+    Hold,
+    HoldJobPreviews,
+    HoldJobs,
+    HoldPreviews,
+    Holds,
+    JobRelease,
+    Release,
+    RunHolds,
+)
 from records.api.oversight import OversightReport
 from records.api.retention import Retention, RetentionPreviews
 
@@ -18,7 +27,9 @@ ROUTES: dict[str, type[Endpoint]] = {
     "tenants/<str:slug>/oversight-report": OversightReport,
     "runs/<id:run_id>/holds": RunHolds,
     "tenants/<str:slug>/holds": Holds,
+    "tenants/<str:slug>/holds/previews": HoldPreviews,
     "tenants/<str:slug>/hold-jobs": HoldJobs,
+    "tenants/<str:slug>/hold-jobs/previews": HoldJobPreviews,
     "jobs/<id:job_id>/release": JobRelease,
     "holds/<id:hold_id>": Hold,
     "holds/<id:hold_id>/release": Release,

@@ -1,4 +1,4 @@
-"""What names a customer or a user outside their runs: holds, requests and pinned keys."""
+"""What names a customer, a case or a user outside their runs: holds, requests and pinned keys."""
 
 from datetime import datetime, timedelta
 
@@ -14,22 +14,20 @@ from audit.shared_reasons import ERASED_REASON
 from audit.transactions import service
 from checkpoints.jobs.services.jobs import end_job, lock_job
 from checkpoints.models import (
-    JOB_KINDS,
     ErasedId,
     Hold,
     Job,
     JobItem,
     RememberedAnswer,
     Run,
-    RunTag,
     Tombstone,
 )
-from checkpoints.search.queries.references import filed_under
 from records.erasing.streams import destroy_key, note_for_journal
 from records.events import Event
 from records.models import JournalDue, Pack
-from records.queries.holds import held_roots, holds_ever_naming, holds_on
-from records.queries.packs import packs_quoting
+from records.queries.holds import held_roots
+from records.queries.packs import packs_quoting, packs_quoting_reason_of
+from records.queries.related_data import jobs_sharing_a_reason, released_holds_going, spent_holds
 from tenants.models import AgentKey, Tenant
 from tenants.services.admin_guards import lock_tenant
 
@@ -43,30 +41,14 @@ _JOB_COLUMNS = (
 
 
 def erase_released_holds(tenant: Tenant, scope: str, reference: str) -> None:
-    """Erase released holds once their last run is gone. Restricted runs must not affect this."""
-    released = holds_ever_naming(tenant.id, scope, reference).exclude(released_at=None)
-    if released and not filed_under(tenant.runs.filter(restricted=False), scope, reference):
-        for hold in released:
-            erase_hold(hold)
+    for hold in spent_holds(tenant, scope, reference):
+        erase_hold(hold)
 
 
-def erase_holds_of_shared_cases(runs: list[Run]) -> None:
-    """Call this before erasing `runs` on request. A released hold on a case may name any of the
-    case's customers, so it is erased even though other customers' runs remain."""
-    tenant = runs[0].tenant
-    # Erasing a hold together with a restricted run would reveal that the run existed.
-    tags = RunTag.objects.filter(run__in=runs, run__restricted=False, name=Hold.Scope.CASE)
-    unrestricted = tenant.runs.filter(restricted=False).exclude(id__in=[run.id for run in runs])
-    for case in set(tags.values_list("value", flat=True)):
-        holds = holds_ever_naming(tenant.id, Hold.Scope.CASE, case)
-        if released := list(holds.exclude(released_at=None)):
-            others = list(filed_under(unrestricted, Hold.Scope.CASE, case))
-            has_more = {(run.user_id, run.customer) for run in others} & {
-                (run.user_id, run.customer) for run in runs
-            }
-            if not has_more and not holds_on(tenant.id, others):
-                for hold in released:
-                    erase_hold(hold)
+def erase_holds_going_with(runs: list[Run]) -> None:
+    """Call this before erasing `runs` on request."""
+    for hold in sorted(released_holds_going(runs[0].tenant, runs), key=lambda hold: hold.id):
+        erase_hold(hold)
 
 
 def erase_hold(hold: Hold) -> None:
@@ -84,9 +66,7 @@ def erase_shared_reasons(tenant: Tenant) -> None:
     A hold on one of the other runs keeps it, as it keeps the rest of that run's record.
     """
     erased = JobItem.objects.filter(run__tombstone__cause=Tombstone.Cause.ERASURE)
-    kinds = [name for name, kind in JOB_KINDS.items() if kind.shares_reason]
-    jobs = tenant.jobs.filter(kind__in=kinds, own_stream__isnull=False)
-    if due := list(jobs.filter(Exists(erased.filter(job=OuterRef("pk")))).order_by("id")):
+    if due := list(jobs_sharing_a_reason(tenant, erased)):
         held = held_roots(lock_tenant(tenant))
         for job in due:
             if held.isdisjoint(job.items.values_list(Coalesce("run__origin", "run"), flat=True)):
@@ -145,10 +125,7 @@ def _erase_copies_of_reason(job: Job) -> None:
         hold.release_reason = ERASED_REASON
         hold.save(update_fields=["encrypted_release_reason"])
         packs_quoting(hold).destroy(Pack.Removal.ERASED)
-    # The report of a pack quotes why each of its runs was stopped, held or exported.
-    packs = Pack.objects.covering(Run.objects.filter(job_items__job=job))
-    earlier = packs.filter(job__ended_at__lt=job.created_at).exclude(job=job)
-    packs.exclude(id__in=earlier.values("id")).destroy(Pack.Removal.ERASED)
+    packs_quoting_reason_of(job).destroy(Pack.Removal.ERASED)
 
 
 def erase_pin(key: AgentKey) -> None:

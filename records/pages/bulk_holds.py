@@ -7,12 +7,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from checkpoints.content.display.descriptions import Description
+from checkpoints.jobs.services.jobs import view_job
 from checkpoints.models import Hold, Job
 from checkpoints.search.pages.selecting import SHARED_REASON, open_selection, preview_context
 from checkpoints.visibility.lookups import find_job
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.paging import slice_of
+from records.descriptions.holds import describe_holds, describe_release
 from records.services.bulk_holds import request_holds, request_release
 from tenants.access import Right
 from tenants.models import Person
@@ -32,6 +35,7 @@ def hold_selection_page(request: HttpRequest, selection_id: UUID) -> HttpRespons
         with form.showing_refusals(request):
             return redirect(request_holds(selection, actor=person, **form.cleaned_data))
     context = preview_context(request, selection) | {"form": form}
+    context["description"] = describe_holds(selection.runs(person), person)
     return render(request, "holds/selection.html", context, status=form.http_status)
 
 
@@ -43,9 +47,16 @@ def release_holds_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
     form = SharedReasonForm(posted_with(request, Right.HOLD, job.tenant_id, job.stream))
     if form.is_valid():
         with form.showing_refusals(request):
-            return redirect(request_release(job, actor=person, **form.cleaned_data))
-    context = {"job": job, "form": form}
+            digest = request.POST.get("digest", "")
+            return redirect(request_release(job, actor=person, digest=digest, **form.cleaned_data))
+    context = {"job": job, "form": form, "description": _release_of(job, person)}
+    view_job(job, actor=person, in_full=True)
     return render(request, "holds/release.html", context, status=form.http_status)
+
+
+def _release_of(job: Job, person: Person) -> Description | None:
+    holds = list(Hold.objects.visible_to(person).in_force().filter(job=job))
+    return describe_release(job.tenant, holds, person) if holds and not job.is_active else None
 
 
 def holds_job_context(request: HttpRequest, job: Job, person: Person) -> dict[str, Any]:
@@ -58,6 +69,7 @@ def holds_job_context(request: HttpRequest, job: Job, person: Person) -> dict[st
         "page": page,
         "rows": [(item, holds.get(item.run_id)) for item in page.rows],
         "in_force": placed.in_force().count(),
+        "release_description": _release_of(job, person),
         "release": SharedReasonForm(auto_id="release-%s"),
     }
 

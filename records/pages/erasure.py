@@ -23,12 +23,15 @@ from tenants.access import Right, may, require
 from tenants.models import Person, Tenant
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm, form_page, prose_field, redirect_saying, sent
+from tenants.pages.sent_forms import give_an_address
 
 _RUNS_IN_A_PREVIEW = 200
 
 
 class WhomForm(PageForm):
-    scope = forms.ChoiceField(label="Erase a", choices=Scope.choices[:2])
+    scope = forms.ChoiceField(
+        label="Erase a", choices=[(each, each.label) for each in Scope if each != Scope.RUN]
+    )
     reference = forms.CharField(strip=False)
     agent = forms.ChoiceField(required=False)
     reveal_reason = forms.CharField(
@@ -47,6 +50,7 @@ class WhomForm(PageForm):
 
 class AskForm(PageForm):
     previewed_at = forms.DateTimeField(widget=forms.HiddenInput)
+    digest = forms.CharField(required=False)
     reason = prose_field(
         rows=3,
         help_text="For the second person. It is erased with the runs, so note the job's id in "
@@ -112,9 +116,9 @@ def new_erasure_page(request: HttpRequest) -> HttpResponse:
 def erase_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     person, run = open_run(request, run_id)
     require(person, Right.ERASE, run.tenant_id, stream=run.stream)
-    choices = choices_of(run, "customer", "user_id") | {"user_id": user_at_its_agent(run)}
+    choices = choices_of(run, "customer", "case", "user_id") | {"user_id": user_at_its_agent(run)}
     if (what := request.GET.get("what", "run")) not in choices:
-        raise NotFound("customer of this run")
+        raise NotFound("customer or case of this run")
     scope, reference, _, agent = choices[what]
     subject = Subject(scope, reference, agent)
     context = {"run": run, "choices": choices, "what": what}
@@ -130,6 +134,9 @@ def _preview_or_ask(
         with form.showing_refusals(request):
             job = request_erasure(tenant, subject, actor=person, **how, **form.cleaned_data)
             return redirect_saying(request, "Nothing is erased until this is approved.", job)
+    if not form.is_bound:
+        give_an_address(request)
     preview = preview_erasure(tenant, subject, actor=person, **how)
-    context |= {"form": form, "preview": preview, "rows": preview.runs[:_RUNS_IN_A_PREVIEW]}
+    context |= {"form": form, "preview": preview, "description": preview.description}
+    context["rows"] = preview.runs[:_RUNS_IN_A_PREVIEW]
     return render(request, "erasure/new.html", context, status=form.http_status)

@@ -1,5 +1,6 @@
 """Holds: what may not be removed, why, and who released it."""
 
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -16,12 +17,15 @@ from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.csv_files import csv_response
 from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.paging import slice_of, wants_csv
+from records.descriptions.holds import describe_hold, describe_release
 from records.pages.subjects import choices_of
 from records.queries.holds import REFERENCES, covered_by
-from records.services.holds import hold_reference, hold_run, release_hold, view_hold
+from records.services.holds import hold_reference, hold_run, preview_hold, release_hold, view_hold
 from tenants.access import Right, require
+from tenants.models import Tenant
 from tenants.pages.current import current_tenant, posted_with, signed_in, switch_to
 from tenants.pages.forms import PageForm, form_page, prose_field, redirect_saying, sent
+from tenants.pages.sent_forms import give_an_address
 
 _COLUMNS = (
     *("On", "Reference", "Run id", "Reason", "Placed by", "Placed at"),
@@ -53,8 +57,7 @@ def holds_page(request: HttpRequest) -> HttpResponse:
     form = TypedHoldForm(request.POST if is_sent else None)
     if form.is_valid():
         with form.showing_refusals(request):
-            hold = hold_reference(tenant, actor=person, **form.cleaned_data)
-            return redirect_saying(request, "The hold is in force.", hold)
+            return _preview_or_place(request, tenant, form)
     if (status := request.GET.get("status", "")) not in ("", "released"):
         raise Invalid.field("status", "Use released, or leave it out.")
     holds = holds_for(person).filter(tenant=tenant, released_at__isnull=not status)
@@ -75,6 +78,22 @@ def holds_page(request: HttpRequest) -> HttpResponse:
     return render(request, "holds/list.html", context, status=form.http_status)
 
 
+def _preview_or_place(request: HttpRequest, tenant: Tenant, form: TypedHoldForm) -> HttpResponse:
+    person = signed_in(request)
+    if digest := request.POST.get("digest", ""):
+        with form.showing_refusals(request):
+            hold = hold_reference(tenant, actor=person, digest=digest, **form.cleaned_data)
+            return redirect_saying(request, "The hold is in force.", hold)
+    else:
+        give_an_address(request)
+    description = None
+    # A refusal that is about a field has taken it out, and the preview would repeat it.
+    if form.cleaned_data.keys() == form.fields.keys():
+        description = preview_hold(tenant, actor=person, **form.cleaned_data)
+    context = {"form": form, "description": description}
+    return render(request, "holds/preview.html", context, status=form.http_status)
+
+
 def _row(hold: Hold) -> tuple[object, ...]:
     return (
         *(hold.scope, hold.run.name if hold.run else hold.reference, hold.run_id),
@@ -91,7 +110,8 @@ def hold_page(request: HttpRequest, hold_id: UUID) -> HttpResponse:
     form = ReasonForm(posted_with(request, Right.HOLD, hold.tenant_id, hold.stream))
     if form.is_valid():
         with form.showing_refusals(request):
-            release_hold(hold, actor=person, reason=form.cleaned_data["reason"])
+            digest = request.POST.get("digest", "")
+            release_hold(hold, actor=person, digest=digest, **form.cleaned_data)
             return redirect_saying(request, "You released this hold.", hold)
     view_hold(hold, actor=person)
     runs = covered_by(hold, runs_for(person)).order_by("-created_at", "id")
@@ -101,7 +121,10 @@ def hold_page(request: HttpRequest, hold_id: UUID) -> HttpResponse:
         return csv_response("hold", ("Run", "Agent", "Started", "Run id"), rows)
     page = slice_of(request, runs)
     log_listing(page.rows, "the runs of a hold", actor=person)
-    context = {"hold": hold, "form": form, "page": page}
+    context: dict[str, Any] = {"hold": hold, "form": form, "page": page}
+    if not hold.released_at:
+        context["kept"] = describe_hold(hold, person)
+        context["description"] = describe_release(hold.tenant, [hold], person)
     return render(request, "holds/hold.html", context, status=form.http_status)
 
 
@@ -129,4 +152,12 @@ def place_hold_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
                 )
             return redirect_saying(request, "The hold is in force.", hold)
     view_run(run, actor=person)
-    return render(request, "holds/place.html", {"run": run, "form": form}, status=form.http_status)
+    drafts = (
+        Hold(tenant=run.tenant, scope=each.scope, run=run)
+        if each.scope == Hold.Scope.RUN
+        else Hold(tenant=run.tenant, scope=each.scope, reference=each.reference)
+        for each in choices.values()
+    )
+    described = [describe_hold(hold, person, is_picked=True) for hold in drafts]
+    context = {"run": run, "form": form, "choices": zip(form["what"], described, strict=True)}
+    return render(request, "holds/place.html", context, status=form.http_status)

@@ -9,12 +9,14 @@ from django.shortcuts import redirect, render
 
 from checkpoints.models import Job
 from checkpoints.policy.queries import open_changes
+from records.descriptions.retention import retention_digest
 from records.queries.retention import Periods
 from records.services import retention
 from tenants.access import Right
 from tenants.models import Agent, Tenant
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm, form_page, prose_field, sent
+from tenants.pages.sent_forms import give_an_address
 
 _FOR_EVER = ("for ever", "forever", "ever", "never")
 _AS_THE_TENANT = "same"
@@ -38,7 +40,7 @@ class DaysField(forms.CharField):
 class RetentionForm(PageForm):
     days = DaysField(label="Days to keep a run", help_text="Such as 3650, or “for ever”.")
     reason = prose_field(required=False)
-    # The draft whose effect was previewed, so that only a previewed draft can be proposed.
+    # The digest of the preview, so that only what was previewed can be proposed.
     seen = forms.CharField(required=False)
 
     def __init__(self, tenant: Tenant, in_force: Periods, sent: Any) -> None:
@@ -71,13 +73,15 @@ def retention_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals(request):
             draft = form.periods()
-            context["seen"] = draft.as_request().decode()
+            context["seen"] = retention_digest(tenant, draft)
             if "propose" in request.POST and form.cleaned_data["seen"] == context["seen"]:
                 reason = form.cleaned_data["reason"]
                 return redirect(
                     retention.propose_retention(tenant, draft, actor=person, reason=reason)
                 )
+            give_an_address(request)
             context["changed"] = "propose" in request.POST
-            context["effects"] = retention.preview_retention(tenant, draft, actor=person)
+            preview = retention.preview_retention(tenant, draft, actor=person)
+            context["effects"], context["description"] = preview
     context["waiting"] = open_changes(tenant, Job.Kind.RETENTION).first()
     return render(request, "retention/retention.html", context, status=form.http_status)

@@ -15,7 +15,10 @@ class Choice(NamedTuple):
 
 
 def choices_of(run: Run, *scopes: str) -> dict[str, Choice]:
-    choices = {"run": Choice("run", str(run.id), "This run, with its forks")}
+    words = "This run, with any forks"
+    if run.origin_id:
+        words = "This fork, with the run that it was made from and any other forks"
+    choices = {"run": Choice("run", str(run.id), words)}
     for scope in scopes:
         for number, reference in enumerate(references_of(run, scope), 1):
             words = f"Every run of the {noun_of(scope)} {shown(reference)}"

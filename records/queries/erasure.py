@@ -1,23 +1,27 @@
-"""The subject of an erasure, and the tombstones and notes that an erasure leaves."""
+"""The subject and the plan of an erasure, and the tombstones and notes that it leaves."""
 
 import json
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from uuid import UUID
 
 from django.db import models
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from checkpoints.models import Job, Run, Tombstone
+from checkpoints.models import Job, JobItem, Run, Tombstone
 from checkpoints.models.run import permitted_runs, visible_runs
 from checkpoints.search.queries.references import filed_under
 from records.models import LeftOut
-from records.queries.holds import with_families
+from records.queries.holds import filings_by_run, holds_on, root_of, with_families
 from records.queries.retention import Periods, current_retention, due_roots
 from tenants.models import AgentKey, Person, Tenant
 
 
 class Scope(models.TextChoices):
     CUSTOMER = "customer", "customer"
+    CASE = "case", "case"
     USER = "user_id", "user"
     RUN = "run", "run"
 
@@ -25,10 +29,12 @@ class Scope(models.TextChoices):
 @dataclass(frozen=True)
 class Subject:
     scope: str
-    # A run's id, a `user_id` or a customer. Empty in a receipt.
+    # A run's id, a `user_id`, a customer or a case. Empty in a receipt.
     reference: str = ""
     # Each agent has its own terms, so one `user_id` may stand for different people.
     agent: str = ""
+    # The ids of the pinned keys that the request covers. None stands for all of the user's.
+    pins: list[str] | None = None
 
     @classmethod
     def of(cls, job: Job) -> "Subject | None":
@@ -51,7 +57,59 @@ class Subject:
     def pinned_keys(self, tenant: Tenant) -> QuerySet[AgentKey]:
         keys = AgentKey.objects.filter(agent__tenant=tenant, user_id=self.reference)
         keys = keys.filter(agent__name=self.agent) if self.agent else keys
+        keys = keys if self.pins is None else keys.filter(id__in=self.pins)
         return keys if self.scope == Scope.USER else keys.none()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What an erasure would do now."""
+
+    tenant: Tenant
+    subject: Subject
+    runs: list[Run]
+    # By the root of each family that stays.
+    kept: dict[UUID, JobItem.Outcome]
+
+    def outcome_of(self, run: Run) -> JobItem.Outcome:
+        return self.kept.get(root_of(run), JobItem.Outcome.ERASED)
+
+    @property
+    def going(self) -> list[Run]:
+        return [run for run in self.runs if root_of(run) not in self.kept]
+
+
+def filing_counts(runs: Collection[Run]) -> Counter[UUID]:
+    """How many customers, cases and users each family has, by its root. This only ever grows."""
+    roots = {run.id: root_of(run) for run in runs}
+    return Counter(
+        root for filing in filings_by_run(runs) for root in {roots[each] for each in filing.run_ids}
+    )
+
+
+def kept_families(
+    tenant_id: UUID, runs: Collection[Run], job: Job | None = None
+) -> dict[UUID, JobItem.Outcome]:
+    """Why an erasure of these runs keeps a family, by its root. Without a job, for a preview."""
+    roots = {root_of(run) for run in runs}
+    found = Run.objects.filter(Q(id__in=roots) | Q(origin__in=roots))
+    members = list(found.exclude(status=Run.Status.ERASED))
+    items = {item.run_id: item for item in job.items.filter(run__in=found)} if job else {}
+    listed = items.keys() if job else {run.id for run in runs}
+    held, counts = holds_on(tenant_id, runs), filing_counts(members)
+    kept = {}
+    for run in members:
+        # The items of a job that the first release queued have no count.
+        approved = items[run.id].acknowledged if run.id in items else []
+        if run.id not in listed or any(counts[root_of(run)] > each for each in approved):
+            kept[root_of(run)] = JobItem.Outcome.GROWN
+    locked_out = {root_of(run) for run in members if job and job.is_locked_out_of(run)}
+    kept |= dict.fromkeys(locked_out, JobItem.Outcome.RESTRICTED)
+    kept |= dict.fromkeys(held, JobItem.Outcome.HELD)
+    for run in members:
+        if run.id in items and (outcome := items[run.id].outcome) != JobItem.Outcome.PENDING:
+            kept[root_of(run)] = JobItem.Outcome(outcome)
+    return kept
 
 
 def tombstones_for(person: Person, tenant: Tenant) -> QuerySet[Tombstone]:

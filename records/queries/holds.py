@@ -1,7 +1,9 @@
 """Which holds keep which runs. A hold on any run of a family keeps all of it."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -10,7 +12,7 @@ from django.db.models.functions import Coalesce
 from audit.keys.keyed_hashes import keyed_hash
 from audit.models import Log
 from checkpoints.content.parsing.search_terms import whole
-from checkpoints.models import Hold, Run, RunTag, SearchTerm
+from checkpoints.models import Hold, Job, JobItem, Run, RunTag, SearchTerm
 from checkpoints.search.queries.references import filed_under
 from checkpoints.visibility.masking import fetch_secrets_of_holds
 from tenants.models import Tenant
@@ -38,6 +40,36 @@ def filings_of(runs: QuerySet[Run]) -> set[tuple[UUID, str, str]]:
     users = runs.exclude(user_id="").values_list(Coalesce("origin", "id"), "user_id")
     filings = {(root, name, value) for root, name, value in tags if name in _TAGS}
     return filings | {(root, Hold.Scope.USER.value, user_id) for root, user_id in users}
+
+
+@dataclass
+class Filing:
+    """A case, a customer or a user, with the runs that are filed under it."""
+
+    scope: str
+    spellings: set[str] = field(default_factory=set)
+    run_ids: set[UUID] = field(default_factory=set)
+
+    @property
+    def reference(self) -> str:
+        return min(self.spellings)
+
+    def is_of(self, scope: str, reference: str) -> bool:
+        own = _identity(self.scope, self.reference)
+        return scope == self.scope and _identity(scope, reference) == own
+
+
+def filings_by_run(runs: Collection[Run]) -> list[Filing]:
+    tags = RunTag.objects.filter(run__in={run.id for run in runs}).values_list(
+        "run", "name", "value"
+    )
+    users = [(run.id, Hold.Scope.USER.value, run.user_id) for run in runs if run.user_id]
+    filings: dict[tuple[str, bytes], Filing] = {}
+    for run_id, scope, value in [*(tag for tag in tags if tag[1] in _TAGS), *users]:
+        filing = filings.setdefault((scope, _identity(scope, value)), Filing(scope))
+        filing.spellings.add(value)
+        filing.run_ids.add(run_id)
+    return [filings[key] for key in sorted(filings)]
 
 
 def _identity(scope: str, reference: str) -> bytes:
@@ -120,8 +152,18 @@ def holds_naming(tenant_id: UUID, scope: str, reference: str) -> QuerySet[Hold]:
     return holds_ever_naming(tenant_id, scope, reference).filter(released_at=None)
 
 
-def covered_by(hold: Hold, among: QuerySet[Run]) -> QuerySet[Run]:
-    runs = Run.objects.filter(tenant=hold.tenant_id)
+def holds_being_released(tenant: Tenant) -> list[Hold]:
+    """Those that a job under way has yet to reach."""
+    jobs = tenant.jobs.filter(kind=Job.Kind.RELEASE, status__in=Job.ACTIVE)
+    items = JobItem.objects.filter(job__in=jobs, outcome=JobItem.Outcome.PENDING)
+    placing = [json.loads(job.request)["placed_by_job"] for job in jobs]
+    return list(Hold.objects.in_force().filter(job__in=placing, run__in=items.values("run")))
+
+
+def covered_by(
+    hold: Hold, among: QuerySet[Run], *, found_in: QuerySet[Run] | None = None
+) -> QuerySet[Run]:
+    runs = Run.objects.filter(tenant=hold.tenant_id) if found_in is None else found_in
     if hold.run_id:
         return with_families(among, runs.filter(id=hold.run_id))
     if not (reference := hold.reference or next(find_lost_references(hold), "")):

@@ -33,3 +33,10 @@ def holds_in(pack: Pack, run: Run) -> list[Hold]:
 def packs_quoting(hold: Hold) -> PackQuerySet:
     packs = Pack.objects.covering(covered_by(hold, Run.objects.all())).filter(removed="")
     return packs.exclude(job__ended_at__lt=hold.placed_at)
+
+
+def packs_quoting_reason_of(job: Job) -> PackQuerySet:
+    """The report of a pack quotes why each of its runs was stopped, held or exported."""
+    packs = Pack.objects.covering(Run.objects.filter(job_items__job=job))
+    earlier = packs.filter(job__ended_at__lt=job.created_at).exclude(job=job)
+    return packs.exclude(id__in=earlier.values("id"))

@@ -11,11 +11,14 @@ from django.utils import timezone
 from audit.models import Entry
 from checkpoints.events import Event
 from checkpoints.models import Run
+from records.events import Event as RecordEvent
 from records.models import Retention
 from records.queries.holds import held_roots, with_families
 from records.reading.sentences import kind_of
 from tenants.models import Agent, Tenant
 
+# The journal may lack a hold. Retention waits this long, and until the recovered state has ended.
+PAUSE_AFTER_RECOVERY = timedelta(days=7)
 # Reading, holding, exporting or replaying a run does not restart its retention period.
 _ACTIVITY = [
     event.value
@@ -51,6 +54,14 @@ def current_retention(tenant: Tenant) -> Retention | None:
     return tenant.retentions.order_by("-version").first()
 
 
+def is_paused(tenant: Tenant) -> bool:
+    recoveries = tenant.log.entries.filter(
+        leaf__origin__log=tenant.log, leaf__index=0, event=RecordEvent.ORIGIN_STARTED
+    )
+    is_recent = recoveries.filter(at__gt=timezone.now() - PAUSE_AFTER_RECOVERY).exists()
+    return is_recent or tenant.recoveries.open().exists()
+
+
 def due_roots(tenant: Tenant, periods: Periods) -> QuerySet[Run]:
     """The first run of each family in which nothing has happened for its period, held or not."""
     agents: dict[int, list[UUID]] = defaultdict(list)
@@ -78,18 +89,27 @@ class AgentEffect:
     held: int
 
 
-def effect_of(tenant: Tenant, periods: Periods) -> list[AgentEffect]:
+@dataclass(frozen=True)
+class Effect:
+    agents: list[AgentEffect]
+    # To count what goes with them, and never to show.
+    removed: QuerySet[Run]
+
+
+def effect_of(tenant: Tenant, periods: Periods) -> Effect:
     """Counts only, since admins read no runs. Restricted runs are in no count."""
     counted = tenant.runs.filter(restricted=False, replay=None)
     runs = with_families(counted, due_roots(tenant, periods))
     held, in_force = held_roots(tenant), Periods.of(current_retention(tenant))
     counts: dict[UUID, Counter[str]] = defaultdict(Counter)
+    kept = []
     for run_id, origin, agent_id, ended_at in runs.values_list("id", "origin", "agent", "ended_at"):
         if (origin or run_id) in held:
             counts[agent_id]["held"] += 1
+            kept.append(run_id)
         else:
             counts[agent_id].update(removed=1, unfinished=ended_at is None)
-    return [
+    agents = [
         AgentEffect(
             agent,
             in_force.days_for(agent.id),
@@ -98,3 +118,4 @@ def effect_of(tenant: Tenant, periods: Periods) -> list[AgentEffect]:
         )
         for agent in tenant.agents.order_by("name")
     ]
+    return Effect(agents, runs.exclude(id__in=kept))

@@ -8,10 +8,11 @@ from audit.recording import open_stream
 from audit.refusals import NotFound, Refusal
 from audit.transactions import service
 from checkpoints.control.services.bulk import RUNS_PER_TASK, go_on_or_end, tick_off
-from checkpoints.jobs.services.jobs import lock_job, start_job
+from checkpoints.jobs.services.jobs import lock_job, require_as_described, start_job
 from checkpoints.models import Hold, Job, JobItem, Run
 from checkpoints.runs.services.locks import lock_run_even_if_erased
 from checkpoints.search.queries.selections import Selection, nothing_selected
+from records.descriptions.holds import describe_release
 from records.services.holds import place_hold, release_locked_hold
 from tenants import text
 from tenants.access import Caller, Right, require
@@ -30,19 +31,27 @@ def request_holds(selection: Selection, *, actor: Caller, reason: str) -> Job:
 
 
 @service
-def request_release(placing: Job, *, actor: Caller, reason: str) -> Job:
+def request_release(placing: Job, *, actor: Caller, reason: str, digest: str = "") -> Job:
     """Release the holds that a job placed, as far as the actor may see them."""
     require(actor, Right.HOLD, placing.tenant_id, stream=placing.stream)
+    tenant = lock_tenant(placing.tenant)
+    holds = releasable_holds(placing, actor)
+    require_as_described(digest, lambda: describe_release(tenant, holds, actor).digest)
+    request = {"placed_by_job": str(placing.id)}
+    run_ids = [hold.run_id for hold in holds if hold.run_id]
+    return _start(tenant, Job.Kind.RELEASE, run_ids, request, actor, reason)
+
+
+def releasable_holds(placing: Job, actor: Caller) -> list[Hold]:
     if placing.kind != Job.Kind.HOLD:
         raise NotFound("job that placed holds")
     if placing.is_active:
         detail = "This job is still placing its holds. Wait for it, or cancel it."
         raise Refusal("job_unfinished", detail, stream=placing.stream)
-    holds = Hold.objects.visible_to(actor).in_force().filter(job=placing)
-    if not (run_ids := holds.order_by("placed_at").values_list("run", flat=True)):
+    holds = Hold.objects.visible_to(actor).in_force().filter(job=placing).order_by("placed_at")
+    if not holds:
         raise Refusal("hold_released", "These holds were released already.", stream=placing.stream)
-    request = {"placed_by_job": str(placing.id)}
-    return _start(placing.tenant, Job.Kind.RELEASE, run_ids, request, actor, reason)
+    return list(holds)
 
 
 def _start(

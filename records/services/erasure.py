@@ -1,8 +1,9 @@
-"""Erasure of a run, a `user_id` or a customer: a preview, a second person, a job, a receipt."""
+"""Erasure of a run, a user, a customer or a case: a preview, a second person, a job, a receipt."""
 
 import logging
 from dataclasses import dataclass, replace
 from datetime import datetime
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import F, QuerySet
@@ -11,20 +12,28 @@ from django.utils import timezone
 from audit.recording import open_stream
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
+from checkpoints.content.display.descriptions import Description
 from checkpoints.content.parsing.search_terms import fold
 from checkpoints.control.services.bulk import RUNS_PER_TASK
-from checkpoints.jobs.services.jobs import end_job, lock_job, send_job, start_job
+from checkpoints.jobs.services.jobs import (
+    end_job,
+    lock_job,
+    require_as_described,
+    send_job,
+    start_job,
+)
 from checkpoints.models import Hold, Job, JobItem, Run, Tombstone
 from checkpoints.runs.services.locks import lock_run, lock_run_family
 from checkpoints.runs.services.viewing import reveal_found
-from checkpoints.search.queries.references import findable_by, reference_meant
+from checkpoints.search.queries.references import findable_by, reference_meant, runs_masking
 from checkpoints.visibility.lookups import runs_for
 from checkpoints.visibility.read_log import log_listing
+from records.descriptions.erasure import describe_erasure
 from records.erasing import related_data
 from records.erasing.cleanup import finalize_erasures
 from records.erasing.runs import erase_family
 from records.erasing.streams import note_left_out
-from records.queries.erasure import Scope, Subject
+from records.queries.erasure import Plan, Scope, Subject, filing_counts, kept_families
 from records.queries.holds import holds_naming, holds_on, root_of, with_families
 from tenants import text
 from tenants.access import Caller, Right, require
@@ -39,20 +48,16 @@ Outcome = JobItem.Outcome
 @dataclass(frozen=True)
 class Preview:
     at: datetime
-    subject: Subject
-    # Each run with the holds that keep it now.
-    runs: list[tuple[Run, list[Hold]]]
-    pinned_keys: int
+    plan: Plan
+    # By the root of each family that has any.
+    holds: dict[UUID, list[Hold]]
+    description: Description
     # True if holds cover everything that the erasure asks for.
     blocked: bool
 
     @property
-    def held(self) -> int:
-        return sum(bool(holds) for _, holds in self.runs)
-
-    @property
-    def free(self) -> int:
-        return len(self.runs) - self.held
+    def runs(self) -> list[tuple[Run, list[Hold]]]:
+        return [(run, self.holds.get(root_of(run), [])) for run in self.plan.runs]
 
 
 @service
@@ -66,15 +71,17 @@ def preview_erasure(
 ) -> Preview:
     """A masked reference finds its runs with a `reveal_reason`, or if it was picked from a run."""
     preview = _preview(tenant, subject, actor, timezone.now(), reveal_reason, is_picked)
-    log_listing([run for run, _ in preview.runs], "the preview of an erasure", actor=actor)
+    log_listing(preview.plan.runs, "the preview of an erasure", actor=actor)
     return preview
 
 
 @service
-def request_run_erasure(run: Run, *, actor: Caller, reason: str) -> Job:
+def request_run_erasure(run: Run, *, actor: Caller, reason: str, digest: str = "") -> Job:
     require(actor, Right.ERASE, run.tenant_id, stream=run.stream)
     subject = Subject(Scope.RUN, str(run.id))
-    return request_erasure(run.tenant, subject, actor=actor, reason=reason, is_picked=True)
+    return request_erasure(
+        run.tenant, subject, actor=actor, reason=reason, digest=digest, is_picked=True
+    )
 
 
 @service
@@ -85,6 +92,7 @@ def request_erasure(
     actor: Caller,
     reason: str,
     previewed_at: datetime | None = None,
+    digest: str = "",
     reveal_reason: str = "",
     is_picked: bool = False,
 ) -> Job:
@@ -96,14 +104,45 @@ def request_erasure(
     reason = text.prose("reason", reason, required=True)
     if preview.blocked:
         detail = f"This {subject.noun} is on hold. A reviewer must release each hold first."
-        stream = preview.runs[0][0].stream if subject.scope == Scope.RUN else None
+        stream = preview.plan.runs[0].stream if subject.scope == Scope.RUN else None
         raise Refusal("on_hold", detail, stream=stream)
-    job = Job(tenant=tenant, kind=Job.Kind.ERASURE, asked_by=actor, steps=len(preview.runs))
+    require_as_described(digest, lambda: preview.description.digest)
+    plan, counts = preview.plan, filing_counts(preview.plan.runs)
+    job = Job(tenant=tenant, kind=Job.Kind.ERASURE, asked_by=actor, steps=len(plan.runs))
     job.own_stream = open_stream(tenant.log_id, "job", id=job.id)
-    job.request, job.reason = preview.subject.as_request(), reason
+    job.request, job.reason = plan.subject.as_request(), reason
+    # What the asker was told would be kept is settled now, so that no release can add it again.
+    job.steps_done = len(plan.runs) - len(plan.going)
+    items = [
+        JobItem(
+            job=job,
+            run=run,
+            acknowledged=[counts[root_of(run)]],
+            outcome=plan.kept.get(root_of(run), Outcome.PENDING),
+        )
+        for run in plan.runs
+    ]
     # Even alone, the person approves as a separate step, since this cannot be undone.
-    items = [JobItem(job=job, run=run) for run, _ in preview.runs]
     return start_job(job, awaits_approval=True, items=items)
+
+
+def settle_what_is_kept(job: Job) -> None:
+    """At its approval. What the locked job would keep now it keeps, whatever changes later."""
+    pending = job.items.filter(outcome=Outcome.PENDING)
+    runs = list(Run.objects.filter(id__in=pending.values("run")))
+    kept = kept_families(job.tenant_id, runs, job)
+    for outcome in set(kept.values()):
+        staying = [run for run in runs if kept.get(root_of(run)) == outcome]
+        job.steps_done += pending.filter(run__in=staying).update(outcome=outcome)
+
+
+def plan_of(job: Job, actor: Caller) -> Plan | None:
+    """What the job has yet to do, as far as the actor may see. None once it has ended."""
+    if job.ended_at or not job.own_stream_id or (subject := Subject.of(job)) is None:
+        return None
+    listed = runs_for(actor, with_replays=True).filter(id__in=job.items.values("run"))
+    runs = sorted(listed.order_by(), key=lambda run: run.created_at)
+    return Plan(job.tenant, subject, runs, kept_families(job.tenant_id, runs, job))
 
 
 def _preview(
@@ -115,7 +154,8 @@ def _preview(
     is_picked: bool,
 ) -> Preview:
     require(actor, Right.ERASE, tenant.id)
-    visible = runs_for(actor, with_replays=True).filter(tenant=tenant, created_at__lte=as_of)
+    every = runs_for(actor, with_replays=True).filter(tenant=tenant)
+    visible = every.filter(created_at__lte=as_of)
     typed = text.reference("reference", subject.reference if fold(subject.reference) else "")
     if reveal_reason := text.prose("reveal_reason", reveal_reason):
         require(actor, Right.REVEAL, tenant.id)
@@ -131,13 +171,18 @@ def _preview(
         raise Invalid.field("reference", f"{limit} Erase one agent's runs at a time.")
     if reveal_reason:
         reveal_found(tenant, runs, "the reference of an erasure", actor=actor, reason=reveal_reason)
+    # The keys and holds of a reference that is masked would confirm a guess at it, too.
+    is_guess = not masked_too and not runs and bool(runs_masking(every, typed))
+    pins = [] if is_guess else subject.pinned_keys(tenant).values_list("id", flat=True)
+    subject = replace(subject, pins=[str(each) for each in pins])
     held = holds_on(tenant.id, runs)
-    listed = [(run, held.get(root_of(run), [])) for run in runs]
     if runs:
-        blocked = all(holds for _, holds in listed)
+        blocked = all(root_of(run) in held for run in runs)
     else:
-        blocked = holds_naming(tenant.id, subject.scope, subject.reference).exists()
-    return Preview(as_of, subject, listed, subject.pinned_keys(tenant).count(), blocked)
+        naming = holds_naming(tenant.id, subject.scope, subject.reference)
+        blocked = not is_guess and naming.exists()
+    plan = Plan(tenant, subject, runs, kept_families(tenant.id, runs))
+    return Preview(as_of, plan, held, describe_erasure(plan, actor, typed=typed), blocked)
 
 
 def _checked(tenant: Tenant, subject: Subject, visible: QuerySet[Run]) -> Subject:
@@ -174,22 +219,14 @@ def _do_item(item: JobItem, job: Job) -> None:
     pending = job.items.filter(run__in=family, outcome=Outcome.PENDING)
     if not job.is_active or not pending.exists():
         return
-    outcome = _outcome(job, family)
+    outcome = Outcome.GONE
+    if family[0].status != Run.Status.ERASED:
+        outcome = kept_families(job.tenant_id, family, job).get(root_of(item.run), Outcome.ERASED)
     if outcome == Outcome.ERASED:
-        related_data.erase_holds_of_shared_cases(family)
+        related_data.erase_holds_going_with(family)
         erase_family(family, cause=Tombstone.Cause.ERASURE, job=job)
     done = F("steps_done") + pending.update(outcome=outcome)
     Job.objects.filter(id=job.id).update(steps_done=done, touched_at=timezone.now())
-
-
-def _outcome(job: Job, family: list[Run]) -> JobItem.Outcome:
-    if family[0].status == Run.Status.ERASED:
-        return Outcome.GONE
-    if holds_on(job.tenant_id, family):
-        return Outcome.HELD
-    if any(map(job.is_locked_out_of, family)):
-        return Outcome.RESTRICTED
-    return Outcome.ERASED
 
 
 @service
@@ -199,7 +236,7 @@ def _erase_what_names_the_subject(job: Job) -> None:
     subject = Subject.of(job)
     if not job.is_active or not job.own_stream_id or subject is None:
         return
-    listed = job.items.exclude(outcome=Outcome.RESTRICTED).values("run")
+    listed = job.items.exclude(outcome__in=[Outcome.RESTRICTED, Outcome.GROWN]).values("run")
     others = subject.runs(tenant.runs.exclude(status=Run.Status.ERASED)).exclude(id__in=listed)
     for run in others.exclude(left_out__job=job).order_by("id"):
         note_left_out(lock_run(run), job, subject.noun)

@@ -7,13 +7,18 @@ from audit.columns import columns
 from audit.recording import open_stream, record
 from audit.refusals import Erased, Refusal
 from audit.transactions import service
+from checkpoints.content.display.descriptions import Description
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.content.parsing.search_terms import fold, whole
+from checkpoints.jobs.services.jobs import require_as_described
 from checkpoints.models import Hold, Run
 from checkpoints.runs.services.locks import lock_run
 from checkpoints.runs.services.viewing import reveal_found
 from checkpoints.search.queries.references import findable_by, reference_meant, runs_masking
+from checkpoints.visibility.read_log import log_listing
+from records.descriptions.holds import describe_hold, describe_release
 from records.events import Event
+from records.queries.holds import covered_by
 from tenants import text
 from tenants.access import Caller, Right, may, require
 from tenants.models import Person, Tenant
@@ -29,6 +34,19 @@ def hold_run(run: Run, *, actor: Caller, reason: str) -> Hold:
 
 
 @service
+def preview_hold(
+    tenant: Tenant, *, actor: Caller, scope: str, reference: str, reason: str = ""
+) -> Description:
+    """A masked reference finds its runs only as a reveal, for which the reason is logged."""
+    reason = text.prose("reason", reason)
+    hold, findable = _drafted(tenant, actor, scope, reference, reason, is_picked=False)
+    description = describe_hold(hold, actor, typed=reference, among=findable)
+    covered = covered_by(hold, Run.objects.visible_to(actor), found_in=findable)
+    log_listing(covered, "the preview of a hold", actor=actor)
+    return description
+
+
+@service
 def hold_reference(
     tenant: Tenant,
     *,
@@ -36,6 +54,7 @@ def hold_reference(
     scope: str,
     reference: str,
     reason: str,
+    digest: str = "",
     is_picked: bool = False,
 ) -> Hold:
     """Hold every run of a case, a customer or a user, later ones too. There need be none yet.
@@ -43,21 +62,31 @@ def hold_reference(
     Typing a masked reference is a reveal, with the hold's reason. Picking it from a run is not.
     """
     require(actor, Right.HOLD, tenant.id)
+    reason = text.prose("reason", reason, required=True)
+    hold, findable = _drafted(lock_tenant(tenant), actor, scope, reference, reason, is_picked)
+    require_as_described(
+        digest, lambda: describe_hold(hold, actor, typed=reference, among=findable).digest
+    )
+    hold.stream = open_stream(tenant.log_id, "hold", id=hold.id)
+    return place_hold(hold, actor, reason)
+
+
+def _drafted(
+    tenant: Tenant, actor: Caller, scope: str, reference: str, reason: str, is_picked: bool
+) -> tuple[Hold, QuerySet[Run]]:
+    """An unsaved hold, and the runs in which the actor may find its reference."""
+    require(actor, Right.HOLD, tenant.id)
     typed = text.reference("reference", reference if fold(reference) else "")
     runs: QuerySet[Run] = Run.objects.visible_to(actor).filter(tenant=tenant)
-    reason = text.prose("reason", reason, required=True)
-    may_reveal = may(actor, Right.REVEAL, tenant.id)
-    if not is_picked and not may_reveal:
+    reveals = not is_picked and bool(reason) and may(actor, Right.REVEAL, tenant.id)
+    if not is_picked and not reveals:
         runs = findable_by(runs, typed, field="reference")
     reference = reference_meant(runs, scope, typed, field="reference")
-    tenant = lock_tenant(tenant)
-    if not is_picked and may_reveal:
+    if reveals:
         masking = runs_masking(runs, reference)
         if masking or mask_text(reference) != reference:
             reveal_found(tenant, masking, "the reference of a hold", actor=actor, reason=reason)
-    hold = Hold(tenant=tenant, scope=scope, reference=reference, term=whole(reference))
-    hold.stream = open_stream(tenant.log_id, "hold", id=hold.id)
-    return place_hold(hold, actor, reason)
+    return Hold(tenant=tenant, scope=scope, reference=reference, term=whole(reference)), runs
 
 
 def place_hold(hold: Hold, actor: Caller, reason: str) -> Hold:
@@ -71,16 +100,21 @@ def place_hold(hold: Hold, actor: Caller, reason: str) -> Hold:
 
 
 @service
-def release_hold(hold: Hold, *, actor: Caller, reason: str) -> Hold:
+def release_hold(hold: Hold, *, actor: Caller, reason: str, digest: str = "") -> Hold:
     require(actor, Right.HOLD, hold.tenant_id, stream=hold.stream)
     assert isinstance(actor, Person)
     reason = text.prose("reason", reason, required=True)
     current = lock_tenant(hold.tenant).holds.filter(id=hold.id).first()
     if current is None:
         raise Erased()
-    if current.released_at:
-        raise Refusal("hold_released", "This hold was released already.", stream=hold.stream)
+    require_in_force(current)
+    require_as_described(digest, lambda: describe_release(hold.tenant, [hold], actor).digest)
     return release_locked_hold(current, actor, reason)
+
+
+def require_in_force(hold: Hold) -> None:
+    if hold.released_at:
+        raise Refusal("hold_released", "This hold was released already.", stream=hold.stream)
 
 
 def release_locked_hold(hold: Hold, actor: Person, reason: str) -> Hold:

@@ -1,25 +1,32 @@
 """Change how long runs are kept, with a second person, and remove those that are due."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 from itertools import islice
-
-from django.utils import timezone
 
 from audit.columns import columns
 from audit.recording import record
 from audit.refusals import Invalid
 from audit.transactions import service
+from checkpoints.content.display.descriptions import Description
+from checkpoints.jobs.services.jobs import require_as_described
 from checkpoints.models import Job, Run, Tombstone
 from checkpoints.policy.services.policy import propose_change
 from checkpoints.runs.services.locks import lock_run_family
+from records.descriptions.retention import describe_retention, retention_digest
 from records.erasing.cleanup import finalize_erasures
 from records.erasing.runs import erase_family
 from records.erasing.streams import note_left_out
 from records.events import Event
 from records.models import LeftOut, Retention
 from records.queries.holds import held_roots, holds_on
-from records.queries.retention import AgentEffect, Periods, current_retention, due_roots, effect_of
+from records.queries.retention import (
+    AgentEffect,
+    Periods,
+    current_retention,
+    due_roots,
+    effect_of,
+    is_paused,
+)
 from tenants.access import Caller, Right, require
 from tenants.models import Tenant
 from tenants.services.admin_guards import lock_tenant
@@ -28,8 +35,6 @@ MOST_DAYS = 36_500
 DAYS_WANTED = f"Give a whole number of days from 1 to {MOST_DAYS:,}"
 # A task removes this many families and is sent again, so that other jobs get their turn.
 FAMILIES_PER_TASK = 200
-# The journal may lack a hold. Retention waits this long, and until the recovered state has ended.
-PAUSE_AFTER_RECOVERY = timedelta(days=7)
 
 
 def checked_periods(
@@ -51,11 +56,14 @@ def view_retention(tenant: Tenant, *, actor: Caller) -> Retention | None:
     return current_retention(tenant)
 
 
-def preview_retention(tenant: Tenant, periods: Periods, *, actor: Caller) -> list[AgentEffect]:
+def preview_retention(
+    tenant: Tenant, periods: Periods, *, actor: Caller
+) -> tuple[list[AgentEffect], Description]:
     """Not one transaction, since counting years of runs must not hold up their agents."""
     require(actor, Right.APPROVE_CHANGE, tenant.id)
     _log_reading(tenant, actor, "how many runs a retention would remove")
-    return effect_of(tenant, periods)
+    effect = effect_of(tenant, periods)
+    return effect.agents, describe_retention(tenant, periods, effect)
 
 
 def _log_reading(tenant: Tenant, actor: Caller, what: str) -> None:
@@ -63,8 +71,11 @@ def _log_reading(tenant: Tenant, actor: Caller, what: str) -> None:
 
 
 @service
-def propose_retention(tenant: Tenant, periods: Periods, *, actor: Caller, reason: str = "") -> Job:
+def propose_retention(
+    tenant: Tenant, periods: Periods, *, actor: Caller, reason: str = "", digest: str = ""
+) -> Job:
     require(actor, Right.ADMINISTER, tenant.id)
+    require_as_described(digest, lambda: retention_digest(tenant, periods))
     return propose_change(tenant, Job.Kind.RETENTION, periods.as_request(), actor, reason)
 
 
@@ -85,11 +96,7 @@ def add_version(tenant: Tenant, job: Job) -> None:
 
 def remove_what_is_due(tenant: Tenant) -> bool:
     """Returns whether more may be due."""
-    recoveries = tenant.log.entries.filter(
-        leaf__origin__log=tenant.log, leaf__index=0, event=Event.ORIGIN_STARTED
-    )
-    is_recent = recoveries.filter(at__gt=timezone.now() - PAUSE_AFTER_RECOVERY).exists()
-    if is_recent or tenant.recoveries.open().exists():
+    if is_paused(tenant):
         return False
     held, retention = held_roots(tenant), current_retention(tenant)
     job = retention.job if retention else None

@@ -45,11 +45,6 @@ def period(days: int | None) -> str:
     return f"{days:,} day{'s' * (days != 1)}" if days else "for ever"
 
 
-@register.filter
-def total_of(rows: Iterable[object], name: str) -> int:
-    return sum(getattr(row, name) for row in rows)
-
-
 @register.simple_tag
 def open_recovery(tenant: Tenant) -> Recovery | None:
     return tenant.recoveries.open().order_by("created_at").first()

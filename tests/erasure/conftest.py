@@ -1,3 +1,4 @@
 from tests.records.conftest import seals_dir
+from tests.replays.conftest import revealer
 
-__all__ = ["seals_dir"]
+__all__ = ["revealer", "seals_dir"]

@@ -57,3 +57,16 @@ def places_of(marker):
                     if marker in str(getattr(row, name, "")).lower():
                         found.add(row.event if model is Entry else f"{model.__name__}.{name}")
     return found
+
+
+def preview(person, scope, reference, **more):
+    body = {"scope": scope, "reference": reference, **more}
+    return person.post("tenants/retail/erasures/previews", **body).expect(200)
+
+
+def counts(description):
+    return {point.kind: point["count"] for point in description.points}
+
+
+def said(description):
+    return " ".join(point.text for point in description.points)

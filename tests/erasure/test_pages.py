@@ -49,7 +49,7 @@ def test_a_customer_is_erased_by_preview_request_and_approval(agent, filed, revi
     assert not Job.objects.exists()
 
     job = reviewer.client.post("/erasures/new/", hidden_fields(preview) | {"reason": "Art. 17"}).url
-    assert "Erase the customer c-1: 2 runs" in colleague.client.get(job).text
+    assert "For the customer “c-1”, 1 run would be erased." in colleague.client.get(job).text
     assert job in colleague.client.get("/").text
     colleague.client.post(job, {"answer": "approve"})
     do_jobs()

@@ -20,16 +20,13 @@ def test_nothing_is_erased_before_a_second_reviewer_approves(run, reviewer, coll
     assert carry_out(colleague, job) == {run.run_id: "erased"}
 
 
-def test_a_run_goes_with_all_its_forks_even_one_made_after_the_request(
-    agent, run, reviewer, colleague
-):
-    fork, other = agent.fork(agent.checkpoint(run, 1)), agent.start("alert-2")
-    job = ask_for_run(reviewer, fork)
-    later = agent.fork(agent.checkpoint(run, 1), "later")
+def test_a_fork_goes_with_its_original_and_the_other_forks(agent, run, reviewer, colleague):
+    fork, sibling = (agent.fork(agent.checkpoint(run, 1), name) for name in "ab")
+    other = agent.start("alert-2")
 
-    carry_out(colleague, job)
+    carry_out(colleague, ask_for_run(reviewer, fork))
 
-    assert answers(reviewer, run, fork, later, other) == [410, 410, 410, 200]
+    assert answers(reviewer, run, fork, sibling, other) == [410, 410, 410, 200]
 
 
 def test_erasing_a_user_covers_the_agent_named_and_its_pinned_keys(
@@ -73,7 +70,7 @@ def test_bad_requests_are_refused_with_the_field_named(run, reviewer):
         ("reason", ask_for(reviewer, "user_id", "u-17", " ")),
         ("agent", ask_for(reviewer, "user_id", "u-17", agent="")),
         ("agent", ask_for(reviewer, "user_id", "u-17", agent="nobody")),
-        ("scope", ask_for(reviewer, "case", "FR-1")),
+        ("scope", ask_for(reviewer, "model", "M-1")),
     ]:
         assert list(reply.expect(400).errors) == [field]
 

@@ -30,6 +30,7 @@ class AnswerForm(PageForm):
         "Otherwise each waits in the queue. A run that was stopped before always waits.",
     )
     reason = prose_field(required=False)
+    digest = forms.CharField(required=False)
 
 
 @form_page
@@ -44,7 +45,8 @@ def job_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals(request):
             if form.cleaned_data["answer"] == "approve":
-                jobs.approve_job(job, actor=person, resume=form.cleaned_data["resume"])
+                resume, digest = form.cleaned_data["resume"], form.cleaned_data["digest"]
+                jobs.approve_job(job, actor=person, resume=resume, digest=digest)
                 messages.success(request, "You approved this job.")
             else:
                 jobs.cancel_job(job, actor=person, reason=form.cleaned_data["reason"])

@@ -1,7 +1,7 @@
 """The life of a job. Celery may lose or repeat a message, so the row decides everything."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from uuid import UUID
 
@@ -44,7 +44,7 @@ def start_job(job: Job, *, awaits_approval: bool, items: Iterable[JobItem] = ())
 
 
 @service
-def approve_job(job: Job, *, actor: Caller, resume: bool = False) -> Job:
+def approve_job(job: Job, *, actor: Caller, resume: bool = False, digest: str = "") -> Job:
     """Approve a job. With `resume`, the resumes after a bulk rollback are approved too."""
     require(actor, job.right_to_approve, job.tenant_id, stream=job.stream)
     assert isinstance(actor, Person)
@@ -57,10 +57,19 @@ def approve_job(job: Job, *, actor: Caller, resume: bool = False) -> Job:
     require_second_person(job, actor)
     job.status, job.approved_by, job.resumes_approved = Job.Status.QUEUED, actor, resume
     job.approved_at = job.touched_at = timezone.now()
+    job.definition.note_approval()
+    require_as_described(digest, lambda: job.definition.digest(actor))
     job.save()
     log_job(job, Event.JOB_APPROVED, actor=actor, resumes_approved=resume)
     send_job(job)
     return job
+
+
+def require_as_described(digest: str, current: Callable[[], str]) -> None:
+    """`digest` is that of the description which the person read, if they read one."""
+    if digest and digest != current():
+        detail = "What this would do has changed since you read it. Read it again, then repeat."
+        raise Refusal("description_changed", detail)
 
 
 def require_second_person(job: Job, person: Person) -> None:
