@@ -116,6 +116,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "checkpoints.web.damage_warnings.middleware",
     "tenants.pages.middleware.PageMiddleware",
     "waypost.http.sent_forms.AnswerForms",
 ]
@@ -148,6 +149,7 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "tenants.pages.context_processors.shell",
                 "records.pages.integrity.banner",
+                "checkpoints.web.damage_warnings.banner",
                 "checkpoints.desk.pages.queue_filters.queue_count",
             ],
         },

@@ -140,6 +140,9 @@ class RunQuerySet(models.QuerySet["Run"]):
             waiting=is_waiting(), ready=is_ready(), quiet=is_quiet(long_ago), paused=is_paused()
         )
 
+    def damaged(self) -> Self:
+        return self.filter(damaged_at__isnull=False)
+
     def failed_not_dismissed(self) -> Self:
         return self.filter(status=Run.Status.FAILED, failure_dismissed=False)
 
@@ -207,6 +210,8 @@ class Run(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     last_call_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
+    # When a verification last found that it differs from its log. None once one has passed it.
+    damaged_at = models.DateTimeField(null=True)
 
     plan = EncryptedBytes(associated_data="run {id} plan")
     error = EncryptedText(associated_data="run {id} error")
@@ -249,6 +254,9 @@ class Run(models.Model):
             ),
             models.Index(
                 fields=["created_at"], condition=Q(learning_due=True), name="run_learning_due"
+            ),
+            models.Index(
+                fields=["damaged_at"], condition=Q(damaged_at__isnull=False), name="run_damaged"
             ),
         ]
 

@@ -6,6 +6,7 @@ from django.utils import dateformat, timezone
 
 from audit.models import Seal
 from checkpoints.content.display.phrases import count
+from checkpoints.models import Run
 from records.models import Verification
 from records.queries.integrity import IntegrityStatus, integrity_status
 from records.report.structure import Column, Row, Scope, Section, Table
@@ -33,6 +34,12 @@ def seals_section(scope: Scope) -> Section:
     section.compare(_FIGURES, now, before)
     status = integrity_status(scope.person, scope.tenant)
     section.alerts = _alerts(status)
+    if damaged := list(Run.objects.damaged().filter(scope.runs()).values_list("id", flat=True)):
+        scope.named_runs.update(damaged)
+        section.alerts.append(
+            f"Damage was found in {count(len(damaged), 'run')} that you may see, so decisions "
+            "and names in this report may be forged."
+        )
     if status.seal and not now["seals"]:
         section.alerts.append("No seal was signed in this period.")
     if now["failed"]:

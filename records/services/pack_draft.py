@@ -49,6 +49,8 @@ def write_draft(pack: Pack, file: ChunkedFile, advance: Callable[[int], None]) -
                 streams = {run.stream_id, *(hold.stream_id for hold in holds if not hold.run_id)}
                 for finding in stream_findings(job.tenant.log, list(streams)):
                     raise Damaged(f"in run {run.id}, {finding.text}")
+                if run.damaged_at:
+                    raise Damaged(f"run {run.id} has not passed a verification since one failed")
                 for part in pack_contents.run_section(run, holds, revealed=pack.is_revealed):
                     draft.count(sections.write(part.encode()))
                 for each in exact_files(run) if pack.is_revealed else ():

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from datetime import timedelta
-from itertools import chain
+from uuid import UUID
 
 from celery import current_app
 from django.db import IntegrityError, transaction
@@ -13,11 +13,11 @@ from django.db.models import Q
 from django.utils import timezone
 
 from audit.actors import SYSTEM, Actor
-from audit.database import OUTAGES
+from audit.database import OUTAGES, process_lock
 from audit.findings import Finding
 from audit.keys.encryption import Damaged
 from audit.models import Log
-from audit.recording import INSTALLATION, record
+from audit.recording import record
 from audit.transactions import service
 from records.checks import schedule
 from records.checks.transcripts import rebuilt_findings
@@ -25,6 +25,7 @@ from records.checks.whole_log import EVERYTHING, log_findings, steps_in
 from records.events import Event
 from records.models import Verification
 from records.queries.integrity import IntegrityStatus, integrity_status
+from records.services import damaged_runs
 from tenants.access import Caller, Right, require
 from tenants.models import Person, Tenant
 
@@ -91,7 +92,8 @@ def verify(
 ) -> Verification:
     """A verification that is not saved yet is saved only with its result."""
     log, saved_at = verification.log, time.monotonic()
-    scope, progress = schedule.plan(log, timezone.now(), in_full=verification.is_full)
+    began, in_full = timezone.now(), verification.is_full or damaged_runs.is_in_doubt(log)
+    scope, progress = schedule.plan(log, began, in_full=in_full)
     verification.is_full = scope is EVERYTHING
     verification.all_checked_since = None if verification.is_full else min(progress.checked_at)
     verification.steps, verification.steps_done = steps_in(log, scope), 0
@@ -110,9 +112,15 @@ def verify(
         if verification.damage_count <= FINDINGS_KEPT:
             verification.damage.append([finding.text, finding.stream_id and str(finding.stream_id)])
 
+    damaged: set[UUID] = set()
+    checked_all = False
     try:
-        found = log_findings(log, advance, scope, processes=processes)
-        for finding in chain(found, rebuilt_findings(log)):
+        for finding in log_findings(log, advance, scope, processes=processes):
+            note(finding)
+            damaged.update(filter(None, [finding.stream_id]))
+        checked_all = verification.is_full
+        # These were mended when they were met, so they mark no run.
+        for finding in rebuilt_findings(log):
             note(finding)
         if not verification.damage_count:
             verification.progress = schedule.as_stored(log, progress)
@@ -122,9 +130,14 @@ def verify(
         # A row can be mangled past loading, and that must not pass for a check still under way.
         logger.exception("The verification of log %s broke off", log.id)
         note(Finding(f"the check broke off at something it cannot read ({type(error).__name__})"))
-    verification.ended_at = timezone.now()
-    verification.save()
-    _record_result(verification, actor)
+    # Each verification must find the marks as the entry before its own has them.
+    with process_lock("marks of damage"), transaction.atomic():
+        for finding in damaged_runs.mark_findings(log):
+            note(finding)
+        damaged_runs.mark_runs(log, damaged, all_checked_since=began if checked_all else None)
+        verification.ended_at = timezone.now()
+        verification.save()
+        _record_result(verification, actor)
     return verification
 
 
@@ -135,11 +148,11 @@ def _record_result(verification: Verification, actor: Actor) -> None:
     checked = (
         "All of the record" if verification.is_full else "What is new, and a part of the rest,"
     )
-    detail = f"{checked} was checked."
-    own = log.streams.filter(Q(id=INSTALLATION) | Q(tenant__log=log)).first()
+    content = {"detail": f"{checked} was checked.", "marks_sha256": damaged_runs.marks_hash(log)}
+    own = damaged_runs.own_stream(log)
     try:
         with transaction.atomic():
             if own:
-                record(own, event, actor=actor, content={"detail": detail})
+                record(own, event, actor=actor, content=content)
     except (Damaged, IntegrityError):
         logger.error("Log %s is too damaged to take the result of its verification", log.id)

@@ -180,7 +180,9 @@ def _roll_back(run: Run, job: Job, item: JobItem) -> JobItem.Outcome:
     complete_rollback(rollback)
     review, approver = rollback.review, job.approved_by
     # Checked again, since the approver's role or four eyes may have changed meanwhile.
-    if was_stopped or not (job.resumes_approved and approver and is_eligible(review, approver)):
+    if not (job.resumes_approved and approver and is_eligible(review, approver)):
+        return Outcome.ROLLED_BACK
+    if was_stopped or run.damaged_at:
         return Outcome.ROLLED_BACK
     reason = "Approved together with the rollback of many runs"
     decide(review, actor=approver, decision="approve", digest=review.digest, reason=reason)

@@ -45,6 +45,7 @@ class ActionData(TypedDict):
     reported_by: str | None
     result_typed: bool
     disputed: bool
+    run_damaged: bool
 
 
 class OutlineData(TypedDict):
@@ -90,6 +91,7 @@ class HandoverData(TypedDict):
 class ReviewData(TypedDict):
     review_id: UUID
     run_id: UUID
+    run_damaged: bool
     kind: str
     status: str
     key: str | None
@@ -208,6 +210,7 @@ def _action_data(action: Action, actor: Caller, params: bytes, result: bytes) ->
         "reported_by": action.reported_by.username if action.reported_by else None,
         "result_typed": result_is_typed(action),
         "disputed": action.disputed_at is not None,
+        "run_damaged": action.run.damaged_at is not None,
     }
 
 
@@ -219,6 +222,7 @@ def review_data(review: Review, actor: Caller) -> ReviewData:
     return {
         "review_id": review.id,
         "run_id": review.run_id,
+        "run_damaged": review.run.damaged_at is not None,
         "kind": review.kind,
         "status": review.status,
         "key": lens.mask(review.key) or None,

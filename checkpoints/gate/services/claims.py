@@ -119,8 +119,10 @@ def _answer(asked: Action, actor: Caller) -> Claim:
         if last.may_have_happened:
             return _answer_from_ledger(known, last, actor)
         if last.is_open:
-            is_approved = last.status == Status.APPROVED
-            return _release(last, actor) if is_approved else Claim("waiting", last)
+            if last.status != Status.APPROVED:
+                return Claim("waiting", last)
+            guards.refuse_if_damaged(asked.run)
+            return _release(last, actor)
         if last.status == Status.REJECTED:
             _refuse_if_still_rejected(last)
     gap = RecoveryGap(asked)

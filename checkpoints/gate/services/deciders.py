@@ -12,6 +12,7 @@ from audit.refusals import Forbidden, Refusal, why_not
 from checkpoints.content.display.sentences import joined
 from checkpoints.gate.services.reviews import refuse_if_assigned_elsewhere, require_pending
 from checkpoints.models import Decision, Review, Route
+from checkpoints.runs.services.guards import refuse_if_damaged
 from tenants.access import Right, barred_by_four_eyes, may, people_with, require
 from tenants.models import Person, Role, Team, Tenant
 
@@ -95,6 +96,8 @@ def require_may_decide(review: Review, person: Person, kind: str = Decision.Kind
     """Refuse unless the person is eligible and nothing holds the review up just now."""
     require_pending(review)
     require_eligible(review, person, kind)
+    if kind != Decision.Kind.REJECT:
+        refuse_if_damaged(review.run)
     if review.run.rollbacks.unfinished().exists():
         detail = "A rollback of this run is still under way. Decide when its job is done."
         raise Refusal("job_unfinished", detail, stream=review.stream)

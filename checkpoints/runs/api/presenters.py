@@ -33,6 +33,7 @@ class SavedData(TypedDict):
     plan: Any
     restored_from: UUID | None
     superseded: bool
+    run_damaged: bool
 
 
 class CheckpointData(SavedData):
@@ -69,6 +70,7 @@ class RunData(PlanData):
     retries: int
     forked_from: UUID | None
     restricted: bool
+    damaged: bool
     holds_card_data: bool
     customer: str | None
     case: str | None
@@ -130,6 +132,7 @@ def _describe(checkpoint: Checkpoint, actor: Caller, state: bytes) -> tuple[Save
         "plan": lens.json(plan),
         "restored_from": checkpoint.restored_from_id,
         "superseded": checkpoint.superseded_by_id is not None,
+        "run_damaged": run.damaged_at is not None,
     }, lens
 
 
@@ -162,6 +165,7 @@ def run_data(run: Run, actor: Caller) -> RunData:
         "retries": run.agent_retries,
         "forked_from": run.forked_from_id,
         "restricted": run.restricted,
+        "damaged": run.damaged_at is not None,
         "holds_card_data": run.holds_card_data,
         "customer": lens.mask(run.customer) or None,
         "case": lens.mask(run.case) or None,

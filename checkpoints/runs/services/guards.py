@@ -5,6 +5,16 @@ from checkpoints.models import Checkpoint, Run
 from checkpoints.models.run import DEFAULT_RUN
 
 
+def refuse_if_damaged(run: Run) -> None:
+    """What a person would approve, or is said to have approved, may be forged in such a run."""
+    if run.damaged_at:
+        detail = (
+            "Verification found that this run differs from its log, so no approval in it can be "
+            "given or used. Ask an operator to put it right and verify again, or use a new run."
+        )
+        raise Refusal("run_damaged", detail, stream=run.stream)
+
+
 def refuse_if_stopped(run: Run) -> None:
     if run.status == Run.Status.STOPPED:
         detail = "A person stopped this run. It goes on once a reviewer approves a resume."

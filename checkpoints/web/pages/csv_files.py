@@ -1,4 +1,5 @@
 import csv
+import io
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -8,6 +9,7 @@ from django.utils.http import content_disposition_header
 
 from checkpoints.content.display.visible_text import csv_cell
 from checkpoints.visibility.masking import masked
+from checkpoints.web.damage_warnings import csv_warnings
 
 MOST_ROWS = 50_000
 
@@ -22,10 +24,11 @@ def csv_response(
 ) -> HttpResponse:
     """A masked download in which no cell can run as a formula. The BOM tells Excel it is UTF-8."""
     response = attachment("\ufeff", "text/csv; charset=utf-8", f"{name}-{timezone.localdate()}.csv")
-    writer = csv.writer(response)
-    writer.writerow(header)
-    for row in rows:
-        writer.writerow(map(_cell, row))
+    # The warnings stand first, but are known only when every row has been read.
+    body = io.StringIO()
+    csv.writer(body).writerows(map(_cell, row) for row in rows)
+    csv.writer(response).writerows([header, *(map(_cell, row) for row in csv_warnings())])
+    response.write(body.getvalue())
     return response
 
 
