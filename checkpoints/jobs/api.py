@@ -49,7 +49,7 @@ class JobItems(Endpoint):
     def get(self, job_id: UUID) -> Answer:
         """List what a bulk job will do, or did, to each run"""
         job = find_job(self.actor, job_id)
-        view_job(job, actor=self.actor, in_full=True)
+        view_job(job, actor=self.actor, in_full=True, did="listed the runs of")
         return Answer(self.paged(job.items_for(self.actor), "id"))
 
 

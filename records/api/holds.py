@@ -99,7 +99,7 @@ class RunHolds(Endpoint):
     def get(self, run_id: UUID) -> Answer:
         """List the holds that keep a run, those on its cases, customers and user too"""
         run = find_run(self.actor, run_id)
-        view_run(run, actor=self.actor, right=Right.READ_LOG)
+        view_run(run, actor=self.actor, right=Right.READ_LOG, did="listed the holds on the run")
         ids = [hold.id for hold in holds_on(run.tenant_id, [run]).get(root_of(run), [])]
         holds = holds_for(self.actor).filter(id__in=ids)
         return Answer(self.paged(holds, "placed_at"))

@@ -90,7 +90,7 @@ def receipt_download(request: HttpRequest, job_id: UUID) -> HttpResponse:
     job = find_job(person, job_id)
     if job.kind != Job.Kind.ERASURE:
         raise NotFound("erasure")
-    view_job(job, actor=person, in_full=True)
+    view_job(job, actor=person, in_full=True, did="downloaded the receipt of")
     items = job.items_for(person).select_related("run__agent")
     rows = (
         (item.run_id, item.run.agent.name, item.run.created_at, item.get_outcome_display(), job.id)

@@ -151,7 +151,7 @@ def place_hold_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
                     is_picked=True,
                 )
             return redirect_saying(request, "The hold is in force.", hold)
-    view_run(run, actor=person)
+    view_run(run, actor=person, did="opened the form to place a hold")
     drafts = (
         Hold(tenant=run.tenant, scope=each.scope, run=run)
         if each.scope == Hold.Scope.RUN

@@ -124,7 +124,7 @@ def progress_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
     run = find_run(person, job.run_id)
     switch_to(request, run.tenant_id)
     rollback = find_one(run.rollbacks.filter(job=job), "rollback")
-    view_job(job, actor=person)
+    view_job(job, actor=person, did="saw the outcome of")
     context = {"run": run, "job": job, "rollback": rollback, "review": rollback.review}
     if is_htmx(request):
         if request.GET.get("seen") == job.status:

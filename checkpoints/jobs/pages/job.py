@@ -51,7 +51,8 @@ def job_page(request: HttpRequest, job_id: UUID) -> HttpResponse:
             else:
                 jobs.cancel_job(job, actor=person, reason=form.cleaned_data["reason"])
             return redirect(job)
-    jobs.view_job(job, actor=person, in_full=True)
+    did = "downloaded the report of" if wants_csv(request) else ""
+    jobs.view_job(job, actor=person, in_full=True, did=did)
     if wants_csv(request):
         return job.definition.report_csv(person)
     context = {

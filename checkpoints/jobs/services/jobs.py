@@ -22,6 +22,7 @@ from checkpoints.events import Event
 from checkpoints.jobs.services.webhook_events import announce_job
 from checkpoints.models import Job, JobItem
 from checkpoints.runs.services import json_limits
+from checkpoints.visibility.read_log import in_words
 from tenants import text
 from tenants.access import Caller, barred_by_four_eyes, require
 from tenants.models import Person, Topic
@@ -170,7 +171,8 @@ def _fail(job: Job, error: str) -> None:
 
 
 @service
-def view_job(job: Job, *, actor: Caller, in_full: bool = False) -> None:
+def view_job(job: Job, *, actor: Caller, in_full: bool = False, did: str = "") -> None:
     """Log the read, except for a poll: a read of an active job that is not `in_full`."""
     if in_full or not job.is_active:
-        log_job(job, Event.JOB_READ, actor=actor)
+        said = in_words(did, f"the job “{job.get_kind_display()}”")
+        log_job(job, Event.JOB_READ, actor=actor, **said)
