@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("checkpoints", "0020_outlines")]
+    dependencies = [("checkpoints", "0021_grown_outcome")]
 
     operations = [
         migrations.AddField("run", "damaged_at", models.DateTimeField(null=True)),
