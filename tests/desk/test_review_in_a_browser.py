@@ -29,6 +29,8 @@ def is_on_screen(element):
 def test_the_facts_and_the_users_last_words_are_on_the_first_screen(open_review, page, agent):
     # The agent of record 41 never looked the user up.
     for number, facts, last_words in (
+        # A booking has 17 rows of parameters.
+        (0, ("Membership", "Email"), "please proceed with that booking"),
         (25, (*BOOKING, "Membership"), "eligible for a full refund, right?"),
         (37, (*BOOKING, "Membership"), "I don't have my reservation ID"),
         (41, BOOKING, "really appreciate your help with this!"),

@@ -29,6 +29,9 @@ from tenants.models import Person
 # How much room the warnings and the other actions take from the conversation, in its lines.
 _LINES_OF_A_WARNING, _LINES_OF_AN_ACTION = 1.3, 2
 _CHARACTERS_IN_A_WARNING_LINE = 170
+# Under more rows of parameters, the record would be off the first screen. It then goes under the
+# conversation, which gives up these lines.
+_MOST_ROWS_ABOVE_A_RECORD, _LINES_OF_A_RECORD = 13, 11
 
 
 class Alert(NamedTuple):
@@ -62,13 +65,6 @@ def action_grounds(action: Action, person: Person, lens: Lens, *, revealed: bool
     others = [each for each in grounds.other_actions if each.id not in told]
     if others:
         log_listing(others, "actions", actor=person)
-    messages = exchange.fitted(
-        run,
-        [*meanwhile, *grounds.exchange],
-        exchange.LINES - sum(map(_lines_of, alerts)),
-        exchange.background(transcript, grounds.seq, grounds.values, lens),
-        spare=_LINES_OF_AN_ACTION * len(grounds.other_actions),
-    )
     places = Places(
         run, [each.place for each in grounds.values] + [each.place for each in grounds.records]
     )
@@ -77,6 +73,14 @@ def action_grounds(action: Action, person: Person, lens: Lens, *, revealed: bool
     changes = [change for record in grounds.records for change in record.changes]
     rows, more_values = parameter_rows(masked, grounds.values, changes, places)
     records = record_cards(grounds.records, places)
+    is_beside = bool(records) and len(rows) > _MOST_ROWS_ABOVE_A_RECORD
+    messages = exchange.fitted(
+        run,
+        [*meanwhile, *grounds.exchange],
+        exchange.LINES - sum(map(_lines_of, alerts)) - _LINES_OF_A_RECORD * is_beside,
+        exchange.background(transcript, grounds.seq, grounds.values, lens),
+        spare=_LINES_OF_AN_ACTION * len(grounds.other_actions),
+    )
     shown = [masked, summary, [each.value for each in grounds.records]]
     return {
         **past,
@@ -89,7 +93,8 @@ def action_grounds(action: Action, person: Person, lens: Lens, *, revealed: bool
         "more_values": more_values,
         "parameters_url": part_url(action, "parameters"),
         "has_masks": masked != params or DOT in str(shown) or _has_masks(messages),
-        "records": records,
+        "records": records[is_beside:],
+        "records_beside": records[:is_beside],
         "other_actions": [(each, title_of(each, limit=LONGEST_HEADLINE)) for each in others],
         "more_actions": grounds.more_actions,
     }
