@@ -52,6 +52,7 @@ def test_a_change_of_kind_and_a_cleared_item_are_asked_about(agent, run, reviewe
     page.fill({"Fee": "5", "Cc 2": "", "Total": "1.200,00 EUR", "Cents": "1200.50"}).press(CHECK)
 
     assert "Look again at Fee, Cc 2, Total, Cents." in page.words
+    assert "The number 120050 (1200.50 counted in cents)" in page.words
     assert APPROVE not in page.words
     page.tick("The number 5", "Remove it", "The text “1200.00”", "The number 120050")
     assert approved(page) == {"fee": 5, "cc": ["a"], "total": "1200.00", "cents": 120050}

@@ -225,7 +225,9 @@ class Draft:
             for choice in unclear.choices:
                 # An answer holds only for the text that it was given for.
                 token = _fingerprint(row.text, in_words(choice))
-                row.answers.append(Answer(token, in_words(choice), token == given))
+                note = unclear.notes.get(str(choice))
+                words = f"{in_words(choice)} ({note})" if note else in_words(choice)
+                row.answers.append(Answer(token, words, token == given))
                 if token == given:
                     row.value = choice
 

@@ -36,8 +36,10 @@ Meant: TypeAlias = "Value | Absent"
 
 
 class Unclear(Exception):
-    def __init__(self, question: str, *choices: Meant) -> None:
-        self.question = question
+    """`notes` explain some of the choices, by their text."""
+
+    def __init__(self, question: str, *choices: Meant, notes: dict[str, str] | None = None) -> None:
+        self.question, self.notes = question, notes or {}
         self.choices = [each for at, each in enumerate(choices) if each not in choices[:at]]
 
 
@@ -156,7 +158,7 @@ def _number(typed: str, like: Value) -> Value:
             doubts.append(f"It is {like} now, and may count cents.")
             meant = [*_whole_numbers(first)]
     if doubts:
-        raise Unclear(" ".join([*doubts, "Which is meant?"]), *meant)
+        raise Unclear(" ".join([*doubts, "Which is meant?"]), *meant, notes=_in_cents(amount))
     return first
 
 
@@ -168,12 +170,22 @@ def _whole_numbers(number: Number) -> list[Number]:
     return units + (typed_numbers(whole + fraction.ljust(2, "0")) if len(fraction) <= 2 else [])
 
 
+def _in_cents(amount: _Amount | None) -> dict[str, str]:
+    if not amount or len(amount.readings) > 1:
+        return {}
+    [number] = amount.readings
+    return {each.text: f"{number} counted in cents" for each in _whole_numbers(number)[-1:]}
+
+
 def _text(typed: str, like: str) -> str:
     """Text that holds a date, an amount, a code or a yes stays written as the other system does."""
+    notes = {}
     if (usual := _as_date(typed, like)) is not None:
         what = "a date"
+        days = {each: set(_dates(each).values()) for each in usual}
+        notes = {each: f"{min(day):%d %B %Y}" for each, day in days.items() if len(day) == 1}
     elif (usual := _as_digits(typed, like)) is not None:
-        what = "digits"
+        what, notes = "digits", _in_cents(_amount(typed))
     elif (usual := _as_amount(typed, like)) is not None:
         what = "an amount"
     elif (usual := _as_yes_or_no(typed, like)) is not None:
@@ -182,7 +194,9 @@ def _text(typed: str, like: str) -> str:
         return typed
     question = f"This holds {what}, written like “{like}”."
     if usual:
-        raise Unclear(f"{question} Which is meant?", *usual, typed)
+        raise Unclear(
+            f"{question} Which is meant?", *usual, typed, notes=notes | {typed: "as typed"}
+        )
     raise Unclear(f"{question} Type it that way, or confirm what you typed.", typed)
 
 
