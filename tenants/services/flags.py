@@ -13,7 +13,7 @@ from audit.refusals import Forbidden, find_one
 from audit.transactions import service
 from tenants.access import Right, barred_by_four_eyes
 from tenants.events import Event
-from tenants.models import AgentKey, Flag, Invitation, Person, Role, Tenant
+from tenants.models import Agent, AgentKey, Flag, Invitation, Person, Role, Tenant
 from tenants.queries.duplicate_accounts import duplicates_of
 from tenants.services.admin_guards import administer
 
@@ -59,6 +59,14 @@ def flag_former_admin_keys(former_admin: Person, tenant: Tenant, *, actor: Actor
             f"took the admin role from {former_admin.username}, whose keys for {agents} still work"
         )
         raise_flag(tenant, what, actor=actor)
+
+
+def flag_lone_reader(agent: Agent, *, actor: Actor) -> None:
+    """After a reader has gone. The identity provider can take one away with no warning first."""
+    if len(names := [each.username for each in agent.restricts_to.all()]) < 2:
+        who = f"{names[0]} alone with" if names else "nobody to see"
+        what = f"left {who} the restricted runs of the agent {agent.name}"
+        raise_flag(agent.tenant, what, actor=actor)
 
 
 def flag_in_each_tenant(person: Person, what: str, *, actor: Actor) -> None:

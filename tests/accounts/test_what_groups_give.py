@@ -5,6 +5,7 @@ import pytest
 from tenants.models import Person
 from tests import cast
 from tests.accounts.provider import map_group
+from tests.administration.steps import on_agent
 from tests.pages.desk import words
 from tests.pages.editing import edit
 
@@ -51,6 +52,18 @@ def test_an_admin_is_asked_before_she_removes_the_mapping_of_her_own_role(admin,
     member.client.post(PAGE, form | {"confirmed": "true"})
     again = member.client.get(map_group(member, "it", "admin").url)
     assert "after your next sign-in you will not hold the role admin" in words(again)
+
+
+def test_an_admin_is_asked_before_a_mapping_takes_an_agents_second_reader(
+    admin, member, tenant, agent, reviewer
+):
+    on_agent(admin, agent, "restrict", people=[member.row.id, reviewer.row.id])
+
+    asked = words(admin.client.post(PAGE, removal(tenant, "reviewer")))
+
+    assert "reviewer-1 would be alone with the restricted runs of the agent fraud-triage" in asked
+    assert "You lose the role" not in asked
+    assert tenant.group_mappings.count() == 2
 
 
 def test_she_is_not_asked_if_another_group_gives_it_too(admin, member, directory, tenant):

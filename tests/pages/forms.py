@@ -96,6 +96,10 @@ class FormPage:
             box.said["checked"] = None
         return self
 
+    def untick(self, label):
+        del self._labelled(label).said["checked"]
+        return self
+
     def press(self, text):
         buttons = [each for each in self.elements if each.tag == "button"]
         buttons = [each for each in buttons if each.text.strip().startswith(text)]

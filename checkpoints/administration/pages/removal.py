@@ -12,6 +12,7 @@ from tenants.pages.admin.people import group_role_warning
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm, form_page, sent
 from tenants.queries.groups import groups_giving
+from tenants.queries.lone_readers import left_alone_without
 
 
 @form_page
@@ -26,5 +27,6 @@ def removal_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
                 f"{member.username} has no access here {'for now' if warning else 'any more'}."
             )
             return done(request, removed, "admin_people", warning=warning)
-    context = {"member": member, "form": form, "warning": warning}
+    left_alone = left_alone_without([member], tenant)
+    context = {"member": member, "form": form, "warning": warning, "left_alone": left_alone}
     return render(request, "administration/removal.html", context, status=form.http_status)

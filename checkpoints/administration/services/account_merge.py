@@ -21,7 +21,7 @@ from tenants.access import Right
 from tenants.models import Person, Tenant
 from tenants.queries.teams import teams_by_hand, teams_of
 from tenants.services.agent_setup import name_readers
-from tenants.services.flags import raise_flag
+from tenants.services.flags import flag_lone_reader, raise_flag
 from tenants.services.linking import lock_accounts, merge_credentials, merge_roles
 from tenants.services.roles import set_roles
 from tenants.services.single_sign_on import PROVIDER
@@ -108,6 +108,7 @@ def _transfer_run_grants(
     for agent in tenant.agents.filter(restricts_to=closed):
         readers = {kept, *agent.restricts_to.exclude(id=closed.id)}
         name_readers(agent, readers, restricts=True, actor=actor)
+        flag_lone_reader(agent, actor=actor)
 
 
 def _transfer_teams(kept: Person, closed: Person, tenant: Tenant, actor: Actor) -> None:

@@ -20,7 +20,7 @@ from tenants.models import Person, Role, Tenant
 from tenants.services.accounts import find_person
 from tenants.services.admin_guards import administer
 from tenants.services.agent_setup import name_readers
-from tenants.services.flags import raise_flag
+from tenants.services.flags import flag_lone_reader, raise_flag
 from tenants.services.provisioning import lock_tenant_named
 from tenants.services.roles import require_changeable, set_roles
 
@@ -68,6 +68,7 @@ def _end_grants(person: Person, tenant: Tenant, runs: list[Run], actor: Actor) -
             record(run.stream, Event.ACCESS_ENDED, actor=actor, subject=run.id, content=content)
     for agent in tenant.agents.filter(restricts_to=person):
         name_readers(agent, agent.restricts_to.exclude(id=person.id), restricts=True, actor=actor)
+        flag_lone_reader(agent, actor=actor)
 
 
 @service

@@ -13,10 +13,11 @@ from tenants.pages.admin.forms import Checkboxes, Option, done
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.editing import EditingForm, Stored
 from tenants.pages.forms import PageForm, form_page, sent
-from tenants.pages.sent_forms import show_once
+from tenants.pages.sent_forms import give_an_address, show_once
 from tenants.queries.duplicate_accounts import duplicates_among
 from tenants.queries.groups import groups_giving
 from tenants.queries.holdings import members
+from tenants.queries.lone_readers import left_alone_without
 from tenants.services import invitations
 from tenants.services.admin_guards import view_access
 from tenants.services.flags import in_words
@@ -83,14 +84,19 @@ def person_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
     form.fields["roles"].disabled = member == actor
     giving = groups_giving(member, tenant)
     form.set_choices("roles", _role_options(giving))
-    if form.is_valid():
+    roles = form.cleaned_data["roles"] if form.is_valid() else []
+    stops_reading = roles and set(roles).isdisjoint(Right.READ.roles)
+    left_alone = left_alone_without([member], tenant) if stops_reading else []
+    if left_alone and "confirmed" not in request.POST:
+        give_an_address(request)
+    elif form.is_valid():
         with form.showing_refusals(request):
             form.if_unchanged(change_roles)(member, tenant, actor=actor, **form.cleaned_data)
             saved = f"The roles of {member.username} are saved."
             warning = group_role_warning(member, giving, form.cleaned_data["roles"])
             return done(request, saved, "admin_people", warning=warning)
     view_access(tenant, f"the roles of {member.username}", actor=actor)
-    context = {"member": member, "form": form}
+    context = {"member": member, "form": form, "left_alone": left_alone}
     return render(request, "admin/person.html", context, status=form.http_status)
 
 

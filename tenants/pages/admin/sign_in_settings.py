@@ -12,6 +12,7 @@ from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm, form_page
 from tenants.pages.sent_forms import give_an_address
 from tenants.queries.groups import BY_GROUP, depending_on, groups_giving
+from tenants.queries.lone_readers import left_alone_without
 from tenants.services import totp
 from tenants.services.admin_guards import view_access
 from tenants.services.flags import in_words
@@ -108,15 +109,22 @@ def sign_in_page(request: HttpRequest) -> HttpResponse:
 
 
 def _confirmation(request: HttpRequest, tenant: Tenant, form: UnmapForm) -> HttpResponse | None:
-    """Ask first if the admin could not undo the removal: it takes her own role."""
+    """Ask first if the removal takes the admin's own role, or an agent's second reader."""
     mapping = tenant.group_mappings.filter(id=form.cleaned_data["mapping"]).first()
     losing = depending_on(mapping) if mapping else []
-    if not mapping or form.cleaned_data["confirmed"] or signed_in(request) not in losing:
+    if not mapping or form.cleaned_data["confirmed"]:
+        return None
+    other_roles = set(Right.READ.roles) - {mapping.role}
+    leaving = [each for each in losing if other_roles.isdisjoint(each.granted_in(tenant))]
+    left_alone = left_alone_without(leaving, tenant)
+    if signed_in(request) not in losing and not left_alone:
         return None
     give_an_address(request)
     admins = set(people_with(tenant, Role.ADMIN))
     context = {
         "mapping": mapping,
+        "is_own": signed_in(request) in losing,
+        "left_alone": left_alone,
         "others": [each.username for each in losing if each != signed_in(request)],
         "leaves_no_admin": mapping.role == Role.ADMIN and admins <= set(losing),
     }
