@@ -126,7 +126,8 @@ def measure_idle(bench: Bench) -> Iterator[Figure]:
     """A whole minute, so that every task but the hourly ones falls into it."""
     seconds = bench.sized(60, 1)
     with _embedded(bench) as embedded:
-        time.sleep(bench.sized(10, 0))
+        # The first minute has the day's verification, and each task's imports.
+        time.sleep(bench.sized(75, 0))
         before = _used(embedded.up)
         time.sleep(seconds)
         processor, written = (
