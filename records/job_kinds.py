@@ -53,9 +53,11 @@ class ExportJob(JobKind):
         runs = list(
             runs_in(self.job).with_status_flags().select_related("agent").order_by("created_at")
         )
-        shown = runs[:_PACK_RUNS_SHOWN]
+        permitted = set(self.job.items_for(person).values_list("run", flat=True))
+        seen = [run for run in runs if run.id in permitted]
+        shown = seen[:_PACK_RUNS_SHOWN]
         log_listing(shown, "the runs of an evidence pack", actor=person)
-        context = {"pack": pack, "scope": Scope.load(pack.scope), "total": len(runs), "runs": shown}
+        context = {"pack": pack, "scope": Scope.load(pack.scope), "total": len(seen), "runs": shown}
         return context | {"why_not_download": why_not(require_access, pack, runs, person)}
 
 

@@ -29,7 +29,8 @@ class JobQuerySet(models.QuerySet["Job"]):
         about_many = Q(run=None, tenant__in=tenant_ids_with(actor, Right.READ))
         return self.filter(
             Q(kind__in=administrative, tenant__in=tenant_ids_with(actor, Right.READ_JOBS))
-            | about_many & (hides_none | Q(shows_some) & ~Q(kind__in=indivisible))
+            | about_many
+            & (hides_none | Q(shows_some) & (~Q(kind__in=indivisible) | Q(asked_by=actor)))
             | visible_runs(actor, "run__", with_replays=True)
         )
 

@@ -30,6 +30,7 @@ class JobKind:
     # Its runs may be those of many customers, any of whom the reason may name.
     shares_reason = False
     # Its result covers all its runs at once, so only those who may see every one of them see it.
+    # Whoever asked for it keeps it, since it tells them of no run that they had not seen.
     is_indivisible = False
     # Its approval may also cover the resumes of its runs.
     has_resumes = False

@@ -50,7 +50,8 @@ def request_export(
         raise nothing_selected()
     pack_limits.refuse_too_many_runs(len(selected))
     runs = lock_runs(Run.objects.filter(id__in=[run.id for run in selected]))
-    _require_visible(runs, actor)
+    if not _sees_all(runs, actor):
+        raise NotFound("run")
     pack_limits.refuse_what_cannot_fit(runs, is_revealed=reveal)
 
     job = Job(tenant=tenant, run=only_run, kind=Job.Kind.EXPORT, asked_by=actor)
@@ -89,7 +90,9 @@ def require_access(pack: Pack, runs: list[Run], actor: Caller) -> None:
     require(actor, Right.EXPORT, job.tenant_id, stream=job.stream)
     if gone := pack.gone:
         raise PackGone(gone.value, gone.label)
-    _require_visible(runs, actor)
+    if not _sees_all(runs, actor):
+        detail = "This pack holds a run that you may no longer see. Export the others again."
+        raise Forbidden("forbidden", detail, stream=job.stream)
     if pack.is_revealed:
         require(actor, Right.REVEAL, job.tenant_id, stream=job.stream)
         if actor.id != job.asked_by_id:
@@ -97,10 +100,9 @@ def require_access(pack: Pack, runs: list[Run], actor: Caller) -> None:
             raise Forbidden("forbidden", detail, stream=job.stream)
 
 
-def _require_visible(runs: list[Run], actor: Caller) -> None:
+def _sees_all(runs: list[Run], actor: Caller) -> bool:
     seen = Run.objects.visible_to(actor, with_replays=True).filter(id__in=[run.id for run in runs])
-    if seen.count() < len(runs):
-        raise NotFound("run")
+    return seen.count() == len(runs)
 
 
 def download_pack(job: Job, *, actor: Caller) -> ChunkedFile:

@@ -15,6 +15,7 @@ from records.tasks import remove_old_packs
 from tenants.models import Tenant, TenantGrant
 from tests import cast
 from tests.evidence.packs import REVEALED, ask, download, erase, export
+from tests.pages.runs import read
 from tests.records.story import damage
 
 
@@ -56,13 +57,32 @@ def test_a_revealed_pack_is_only_for_its_exporter_while_they_may_reveal(run, ten
     assert fetch(revealer, job) == (403, "forbidden")
 
 
-def test_restricting_one_run_later_hides_the_whole_pack(case, reviewer, colleague, auditor):
+def test_a_later_restriction_leaves_the_exporter_the_job_but_not_the_pack(
+    case, reviewer, colleague, third, auditor
+):
     job = export(auditor, case="FR-1")
 
     reviewer.post(f"runs/{case.second.run_id}/grants", people=["reviewer-2"]).expect(200, 201)
 
-    assert fetch(auditor, job) == (404, "not_found")
+    assert fetch(auditor, job) == (403, "forbidden")
+    page = read(auditor, job.url)
+    assert "may no longer see. Export the others again." in page
+    assert ("1 run" in page, "alert-1" in page, "dispute-1" in page) == (True, True, False)
+    assert case.second.run_id not in auditor.client.get("/log/").text
+    # To anyone else, a pack that cannot be had would give the restricted run away.
+    assert third.get(f"jobs/{job.job_id}").refusal == fetch(third, job) == (404, "not_found")
     assert download(colleague, job)
+
+
+def test_an_export_says_why_it_failed_if_a_run_was_restricted_meanwhile(
+    case, reviewer, colleague, auditor
+):
+    job = ask(auditor, case="FR-1").expect(202)
+    reviewer.post(f"runs/{case.second.run_id}/grants", people=["reviewer-2"]).expect(200, 201)
+
+    cast.do_jobs()
+
+    assert "may no longer see" in auditor.get(f"jobs/{job.job_id}").expect(200).error
 
 
 def test_a_job_fails_if_its_exporter_lost_the_right_meanwhile(run, revealer):
