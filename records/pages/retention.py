@@ -6,16 +6,18 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 
 from checkpoints.models import Job
-from checkpoints.policy.queries import open_changes
+from checkpoints.policy.queries import open_changes, open_proposal
 from records.descriptions.retention import retention_digest
-from records.queries.retention import Periods
+from records.queries.retention import Periods, current_retention
 from records.services import retention
 from tenants.access import Right
 from tenants.models import Agent, Tenant
 from tenants.pages.current import current_tenant, signed_in
-from tenants.pages.forms import PageForm, form_page, prose_field, sent
+from tenants.pages.editing import EditingForm, Stored
+from tenants.pages.forms import form_page, prose_field, sent
 from tenants.pages.sent_forms import give_an_address
 
 _FOR_EVER = ("for ever", "forever", "ever", "never")
@@ -37,23 +39,31 @@ class DaysField(forms.CharField):
         raise forms.ValidationError(f"{retention.DAYS_WANTED} in digits alone, or “for ever”.")
 
 
-class RetentionForm(PageForm):
+class RetentionForm(EditingForm):
+    what = "retention"
     days = DaysField(label="Days to keep a run", help_text="Such as 3650, or “for ever”.")
     reason = prose_field(required=False)
     # The digest of the preview, so that only what was previewed can be proposed.
     seen = forms.CharField(required=False)
 
-    def __init__(self, tenant: Tenant, in_force: Periods, sent: Any) -> None:
-        super().__init__(sent, initial={"days": in_force.days or "for ever"})
+    def __init__(self, tenant: Tenant, sent: Any) -> None:
         self.tenant, self.agents = tenant, list(tenant.agents.order_by("name"))
+        super().__init__(sent, self._stored, tenant)
         for agent in self.agents:
-            own = in_force.overrides.get(str(agent.id), "")
             self.fields[f"agent-{agent.id}"] = DaysField(
                 label=agent.name,
                 required=False,
-                initial="for ever" if own is None else own,
                 widget=forms.TextInput({"placeholder": "As above"}),
             )
+
+    def _stored(self) -> Stored:
+        in_force = Periods.of(current_retention(self.tenant))
+        own = {f"agent-{agent_id}": days for agent_id, days in in_force.overrides.items()}
+        periods = {
+            name: {days: f"{days:,} day{pluralize(days)}"} if days else {"for ever": "for ever"}
+            for name, days in {"days": in_force.days, **own}.items()
+        }
+        return {**periods, **open_proposal(self.tenant, Job.Kind.RETENTION)}
 
     def by_agent(self) -> Iterator[tuple[Agent, forms.BoundField]]:
         return ((agent, self[f"agent-{agent.id}"]) for agent in self.agents)
@@ -68,17 +78,17 @@ class RetentionForm(PageForm):
 def retention_page(request: HttpRequest) -> HttpResponse:
     person, tenant = signed_in(request), current_tenant(request, Right.ADMINISTER)
     current = retention.view_retention(tenant, actor=person)
-    form = RetentionForm(tenant, Periods.of(current), sent(request))
+    form = RetentionForm(tenant, sent(request))
     context: dict[str, Any] = {"form": form, "retention": current}
     if form.is_valid():
         with form.showing_refusals(request):
+            form.require_unchanged()
             draft = form.periods()
             context["seen"] = retention_digest(tenant, draft)
             if "propose" in request.POST and form.cleaned_data["seen"] == context["seen"]:
+                propose = form.if_unchanged(retention.propose_retention)
                 reason = form.cleaned_data["reason"]
-                return redirect(
-                    retention.propose_retention(tenant, draft, actor=person, reason=reason)
-                )
+                return redirect(propose(tenant, draft, actor=person, reason=reason))
             give_an_address(request)
             context["changed"] = "propose" in request.POST
             preview = retention.preview_retention(tenant, draft, actor=person)

@@ -141,6 +141,22 @@ def test_a_proposal_does_not_replace_one_that_its_author_never_saw(admin, other_
     assert tenant.jobs.get().status == "awaiting_approval"
 
 
+def test_a_stale_retention_does_not_drop_an_agents_longer_period(
+    admin, other_admin, reviewer, agent, tenant
+):
+    page, own = "/admin/retention/", f"agent-{agent.row.id}"
+    preview = admin.client.post(page, opened(admin.client, page) | {"days": "30"}, follow=True)
+    [stale] = editing_forms(preview)
+    kept = other_admin.put("tenants/retail/retention", days=90, overrides={agent.row.name: 3650})
+    reviewer.approve_job(kept.expect(202)).expect(200)
+    cast.do_jobs()
+
+    answer = admin.client.post(page, stale | {"propose": ""})
+
+    again = shown_again(answer, "now 90 days, before for ever.", "fraud-triage: now 3,650 days")
+    assert (again["days"], again[own], tenant.jobs.count()) == ("30", "3650", 1)
+
+
 def test_a_rule_that_came_into_force_meanwhile_is_not_overwritten_unseen(admin, set_policy, tenant):
     set_policy(rule("pay", 1, name="Pay"))
     page = send(admin, open_rule(admin, "Pay"), {"deadline": "2"}, do="read")

@@ -23,6 +23,7 @@ from tests.erasure.steps import (
     said,
 )
 from tests.erasure.test_retention import ago
+from tests.pages.editing import edit
 from tests.pages.filling import fields, words
 from tests.records.story import damage
 from tests.replays.steps import refunded, start_replay
@@ -210,7 +211,7 @@ def test_a_retention_destroys_what_both_people_were_told(agent, admin, reviewer,
     start_replay(revealer, claim)
     export(reviewer, user_id="u-17")
     told = admin.post("tenants/retail/retention/previews", days=30).description
-    page = admin.client.post("/admin/retention/", {"days": 30}, follow=True)
+    page = edit(admin.client, "/admin/retention/", {"days": 30}, follow=True)
     job = admin.put("tenants/retail/retention", days=30, digest=told.digest).expect(202)
     assert said(told) in words(page)
     assert said(told) in words(reviewer.client.get(job.url))

@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from checkpoints.models import Job
 from tests.cast import do_jobs
 from tests.erasure.steps import answers, ask_for, carry_out, hold, hold_all
+from tests.pages.editing import edit
 
 CARD = "4111 1111 1111 1111"
 
@@ -62,11 +63,14 @@ def test_a_customer_is_erased_by_preview_request_and_approval(agent, filed, revi
 
 def test_only_the_retention_that_was_previewed_can_be_proposed(agent, run, admin, reviewer):
     draft = {"days": " 30 Days", f"agent-{agent.row.id}": "For ever"}
-    preview = admin.client.post("/admin/retention/", draft)
+    preview = edit(admin.client, "/admin/retention/", draft)
     assert "No run would be removed now." in preview.text
     sent = draft | hidden_fields(preview) | {"propose": ""}
 
-    assert "Not proposed yet" in admin.client.post("/admin/retention/", sent | {"days": 3}).text
+    assert (
+        "Not proposed yet"
+        in admin.client.post("/admin/retention/", sent | {"days": 3}, follow=True).text
+    )
     refused = admin.client.post("/admin/retention/", sent | {"days": "3.650"})
     assert (refused.status_code, 'value="3.650"' in refused.text) == (400, True)
     job = admin.client.post("/admin/retention/", sent).url
