@@ -31,6 +31,15 @@ def test_approve_releases_what_the_review_shows_whatever_edit_it_carries(agent, 
     assert agent.claim(run, "pay", amount=640).params == {"amount": 640}
 
 
+def test_a_reason_becomes_the_note_of_a_handover_and_comes_back(agent, run, reviewer, colleague):
+    page = FormPage(reviewer, address(agent.claim(run, "pay", amount=640).review))
+
+    page.fill({"Reason": "Yours, I think"}).press("Hand it over")
+
+    assert page.value("Note") == "Yours, I think"
+    assert page.press("Back to the review").value("Reason") == "Yours, I think"
+
+
 def test_a_reason_typed_before_retry_goes_on_the_record(agent, run, reviewer):
     agent.finish(run, "failed", error="Timed out").expect(200)
     page = FormPage(reviewer, f"/queue/runs/{run.run_id}/")

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from audit.refusals import why_not
+from checkpoints.content.editing.draft import touched_fields
 from checkpoints.desk.pages.deciding import next_review_url
 from checkpoints.desk.pages.queue_filters import QueuePosition, chosen_queue, query_of
 from checkpoints.desk.pages.queue_rows import headline
@@ -18,6 +19,7 @@ from checkpoints.visibility.lookups import find_review
 from tenants.access import Right, require
 from tenants.pages.current import signed_in, switch_to
 from tenants.pages.forms import PageForm, form_page, sent
+from tenants.pages.sent_forms import give_an_address
 
 
 class HandoverForm(PageForm):
@@ -37,7 +39,13 @@ def handover_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
     review = find_review(person, review_id)
     queue = chosen_queue(request, switch_to(request, review.run.tenant_id))
     require(person, Right.DECIDE, review.run.tenant_id, stream=review.stream)
-    form = HandoverForm(sent(request))
+    typed = request.POST.dict()
+    # The review's own form leads here. What was typed there is carried along, for the way back.
+    if is_opening := typed.get("do") == "hand_over":
+        give_an_address(request)
+    form = HandoverForm(None if is_opening else sent(request))
+    carried = {name: typed[name] for name in ("reason", "answer") if typed.get(name)}
+    form.initial["note"] = carried.get("reason", "")
     if form.is_valid():
         with form.showing_refusals(request):
             onward = next_review_url(request, queue, review)
@@ -53,6 +61,7 @@ def handover_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         "run": review.run,
         "title": headline(review, review_lens(review)),
         "form": form,
+        "carried": carried | touched_fields(typed),
         "obstacle": why_not(require_may_hand_over, review, person) or alone,
         "place": QueuePosition(query_of(request, queue)),
     }
