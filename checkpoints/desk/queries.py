@@ -1,13 +1,15 @@
 """A person's queue, most urgent first. It is computed from other tables, and never stored."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from threading import Lock
 from typing import Any, NamedTuple, TypeAlias, cast
 from uuid import UUID
 
-from django.db import models
+from cachetools import LRUCache, cached
+from django.db import connection, models
 from django.db.models import (
     Case,
     Count,
@@ -30,7 +32,7 @@ from checkpoints.gate.services.deciders import decidable_by
 from checkpoints.grounds.queries.other_actions import statuses_around
 from checkpoints.models import Action, ActionDraw, Job, JobItem, Review, Route, Run
 from checkpoints.models.action import ActionQuerySet
-from checkpoints.models.run import is_quiet, visible_runs
+from checkpoints.models.run import is_quiet, quiet_timeout, visible_runs
 from checkpoints.visibility.lookups import actions_for, jobs_for, runs_for
 from tenants.access import Right, may
 from tenants.models import Person, Tenant
@@ -110,9 +112,32 @@ class Queue:
         """The queue's size. Every page shows it, so it does not split reviews by kind."""
         if self.kind:
             return self._sources()[self.kind].count()
-        sources = (self._chosen_reviews(), *self._other_sources().values())
+        sql, params, written_for = self._listing()
+        then, now = map(
+            connection.ops.adapt_datetimefield_value,
+            (written_for, timezone.now() - quiet_timeout()),
+        )
+        with connection.cursor() as cursor:
+            counting = f"SELECT COUNT(*) FROM ({sql}) AS items"  # noqa: S608 (the ORM wrote it)
+            cursor.execute(counting, [now if each == then else each for each in params])
+            return int(cursor.fetchall()[0][0])
+
+    def _shape(self) -> Hashable:
+        """All that the queue's queries take from Python, but for the time."""
+        roles = frozenset((tenant, *sorted(held)) for tenant, held in self.person.roles.items())
+        filters = (self.agent, self.rule, self.assignee, self.team, self.show)
+        return self.person.id, roles, self.tenant.id, self.tenant.four_eyes, filters
+
+    @cached(LRUCache(maxsize=500), key=_shape, lock=Lock())
+    def _listing(self) -> tuple[str, Sequence[Any], datetime]:
+        """The SQL for the items' ids, its parameters, and the one time among them.
+
+        Writing it takes the ORM a quarter of a page's time, so it is kept. Its answer never is.
+        """
+        long_ago = timezone.now() - quiet_timeout()
+        sources = (self._chosen_reviews(), *self._other_sources(long_ago).values())
         first, *rest = (rows.values("id") for rows in sources)
-        return first.union(*rest, all=True).count()
+        return *first.union(*rest, all=True).query.sql_with_params(), long_ago
 
     def items(self, start: int, stop: int) -> list[Item]:
         first, *rest = (
@@ -233,20 +258,20 @@ class Queue:
             reviews = reviews.filter(assignee=self.person if self.assignee == Assignee.ME else None)
         return reviews
 
-    def _other_sources(self) -> dict[Kind, QuerySet[Any]]:
+    def _other_sources(self, long_ago: datetime | None = None) -> dict[Kind, QuerySet[Any]]:
         # The actions, and then the runs, are two queries each, so that each has its own index.
         unsettled = Action.objects.filter(
             status__in=[Action.Status.APPROVED, Action.Status.RELEASED]
         )
         disputed = Action.objects.filter(disputed_at__isnull=False)
         candidates = unsettled.values("id").union(disputed.values("id"), all=True)
-        actions = Action.objects.needing_a_person().filter(
+        actions = Action.objects.needing_a_person(long_ago).filter(
             self._of_a_visible_run, id__in=candidates
         )
         last_moved = Coalesce("disputed_at", "released_at", "approved_at")
         quiet, failed = (
             runs.filter(self._shows_run).values("id")
-            for runs in (Run.objects.filter(is_quiet()), Run.objects.failed_not_dismissed())
+            for runs in (Run.objects.filter(is_quiet(long_ago)), Run.objects.failed_not_dismissed())
         )
         stalled = Run.objects.filter(id__in=quiet.union(failed, all=True))
         jobs = Job.objects.visible_to(self.person).filter(

@@ -1,4 +1,5 @@
 import uuid
+from datetime import datetime
 from typing import Any, Self
 
 from django.db import models
@@ -37,9 +38,9 @@ class ActionQuerySet(models.QuerySet["Action"]):
         }
         return self.defer(*(f"encrypted_{name}" for name in names)).annotate(**starts)
 
-    def needing_a_person(self) -> Self:
+    def needing_a_person(self, long_ago: datetime | None = None) -> Self:
         """Actions with an unknown outcome or a disputed result, and approvals never picked up."""
-        long_ago = timezone.now() - quiet_timeout()
+        long_ago = long_ago or timezone.now() - quiet_timeout()
         lease_ended = Q(run__lease=None) | ~Q(lease=F("run__lease"))
         return self.filter(
             Q(lease_ended | Q(released_at__lte=long_ago), status=Action.Status.RELEASED)
