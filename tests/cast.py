@@ -1,6 +1,7 @@
 """The standing cast, who reach Waypost through its API, in this process."""
 
 import json
+from functools import cache
 from types import SimpleNamespace
 
 from celery import current_app
@@ -191,9 +192,15 @@ class Person(Caller):
 
 def do_jobs():
     """Run the tasks of all open jobs here and now. Tests with a real worker use `server`."""
-    current_app.loader.import_default_modules()
+    _load_tasks()
     while job := Job.objects.filter(status__in=Job.ACTIVE).order_by("created_at").first():
         current_app.tasks[job.task](str(job.id))
+
+
+@cache
+def _load_tasks():
+    """Once, since Celery runs all of Django's checks each time."""
+    current_app.loader.import_default_modules()
 
 
 def rule(action, approvals, *when, name=None, **more):

@@ -20,6 +20,12 @@ from tests.migrated import postgres_template, sqlite_template
 pytest_plugins = ["tests.processes", "tests.browser", "tests.selection", "tests.stack"]
 
 
+def pytest_configure():
+    # No test reaches a public host, and each HTTP client would load every authority's certificate.
+    os.environ.pop("SSL_CERT_FILE", None)
+    os.environ["SSL_CERT_DIR"] = os.devnull
+
+
 def pytest_collection_finish():
     # The frameworks that tests import make a heap that is slow to search for garbage.
     gc.freeze()
