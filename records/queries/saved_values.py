@@ -35,6 +35,8 @@ _FORMAT_WORDS = {
 }
 # The client's hash of the messages, which is new at each step.
 _DIGEST = ("messages_digest",)
+# Where the formats keep the part of a call's arguments that a chunk has.
+_ARGUMENTS = ("args", "arguments", "input", "partial_json")
 _SMALL_BYTES = 2048
 _split = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw]).decode
 
@@ -112,7 +114,7 @@ def _states(run: Run, is_chat: bool) -> Iterator[_Document]:
             value, earlier = new_in(state, earlier, ()).view(), state
         else:
             value = _unseen(state, seen)
-        yield _Document(f"Checkpoint {seq}", _without_chunks(value) if is_chat else value)
+        yield _Document(f"Checkpoint {seq}", _without_fragments(value) if is_chat else value)
 
 
 def _unseen(text: bytes, seen: set[int]) -> Value:
@@ -138,17 +140,19 @@ def _is_new(text: bytes, seen: set[int]) -> bool:
     return len(seen) > before
 
 
-def _without_chunks(value: Value) -> Value:
+def _without_fragments(value: Value, fragments: list[Value] | None = None) -> Value:
     """The timeline has joined a streamed message. Apart, its chunks could spell out a secret."""
     if isinstance(value, list):
-        return [_without_chunks(item) for item in value]
+        return [_without_fragments(item, fragments) for item in value]
     if not isinstance(value, dict):
-        return value
-    if any(message.stream is not None for message in read_message(value)):
-        return {
-            key: item for key, item in value.items() if key.endswith(("id", "usage", "metadata"))
-        }
-    return {key: _without_chunks(item) for key, item in value.items()}
+        return None if fragments and value in fragments else value
+    if fragments is None and (chunks := [m for m in read_message(value) if m.stream is not None]):
+        fragments = [piece.value for chunk in chunks for piece in chunk.content]
+    return {
+        key: _without_fragments(item, fragments)
+        for key, item in value.items()
+        if fragments is None or key not in _ARGUMENTS
+    }
 
 
 def _outputs(run: Run) -> Iterator[_Document]:

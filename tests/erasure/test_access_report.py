@@ -3,20 +3,36 @@
 import json
 import random
 import re
+from contextlib import suppress
 from html.parser import HTMLParser
 from itertools import count
 
 import pytest
 from django.utils import timezone
 
+from checkpoints.content.parsing.values import dump
 from checkpoints.models import Checkpoint
 from checkpoints.timeline.queries import parts, timeline
 from records.pages import access_report
 from tests.airline import airline_records, replay_airline
 from tests.cast import do_jobs, rule
+from tests.content.conversations.test_recorded_libraries import RECORDED
 from tests.frameworks.graphs.test_what_people_see import SERDE, THREAD, task
 from tests.pages.runs import CARD, page
 from waypost_client.langgraph.states import pack
+
+# The report has its own words for who speaks, and for the kinds of a message's parts.
+FORMAT_WORDS = {
+    "system",
+    "user",
+    "human",
+    "assistant",
+    "ai",
+    "tool",
+    "text",
+    "function",
+    "tool_call",
+}
 
 
 class Printed(HTMLParser):
@@ -51,7 +67,8 @@ def printed(person, run, address="access-report/"):
 
 def leaves(value):
     if isinstance(value, str) and value.startswith(("{", "[")):
-        value = json.loads(value, parse_int=str, parse_float=str)
+        with suppress(ValueError):
+            value = json.loads(value, parse_int=str, parse_float=str)
     if isinstance(value, dict | list):
         items = value.values() if isinstance(value, dict) else value
         return [leaf for item in items for leaf in leaves(item)]
@@ -213,11 +230,25 @@ def test_every_value_of_the_airline_runs_is_in_it(agent, reviewer):
     report = printed(reviewer, run, "user/access-report/")
 
     sent = [message for number in numbers for message in airline_records()[number]["traj"]]
-    # The report has its own words for who speaks, and for a call.
-    values = set(leaves(sent)) - {"system", "user", "assistant", "tool", "function"}
+    values = set(leaves(sent)) - FORMAT_WORDS
     assert len(values) > 300
     assert [each for each in values if each not in report] == []
     assert report.count("As an airline agent") == len(numbers)
+
+
+def test_every_value_of_the_libraries_messages_is_in_it(agent, reviewer):
+    missing = {}
+    for form, messages in RECORDED.items():
+        run, sent = start(agent, form, form), json.loads(dump(messages))
+        agent.save(run, {"messages": sent}).expect(201)
+        report = printed(reviewer, run)
+        missing[form] = {each for each in leaves(sent) if each not in report} - FORMAT_WORDS
+        # A picture is described, and the halves of a streamed call's arguments are joined.
+        assert ("PNG image" in report, "Order ID: A-7" in report) == (True, True), form
+        missing[form] -= {each for each in missing[form] if "iVBORw0KGg" in each}
+        missing[form] -= {'{"order_i', 'd": "A-7"}'}
+
+    assert {form: values for form, values in missing.items() if values} == {}
 
 
 def test_a_long_run_is_whole_with_nothing_to_unfold(agent, reviewer, new, monkeypatch):
@@ -252,6 +283,9 @@ def test_secrets_are_shown_as_masked_wherever_they_were_saved(agent, reviewer):
         {"type": "AIMessageChunk", "id": "m-2", "content": text}
         for text in ("It is 4111 1111 ", "1111 1111.")
     ]
+    for half in ('{"card": "4111 1111 ', '1111 1111"}'):
+        call = {"name": "pay", "args": half, "index": 0, "type": "tool_call_chunk"}
+        chunks.append({**chunks[0], "content": "", "tool_call_chunks": [call]})
     messages = [{"role": "user", "content": "Hello", "id": secret}, *chunks]
     plan = [{"step": f"Charge {CARD}", "status": "done"}]
     agent.save(run, {"messages": messages, "password": secret}, plan=plan).expect(201)
