@@ -24,7 +24,7 @@ class Event(StrEnum):
         return (words[0].upper() + words[1:]).format_map(facts)
 
     RUN_STARTED = "run.started", "started the run"
-    RUN_RESUMED = "run.resumed", "resumed the run at checkpoint {seq}", "play"
+    RUN_RESUMED = "run.resumed", "resumed the run at checkpoint {seq}"
     RUN_FINISHED = "run.finished", "finished the run", "flag", "success"
     RUN_FAILED = "run.failed", "reported the run as failed", "x", "danger"
     RUN_RETRIED = "run.retried", "retried the run from checkpoint {seq}", "retry"

@@ -91,7 +91,7 @@ class Grounds(Endpoint):
         view_grounds(action, actor=self.actor)
         grounds = grounds_of(action, self.actor)
         if grounds.other_actions:
-            log_listing(grounds.other_actions, "actions", actor=self.actor)
+            log_listing(grounds.other_actions, "the user’s other actions", actor=self.actor)
         places = [each.place for each in grounds.values if each.place]
         places += [each.place for each in grounds.records]
         saved = action.run.checkpoints.filter(seq__in={each.seq for each in places})

@@ -10,6 +10,7 @@ from audit.refusals import REFUSED
 from checkpoints.events import Event as CheckpointEvent
 from records.events import Event as RecordEvent
 from tenants.events import Event as TenantEvent
+from tenants.templatetags.times import duration
 
 SENTENCES = {
     REFUSED: "was refused ({code})",
@@ -35,6 +36,7 @@ _WITHOUT_DETAILS = {
     "checkpoint {source_seq} as {seq}": "an earlier checkpoint",
     "checkpoint {source_seq}, as checkpoint {seq}": "an earlier checkpoint",
     "checkpoints {base_seq} and {seq}": "two checkpoints",
+    " at checkpoint {seq}": "",
     "checkpoint {seq}": "a checkpoint",
     "checkpoints {seqs}": "checkpoints",
     "the action {name}": "an action",
@@ -42,11 +44,12 @@ _WITHOUT_DETAILS = {
     "the {name} {value}": "a reference",
     "the job “{job}”": "a job",
     "the stored {what}": "what was stored",
-    "saw {what}": "saw content",
-    "on {what}": "on something",
+    "saw {what}": "had access to the run",
+    " on {what}": "",
     "its {scope}": "others",
     "try {try}": "a try",
-    "{about}": "an action or a resume",
+    " of {about}": "",
+    "{about}": "a request",
     "{name}": "an action",
     "{count}": "some",
     "{people}": "named people",
@@ -94,6 +97,9 @@ def without_details(pattern: str) -> str:
 def remark(entry: Entry) -> str:
     """The reason that was given, or why a call was refused."""
     content = _content(entry)
+    if entry.event == CheckpointEvent.RUN_RESUMED and content.get("interrupted"):
+        silence = duration(content["silent_seconds"])
+        return f"It took over from a worker whose last step or claim was {silence} earlier."
     return RowText(content.get("reason") or content.get("detail") or "", entry)
 
 

@@ -132,7 +132,12 @@ def _log_download(job: Job, *, actor: Caller, shows_a_secret: bool) -> None:
     log_in_runs(pack, runs, Event.PACK_DOWNLOADED, actor=actor)
     for run in runs if pack.is_revealed else ():
         viewing.reveal(
-            run, "an evidence pack", actor=actor, subject=job.id, reason=_reason_of(pack)
+            run,
+            "an evidence pack",
+            actor=actor,
+            subject=job.id,
+            reason=_reason_of(pack),
+            did="downloaded",
         )
 
 

@@ -118,7 +118,7 @@ def test_an_erased_runs_entries_remain_without_their_content(
 
     assert (gone.status_code, f'href="{log}"' in gone.text) == (410, True)
     assert "Log of an erased run" in text
-    assert "reviewer-1 approved an action or a resume" in text
+    assert "reviewer-1 approved a request" in text
     assert (events[: len(before)], events[-1]) == (before, "stream.erased")
     assert [line["Event"] for line in reversed(lines)] == events
     assert [line["What"] for line in lines if "…" in line["What"]] == []

@@ -143,7 +143,7 @@ def test_a_link_to_a_turn_opens_it_however_long_the_chat(agent, reviewer):
     short, long = chat_of(100), chat_of(600)
 
     assert queries_for(reviewer, page(long)) <= queries_for(reviewer, page(short)) + 1
-    in_order(timeline(reviewer, long), "Question 1.", "1,165 messages folded", "Question 600.")
+    in_order(timeline(reviewer, long), "Question 1.", "1,164 messages folded", "Question 600.")
     response = reviewer.client.get(page(long), {"turn": 600})
     assert re.search(r'id="turn-600".{,300}<details class="passages" open', response.text, re.S)
     in_order(words(response), "folded", "Question 300.", "Find: q 300", "folded")

@@ -101,7 +101,7 @@ def action_part(request: HttpRequest, action_id: UUID) -> HttpResponse:
     parts = {"parameters": load(action.params), **_results(action)}
     if (part := request.GET.get("of", "parameters")) not in parts:
         raise NotFound("part")
-    context, lens = _opened(request, action)
+    context, lens = _opened(request, action, "read more of")
     with part_or_404():
         shown, is_params = lens.value(parts[part]), part == "parameters"
         node = document(shown, *requested_part(request), reveal=True, every_field=is_params)
@@ -143,8 +143,8 @@ def _carry_out(
     return "You recorded that it did not happen. The agent may ask for it again."
 
 
-def _opened(request: HttpRequest, action: Action) -> tuple[dict[str, Any], Lens]:
-    view_action(action, actor=signed_in(request))
+def _opened(request: HttpRequest, action: Action, did: str = "") -> tuple[dict[str, Any], Lens]:
+    view_action(action, actor=signed_in(request), did=did)
     revealed = is_revealed(request, action.run, "an action", action.id)
     masked = action_lens(action)
     title = headline(action, masked)

@@ -64,7 +64,7 @@ def action_grounds(action: Action, person: Person, lens: Lens, *, revealed: bool
     told = {each.attempt.id for each in past["past"]}
     others = [each for each in grounds.other_actions if each.id not in told]
     if others:
-        log_listing(others, "actions", actor=person)
+        log_listing(others, "the user’s other actions", actor=person)
     places = Places(
         run, [each.place for each in grounds.values] + [each.place for each in grounds.records]
     )

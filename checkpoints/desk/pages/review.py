@@ -100,7 +100,7 @@ def _changes(request: HttpRequest, review: Review, person: Person) -> HttpRespon
     step = step_of(review)
     if not (step and step.base):
         raise NotFound("earlier checkpoint")
-    view_comparison(step.base, step.checkpoint, actor=person)
+    view_comparison(step.base, step.checkpoint, actor=person, did="was shown the changes between")
     if not (states := states_of(step)):
         return HttpResponse(status=204)
     revealed = is_revealed(request, review.run, "a comparison", step.checkpoint.id)
@@ -154,7 +154,7 @@ def _shown(request: HttpRequest, review: Review, person: Person) -> dict[str, An
     run, action, step = review.run, review.action, step_of(review)
     view_review(review, actor=person)
     if step:
-        view_checkpoint(step.checkpoint, actor=person)
+        view_checkpoint(step.checkpoint, actor=person, did="was shown, with the review,")
     revealed = is_revealed(request, run, "a review", review.id)
     masked = review_lens(review)
     lens = REVEALED if revealed else masked

@@ -79,7 +79,7 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
     status = max(form.http_status, 400 if form.is_bound and draft.open_rows else 200)
     if status == 200:
         give_an_address(request)
-    view_review(review, actor=person)
+    view_review(review, actor=person, did="opened the form to edit")
     context |= {
         "review": review,
         "run": review.run,

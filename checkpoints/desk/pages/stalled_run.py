@@ -40,7 +40,7 @@ def stalled_run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         with form.showing_refusals(request):
             messages.success(request, _carry_out(run, person, **form.cleaned_data))
             return redirect(place.queue_url if place.number else run)
-    view_run(run, actor=person)
+    view_run(run, actor=person, did="opened the run’s item in the queue")
     has_failed = run.status == Run.Status.FAILED
     context = {
         "run": run,

@@ -192,7 +192,9 @@ def void_approval(action: Action, *, actor: Actor, why: str) -> None:
 
 
 def about_of(review: Review) -> str:
-    return f"the action {review.action.name}" if review.action else "the resume"
+    if review.action:
+        return f"the action {review.action.name}"
+    return "the agent’s question" if review.encrypted_question else "the resume"
 
 
 def log_review(review: Review, event: Event, *, actor: Actor, **content: object) -> None:

@@ -56,7 +56,8 @@ def _make_cases(replay: Replay, item: JobItem, planned: list[PlannedCase]) -> No
     elif job.is_locked_out_of(source):
         tick_off(item, Outcome.RESTRICTED)
     else:
-        content = {"what": "the run, through a replay’s key,", "reason": job.reason}
+        content = {"what": "the run", "did": "let a replay’s key read the run without masking"}
+        content["reason"] = job.reason
         event = Event.CONTENT_REVEALED
         record(source.stream, event, actor=job.asked_by, subject=source.id, content=content)
         for each in planned:

@@ -46,7 +46,9 @@ def reveal_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals(request):
             reason = form.cleaned_data["reason"]
-            entry = reveal(run, "this run", actor=person, subject=run.id, reason=reason)
+            entry = reveal(
+                run, "this run", actor=person, subject=run.id, reason=reason, did="asked to see"
+            )
             until = time.time() + MINUTES * 60
             request.session[_SESSION_KEY] = {"run": str(run.id), "entry": entry.seq, "until": until}
             return redirect(_back(request, run))

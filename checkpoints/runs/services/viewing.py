@@ -90,10 +90,13 @@ def _pair_in_words(base: Checkpoint, checkpoint: Checkpoint, logged_in: Run) -> 
 
 
 @service
-def reveal(run: Run, what: str, *, actor: Caller, subject: UUID, reason: str) -> Entry:
+def reveal(
+    run: Run, what: str, *, actor: Caller, subject: UUID, reason: str, did: str = ""
+) -> Entry:
     """Let a person see `what`, such as "checkpoint 3", without masking."""
     require(actor, Right.REVEAL, run.tenant_id, stream=run.stream)
     content = {"what": what, "reason": text.prose("reason", reason, required=True)}
+    content |= in_words(did, f"{what} without masking")
     return record(run.stream, Event.CONTENT_REVEALED, actor=actor, subject=subject, content=content)
 
 
@@ -105,6 +108,7 @@ def reveal_found(
     require(actor, Right.REVEAL, tenant.id)
     # A reason may name a customer, and no erasure reaches the reader's own stream.
     content = {"what": what, "reason": "It is logged with each run that was found."}
+    content["did"] = f"asked for {what} without masking"
     record(actor.stream_in(tenant), Event.CONTENT_REVEALED, actor=actor, content=content)
     for run in sorted(runs, key=lambda run: run.stream_id):
         reveal(run, what, actor=actor, subject=run.id, reason=reason)

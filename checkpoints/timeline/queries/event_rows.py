@@ -1,4 +1,4 @@
-"""Log entries as rows: what people did, and how the run was stopped, resumed and ended."""
+"""Log entries as rows: what people did, and how the run was stopped and ended."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +15,6 @@ from checkpoints.models import Action, Review, Rollback, Run
 from checkpoints.runs.queries.steps import comparison_url
 from checkpoints.timeline.queries.action_rows import wording_for
 from checkpoints.timeline.queries.rows import Badge, Row
-from tenants.templatetags.times import duration
 
 Subject = Action | Review | Rollback | Run | None
 
@@ -80,18 +79,9 @@ def _words(content: dict[str, Any], wording: Wording) -> list[Line]:
     return [*lines, line(f"Because {content['why']}.")] if content.get("why") else lines
 
 
-def _resume(row: Row, context: EventContext) -> None:
-    """The record shows that a lease was taken over. It cannot show why its holder fell silent."""
-    if context.content["interrupted"]:
-        row.tone = "warning"
-        row.badges.append(Badge("Took over", "warning"))
-        silence = duration(context.content["silent_seconds"])
-        row.lines.append(
-            line(
-                f"The last step or claim was {silence} earlier, and nothing awaited a person. "
-                "This resume ended the earlier lease; the record does not show why."
-            )
-        )
+def _request(row: Row, context: EventContext) -> None:
+    if context.content.get("question"):
+        row.title = "Asked a question"
 
 
 def _rollback(row: Row, context: EventContext) -> None:
@@ -126,7 +116,7 @@ def _settlement(row: Row, context: EventContext) -> None:
 
 
 _REFINEMENTS: dict[str, Callable[[Row, EventContext], None]] = {
-    Event.RUN_RESUMED: _resume,
+    Event.REVIEW_ASKED: _request,
     Event.ROLLBACK_ASKED: _rollback,
     Event.RUN_FORKED: _fork,
     Event.NOTE_ADDED: _note,

@@ -1,9 +1,10 @@
 """What a timeline holds, in order, before anything is read: log entries, and a chat's turns."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from uuid import UUID
 
 from django.db.models import Count, Max, Min, Q, QuerySet
 
@@ -19,6 +20,7 @@ ACTIONS = {Event.ACTION_CLAIMED, Event.ACTION_DRY_RUN}
 EVENTS = {event for event in Event if event.icon}
 TURN = "turn"
 
+_GOING_BACK = (Event.CHECKPOINT_RESTORED, Event.ROLLED_BACK)
 _RESULTS = (Event.ACTION_DONE, Event.ACTION_FAILED)
 _IN_AN_ACTIONS_ROW = (
     *(Event.REVIEW_ASKED, Event.REVIEW_APPROVED),
@@ -64,8 +66,25 @@ def places_of(
         if chat.is_mostly_talk and keep is not None:
             saved = Q(stream=run.stream_id, event=Event.CHECKPOINT_SAVED)
             entries = entries.exclude(saved & ~Q(id__in=[*keep, *_uncommon_steps(run)]))
-    places += [Place(*each) for each in entries.values_list("id", "event")]
+    places += _without_idle_replays(entries)
     return sorted(places, key=lambda place: (place.entry_id, place.turn))
+
+
+def _without_idle_replays(entries: QuerySet[Entry]) -> Iterator[Place]:
+    """A worker fetches an action's recorded result each time that it comes past it.
+
+    That is news only once after the run has gone back, or in a fork, which has no row for it.
+    """
+    told: dict[UUID, set[UUID | None]] = defaultdict(set)
+    rows = sorted(entries.values_list("id", "event", "stream", "subject_id"))
+    for entry_id, event, stream, subject in rows:
+        if event in _GOING_BACK:
+            told[stream].clear()
+        elif event == Event.ACTION_REPLAYED and subject in told[stream]:
+            continue
+        elif event in (Event.ACTION_CLAIMED, Event.ACTION_REPLAYED):
+            told[stream].add(subject)
+        yield Place(entry_id, event)
 
 
 def _uncommon_steps(run: Run) -> list[int]:

@@ -33,6 +33,7 @@ from checkpoints.timeline.queries.places import (
     places_of,
     tally,
 )
+from checkpoints.timeline.queries.repeats import without_repeats
 from checkpoints.timeline.queries.rows import Fold, Row
 from checkpoints.timeline.queries.step_rows import Budget, step_rows
 from checkpoints.timeline.queries.step_titles import name_after_turns
@@ -47,7 +48,6 @@ _ROUTINE: dict[str, int] = {
     TURN: 0,
     Event.CHECKPOINT_SAVED: 0,
     Event.ACTION_REPLAYED: 0,
-    Event.RUN_RESUMED: 1,
     Event.ACTION_CLAIMED: 2,
     Event.ACTION_DRY_RUN: 2,
 }
@@ -100,7 +100,7 @@ def timeline_of(
     else:
         notable.update(_reviewed_claims(runs))
         shown = initial_positions(
-            [_importance(place, notable, is_chat=bool(chats)) for place in places],
+            [_importance(place, notable) for place in places],
             sought=sought,
             is_chat=bool(chats),
         )
@@ -121,8 +121,9 @@ def timeline_of(
             writer.rows(by_stream[run.stream_id], decisions[run.id], transcripts.get(run.id))
         )
 
+    laid_out = _laid_out(places, shown, within, rows)
     return Timeline(
-        list(_laid_out(places, shown, within, rows)),
+        list(laid_out if in_full else without_repeats(laid_out)),
         is_chat=bool(talks) and all(chat.is_mostly_talk for chat in talks.values()),
         has_turns=bool(chats),
         unreadable=[seq for chat in chats.values() for seq in chat.transcript.unreadable],
@@ -159,9 +160,7 @@ def timeline_in_parts(
     return whole, parts()
 
 
-def _importance(place: Place, notable: Collection[int], *, is_chat: bool) -> int:
-    if is_chat and place.event == Event.RUN_RESUMED:
-        return 0
+def _importance(place: Place, notable: Collection[int]) -> int:
     is_notable = place.entry_id in notable and not place.turn
     return _NOTABLE if is_notable else _ROUTINE.get(place.event, _NOTABLE)
 
@@ -239,8 +238,6 @@ class _Writer:
             name_after_turns(steps.values(), transcript, wording)
         actions = ledger_of(run).in_bulk(ids(ACTIONS))
         subjects = subjects_of(run, [entry for entry in entries.values() if entry.event in EVENTS])
-        resumes = run.stream.entries.filter(event=Event.RUN_RESUMED)
-        first_resume = resumes.order_by("seq").values_list("id", flat=True).first()
         turns = self.calls and TurnRows(self.calls, wording, run.user_id)
         joined = self.calls.turn_of_entry if self.calls else {}
         for place, entry in entries.items():
@@ -256,10 +253,6 @@ class _Writer:
                 elif entry.event in ACTIONS:
                     action = actions[entry.subject_id]
                     rows = [turns.action(action) if turns else action_row(action, wording)]
-                elif entry.id == first_resume and entry.content["seq"] <= 1:
-                    continue  # This is how a run starts.
-                elif self.chat and not wording.in_full and _is_routine_resume(entry, self.chat):
-                    continue
                 else:
                     rows = [event_row(entry, subjects.get(entry.subject_id), run, wording)]
             except (Damaged, KeyError):
@@ -270,9 +263,3 @@ class _Writer:
             for row in kept:
                 row.at, row.run = row.action.claimed_at if row.action else entry.at, run
             yield place, kept
-
-
-def _is_routine_resume(entry: Entry, chat: Chat) -> bool:
-    """A chat's agent takes its run up again for each message, which says nothing of the chat."""
-    is_resume = entry.event == Event.RUN_RESUMED
-    return is_resume and chat.is_mostly_talk and not entry.content["interrupted"]
