@@ -107,6 +107,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "tenants.pages.typed_text.middleware.KeepTypedText",
     "waypost.http.sent_forms.RememberForms",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -155,6 +156,8 @@ TEMPLATES = [
         },
     }
 ]
+
+FORM_RENDERER = "tenants.pages.typed_text.fields.Renderer"
 
 # A message may quote a customer's reference, which must not travel in a cookie.
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"

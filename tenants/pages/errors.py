@@ -18,6 +18,7 @@ from tenants.request_ids import request_id
 
 logger = logging.getLogger(__name__)
 
+_EXPIRED = "is_expired_form"
 _TITLES = {
     400: "This request could not be read",
     403: "You may not do this",
@@ -90,7 +91,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
 def unavailable(title: str) -> HttpResponse:
     detail = (
         "Waypost cannot do this now, and carries on by itself once that is over. Try again "
-        "shortly, and tell whoever runs Waypost if this lasts."
+        "shortly, and tell whoever runs Waypost if this lasts. Reloading this page sends a form "
+        "again, with what you typed."
     )
     response = _bare_page(503, title, detail)
     response["Retry-After"] = 2
@@ -100,9 +102,9 @@ def unavailable(title: str) -> HttpResponse:
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     detail = (
         "Nothing was changed. The form is older than your sign-in, came from another site, or "
-        "your browser blocks cookies. Go back, copy what you typed, reload the page and send it "
-        "again."
+        "your browser blocks cookies. Open its page afresh and send it again."
     )
+    vars(request)[_EXPIRED] = True
     if request.user.is_authenticated:
         record_refusal(request, Forbidden("csrf_failed", "A form came without a valid token."))
     return _page(request, 403, detail, title="This form has expired")
@@ -114,6 +116,18 @@ def _page(
     title = title or _TITLES.get(status, "This cannot be done now")
     context = {"status": status, "title": title, "detail": detail, **more}
     return render(request, "errors/error.html", context, status=status)
+
+
+def is_expired_form(request: HttpRequest) -> bool:
+    return _EXPIRED in vars(request)
+
+
+def not_kept() -> HttpResponse:
+    detail = (
+        "Nothing was changed, and Waypost could not keep what you typed. Sign in if you have to, "
+        "open the form afresh and send it again."
+    )
+    return _bare_page(503, "This form was not sent", detail)
 
 
 def _bare_page(status: int, title: str, detail: str) -> HttpResponse:

@@ -24,6 +24,9 @@ PAGES = {
     "accounts/logout/": {"GET": Door(EVERYONE), "POST": Door(EVERYONE)},
     "accounts/password/": {"GET": Door(PEOPLE), "POST": Door(PEOPLE)},
     "accounts/profile/": {"GET": Door(PEOPLE), "POST": Door(PEOPLE, {"time_zone": "UTC"})},
+    "accounts/session/": {"GET": Door(EVERYONE)},
+    "accounts/unsent/": {"POST": Door(PEOPLE)},
+    "accounts/unsent/discard/": {"POST": Door(PEOPLE)},
     "accounts/code/": {"GET": Door(EVERYONE), "POST": Door(EVERYONE)},
     "accounts/authenticator/": {"GET": Door(PEOPLE), "POST": Door(PEOPLE)},
     # The walk's installation has no identity provider.

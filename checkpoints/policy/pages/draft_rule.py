@@ -30,8 +30,9 @@ from tenants.access import Right
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.editing import EditingForm, Stored
 from tenants.pages.forms import form_page, sent
+from tenants.pages.typed_text import marks
 
-_NOT_TYPED = ("csrfmiddlewaretoken", "do", "add", "remove", "add_pair", "use_action")
+_NOT_TYPED = ("csrfmiddlewaretoken", marks.NAME, "do", "add", "remove", "add_pair", "use_action")
 
 
 class BasisForm(EditingForm):

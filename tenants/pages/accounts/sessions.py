@@ -6,8 +6,11 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import auth
+from django.contrib.auth.decorators import login_not_required
 from django.dispatch import receiver
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
 
 from tenants.models import Person
 from tenants.services.accounts import record_sign_out, record_timeout
@@ -33,6 +36,17 @@ class SessionGuard:
         return self.get_response(request)
 
 
+@login_not_required
+@never_cache
+@require_safe
+def time_left(request: HttpRequest) -> HttpResponse:
+    """For the idle warning. Like any page, this is activity unless it is asked as a poll."""
+    if not isinstance(request.user, Person):
+        return JsonResponse({"person": None, "seconds_left": 0})
+    left = settings.IDLE_MINUTES * 60 - _idle_seconds(request)
+    return JsonResponse({"person": request.user.id, "seconds_left": int(left)})
+
+
 def note_code_passed(request: HttpRequest, person: Person) -> None:
     request.session[_CODE_PASSED] = str(person.id)
 
@@ -44,8 +58,12 @@ def _start_session_timers(request: HttpRequest, user: Person, **signal: Any) -> 
     request.session.pop(WAS_ENDED, None)
 
 
+def _idle_seconds(request: HttpRequest) -> float:
+    return float(time.time() - request.session.get(_ACTIVE_AT, 0))
+
+
 def _guard(request: HttpRequest, person: Person) -> None:
-    idle, limit = time.time() - request.session.get(_ACTIVE_AT, 0), settings.IDLE_MINUTES * 60
+    idle, limit = _idle_seconds(request), settings.IDLE_MINUTES * 60
     if idle >= limit:
         auth.logout(request)
         request.session[WAS_IDLE] = True

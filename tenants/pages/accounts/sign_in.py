@@ -14,6 +14,7 @@ from audit.refusals import Forbidden
 from tenants.models import Person
 from tenants.pages.accounts.sessions import WAS_ENDED, WAS_IDLE
 from tenants.pages.current import signed_in
+from tenants.pages.typed_text.store import forget_all
 from tenants.services import accounts, lockouts
 from tenants.services.people import require_passwords
 
@@ -62,6 +63,7 @@ class AccountAdapter(DefaultAccountAdapter):
         person = signed_in(request)
         super().logout(request)
         accounts.record_sign_out(actor=person)
+        forget_all(str(person.id))
 
     def set_password(self, user: Person, password: str) -> None:
         accounts.change_password(password, actor=user)
