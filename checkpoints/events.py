@@ -49,6 +49,7 @@ class Event(StrEnum):
     RUN_RESTRICTED = "run.restricted", "restricted the run to {people}", "lock"
     ACCESS_GRANTED = "run.access_granted", "gave {people} access to the restricted run", "key"
     ACCESS_ENDED = "run.access_ended", "ended {username}’s access to the restricted run"
+    RESTRICTION_LIFTED = "run.restriction_lifted", "lifted the restriction{how}", "eye", "warning"
     NOTE_ADDED = "run.note_added", "added a note", "message", "accent"
     REFERENCE_ADDED = "run.reference_added", "filed the run under the {name} {value}", "plus"
     ROLLBACK_ASKED = "run.rollback_asked", "asked for a rollback to checkpoint {seq}", "undo"

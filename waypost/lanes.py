@@ -44,6 +44,7 @@ ROUTINE = Lane(
     tasks=(
         "checkpoints.tasks.examine_actions",
         "checkpoints.tasks.index_runs",
+        "checkpoints.tasks.lift_restriction",
         "checkpoints.tasks.settle_totals",
         "checkpoints.tasks.watch_deadlines",
         "checkpoints.tasks.watch_shortages",

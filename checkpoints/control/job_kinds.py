@@ -5,10 +5,12 @@ from django.http import HttpRequest, HttpResponse
 from checkpoints.control.pages.bulk_reports import report_csv
 from checkpoints.control.queries import bulk_reports
 from checkpoints.control.services.bulk import do_bulk_job
+from checkpoints.control.services.lifting import approvers_of, do_lift_job
 from checkpoints.control.services.rollback import do_rollback_job, picked_up_since
 from checkpoints.models import Job, JobKind
 from checkpoints.visibility.read_log import log_listing
 from checkpoints.web.pages.paging import slice_of
+from tenants.access import Right
 from tenants.models import Person
 
 
@@ -26,6 +28,23 @@ class RollbackJob(JobKind):
         rollback = self.job.rollbacks.get()
         stay_done = picked_up_since(rollback.target).filter(released_at__lte=rollback.created_at)
         return {"rollback": rollback, "page": slice_of(request, stay_done)}
+
+
+class LiftJob(JobKind):
+    name = Job.Kind.LIFT
+    task = "checkpoints.tasks.lift_restriction"
+    right_to_approve = Right.RESTRICT
+
+    def run(self) -> None:
+        do_lift_job(self.job)
+
+    def page_context(self, request: HttpRequest, person: Person) -> dict[str, Any]:
+        assert self.job.run is not None
+        awaits = self.job.status == Job.Status.AWAITING_APPROVAL
+        return {
+            "forks": self.job.run.visible_family(person).count() - 1,
+            "approvers": [each.username for each in approvers_of(self.job)] if awaits else [],
+        }
 
 
 class BulkJob(JobKind):

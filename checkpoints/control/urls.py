@@ -16,6 +16,7 @@ urlpatterns = [
             "runs/<id:run_id>/wake": runs.Wake,
             "runs/<id:run_id>/dismissal": runs.FailureDismissal,
             "runs/<id:run_id>/rollbacks": runs.Rollbacks,
+            "runs/<id:run_id>/lifts": runs.Lifts,
             "tenants/<str:slug>/bulk-jobs/previews": BulkPreviews,
             "tenants/<str:slug>/bulk-jobs": BulkJobs,
         }

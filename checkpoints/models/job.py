@@ -76,6 +76,7 @@ class Job(models.Model):
         RETENTION = "retention", "Change retention"
         REPLAY = "replay", "Prepare a replay"
         SIGN_OFF = "sign_off", "Sign off a replay"
+        LIFT = "lift", "Lift a restriction"
 
     class Status(models.TextChoices):
         AWAITING_APPROVAL = "awaiting_approval", "Needs a second person"

@@ -174,6 +174,11 @@ def _admitted(expected: Expected, entry: PlainEntry) -> None:
     run.update(restricted=True, grants={*run["grants"], *entry.content["person_ids"]})
 
 
+@replays(Event.RESTRICTION_LIFTED)
+def _restriction_lifted(expected: Expected, entry: PlainEntry) -> None:
+    expected.only(RUNS).update(restricted=False, grants=set())
+
+
 @replays(Event.ACCESS_ENDED)
 def _access_ended(expected: Expected, entry: PlainEntry) -> None:
     expected.only(RUNS)["grants"].discard(entry.content["person_id"])

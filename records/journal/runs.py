@@ -17,7 +17,11 @@ from checkpoints.models import Action, GapEvent, Review, Run
 from checkpoints.models.run import SEE_RESTRICTED
 from checkpoints.policy.services.lost_actions import owner_hashes
 from checkpoints.runs.queries.lost_runs import run_hash
-from checkpoints.runs.services.restrictions import restrict_and_grant
+from checkpoints.runs.services.restrictions import (
+    lift_restriction,
+    readers_changing,
+    restrict_and_grant,
+)
 from records.journal.kinds import REASON, Facts, Step, journaled
 from tenants.access import possible_readers
 
@@ -102,8 +106,16 @@ def _restrict(step: Step) -> None:
 def _end_access(step: Step) -> None:
     run = _run(step)
     for grant in run.grants.filter(user=step.facts["person_id"]):
+        readers_changing.send(Run, run=run)
         remove_perm(SEE_RESTRICTED, grant.user, run)
         step.record(run.stream, username=grant.user.username, person_id=grant.user.id)
+
+
+@journaled({Event.RESTRICTION_LIFTED: "Lifted a run’s restriction"}, describe=describe_run)
+def _lift(step: Step) -> None:
+    if (run := _run(step)).restricted:
+        how = ", as its readers had after the backup"
+        lift_restriction(run, actor=RECOVERY, how=how, reason=REASON)
 
 
 def _action(entry: Entry, **which: object) -> Action | None:

@@ -26,7 +26,7 @@ _ACCESS = (
     "network.",
     "team.",
     "access.",
-    "run.restricted",
+    "run.restrict",
     "run.access_",
 )
 # Lists that were taken away as a file, in each of the words that they have been logged under.
@@ -55,6 +55,7 @@ _WITHOUT_DETAILS = {
     "{people}": "named people",
     "{username}": "someone",
     "{to}": "a colleague",
+    "{how}": "",
     "{teams}": "another team",
     **dict.fromkeys((" at {node}", ": {prompt}", ": {why}", " ({code})", ", {masking}"), ""),
     **dict.fromkeys((" “{mark}”", " of {percent}%", ", with the verdict {verdict}"), ""),

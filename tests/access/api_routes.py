@@ -75,6 +75,7 @@ API = {
     "runs/{run_id}/wake": {"POST": Door(REVIEWERS)},
     "runs/{run_id}/dismissal": {"POST": Door(REVIEWERS, REASON, at=FAILED)},
     "runs/{run_id}/grants": {"POST": Door(REVIEWERS, {"people": ["reviewer-2"]})},
+    "runs/{run_id}/lifts": {"POST": Door(REVIEWERS, REASON)},
     "runs/{run_id}/conversation": {"GET": Door(READERS)},
     "runs/{run_id}/notes": {"GET": Door(READERS), "POST": Door(REVIEWERS, {"text": "Seen"})},
     "runs/{run_id}/references": {"POST": Door(REVIEWERS, {"case": "FR-2"})},

@@ -14,7 +14,7 @@ from checkpoints.jobs.services.jobs import end_job
 from checkpoints.models import Job, Run
 from checkpoints.models.run import SEE_RESTRICTED
 from checkpoints.runs.services.locks import lock_runs
-from checkpoints.runs.services.restrictions import restrict_and_grant
+from checkpoints.runs.services.restrictions import readers_changing, restrict_and_grant
 from tenants.access import Right, people_with
 from tenants.models import Person, Role, Tenant
 from tenants.services.accounts import find_person
@@ -62,6 +62,7 @@ def _cancel_unauthorized_jobs(person: Person, tenant: Tenant, roles: set[Role]) 
 def _end_grants(person: Person, tenant: Tenant, runs: list[Run], actor: Actor) -> None:
     """Remove the person's grants. Runs stay restricted, even if nobody is left to see them."""
     for run in runs:
+        readers_changing.send(Run, run=run)
         remove_perm(SEE_RESTRICTED, person, run)
         if not is_erased(run.stream):
             content = {"username": person.username, "person_id": person.id}

@@ -6,6 +6,7 @@ from uuid import UUID
 from checkpoints.control.api.presenters import ResumedData, ResumeWaitingData, answer_resumption
 from checkpoints.control.services import finish
 from checkpoints.control.services.forks import fork_run
+from checkpoints.control.services.lifting import request_lift
 from checkpoints.control.services.resume import restore_checkpoint, resume_run
 from checkpoints.control.services.rollback import request_rollback
 from checkpoints.jobs.presenters import JobData
@@ -83,6 +84,14 @@ class Rollbacks(Endpoint):
     def post(self, run_id: UUID, **body: Unpack[RollbackBody]) -> Answer:
         """Roll a run back"""
         return Answer(request_rollback(find_run(self.actor, run_id), actor=self.actor, **body), 202)
+
+
+class Lifts(Endpoint):
+    @route(body="Lift", answers={202: JobData})
+    def post(self, run_id: UUID, *, reason: str) -> Answer:
+        """Ask to lift the restriction of a run and its forks. Another reader approves the job"""
+        run = find_run(self.actor, run_id)
+        return Answer(request_lift(run, actor=self.actor, reason=reason), 202)
 
 
 class Restore(Endpoint):

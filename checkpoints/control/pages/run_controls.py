@@ -12,6 +12,7 @@ from django.urls import reverse
 from audit.refusals import why_not
 from checkpoints.control.pages import run_forms
 from checkpoints.control.services.finish import require_failed
+from checkpoints.control.services.lifting import require_liftable
 from checkpoints.control.services.resume import awaits_resume_review
 from checkpoints.gate.services.reviews import require_stopped
 from checkpoints.gate.services.stops import require_stoppable
@@ -111,7 +112,18 @@ CONTROLS = {
         Right.RESTRICT,
         run_forms.RestrictForm,
         "Only you and the colleagues whom you name will see this run and its forks. To everyone "
-        "else they vanish from the queue, searches, counts and the log. This cannot be undone.",
+        "else they vanish from the queue, searches, counts and the log. It takes two reviewers "
+        "among you to lift that again.",
+    ),
+    "lift": Control(
+        "Lift the restriction",
+        "eye",
+        Right.RESTRICT,
+        run_forms.LiftForm,
+        "Every reviewer and auditor will see this run, the run it stems from and their forks, with "
+        "all their past. They will be in searches, packs and the customer’s access report. Unless "
+        "four eyes is off, another reviewer who can see the run must approve first.",
+        require_liftable,
     ),
 }
 _GRANT = replace(
@@ -131,7 +143,8 @@ class Offer(NamedTuple):
 def offers_for(run: Run, person: Person) -> list[Offer]:
     page = reverse("stalled_run", args=[run.id])
     stalled = [Offer(each, page, _why_not(each, run, person)) for each in _FOR_A_STALLED_RUN]
-    return [*(_offer(name, run, person) for name in CONTROLS), *stalled]
+    names = [name for name in CONTROLS if name != "lift" or run.restricted]
+    return [*(_offer(name, run, person) for name in names), *stalled]
 
 
 def _offer(name: str, run: Run, person: Person) -> Offer:

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from audit.refusals import Invalid
+from checkpoints.control.services.lifting import request_lift
 from checkpoints.gate.services.reviews import ask_to_resume
 from checkpoints.gate.services.stops import stop_run
 from checkpoints.models import Run
@@ -87,3 +88,14 @@ class RestrictForm(RunForm):
     def carry_out(self) -> str:
         restrict_run(self.run, self.cleaned_data["people"], actor=self.person)
         return "Only the people named under Details can see this run and its forks."
+
+
+class LiftForm(RunForm):
+    reason = prose_field(
+        rows=3, label="Reason", help_text="Once it is lifted, everyone who reads the run sees this."
+    )
+
+    def carry_out(self) -> str:
+        if request_lift(self.run, actor=self.person, **self.cleaned_data).is_active:
+            return "The restriction will be lifted in a moment."
+        return "Your request is in the queue of the run’s other reviewers. One must approve it."

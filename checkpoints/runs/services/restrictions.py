@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from guardian.shortcuts import assign_perm
+from django.dispatch import Signal
+from guardian.shortcuts import assign_perm, remove_perm
 
 from audit.actors import Actor
 from audit.recording import record
@@ -15,6 +16,9 @@ from checkpoints.runs.services.locks import lock_run, lock_run_family
 from checkpoints.runs.services.webhook_events import drop_webhook_deliveries
 from tenants.access import Caller, Right, possible_readers, require
 from tenants.models import Person
+
+# Sent with the locked `run`, before the entry, since a job is locked before a stream.
+readers_changing = Signal()
 
 
 @service
@@ -37,6 +41,8 @@ def restrict_run(run: Run, usernames: Iterable[str], *, actor: Caller) -> Run:
 def restrict_and_grant(run: Run, people: Collection[Person], *, actor: Actor) -> None:
     """Restrict a locked run, if it is not yet, and let these people see it."""
     event = Event.ACCESS_GRANTED if run.restricted else Event.RUN_RESTRICTED
+    if run.restricted:
+        readers_changing.send(Run, run=run)
     run.change(restricted=True)
     drop_webhook_deliveries(run)
     for person in people:
@@ -46,3 +52,13 @@ def restrict_and_grant(run: Run, people: Collection[Person], *, actor: Actor) ->
         "person_ids": [person.id for person in people],
     }
     record(run.stream, event, actor=actor, subject=run.id, content=content)
+
+
+def lift_restriction(run: Run, *, actor: Actor, how: str, reason: str = "") -> None:
+    """Open a locked run to everyone. Its grants end, so a later restriction starts afresh."""
+    readers_changing.send(Run, run=run)
+    run.change(restricted=False)
+    for grant in run.grants.select_related("user"):
+        remove_perm(SEE_RESTRICTED, grant.user, run)
+    content = {"how": how, "reason": reason}
+    record(run.stream, Event.RESTRICTION_LIFTED, actor=actor, subject=run.id, content=content)

@@ -10,6 +10,7 @@ from checkpoints.content.grounds.titles import shorten
 from checkpoints.content.parsing.tags import PlanStep, count_completed_steps, plan_steps
 from checkpoints.grounds.titles import title_of
 from checkpoints.models import Action, Run
+from checkpoints.runs.queries.restrictions import open_lifts
 from checkpoints.runs.queries.steps import comparison_url
 from checkpoints.search.queries.references import references_of
 from checkpoints.timeline.queries.action_rows import wording_for
@@ -58,6 +59,7 @@ def details_of(run: Run, wording: Wording) -> dict[str, object]:
         "actions": run.actions.aggregate(total=Count("id"), done=done),
         "notes": run.notes.count(),
         "took": run.ended_at and run.ended_at - run.created_at,
+        "lift": open_lifts(run).select_related("asked_by").first() if run.restricted else None,
         "readers": [person.username for person in readers] if run.restricted else [],
     }
 
