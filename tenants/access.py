@@ -34,7 +34,7 @@ class Right(Enum):
     DECIDE = "decide on what is in the queue", (Role.REVIEWER,), None
     STOP = "stop or roll back runs", (Role.REVIEWER,), None
     ANNOTATE = "add a note, a customer or a case", (Role.REVIEWER,), None
-    RESTRICT = "restrict a run or grant access to one", (Role.REVIEWER,), None
+    RESTRICT = "restrict a run, grant access to it or lift that", (Role.REVIEWER,), None
     CHECK_QUALITY = "draw a quality sample or mark its runs", (Role.REVIEWER,), None
     REPLAY = "start, cancel or sign off a replay", (Role.REVIEWER,), None
     HOLD = "place or release a hold", (Role.REVIEWER,), None

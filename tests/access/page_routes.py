@@ -102,6 +102,7 @@ PAGES = {
             "note": {"text": "Seen"},
             "references": {"case": "FR-1"},
             "restrict": {"people": "auditor-1"},
+            "lift": {"reason": "A slip"},
         }.items()
     },
     "checkpoints/{checkpoint_id}/": {
