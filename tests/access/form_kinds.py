@@ -45,6 +45,7 @@ NEEDS_NO_CHECK = {
         checkpoints.administration.pages.teams.UnmapForm
         checkpoints.control.pages.bulk.LiftForm
         checkpoints.control.pages.bulk.SuspendForm
+        checkpoints.control.pages.run_forms.LiftForm
         checkpoints.control.pages.run_forms.ResumeForm
         checkpoints.control.pages.run_forms.StopForm
         checkpoints.desk.pages.handover.HandoverForm
