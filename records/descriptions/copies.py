@@ -31,7 +31,7 @@ def copy_points(runs: QuerySet[Run], seen: Q) -> Iterator[Point]:
             )
         yield Point("packs", number, text, is_warning=bool(shared))
     if number := ReplayCase.objects.filter(source__in=runs).count():
-        text = f"Replays would lose {count(number, 'case')}, and no longer count any verdict there."
+        text = f"{count(number, 'replayed decision')} would drop out of the reports of replays."
         yield Point("replay_cases", number, text)
     if number := _runs_in(SampledRun.objects.filter(run__in=runs)):
         text = f"{count(number, 'run')} drawn for a quality sample could no longer be checked."

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from django.db.models import QuerySet
+
 from checkpoints.content.display.descriptions import Description, Point
 from checkpoints.content.display.phrases import count
 from checkpoints.models import Hold, JobItem, Run
@@ -12,7 +14,7 @@ from records.descriptions.copies import copy_points, stored
 from records.descriptions.references import (
     family_points,
     mix_up_points,
-    named_ids,
+    named_by,
     naming,
     spelling_points,
 )
@@ -33,27 +35,35 @@ _WHY_KEPT = {
 
 def describe_erasure(plan: Plan, actor: Caller, *, typed: str = "") -> Description:
     """`plan` holds only runs that the actor may see. `typed` is how they wrote the reference."""
-    subject, going, quote = plan.subject, plan.going, Quoter(plan.runs)
-    scope, reference, filings = subject.scope, subject.reference, filings_by_run(going)
-    points = [_headline(plan, quote)]
+    scope, reference = plan.subject.scope, plan.subject.reference
+    listed, going = _as_query(plan.runs), _as_query(plan.going)
+    quote = Quoter(listed)
     hints: list[Point] = []
     if scope != Scope.RUN:
         visible = runs_for(actor).filter(tenant=plan.tenant)
-        hints += spelling_points(scope, typed or reference, reference, filings, quote)
-        hints += mix_up_points(visible, scope, reference, plan.runs, verb="erase")
-    named = named_ids(scope, reference, going, filings)
-    points += family_points(going, named, quote, done="erased")
-    points += _others_records([each for each in filings if not each.is_of(scope, reference)], quote)
-    points += _related_data(plan, actor)
-    points += _kept(plan)
+        hints += spelling_points(scope, typed or reference, reference, listed, quote)
+        hints += mix_up_points(visible, scope, reference, listed, verb="erase")
+    headline = _headline(plan, quote)
+    others = [each for each in filings_by_run(plan.going) if not each.is_of(scope, reference)]
+    points = [
+        *_kept(plan),
+        *family_points(going, named_by(scope, reference, going), quote, done="erased"),
+        *_others_records(others, quote),
+        *_related_data(plan, actor),
+    ]
     # The hints and the agents' progress change nothing about what goes.
-    facts = [*(run.id for run in going), *(point.text for point in points)]
-    return Description.of([points[0], *hints, *points[1:], *_unfinished(going)], facts=facts)
+    facts = [*(run.id for run in plan.going), *(point.text for point in [headline, *points])]
+    rest = sorted([*hints, *points, *_unfinished(plan.going)], key=lambda each: not each.is_warning)
+    return Description.of([headline, *rest], facts=facts)
+
+
+def _as_query(runs: list[Run]) -> QuerySet[Run]:
+    return Run.objects.filter(id__in=[run.id for run in runs])
 
 
 def _headline(plan: Plan, quote: Quoter) -> Point:
     subject, number = plan.subject, len(plan.going)
-    whom = naming(subject.scope, subject.reference, plan.runs, quote)
+    whom = naming(subject.scope, subject.reference, _as_query(plan.runs), quote)
     if subject.agent:
         whom += f" at the agent {quote(subject.agent)}"
     if plan.runs and not number:
@@ -80,7 +90,7 @@ def _others_records(filings: list[Filing], quote: Quoter) -> Iterator[Point]:
 
 def _related_data(plan: Plan, actor: Caller) -> Iterator[Point]:
     going, seen = plan.going, permitted_runs(actor, "run__")
-    runs = Run.objects.filter(id__in=[run.id for run in going])
+    runs = _as_query(going)
     yield from copy_points(runs, seen)
     holds = related_data.released_holds_going(plan.tenant, going)
     if not plan.kept:
@@ -101,7 +111,7 @@ def _related_data(plan: Plan, actor: Caller) -> Iterator[Point]:
     quoting = [*map(packs_quoting, holds), *map(packs_quoting_reason_of, jobs)]
     ids = {each for packs in quoting for each in stored(packs, seen).values_list("id", flat=True)}
     if number := len(ids - set(Pack.objects.covering(runs).values_list("id", flat=True))):
-        text = f"So would {count(number, 'stored evidence pack')} of other runs that may quote one."
+        text = f"{count(number, 'stored evidence pack')} of other runs would go with such reasons."
         yield Point("quoting_packs", number, text)
     if not plan.kept and (number := plan.subject.pinned_keys(plan.tenant).count()):
         text = f"{count(number, 'key')} pinned to this user would stop working."

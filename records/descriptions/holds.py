@@ -1,6 +1,6 @@
 """What a hold keeps, and what retention will destroy once it is released."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 
 from django.db.models import QuerySet
 
@@ -15,7 +15,7 @@ from records.descriptions.copies import copy_points
 from records.descriptions.references import (
     family_points,
     mix_up_points,
-    named_ids,
+    named_by,
     naming,
     spelling_points,
 )
@@ -24,7 +24,6 @@ from records.descriptions.words import Quoter, agreeing, runs_or_none
 from records.queries import related_data
 from records.queries.holds import (
     covered_by,
-    filings_by_run,
     holds_being_released,
     holds_on,
     root_of,
@@ -43,76 +42,85 @@ def describe_hold(
     among: QuerySet[Run] | None = None,
     is_picked: bool = False,
 ) -> Description:
-    """The hold need not be saved. With `among`, only those runs are found by its reference."""
+    """The hold need not be saved. With `among`, only those runs are found by its reference.
+
+    A reference that `is_picked` from a run was not typed, so it needs no hints.
+    """
     visible = runs_for(actor).filter(tenant=hold.tenant_id)
-    runs = list(covered_by(hold, visible, found_in=among).order_by("created_at"))
+    runs = covered_by(hold, visible, found_in=among)
     scope, reference = hold.scope, str(hold.run_id or hold.reference)
-    quote, filings = Quoter(runs), filings_by_run(runs)
+    quote, number = Quoter(runs), runs.count()
     whom = hold.what if hold.reference_is_lost else naming(scope, reference, runs, quote)
-    tense = "would be" if hold._state.adding else "are" if len(runs) > 1 else "is"
-    points = [Point("runs", len(runs), f"For {whom}, {runs_or_none(len(runs))} {tense} on hold.")]
+    tense = "would be" if hold._state.adding else "are" if number > 1 else "is"
+    points = [Point("runs", number, f"For {whom}, {runs_or_none(number)} {tense} on hold.")]
     if hold.reference and not is_picked:
-        points += spelling_points(scope, typed or reference, reference, filings, quote)
+        points += spelling_points(scope, typed or reference, reference, runs, quote)
         points += mix_up_points(visible, scope, reference, runs, verb="hold")
     if not hold.reference_is_lost:
-        points += family_points(
-            runs, named_ids(scope, reference, runs, filings), quote, done="held"
-        )
+        points += family_points(runs, named_by(scope, reference, runs), quote, done="held")
     if not hold.run_id:
         noun = noun_of(scope)
         text = f"It also keeps every later run of this {noun}, and any restricted one."
-        if not runs:
+        if not number:
             text = f"It keeps only later or restricted runs of this {noun}. Check the reference."
-        points.append(Point("later_runs", 0, text, is_warning=not runs))
+        points.append(Point("later_runs", 0, text, is_warning=not number))
     # A busy customer gains runs all the time, and the hold covers those anyway.
     return Description.of(
-        points, facts=[whom, bool(runs), *(p.text for p in points if p.is_warning)]
+        points, facts=[whom, bool(number), *(p.text for p in points if p.is_warning)]
     )
 
 
 def describe_holds(selected: QuerySet[Run], actor: Caller) -> Description:
     """For a hold on each of the runs."""
-    runs = list(with_families(runs_for(actor), selected.order_by()).order_by("created_at"))
-    named = set(selected.values_list("id", flat=True))
-    points = [Point("runs", len(runs), f"{runs_or_none(len(runs)).capitalize()} would be on hold.")]
-    points += family_points(runs, named, Quoter(runs), done="held")
+    runs = with_families(runs_for(actor), selected.order_by())
+    number = runs.count()
+    points = [Point("runs", number, f"{runs_or_none(number).capitalize()} would be on hold.")]
+    points += family_points(runs, selected.order_by(), Quoter(runs), done="held")
     text = "Later forks are held too. Other runs of the same customers, cases and users are not."
-    return Description.of([*points, Point("later_runs", 0, text)], facts=named)
+    facts = selected.values_list("id", flat=True)
+    return Description.of([*points, Point("later_runs", 0, text)], facts=facts)
 
 
-def describe_release(tenant: Tenant, holds: Collection[Hold], actor: Caller) -> Description:
+def describe_release(tenant: Tenant, holds: Sequence[Hold], actor: Caller) -> Description:
     """`holds` is one hold on a reference, or any number on runs."""
     visible = runs_for(actor).filter(tenant=tenant)
-    on_runs = Run.objects.filter(id__in=[hold.run_id for hold in holds if hold.run_id])
-    runs = list(with_families(visible, on_runs))
-    runs += [run for hold in holds if not hold.run_id for run in covered_by(hold, visible)]
+    if holds[0].run_id:
+        runs = with_families(visible, Run.objects.filter(id__in=[hold.run_id for hold in holds]))
+    else:
+        runs = covered_by(holds[0], visible)
     leaving = {*holds, *holds_being_released(tenant)}
-    held = holds_on(tenant.id, runs)
-    freed = [run for run in runs if leaving.issuperset(held.get(root_of(run), ()))]
-    periods = Periods.of(current_retention(tenant))
-    due = _due_among(freed, tenant, periods)
-    going = [run for run in due if not run.restricted]
+    due = _due_among(runs, tenant, Periods.of(current_retention(tenant)))
+    freed = _freed(tenant, due, leaving)
+    going = [run for run in freed if not run.restricted]
     points = list(_removed(tenant, going, actor))
-    if number := len(due) - len(going):
-        text = (
-            f"{count(number, 'restricted run')} past the period would wait for a reader to erase."
-        )
-        points.append(Point("restricted", number, text))
-    points += _proposed(tenant, list(set(freed) - set(due)))
-    points += _kept_reasons(tenant, freed, actor)
+    if change := open_changes(tenant, Job.Kind.RETENTION).last():
+        proposed = _due_among(runs, tenant, Periods.from_request(change.request))
+        further = _freed(tenant, list(set(proposed) - set(due)), leaving)
+        if number := sum(not run.restricted for run in further):
+            text = f"A change of retention is proposed, which would destroy {count(number, 'run')}."
+            points.append(Point("proposed_retention", number, text, is_warning=True))
+    points += _kept_reasons(tenant, runs, actor)
     facts = [*(run.id for run in going), *(point.text for point in points)]
-    if number := len(freed) - len(due):
-        text = f"{count(number, 'run')} would stay for now, but without a hold."
-        points.append(Point("freed", number, text))
-    if number := len(runs) - len(freed):
-        points.append(Point("held", number, f"Another hold still keeps {count(number, 'run')}."))
+    if number := len(freed) - len(going):
+        text = f"{count(number, 'restricted run')} past the period would wait for a reader."
+        points.append(Point("restricted", number, text))
+    if number := len(due) - len(freed):
+        text = f"Another hold still keeps {count(number, 'run')} past the period."
+        points.append(Point("held", number, text))
+    if number := runs.count() - len(due):
+        text = f"{count(number, 'run')} {agreeing(number, 'is', 'are')} not due, and would stay."
+        points.append(Point("not_due", number, text))
     return Description.of(points, facts=facts)
 
 
-def _due_among(runs: list[Run], tenant: Tenant, periods: Periods) -> list[Run]:
-    roots = due_roots(tenant, periods).filter(id__in={root_of(run) for run in runs})
-    due = set(roots.values_list("id", flat=True))
-    return sorted((run for run in runs if root_of(run) in due), key=lambda run: run.created_at)
+def _due_among(runs: QuerySet[Run], tenant: Tenant, periods: Periods) -> list[Run]:
+    roots = due_roots(tenant, periods).filter(id__in=runs.values("id"))
+    return sorted(with_families(runs, roots), key=lambda run: run.created_at)
+
+
+def _freed(tenant: Tenant, runs: list[Run], leaving: set[Hold]) -> list[Run]:
+    held = holds_on(tenant.id, runs)
+    return [run for run in runs if leaving.issuperset(held.get(root_of(run), ()))]
 
 
 def _removed(tenant: Tenant, going: list[Run], actor: Caller) -> Iterator[Point]:
@@ -121,27 +129,18 @@ def _removed(tenant: Tenant, going: list[Run], actor: Caller) -> Iterator[Point]
         return
     text = f"Retention would destroy {count(number, 'run')} for good {when_removed(tenant)}."
     yield Point("runs", number, text, is_warning=True)
-    names = Quoter(going)(*(run.name for run in going))
-    yield Point(
-        "past_retention", number, f"{names} {agreeing(number, 'is', 'are')} past the period."
-    )
     named = Run.objects.filter(id__in=[run.id for run in going])
+    names = Quoter(named)(*(run.name for run in going))
+    text = f"{names} {agreeing(number, 'is', 'are')} past the period."
+    yield Point("past_retention", number, text)
     yield from copy_points(with_families(Run.objects.all(), named), permitted_runs(actor, "run__"))
 
 
-def _proposed(tenant: Tenant, staying: list[Run]) -> Iterator[Point]:
-    if change := open_changes(tenant, Job.Kind.RETENTION).last():
-        due = _due_among(staying, tenant, Periods.from_request(change.request))
-        if number := sum(not run.restricted for run in due):
-            text = f"A change of retention is proposed, which would destroy {count(number, 'run')}."
-            yield Point("proposed_retention", number, text, is_warning=True)
-
-
-def _kept_reasons(tenant: Tenant, freed: list[Run], actor: Caller) -> Iterator[Point]:
+def _kept_reasons(tenant: Tenant, runs: QuerySet[Run], actor: Caller) -> Iterator[Point]:
     """An erasure leaves a shared reason for as long as one of the job's other runs is on hold."""
     erased = JobItem.objects.filter(
         permitted_runs(actor, "run__"),
-        job__in=JobItem.objects.filter(run__in=freed).values("job"),
+        job__in=JobItem.objects.filter(run__in=runs.values("id")).values("job"),
         run__tombstone__cause=Tombstone.Cause.ERASURE,
     )
     jobs = related_data.jobs_sharing_a_reason(tenant, erased)

@@ -1,6 +1,6 @@
 """What a typed reference finds, what else it might have meant, and what comes with its runs."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from django.db.models import QuerySet
 
@@ -8,35 +8,53 @@ from checkpoints.content.display.descriptions import Point
 from checkpoints.content.display.phrases import count
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.content.parsing.search_terms import fold, whole
-from checkpoints.models import Hold, Run, SearchTerm
-from checkpoints.search.queries.references import id_in, noun_of, runs_masking
+from checkpoints.models import Hold, Run, RunTag, SearchTerm
+from checkpoints.search.queries.references import filed_under, id_in, noun_of, runs_masking
 from records.descriptions.words import Quoter, agreeing
-from records.queries.holds import Filing, filings_by_run
+from records.queries.holds import filings_by_run
+
+
+def named_by(scope: str, reference: str, runs: QuerySet[Run]) -> QuerySet[Run]:
+    """The runs that the reference names itself, without the rest of their families."""
+    if scope == Hold.Scope.RUN:
+        return runs.filter(id=reference)
+    return filed_under(runs, scope, reference)
+
+
+def naming(scope: str, reference: str, runs: QuerySet[Run], quote: Quoter) -> str:
+    """Such as "the case “FR-1”"."""
+    if scope != Hold.Scope.RUN:
+        return f"the {noun_of(scope)} {quote(reference)}"
+    for run in named_by(scope, reference, runs):
+        return f"the {'fork' if run.origin_id else 'run'} {quote(run.name)}"
+    return "one run"
 
 
 def spelling_points(
-    scope: str, typed: str, reference: str, filings: Collection[Filing], quote: Quoter
+    scope: str, typed: str, reference: str, runs: QuerySet[Run], quote: Quoter
 ) -> Iterator[Point]:
-    """`reference` is what `typed` was taken to mean, and `filings` are those of the runs found."""
+    """`reference` is what `typed` was taken to mean, and `runs` are those that it found."""
     if scope == Hold.Scope.USER:
         if typed.strip() != reference.strip():
             text = f"No user is spelled {quote(typed)}, so this is for {quote(reference)}."
             yield Point("spelling", 1, text, is_warning=True)
         return
-    for filing in filings:
-        if filing.is_of(scope, reference) and (others := sorted(filing.spellings - {reference})):
-            text = f"Runs spell it {quote(*others)}. That is the same {noun_of(scope)}."
-            yield Point("spelling", len(others), text)
+    tags = RunTag.objects.filter(run__in=runs.values("id")).values_list("name", "value").distinct()
+    spellings = {value for name, value in tags if name == scope and fold(value) == fold(reference)}
+    if others := sorted(spellings - {reference}):
+        who = "Some runs" if reference in spellings else "Runs"
+        text = f"{who} spell it {quote(*others)}. That is the same {noun_of(scope)}."
+        yield Point("spelling", len(others), text)
 
 
 def mix_up_points(
-    among: QuerySet[Run], scope: str, reference: str, covered: Collection[Run], *, verb: str
+    among: QuerySet[Run], scope: str, reference: str, covered: QuerySet[Run], *, verb: str
 ) -> Iterator[Point]:
     """The runs that are not covered, but have this reference as something else, or nearly."""
-    covered_ids, unspaced = {run.id for run in covered}, fold(reference).replace(" ", "")
-    wanted = {fold(reference), unspaced}
-    runs = [run for each in wanted for run in _showing(among, each) if run.id not in covered_ids]
-    quote = Quoter(runs)
+    among = among.exclude(id__in=covered.values("id"))
+    wanted = {fold(reference), fold(reference).replace(" ", "")}
+    runs = [run for each in wanted for run in _showing(among, each)]
+    quote = Quoter(Run.objects.filter(id__in=[run.id for run in runs]))
     for filing in filings_by_run(runs):
         if fold(filing.reference) not in wanted:
             continue
@@ -46,7 +64,7 @@ def mix_up_points(
             continue
         if filing.scope == scope:
             what = f"{quote(filing.reference)} is another {noun}"
-        elif covered:
+        elif covered.exists():
             what = f"{quote(filing.reference)} is also a {noun}"
         else:
             what = f"{quote(filing.reference)} is a {noun}, not a {noun_of(scope)}"
@@ -55,7 +73,7 @@ def mix_up_points(
         yield Point("mix_up", number, f"{what}, {missed}. {fix}", is_warning=True)
     named = {run.id for run in runs if fold(run.name) in wanted}
     if run_id := id_in(reference):
-        named |= set(among.filter(id=run_id).values_list("id", flat=True)) - covered_ids
+        named |= set(among.filter(id=run_id).values_list("id", flat=True))
     if named:
         text = (
             f"This is the name or id of {count(len(named), 'run')} that this does not {verb}. "
@@ -73,10 +91,11 @@ def _showing(among: QuerySet[Run], reference: str) -> list[Run]:
 
 
 def family_points(
-    runs: Collection[Run], named: Collection[object], quote: Quoter, *, done: str
+    runs: QuerySet[Run], named: QuerySet[Run], quote: Quoter, *, done: str
 ) -> Iterator[Point]:
-    """The originals and forks among `runs` that come along with those whose ids are `named`."""
-    others = [run for run in runs if run.id not in named and not run.replay_id]
+    """The originals and forks among `runs` that come along with the `named` ones."""
+    found = runs.filter(replay=None).exclude(id__in=named.values("id"))
+    others = sorted(found, key=lambda run: run.created_at)
     if originals := [run.name for run in others if not run.origin_id]:
         subject = agreeing(len(originals), "The original run", "The original runs")
         text = (
@@ -88,27 +107,8 @@ def family_points(
         subject = agreeing(len(forks), "The fork", "The forks")
         text = f"{subject} {quote(*forks)} {agreeing(len(forks), 'is', 'are')} {done} too."
         yield Point("forks", len(forks), text)
-    if replayed := sum(bool(run.replay_id) for run in runs):
+    if replayed := runs.exclude(replay=None).count():
         text = (
             f"A replay made {replayed:,} of these runs as {agreeing(replayed, 'a fork', 'forks')}."
         )
         yield Point("replay_forks", replayed, text)
-
-
-def named_ids(
-    scope: str, reference: str, runs: Collection[Run], filings: Collection[Filing]
-) -> set[object]:
-    """The runs that the reference names itself, without the rest of their families."""
-    if scope == Hold.Scope.RUN:
-        return {run.id for run in runs if str(run.id) == reference}
-    return {each for filing in filings if filing.is_of(scope, reference) for each in filing.run_ids}
-
-
-def naming(scope: str, reference: str, runs: Collection[Run], quote: Quoter) -> str:
-    """Such as "the case “FR-1”"."""
-    if scope != Hold.Scope.RUN:
-        return f"the {noun_of(scope)} {quote(reference)}"
-    for run in runs:
-        if str(run.id) == reference:
-            return f"the {'fork' if run.origin_id else 'run'} {quote(run.name)}"
-    return "one run"

@@ -1,10 +1,10 @@
-from collections.abc import Iterable
+from django.db.models import QuerySet
 
 from checkpoints.content.display.phrases import count
 from checkpoints.content.display.visible_text import visible
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.models import Run
-from checkpoints.visibility.masking import secrets_of
+from checkpoints.visibility.masking import secrets_among
 
 _MOST_NAMES = 20
 
@@ -12,8 +12,8 @@ _MOST_NAMES = 20
 class Quoter:
     """Quotes references and names, masked with the secrets of all the runs that are described."""
 
-    def __init__(self, runs: Iterable[Run]) -> None:
-        self.known = secrets_of(*runs)
+    def __init__(self, runs: QuerySet[Run]) -> None:
+        self.known = secrets_among(runs)
 
     def __call__(self, *names: str) -> str:
         quoted = [f"“{visible(mask_text(name, known=self.known))}”" for name in names[:_MOST_NAMES]]

@@ -102,7 +102,7 @@ def test_a_release_says_what_retention_then_destroys(runs, reviewer):
 
     assert said(told) in words(page)
     assert "Retention would destroy 1 run for good within the hour. “old” is past" in said(told)
-    assert counts(told) == {"runs": 1, "past_retention": 1, "packs": 1, "freed": 1, "held": 1}
+    assert counts(told) == {"runs": 1, "past_retention": 1, "packs": 1, "not_due": 1, "held": 1}
     assert answers(reviewer, *runs) == [410, 200, 200]
 
 

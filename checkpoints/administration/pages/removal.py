@@ -13,6 +13,7 @@ from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.forms import PageForm, form_page, sent
 from tenants.queries.groups import groups_giving
 from tenants.queries.lone_readers import left_alone_without
+from tenants.queries.teams import teams_of
 
 
 @form_page
@@ -29,4 +30,5 @@ def removal_page(request: HttpRequest, person_id: UUID) -> HttpResponse:
             return done(request, removed, "admin_people", warning=warning)
     left_alone = left_alone_without([member], tenant)
     context = {"member": member, "form": form, "warning": warning, "left_alone": left_alone}
+    context["teams"] = teams_of(member, tenant).order_by("name")
     return render(request, "administration/removal.html", context, status=form.http_status)
