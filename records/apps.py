@@ -7,7 +7,7 @@ class RecordsConfig(AppConfig):
     def ready(self) -> None:
         import records.job_kinds  # noqa: F401
         from audit.recording import FOLLOWERS
-        from checkpoints.visibility.damage import note_read
+        from checkpoints.visibility.request_reads import note_read
         from records.journal.events import JOURNALED
         from records.journal.writing import journal_entry
         from records.reading.sentences import events_of

@@ -7,6 +7,7 @@ from audit.recording import record
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.models import Action, Checkpoint, Hold, Job, Note, Review, Run
+from checkpoints.visibility.request_reads import reads_so_far
 from tenants.access import Caller, agent_suspended, tenants_of
 from tenants.models import AgentKey
 
@@ -34,6 +35,15 @@ def log_listing(
         streams = [(own, [])]
     for stream, shown in sorted(streams, key=lambda pair: pair[0].id):
         record(stream, Event.LISTED, actor=actor, content={"what": what, "ids": shown})
+
+
+def log_csv_download(name: str) -> None:
+    """Most files are logged as the page that offers them. Add that a copy was taken away."""
+    person, reads = reads_so_far()
+    said = [entry.content.get("did") or entry.content.get("what", "") for entry in reads]
+    if person and reads and not any("CSV" in words or "download" in words for words in said):
+        content = {"what": f"the file “{name}”, as CSV", "ids": []}
+        record(reads[-1].stream, Event.LISTED, actor=person, content=content)
 
 
 def log_poll(rows: Sequence[Run | Review], what: str, *, actor: Caller) -> None:

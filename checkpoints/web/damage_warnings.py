@@ -6,8 +6,9 @@ from typing import Any
 from django.http import HttpRequest, HttpResponseBase
 
 from checkpoints.models import Run
-from checkpoints.visibility.damage import damaged_runs_shown, noting_reads
+from checkpoints.visibility.damage import damaged_runs_shown
 from checkpoints.visibility.masking import masked
+from checkpoints.visibility.request_reads import noting_reads
 from tenants.models import Person
 
 Handler = Callable[[HttpRequest], HttpResponseBase]

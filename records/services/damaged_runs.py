@@ -43,7 +43,7 @@ def mark_findings(log: Log) -> Iterator[Finding]:
     last = _last_result(log)
     try:
         left = last.content.get("marks_sha256", _NO_MARKS) if last else _NO_MARKS
-    except Damaged:
+    except (Damaged, TypeError, ValueError):
         yield Finding("the result of the last verification cannot be read")
     else:
         if left != marks_hash(log):
@@ -71,4 +71,6 @@ def _marked(log: Log) -> QuerySet[Run]:
 
 def _last_result(log: Log) -> Entry | None:
     results = Entry.objects.filter(event__in=(Event.VERIFIED, Event.DAMAGE_FOUND))
+    # Its other columns may be mangled past loading, which the check of its chain reports.
+    results = results.only("stream", "seq", "event", "encrypted_content")
     return results.filter(stream=own_stream(log)).order_by("seq").last()

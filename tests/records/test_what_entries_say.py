@@ -58,6 +58,13 @@ def test_one_opening_is_logged_once_and_each_other_read_in_its_own_words(agent, 
     assert Entry.objects.filter(event="run.read").count() == 1
 
 
+def test_a_file_that_is_logged_as_its_page_is_logged_as_a_download_too(auditor):
+    auditor.client.get("/policy/")
+    auditor.client.get("/policy/", {"format": "csv"})
+
+    assert said_by(auditor) == [*["read the policy"] * 2, "downloaded the file “policy-0” as CSV"]
+
+
 def test_a_comparison_across_runs_tells_each_run_its_own_checkpoint(agent, auditor, run):
     other = agent.start("alert-2")
     second = agent.save(other, {"step": 2}).checkpoint_id

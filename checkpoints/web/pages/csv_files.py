@@ -9,6 +9,7 @@ from django.utils.http import content_disposition_header
 
 from checkpoints.content.display.visible_text import csv_cell
 from checkpoints.visibility.masking import masked
+from checkpoints.visibility.read_log import log_csv_download
 from checkpoints.web.damage_warnings import csv_warnings
 
 MOST_ROWS = 50_000
@@ -29,6 +30,7 @@ def csv_response(
     csv.writer(body).writerows(map(_cell, row) for row in rows)
     csv.writer(response).writerows([header, *(map(_cell, row) for row in csv_warnings())])
     response.write(body.getvalue())
+    log_csv_download(name)
     return response
 
 
