@@ -57,9 +57,8 @@ class _OpenRule:
         rule = drafts.rules_by_key(drafts.own_draft(self.tenant, actor=self.person).rules).get(key)
         if rule is None:
             return {}
-        return {
-            "The rule": {drafts.digest_of(rule): f"“{as_shown(rule_sentence(read_rule(rule)))}”"}
-        }
+        said = as_shown(rule_sentence(read_rule(rule))).removesuffix(".")
+        return {"What it says": {drafts.digest_of(rule): f"“{said}”"}}
 
     @cached_property
     def names(self) -> NamesInUse:
@@ -154,7 +153,7 @@ def _answer(request: HttpRequest, opened: _OpenRule) -> HttpResponse:
     if not basis.meanwhile:
         raise cast(Refusal, basis.refusal)
     typed["based_on"] = [basis["based_on"].value()]
-    again = "What you typed is still here. Check it, then save it again."
+    again = "The form still holds your version. If you save again, the draft takes all of it."
     messages.warning(
         request, " ".join([*map(str, basis.non_field_errors()), *basis.meanwhile, again])
     )
