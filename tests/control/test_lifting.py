@@ -10,6 +10,7 @@ from tests.evidence.packs import pack_of, report_in
 from tests.pages.desk import queue_rows, words
 from tests.pages.forms import FormPage
 from tests.records.story import damage
+from tests.search.indexing import chat, found, index_runs
 
 
 @pytest.fixture
@@ -102,6 +103,19 @@ def test_a_request_ends_when_the_readers_change(
     assert reviewer.run(secret).restricted
     ask(reviewer, secret).expect(202)
     assert damage() == ""
+
+
+def test_a_search_finds_the_run_once_it_is_lifted(agent, reviewer, colleague, third):
+    run = chat(agent, "sar-2", "Where is my parcel?")
+    restrict(reviewer, run, "reviewer-2")
+    job = ask(reviewer, run).expect(202)
+    index_runs()
+    assert found(third, "parcel") == []
+
+    colleague.approve_job(job).expect(200)
+    do_jobs()
+
+    assert found(third, "parcel") == ["sar-2"]
 
 
 def test_a_request_is_withdrawn_or_declined(secret, reviewer, colleague):
