@@ -104,12 +104,14 @@ def _of_operators(tenant: Tenant) -> Iterator[Holding]:
     named = {each.subject_id: (each.actor_name, each.at) for each in namings.order_by("seq")}
     uses = [last_uses(operators, log_id) for log_id in (INSTALLATION, tenant.log_id)]
     for person in operators:
+        by, at = named.get(person.id, ("", None))
         yield Holding(
             Kind.OPERATOR,
             str(person.id),
             person.username,
             "Operator",
-            *named.get(person.id, ("", None)),
+            by,
+            at,
             max((each[person.id] for each in uses if person.id in each), default=None),
             detail="Can suspend this tenant and invite an admin to it",
         )
