@@ -220,7 +220,7 @@ def _stored_deltas(run: Run, seqs: list[int]) -> Iterator[StoredDelta]:
             if (small := vars(row)["small_delta"]) is not None:
                 yield StoredDelta(row.seq, row.id, small)
             elif large := _with_delta(row.id):
-                yield StoredDelta(row.seq, row.id, large.pop().encrypted_state)
+                yield StoredDelta(row.seq, row.id, bytes(large.pop().encrypted_state))
 
 
 @prepared
