@@ -92,7 +92,10 @@ class RestrictForm(RunForm):
 
 class LiftForm(RunForm):
     reason = prose_field(
-        rows=3, label="Reason", help_text="Once it is lifted, everyone who reads the run sees this."
+        rows=3,
+        label="Reason",
+        help_text="Once it is lifted, this is on the run’s timeline, and so in packs and in the "
+        "customer’s access report.",
     )
 
     def carry_out(self) -> str:
