@@ -69,9 +69,10 @@ def give_an_address(request: HttpRequest) -> None:
 
 def show_once(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
     """Answer with a page that holds a new secret. It is kept whole, so show no run's content."""
-    page = render(request, template, context)
     if not (posted := posted_by(request)):
-        return page
+        return render(request, template, context)
+    # A waiting message and a warning of damage may name a run.
+    page = render(request, template, context | {"messages": (), "damage_shown": None})
     roles = sorted(_roles_of(signed_in(request)))
     posted.kept["encrypted_page"] = {"html": page.content.decode(), "roles": roles}
     return redirect("shown_once", posted.sending.id)
