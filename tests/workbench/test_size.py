@@ -106,6 +106,9 @@ def test_every_page_takes_as_many_queries_for_a_thousand_rows_as_for_ten(tenant,
     few, many = counts
     # Content is not searched for a page that is full of exact references.
     assert many.pop("/runs/?q=FR-1") <= few.pop("/runs/?q=FR-1")
+    # The states of the rows that a timeline shows come in batches, however many rows are folded.
+    long = f"/runs/{rows.long.run_id}/"
+    assert many.pop(long) <= few.pop(long) + 1
     assert {each: (few[each], many[each]) for each in few if few[each] != many[each]} == {}
     assert "10 of 1,000" in reviewer.client.get(f"/runs/{rows.filed.run_id}/case/").text
 
