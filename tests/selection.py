@@ -13,6 +13,7 @@ import pytest
 # worker is left with one at the end.
 SLOW_FILES = (
     "gate/test_killed_processes.py",
+    "workbench/test_every_form_twice.py",
     "workbench/test_accessibility.py",
     "faults/test_short_run.py",
     "candidates/test_airline.py",
@@ -32,6 +33,7 @@ DATABASE_TESTS = (
     "backup/test_recovery.py",
     "desk/test_many_open_chats.py",
     "erasure/",
+    "forms/test_sent_twice.py",
     "gate/test_many_at_once.py",
     "gate/test_races.py",
     "replays/test_races.py",
