@@ -77,7 +77,7 @@ def web(address: Address, processes: int = 1) -> Program:
 
 def worker(threads: int = WORKER_THREADS) -> Program:
     """`threads` is for the long lane."""
-    return Program("waypost.worker", [str(threads)], _NO_CHECKS)
+    return Program("waypost.worker", [str(threads)], _NO_CHECKS | _MALLOC)
 
 
 def beat() -> Program:
