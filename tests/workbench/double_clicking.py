@@ -3,6 +3,7 @@
 It works on the test's own database connection, so a savepoint undoes whatever a form did.
 """
 
+import re
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,9 @@ from django.test.client import ClientHandler
 from tests.browser import TIMEOUT_MILLISECONDS
 
 _SECONDS = TIMEOUT_MILLISECONDS / 1000
+# Without its styles and pictures, a page loads in a fraction of the time.
+_FILES = re.compile(rb"<(?:link|img) [^>]*>|<script [^>]*></script>")
+_NO_ICON = b'<head><link rel="icon" href="data:,">'
 _MIDDLE = """button => {
   for (const menu of document.querySelectorAll("details")) menu.open = menu.contains(button);
   button.scrollIntoView({ block: "center" });
@@ -65,14 +69,13 @@ class Site:
         self._may_answer.set()
 
     def __call__(self, environ, start_response):
-        if self._is_bare and environ["PATH_INFO"].startswith(("/static/", "/favicon")):
-            # Without styles, a page loads in a fraction of the time.
-            start_response("404 Not Found", [("Content-Type", "text/plain")])
-            return []
         with self._turn:
             connections["default"] = self._database
             answer = self._django(environ)
             body = answer.getvalue()
+            if self._is_bare:
+                body = _FILES.sub(b"", body).replace(b"<head>", _NO_ICON)
+                del answer["Content-Length"]
             text = body.decode(errors="replace")
             self._last = Arrival(environ["REQUEST_METHOD"], answer.status_code, text)
             if is_form := environ["REQUEST_METHOD"] == "POST":
