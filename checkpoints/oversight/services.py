@@ -13,7 +13,7 @@ from audit.recording import record
 from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.events import Event
-from checkpoints.gate.services.quality_checks import save_mark
+from checkpoints.gate.services.quality_checks import next_position, save_mark
 from checkpoints.models import QualityMark, Run, Sample, SampledRun
 from checkpoints.oversight.random_draw import draw
 from checkpoints.runs.services import json_limits
@@ -107,9 +107,11 @@ def _draw(sample: Sample, run_ids: Iterable[UUID], size: int, actor: Person) -> 
 
 
 @service
-def mark_run(sampled: SampledRun, *, actor: Person, passed: bool, reason: str) -> QualityMark:
+def mark_run(
+    sampled: SampledRun, *, actor: Person, passed: bool, reason: str, marks_seen: int | None = None
+) -> QualityMark:
     lock_run_for(sampled.run, actor, Right.CHECK_QUALITY)
-    position = QualityMark.objects.filter(sampled=sampled).count() + 1
+    position = next_position(QualityMark.objects.filter(sampled=sampled), marks_seen)
     mark = QualityMark(sampled=sampled, position=position, person=actor, passed=passed)
     save_mark(mark, Event.QUALITY_MARKED, reason, sample=sampled.sample_id)
     return mark

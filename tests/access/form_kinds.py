@@ -22,7 +22,6 @@ NEEDS_NO_CHECK = {
         checkpoints.control.pages.run_forms.NoteForm
         checkpoints.control.pages.run_forms.ReferencesForm
         checkpoints.control.pages.run_forms.RestrictForm
-        checkpoints.desk.pages.quality_check.MarkForm
         checkpoints.oversight.pages.samples.DrawForm
         checkpoints.oversight.pages.samples.SizeForm
         checkpoints.replays.pages.starting.StartForm
@@ -62,10 +61,11 @@ NEEDS_NO_CHECK = {
         tenants.pages.admin.sign_in_settings.ResetForm
         tenants.pages.admin.sign_in_settings.UnmapForm
     """,
-    "It decides on or signs what was shown, and names that by a digest, a time or a list.": """
+    "It decides on or signs what was shown, and names that by a digest, time, count or list.": """
         checkpoints.control.pages.bulk_previews.RequestForm
         checkpoints.control.pages.rollback.RollbackForm
         checkpoints.desk.pages.action.OutcomeForm
+        checkpoints.desk.pages.quality_check.MarkForm
         checkpoints.desk.pages.review.DecisionForm
         checkpoints.desk.pages.review_edit.EditForm
         records.pages.access_review.SignOffForm

@@ -7,6 +7,7 @@ from checkpoints.models import Checkpoint
 from tests import cast
 from tests.cast import do_jobs, rule
 from tests.pages.desk import CARD, address, last_step, press, queue_rows, read, words
+from tests.pages.forms import FormPage
 
 
 def test_one_page_says_what_why_and_on_which_data(agent, run, reviewer, set_policy):
@@ -113,7 +114,8 @@ def test_a_review_is_taken_taken_over_and_returned(agent, run, reviewer, colleag
     press(reviewer, review, "take")
     assert "reviewer-1 is working on this review. Take it over first" in read(colleague, review)
 
-    assert "Half a thought" in words(press(colleague, review, "take", reason="Half a thought"))
+    taken = press(colleague, review, "take", reason="Half a thought", assignee_seen="reviewer-1")
+    assert "Half a thought" in words(taken)
     assert agent.review(review).assignee == "reviewer-2"
 
     press(colleague, review, "return")
@@ -234,3 +236,14 @@ def test_a_secret_is_seen_to_change_beside_one_that_the_action_names(agent, run,
     page = read(reviewer, review) + last_step(reviewer, review)
     assert "Password:" in page
     assert not any(secret in page for secret in ("abc123xyz", "first-code", "second-code"))
+
+
+def test_a_stale_take_says_who_took_the_review_meanwhile(agent, run, reviewer, colleague):
+    review = agent.claim(run, "pay").review
+    page = FormPage(colleague, address(review))
+    press(reviewer, review, "take")
+
+    assert "reviewer-1 has this review now" in page.press("Take it").words
+    assert agent.review(review).assignee == "reviewer-1"
+    page.press("Take it over")
+    assert agent.review(review).assignee == "reviewer-2"

@@ -14,6 +14,7 @@ from checkpoints.models import ActionDraw, ActionMark
 from tests.cast import do_jobs, rule
 from tests.oversight.reading import figures, report_of, rows
 from tests.pages.filling import csv_rows, words
+from tests.pages.forms import FormPage
 from tests.records.story import damage
 
 CARD = "4111111111111111"
@@ -194,3 +195,19 @@ def test_an_erasure_takes_the_marks_and_cannot_hide_the_draw(
     assert damage() == ""
     ActionDraw.objects.filter(id=unmarked.action_id).delete()
     assert f"the draw of the erased action {unmarked.action_id} differs" in damage()
+
+
+def test_a_mark_does_not_replace_one_that_its_author_had_not_seen(
+    sampling, agent, run, reviewer, colleague
+):
+    claim = do(agent, run, "refund", amount=5)
+    page = FormPage(colleague, f"/actions/{claim.action_id}/").fill({"Reason": "Fine"})
+    mark(reviewer, claim, False, "The wrong card").expect(201)
+
+    said = page.press("Pass").words
+
+    assert "reviewer-1 marked this as failed meanwhile" in said
+    assert "The wrong card" in said
+    assert [each.result for each in draws(reviewer)] == ["failed"]
+    page.press("Pass")
+    assert [each.result for each in draws(reviewer)] == ["passed"]

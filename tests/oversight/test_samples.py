@@ -6,6 +6,7 @@ from checkpoints.models import Run, Sample
 from tests.oversight.reading import figures, report_of, rows
 from tests.pages.counting import queries_for
 from tests.pages.filling import csv_rows, words
+from tests.pages.forms import FormPage
 
 
 def draw(reviewer, size):
@@ -37,12 +38,16 @@ def last():
     return Sample.objects.latest("created_at")
 
 
-def test_a_mark_needs_a_reason_is_logged_and_the_last_counts(run, reviewer):
+def test_a_mark_needs_a_reason_is_logged_and_the_last_seen_is_replaced(run, reviewer, colleague):
     sample = draw(reviewer, 5)
     typed = {"run": last().drawn.get().id, "mark": "pass"}
+    stale = FormPage(colleague, sample)
     assert reviewer.client.post(sample, typed).status_code == 400
     reviewer.client.post(sample, typed | {"reason": "Sound"})
-    reviewer.client.post(sample, typed | {"mark": "fail", "reason": "Missed a rule"})
+    stale.fill({"Reason": "Missed a rule"}).press("Fail")
+    assert "reviewer-1 marked this as passed meanwhile" in stale.words
+    assert reviewer.events(run).count("run.quality_marked") == 1
+    stale.press("Fail")
     assert reviewer.events(run).count("run.quality_marked") == 2
     assert "Pass, replaced Sound" in words(reviewer.client.get(sample))
     listed = csv_rows(reviewer.client.get("/oversight/samples/?format=csv"))[0]

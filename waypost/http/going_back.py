@@ -14,7 +14,7 @@ from tenants.services.sent_forms import SECRET_MINUTES, Sending, keyed_digest
 _LAST_FORM = "last_form"
 _CAME_BACK = "came_back"
 # These hidden fields describe the page, which the first sending may have changed.
-_NOT_TYPED = ("based_on", "form_mark", "previewed_at")
+_NOT_TYPED = ("based_on", "form_mark", "marks_seen", "previewed_at")
 
 
 def note_last_form(request: HttpRequest, response: HttpResponse, sending: Sending) -> None:

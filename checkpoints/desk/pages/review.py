@@ -60,6 +60,7 @@ class DecisionForm(PageForm):
     digest = forms.CharField(widget=forms.HiddenInput)
     decisions_seen = forms.IntegerField(required=False, min_value=0, widget=forms.HiddenInput)
     user_turn_seen = forms.IntegerField(required=False, min_value=0, widget=forms.HiddenInput)
+    assignee_seen = forms.CharField(required=False, widget=forms.HiddenInput)
     answer = forms.CharField(
         label="Your answer", required=False, widget=forms.Textarea(attrs={"rows": 3})
     )
@@ -120,6 +121,7 @@ def _carry_out(
     digest: str,
     decisions_seen: int | None,
     user_turn_seen: int | None,
+    assignee_seen: str,
     answer: str,
     reason: str,
 ) -> HttpResponse | None:
@@ -133,7 +135,7 @@ def _carry_out(
         messages.success(request, "You withdrew this review.")
         return redirect(here)
     if do in ("take", "return"):
-        assign_review(review, actor=person, take=do == "take")
+        assign_review(review, actor=person, take=do == "take", assignee_seen=assignee_seen)
         return None if is_typed else redirect(here)
     onward = next_review_url(request, queue, review)
     answer = answer if do == Decision.Kind.RESPOND else ""

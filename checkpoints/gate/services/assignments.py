@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db.models import prefetch_related_objects
 
 from audit.columns import save_columns
-from audit.refusals import Invalid
+from audit.refusals import Invalid, Refusal
 from audit.transactions import service
 from checkpoints.events import Event
 from checkpoints.gate.services import deciders, reviews
@@ -15,13 +15,27 @@ from tenants.models import MailDue, Person
 
 
 @service
-def assign_review(review: Review, *, actor: Caller, take: bool) -> Review:
-    """Take a review, from a colleague too, or put one's own back in the queue."""
+def assign_review(
+    review: Review, *, actor: Caller, take: bool, assignee_seen: str | None = None
+) -> Review:
+    """Take a review, from a colleague too, or put one's own back in the queue.
+
+    With `assignee_seen`, the username that a page showed or "", it is taken from nobody else.
+    """
     review = reviews.lock_review(review, actor, Right.DECIDE)
     assert isinstance(actor, Person)
     reviews.require_pending(review)
     if take:
         deciders.require_eligible(review, actor, Decision.Kind.REJECT)
+        holder = review.assignee
+        if (
+            assignee_seen is not None
+            and holder
+            and holder != actor
+            and holder.username != assignee_seen
+        ):
+            detail = f"{holder.username} has this review now. Take it over if you still want it."
+            raise Refusal("assigned_elsewhere", detail, stream=review.stream)
     else:
         reviews.refuse_if_assigned_elsewhere(review, actor)
     before, review.assignee = review.assignee, actor if take else None

@@ -6,6 +6,7 @@ the same entry, and the outcome rests on an id that Waypost chose and on a secre
 
 import hashlib
 import math
+from collections.abc import Iterable
 from decimal import Decimal
 
 from audit.actors import SYSTEM
@@ -41,17 +42,33 @@ def enter_draw(action: Action, percent: Decimal) -> None:
 
 
 @service
-def mark_action(action: Action, *, actor: Caller, passed: bool, reason: str) -> ActionMark:
+def mark_action(
+    action: Action, *, actor: Caller, passed: bool, reason: str, marks_seen: int | None = None
+) -> ActionMark:
     run = lock_run_for(action.run, actor, Right.CHECK_QUALITY)
     assert isinstance(actor, Person)
     draw = run.draws.filter(id=action.id, drawn=True).first()
     if draw is None:
         detail = "This action was not drawn for a quality check. Add a note to its run instead."
         raise Refusal("not_drawn", detail, stream=run.stream)
-    mark = ActionMark(draw=draw, position=draw.marks.count() + 1, person=actor, passed=passed)
+    mark = ActionMark(
+        draw=draw, position=next_position(draw.marks.all(), marks_seen), person=actor, passed=passed
+    )
     save_mark(mark, Event.ACTION_MARKED, reason, action=action.id, name=action.name)
     save_columns(draw, awaits_check=False)
     return mark
+
+
+def next_position(marks: Iterable[QualityMark | ActionMark], marks_seen: int | None) -> int:
+    """The last mark counts, so none may follow one that its page had not shown yet."""
+    last = max(marks, key=lambda mark: mark.position, default=None)
+    if last and marks_seen is not None and last.position > marks_seen:
+        detail = (
+            f"{last.person.username} marked this as {'passed' if last.passed else 'failed'} "
+            "meanwhile, so your mark was not saved. Read theirs, and mark again to replace it."
+        )
+        raise Refusal("changed_meanwhile", detail, stream=last.stream)
+    return last.position + 1 if last else 1
 
 
 def save_mark(mark: QualityMark | ActionMark, event: Event, reason: str, **about: object) -> None:

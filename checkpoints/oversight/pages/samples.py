@@ -112,12 +112,11 @@ def sample_page(request: HttpRequest, sample_id: UUID) -> HttpResponse:
         posted = MarkForm(request.POST, auto_id=f"%s-{marked.id}")
         if posted.is_valid():
             with posted.showing_refusals(request):
-                passed, reason = (
-                    posted.cleaned_data["mark"] == "pass",
-                    posted.cleaned_data["reason"],
-                )
-                mark_run(marked, actor=person, passed=passed, reason=reason)
+                typed = dict(posted.cleaned_data)
+                mark_run(marked, actor=person, passed=typed.pop("mark") == "pass", **typed)
                 return redirect(f"{request.get_full_path()}#run-{marked.id}")
+            # The mark that caused a refusal may have come after these were read.
+            drawn = list(samples.drawn_runs(person, sample))
     if wants_csv(request):
         log_listing([each.run for each in drawn], "a quality sample, as CSV", actor=person)
         header = ("Run", "Customer", "Agent", "Run id", "Mark", "Counts", "Reason", "By", "At")
