@@ -1,5 +1,6 @@
 """The access report: all that is held on one customer or user, ready to print."""
 
+from dataclasses import replace
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
@@ -38,12 +39,14 @@ def access_report_page(request: HttpRequest, run_id: UUID, subject: str) -> Http
     filed = runs_about(about, visible)
     reported = filed.filter(restricted=False).order_by("created_at", "id")
     page = slice_of(request, reported, RUNS_IN_A_PART)
-    runs = page.rows
-    if page.previous and not runs:
+    if page.previous and not page.rows:
         raise NotFound("part of this report")
+    sections = reported_runs(page.rows, about)
+    if len(sections) < len(page.rows):
+        page = replace(slice_of(request, reported, len(sections)), previous=page.previous)
+    runs = page.rows
     view_access_report(runs, actor=person)
     periods = Periods.of(current_retention(tenant))
-    sections = reported_runs(runs, about)
     context = {
         "origin": origin,
         "subject": subject,

@@ -1,13 +1,12 @@
 """What is held on one customer or user: which runs, and all of each."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet, Sum
 
 from checkpoints.content.display.sentences import joined
 from checkpoints.content.display.visible_text import visible
@@ -21,18 +20,24 @@ from checkpoints.timeline.queries.summary import Summary, summary_of
 from checkpoints.timeline.queries.timeline import Timeline, timeline_in_parts
 from checkpoints.visibility.masking import secrets_of
 from records.queries.erasure import Scope, Subject
-from records.queries.report_wording import report_wording
-from records.queries.saved_values import Saved, saved_beside
+from records.queries.report_limits import Allowance, OverLimit
+from records.queries.report_wording import ReportWording, report_wording
+from records.queries.saved_values import Saved, by_place, saved_beside
+
+# A chat's states repeat its messages, which are read but not parsed, and so count for less.
+_REPEATS = 40
 
 
 @dataclass(frozen=True)
 class ReportedRun:
     run: Run
-    summary: Summary
-    timeline: Timeline
+    summary: Summary | None
+    timeline: Timeline | None
     also_saved: list[Saved]
     # Whether it is filed under another customer too, whom the agent's own words may name.
     is_shared: bool
+    # The limit that it is over by itself. Nothing of it is shown then.
+    over_limit: str = ""
 
 
 def runs_about(subject: Subject, among: QuerySet[Run]) -> QuerySet[Run]:
@@ -51,28 +56,38 @@ def runs_about(subject: Subject, among: QuerySet[Run]) -> QuerySet[Run]:
 
 
 def reported_runs(runs: Sequence[Run], subject: Subject) -> list[ReportedRun]:
-    """The caller has logged the read. Nothing is left out for its size."""
-    others, reported, rows_before = _other_customers(runs, subject), [], 0
+    """As many of the runs as fit in one part, each whole. One that fits in none is only named.
+
+    The caller logs the read of those that are returned.
+    """
+    others, allowance, rows_before = _other_customers(runs, subject), Allowance(), 0
+    reported: list[ReportedRun] = []
     for run in runs:
-        wording = report_wording(run, others[run.id])
-        timeline, parts = timeline_in_parts(run, wording, state_bytes=math.inf)
-        rows = [row for part in parts for row in part.rows if isinstance(row, Row)]
-        for row in rows:
+        is_shared = bool(others[run.id])
+        try:
+            wording = report_wording(run, others[run.id], allowance)
+            summary = summary_of(run, wording)
+            timeline, saved = _whole(run, wording, allowance)
+        except OverLimit as limit:
+            return reported or [ReportedRun(run, None, None, [], is_shared, str(limit))]
+        for row in (rows := [row for row in timeline.rows if isinstance(row, Row)]):
             # It is the row's id on a page that holds several timelines.
             row.position += rows_before
-            # A look-up's row spells its name as words.
-            wording.note_shown([row.title, "" if row.kind == "call" else row.name])
         rows_before = rows[-1].position if rows else rows_before
-        reported.append(
-            ReportedRun(
-                run,
-                summary_of(run, wording),
-                replace(timeline, rows=[*rows]),
-                saved_beside(run, wording, is_chat=timeline.has_turns),
-                is_shared=bool(others[run.id]),
-            )
-        )
+        reported.append(ReportedRun(run, summary, timeline, saved, is_shared))
     return reported
+
+
+def _whole(run: Run, wording: ReportWording, allowance: Allowance) -> tuple[Timeline, list[Saved]]:
+    steps = run.checkpoints.aggregate(number=Count("id"), size=Sum("size", default=0))
+    allowance.use("steps and actions", steps["number"] + run.actions.count())
+    timeline, parts = timeline_in_parts(run, wording, every_step=True)
+    allowance.use("bytes of states", steps["size"] // (_REPEATS if timeline.has_turns else 1))
+    rows = [row for part in parts for row in part.rows if isinstance(row, Row)]
+    for row in rows:
+        wording.note_row(row)
+    saved = by_place(saved_beside(run, wording, is_chat=timeline.has_turns))
+    return replace(timeline, rows=[*rows]), saved
 
 
 def _other_customers(runs: Sequence[Run], subject: Subject) -> dict[UUID, set[str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from django.contrib.staticfiles import finders
 from django.db.models import Q
 from django.template.loader import render_to_string
 from django.utils import timezone
+from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
 from checkpoints.content.display.sentences import Line, Wording
@@ -20,12 +22,17 @@ from checkpoints.timeline.queries.places import has_rows
 from checkpoints.timeline.queries.rows import Row
 from checkpoints.timeline.queries.run_details import details_of, plan_of
 from checkpoints.timeline.queries.summary import Summary, summary_of
-from checkpoints.timeline.queries.timeline import timeline_in_parts
+from checkpoints.timeline.queries.timeline import may_skip_steps, timeline_in_parts
 from checkpoints.visibility.masking import secrets_of, wording_of
 from records.models import Pack
 from records.queries.pack_log import log_rows
+from records.queries.report_wording import ReportWording
+from records.queries.saved_values import Saved, saved_beside
 
-_STYLES = ("tokens", "base", "layout", "cards", "marks", "timeline", "chat", "run", "evidence")
+_STYLES = (
+    *("tokens", "base", "layout", "cards", "marks"),
+    *("timeline", "chat", "run", "records", "evidence"),
+)
 # Where a template leaves room for what is rendered apart. A run's own text is escaped.
 _GAP = "<!-- rows -->"
 _LOG_ROWS_AT_ONCE = 500
@@ -35,7 +42,9 @@ _CHARACTERS_AT_ONCE = 1_000_000
 def run_section(run: Run, holds: list[Hold], *, revealed: bool) -> Iterator[str]:
     """The run needs `with_status_flags`. The report is read offline, so it has no links."""
     wording = wording_of([run], reveal=revealed, in_full=True)
-    timeline, parts = timeline_in_parts(run, wording)
+    # A revealed pack has all that the timeline leaves out in its files.
+    noting = None if revealed else ReportWording(wording.masker, in_full=True)
+    timeline, parts = timeline_in_parts(run, noting or wording)
     cases = ReplayCase.objects.filter(Q(source=run) | Q(fork=run)).order_by("created_at")
     context = {
         "run": run,
@@ -51,17 +60,35 @@ def run_section(run: Run, holds: list[Hold], *, revealed: bool) -> Iterator[str]
             for case in cases.select_related("replay", "start").defer("start__encrypted_state")
         ],
     }
-    start, middle, end = render_to_string("evidence/run.html", context).split(_GAP)
+    start, after_rows, before_log, end = render_to_string("evidence/run.html", context).split(_GAP)
     yield start
     for part in parts:
         for row in part.rows:
             if isinstance(row, Row):
                 row.url = row.title_url = ""
+                if noting:
+                    noting.note_row(row)
         yield render_to_string("timeline/rows.html", {"timeline": part, "whole": True})
         # A template's context is in a reference cycle, which would keep the rows in memory.
         part.rows.clear()
-    yield middle
+    yield after_rows
+    if noting:
+        is_chat, skips = timeline.has_turns, may_skip_steps(run)
+        yield from _also_saved(saved_beside(run, noting, is_chat=is_chat, has_skipped_steps=skips))
+    yield before_log
     yield from _log(run, wording)
+    yield end
+
+
+def _also_saved(saved: Iterator[Saved]) -> Iterator[str]:
+    if (first := next(saved, None)) is None:
+        return
+    start, end = render_to_string("evidence/also_saved.html").split(_GAP)
+    yield start
+    for where, together in groupby(chain([first], saved), key=lambda each: each.where):
+        yield format_html('<div><dt>{}</dt><dd class="as-typed">', where)
+        yield from (f"{escape(each.text)}\n" for each in together)
+        yield "</dd></div>"
     yield end
 
 

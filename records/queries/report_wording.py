@@ -1,4 +1,4 @@
-"""How an access report words a run: whole, masked, and without what Waypost knows of others."""
+"""How an access report or a masked pack words a run: whole, masked, and each value once."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -13,11 +13,15 @@ from checkpoints.content.parsing.embedded_json import unfold, unfolding
 from checkpoints.content.parsing.media import with_media_described
 from checkpoints.content.parsing.values import Value
 from checkpoints.models import Job, Run
+from checkpoints.timeline.queries.rows import Row
 from checkpoints.visibility.masking import secrets_of
+from records.queries.report_limits import Allowance
 
 WITHHELD = "(left out, as it may concern someone else)"
 # A text this long is the same fact under any name, as a call's id is. A short one may not be.
 _UNMISTAKABLE = 20
+# About 40 MB. A value that is not remembered may be written again, but is never left out.
+_MOST_REMEMBERED = 500_000
 
 # The names of the fields that lead to a value. Places in lists are left out, since they shift.
 Names: TypeAlias = tuple[str, ...]
@@ -28,8 +32,10 @@ class ReportWording(Wording):
     """Remembers what it has written out, so that the report can add whatever else was saved."""
 
     withheld: frozenset[str] = frozenset()
-    # Each value with the name of its field. A text that stood alone, as a message does, has none.
-    _shown: set[tuple[Names, str]] = field(default_factory=set)
+    allowance: Allowance | None = None
+    # The hash of each value with the name of its field, so that no text stays in memory. A text
+    # that stood alone, as a message does, has no name.
+    _shown: set[int] = field(default_factory=set)
 
     def text(self, text: str) -> str:
         return WITHHELD if text in self.withheld else super().text(text)
@@ -46,15 +52,29 @@ class ReportWording(Wording):
     @unfolding()
     def note_shown(self, shown: Value, path: Sequence[str | int] = ()) -> None:
         for names, leaf in leaves(shown, tuple(key for key in path if isinstance(key, str))):
-            self._shown.add((names[-1:], text := _as_shown(leaf)))
+            text = _as_shown(leaf)
+            if self.allowance:
+                self.allowance.write(text)
+            if len(self._shown) >= _MOST_REMEMBERED:
+                continue
+            self._shown.add(hash((names[-1:], text)))
             if not names or len(text) >= _UNMISTAKABLE:
                 # A turn joins a message's blocks of text with an empty line.
-                self._shown.update(((), part) for part in text.split("\n\n"))
+                self._shown.update(hash(((), part)) for part in text.split("\n\n"))
+
+    def note_parsed(self, size: int) -> None:
+        if self.allowance:
+            self.allowance.use("bytes of states", size)
+
+    def note_row(self, row: Row) -> None:
+        # A look-up's row spells its name as words.
+        self.note_shown([row.title, "" if row.kind == "call" else row.name])
 
     def has_shown(self, names: Names, leaf: Value) -> bool:
         text = _as_shown(leaf)
-        return (names[-1:], text) in self._shown or (
-            isinstance(leaf, str) and all(((), part) in self._shown for part in text.split("\n\n"))
+        return hash((names[-1:], text)) in self._shown or (
+            isinstance(leaf, str)
+            and all(hash(((), part)) in self._shown for part in text.split("\n\n"))
         )
 
 
@@ -75,7 +95,7 @@ def _as_shown(leaf: Value) -> str:
     return with_media_described(plain(leaf))
 
 
-def report_wording(run: Run, other_customers: Iterable[str]) -> ReportWording:
+def report_wording(run: Run, other_customers: Iterable[str], allowance: Allowance) -> ReportWording:
     """A reason that was given for many runs at once may name any of their customers."""
     withheld = set(other_customers)
     jobs = Job.objects.filter(items__run=run, run=None)
@@ -83,4 +103,4 @@ def report_wording(run: Run, other_customers: Iterable[str]) -> ReportWording:
         # Such a reason is erased with any of its runs.
         with suppress(Damaged):
             withheld.add(str(job.reason))
-    return ReportWording(Masker(known=secrets_of(run)), True, frozenset(withheld - {""}))
+    return ReportWording(Masker(known=secrets_of(run)), True, frozenset(withheld - {""}), allowance)

@@ -4,7 +4,7 @@ It goes through all that was stored and keeps what the report has not shown, so 
 timeline learns to leave out is listed here by itself.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -38,6 +38,8 @@ _DIGEST = ("messages_digest",)
 # Where the formats keep the part of a call's arguments that a chunk has.
 _ARGUMENTS = ("args", "arguments", "input", "partial_json")
 _SMALL_BYTES = 2048
+# About 40 MB. What is not remembered is only parsed again.
+_MOST_SEEN = 500_000
 _split = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw]).decode
 
 
@@ -54,28 +56,36 @@ class _Document(NamedTuple):
     is_indivisible: bool = False
 
 
-def saved_beside(run: Run, wording: ReportWording, *, is_chat: bool) -> list[Saved]:
+def saved_beside(
+    run: Run, wording: ReportWording, *, is_chat: bool, has_skipped_steps: bool = False
+) -> Iterator[Saved]:
     """`wording` has written the run's timeline. Each value comes once, where it is first met."""
-    lines: dict[str, list[str]] = {}
-    for source in (_entries(run), _plans(run), _states(run, is_chat), _outputs(run), _edits(run)):
+    states = _states(run, is_chat, has_skipped_steps)
+    for source in (_entries(run), _plans(run), states, _outputs(run), _edits(run)):
         try:
             for document in source:
                 if new := _new_lines(document, wording):
-                    lines.setdefault(document.where, []).extend(new)
+                    yield Saved(document.where, "\n".join(new))
         except Damaged:
             problem = "Some stored content cannot be read. Ask an operator to run verify_log."
-            lines["Damaged"] = [problem]
-    return [Saved(where, "\n".join(each)) for where, each in lines.items()]
+            yield Saved("Damaged", problem)
+
+
+def by_place(saved: Iterable[Saved]) -> list[Saved]:
+    texts: dict[str, list[str]] = {}
+    for where, text in saved:
+        texts.setdefault(where, []).append(text)
+    return [Saved(where, "\n".join(each)) for where, each in texts.items()]
 
 
 @unfolding()
 def _new_lines(document: _Document, wording: ReportWording) -> list[str]:
     shown, lines = wording.masked(document.value), []
     for names, leaf in leaves(shown):
-        if not (_says_nothing(names, leaf) or leaf in wording.withheld):
-            if not wording.has_shown(names, leaf):
-                lines.append(change_in_full(Change("add", names, None, leaf)))
-            wording.note_shown(leaf, names)
+        if _says_nothing(names, leaf) or leaf in wording.withheld or wording.has_shown(names, leaf):
+            continue
+        wording.note_shown(leaf, names)
+        lines.append(change_in_full(Change("add", names, None, leaf)))
     return [in_full(shown)] if lines and document.is_indivisible else lines
 
 
@@ -104,9 +114,11 @@ def _plans(run: Run) -> Iterator[_Document]:
         yield _Document(f"Checkpoint {step.seq}", {"plan": plan})
 
 
-def _states(run: Run, is_chat: bool) -> Iterator[_Document]:
-    """Of other states than a chat's and a graph's, the timeline has shown every change."""
-    steps = run.checkpoints.all() if is_chat else run.checkpoints.filter(framework__gt="")
+def _states(run: Run, is_chat: bool, has_skipped_steps: bool) -> Iterator[_Document]:
+    """Of other states than a chat's and a graph's, the timeline shows every change, or none."""
+    steps = run.checkpoints.all()
+    if not (is_chat or has_skipped_steps):
+        steps = steps.filter(framework__gt="")
     frameworks = dict(steps.values_list("seq", "framework"))
     earlier, seen = b"{}", set[int]()
     for seq, state in read_states(run, frameworks):
@@ -135,9 +147,11 @@ def _unseen(text: bytes, seen: set[int]) -> Value:
 
 
 def _is_new(text: bytes, seen: set[int]) -> bool:
-    before = len(seen)
-    seen.add(hash(text))
-    return len(seen) > before
+    if (known := hash(text)) in seen:
+        return False
+    if len(seen) < _MOST_SEEN:
+        seen.add(known)
+    return True
 
 
 def _without_fragments(value: Value, fragments: list[Value] | None = None) -> Value:

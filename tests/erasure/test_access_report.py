@@ -14,9 +14,11 @@ from checkpoints.content.parsing.values import dump
 from checkpoints.models import Checkpoint
 from checkpoints.timeline.queries import parts, timeline
 from records.pages import access_report
+from records.queries import report_limits
 from tests.airline import airline_records, replay_airline
 from tests.cast import do_jobs, rule
 from tests.content.conversations.test_recorded_libraries import RECORDED
+from tests.evidence.packs import pack_of, report_in
 from tests.frameworks.graphs.test_what_people_see import SERDE, THREAD, task
 from tests.pages.runs import CARD, page
 from waypost_client.langgraph.states import pack
@@ -127,7 +129,9 @@ def test_what_was_overwritten_removed_or_rolled_back_is_in_it(agent, reviewer, c
 
 
 @pytest.mark.parametrize("is_chat", [False, True])
-def test_every_version_of_an_action_is_in_it(agent, reviewer, colleague, set_policy, new, is_chat):
+def test_every_version_of_an_action_is_in_it_and_in_a_pack(
+    agent, reviewer, colleague, set_policy, new, is_chat
+):
     set_policy(rule("pay", 2), {"name": "No", "action": "sell", "deny": True, "message": "No."})
     run = start(agent)
     if is_chat:
@@ -145,9 +149,10 @@ def test_every_version_of_an_action_is_in_it(agent, reviewer, colleague, set_pol
     reviewer.settle(released, True, result=new("third")).expect(200)
 
     assert new.missing_from(printed(reviewer, run)) == []
+    assert new.missing_from(report_in(pack_of(reviewer, run))) == []
 
 
-def test_all_of_a_graph_is_in_it(agent, reviewer, new):
+def test_all_of_a_graph_is_in_it_and_in_a_pack(agent, reviewer, new):
     def save(number, values, metadata=None, **more):
         packed = {name: pack(SERDE, value) for name, value in values.items()}
         state = {"values": packed, "metadata": pack(SERDE, metadata or {})}
@@ -168,10 +173,10 @@ def test_all_of_a_graph_is_in_it(agent, reviewer, new):
     unfinished = [task("3", "pay", draft=new("partial"), card=CARD), paused]
     agent.post("langgraph/steps", **THREAD, writes=unfinished).expect(200, 201)
 
-    report = printed(reviewer, saved, "user/access-report/")
-
-    assert new.missing_from(report) == []
-    assert (CARD in report, "•••• 1111" in report) == (False, True)
+    packed = report_in(pack_of(reviewer, saved))
+    for report in (printed(reviewer, saved, "user/access-report/"), packed):
+        assert new.missing_from(report) == []
+        assert (CARD in report, "•••• 1111" in report) == (False, True)
 
 
 def some_value(chance, new, depth=0):
@@ -253,7 +258,7 @@ def test_every_value_of_the_libraries_messages_is_in_it(agent, reviewer):
 
 def test_a_long_run_is_whole_with_nothing_to_unfold(agent, reviewer, new, monkeypatch):
     # Other reports stop summarising steps when they have read this much.
-    monkeypatch.setitem(timeline.timeline_in_parts.__kwdefaults__, "state_bytes", 1_000)
+    monkeypatch.setattr(timeline, "_STATE_BYTES_IN_FULL", 1_000)
     run = start(agent)
     for _ in range(2_149):
         agent.save(run, {"seen": new()})
@@ -274,6 +279,47 @@ def test_the_parts_hold_every_run_and_say_which(agent, reviewer, new, monkeypatc
     assert "covers 3 runs" in second
     assert "This part covers runs 3 to 3" in second
     assert reviewer.client.get(page(run, "access-report/?from=4")).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("limit", "most", "beside"),
+    [
+        ("steps and actions", 12, {}),
+        ("values", 30, {}),
+        ("characters of text", 700, {}),
+        ("bytes of states", 700, {}),
+        ("bytes of states", 700, {"messages": [{"role": "user", "content": "Hello"}]}),
+    ],
+)
+def test_a_run_over_a_limit_is_named_and_its_pack_has_all_of_it(
+    agent, reviewer, new, monkeypatch, limit, most, beside
+):
+    monkeypatch.setitem(report_limits.MOST, limit, most)
+    monkeypatch.setattr(timeline, "_STATE_BYTES_IN_FULL", 200)
+    before, large, after = (start(agent, name) for name in ("before", "large", "after"))
+    for run in (before, after):
+        agent.save(run, {"seen": f"all of {run.name}"}).expect(201)
+    for _ in range(15):
+        agent.save(large, {"seen": new(), "long": f"{new()} " * 5, **beside}).expect(201)
+
+    shown = [printed(reviewer, large, f"access-report/?from={at}") for at in range(3)]
+
+    assert ("all of before" in shown[0], "covers runs 1 to 1" in shown[0]) == (True, True)
+    assert f"too large to show here. It has over {most} {limit}." in shown[1]
+    assert ("all of after" in shown[2], "too large" in shown[0] + shown[2]) == (True, False)
+    assert new.missing_from(report_in(pack_of(reviewer, large))) == []
+
+
+def test_a_masked_pack_gives_each_message_and_its_id_once(agent, reviewer, new):
+    run, messages = start(agent), []
+    for number in range(12):
+        role = ("user", "assistant")[number % 2]
+        messages.append({"role": role, "content": f"{new()} {'word ' * 80}", "id": new("id")})
+        agent.save(run, {"messages": messages}).expect(201)
+
+    report = report_in(pack_of(reviewer, run))
+
+    assert {report.count(each) for each in new.made[2:]} == {1}
 
 
 def test_secrets_are_shown_as_masked_wherever_they_were_saved(agent, reviewer):

@@ -72,6 +72,9 @@ class Wording:
     def note_shown(self, shown: Value, path: Sequence[str | int] = ()) -> None:
         """Called with each masked value that is written out, for a report that adds the rest."""
 
+    def note_parsed(self, size: int) -> None:
+        """Called with the bytes that a chat's state holds beside its messages."""
+
     def text(self, text: str) -> str:
         if self.masker:
             text = mask_text(self.masker.mask_text(text))

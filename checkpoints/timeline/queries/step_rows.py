@@ -74,12 +74,12 @@ def step_rows(
     is_damaged = False
     try:
         for seq, comparison in _comparisons(
-            _states(run, compared, chat, budget), compared, wording
+            _states(run, compared, chat, budget, wording), compared, wording
         ):
             if wording.in_full:
                 for change in (one for each in comparison.differences for one in each.changes):
-                    rows[seq].lines.append(line(change_in_full(change)))
                     wording.note_shown(change.after, change.path)
+                    rows[seq].lines.append(line(change_in_full(change)))
             changes[seq] = (
                 Words((), len(comparison.differences), None)
                 if wording.in_full
@@ -140,7 +140,7 @@ def _row(step: Checkpoint, change: DecisionChange | None, wording: Wording) -> R
 
 
 def _states(
-    run: Run, base_of: dict[int, int | None], chat: Chat | None, budget: Budget
+    run: Run, base_of: dict[int, int | None], chat: Chat | None, budget: Budget, wording: Wording
 ) -> Iterator[tuple[int, Value]]:
     seqs = {*base_of, *filter(None, base_of.values())}
     if not chat:
@@ -148,6 +148,7 @@ def _states(
         return
     left = budget.total
     for seq, state, size in states_without_messages(run, seqs):
+        wording.note_parsed(size)
         yield seq, state
         if (left := left - size) < 0:
             return

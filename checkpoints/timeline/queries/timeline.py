@@ -3,11 +3,13 @@
 The caller has checked and logged the read of each run. `templates/timeline/rows.html` shows it.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID
 
+from django.db.models import Max, Sum
 from django.urls import reverse
 
 from audit.keys.encryption import Damaged
@@ -131,7 +133,7 @@ def timeline_of(
 
 
 def timeline_in_parts(
-    run: Run, wording: Wording, *, state_bytes: float = _STATE_BYTES_IN_FULL
+    run: Run, wording: Wording, *, every_step: bool = False
 ) -> tuple[Timeline, Iterator[Timeline]]:
     """A run's whole timeline: first without its rows, and then a few of them at a time."""
     transcript = transcripts_of([run]).get(run.id)
@@ -144,7 +146,10 @@ def timeline_in_parts(
     )
 
     def parts() -> Iterator[Timeline]:
-        decisions, budget = decision_changes_of(run), Budget(state_bytes)
+        decisions, budget = (
+            decision_changes_of(run),
+            Budget(math.inf if every_step else _STATE_BYTES_IN_FULL),
+        )
         places = places_of([run], "", {run: chat} if chat else {}, keep=None)
         first = 1
         for part in in_parts(run, places):
@@ -158,6 +163,14 @@ def timeline_in_parts(
             first += len(part)
 
     return whole, parts()
+
+
+def may_skip_steps(run: Run) -> bool:
+    """Whether `timeline_in_parts` may give only the size of some steps, and not their changes."""
+    sizes = run.checkpoints.aggregate(total=Sum("size", default=0), most=Max("size", default=0))
+    budget = Budget(_STATE_BYTES_IN_FULL)
+    # A step is charged its own size or that of the step before it.
+    return bool(2 * sizes["total"] > budget.total or sizes["most"] > budget.largest)
 
 
 def _importance(place: Place, notable: Collection[int]) -> int:
