@@ -75,6 +75,15 @@ class Hold(models.Model):
     def reference_is_lost(self) -> bool:
         return not self.run_id and not self.reference
 
+    def was_guessed_by(self, person: Caller | None) -> bool:
+        """Whether they typed its reference without a reveal, so must not learn who masks it."""
+        if self.run_id or self._state.adding or not isinstance(person, Person):
+            return False
+        if self.placed_by_id not in person.account_ids:
+            return False
+        placing = self.stream.entries.filter(event="hold.placed").first()
+        return bool(placing and placing.content.get("without_reveal"))
+
     @property
     def what(self) -> str:
         if self.reference_is_lost:

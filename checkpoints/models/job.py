@@ -205,7 +205,7 @@ class JobItem(models.Model):
         DAMAGED = "damaged", "Not rolled back: its stored state is damaged"
         ERASED = "erased", "Erased"
         GONE = "gone", "Left alone: it had been erased"
-        HELD = "held", "Kept: it is on hold"
+        HELD = "held", "Kept: it was on hold"
         GROWN = "grown", "Kept: it gained a fork, a customer or a case after the preview"
         PLACED = "placed", "Put on hold"
         RELEASED = "released", "Its hold was released"

@@ -18,13 +18,15 @@ from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
 
 from audit.content import RowText
 from audit.keys.encryption import Damaged
-from audit.models import Entry
+from audit.models import Entry, Stream
 from checkpoints.content.display.sentences import Wording
 from checkpoints.content.display.visible_text import visible
 from checkpoints.content.masking.lens import Lens
 from checkpoints.content.masking.masker import TOO_MANY, Masker, mask_text
+from checkpoints.content.parsing.search_terms import fold
 from checkpoints.content.parsing.values import Value
 from checkpoints.models import Action, Hold, Job, JobItem, Run, SearchTerm
+from checkpoints.visibility.request_reads import reads_so_far
 
 
 def own_secrets(run: Run) -> frozenset[str]:
@@ -46,11 +48,11 @@ def _secrets_of(row: object) -> frozenset[str]:
         secrets: frozenset[str] = vars(row)["secrets"]
         return secrets
     if isinstance(row, Entry):
-        if row.stream.kind == "hold":
-            return secrets_of(*row.stream.holds.all())
         if row.event.startswith("job.") and not hasattr(row.stream, "run"):
             return secrets_among(Run.objects.filter(job_items__job=row.subject_id))
         row = row.stream
+    if isinstance(row, Stream) and row.kind == "hold":
+        return secrets_of(*row.holds.all())
     run = row if isinstance(row, Run) else getattr(row, "run", None)
     if run is None or run.status == Run.Status.ERASED:
         return frozenset()
@@ -72,8 +74,13 @@ def items_with_secrets() -> Any:
     return Prefetch("items", items.select_related("run__stream"), "items_with_secrets")
 
 
-def fetch_secrets_of_holds(holds: Iterable[Hold]) -> None:
-    """Prefetch the secrets for holds on a case or a customer, from the runs filed under it."""
+def fetch_secrets_of_holds(holds: Iterable[Hold], *, beside_runs: bool = False) -> None:
+    """Prefetch the secrets for holds on a case or a customer, from the runs filed under it.
+
+    Whoever typed the reference without a reveal sees it as typed, or the mask would confirm their
+    guess. That is not so `beside_runs`, where it would stand for the run's own masked value.
+    """
+    reader = None if beside_runs else reads_so_far()[0]
     wanted = [hold for hold in holds if hold.run_id is None and "secrets" not in vars(hold)]
     # Everyone sees such a hold, so what it hides must not tell of a restricted run.
     naming = SearchTerm.objects.filter(
@@ -85,7 +92,16 @@ def fetch_secrets_of_holds(holds: Iterable[Hold]) -> None:
     for each in naming.select_related("run__stream", "run__origin__stream"):
         runs[each.run.tenant_id, bytes(each.term)].append(each.run)
     for hold in wanted:
-        vars(hold)["secrets"] = secrets_of(*runs[hold.tenant_id, bytes(hold.term)])
+        each_runs = [*map(secrets_of, runs[hold.tenant_id, bytes(hold.term)])]
+        showing = [known for known in each_runs if not _hides(known, hold.reference)]
+        if len(showing) < len(each_runs) and hold.was_guessed_by(reader):
+            each_runs = showing
+        vars(hold)["secrets"] = frozenset().union(*each_runs)
+
+
+def _hides(known: frozenset[str], reference: str) -> bool:
+    """In any spelling."""
+    return TOO_MANY in known or any(fold(secret) in fold(reference) for secret in known)
 
 
 def secrets_by_run(runs: QuerySet[Run]) -> dict[UUID, frozenset[str]]:

@@ -102,7 +102,9 @@ class RunHolds(Endpoint):
         view_run(run, actor=self.actor, right=Right.READ_LOG, did="listed the holds on the run")
         ids = [hold.id for hold in holds_on(run.tenant_id, [run]).get(root_of(run), [])]
         holds = holds_for(self.actor).filter(id__in=ids)
-        return Answer(self.paged(holds, "placed_at"))
+        page = self.paged(holds, "placed_at")
+        fetch_secrets_of_holds(page.rows, beside_runs=True)
+        return Answer(page)
 
     @route(body="GivenReason", answers={201: DescribedHoldData})
     def post(self, run_id: UUID, *, reason: str) -> Answer:

@@ -95,7 +95,9 @@ def _related_data(plan: Plan, actor: Caller) -> Iterator[Point]:
     holds = related_data.released_holds_going(plan.tenant, going)
     if not plan.kept:
         scope, reference = plan.subject.scope, plan.subject.reference
-        holds |= set(related_data.spent_holds(plan.tenant, scope, reference, without=going))
+        holds.update(
+            related_data.spent_holds(plan.tenant, scope, reference, without=going, asker=plan.asker)
+        )
     if number := len(holds) + Hold.objects.filter(run__in=runs).count():
         text = f"{count(number, 'released hold')} would be destroyed, with the reasons."
         yield Point("released_holds", number, text)

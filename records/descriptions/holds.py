@@ -27,6 +27,7 @@ from records.queries.holds import (
     holds_being_released,
     holds_on,
     root_of,
+    shown_as_covered,
     with_families,
 )
 from records.queries.retention import Periods, current_retention, due_roots
@@ -47,7 +48,10 @@ def describe_hold(
     A reference that `is_picked` from a run was not typed, so it needs no hints.
     """
     visible = runs_for(actor).filter(tenant=hold.tenant_id)
-    runs = covered_by(hold, visible, found_in=among)
+    if among is None:
+        runs = shown_as_covered(hold, visible, actor)
+    else:
+        runs = covered_by(hold, visible, found_in=among)
     scope, reference = hold.scope, str(hold.run_id or hold.reference)
     quote, number = Quoter(runs), runs.count()
     whom = hold.what if hold.reference_is_lost else naming(scope, reference, runs, quote)
@@ -62,7 +66,8 @@ def describe_hold(
         noun = noun_of(scope)
         text = f"It also keeps every later run of this {noun}, and any restricted one."
         if not number:
-            text = f"It keeps only later or restricted runs of this {noun}. Check the reference."
+            text = f"It keeps only later or restricted runs of this {noun}, or any that masks it."
+            text += " Check the reference."
         points.append(Point("later_runs", 0, text, is_warning=not number))
     # A busy customer gains runs all the time, and the hold covers those anyway.
     return Description.of(
@@ -87,7 +92,7 @@ def describe_release(tenant: Tenant, holds: Sequence[Hold], actor: Caller) -> De
     if holds[0].run_id:
         runs = with_families(visible, Run.objects.filter(id__in=[hold.run_id for hold in holds]))
     else:
-        runs = covered_by(holds[0], visible)
+        runs = shown_as_covered(holds[0], visible, actor)
     leaving = {*holds, *holds_being_released(tenant)}
     due = _due_among(runs, tenant, Periods.of(current_retention(tenant)))
     freed = _freed(tenant, due, leaving)
@@ -110,6 +115,9 @@ def describe_release(tenant: Tenant, holds: Sequence[Hold], actor: Caller) -> De
     if number := runs.count() - len(due):
         text = f"{count(number, 'run')} {agreeing(number, 'is', 'are')} not due, and would stay."
         points.append(Point("not_due", number, text))
+    if holds[0].was_guessed_by(actor):
+        text = "Any run that masks this reference is counted only for your colleagues."
+        points.append(Point("masked", 0, text))
     return Description.of(points, facts=facts)
 
 

@@ -28,7 +28,7 @@ from records.models import JournalDue, Pack
 from records.queries.holds import held_roots
 from records.queries.packs import packs_quoting, packs_quoting_reason_of
 from records.queries.related_data import jobs_sharing_a_reason, released_holds_going, spent_holds
-from tenants.models import AgentKey, Tenant
+from tenants.models import AgentKey, Person, Tenant
 from tenants.services.admin_guards import lock_tenant
 
 _CLOCKS_MAY_DIFFER = timedelta(hours=1)
@@ -40,8 +40,10 @@ _JOB_COLUMNS = (
 )
 
 
-def erase_released_holds(tenant: Tenant, scope: str, reference: str) -> None:
-    for hold in spent_holds(tenant, scope, reference):
+def erase_released_holds(
+    tenant: Tenant, scope: str, reference: str, *, asker: Person | None = None
+) -> None:
+    for hold in spent_holds(tenant, scope, reference, asker=asker):
         erase_hold(hold)
 
 

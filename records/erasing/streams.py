@@ -20,10 +20,12 @@ def note_for_journal(log_id: UUID, kind: JournalDue.Kind, subject: UUID) -> None
     JournalDue.objects.create(log_id=log_id, kind=kind, subject=subject)
 
 
-def note_left_out(run: Run, job: Job | None, scope: str) -> None:
+def note_left_out(run: Run, job: Job | None, scope: str, *, is_masked: bool = False) -> None:
     """Record on the locked run that `job` erased its `scope`, but left this run out."""
     row = LeftOut(run=run, job=job)
-    content = {"scope": scope, "job": row.job_id}
+    content: dict[str, object] = {"scope": scope, "job": row.job_id}
+    if is_masked:
+        content["masks_the_reference"] = True
     entry = record(run.stream, Event.LEFT_OUT, actor=SYSTEM, subject=row.id, content=content)
     row.created_at = entry.at
     row.save(force_insert=True)

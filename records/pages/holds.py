@@ -19,7 +19,7 @@ from checkpoints.web.pages.opening import open_run
 from checkpoints.web.pages.paging import slice_of, wants_csv
 from records.descriptions.holds import describe_hold, describe_release
 from records.pages.subjects import choices_of
-from records.queries.holds import REFERENCES, covered_by
+from records.queries.holds import REFERENCES, shown_as_covered
 from records.services.holds import hold_reference, hold_run, preview_hold, release_hold, view_hold
 from tenants.access import Right, require
 from tenants.models import Tenant
@@ -114,7 +114,7 @@ def hold_page(request: HttpRequest, hold_id: UUID) -> HttpResponse:
             release_hold(hold, actor=person, digest=digest, **form.cleaned_data)
             return redirect_saying(request, "You released this hold.", hold)
     view_hold(hold, actor=person)
-    runs = covered_by(hold, runs_for(person)).order_by("-created_at", "id")
+    runs = shown_as_covered(hold, runs_for(person), person).order_by("-created_at", "id")
     if wants_csv(request):
         log_listing(runs, "the runs of a hold, as CSV", actor=person)
         rows = ((run.name, run.agent.name, run.created_at, run.id) for run in runs)

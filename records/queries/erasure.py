@@ -10,12 +10,15 @@ from django.db import models
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
 
+from audit.models import Entry
 from checkpoints.models import Job, JobItem, Run, Tombstone
 from checkpoints.models.run import permitted_runs, visible_runs
 from checkpoints.search.queries.references import filed_under
+from records.events import Event
 from records.models import LeftOut
 from records.queries.holds import filings_by_run, holds_on, root_of, with_families
 from records.queries.retention import Periods, current_retention, due_roots
+from tenants.access import Caller
 from tenants.models import AgentKey, Person, Tenant
 
 
@@ -35,6 +38,8 @@ class Subject:
     agent: str = ""
     # The ids of the pinned keys that the request covers. None stands for all of the user's.
     pins: list[str] | None = None
+    # The reference was typed without a reveal, so it found no run that masks it.
+    without_reveal: bool = False
 
     @classmethod
     def of(cls, job: Job) -> "Subject | None":
@@ -70,6 +75,7 @@ class Plan:
     runs: list[Run]
     # By the root of each family that stays.
     kept: dict[UUID, JobItem.Outcome]
+    asker: Caller
 
     def outcome_of(self, run: Run) -> JobItem.Outcome:
         return self.kept.get(root_of(run), JobItem.Outcome.ERASED)
@@ -119,9 +125,20 @@ def tombstones_for(person: Person, tenant: Tenant) -> QuerySet[Tombstone]:
 
 def left_out_for(person: Person, tenant: Tenant) -> QuerySet[LeftOut]:
     left_out = LeftOut.objects.filter(visible_runs(person, "run__"), run__tenant=tenant)
-    return (
-        _still_valid(left_out, tenant).select_related("run__agent", "job").order_by("-created_at")
+    notes = _still_valid(left_out, tenant).exclude(id__in=_confirming_a_guess(left_out, person))
+    return notes.select_related("run__agent", "job").order_by("-created_at")
+
+
+def _confirming_a_guess(notes: QuerySet[LeftOut], person: Person) -> list[UUID | None]:
+    """The notes on runs that mask a reference which this person typed or approved."""
+    own = notes.filter(
+        Q(job__asked_by__in=person.account_ids) | Q(job__approved_by__in=person.account_ids),
+        job__kind=Job.Kind.ERASURE,
     )
+    entries = Entry.objects.filter(
+        stream__in=own.values("run__stream"), event=Event.LEFT_OUT, subject_id__in=own.values("id")
+    ).select_related("stream")
+    return [entry.subject_id for entry in entries if entry.content.get("masks_the_reference")]
 
 
 def last_left_out(run: Run) -> LeftOut | None:
@@ -130,11 +147,13 @@ def last_left_out(run: Run) -> LeftOut | None:
 
 
 def _still_valid(notes: QuerySet[LeftOut], tenant: Tenant) -> QuerySet[LeftOut]:
-    """Drop a retention's note once its run is active again, or the period has changed."""
+    """Drop a retention's note once its run is active or open again, or the period has changed."""
     if (retention := current_retention(tenant)) is None:
         return notes
     roots = notes.values(root=Coalesce("run__origin", "run"))
     due = with_families(
         tenant.runs.all(), due_roots(tenant, Periods.of(retention)).filter(id__in=roots)
     )
-    return notes.filter(Q(job__kind=Job.Kind.ERASURE) | Q(job=retention.job, run__in=due))
+    return notes.filter(
+        Q(job__kind=Job.Kind.ERASURE) | Q(job=retention.job, run__in=due, run__restricted=True)
+    )

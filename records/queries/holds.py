@@ -13,8 +13,9 @@ from audit.keys.keyed_hashes import keyed_hash
 from audit.models import Log
 from checkpoints.content.parsing.search_terms import whole
 from checkpoints.models import Hold, Job, JobItem, Run, RunTag, SearchTerm
-from checkpoints.search.queries.references import filed_under
+from checkpoints.search.queries.references import filed_under, runs_masking
 from checkpoints.visibility.masking import fetch_secrets_of_holds
+from tenants.access import Caller
 from tenants.models import Tenant
 
 _TAGS = (Hold.Scope.CASE, Hold.Scope.CUSTOMER)
@@ -117,7 +118,7 @@ def holds_on(tenant_id: UUID, runs: Iterable[Run]) -> dict[UUID, list[Hold]]:
     if log := next((hold.stream.log for hold in holds if hold.reference_is_lost), None):
         for root, name, value in references:
             filed[name, hashed_term(log, name, value)].add(root)
-    fetch_secrets_of_holds(holds)
+    fetch_secrets_of_holds(holds, beside_runs=True)
     found: dict[UUID, list[Hold]] = defaultdict(list)
     for hold in holds:
         for root in [root_of(hold.run)] if hold.run else filed[hold.scope, _identity_of(hold)]:
@@ -169,3 +170,12 @@ def covered_by(
     if not (reference := hold.reference or next(find_lost_references(hold), "")):
         return among.none()
     return with_families(among, filed_under(runs, hold.scope, reference))
+
+
+def shown_as_covered(hold: Hold, among: QuerySet[Run], actor: Caller) -> QuerySet[Run]:
+    """The hold keeps the runs that mask its reference too, but a guess does not list them."""
+    if not hold.was_guessed_by(actor):
+        return covered_by(hold, among)
+    runs = among.filter(tenant=hold.tenant_id)
+    masking = [run.id for run in runs_masking(runs, hold.reference)]
+    return covered_by(hold, among, found_in=runs.exclude(id__in=masking))

@@ -11,20 +11,32 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from checkpoints.content.parsing.search_terms import whole
 from checkpoints.models import JOB_KINDS, Hold, Job, JobItem, Run
-from checkpoints.search.queries.references import filed_under
+from checkpoints.search.queries.references import filed_under, runs_masking
 from records.queries.holds import filings_by_run, holds_ever_naming, holds_on, root_of
 from tenants.access import Caller
 from tenants.models import Tenant
 
 
 def spent_holds(
-    tenant: Tenant, scope: str, reference: str, *, without: Collection[Run] = ()
+    tenant: Tenant,
+    scope: str,
+    reference: str,
+    *,
+    without: Collection[Run] = (),
+    asker: Caller | None = None,
 ) -> list[Hold]:
-    """The released holds on a reference that no run has. Restricted runs must not affect this."""
+    """The released holds on a reference that no run has. Restricted runs must not affect this.
+
+    Nor must runs that mask the reference, where the `asker` of an erasure had only guessed it.
+    """
     released = list(holds_ever_naming(tenant.id, scope, reference).exclude(released_at=None))
-    if released and filed_under(_unrestricted(tenant, without), scope, reference).exists():
+    if not released:
         return []
-    return released
+    having = filed_under(_unrestricted(tenant, without), scope, reference)
+    if not having.exists():
+        return released
+    guessed = [hold for hold in released if hold.was_guessed_by(asker)]
+    return guessed if guessed and len(runs_masking(having, reference)) == having.count() else []
 
 
 def released_holds_going(tenant: Tenant, runs: Collection[Run]) -> set[Hold]:

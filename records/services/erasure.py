@@ -142,7 +142,7 @@ def plan_of(job: Job, actor: Caller) -> Plan | None:
         return None
     listed = runs_for(actor, with_replays=True).filter(id__in=job.items.values("run"))
     runs = sorted(listed.order_by(), key=lambda run: run.created_at)
-    return Plan(job.tenant, subject, runs, kept_families(job.tenant_id, runs, job))
+    return Plan(job.tenant, subject, runs, kept_families(job.tenant_id, runs, job), job.asked_by)
 
 
 def _preview(
@@ -174,14 +174,14 @@ def _preview(
     # The keys and holds of a reference that is masked would confirm a guess at it, too.
     is_guess = not masked_too and not runs and bool(runs_masking(every, typed))
     pins = [] if is_guess else subject.pinned_keys(tenant).values_list("id", flat=True)
-    subject = replace(subject, pins=[str(each) for each in pins])
+    subject = replace(subject, pins=[str(each) for each in pins], without_reveal=not masked_too)
     held = holds_on(tenant.id, runs)
     if runs:
         blocked = all(root_of(run) in held for run in runs)
     else:
         naming = holds_naming(tenant.id, subject.scope, subject.reference)
-        blocked = not is_guess and naming.exists()
-    plan = Plan(tenant, subject, runs, kept_families(tenant.id, runs))
+        blocked = any(not is_guess or hold.was_guessed_by(actor) for hold in naming)
+    plan = Plan(tenant, subject, runs, kept_families(tenant.id, runs), actor)
     return Preview(as_of, plan, held, describe_erasure(plan, actor, typed=typed), blocked)
 
 
@@ -238,11 +238,13 @@ def _erase_what_names_the_subject(job: Job) -> None:
         return
     listed = job.items.exclude(outcome__in=[Outcome.RESTRICTED, Outcome.GROWN]).values("run")
     others = subject.runs(tenant.runs.exclude(status=Run.Status.ERASED)).exclude(id__in=listed)
+    masking = runs_masking(others, subject.reference) if subject.without_reveal else []
+    unfound = set(map(root_of, masking))
     for run in others.exclude(left_out__job=job).order_by("id"):
-        note_left_out(lock_run(run), job, subject.noun)
+        note_left_out(lock_run(run), job, subject.noun, is_masked=root_of(run) in unfound)
     if job.items.exclude(run__status=Run.Status.ERASED).exists():
         return
-    related_data.erase_released_holds(tenant, subject.scope, subject.reference)
+    related_data.erase_released_holds(tenant, subject.scope, subject.reference, asker=job.asked_by)
     for key in subject.pinned_keys(tenant):
         related_data.erase_pin(key)
     related_data.erase_request(job, keep=Subject(subject.scope).as_request())

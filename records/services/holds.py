@@ -68,7 +68,8 @@ def hold_reference(
         digest, lambda: describe_hold(hold, actor, typed=reference, among=findable).digest
     )
     hold.stream = open_stream(tenant.log_id, "hold", id=hold.id)
-    return place_hold(hold, actor, reason)
+    is_guess = not is_picked and not may(actor, Right.REVEAL, tenant.id)
+    return place_hold(hold, actor, reason, without_reveal=is_guess)
 
 
 def _drafted(
@@ -89,13 +90,14 @@ def _drafted(
     return Hold(tenant=tenant, scope=scope, reference=reference, term=whole(reference)), runs
 
 
-def place_hold(hold: Hold, actor: Caller, reason: str) -> Hold:
+def place_hold(hold: Hold, actor: Caller, reason: str, *, without_reveal: bool = False) -> Hold:
     """The caller holds the locks. A job's `reason` is logged only as a pointer to the job."""
     assert isinstance(actor, Person)
     hold.placed_by, hold.reason = actor, reason
     hold.save(force_insert=True)
     row = columns(hold, "tenant_id", "scope", "run_id", "reference", "placed_at", "job_id")
-    _log(hold, Event.HOLD_PLACED, actor, reason=reason, row=row)
+    how = {"without_reveal": True} if without_reveal else {}
+    _log(hold, Event.HOLD_PLACED, actor, reason=reason, row=row, **how)
     return hold
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from itertools import islice
 
+from django.db.models.functions import Coalesce
+
 from audit.columns import columns
 from audit.recording import record
 from audit.refusals import Invalid
@@ -102,8 +104,8 @@ def remove_what_is_due(tenant: Tenant) -> bool:
     job = retention.job if retention else None
     due = due_roots(tenant, Periods.of(retention)).values_list("id", flat=True)
     # A restricted run stays due after its readers were told, and must not fill every batch.
-    told = LeftOut.objects.filter(job=job, run__tenant=tenant)
-    due = due.exclude(id__in=told.values("run"))
+    told = LeftOut.objects.filter(job=job, run__tenant=tenant, run__restricted=True)
+    due = due.exclude(id__in=told.values(root=Coalesce("run__origin", "run")))
     free = (run_id for run_id in due[: len(held) + FAMILIES_PER_TASK] if run_id not in held)
     roots = list(tenant.runs.filter(id__in=list(islice(free, FAMILIES_PER_TASK))))
     settled = sum(_remove(tenant, root) for root in roots)

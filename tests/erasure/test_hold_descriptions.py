@@ -42,7 +42,7 @@ def test_a_customer_typed_as_a_case_is_named_before_anything_is_held(agent, revi
 def test_a_reference_without_runs_can_be_held_knowingly(agent, reviewer):
     typed = {"scope": "case", "reference": "FR-9", "reason": "Sued"}
     page = look(reviewer, typed)
-    assert "It keeps only later or restricted runs of this case." in words(page)
+    assert "It keeps only later or restricted runs of this case," in words(page)
     assert "Place it all the same" in words(page)
 
     address = place(reviewer, typed, page).url
@@ -102,7 +102,8 @@ def test_a_release_says_what_retention_then_destroys(runs, reviewer):
 
     assert said(told) in words(page)
     assert "Retention would destroy 1 run for good within the hour. “old” is past" in said(told)
-    assert counts(told) == {"runs": 1, "past_retention": 1, "packs": 1, "not_due": 1, "held": 1}
+    once = dict.fromkeys(["runs", "past_retention", "packs", "not_due", "held"], 1)
+    assert counts(told) == once | {"masked": 0}
     assert answers(reviewer, *runs) == [410, 200, 200]
 
 

@@ -21,13 +21,16 @@ def test_a_hold_blocks_erasure_until_it_is_released_with_a_reason(run, reviewer,
 def test_a_hold_placed_between_the_approval_and_the_job_keeps_everything(run, reviewer, colleague):
     job = ask_for_run(reviewer, run)
     colleague.approve_job(job).expect(200)
-    hold(reviewer, run)
+    held = hold(reviewer, run)
 
     do_jobs()
 
     assert [each.outcome for each in reviewer.get(f"jobs/{job.job_id}/items").results] == ["held"]
     assert reviewer.get(f"checkpoints/{run.head_id}").state == {"step": 1}
-    assert "Kept: it is on hold" in reviewer.client.get(f"/jobs/{job.job_id}/").text
+    receipt = reviewer.client.get(f"/jobs/{job.job_id}/").text
+    assert ("Kept: it was on hold" in receipt, "No hold keeps it now" in receipt) == (True, False)
+    release(reviewer, held).expect(200)
+    assert "No hold keeps it now" in reviewer.client.get(f"/jobs/{job.job_id}/").text
     assert damage() == ""
 
 

@@ -11,7 +11,9 @@ from records.models import Retention
 from records.services import retention
 from records.tasks import apply_retention
 from tests.cast import do_jobs
+from tests.control.restrictions import restrict
 from tests.erasure.steps import answers, ask_for_run, carry_out, hold, hold_all, release
+from tests.pages.forms import FormPage
 from tests.records.story import damage
 
 PATH = "tenants/retail/retention"
@@ -215,3 +217,28 @@ def test_a_period_shortened_in_the_database_is_damage(retain):
     retain(365)
     Retention.objects.update(days=1)
     assert "differs from the log in: days" in damage()
+
+
+def test_a_lift_says_that_a_run_is_past_its_period_and_starts_that_again(
+    agent, reviewer, colleague, retain
+):
+    with ago(100):
+        old = agent.start("old")
+        restrict(reviewer, old, "reviewer-2")
+    recent = agent.start("recent")
+    restrict(reviewer, recent, "reviewer-2")
+    retain(30)
+    warning = "past its retention of 30 days. A lift starts that period again"
+
+    assert warning not in FormPage(reviewer, f"/runs/{recent.run_id}/lift/").words
+    assert warning in FormPage(reviewer, f"/runs/{old.run_id}/lift/").words
+    job = reviewer.post(f"runs/{old.run_id}/lifts", reason="A slip").expect(202)
+    approval = FormPage(colleague, f"/jobs/{job.job_id}/")
+    assert warning in approval.words
+    approval.press("Approve")
+    do_jobs()
+
+    for days, left in [(29, [200, 200]), (31, [410, 200])]:
+        with ago(-days):
+            apply_retention()
+        assert answers(agent, old, recent) == left

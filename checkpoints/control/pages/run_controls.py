@@ -169,5 +169,5 @@ def control_page(request: HttpRequest, run_id: UUID, name: str) -> HttpResponse:
         with form.showing_refusals(request):
             return redirect_saying(request, form.carry_out(), run)
     view_run(run, actor=person, did=f"opened the form “{offer.control.words}”")
-    context = {"run": run, "offer": offer, "form": form}
+    context = {"run": run, "name": name, "offer": offer, "form": form}
     return render(request, "control/control.html", context, status=form.http_status)
