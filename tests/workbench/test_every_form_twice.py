@@ -162,7 +162,7 @@ class Walk:
         element = page.locator("button").nth(place)
         element.evaluate(_FILL, [self._typed(button), button.step not in WITHOUT_A_RESULT])
         first, second, arrival = self.site.double_click(page, element)
-        if first.status >= 400 or (first.status == 200 and 'role="alert"' in first.body):
+        if first.status >= 400 or (first.status == 200 and _errors(first.body)):
             self.refused[button] = f"{address} answered {first.status}: {_errors(first.body)}"
             return
         self.done.add(button)
@@ -183,6 +183,8 @@ class Walk:
 
 
 def _errors(html):
+    """Every page ends with a hidden alert, for when it cannot refresh itself."""
+    html = html.partition('id="connection-trouble"')[0]
     found = re.findall(r'(?s)(?:role="alert"|class="lead")>(.*?)</(?:p|div)>', html)
     return " ".join(re.sub("<[^>]*>", "", " ".join(found)).split())
 
