@@ -42,6 +42,14 @@ document.addEventListener("click", async (event) => {
   }
 });
 
+// The next page may arrive between the two halves of a double click, with its own Approve under
+// the pointer. A second click whose first this page did not see must send nothing.
+let sawFirstClick = false;
+document.addEventListener("click", (event) => {
+  sawFirstClick ||= event.detail === 1;
+  if (event.detail > 1 && !sawFirstClick) event.preventDefault();
+}, true);
+
 // A page that has stopped refreshing must not pass for a current one.
 document.addEventListener("htmx:afterRequest", (event) => {
   document.getElementById("connection-trouble").hidden = Boolean(event.detail.successful);

@@ -57,3 +57,21 @@ def test_nothing_long_hides_the_reply_and_approve_comes_last_on_a_phone(
     page.set_viewport_size({"width": 390, "height": 800})
     approve = page.get_by_role("button", name="Approve and go")
     assert approve.bounding_box()["y"] > reply.bounding_box()["y"]
+
+
+def test_a_double_click_that_ends_on_the_next_review_does_not_approve_it(open_review, page, agent):
+    first, second = (agent.claim(agent.start(name), "pay").review for name in ("a-1", "a-2"))
+    open_review(first)
+    approve = page.get_by_role("button", name="Approve and go")
+    with page.expect_navigation():
+        approve.click()
+    assert second.review_id in page.url
+    page.evaluate("addEventListener('submit', (e) => { e.preventDefault(); window.sent = true })")
+
+    approve.hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert not page.evaluate("window.sent")
+
+    approve.click()
+    assert page.evaluate("window.sent")
