@@ -4,15 +4,23 @@ from checkpoints.content.display.sentences import Wording
 from checkpoints.content.grounds.titles import is_outdated, shorten, title_from
 from checkpoints.content.parsing.values import Value
 from checkpoints.models import Action
+from checkpoints.models.documents import Document
 from checkpoints.visibility.masking import wording_of
 
 
-def title_of(action: Action, wording: Wording | None = None, *, limit: int = 0) -> str:
-    """The agent's summary, unless it has none or an edit has outdated it. It is masked."""
+def title_of(
+    action: Action, wording: Wording | None = None, *, limit: int = 0, then: Document | None = None
+) -> str:
+    """The agent's summary, unless it has none or an edit has outdated it. It is masked.
+
+    `then` holds the parameters of an earlier moment, for the title as it was.
+    """
     first = action.document("claimed_params")
-    last = action.document("params") if action.is_edited else first
+    last = then or (action.document("params") if action.is_edited else first)
     claimed, params = first.value, last.value
     wording = (wording or wording_of([action.run])).with_secrets_of(claimed, params)
+    if then:
+        wording = wording.with_secrets_of(action.document("params").value)
 
     def masked(value: Value) -> Value:
         return wording.masker.lazily(value) if wording.masker else value

@@ -1,7 +1,7 @@
 """A run's summary says what happened, and what holds now."""
 
 from tenants.services.agents import set_suspended
-from tests.cast import do_jobs
+from tests.cast import do_jobs, rule
 from tests.pages.runs import in_order, page, read
 
 
@@ -63,3 +63,45 @@ def test_a_suspended_agents_run_is_not_ready_for_a_worker(agent, run, reviewer):
     in_order(summary(reviewer, run), "Agent suspended", "so the run cannot go on")
     for address in (page(run), "/runs/"):
         assert "Ready for a worker" not in read(reviewer, address)
+
+
+def test_each_person_is_named_with_the_parameters_that_they_decided_on(
+    set_policy, agent, run, reviewer, colleague
+):
+    set_policy(rule("refund", 2))
+    reviewer.edit(agent.claim(run, "refund", amount=1200).review, amount=900).expect(201)
+    colleague.edit(*colleague.pending(run), amount=800).expect(201)
+    other = agent.start("alert-2")
+    review = agent.claim(other, "refund", amount=70, summary="Pay 70 back").review
+    reviewer.approve(review).expect(201)
+    colleague.edit(review, amount=60).expect(201)
+
+    in_order(
+        summary(reviewer, run),
+        *("reviewer-1 edited and approved “Refund: 900”", "It was edited afterwards."),
+        "reviewer-2 edited and approved “Refund: 800”",
+    )
+    in_order(summary(reviewer, other), "reviewer-1 approved “Pay 70 back”", "“Refund: 60”")
+
+
+def test_an_edit_for_another_team_is_not_told_as_an_approval(
+    set_policy, admin, agent, run, reviewer, colleague
+):
+    admin.make_team("Seniors", colleague)
+    small, large = ("/amount", "<=", 500), ("/amount", ">", 500)
+    set_policy(rule("refund", 1, small), rule("refund", 1, large, team="Seniors"))
+    reviewer.edit(agent.claim(run, "refund", amount=5).review, amount=900).expect(201)
+    assert "reviewer-1 edited “Refund: 900”" in summary(reviewer, run)
+
+    for key in "ab":
+        reviewer.approve(agent.claim(run, "refund", key=key, amount=6).review).expect(201)
+    assert "reviewer-1 approved 2, edited 1." in summary(reviewer, run)
+
+
+def test_a_new_fork_counts_no_actions(agent, run, reviewer):
+    fork = reviewer.fork(agent.checkpoint(run, 1)).expect(201)
+
+    told = summary(reviewer, fork)
+
+    assert "This is a fork" in told
+    assert "0 actions" not in told

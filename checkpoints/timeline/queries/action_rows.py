@@ -24,7 +24,7 @@ Status = Action.Status
 _MOST_EDITS = 3
 _NOT_YET = (Status.WAITING, Status.APPROVED)
 _USUAL_GROUNDS = (Action.Ground.RULE, Action.Ground.NO_RULE)
-DECIDED = {
+_DECIDED = {
     Decision.Kind.APPROVE: "approved",
     Decision.Kind.EDIT: "edited and approved",
     Decision.Kind.REJECT: "rejected",
@@ -70,6 +70,11 @@ def _edit(change: Change, wording: Wording) -> str:
     if change.op == "replace":
         return f"{name} {now}, edited from {was}"
     return f"{name} {now}, added" if change.op == "add" else f"{name} {was}, removed"
+
+
+def verb_of(kind: str, counts: bool) -> str:
+    """An edit that is beyond its editor's authority is no approval."""
+    return "edited" if kind == Decision.Kind.EDIT and not counts else _DECIDED[Decision.Kind(kind)]
 
 
 def approvers(review: Review) -> str:
@@ -143,8 +148,7 @@ def _reasons(action: Action, review: Review, wording: Wording) -> Iterable[Line]
     decisions = review.decisions.all()
     for decision in decisions:
         if decision.reason or decision.teams or len(decisions) > 1:
-            is_bare_edit = decision.kind == Decision.Kind.EDIT and not decision.counts
-            verb = "edited" if is_bare_edit else DECIDED[Decision.Kind(decision.kind)]
+            verb = verb_of(decision.kind, decision.counts)
             teams = f" for {wording.text(joined(sorted(decision.teams)))}" * bool(decision.teams)
             did = f"{decision.person.username} {verb} it{teams} on "
             why = f": {wording.quote(decision.reason)}" if decision.reason else "."

@@ -9,6 +9,7 @@ from checkpoints.content.display.phrases import count
 from checkpoints.content.display.sentences import Line, Wording, joined, line
 from checkpoints.grounds.titles import title_of
 from checkpoints.models import Action, Review, Run
+from checkpoints.models.documents import Document
 from checkpoints.timeline.queries.action_rows import approvers, edits_of, ledger_of, wording_for
 
 Status = Action.Status
@@ -49,9 +50,10 @@ def outcome_lines(run: Run, wording: Wording) -> list[Line]:
     return lines
 
 
-def named(action: Action, run: Run, wording: Wording) -> str:
+def named(action: Action, run: Run, wording: Wording, then: Document | None = None) -> str:
     action.run = run
-    return f"“{title_of(action, wording, limit=0 if wording.in_full else _LONGEST_TITLE)}”"
+    limit = 0 if wording.in_full else _LONGEST_TITLE
+    return f"“{title_of(action, wording, limit=limit, then=then)}”"
 
 
 def _listed(run: Run, status: Action.Status, total: int, wording: Wording) -> Line:

@@ -9,10 +9,12 @@ from django.db.models import Count, QuerySet
 from checkpoints.content.display.phrases import count, humanise
 from checkpoints.content.display.sentences import Line, Piece, Wording, joined, line, value
 from checkpoints.content.parsing.tags import tag_values
+from checkpoints.content.parsing.values import load
 from checkpoints.conversations.services.transcripts import facts_of
 from checkpoints.events import Event
 from checkpoints.models import Action, Decision, Review, Run
-from checkpoints.timeline.queries.action_rows import DECIDED
+from checkpoints.models.documents import Document
+from checkpoints.timeline.queries.action_rows import verb_of
 from checkpoints.timeline.queries.decision_changes import decision_changes_of
 from checkpoints.timeline.queries.outcomes import named, outcome_lines
 
@@ -113,8 +115,9 @@ def _pauses(run: Run, wording: Wording) -> list[Line]:
 
 def _nothing_ended(run: Run, messages: int) -> Line:
     if run.origin_id:
-        rehearsed = count(run.actions.count(), "action")
-        return line(f"This is a fork, so no action is released. It would have done {rehearsed}.")
+        asked = run.actions.count()
+        rehearsed = f" It would have done {count(asked, 'action')}." if asked else ""
+        return line(f"This is a fork, so no action is released.{rehearsed}")
     steps = count(messages, "message") if messages else count(run.head_seq, "checkpoint")
     if run.status == Run.Status.FINISHED:
         ending = f" after {steps}, with no action recorded as done."
@@ -182,19 +185,38 @@ def _approvals(run: Run, wording: Wording) -> list[Line]:
     for decision in decisions.order_by("created_at").iterator(10):
         kind, review = Decision.Kind(decision.kind), decision.review
         what = "the agent's question" if kind == Decision.Kind.RESPOND else "the resume"
-        what = named(review.action, run, wording) if review.action else what
+        then = _replaced_params(decision)
+        what = named(review.action, run, wording, then) if review.action else what
         void = " That approval became void." if review.status == Review.Status.VOID else ""
-        did = f"{decision.person.username} {DECIDED[kind]} {what} on "
-        lines.append(line(did, decision.created_at, f".{void}"))
+        since = " It was edited afterwards." if then else void
+        did = f"{decision.person.username} {verb_of(kind, decision.counts)} {what} on "
+        lines.append(line(did, decision.created_at, f".{since}"))
     return lines
 
 
+def _replaced_params(decision: Decision) -> Document | None:
+    """The parameters that were decided on, if a later edit has replaced them."""
+    review = decision.review
+    if not review.action or decision.digest == review.digest:
+        return None
+    edits = review.decisions.filter(kind=Decision.Kind.EDIT)
+    if not edits.filter(position__gt=decision.position).exists():
+        return None
+    if edit := edits.filter(position__lte=decision.position).last():
+        return Document(load(edit.params), len(edit.params))
+    return review.action.document("claimed_params")
+
+
 def _approvals_by_person(decisions: QuerySet[Decision]) -> list[Line]:
-    totals = decisions.order_by("person__username", "kind").values_list("person__username", "kind")
-    did: dict[str, list[str]] = defaultdict(list)
-    for name, kind, times in totals.annotate(Count("id")):
-        did[name].append(f"{DECIDED[Decision.Kind(kind)]} {times:,}")
-    sentences = [f"{name} {', '.join(deeds)}." for name, deeds in did.items()]
+    columns = ("person__username", "kind", "counts")
+    totals = decisions.order_by(*columns).values_list(*columns)
+    did: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, kind, counts, times in totals.annotate(Count("id")):
+        did[name][verb_of(kind, counts)] += times
+    sentences = [
+        f"{name} {', '.join(f'{verb} {times:,}' for verb, times in deeds.items())}."
+        for name, deeds in did.items()
+    ]
     if void := decisions.filter(review__status=Review.Status.VOID).count():
         sentences.append(f"{count(void, 'approval')} became void.")
     return [line(" ".join(sentences))]
