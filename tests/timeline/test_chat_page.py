@@ -220,3 +220,22 @@ def test_parallel_actions_show_once_wherever_a_long_chat_is_folded(agent, review
 
     assert paid() == paid(whole=1) == [*map(str, amounts)]
     assert paid(**{"from": 1, "to": 85}) + paid(**{"from": 86, "to": 170}) == paid()
+
+
+def test_lists_of_checkpoints_call_them_what_the_timeline_does(agent, reviewer):
+    chat = Chat(agent).say(user("Cancel it."), call(f"get_{CARD}"), result("Open"), reply("Done."))
+    timeline(reviewer, chat.run)
+    chat.save(step=5)
+    second = agent.checkpoint(chat.run, 2).checkpoint_id
+
+    for address in (
+        page(chat.run, "checkpoints/"),
+        page(chat.run, f"rollback/?to={second}"),
+        f"/checkpoints/{second}/",
+        f"/checkpoints/{second}/compare/",
+        f"/queue/runs/{chat.run.run_id}/",
+    ):
+        text = words(reviewer.client.get(address))
+        for title in ("The user wrote", "The agent called get_", "Checkpoint 5"):
+            assert title in text, address
+        assert CARD not in text

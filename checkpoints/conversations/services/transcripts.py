@@ -135,6 +135,12 @@ def transcript_of(run: Run) -> Transcript:
     return Transcript(catch_up(run))
 
 
+def stored_transcript_of(run: Run) -> Transcript | None:
+    """As far as it is stored, for a page that must read no state. None if the run is erased."""
+    progress = progress_of([run]).get(run.id)
+    return Transcript(progress.stored) if progress else None
+
+
 def transcript_at_claim(run: Run) -> Transcript:
     """For an agent that waits: read once for all rules, and a few new steps are not stored.
 

@@ -18,18 +18,20 @@ _SPOKE = {
 
 
 def name_after_turns(rows: Iterable[Row | None], transcript: Transcript, wording: Wording) -> None:
-    seqs = transcript.seqs
     for row in rows:
-        if not row or not row.seq or row.is_labelled:
-            continue
-        before, until = bisect_left(seqs, row.seq), bisect_right(seqs, row.seq)
-        if until - before > _MOST_NAMED:
-            row.title = count(until - before, "message")
-            continue
-        # The turn before may hold the call whose result this checkpoint added.
-        deeds = (deed for turn in transcript.turns(before, until) for deed in _deeds(turn, row.seq))
-        if said := wording.text(joined(list(dict.fromkeys(deeds)))):
-            row.title = said[0].upper() + said[1:]
+        if row and row.seq and not row.is_labelled:
+            row.title = title_from_turns(row.seq, transcript, wording) or row.title
+
+
+def title_from_turns(seq: int, transcript: Transcript, wording: Wording) -> str:
+    """Empty if the checkpoint added no message."""
+    before, until = bisect_left(transcript.seqs, seq), bisect_right(transcript.seqs, seq)
+    if until - before > _MOST_NAMED:
+        return count(until - before, "message")
+    # The turn before may hold the call whose result this checkpoint added.
+    deeds = (deed for turn in transcript.turns(before, until) for deed in _deeds(turn, seq))
+    said = wording.text(joined(list(dict.fromkeys(deeds))))
+    return said[:1].upper() + said[1:]
 
 
 def _deeds(turn: Turn, seq: int) -> Iterator[str]:
