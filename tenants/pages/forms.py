@@ -36,6 +36,12 @@ class PageForm(forms.Form):
     def set_choices(self, name: str, choices: Iterable[tuple[Any, Any]]) -> None:
         cast(forms.ChoiceField, self.fields[name]).choices = choices
 
+    def add_error(self, field: str | None, error: Any) -> None:
+        """The first field at fault takes the focus, since it may be far down the page."""
+        super().add_error(field, error)
+        if field and not self.fields[field].widget.is_hidden:
+            self.fields[field].widget.attrs["autofocus"] = True
+
     @contextmanager
     def showing_refusals(self, request: HttpRequest) -> Iterator[None]:
         """A refusal ends the block and becomes the form's errors, so what was typed is kept."""

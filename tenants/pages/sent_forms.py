@@ -67,6 +67,11 @@ def give_an_address(request: HttpRequest) -> None:
         raise WantsAddress
 
 
+def is_preview(request: HttpRequest) -> bool:
+    """Whether the view runs from such an address, which Back and a reload open again."""
+    return "previewed_fields" in vars(request)
+
+
 def show_once(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
     """Answer with a page that holds a new secret. It is kept whole, so show no run's content."""
     if not (posted := posted_by(request)):

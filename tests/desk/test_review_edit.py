@@ -200,3 +200,35 @@ def test_only_a_reviewer_edits_and_only_an_action(agent, run, reviewer, auditor)
         (reviewer, agent.ask(run), 404),
     ):
         assert person.client.get(address(review) + "edit/").status_code == status
+
+
+def test_back_after_an_edit_leads_to_the_review_but_a_colleagues_edit_keeps_the_form(
+    agent, run, reviewer, colleague
+):
+    review = agent.claim(run, "pay", amount=1500).review
+    mine, theirs = (
+        editing(each, review).fill({"Amount": "900"}).press(CHECK) for each in (reviewer, colleague)
+    )
+    previews = [each.response.redirect_chain[-1][0] for each in (mine, theirs)]
+    mine.press(APPROVE)
+
+    back = reviewer.client.get(previews[0], follow=True)
+
+    assert back.wsgi_request.path == address(review)
+    assert "Your edit is recorded already." in back.text
+    assert "No rule covers it." not in back.text
+    refused = colleague.client.get(previews[1])
+    assert refused.status_code == 409
+    assert 'role="alert" tabindex="-1" autofocus' in refused.text
+
+
+def test_the_focus_goes_to_what_must_be_typed_next(agent, run, reviewer):
+    def focused(page):
+        return [each.said["name"] for each in page.elements if "autofocus" in each.said]
+
+    review = agent.claim(run, "book", people=[{"first": "Mia", "last": "Li"}]).review
+    page = editing(reviewer, review).press("Add an item")
+    (name,) = focused(page)
+    assert f'for="{name}" title="people[1].first"' in page.response.text
+
+    assert focused(FormPage(reviewer, address(review)).press("Reject")) == ["reason"]

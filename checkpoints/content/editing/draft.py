@@ -156,11 +156,14 @@ class Draft:
         self, typed: Mapping[str, str], stored: Value = None, shown: Value = None, *, name: str = ""
     ) -> None:
         self._typed, self._room = typed, _MOST_NEW_ROWS
-        # The name of the row that was just added, which takes the focus.
+        # The name of the row that takes the focus: the first to fill in of what was just added.
         self.newest = ""
         self.root = Row(name or _name("", ""), (), stored, shown, is_new=bool(name))
         self._fill(self.root)
         self.rows = list(self.root.walk())
+        for row in self.rows:
+            if row.name == self.newest and row.key is None and row.children:
+                self.newest = row.children[0].name
         self.open_rows = [row for row in self.rows if row.is_open]
         self._pages = _pages(self.rows)
         self.pages = self._pages[-1] + 1

@@ -16,7 +16,7 @@ from checkpoints.content.parsing.values import Number, Value
 
 
 class Kind(StrEnum):
-    UNCHOSEN = "Not chosen"
+    UNCHOSEN = "Kind not chosen"
     TEXT = "Text"
     NUMBER = "Number"
     YES_NO = "Yes or no"

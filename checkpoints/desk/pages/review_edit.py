@@ -1,11 +1,13 @@
 """Edit an action's parameters in a form made from them, check the change, and approve it."""
 
+from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils.crypto import salted_hmac
 from django.views.decorators.http import require_http_methods
 
@@ -21,12 +23,13 @@ from checkpoints.gate.services.deciders import require_may_decide
 from checkpoints.gate.services.decisions import decide, require_as_seen
 from checkpoints.gate.services.hidden_parameters import require_visible_parameters
 from checkpoints.gate.services.viewing import view_review
-from checkpoints.models import Decision
+from checkpoints.models import Decision, Review
 from checkpoints.visibility.lookups import find_review
 from tenants.access import Right, require
+from tenants.models import Person
 from tenants.pages.current import signed_in, switch_to
 from tenants.pages.forms import PageForm, sent
-from tenants.pages.sent_forms import give_an_address
+from tenants.pages.sent_forms import give_an_address, is_preview
 
 
 class EditForm(PageForm):
@@ -49,6 +52,9 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
     # Always masked, since a reveal that expired before the POST would make fields look edited.
     stored, lens = load(review.action.params), review_lens(review)
     typed = request.POST.dict()
+    if is_preview(request) and _is_made_already(review, person, typed):
+        messages.info(request, "Your edit is recorded already.")
+        return redirect(review.get_absolute_url() + query_of(request, queue))
     draft = Draft(typed, stored, lens.value(stored))
     # The review's own form leads here, and brings along what was typed on either page.
     draft.is_unfinished |= typed.get("do") == "edit"
@@ -93,6 +99,16 @@ def edit_page(request: HttpRequest, review_id: UUID) -> HttpResponse:
         "place": QueuePosition(query_of(request, queue)),
     }
     return render(request, "desk/edit.html", context, status=status)
+
+
+def _is_made_already(review: Review, person: Person, typed: Mapping[str, Any]) -> bool:
+    """Back from an edit leads to its preview, which would now build on the edited parameters."""
+    if typed.get("digest") == review.digest:
+        return False
+    edit = review.decisions.filter(kind=Decision.Kind.EDIT).last()
+    if edit is None or edit.person_id != person.id:
+        return False
+    return edit.reason.split() == typed.get("reason", "").split()
 
 
 def _proof(digest: str, edited: Value) -> str:

@@ -53,6 +53,8 @@ def part_url(action: Action, part: str) -> str:
 def rule_facts(action: Action, lens: Lens, reader: Person) -> dict[str, Any]:
     verdicts = verdicts_on(action, lens, reader)
     checklist = checklist_of(verdicts, lens) if action.approvals_needed else []
+    # Where no rule covers any version of the parameters, that is said once.
+    verdicts = verdicts if any(each.rules for each in verdicts) else verdicts[:1]
     return {"verdicts": verdicts, "checklist": checklist}
 
 
