@@ -195,3 +195,16 @@ def test_a_failed_run_is_retried_or_left_failed(agent, run, reviewer, do, status
 
     assert agent.run(run).status == status
     assert not queue_rows(reviewer)
+
+
+def test_quality_checks_of_a_failure_and_its_retry_can_be_told_apart(
+    set_policy, agent, run, reviewer
+):
+    set_policy(rule("order_card", 0, sample_percent=100))
+    agent.report(agent.claim(run, "order_card", key="a"), ok=False, error="No postcode")
+    agent.report(agent.claim(run, "order_card", key="b"))
+
+    queue = reviewer.client.get("/").text
+
+    assert (queue.count("failed at"), queue.count("was done at")) == (1, 1)
+    assert reviewer.client.get("/oversight/draws/").text.count("Did not happen") == 1

@@ -47,3 +47,10 @@ def test_a_question_is_not_told_as_a_resume(agent, reviewer, run):
 
     assert "Asked a question" in timeline(reviewer, run)
     assert "review of the agent’s question" in read(reviewer, "/log/", run=run.run_id)
+
+
+def test_a_users_timeline_names_the_run_of_each_row_only_if_there_are_several(agent, reviewer, run):
+    name = f"{agent.row.name} · {run.name}"
+    assert name not in read(reviewer, page(run, "user/"))
+    agent.start("alert-2")
+    assert name in read(reviewer, page(run, "user/"))

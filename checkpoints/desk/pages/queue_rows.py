@@ -194,8 +194,8 @@ def _check(action: Action) -> Row:
         "Drawn at random; nothing waits for it",
         action.run,
         lens.text(action.name),
-        "was freed at",
-        action.claimed_at,
+        "was done at" if action.status == Action.Status.DONE else "failed at",
+        action.reported_at,
     )
 
 

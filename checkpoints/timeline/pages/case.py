@@ -60,7 +60,7 @@ def case_page(request: HttpRequest, run_id: UUID, subject: str) -> HttpResponse:
         if page.has_older:
             raise Invalid.field("format", f"This has over {size} runs. Download them run by run.")
         return timeline_download(request, runs)
-    context |= {"across_runs": True, **timeline_context(request, runs)}
+    context |= {"across_runs": True, "names_runs": len(runs) > 1, **timeline_context(request, runs)}
     if is_htmx(request):
         return render(request, "timeline/rows.html", context)
     whole = is_whole(request)
