@@ -20,8 +20,8 @@ from checkpoints.timeline.queries.summary import Summary, summary_of
 from checkpoints.timeline.queries.timeline import Timeline, timeline_in_parts
 from checkpoints.visibility.masking import secrets_of
 from records.queries.erasure import Scope, Subject
-from records.queries.report_limits import Allowance, OverLimit
-from records.queries.report_wording import ReportWording, report_wording
+from records.queries.report_limits import Allowance, OverLimit, require_few_enough_values
+from records.queries.report_wording import report_wording
 from records.queries.saved_values import Saved, by_place, saved_beside
 
 # A chat's states repeat its messages, which are read but not parsed, and so count for less.
@@ -63,31 +63,31 @@ def reported_runs(runs: Sequence[Run], subject: Subject) -> list[ReportedRun]:
     others, allowance, rows_before = _other_customers(runs, subject), Allowance(), 0
     reported: list[ReportedRun] = []
     for run in runs:
-        is_shared = bool(others[run.id])
         try:
-            wording = report_wording(run, others[run.id], allowance)
-            summary = summary_of(run, wording)
-            timeline, saved = _whole(run, wording, allowance)
+            whole = _whole(run, others[run.id], allowance, rows_before)
         except OverLimit as limit:
-            return reported or [ReportedRun(run, None, None, [], is_shared, str(limit))]
-        for row in (rows := [row for row in timeline.rows if isinstance(row, Row)]):
-            # It is the row's id on a page that holds several timelines.
-            row.position += rows_before
-        rows_before = rows[-1].position if rows else rows_before
-        reported.append(ReportedRun(run, summary, timeline, saved, is_shared))
+            return reported or [ReportedRun(run, None, None, [], bool(others[run.id]), str(limit))]
+        reported.append(whole)
+        rows = whole.timeline.rows if whole.timeline else []
+        rows_before = rows[-1].position if rows and isinstance(rows[-1], Row) else rows_before
     return reported
 
 
-def _whole(run: Run, wording: ReportWording, allowance: Allowance) -> tuple[Timeline, list[Saved]]:
+def _whole(run: Run, others: set[str], allowance: Allowance, rows_before: int) -> ReportedRun:
     steps = run.checkpoints.aggregate(number=Count("id"), size=Sum("size", default=0))
     allowance.use("steps and actions", steps["number"] + run.actions.count())
+    wording = report_wording(run, others, allowance)
     timeline, parts = timeline_in_parts(run, wording, every_step=True)
     allowance.use("bytes of states", steps["size"] // (_REPEATS if timeline.has_turns else 1))
+    require_few_enough_values(run)
     rows = [row for part in parts for row in part.rows if isinstance(row, Row)]
     for row in rows:
+        # It is the row's id on a page that holds several timelines.
+        row.position += rows_before
         wording.note_row(row)
+    summary = summary_of(run, wording)
     saved = by_place(saved_beside(run, wording, is_chat=timeline.has_turns))
-    return replace(timeline, rows=[*rows]), saved
+    return ReportedRun(run, summary, replace(timeline, rows=[*rows]), saved, bool(others))
 
 
 def _other_customers(runs: Sequence[Run], subject: Subject) -> dict[UUID, set[str]]:

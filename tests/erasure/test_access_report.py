@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from checkpoints.content.parsing.values import dump
 from checkpoints.models import Checkpoint
-from checkpoints.timeline.queries import parts, timeline
+from checkpoints.timeline.queries import parts, step_rows, timeline
 from records.pages import access_report
 from records.queries import report_limits
 from tests.airline import airline_records, replay_airline
@@ -308,6 +308,15 @@ def test_a_run_over_a_limit_is_named_and_its_pack_has_all_of_it(
     assert f"too large to show here. It has over {most} {limit}." in shown[1]
     assert ("all of after" in shown[2], "too large" in shown[0] + shown[2]) == (True, False)
     assert new.missing_from(report_in(pack_of(reviewer, large))) == []
+
+
+def test_a_state_with_too_many_values_is_refused_before_it_is_parsed(agent, reviewer, monkeypatch):
+    run = start(agent)
+    agent.save(run, {"scores": [*range(100)]}).expect(201)
+    monkeypatch.setitem(report_limits.MOST, "values", 50)
+    monkeypatch.delattr(step_rows, "readable_states")
+
+    assert "It has over 50 values" in printed(reviewer, run)
 
 
 def test_a_masked_pack_gives_each_message_and_its_id_once(agent, reviewer, new):
