@@ -11,13 +11,13 @@ from django.template.defaultfilters import pluralize
 from checkpoints.models import Job
 from checkpoints.policy.queries import open_changes, open_proposal
 from records.descriptions.retention import retention_digest
-from records.queries.retention import Periods, current_retention
+from records.queries.retention import Periods, current_retention, was_last_proposed
 from records.services import retention
 from tenants.access import Right
 from tenants.models import Agent, Tenant
 from tenants.pages.current import current_tenant, signed_in
 from tenants.pages.editing import EditingForm, Stored
-from tenants.pages.forms import form_page, prose_field, sent
+from tenants.pages.forms import form_page, prose_field, redirect_saying, sent
 from tenants.pages.sent_forms import give_an_address
 
 _FOR_EVER = ("for ever", "forever", "ever", "never")
@@ -81,9 +81,10 @@ def retention_page(request: HttpRequest) -> HttpResponse:
     form = RetentionForm(tenant, sent(request))
     context: dict[str, Any] = {"form": form, "retention": current}
     if form.is_valid():
+        draft = None
         with form.showing_refusals(request):
-            form.require_unchanged()
             draft = form.periods()
+            form.require_unchanged()
             context["seen"] = retention_digest(tenant, draft)
             if "propose" in request.POST and form.cleaned_data["seen"] == context["seen"]:
                 propose = form.if_unchanged(retention.propose_retention)
@@ -93,5 +94,9 @@ def retention_page(request: HttpRequest) -> HttpResponse:
             context["changed"] = "propose" in request.POST
             preview = retention.preview_retention(tenant, draft, actor=person)
             context["effects"], context["description"] = preview
+        if form.meanwhile and draft and was_last_proposed(tenant, draft, by=person):
+            # Going back to the preview after proposing leads here.
+            page = f"{request.path}?tenant={tenant.slug}"
+            return redirect_saying(request, "You have proposed these periods already.", page)
     context["waiting"] = open_changes(tenant, Job.Kind.RETENTION).first()
     return render(request, "retention/retention.html", context, status=form.http_status)

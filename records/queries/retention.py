@@ -10,12 +10,12 @@ from django.utils import timezone
 
 from audit.models import Entry
 from checkpoints.events import Event
-from checkpoints.models import Run
+from checkpoints.models import Job, Run
 from records.events import Event as RecordEvent
 from records.models import Retention
 from records.queries.holds import held_roots, with_families
 from records.reading.sentences import kind_of
-from tenants.models import Agent, Tenant
+from tenants.models import Agent, Person, Tenant
 
 # The journal may lack a hold. Retention waits this long, and until the recovered state has ended.
 PAUSE_AFTER_RECOVERY = timedelta(days=7)
@@ -52,6 +52,14 @@ class Periods:
 
 def current_retention(tenant: Tenant) -> Retention | None:
     return tenant.retentions.order_by("-version").first()
+
+
+def was_last_proposed(tenant: Tenant, periods: Periods, *, by: Person) -> bool:
+    """Whether the newest proposal is the person's, asks for these periods, and still stands."""
+    job = tenant.jobs.filter(kind=Job.Kind.RETENTION).order_by("-created_at").first()
+    if job is None or job.status in (Job.Status.CANCELLED, Job.Status.FAILED):
+        return False
+    return job.asked_by_id == by.id and Periods.from_request(job.request) == periods
 
 
 def is_paused(tenant: Tenant) -> bool:

@@ -51,6 +51,21 @@ def test_a_button_pressed_again_after_back_shows_the_first_key(open_as, admin, a
     assert agent.row.keys.count() == 4
 
 
+def test_back_to_a_form_that_was_opened_by_its_address_shows_the_first_key(open_as, admin, agent):
+    page = open_as(admin, f"/admin/agents/{agent.row.id}/")
+    press(page, "Make a key")
+    key = page.locator("#key").text_content()
+
+    page.go_back()
+    press(page, "Make a key")
+    assert page.locator("#key").text_content() == key
+
+    page.go_back()
+    page.reload()
+    press(page, "Make a key")
+    assert agent.row.keys.count() == 3
+
+
 def test_back_opens_results_and_a_refused_forms_page(open_as, reviewer, agent):
     agent.start(tags={"case": "FR-1"})
     page = open_as(reviewer, "/runs/list/")

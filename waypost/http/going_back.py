@@ -3,6 +3,7 @@
 Pages are never stored, so Back fetches the form anew, with a new token, and the browser fills in
 what was typed. A cookie therefore names the last form that changed something, and says whether the
 page now shown was reached by Back. The same form, opened by a link or reloaded, is a new one.
+Where the headers cannot tell Back from a click, `going-back.js` sets the second cookie.
 """
 
 from django.conf import settings

@@ -69,7 +69,11 @@ class RememberForms:
             if not (row := sending.find()):
                 return self._first(request, posted)
         posted.is_repeat, posted.first_answer = True, sending.answer_in(row)
-        return self._repeat(request, posted.first_answer)
+        response = self._repeat(request, posted.first_answer)
+        # A double click drops the first answer, and the cookie that came with it.
+        if posted.first_answer and "Location" in response:
+            _note_for_going_back(request, response, sending, posted.first_answer)
+        return response
 
     def _first(self, request: HttpRequest, posted: Posted) -> HttpResponse:
         before = cookies_of(request)
@@ -88,8 +92,7 @@ class RememberForms:
                 given_at=time.time(),
             )
             posted.sending.remember(answer, posted.kept)
-            if posted.has_changed and before == after:
-                going_back.note_last_form(request, response, posted.sending)
+            _note_for_going_back(request, response, posted.sending, answer)
         elif posted.has_changed and response.status_code < 500:
             # A refusal may log a change too, such as a failed sign-in.
             posted.sending.forget()
@@ -165,6 +168,13 @@ def _sending_of(request: HttpRequest) -> Sending | None:
     if len(token := request.POST.get(TOKEN_FIELD, "")) != CSRF_TOKEN_LENGTH:
         return None
     return Sending(keyed_digest("secret", [token, request.get_full_path(), fields_of(request)]))
+
+
+def _note_for_going_back(
+    request: HttpRequest, response: HttpResponse, sending: Sending, answer: Answer
+) -> None:
+    if answer.has_changed and answer.cookies_before == answer.cookies_after:
+        going_back.note_last_form(request, response, sending)
 
 
 def _is_recent(answer: Answer) -> bool:
