@@ -113,7 +113,7 @@ class Erased(Refusal):
     status = 410
 
     def __init__(self, *, logged_as: Refusal | None = None) -> None:
-        detail = "This was erased with its run. The log shows when, and it cannot be brought back."
+        detail = "A run is erased whole, and cannot be brought back. The log shows when."
         super().__init__("erased", detail)
         self.logged_as = logged_as
 

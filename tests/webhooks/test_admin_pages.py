@@ -144,3 +144,15 @@ def test_the_queries_do_not_grow_with_the_deliveries(hook, admin):
         return len(made)
 
     assert queries(10) == queries(990)
+
+
+def test_the_list_of_deliveries_has_no_empty_filter_download_or_column(hook, admin):
+    def offered():
+        page = admin.client.get(hook.url).text
+        return {each for each in ("Not delivered", "format=csv", "Next try") if each in page}
+
+    assert offered() == set()
+    admin.client.post(hook.url, {"do": "test"})
+    assert offered() == {"Not delivered", "format=csv", "Next try"}
+    send()
+    assert offered() == {"Not delivered", "format=csv"}

@@ -50,12 +50,14 @@ def webhook_page(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
     webhooks.view_webhooks(webhook.tenant, actor=person, webhook=webhook)
     if wants_csv(request):
         return csv_response("deliveries", _COLUMNS, _rows(deliveries))
+    page = slice_of(request, deliveries)
     context = {
         "webhook": webhook,
         "form": form,
         "tabs": [(tab, words) for tab, (words, _) in _TABS.items()],
         "status": status,
-        "page": slice_of(request, deliveries),
+        "page": page,
+        "has_next_tries": any(not each.delivered_at for each in page.rows),
         "waiting": webhook.deliveries.waiting().count(),
         "days": settings.WEBHOOK_LOG_DAYS,
         "now": timezone.now(),

@@ -121,7 +121,9 @@ def _change(request: HttpRequest, tenant: Tenant, base: dict[str, Any]) -> HttpR
         drafts.rebase_draft(tenant, actor=person)
     elif asked.get("do") == "discard":
         drafts.discard_draft(tenant, actor=person)
-    return redirect(draft_url(tenant))
+    # In a long list, the page and the keyboard's focus return to the rule that was changed.
+    key = asked.get("remove") or asked.get("undo")
+    return redirect(draft_url(tenant) + (f"#rule-{key}" if key in base else ""))
 
 
 def _change_to(before: Any, after: Any) -> str:
