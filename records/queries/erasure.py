@@ -129,7 +129,7 @@ def left_out_for(person: Person, tenant: Tenant) -> QuerySet[LeftOut]:
     return notes.select_related("run__agent", "job").order_by("-created_at")
 
 
-def _confirming_a_guess(notes: QuerySet[LeftOut], person: Person) -> list[UUID | None]:
+def _confirming_a_guess(notes: QuerySet[LeftOut], person: Person) -> list[UUID]:
     """The notes on runs that mask a reference which this person typed or approved."""
     own = notes.filter(
         Q(job__asked_by__in=person.account_ids) | Q(job__approved_by__in=person.account_ids),
@@ -138,7 +138,8 @@ def _confirming_a_guess(notes: QuerySet[LeftOut], person: Person) -> list[UUID |
     entries = Entry.objects.filter(
         stream__in=own.values("run__stream"), event=Event.LEFT_OUT, subject_id__in=own.values("id")
     ).select_related("stream")
-    return [entry.subject_id for entry in entries if entry.content.get("masks_the_reference")]
+    masked = (entry.subject_id for entry in entries if entry.content.get("masks_the_reference"))
+    return [*filter(None, masked)]
 
 
 def last_left_out(run: Run) -> LeftOut | None:
