@@ -5,7 +5,6 @@ from checkpoints.runs.pages import (
     checkpoint,
     checkpoint_picker,
     compare,
-    compare_picker,
     downloads,
     reveal,
 )
@@ -28,7 +27,6 @@ urlpatterns = [
             "runs/<id:run_id>/references": notes.References,
         }
     ),
-    path("runs/<id:run_id>/pick/", compare_picker.pick_page, name="pick"),
     path("runs/<id:run_id>/reveal/", reveal.reveal_page, name="reveal"),
     path("runs/<id:run_id>/mask/", reveal.mask_again, name="mask_again"),
     path("runs/<id:run_id>/checkpoints/", checkpoint_picker.steps_page, name="steps"),

@@ -7,7 +7,7 @@ NEEDS_NO_CHECK = {
         checkpoints.control.pages.bulk_previews.TargetForm
         checkpoints.jobs.pages.job_list.JobFilters
         checkpoints.runs.pages.checkpoint_picker.SearchForm
-        checkpoints.runs.pages.compare_picker.PickForm
+        checkpoints.timeline.pages.compare_picker.PickForm
         checkpoints.search.pages.pasted_list.PastedListForm
         checkpoints.search.pages.run_list.SearchForm
         records.pages.erasure.WhomForm

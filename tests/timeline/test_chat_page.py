@@ -239,3 +239,5 @@ def test_lists_of_checkpoints_call_them_what_the_timeline_does(agent, reviewer):
         for title in ("The user wrote", "The agent called get_", "Checkpoint 5"):
             assert title in text, address
         assert CARD not in text
+    menus = reviewer.client.get(page(chat.run, "pick/")).text
+    assert ("· The user wrote<" in menus, ">5<" in menus, CARD in menus) == (True, True, False)

@@ -1,13 +1,17 @@
 """Titles for a chat's checkpoints that have no label, from the messages that each added."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
+from audit.keys.encryption import Damaged
 from checkpoints.content.conversations.turns import Turn
 from checkpoints.content.display.phrases import count
 from checkpoints.content.display.sentences import Wording, joined
-from checkpoints.conversations.services.transcripts import Transcript
+from checkpoints.conversations.services.transcripts import Transcript, stored_transcript_of
+from checkpoints.models import Run
 from checkpoints.timeline.queries.rows import Row
+from checkpoints.visibility.masking import wording_of
 
 _MOST_NAMED = 2
 _SPOKE = {
@@ -21,6 +25,19 @@ def name_after_turns(rows: Iterable[Row | None], transcript: Transcript, wording
     for row in rows:
         if row and row.seq and not row.is_labelled:
             row.title = title_from_turns(row.seq, transcript, wording) or row.title
+
+
+def titles_in(run: Run) -> Callable[[int], str]:
+    """A checkpoint's title by its number, for a list that must read no state. It may be empty."""
+    transcript, wording = stored_transcript_of(run), wording_of([run])
+
+    def title(seq: int) -> str:
+        # These lists lead to the rollback that mends a damaged run, so they must open.
+        with suppress(Damaged):
+            return title_from_turns(seq, transcript, wording) if transcript else ""
+        return ""
+
+    return title
 
 
 def title_from_turns(seq: int, transcript: Transcript, wording: Wording) -> str:

@@ -11,6 +11,7 @@ from checkpoints.content.display.phrases import cut
 from checkpoints.models import Run
 from checkpoints.runs.queries.steps import comparison_url
 from checkpoints.runs.services.viewing import view_run
+from checkpoints.timeline.queries.step_titles import titles_in
 from checkpoints.visibility.masking import lens_of
 from checkpoints.web.pages.opening import open_run
 from tenants.pages.forms import PageForm
@@ -22,9 +23,10 @@ class PickForm(PageForm):
     def __init__(self, run: Run, data: dict[str, str] | None, initial: dict[str, object]) -> None:
         super().__init__(data, initial=initial)
         steps = run.checkpoints.order_by("seq").values_list("seq", "label")[:_MOST_CHOICES]
-        mask = lens_of(run).text
+        mask, unlabelled = lens_of(run).text, titles_in(run)
+        titles = {seq: mask(label) if label else unlabelled(seq) for seq, label in steps}
         choices = [
-            (seq, f"{seq} · {cut(mask(label), 80)}".removesuffix(" · ")) for seq, label in steps
+            (seq, f"{seq} · {cut(title, 80)}".removesuffix(" · ")) for seq, title in titles.items()
         ]
         for name, label in (("first", "From checkpoint"), ("second", "To checkpoint")):
             widget = forms.Select(choices=choices) if run.head_seq <= _MOST_CHOICES else None
@@ -52,4 +54,4 @@ def pick_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
         return redirect(comparison_url(base, other))
     view_run(run, actor=person, did="opened the form to pick two checkpoints")
     context = {"run": run, "form": form, "too_many": len(ticked) > 2}
-    return render(request, "runs/compare_picker.html", context, status=form.http_status)
+    return render(request, "timeline/compare_picker.html", context, status=form.http_status)
