@@ -11,7 +11,7 @@ from audit.refusals import NotFound
 from checkpoints.runs.services.viewing import view_run
 from checkpoints.search.queries.references import noun_of
 from checkpoints.visibility.lookups import find_run, runs_for
-from checkpoints.web.pages.paging import slice_of
+from checkpoints.web.pages.paging import Slice, slice_of
 from checkpoints.web.pages.parts import whole_number
 from records.pages.subjects import choices_of
 from records.queries.access_report import references_in, reported_runs, runs_about
@@ -23,6 +23,7 @@ from records.services.access_report import view_access_report
 from tenants.pages.current import signed_in, switch_to
 
 RUNS_IN_A_PART = 50
+_PARTS_REMEMBERED = 100
 
 
 @require_safe
@@ -43,7 +44,8 @@ def access_report_page(request: HttpRequest, run_id: UUID, subject: str) -> Http
         raise NotFound("part of this report")
     sections = reported_runs(page.rows, about)
     if len(sections) < len(page.rows):
-        page = replace(slice_of(request, reported, len(sections)), previous=page.previous)
+        page = slice_of(request, reported, len(sections))
+    page = _with_the_way_back(request, page)
     runs = page.rows
     view_access_report(runs, actor=person)
     periods = Periods.of(current_retention(tenant))
@@ -68,3 +70,24 @@ def access_report_page(request: HttpRequest, run_id: UUID, subject: str) -> Http
     if origin not in runs:
         view_run(origin, actor=person, did="opened an access report from the run")
     return response
+
+
+def _with_the_way_back(request: HttpRequest, page: Slice) -> Slice:
+    """Parts differ in length, so each link carries where the parts before it began.
+
+    Without that, the way back is to the first part, which skips no run either.
+    """
+    start = whole_number(request, "from") or 0
+    earlier = request.GET.getlist("after")[-_PARTS_REMEMBERED:]
+
+    def address(offset: int | str, after: list[str]) -> str:
+        query = request.GET.copy()
+        query["from"] = str(offset)
+        query.setlist("after", after)
+        return f"?{query.urlencode()}"
+
+    return replace(
+        page,
+        previous=page.previous and address(earlier[-1] if earlier else 0, earlier[:-1]),
+        next=page.next and address(start + len(page.rows), [*earlier, str(start)]),
+    )

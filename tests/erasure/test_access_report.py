@@ -4,6 +4,7 @@ import json
 import random
 import re
 from contextlib import suppress
+from html import unescape
 from html.parser import HTMLParser
 from itertools import count
 
@@ -279,6 +280,19 @@ def test_the_parts_hold_every_run_and_say_which(agent, reviewer, new, monkeypatc
     assert "covers 3 runs" in second
     assert "This part covers runs 3 to 3" in second
     assert reviewer.client.get(page(run, "access-report/?from=4")).status_code == 404
+
+
+def test_going_back_skips_no_part_that_was_cut_short(agent, reviewer, monkeypatch):
+    monkeypatch.setitem(report_limits.MOST, "steps and actions", 1)
+    *_, run = (start(agent, name) for name in "abc")
+    address, covered = page(run, "access-report/"), []
+
+    for way in ("next", "next", "prev", "prev"):
+        link = re.search(f'rel="{way}" href="([^"]+)"', reviewer.client.get(address).text)[1]
+        address = page(run, f"access-report/{unescape(link)}")
+        covered += re.findall(r"This part covers runs (\d)", reviewer.client.get(address).text)
+
+    assert covered == ["2", "3", "2", "1"]
 
 
 @pytest.mark.parametrize(
