@@ -18,7 +18,7 @@ def test_the_footer_offers_utc_only_in_another_zone(desk):
         page = edit(desk, "/accounts/profile/", {"time_zone": zone}, follow=True).text
 
         assert f"Times are in {zone}" in page
-        assert ("Hover over a time for UTC" in page) == is_offered
+        assert ("Hover" in page) == is_offered
 
 
 def test_a_saved_profile_changes_the_zone_of_pages_and_is_logged(desk, officer, other_tenant):

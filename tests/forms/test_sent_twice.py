@@ -120,7 +120,7 @@ def test_the_message_is_shown_again_and_names_no_run_later_on(reviewer, agent, r
     form = Form(reviewer.client, f"/reviews/{review.review_id}/", do="approve")
 
     for _ in range(2):
-        assert words(form.send()).count("You approved refund in alert-1.") == 1
+        assert words(form.send()).count("You approved “Refund” in alert-1.") == 1
     later(minutes=1)
     late = words(form.send())
 

@@ -182,4 +182,4 @@ def test_all_that_a_message_holds_is_on_the_page_and_masked(agent, run, auditor)
     assert "Reasoning The postcode is risky" in text
     assert "Sent Also saved: Artifact Artifact <b>Row 7</b>" in text
     assert CARD not in page.text
-    assert "Tool call ID c1" in words_of(auditor.client.get(link(page, "Message 3")))
+    assert "Tool call ID c1" in words_of(auditor.client.get(link(page, "Item 3")))

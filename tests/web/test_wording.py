@@ -71,3 +71,13 @@ def test_a_replays_case_calls_an_error_one_only_once(tenant, agent):
     text = words(revealer.client.get(f"/{candidate.path}/cases/{case.case_id}/"))
     assert "Failed: no funds" in text
     assert ": Error:" not in text
+
+
+def test_a_run_and_its_review_name_each_of_its_customers(agent, reviewer):
+    run = agent.start(tags={"customer": ["C-1", "C-2", "C-3", "C-4"]})
+    review = agent.claim(run, "refund", amount=5).review
+
+    for address in (f"/runs/{run.run_id}/", f"/reviews/{review.review_id}/"):
+        page = reviewer.client.get(address)
+        assert "Customers C-1, C-2, C-3 and 1 more" in words(page)
+        assert f'/runs/{run.run_id}/customer/?n=2">C-2<' in page.text

@@ -87,7 +87,7 @@ CONTROLS = {
         "play",
         Right.ASK,
         run_forms.ResumeForm,
-        "This puts a review in the queue. The run goes on from its head once that is approved.",
+        "This puts a review in the queue. Once it is approved, the run goes on where it is.",
         require_stopped,
         _already_asked,
     ),

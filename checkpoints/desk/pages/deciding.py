@@ -6,6 +6,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from audit.refusals import why_not
+from checkpoints.content.display.phrases import humanise
 from checkpoints.desk.pages.queue_filters import items_after, query_of
 from checkpoints.desk.queries import REVIEW_KINDS, Queue
 from checkpoints.gate.services.deciders import awaited_in_words, require_may_decide
@@ -29,9 +30,10 @@ def next_review_url(request: HttpRequest, queue: Queue, review: Review) -> str:
 
 def redirect_after_decision(request: HttpRequest, decided: Review, address: str) -> HttpResponse:
     """Flash the decision and redirect. The session is not encrypted, so no content is named."""
+    mask = lens_of(decided).text
     what = "the question" if decided.question else "the resume"
-    name = decided.action.name if decided.action else what
-    title = lens_of(decided).text(f"{name} in {decided.run.name}")
+    name = f"“{humanise(mask(decided.action.name))}”" if decided.action else what
+    title = f"{name} in {mask(decided.run.name)}"
     if decided.status == Review.Status.PENDING and decided.unmet_routes:
         given = "approval" if decided.approvals else "edit"
         words = f"Your {given} of {title} is recorded. It waits for {awaited_in_words(decided)}."
