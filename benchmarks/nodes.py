@@ -101,10 +101,12 @@ class Node:
         wait_until(is_up, f"{self.name} to be ready")
 
     def processes(self) -> list[psutil.Process]:
-        if not (self._process and self.running):
-            return []
-        parent = psutil.Process(self._process.pid)
-        return [parent, *parent.children(recursive=True)]
+        # Another thread may kill it at any moment.
+        with suppress(psutil.NoSuchProcess):
+            if self._process and self.running:
+                parent = psutil.Process(self._process.pid)
+                return [parent, *parent.children(recursive=True)]
+        return []
 
     def kill(self) -> bool:
         """SIGKILL all of it as if at one instant. False if it was not running."""
