@@ -185,7 +185,7 @@ class Walk:
 def _errors(html):
     """Every page ends with a hidden alert, for when it cannot refresh itself."""
     html = html.partition('id="connection-trouble"')[0]
-    found = re.findall(r'(?s)(?:role="alert"|class="lead")>(.*?)</(?:p|div)>', html)
+    found = re.findall(r'(?s)(?:role="alert"|class="lead")[^>]*>(.*?)</(?:p|div)>', html)
     return " ".join(re.sub("<[^>]*>", "", " ".join(found)).split())
 
 
