@@ -14,9 +14,8 @@ from benchmarks.faults.history import notes_digest
 from checkpoints.events import Event
 from checkpoints.models import Action, Decision, Job, Run
 from checkpoints.runs.storage.states import read_states
-from records.erasing.journal import journal_files, read_journal
 from records.erasing.runs import DESTROYED
-from tenants.models import Tenant
+from records.services.erasure_replay import erased_runs
 
 
 def stored(users: list[str]) -> dict[str, Any]:
@@ -69,9 +68,8 @@ def _checkpoints(run: Run) -> list[dict[str, Any]]:
 
 
 def _erased() -> dict[str, list[str]]:
-    log = Tenant.objects.get().log
-    journal = {subject for path in journal_files(log) for _, subject in read_journal(log, path)}
-    found = {}
+    """As a recovery does, it passes over a journal's file that a fault has cut short."""
+    journal, found = erased_runs(), {}
     for run in Run.objects.filter(status=Run.Status.ERASED).select_related("stream"):
         left = {
             f"rows of {model.__name__}": model._base_manager.filter(**{path: run}).exists()
