@@ -130,6 +130,10 @@ class Conflict(WaypostError):
     """The run, action or review is not in a state that allows the call."""
 
 
+class RunDamaged(Conflict, code="run_damaged"):
+    """Verification found that the run differs from its log, so no approval in it can be used."""
+
+
 class RunStopped(Conflict, code="run_stopped"):
     """A person stopped the run."""
 

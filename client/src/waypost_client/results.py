@@ -81,6 +81,7 @@ class CheckpointInfo(Result):
     plan: list[PlanItem]
     restored_from: str | None
     superseded: bool
+    run_damaged: bool
     url: str
 
 
@@ -120,6 +121,7 @@ class RunInfo(Result):
     forked_from: str | None
     restricted: bool
     holds_card_data: bool
+    damaged: bool
     customer: str | None
     case: str | None
     created_at: datetime
@@ -153,6 +155,7 @@ class Action(Result):
     reported_by: str | None
     result_typed: bool | None
     disputed: bool
+    run_damaged: bool
     left_out: dict[str, Any] | None = field(default=None, repr=False)
 
 
@@ -206,6 +209,7 @@ class Review(Result):
     asked_by: str
     assignee: str | None
     escalated: bool
+    run_damaged: bool
     created_at: datetime
     due_at: datetime
     url: str
