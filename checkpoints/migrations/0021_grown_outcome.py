@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
                     ("damaged", "Not rolled back: its stored state is damaged"),
                     ("erased", "Erased"),
                     ("gone", "Left alone: it had been erased"),
-                    ("held", "Kept: it is on hold"),
+                    ("held", "Kept: it was on hold"),
                     ("grown", "Kept: it gained a fork, a customer or a case after the preview"),
                     ("placed", "Put on hold"),
                     ("released", "Its hold was released"),
