@@ -1,6 +1,7 @@
 from django.db.models import QuerySet
 
 from checkpoints.content.display.phrases import count
+from checkpoints.content.display.sentences import joined
 from checkpoints.content.display.visible_text import visible
 from checkpoints.content.masking.masker import mask_text
 from checkpoints.models import Run
@@ -19,7 +20,7 @@ class Quoter:
         quoted = [f"“{visible(mask_text(name, known=self.known))}”" for name in names[:_MOST_NAMES]]
         if len(names) > _MOST_NAMES:
             quoted.append(f"{len(names) - _MOST_NAMES:,} more")
-        return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
+        return joined(quoted)
 
 
 def agreeing(number: int, one: str, many: str) -> str:
